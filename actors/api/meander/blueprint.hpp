@@ -1,0 +1,106 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <meander/operation.hpp>
+#include <meander/options.hpp>
+#include <meander/records.hpp>
+
+namespace meander {
+
+enum class structure : std::uint8_t {
+  source,
+  stateless,   ///< Any task may take any record.
+  keyed,       ///< Each task owns a range of key groups.
+  sequential,  ///< One task sees every record.
+};
+
+/// What is known of a stream before the job runs.
+struct stream_facts {
+  /// Every field that its records can have, if that is known. Used only to refuse mistakes early: it may be
+  /// known on one node and not on another.
+  std::optional<std::vector<std::string>> fields;
+  /// Whether its records have event time.
+  bool timed = false;
+};
+
+/// How a component that assigns event time moves its watermark.
+struct event_time_rule {
+  std::chrono::milliseconds max_delay{0};
+  /// A live source that has been silent for this long no longer holds back other inputs' watermarks.
+  std::optional<std::chrono::milliseconds> idle_after;
+};
+
+/// A component with its options checked: all that the runtime needs to place it and to make its tasks.
+/// Its functions may be called from several threads at once.
+struct blueprint {
+  meander::structure structure = structure::stateless;
+  /// Null for a sink.
+  const record_type* output = nullptr;
+  /// See stream_facts::fields.
+  std::optional<std::vector<std::string>> fields;
+  /// Set by a source or a sequential component that gives its records their event time.
+  std::optional<event_time_rule> event_time;
+
+  /// For every structure but `source`.
+  std::function<std::unique_ptr<operation>(const task_context&)> make;
+  /// For `keyed`: fills in each record's key group. Never throws: a record whose key cannot be had goes to
+  /// group 0, whose task rejects it.
+  std::function<void(const records& rows, std::span<key_group> groups)> partition;
+
+  std::function<std::unique_ptr<source_operation>(const task_context&)> make_source;
+  /// The source can read the same records again from any position, so they need not be logged.
+  bool repeatable = false;
+  /// Names a record for a message, as in "gauges.csv line 12". Optional.
+  std::function<std::string(std::uint64_t place)> describe_place;
+
+  /// Describes what the saved state means, such as the key and window. An edited job keeps the
+  /// component's state only if this stays the same.
+  std::string state_layout;
+  /// The component uses something that only its node has, so it never moves.
+  bool pinned = false;
+  /// Absolute paths, or "-" for standard input and output.
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+};
+
+/// What a component type is given to make a blueprint.
+struct component_setup {
+  std::string name;
+  /// The component's entry in the job. It has no option that the type did not declare.
+  meander::options options;
+  /// One for each input.
+  std::vector<stream_facts> inputs;
+  /// The job file's folder.
+  std::string folder;
+  /// For looking at input early. Null if the component's files may be on another machine.
+  meander::files* files = nullptr;
+
+  /// The option's text as an absolute path; "-" stays as it is.
+  std::string path(const meander::options& option) const;
+  /// The fields that any input can have, if all are known.
+  std::optional<std::vector<std::string>> input_fields() const;
+};
+
+struct option_help {
+  std::string name;
+  std::string meaning;
+};
+
+struct component_type {
+  std::string name;
+  std::string summary;
+  /// Its own options, besides those that every component takes.
+  std::vector<option_help> options;
+  /// Throws `job_error`, through options::fail(), if the options are wrong. Changes nothing.
+  std::function<blueprint(const component_setup&)> configure;
+};
+
+}  // namespace meander

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <meander/table.hpp>
+#include <meander/value.hpp>
+
+namespace meander {
+
+/// Appends compact JSON. Numbers read back exactly, and a whole floating-point number keeps its ".0".
+/// JSON has no infinity or NaN: they become null.
+void append_json(std::string& out, value content);
+
+/// Appends one row as a JSON object.
+void append_json(std::string& out, const table& rows, std::size_t row);
+
+}  // namespace meander

@@ -1,0 +1,99 @@
+#pragma once
+
+// The running part of a component. The runtime makes one operation for each task, and calls it from one
+// thread at a time: restore() if there is a checkpoint, start(), then process() for every step and save()
+// after marked ones. What it puts out must be a function of its state and the steps alone, since after a
+// failure the same steps are processed again.
+
+#include <cstddef>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include <meander/files.hpp>
+#include <meander/step.hpp>
+
+namespace meander {
+
+/// Keys hash to this many groups, so it is also the most tasks that a component can have.
+inline constexpr std::uint16_t key_group_count = 128;
+using key_group = std::uint16_t;
+
+/// The key groups in [first, end).
+struct group_range {
+  key_group first = 0;
+  key_group end = key_group_count;
+
+  bool contains(key_group group) const { return first <= group && group < end; }
+  bool operator==(const group_range&) const = default;
+  void serialize(auto& archive) { archive(first, end); }
+};
+
+/// The same on every machine and in every release: stored state depends on it.
+std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed = 0);
+
+/// Takes the hash's highest bits, which leaves the low ones for hash tables.
+constexpr key_group group_of_hash(std::uint64_t hash) {
+  return static_cast<key_group>(((hash >> 48) * key_group_count) >> 16);
+}
+
+/// Valid for the life of the operation.
+struct task_context {
+  std::string job;
+  std::string component;
+  group_range groups;
+  meander::files* files = nullptr;
+  /// Requested when the task is to end; a call that blocks should then return.
+  std::stop_token stop;
+  /// The files that this component declares to write were written by an earlier, discarded run of this job.
+  bool owns_output = false;
+  /// The job was edited since the checkpoint, so a replay may rightly differ from what was put out before.
+  bool edited = false;
+};
+
+/// Takes a task's state, as one piece of bytes per key group that has changed.
+class state_writer {
+ public:
+  virtual ~state_writer() = default;
+  /// If the group has changed, it must be saved whole: it has no piece yet, or its chain has grown long.
+  virtual bool wants_whole(key_group group) const = 0;
+  virtual void put_whole(key_group group, std::string bytes) = 0;
+  /// What changed since the group was last saved or restored.
+  virtual void put_changes(key_group group, std::string bytes) = 0;
+};
+
+class operation {
+ public:
+  virtual ~operation() = default;
+
+  /// Called for each piece of a group's chain: the whole one, then the changes in order. Throws if the state
+  /// does not fit.
+  virtual void restore(key_group /*group*/, std::string_view /*piece*/) {}
+  /// No record reaches a new component before its first save() is durable.
+  virtual void start() {}
+  virtual void process(const step_input& in, step_output& out) = 0;
+  /// A sequential component saves to group 0. A sink makes what it has written durable first.
+  virtual void save(state_writer& /*out*/) {}
+  /// The clock time at which the operation wants a step even if there is no input.
+  virtual timestamp next_clock_timer() const { return end_of_time; }
+};
+
+class source_operation {
+ public:
+  virtual ~source_operation() = default;
+
+  /// Goes to a value that position() returned. Throws if the input is no longer what it was.
+  virtual void restore(std::string_view /*position*/) {}
+  virtual void start() {}
+  /// Reads at most `limit` records, rejected ones included, and about a mebibyte at most. It may block, and
+  /// may return nothing. For a repeatable source, the result depends on the position and `limit` alone.
+  virtual void read(std::size_t limit, source_output& out) = 0;
+  /// Where reading would go on. A repeatable source's replay must arrive at the same bytes, so a checksum
+  /// in them makes the runtime notice changed input.
+  virtual std::string position() const = 0;
+  /// Everything before `position` will survive any failure. May be called during read(), from another thread.
+  virtual void durable(std::string_view /*position*/) {}
+};
+
+}  // namespace meander

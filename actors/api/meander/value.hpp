@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace meander {
+
+struct member;
+
+/// The content of one field: JSON's data model, with integers apart from floating-point numbers.
+/// A value is a view. Its text, elements or members belong to an arena, or to whoever made it.
+class value {
+ public:
+  enum class kind : std::uint8_t { null, boolean, integer, real, text, array, object };
+
+  constexpr value() = default;
+  static value boolean(bool truth) { return integral(kind::boolean, truth ? 1 : 0); }
+  static value integer(std::int64_t number) { return integral(kind::integer, number); }
+  static value real(double number) {
+    value made;
+    made.kind_ = kind::real;
+    made.real_ = number;
+    return made;
+  }
+  /// `utf8` must be valid UTF-8.
+  static value text(std::string_view utf8) { return view(kind::text, utf8.data(), utf8.size()); }
+  static value array(std::span<const value> elements) {
+    return view(kind::array, elements.data(), elements.size());
+  }
+  static value object(std::span<const member> members);
+
+  kind type() const { return kind_; }
+  bool is_null() const { return kind_ == kind::null; }
+
+  // Each requires the matching kind.
+  bool as_boolean() const { return integer_ != 0; }
+  std::int64_t as_integer() const { return integer_; }
+  double as_real() const { return real_; }
+  std::string_view as_text() const { return {static_cast<const char*>(data_), size_}; }
+  std::span<const value> as_array() const { return {static_cast<const value*>(data_), size_}; }
+  std::span<const member> as_object() const;
+
+ private:
+  static value integral(kind type, std::int64_t number) {
+    value made;
+    made.kind_ = type;
+    made.integer_ = number;
+    return made;
+  }
+  static value view(kind type, const void* data, std::size_t size) {
+    value made;
+    made.kind_ = type;
+    made.size_ = static_cast<std::uint32_t>(size);
+    made.data_ = data;
+    return made;
+  }
+
+  kind kind_ = kind::null;
+  std::uint32_t size_ = 0;
+  union {
+    std::int64_t integer_ = 0;
+    double real_;
+    const void* data_;
+  };
+};
+
+struct member {
+  std::string_view name;
+  value content;
+};
+
+inline value value::object(std::span<const member> members) {
+  return view(kind::object, members.data(), members.size());
+}
+
+inline std::span<const member> value::as_object() const {
+  return {static_cast<const member*>(data_), size_};
+}
+
+/// "text", "an integer" and so on, for messages.
+std::string_view describe(value::kind type);
+
+/// Owns what values point to, until it is destroyed. Addresses never change.
+class arena {
+ public:
+  std::string_view copy(std::string_view text);
+  /// A deep copy.
+  value copy(value original);
+  std::span<char> new_text(std::size_t size);
+  std::span<value> new_values(std::size_t count);
+  std::span<member> new_members(std::size_t count);
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  void* allocate(std::size_t size, std::size_t alignment);
+
+  std::vector<std::unique_ptr<char[]>> blocks_;
+  std::span<char> free_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace meander

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <meander/blueprint.hpp>
+#include <meander/catalog.hpp>
+
+namespace meander {
+
+/// A job as its user wrote it. It is stored, and every node builds the same graph from it.
+struct job_description {
+  options root;
+  /// The absolute folder against which paths are resolved.
+  std::string folder;
+
+  /// Equal for descriptions that differ only in layout, comments and places.
+  std::uint64_t fingerprint() const;
+  void serialize(auto& archive) { archive(root, folder); }
+};
+
+/// Every component has three output streams. The last two carry dead letters, as tables.
+enum class port : std::uint8_t { main, rejected, late };
+inline constexpr std::size_t port_count = 3;
+
+enum class error_policy : std::uint8_t { fail, skip, dead_letter };
+
+struct graph_input {
+  std::uint16_t component = 0;
+  meander::port port = port::main;
+};
+
+struct graph_component {
+  std::string name;
+  std::string type;
+  meander::blueprint blueprint;
+  std::vector<graph_input> inputs;
+  std::uint16_t tasks = 1;
+  /// Where each task starts: empty, or one name per task.
+  std::vector<std::string> nodes;
+  /// Labels that its nodes must have. An empty value matches any.
+  std::map<std::string, std::string> required_labels;
+  error_policy on_error = error_policy::fail;
+  /// Whether a sink takes its `late` port.
+  bool keeps_late = false;
+  /// For a source: records per second.
+  std::optional<double> rate;
+};
+
+/// A checked job. A dead-letter file is a component too: a file sink of the ports that name it.
+struct job_graph {
+  static constexpr std::size_t max_components = 1000;
+
+  std::string name;
+  std::optional<std::uint16_t> replicas;
+  std::chrono::milliseconds checkpoint_interval{1000};
+  /// `recovery: regenerate`: message logs keep nothing once it is consumed.
+  bool regenerate = false;
+  std::vector<std::string> plugins;
+  /// Sources first, and every component after its inputs; otherwise in the order written.
+  std::vector<graph_component> components;
+};
+
+/// Throws `job_error`. With `local_files`, components may look at their input to refuse more mistakes.
+job_graph build_graph(const job_description& description, const catalog& types, files* local_files);
+
+}  // namespace meander

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# meander_tests(NAME FOLDER dir LABEL label USES target...): the program NAME_tests, of every .cpp in FOLDER.
+function(meander_tests name)
+  cmake_parse_arguments(tests "" "FOLDER;LABEL" "USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${tests_FOLDER}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR})
+  # Optimising test code costs more time than it saves.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE ${tests_USES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${tests_LABEL} TIMEOUT 300)
+endfunction()
+
+meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage)
+
+meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
+
+meander_tests(api FOLDER unit/api LABEL unit USES meander_data)
+
+meander_tests(components FOLDER unit/components LABEL unit USES meander_components)
+
+meander_tests(files FOLDER unit/files LABEL unit USES meander_components)
+
+meander_tests(net FOLDER unit/net LABEL unit USES meander_net)
+
+meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
+
+meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
+
+meander_tests(sim FOLDER sim LABEL sim USES meander_actors meander_components)
