@@ -1,0 +1,37 @@
+#pragma once
+
+// The real network: TCP, with mutual TLS if asked. docs/wire.md describes what goes over it.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/net/address.hpp"
+#include "actors/net/network.hpp"
+
+namespace meander {
+
+/// Paths of PEM files, as make_certificates() writes them.
+struct tls_files {
+  std::string authority;
+  std::string certificate;  ///< Must name the node, and be signed by the authority.
+  std::string key;
+};
+
+struct tcp_settings {
+  node_card card;  ///< Its address is ignored: the network fills it in.
+  std::string listen = "127.0.0.1:7400";
+  /// HOST:PORT at which other nodes reach this one; port 0 stands for the port listened on. By default
+  /// `listen`, with the machine's host name in place of 0.0.0.0 or [::].
+  std::optional<std::string> advertise;
+  duration heartbeat_interval = std::chrono::milliseconds(250);
+  /// A link goes down when nothing has arrived on it for this long. At least twice the interval.
+  duration heartbeat_timeout = std::chrono::seconds(2);
+  std::optional<tls_files> tls;
+};
+
+/// Binds the port and loads the TLS files at once; peers are served from start() on.
+/// The network must not be destroyed from inside a call to its listener.
+result<std::unique_ptr<network>> open_tcp_network(const tcp_settings& settings);
+
+}  // namespace meander
