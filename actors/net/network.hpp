@@ -9,30 +9,11 @@
 #include <memory>
 #include <string>
 
+#include "actors/protocol/node_card.hpp"
 #include "storage/base/clock.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {
-
-/// Names a data folder, for life: a node with a wiped disk is a new node. Never 0.
-using node_id = std::uint64_t;
-
-/// What a node says of itself in the handshake.
-struct node_card {
-  node_id id = 0;
-  std::uint64_t boot = 0;  ///< Differs for each run of the process.
-  std::string name;
-  std::string address;        ///< HOST:PORT at which other nodes reach it.
-  std::uint64_t cluster = 0;  ///< 0 until the node has first joined one.
-  std::map<std::string, std::string> labels;
-  std::map<std::string, std::uint64_t> plugins;  ///< The checksum of each loaded plug-in's file.
-
-  bool operator==(const node_card&) const = default;
-  void serialize(auto& archive) { archive(id, boot, name, address, cluster, labels, plugins); }
-};
-
-/// Control frames overtake bulk frames, so that a large batch never delays a heartbeat or a credit.
-enum class lane : std::uint8_t { control, bulk };
 
 /// Called from the network's own thread, one call at a time. Must not block.
 class network_listener {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "actors/data/job_graph.hpp"
+#include "actors/protocol/status.hpp"
+#include "actors/protocol/submission.hpp"
+#include "storage/base/result.hpp"
+
+namespace meander {
+
+/// A cluster as its users see it, through any one node. Calls block for a bounded time. Failures are
+/// `invalid` for a wrong job description, `missing` for an unknown name, `conflict` for any other refusal,
+/// and `unavailable` while the controller or the store cannot be reached. Thread-safe.
+class cluster_client {
+ public:
+  virtual ~cluster_client() = default;
+
+  virtual result<cluster_status> status() = 0;
+  /// Returns once the job is recorded; job_status::started tells when its tasks have accepted their state.
+  virtual result<submit_receipt> submit(const job_description& job, const submit_options& how) = 0;
+  /// Returns once the request is recorded; the job is `stopped` after a last checkpoint.
+  virtual result<> stop(const std::string& job) = 0;
+  virtual result<> cancel(const std::string& job) = 0;
+  virtual result<> forget(const std::string& node) = 0;
+};
+
+/// Follows a submitted job until it ends, or waits on a fault that nobody is there to mend, and returns its
+/// last status. Once `interrupt` is requested it stops the job. `progress` is called several times a second.
+result<job_status> see_through(cluster_client& cluster, const std::string& job,
+                               const std::stop_token& interrupt,
+                               const std::function<void(const job_status&)>& progress);
+
+}  // namespace meander

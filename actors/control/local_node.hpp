@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/control/cluster_client.hpp"
+#include "actors/control/node_settings.hpp"
+#include "actors/net/network.hpp"
+#include "storage/base/disk.hpp"
+#include "storage/base/failpoint.hpp"
+#include "storage/store.hpp"
+
+namespace meander {
+
+/// What a real node stands on. Whatever is pointed to must outlive it.
+struct local_machine {
+  /// Absolute. Made if it is missing.
+  std::string data_folder;
+  disk* files = &system_disk();
+  /// Given the node's card without its address. If empty, the node is a cluster of one and opens no port.
+  std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
+  /// Without it, and without node_settings::join, the store is embedded in this node.
+  std::optional<etcd_settings> etcd;
+  const failpoints* crash_points = nullptr;
+};
+
+/// A node in this process, on real threads and RocksDB. Destroying it ends its tasks without a checkpoint,
+/// and waits for component code that is running to return.
+class local_node : public cluster_client {
+ public:
+  /// Takes whole JSON lines, and the number of records left out since the last call because they came too
+  /// fast. Called at least every second, with nothing if need be; returns false to end the tap.
+  using tap_reader = std::function<bool(std::string_view lines, std::uint64_t skipped)>;
+
+  static result<std::unique_ptr<local_node>> open(node_settings settings, installed_types types,
+                                                  local_machine machine);
+
+  /// Shows what a component puts out (for a sink, what it takes) until the job ends or `reader` says so.
+  virtual result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) = 0;
+  /// Whether the controller has admitted this node to the cluster.
+  virtual bool joined() const = 0;
+  /// Why the node cannot go on, such as a cluster that refuses it. Its process should then end.
+  virtual std::optional<failure> fatal() const = 0;
+};
+
+}  // namespace meander

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <meander/catalog.hpp>
+
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// The component types that a node can run.
+struct installed_types {
+  catalog types;
+  /// The checksum of each loaded plug-in, by name.
+  std::map<std::string, std::uint64_t> plugins;
+  /// For each type that came from a plug-in, that plug-in's name.
+  std::map<std::string, std::string> plugin_of_type;
+};
+
+struct node_settings {
+  std::string name;
+  std::map<std::string, std::string> labels;
+  /// The address of any node of a cluster whose store is embedded in its first node.
+  std::optional<std::string> join;
+  /// The folders whose files jobs may use. Without a list they may use any, and standard input and output.
+  std::optional<std::vector<std::string>> file_roots;
+  /// For `meander run`: a job found in the store stays at rest until it is submitted again.
+  bool await_submit = false;
+  /// How long a silent node is taken to be alive.
+  duration heartbeat_timeout = std::chrono::seconds(2);
+  /// Per task: how much of its message log stays in memory, and how much more goes to disk.
+  std::size_t message_log_memory_bytes = std::size_t{32} << 20;
+  std::size_t message_log_disk_bytes = std::size_t{1} << 30;
+  /// Per source: how much may be logged after the stable step before the source waits.
+  std::size_t origin_log_bytes = std::size_t{64} << 20;
+};
+
+}  // namespace meander

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace meander {
+
+/// What a task has done over the job's whole life. Saved with its checkpoints, so a replay counts nothing
+/// twice.
+struct record_counts {
+  std::uint64_t in = 0;
+  std::uint64_t out = 0;
+  std::uint64_t rejected = 0;
+  std::uint64_t late = 0;
+  /// With `audit: true`, the sum of a hash of each record put out. No layout changes a component's total.
+  std::uint64_t digest = 0;
+  /// The place and cause of one of the rejections, and the place of one of the late records.
+  std::string first_rejection;
+  std::string first_late;
+
+  record_counts& operator+=(const record_counts& other) {
+    in += other.in;
+    out += other.out;
+    rejected += other.rejected;
+    late += other.late;
+    digest += other.digest;
+    if (first_rejection.empty()) first_rejection = other.first_rejection;
+    if (first_late.empty()) first_late = other.first_late;
+    return *this;
+  }
+  bool operator==(const record_counts&) const = default;
+  void serialize(auto& archive) { archive(in, out, rejected, late, digest, first_rejection, first_late); }
+};
+
+}  // namespace meander

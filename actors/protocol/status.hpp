@@ -1,0 +1,95 @@
+#pragma once
+
+// What `meander status` shows.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/data/counts.hpp"
+#include "storage/step_log.hpp"
+
+namespace meander {
+
+enum class job_state : std::uint8_t { running, waiting, stopped, finished, failed, cancelled };
+
+inline bool has_ended(job_state state) {
+  return state != job_state::running && state != job_state::waiting;
+}
+
+struct task_status {
+  std::string node;  ///< Empty until it is placed.
+  std::uint32_t restarts = 0;
+  record_counts counts;
+
+  void serialize(auto& archive) { archive(node, restarts, counts); }
+};
+
+struct component_status {
+  std::string name;
+  std::string type;
+  std::string operation;  ///< "source", "stateless", "keyed" or "sequential".
+  bool sink = false;
+  std::vector<task_status> tasks;
+
+  record_counts total() const {
+    record_counts sum;
+    for (const auto& task : tasks) sum += task.counts;
+    return sum;
+  }
+  void serialize(auto& archive) { archive(name, type, operation, sink, tasks); }
+};
+
+struct job_status {
+  std::string name;
+  job_state state = job_state::running;
+  /// Why it waits or failed, or why a resume was refused and left it stopped.
+  std::string reason;
+  /// It waits because a disk or a component is out of order, rather than for a node.
+  bool faulty = false;
+  /// Every task has taken up its state since the job was last submitted.
+  bool started = false;
+  std::uint16_t replicas = 1;
+  /// The fewest live nodes that hold any part of the stable checkpoint.
+  std::uint16_t copies = 0;
+  step_number step = 0;
+  step_number stable_step = 0;
+  std::vector<component_status> components;
+  std::vector<std::string> single_points_of_failure;
+
+  void serialize(auto& archive) {
+    archive(name, state, reason, faulty, started, replicas, copies, step, stable_step, components,
+            single_points_of_failure);
+  }
+};
+
+struct node_status {
+  std::string name;
+  bool up = false;
+  std::string address;
+  std::map<std::string, std::string> labels;
+  std::string trouble;  ///< What is wrong with its disk, if anything.
+
+  void serialize(auto& archive) { archive(name, up, address, labels, trouble); }
+};
+
+struct cluster_status {
+  std::string controller;
+  std::string store_trouble;  ///< Why the controller cannot use the store, if it cannot.
+  std::vector<node_status> nodes;
+  std::vector<job_status> jobs;
+  std::vector<std::string> single_points_of_failure;
+
+  /// Null if there is no such job.
+  const job_status* job(std::string_view name) const {
+    for (const auto& each : jobs) {
+      if (each.name == name) return &each;
+    }
+    return nullptr;
+  }
+  void serialize(auto& archive) { archive(controller, store_trouble, nodes, jobs, single_points_of_failure); }
+};
+
+}  // namespace meander

@@ -1,0 +1,83 @@
+#include "storage/base/failpoint.hpp"
+
+#include <array>
+
+namespace meander {
+namespace {
+
+constexpr auto details = std::to_array<failpoint_details>({
+    {failpoint::origin_sealed, "origin.sealed", "a source has sealed a step and sent it to its log"},
+    {failpoint::origin_durable, "origin.durable",
+     "every replica has synced a source's step, and no consumer has it yet"},
+    {failpoint::origin_released, "origin.released", "a source has handed a durable step to its consumers"},
+    {failpoint::origin_fenced, "origin.fenced", "a log's new owner has fenced and read one member"},
+    {failpoint::origin_installed, "origin.installed",
+     "a log's owner has copied it to the new set, which is not yet recorded"},
+    {failpoint::origin_recorded, "origin.recorded",
+     "a log's new set is recorded, and its owner is about to serve"},
+    {failpoint::origin_replayed, "origin.replayed", "a restarted source has replayed a logged step"},
+    {failpoint::log_before_sync, "log.before-sync", "a replica is about to write log entries"},
+    {failpoint::log_after_sync, "log.after-sync",
+     "a replica has synced log entries and not yet acknowledged them"},
+    {failpoint::log_trimmed, "log.trimmed", "a replica has trimmed its logs to the stable step"},
+    {failpoint::task_restored, "task.restored", "a task has restored its checkpoint"},
+    {failpoint::task_processed, "task.processed", "a task has processed a step and not yet passed it on"},
+    {failpoint::task_published, "task.published", "a task has passed a step on"},
+    {failpoint::checkpoint_taken, "checkpoint.taken", "a task has saved its state, which is not yet on disk"},
+    {failpoint::checkpoint_stored, "checkpoint.stored", "a checkpoint is on its task's own disk alone"},
+    {failpoint::checkpoint_fetched, "checkpoint.fetched",
+     "a node has stored some pieces that it fetched from another"},
+    {failpoint::checkpoint_replicated, "checkpoint.replicated",
+     "a checkpoint is on all its nodes, and the controller does not know"},
+    {failpoint::checkpoint_trimmed, "checkpoint.trimmed",
+     "a node has erased checkpoints older than the stable step"},
+    {failpoint::message_log_spilled, "message-log.spilled", "a message log has moved a position to disk"},
+    {failpoint::regeneration_started, "regeneration.started",
+     "a task has started a temporary copy of itself"},
+    {failpoint::regeneration_delivered, "regeneration.delivered",
+     "a temporary copy has regenerated a position"},
+    {failpoint::controller_elected, "controller.elected", "a node has won the controller's lease"},
+    {failpoint::controller_took_over, "controller.took-over",
+     "a new controller has rewritten the cluster's record, and not yet the jobs'"},
+    {failpoint::controller_admitted, "controller.admitted",
+     "the controller has recorded a node, and not yet announced it"},
+    {failpoint::controller_submitting, "controller.submitting",
+     "the controller has reserved a job's name, and not yet recorded the job"},
+    {failpoint::controller_submitted, "controller.submitted",
+     "the controller has recorded a job, and not yet answered"},
+    {failpoint::controller_placed, "controller.placed",
+     "the controller has recorded a placement, and not yet announced it"},
+    {failpoint::controller_stable, "controller.stable",
+     "the controller has recorded a stable step, and not yet announced it"},
+    {failpoint::controller_repaired, "controller.repaired",
+     "the controller has recorded a rebuilt copy of a checkpoint"},
+    {failpoint::controller_ended, "controller.ended",
+     "the controller has recorded a job's end, and not yet announced it"},
+    {failpoint::node_plan_received, "node.plan-received",
+     "a node has a job's new plan, and has not yet acted on it"},
+    {failpoint::node_job_erased, "node.job-erased", "a node has erased an ended job's checkpoints"},
+});
+
+constexpr bool in_order() {
+  for (std::size_t index = 0; index < details.size(); ++index) {
+    if (static_cast<std::size_t>(details[index].point) != index) return false;
+  }
+  return true;
+}
+
+static_assert(in_order() && details.size() <= 64, "each failpoint has its own bit of the armed mask");
+
+}  // namespace
+
+std::span<const failpoint_details> all_failpoints() {
+  return details;
+}
+
+std::optional<failpoint> find_failpoint(std::string_view name) {
+  for (const auto& each : details) {
+    if (each.name == name) return each.point;
+  }
+  return std::nullopt;
+}
+
+}  // namespace meander

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace meander {
+
+/// A moment in a protocol at which a test can make the node crash.
+enum class failpoint : std::uint8_t {
+  origin_sealed,
+  origin_durable,
+  origin_released,
+  origin_fenced,
+  origin_installed,
+  origin_recorded,
+  origin_replayed,
+  log_before_sync,
+  log_after_sync,
+  log_trimmed,
+  task_restored,
+  task_processed,
+  task_published,
+  checkpoint_taken,
+  checkpoint_stored,
+  checkpoint_fetched,
+  checkpoint_replicated,
+  checkpoint_trimmed,
+  message_log_spilled,
+  regeneration_started,
+  regeneration_delivered,
+  controller_elected,
+  controller_took_over,
+  controller_admitted,
+  controller_submitting,
+  controller_submitted,
+  controller_placed,
+  controller_stable,
+  controller_repaired,
+  controller_ended,
+  node_plan_received,
+  node_job_erased,
+};
+
+struct failpoint_details {
+  failpoint point;
+  std::string_view name;
+  std::string_view moment;
+};
+
+/// In the order of the enumeration.
+std::span<const failpoint_details> all_failpoints();
+std::optional<failpoint> find_failpoint(std::string_view name);
+
+/// One node's failpoints. Passing one that is not armed costs a relaxed load. Thread-safe.
+class failpoints {
+ public:
+  failpoints() = default;
+  /// `strike` runs on the thread that reaches an armed point.
+  explicit failpoints(std::function<void(failpoint)> strike) : strike_(std::move(strike)) {}
+
+  void arm(failpoint point) { armed_ |= bit(point); }
+  void disarm_all() { armed_ = 0; }
+
+  void reach(failpoint point) const {
+    if ((armed_.load(std::memory_order_relaxed) & bit(point)) != 0) strike_(point);
+  }
+
+ private:
+  static std::uint64_t bit(failpoint point) { return std::uint64_t{1} << static_cast<unsigned>(point); }
+
+  std::atomic<std::uint64_t> armed_ = 0;
+  std::function<void(failpoint)> strike_;
+};
+
+}  // namespace meander
