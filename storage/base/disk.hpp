@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -60,5 +61,16 @@ class disk {
 };
 
 disk& system_disk();
+
+/// "/a" for "/a/b". The root is its own parent.
+std::string parent_folder(const std::string& path);
+
+// For implementations of `disk`.
+
+/// "cannot ACTION PATH: No space left on device", of the kind that fits the errno value.
+failure disk_failure(std::string_view action, const std::string& path, int error_number);
+/// Gives the target of a symbolic link, and nothing for any other path.
+using link_reader = std::function<result<std::string>(const std::string& path)>;
+result<std::string> resolve_path(const std::string& path, const link_reader& read_link);
 
 }  // namespace meander

@@ -1,0 +1,243 @@
+#include "storage/base/disk.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <system_error>
+
+namespace meander {
+
+failure disk_failure(std::string_view action, const std::string& path, int error_number) {
+  auto what = failure::kind::unavailable;
+  switch (error_number) {
+    case ENOENT:
+      what = failure::kind::missing;
+      break;
+    case EACCES:
+    case EPERM:
+    case EBADF:
+    case EINVAL:
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENOTDIR:
+    case ENOTEMPTY:
+    case ESPIPE:
+    case EXDEV:
+      what = failure::kind::invalid;
+      break;
+    default:
+      break;
+  }
+  return {what, "cannot " + std::string(action) + " " + path + ": " +
+                    std::generic_category().message(error_number)};
+}
+
+std::string parent_folder(const std::string& path) {
+  const auto slash = path.find_last_of('/', path.find_last_not_of('/'));
+  return slash == 0 || slash == std::string::npos ? "/" : path.substr(0, slash);
+}
+
+result<std::string> resolve_path(const std::string& path, const link_reader& read_link) {
+  constexpr int max_links = 40;
+  std::string resolved;
+  std::string rest = path;
+  int links = 0;
+  while (!rest.empty()) {
+    const auto slash = rest.find('/');
+    const auto name = rest.substr(0, slash);
+    rest.erase(0, slash == std::string::npos ? slash : slash + 1);
+    if (name.empty() || name == ".") continue;
+    if (name == "..") {
+      if (!resolved.empty()) resolved.erase(resolved.rfind('/'));
+      continue;
+    }
+    auto next = resolved + "/" + name;
+    const auto target = read_link(next);
+    if (!target) return target.error();
+    if (target->empty()) {
+      resolved = std::move(next);
+      continue;
+    }
+    if (++links > max_links) return disk_failure("resolve", path, ELOOP);
+    if (target->front() == '/') resolved.clear();
+    rest.insert(0, *target + "/");
+  }
+  return resolved.empty() ? std::string("/") : resolved;
+}
+
+namespace {
+
+auto despite_signals(const auto& call) {
+  auto outcome = call();
+  while (outcome < 0 && errno == EINTR) outcome = call();
+  return outcome;
+}
+
+result<> checked(int outcome, std::string_view action, const std::string& path) {
+  if (outcome < 0) return disk_failure(action, path, errno);
+  return {};
+}
+
+/// Also serves as a lock, since closing the descriptor releases it.
+class posix_file final : public disk_file, public disk_lock {
+ public:
+  static result<std::unique_ptr<posix_file>> open(const std::string& path, int flags) {
+    // O_NONBLOCK means nothing to a regular file, and keeps a named pipe from blocking the caller for ever.
+    const int descriptor =
+        despite_signals([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666); });
+    if (descriptor < 0) return disk_failure("open", path, errno);
+    return std::make_unique<posix_file>(descriptor, path);
+  }
+
+  posix_file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  posix_file(const posix_file&) = delete;
+  posix_file& operator=(const posix_file&) = delete;
+  ~posix_file() override { ::close(descriptor_); }
+
+  int descriptor() const { return descriptor_; }
+
+  result<std::size_t> read(std::uint64_t offset, std::span<char> into) override {
+    std::size_t done = 0;
+    while (done < into.size()) {
+      const auto count = despite_signals([&] {
+        return ::pread(descriptor_, into.data() + done, into.size() - done,
+                       static_cast<off_t>(offset + done));
+      });
+      if (count < 0) return disk_failure("read", path_, errno);
+      if (count == 0) break;
+      done += static_cast<std::size_t>(count);
+    }
+    return done;
+  }
+
+  result<> write(std::uint64_t offset, std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const auto count = despite_signals(
+          [&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+      if (count < 0) return disk_failure("write", path_, errno);
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+      offset += static_cast<std::uint64_t>(count);
+    }
+    return {};
+  }
+
+  result<std::uint64_t> size() override {
+    struct stat status {};
+    if (::fstat(descriptor_, &status) < 0) return disk_failure("inspect", path_, errno);
+    return static_cast<std::uint64_t>(status.st_size);
+  }
+
+  result<> truncate(std::uint64_t size) override {
+    return checked(despite_signals([&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); }),
+                   "truncate", path_);
+  }
+
+  result<> sync() override {
+    return checked(despite_signals([&] { return ::fdatasync(descriptor_); }), "sync", path_);
+  }
+
+ private:
+  int descriptor_;
+  std::string path_;
+};
+
+class posix_disk final : public disk {
+ public:
+  result<std::unique_ptr<disk_file>> open(const std::string& path, access mode) override {
+    auto file = posix_file::open(path, mode == access::read ? O_RDONLY : O_RDWR | O_CREAT);
+    if (!file) return file.error();
+    return std::unique_ptr<disk_file>(std::move(*file));
+  }
+
+  result<disk_entry> inspect(const std::string& path) override {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) < 0) return disk_failure("inspect", path, errno);
+    disk_entry entry{disk_entry::kind::other, static_cast<std::uint64_t>(status.st_size),
+                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+    if (S_ISREG(status.st_mode)) entry.what = disk_entry::kind::file;
+    if (S_ISDIR(status.st_mode)) entry.what = disk_entry::kind::folder;
+    return entry;
+  }
+
+  result<std::vector<std::string>> list(const std::string& folder) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+    if (!stream) return disk_failure("list", folder, errno);
+    std::vector<std::string> names;
+    while (true) {
+      errno = 0;
+      const dirent* entry = ::readdir(stream.get());
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    if (errno != 0) return disk_failure("list", folder, errno);
+    std::sort(names.begin(), names.end());
+    return names;
+  }
+
+  result<> make_folders(const std::string& folder) override {
+    if (const auto existing = inspect(folder)) {
+      if (existing->what == disk_entry::kind::folder) return {};
+      return disk_failure("create the folder", folder, ENOTDIR);
+    }
+    const auto parent = parent_folder(folder);
+    if (auto made = make_folders(parent); !made) return made;
+    if (::mkdir(folder.c_str(), 0777) < 0 && errno != EEXIST) {
+      return disk_failure("create the folder", folder, errno);
+    }
+    return sync_folder(parent);
+  }
+
+  result<> sync_folder(const std::string& folder) override {
+    const auto opened = posix_file::open(folder, O_RDONLY | O_DIRECTORY);
+    if (!opened) return opened.error();
+    return checked(despite_signals([&] { return ::fsync((*opened)->descriptor()); }), "sync", folder);
+  }
+
+  result<> rename(const std::string& from, const std::string& to) override {
+    const auto both = from + " to " + to;
+    return checked(std::rename(from.c_str(), to.c_str()), "rename", both);
+  }
+
+  result<> remove(const std::string& path) override {
+    return checked(std::remove(path.c_str()), "remove", path);
+  }
+
+  result<std::string> resolve(const std::string& path) override {
+    return resolve_path(path, [](const std::string& link) -> result<std::string> {
+      std::string target(PATH_MAX, '\0');
+      const auto size = ::readlink(link.c_str(), target.data(), target.size());
+      if (size >= 0) return target.substr(0, static_cast<std::size_t>(size));
+      if (errno == EINVAL || errno == ENOENT || errno == ENOTDIR) return std::string();
+      return disk_failure("resolve", link, errno);
+    });
+  }
+
+  // Unlike a POSIX record lock, flock also excludes other descriptors of this process.
+  result<std::unique_ptr<disk_lock>> lock(const std::string& path) override {
+    auto file = posix_file::open(path, O_RDWR | O_CREAT);
+    if (!file) return file.error();
+    if (::flock((*file)->descriptor(), LOCK_EX | LOCK_NB) < 0) {
+      if (errno == EWOULDBLOCK) return failure{failure::kind::conflict, path + " is locked"};
+      return disk_failure("lock", path, errno);
+    }
+    return std::unique_ptr<disk_lock>(std::move(*file));
+  }
+};
+
+}  // namespace
+
+disk& system_disk() {
+  static posix_disk instance;
+  return instance;
+}
+
+}  // namespace meander
