@@ -1,0 +1,63 @@
+#include <meander/detail/archives.hpp>
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include <meander/error.hpp>
+
+namespace meander::detail {
+
+archive_writer::archive_writer(std::string& out) : out_(out), archive_(*this, boost::archive::no_codecvt) {}
+
+archive_writer::~archive_writer() = default;
+
+std::streamsize archive_writer::xsputn(const char* bytes, std::streamsize size) {
+  out_.append(bytes, static_cast<std::size_t>(size));
+  return size;
+}
+
+archive_reader::archive_reader(byte_reader& in) : in_(in), archive_(*this, boost::archive::no_codecvt) {}
+
+archive_reader::~archive_reader() = default;
+
+std::streamsize archive_reader::xsgetn(char* into, std::streamsize size) {
+  const auto wanted = static_cast<std::size_t>(size);
+  in_.take(wanted).copy(into, wanted);
+  return size;
+}
+
+std::string type_name(const std::type_info& type) {
+  int status = 0;
+  const std::unique_ptr<char, void (*)(void*)> readable(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, &status), std::free);
+  std::string name = readable ? readable.get() : type.name();
+  for (const std::string_view noise : {"(anonymous namespace)::", "__cxx11::"}) {
+    for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise))
+      name.erase(at, noise.size());
+  }
+  return name;
+}
+
+void check_class_version(byte_reader& in, std::uint32_t known) {
+  const auto saved = in.number<std::uint32_t>();
+  if (saved <= known) return;
+  throw std::runtime_error("it has class version " + std::to_string(saved) + ", and this build knows only " +
+                           std::to_string(known));
+}
+
+void rethrow_as_misfit(const std::type_info& type) {
+  const std::string misfit = "the saved state does not fit the type '" + type_name(type) + "'";
+  try {
+    throw;
+  } catch (const unavailable&) {
+    throw;
+  } catch (const std::exception& cause) {
+    throw fatal_error(misfit + ": " + cause.what());
+  } catch (...) {
+    throw fatal_error(misfit);
+  }
+}
+
+}  // namespace meander::detail

@@ -1,0 +1,250 @@
+#pragma once
+
+// A task's state and timers by key, saved by key group. A piece is laid out as:
+//
+//   format (1 byte), whole or changes (1 byte), the state's class version (4 bytes),
+//   clock timers, then event timers: a count and the removed ones, a count and the added ones,
+//   a count and the erased keys, a count and the changed keys,
+//   one Boost archive of those keys' states.
+
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <meander/detail/archives.hpp>
+#include <meander/detail/key_index.hpp>
+#include <meander/detail/keys.hpp>
+#include <meander/detail/timer_queue.hpp>
+#include <meander/operation.hpp>
+
+namespace meander::detail {
+
+enum class timer_kind : std::uint8_t { event_time, clock };
+
+/// `State` is default-constructible, movable, and known to Boost.Serialization. A key may be given as
+/// anything that compares with `Key`, such as a std::string_view for a std::string. References to states last
+/// until a key is next added or erased. Timers are apart from states: erasing one leaves the other.
+template <class Key, class State>
+class keyed_store {
+ public:
+  struct due_timer {
+    Key key;
+    /// Ready for step_output::add_timer().
+    step_output::timer fired;
+  };
+
+  /// For a string, its stable_hash().
+  static std::uint64_t hash(const auto& key) { return key_traits<Key>::hash(key); }
+  /// What blueprint::partition must give for the key.
+  static key_group group_of(const auto& key) { return group_of_hash(hash(key)); }
+
+  /// The key's state, made if there is none. It counts as changed.
+  State& touch(const auto& key) { return touch(key, hash(key)); }
+  State& touch(const auto& key, std::uint64_t key_hash) {
+    group& home = groups_[group_of_hash(key_hash)];
+    const std::uint32_t position = home.find_or_add(key, key_hash);
+    home.index.mark_changed(position);
+    home.touched = true;
+    return home.entries[position].state;
+  }
+
+  /// Null if the key has no state.
+  const State* find(const auto& key) const { return find(key, hash(key)); }
+  const State* find(const auto& key, std::uint64_t key_hash) const {
+    const group& home = groups_[group_of_hash(key_hash)];
+    const std::uint32_t position = home.find(key, key_hash);
+    return position == key_index::none ? nullptr : &home.entries[position].state;
+  }
+
+  void erase(const auto& key) { erase(key, hash(key)); }
+  void erase(const auto& key, std::uint64_t key_hash) {
+    groups_[group_of_hash(key_hash)].erase(key, key_hash);
+  }
+
+  /// A lookup misses the cache twice. Call the first about 16 records ahead, and the second about 8.
+  void prefetch_index(std::uint64_t key_hash) const {
+    groups_[group_of_hash(key_hash)].index.prefetch(key_hash);
+  }
+  void prefetch_state(std::uint64_t key_hash) const {
+    const group& home = groups_[group_of_hash(key_hash)];
+    const std::uint32_t position = home.index.guess(key_hash);
+    __builtin_prefetch(home.entries.data() + (position == key_index::none ? 0 : position));
+  }
+
+  /// How many keys have state.
+  std::size_t size() const {
+    std::size_t keys = 0;
+    for (const group& each : groups_) keys += each.entries.size();
+    return keys;
+  }
+
+  /// Calls `visit(key, state)` for every key, in an order that must not reach the output.
+  void for_each(const auto& visit) const {
+    for (const group& each : groups_) {
+      for (const entry& kept : each.entries) visit(kept.key, kept.state);
+    }
+  }
+
+  /// Setting the same timer twice fires it once.
+  void set_timer(const auto& key, timer_kind kind, timestamp time) {
+    timers(kind).set(group_of(key), {time, key_bytes<Key>(key)});
+  }
+  void cancel_timer(const auto& key, timer_kind kind, timestamp time) {
+    timers(kind).cancel(group_of(key), {time, key_bytes<Key>(key)});
+  }
+  /// Removes the first timer by time and then key, if its time is `limit` or earlier.
+  std::optional<due_timer> pop_timer(timer_kind kind, timestamp limit) {
+    auto due = timers(kind).pop(limit);
+    if (!due) return std::nullopt;
+    return due_timer{key_from_bytes<Key>(due->key),
+                     {kind == timer_kind::clock, due->time, std::move(due->key)}};
+  }
+  /// `end_of_time` if there is none.
+  timestamp next_timer(timer_kind kind) const {
+    return (kind == timer_kind::clock ? clock_timers_ : event_timers_).next();
+  }
+
+  /// Puts a piece for each group that has changed since it was last saved or restored.
+  void save(state_writer& out) {
+    for (key_group id = 0; id < key_group_count; ++id) {
+      group& saved = groups_[id];
+      std::vector<std::uint32_t> positions;
+      if (std::exchange(saved.touched, false)) positions = saved.index.changed();
+      const bool timers_changed = clock_timers_.changed(id) || event_timers_.changed(id);
+      if (positions.empty() && saved.erased.empty() && !timers_changed) continue;
+      if (out.wants_whole(id)) {
+        saved.erased.clear();
+        positions.resize(saved.entries.size());
+        std::iota(positions.begin(), positions.end(), 0);
+        out.put_whole(id, write_piece(id, true, positions));
+      } else {
+        out.put_changes(id, write_piece(id, false, positions));
+      }
+    }
+  }
+
+  /// Throws `fatal_error` if the piece does not fit, after which the store is of no further use.
+  void restore(key_group id, std::string_view piece) {
+    try {
+      byte_reader in(piece);
+      read_piece(id, in);
+      in.expect_end();
+    } catch (...) {
+      rethrow_as_misfit(typeid(State));
+    }
+  }
+
+ private:
+  static constexpr std::uint8_t format = 1;
+
+  struct entry {
+    Key key;
+    State state;
+  };
+
+  struct group {
+    key_index index;
+    std::vector<entry> entries;
+    /// Spares save() a look at the entries.
+    bool touched = false;
+    /// Keys that the last piece had, erased since. One may have been made again.
+    std::vector<Key> erased;
+
+    std::uint32_t find(const auto& key, std::uint64_t key_hash) const {
+      return index.find(key_hash, [&](std::uint32_t position) { return entries[position].key == key; });
+    }
+
+    std::uint32_t find_or_add(const auto& key, std::uint64_t key_hash) {
+      const std::uint32_t position = find(key, key_hash);
+      return position != key_index::none ? position : add(Key(key), key_hash);
+    }
+
+    [[gnu::noinline]] std::uint32_t add(Key key, std::uint64_t key_hash) {
+      entries.push_back({std::move(key), State()});
+      index.push(key_hash);
+      return static_cast<std::uint32_t>(entries.size() - 1);
+    }
+
+    void erase(const auto& key, std::uint64_t key_hash) {
+      const std::uint32_t position = find(key, key_hash);
+      if (position == key_index::none) return;
+      if (index.was_saved(position)) erased.push_back(entries[position].key);
+      index.remove(position, key_hash, hash(entries.back().key));
+      if (position + 1 != entries.size()) entries[position] = std::move(entries.back());
+      entries.pop_back();
+      if (entries.capacity() > 8 && 4 * entries.size() < entries.capacity()) entries.shrink_to_fit();
+    }
+  };
+
+  timer_queue& timers(timer_kind kind) { return kind == timer_kind::clock ? clock_timers_ : event_timers_; }
+
+  static void put_key(std::string& out, const Key& key) {
+    if constexpr (std::is_same_v<Key, std::string>) {
+      put_text(out, key);
+    } else {
+      put_text(out, key_bytes<Key>(key));
+    }
+  }
+
+  std::string write_piece(key_group id, bool whole, const std::vector<std::uint32_t>& positions) {
+    group& saved = groups_[id];
+    std::string piece;
+    put_number(piece, format);
+    put_number(piece, whole);
+    put_class_version<State>(piece);
+    clock_timers_.save(id, whole, piece);
+    event_timers_.save(id, whole, piece);
+    put_count(piece, saved.erased.size());
+    for (const Key& key : std::exchange(saved.erased, {})) put_key(piece, key);
+    put_count(piece, positions.size());
+    for (const std::uint32_t position : positions) put_key(piece, saved.entries[position].key);
+    archive_writer states(piece);
+    for (const std::uint32_t position : positions) {
+      states.archive() << std::as_const(saved.entries[position].state);
+      saved.index.mark_saved(position);
+    }
+    return piece;
+  }
+
+  void read_piece(key_group id, byte_reader& in) {
+    group& restored = groups_.at(id);
+    if (in.number<std::uint8_t>() != format)
+      throw std::runtime_error("it is not keyed state of a known format");
+    const bool whole = in.flag();
+    check_class_version(in, boost::serialization::version<State>::value);
+    if (whole) restored = {};
+    clock_timers_.restore(id, whole, in);
+    event_timers_.restore(id, whole, in);
+    for (std::size_t left = in.count(); left > 0; --left) {
+      const Key key = key_from_bytes<Key>(in.text());
+      restored.erase(key, hash(key));
+    }
+    restored.erased = std::vector<Key>();
+
+    // All keys come first, so that no state moves while the archive remembers its address.
+    std::vector<std::uint32_t> positions(in.count());
+    for (std::uint32_t& position : positions) {
+      const Key key = key_from_bytes<Key>(in.text());
+      if (group_of(key) != id) throw std::runtime_error("a key belongs to another key group");
+      position = restored.find_or_add(key, hash(key));
+    }
+    archive_reader states(in);
+    for (const std::uint32_t position : positions) {
+      State& state = restored.entries[position].state;
+      state = State();
+      states.archive() >> state;
+      restored.index.mark_saved(position);
+    }
+  }
+
+  std::vector<group> groups_ = std::vector<group>(key_group_count);
+  timer_queue clock_timers_;
+  timer_queue event_timers_;
+};
+
+}  // namespace meander::detail
