@@ -24,6 +24,8 @@ class options {
   options& set(std::string name, options content);
   /// `where` is a place such as "rivers.yaml:7".
   options& placed_at(std::string where);
+  /// Says what these options belong to, such as "component 'high'", for the messages of all their parts.
+  options& belonging_to(const std::string& owner);
 
   kind type() const { return kind_; }
   /// Whether the option was given.
@@ -35,13 +37,16 @@ class options {
   /// A map's entry. If there is none, an absent value whose accessors report it as missing.
   options operator[](std::string_view name) const;
   /// A map's entries, or none if absent.
-  const std::vector<options>& entries() const;
+  const std::vector<options>& entries() const&;
+  std::vector<options> entries() const&& { return entries(); }
   /// A list's items; a single value stands for a list of one, and an absent one for none.
   std::vector<options> items() const;
 
-  const std::string& text() const;
+  const std::string& text() const&;
+  std::string text() const&& { return text(); }
   bool boolean() const;
   std::int64_t integer() const;
+  std::int64_t integer_between(std::int64_t least, std::int64_t most) const;
   double number() const;
   /// Such as "250ms", "1.5s", "10m", "2h" or "7d".
   std::chrono::milliseconds duration() const;
@@ -50,16 +55,25 @@ class options {
   /// Refuses a map entry with any other name, and suggests the nearest.
   void allow_only(const std::vector<std::string>& names) const;
 
+  /// Throws a `job_error` such as "rivers.yaml:7: component 'high': option 'where': CAUSE".
   [[noreturn]] void fail(const std::string& cause) const;
 
   void serialize(auto& archive) { archive(kind_, name_, place_, text_, children_); }
 
  private:
+  void label(const std::string& owner, std::string path);
+  std::string path_of(std::string_view entry) const;
+  std::string prefix() const;
+  [[noreturn]] void expected(const std::string& what) const;
+
   kind kind_ = kind::absent;
   std::string name_;
   std::string place_;
   std::string text_;
   std::vector<options> children_;
+  // For messages only, and not stored.
+  std::string owner_;
+  std::string path_;  ///< From the owner down, as in "window.size".
 };
 
 /// The end of a message about an unknown name: "did you mean 'where'?", and the valid names if they are few
