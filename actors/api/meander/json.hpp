@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include <meander/table.hpp>
 #include <meander/value.hpp>
@@ -14,5 +15,8 @@ void append_json(std::string& out, value content);
 
 /// Appends one row as a JSON object.
 void append_json(std::string& out, const table& rows, std::size_t row);
+
+/// Reads one JSON document into `memory`. Throws `record_error` if it is malformed.
+value parse_json(std::string_view text, arena& memory);
 
 }  // namespace meander

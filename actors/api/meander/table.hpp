@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include <meander/records.hpp>
@@ -62,11 +63,18 @@ class table final : public records, public std::enable_shared_from_this<table> {
     std::uint32_t first_cell;
   };
 
+  class row_copier;
+
+  void borrow(std::shared_ptr<const arena> lender);
+  bool points_into(const arena& lender) const;
+
   std::vector<shape_ptr> shapes_;
+  std::unordered_multimap<std::uint64_t, std::uint32_t> shapes_by_hash_;  // Only once there are many.
+  std::size_t shape_bytes_ = 0;
   std::vector<row_entry> rows_;
   std::vector<value> cells_;
   std::shared_ptr<arena> memory_;
-  std::vector<std::shared_ptr<const arena>> borrowed_;
+  std::vector<std::shared_ptr<const arena>> borrowed_;  // Sorted, and distinct.
 };
 
 }  // namespace meander

@@ -35,11 +35,16 @@ class value {
 
   kind type() const { return kind_; }
   bool is_null() const { return kind_ == kind::null; }
+  bool is_number() const { return kind_ == kind::integer || kind_ == kind::real; }
+  /// Whether it points to memory that someone must keep alive.
+  bool is_view() const { return kind_ >= kind::text; }
 
   // Each requires the matching kind.
   bool as_boolean() const { return integer_ != 0; }
   std::int64_t as_integer() const { return integer_; }
   double as_real() const { return real_; }
+  /// An integer or a real.
+  double as_number() const { return kind_ == kind::real ? real_ : static_cast<double>(integer_); }
   std::string_view as_text() const { return {static_cast<const char*>(data_), size_}; }
   std::span<const value> as_array() const { return {static_cast<const value*>(data_), size_}; }
   std::span<const member> as_object() const;
@@ -81,6 +86,9 @@ inline std::span<const member> value::as_object() const {
   return {static_cast<const member*>(data_), size_};
 }
 
+/// How deep arrays and objects may nest.
+inline constexpr std::size_t max_value_depth = 1024;
+
 /// "text", "an integer" and so on, for messages.
 std::string_view describe(value::kind type);
 
@@ -94,12 +102,21 @@ class arena {
   std::span<value> new_values(std::size_t count);
   std::span<member> new_members(std::size_t count);
 
+  /// Ends the life of everything in the arena, and keeps a little memory for reuse.
+  void clear();
+
   std::size_t bytes() const { return bytes_; }
+  bool owns(const void* address) const;
 
  private:
+  struct block {
+    std::unique_ptr<char[]> start;
+    std::size_t size = 0;
+  };
+
   void* allocate(std::size_t size, std::size_t alignment);
 
-  std::vector<std::unique_ptr<char[]>> blocks_;
+  std::vector<block> blocks_;
   std::span<char> free_;
   std::size_t bytes_ = 0;
 };

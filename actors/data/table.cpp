@@ -1,0 +1,179 @@
+#include <meander/table.hpp>
+
+#include <algorithm>
+
+#include "storage/base/checksum.hpp"
+#include "storage/base/result.hpp"
+
+namespace meander {
+namespace {
+
+/// Up to this many shapes, a search is quicker than a hash table.
+constexpr std::size_t few_shapes = 8;
+/// A table passes on this many borrowed arenas unseen. Of more, only those in use are passed on, so that
+/// records that go round a cycle do not gather arenas for ever.
+constexpr std::size_t few_arenas = 32;
+
+std::uint64_t hash_of(const shape& fields) {
+  std::uint64_t hash = 0;
+  for (const auto& name : fields) hash = checksum(name, hash);
+  return hash;
+}
+
+bool refers_to(value content, const arena& lender) {
+  switch (content.type()) {
+    case value::kind::text:
+      return lender.owns(content.as_text().data());
+    case value::kind::array:
+      return lender.owns(content.as_array().data()) ||
+             std::ranges::any_of(content.as_array(), [&](value each) { return refers_to(each, lender); });
+    case value::kind::object:
+      return lender.owns(content.as_object().data()) ||
+             std::ranges::any_of(content.as_object(), [&](const member& each) {
+               return lender.owns(each.name.data()) || refers_to(each.content, lender);
+             });
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+/// Appends rows of one table to another, with the shapes that they use.
+class table::row_copier {
+ public:
+  row_copier(const table& from, table& to) : from_(from), to_(to), shapes_(from.shapes_.size()) {
+    to.borrow_from(from);
+  }
+
+  void copy(std::size_t row) {
+    invariant(row < from_.size(), "a copied row exists");
+    const row_entry entry = from_.rows_[row];
+    auto& known = shapes_[entry.shape];
+    if (!known) {
+      const shape_ptr& fields = from_.shapes_[entry.shape];
+      known = copied_shape{to_.add_shape(fields), fields->size()};
+    }
+    to_.rows_.push_back({known->index, static_cast<std::uint32_t>(to_.cells_.size())});
+    for (const value& cell : std::span{from_.cells_}.subspan(entry.first_cell, known->width)) {
+      to_.cells_.push_back(cell);
+    }
+  }
+  void copy_next() { copy(next_++); }
+
+ private:
+  struct copied_shape {
+    std::uint32_t index;
+    std::size_t width;
+  };
+
+  const table& from_;
+  table& to_;
+  std::vector<std::optional<copied_shape>> shapes_;
+  std::size_t next_ = 0;
+};
+
+std::optional<std::size_t> find_field(const shape& fields, std::string_view name) {
+  const auto found = std::find(fields.begin(), fields.end(), name);
+  if (found == fields.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - fields.begin());
+}
+
+std::uint32_t table::add_shape(shape_ptr fields) {
+  const auto count = static_cast<std::uint32_t>(shapes_.size());
+  const auto equal = [&](std::uint32_t index) {
+    return shapes_[index] == fields || *shapes_[index] == *fields;
+  };
+  if (count <= few_shapes) {
+    for (std::uint32_t index = 0; index < count; ++index) {
+      if (equal(index)) return index;
+    }
+  } else {
+    for (auto index = static_cast<std::uint32_t>(shapes_by_hash_.size()); index < count; ++index) {
+      shapes_by_hash_.emplace(hash_of(*shapes_[index]), index);
+    }
+    for (auto [each, end] = shapes_by_hash_.equal_range(hash_of(*fields)); each != end; ++each) {
+      if (equal(each->second)) return each->second;
+    }
+  }
+  for (const auto& name : *fields) shape_bytes_ += sizeof name + name.size();
+  shapes_.push_back(std::move(fields));
+  return count;
+}
+
+std::span<value> table::add_row(std::uint32_t shape_index) {
+  const std::size_t first = cells_.size();
+  const std::size_t width = shapes_[shape_index]->size();
+  invariant(first + width <= UINT32_MAX, "a table has fewer than 2^32 cells");
+  rows_.push_back({shape_index, static_cast<std::uint32_t>(first)});
+  for (std::size_t cell = 0; cell < width; ++cell) cells_.emplace_back();
+  return {cells_.data() + first, width};
+}
+
+void table::remove_last_row() {
+  cells_.resize(rows_.back().first_cell);
+  rows_.pop_back();
+}
+
+void table::reserve(std::size_t rows, std::size_t cells) {
+  rows_.reserve(rows);
+  cells_.reserve(cells);
+}
+
+arena& table::memory() {
+  if (!memory_) memory_ = std::make_shared<arena>();
+  return *memory_;
+}
+
+void table::borrow_from(const table& other) {
+  if (&other == this) return;
+  if (other.memory_) borrow(other.memory_);
+  for (const auto& lender : other.borrowed_) {
+    if (other.borrowed_.size() <= few_arenas || other.points_into(*lender)) borrow(lender);
+  }
+}
+
+void table::borrow(std::shared_ptr<const arena> lender) {
+  if (lender == memory_) return;
+  const auto place = std::lower_bound(borrowed_.begin(), borrowed_.end(), lender);
+  if (place == borrowed_.end() || *place != lender) borrowed_.insert(place, std::move(lender));
+}
+
+bool table::points_into(const arena& lender) const {
+  return lender.bytes() > 0 &&
+         std::ranges::any_of(cells_, [&](value cell) { return refers_to(cell, lender); });
+}
+
+std::size_t table::bytes() const {
+  std::size_t total = sizeof(table) + shape_bytes_ + rows_.capacity() * sizeof(row_entry) +
+                      cells_.capacity() * sizeof(value) + (memory_ ? memory_->bytes() : 0);
+  for (const auto& lender : borrowed_) total += lender->bytes();
+  return total;
+}
+
+records_ptr table::select(std::span<const std::uint32_t> rows) const {
+  auto chosen = std::make_shared<table>();
+  if (!rows_.empty()) chosen->reserve(rows.size(), rows.size() * cells_.size() / rows_.size());
+  row_copier copier(*this, *chosen);
+  for (const std::uint32_t row : rows) copier.copy(row);
+  return chosen;
+}
+
+records_ptr table::interleave(std::span<const records* const> parts,
+                              std::span<const std::uint16_t> turns) const {
+  static const table no_rows;
+  auto merged = std::make_shared<table>();
+  std::vector<row_copier> copiers;
+  copiers.reserve(parts.size());
+  std::size_t cells = 0;
+  for (const records* part : parts) {
+    const table& rows = part != nullptr ? static_cast<const table&>(*part) : no_rows;
+    cells += rows.cells_.size();
+    copiers.emplace_back(rows, *merged);
+  }
+  merged->reserve(turns.size(), cells);
+  for (const std::uint16_t turn : turns) copiers[turn].copy_next();
+  return merged;
+}
+
+}  // namespace meander

@@ -1,0 +1,143 @@
+#pragma once
+
+// Runs one task of a component without the runtime.
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <meander/blueprint.hpp>
+
+#include "tests/support/tables.hpp"
+
+namespace meander::test {
+
+inline options options_of(value content) {
+  if (content.type() == value::kind::text) return options::scalar(std::string(content.as_text()));
+  if (content.type() == value::kind::array) {
+    std::vector<options> items;
+    for (const value each : content.as_array()) items.push_back(options_of(each));
+    return options::list(std::move(items));
+  }
+  if (content.type() == value::kind::object) {
+    auto entries = options::map();
+    for (const member& each : content.as_object())
+      entries.set(std::string(each.name), options_of(each.content));
+    return entries;
+  }
+  std::string text;
+  append_json(text, content);
+  return options::scalar(text);
+}
+
+/// Options from JSON, such as `{"key": "site", "window": {"size": "7d"}}`.
+inline options options_of(std::string_view json) {
+  arena memory;
+  return options_of(parse_json(json, memory));
+}
+
+/// Configures a component named "it", in the folder "/job".
+inline blueprint configure(const component_type& type, std::string_view json_options,
+                           std::vector<stream_facts> inputs = {stream_facts{}}, files* node_files = nullptr) {
+  return type.configure({"it", options_of(json_options), std::move(inputs), "/job", node_files});
+}
+
+/// Saved state: for each key group, a whole piece and then its changes.
+struct piece_chains final : state_writer {
+  std::map<key_group, std::vector<std::string>> chains;
+  std::size_t longest_chain = 4;
+
+  bool wants_whole(key_group group) const override {
+    const auto found = chains.find(group);
+    return found == chains.end() || found->second.size() >= longest_chain;
+  }
+  void put_whole(key_group group, std::string bytes) override { chains[group] = {std::move(bytes)}; }
+  void put_changes(key_group group, std::string bytes) override {
+    chains.at(group).push_back(std::move(bytes));
+  }
+
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const auto& [group, chain] : chains) {
+      for (const auto& piece : chain) total += piece.size();
+    }
+    return total;
+  }
+};
+
+/// What a test says of one step. A watermark or clock that would go back stays where it was.
+struct test_step {
+  records_ptr rows;
+  std::vector<timestamp> times;
+  timestamp watermark = no_time;
+  std::vector<timestamp> row_watermarks;
+  std::vector<std::uint16_t> inputs;
+  timestamp clock = 0;
+};
+
+class operation_driver {
+ public:
+  explicit operation_driver(blueprint plan, task_context context = {.job = "test", .component = "it"})
+      : plan_(std::move(plan)), context_(std::move(context)) {
+    restart();
+  }
+  operation_driver(const operation_driver&) = delete;  // The operation may refer to context_.
+  operation_driver& operator=(const operation_driver&) = delete;
+
+  const blueprint& plan() const { return plan_; }
+  operation& task() { return *task_; }
+  piece_chains& saved() { return saved_; }
+
+  step_output process(test_step step) {
+    const std::size_t size = step.rows ? step.rows->size() : 0;
+    std::vector<std::uint64_t> origins(size);
+    for (auto& origin : origins) origin = ++now_.records;
+    step.row_watermarks.resize(step.times.size(), no_time);
+    const timestamp previous = std::exchange(now_.watermark, std::max(now_.watermark, step.watermark));
+    now_.clock = std::max(now_.clock, step.clock);
+
+    step_output out;
+    task_->process({size > 0 ? step.rows : nullptr, step.times, step.row_watermarks, step.inputs, origins,
+                    previous, now_.watermark, now_.clock},
+                   out);
+    return out;
+  }
+  step_output process(std::string_view json_lines) { return process({.rows = table_of(json_lines)}); }
+  /// The step in which the input ends.
+  step_output finish() { return process({.watermark = end_of_time}); }
+
+  void save() {
+    task_->save(saved_);
+    when_saved_ = now_;
+  }
+
+  /// Replaces the operation by a new one that has what was last saved, as after a crash.
+  void restart() {
+    task_.reset();
+    task_ = plan_.make(context_);
+    for (const auto& [group, chain] : saved_.chains) {
+      if (!context_.groups.contains(group)) continue;
+      for (const auto& piece : chain) task_->restore(group, piece);
+    }
+    now_ = when_saved_;
+    task_->start();
+  }
+
+ private:
+  struct progress {
+    timestamp watermark = no_time;
+    timestamp clock = 0;
+    std::uint64_t records = 0;
+  };
+
+  blueprint plan_;
+  task_context context_;
+  std::unique_ptr<operation> task_;
+  piece_chains saved_;
+  progress now_;
+  progress when_saved_;
+};
+
+}  // namespace meander::test
