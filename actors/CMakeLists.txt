@@ -3,7 +3,7 @@ target_include_directories(meander_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_map)
 
 meander_layer(data FOLDERS api data data/expression USES meander_headers meander_base
-              PRIVATE simdjson::simdjson PkgConfig::re2)
+              PRIVATE date::date-tz simdjson::simdjson PkgConfig::re2)
 meander_layer(protocol FOLDERS protocol USES meander_data meander_storage)
 meander_layer(net FOLDERS net USES meander_base PRIVATE CAF::core CAF::io OpenSSL::SSL)
 meander_layer(actors FOLDERS runtime stream control USES meander_protocol meander_net PRIVATE CAF::core CAF::io)
