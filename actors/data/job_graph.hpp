@@ -20,6 +20,10 @@ struct job_description {
 
   /// Equal for descriptions that differ only in layout, comments and places.
   std::uint64_t fingerprint() const;
+  /// What is needed before the graph can be built. Both throw `job_error`.
+  std::string name() const;
+  std::vector<std::string> plugins() const;
+
   void serialize(auto& archive) { archive(root, folder); }
 };
 

@@ -1,0 +1,158 @@
+// The files of a job: those for dead letters, and who may read and write which.
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "actors/data/job_graph_parts.hpp"
+
+namespace meander::graph_parts {
+namespace {
+
+struct dead_letter_file {
+  std::string name;
+  std::string path;
+  /// The first {dead_letter: ...} that names it.
+  options request;
+  /// Empty, or the node of that request's component.
+  std::vector<std::string> nodes;
+  std::vector<graph_input> inputs;
+};
+
+bool is_shared(const options& request) {
+  return request["shared"] && request["shared"].boolean();
+}
+
+std::string if_exists(const options& request) {
+  return request["if_exists"] ? request["if_exists"].text() : "fail";
+}
+
+/// Never `lines`, which cannot hold a dead letter's fields.
+std::string format_of(std::string path) {
+  for (char& letter : path) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (path.ends_with(".csv")) return "csv";
+  return path.ends_with(".json") ? "json" : "jsonl";
+}
+
+/// Returns the index of the file that `request` names, adding it if it is new.
+std::size_t file_for(std::vector<dead_letter_file>& known, const draft& graph, const graph_component& owner,
+                     const options& request, const char* suffix) {
+  if (request.type() != options::kind::map) request.fail("name a file, as in {dead_letter: late.jsonl}");
+  request.allow_only({"dead_letter", "shared", "if_exists"});
+  std::string path = component_setup{.folder = graph.folder}.path(request["dead_letter"]);
+  const auto same = std::ranges::find(known, path, &dead_letter_file::path);
+  if (same == known.end()) {
+    known.push_back({.name = owner.name + suffix, .path = std::move(path), .request = request});
+    if (!owner.nodes.empty()) known.back().nodes = {owner.nodes.front()};
+    return known.size() - 1;
+  }
+  if (is_shared(request) != is_shared(same->request) || if_exists(request) != if_exists(same->request)) {
+    request.fail("'shared' and 'if_exists' must be as at " + same->request.place() +
+                 ", which names the same file");
+  }
+  return static_cast<std::size_t>(same - known.begin());
+}
+
+/// Connects the `rejected` and `late` ports to the files that take them.
+std::vector<dead_letter_file> route_dead_letters(draft& graph) {
+  std::vector<dead_letter_file> known;
+  // Per component: the file for late records that the components downstream of it inherit.
+  std::vector<std::optional<std::size_t>> handed_down(graph.components.size());
+  for (std::size_t i = 0; i < graph.components.size(); ++i) {
+    graph_component& component = graph.components[i];
+    const auto index = static_cast<std::uint16_t>(i);
+    if (component.on_error == error_policy::dead_letter) {
+      const std::size_t file =
+          file_for(known, graph, component, graph.entries[i]["on_error"], ".dead_letter");
+      known[file].inputs.push_back({.component = index, .port = port::rejected});
+    }
+
+    for (const graph_input input : component.inputs) {
+      if (!handed_down[i]) handed_down[i] = handed_down[input.component];
+    }
+    std::optional<std::size_t> late_file = handed_down[i];
+    if (const options on_late = graph.entries[i]["on_late"]) {
+      if (!graph.outputs[i].timed) {
+        on_late.fail("records without event time are never late; set 'time' on every source that leads here");
+      }
+      late_file = file_for(known, graph, component, on_late, ".late");
+      if (component.blueprint.event_time) handed_down[i] = late_file;
+    }
+    if (late_file && graph.has_timed_input(component)) {
+      known[*late_file].inputs.push_back({.component = index, .port = port::late});
+      component.keeps_late = true;
+    }
+  }
+  return known;
+}
+
+void add_sink(draft& graph, const dead_letter_file& file) {
+  const component_type* type = graph.types.find("file_sink");
+  if (type == nullptr) file.request.fail("dead letters need the built-in type 'file_sink'");
+
+  const std::string& place = file.request.place();
+  options entry = options::map();
+  entry.placed_at(place).belonging_to("component '" + file.name + "'");
+  entry.set("type", options::scalar(type->name).placed_at(place));
+  entry.set("path", options::scalar(file.path).placed_at(place));
+  entry.set("format", options::scalar(format_of(file.path)).placed_at(place));
+  for (const char* name : {"shared", "if_exists"}) {
+    if (file.request[name]) entry.set(name, file.request[name]);
+  }
+  const stream_facts letters{.fields = std::vector<std::string>{"component", "place", "cause", "record"}};
+  graph_component sink{.name = file.name, .type = type->name, .inputs = file.inputs, .nodes = file.nodes};
+  sink.blueprint = graph.configure(*type, file.name, entry, std::vector(file.inputs.size(), letters));
+  graph.add(std::move(sink), std::move(entry));
+}
+
+/// What a source reads may be a glob, which would pick up the job's own output.
+bool covers(const std::string& read, const std::string& written) {
+  return read == written || ::fnmatch(read.c_str(), written.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
+}  // namespace
+
+void add_dead_letter_sinks(draft& graph) {
+  for (const dead_letter_file& file : route_dead_letters(graph)) {
+    if (!file.inputs.empty()) add_sink(graph, file);
+  }
+}
+
+void check_file_use(const draft& graph) {
+  const auto named = [&](std::size_t i) {
+    const std::string& place = graph.entries[i].place();
+    return "'" + graph.components[i].name + "'" + (place.empty() ? "" : " (" + place + ")");
+  };
+
+  std::map<std::string, std::size_t> writers;
+  for (std::size_t i = 0; i < graph.components.size(); ++i) {
+    for (const std::string& path : graph.components[i].blueprint.writes) {
+      const auto [first, added] = writers.emplace(path, i);
+      if (added) continue;
+      graph.entries[i].fail((path == "-" ? "standard output" : path) + " is also written by " +
+                            named(first->second) + "; to merge streams, give one sink several inputs");
+    }
+  }
+
+  std::optional<std::size_t> reads_standard_input;
+  for (std::size_t i = 0; i < graph.components.size(); ++i) {
+    for (const std::string& path : graph.components[i].blueprint.reads) {
+      if (path == "-") {
+        if (reads_standard_input) {
+          graph.entries[i].fail("standard input is also read by " + named(*reads_standard_input) +
+                                "; one source can be the input of several components");
+        }
+        reads_standard_input = i;
+        continue;
+      }
+      for (const auto& [written, writer] : writers) {
+        if (!covers(path, written)) continue;
+        graph.entries[writer].fail(written + " is read by " + named(i) + ", so the job cannot write it");
+      }
+    }
+  }
+}
+
+}  // namespace meander::graph_parts

@@ -1,0 +1,54 @@
+#pragma once
+
+// The stages of build_graph(). Each throws `job_error`.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "actors/data/job_graph.hpp"
+
+namespace meander::graph_parts {
+
+/// A component as written, with its type and inputs resolved.
+struct declaration {
+  std::string name;
+  options entry;
+  const component_type* type = nullptr;
+  /// Indexes of earlier declarations, one for each item of `input`.
+  std::vector<std::uint16_t> inputs;
+};
+
+/// The graph so far. Its vectors run in parallel, in the order of job_graph::components.
+struct draft {
+  const catalog& types;
+  const std::string& folder;
+  files* local_files = nullptr;
+
+  std::vector<graph_component> components;
+  /// Where to report a mistake in each component.
+  std::vector<options> entries;
+  std::vector<stream_facts> outputs;
+
+  bool has_timed_input(const graph_component& component) const;
+  /// Whatever the type throws becomes a `job_error` at the entry.
+  blueprint configure(const component_type& type, const std::string& name, const options& entry,
+                      std::vector<stream_facts> inputs) const;
+  void add(graph_component component, options entry);
+};
+
+/// Refuses a name that is not safe as a folder's name and in a URL.
+void check_name(const options& where, const std::string& name, bool may_hold_dots);
+
+/// The entries of `components`, in the order of job_graph::components.
+std::vector<declaration> read_declarations(const options& components, const catalog& types);
+
+void add_component(draft& graph, const declaration& declared);
+
+/// Adds a file sink for each path that `on_error` or `on_late` names.
+void add_dead_letter_sinks(draft& graph);
+
+/// Refuses components that would get in each other's way in a file or a standard stream.
+void check_file_use(const draft& graph);
+
+}  // namespace meander::graph_parts
