@@ -1,3 +1,3 @@
 meander_layer(base FOLDERS base USES fmt::fmt Threads::Threads PRIVATE PkgConfig::xxhash spdlog::spdlog)
-meander_layer(storage FOLDERS . USES meander_base
+meander_layer(storage FOLDERS . etcd rocks USES meander_base
               PRIVATE PkgConfig::rocksdb PkgConfig::httplib nlohmann_json::nlohmann_json OpenSSL::SSL)

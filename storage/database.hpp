@@ -32,7 +32,7 @@ struct write_batch {
 };
 
 enum class durability : std::uint8_t {
-  scratch,  ///< May vanish when the process ends.
+  scratch,  ///< May vanish when the process ends, or when any write fails.
   lazy,     ///< Durable with the next synced write.
   synced,
 };
@@ -48,7 +48,7 @@ class database {
   virtual ~database() = default;
   /// Fails with `missing` if there is no such key.
   virtual result<std::string> get(std::string_view key) = 0;
-  /// Visits the keys in [from, to), in order.
+  /// Visits the keys in [from, to), in order. The visitor must not call the database.
   virtual result<> scan(std::string_view from, std::string_view to, const visitor& visit) = 0;
   /// The keys in [from, to), in order, whether or not their values are whole.
   virtual result<std::vector<std::string>> keys(std::string_view from, std::string_view to) = 0;

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,6 +57,44 @@ class step_log {
 
   /// The highest epoch seen; 0 for a log that was never written.
   std::uint64_t epoch() const;
+  /// The highest position that was trimmed.
+  step_number trimmed() const { return header_.trimmed; }
+
+ private:
+  struct header {
+    std::uint64_t epoch = 0;
+    step_number trimmed = 0;
+
+    void serialize(auto& archive) { archive(epoch, trimmed); }
+  };
+
+  /// Who wrote a position, and what.
+  struct stamp {
+    std::uint64_t epoch = 0;
+    std::uint64_t checksum = 0;
+  };
+
+  step_log(database& data, std::uint64_t job, std::string name);
+
+  std::string header_key() const;
+  std::string entry_key(step_number step) const;
+  std::string entries_end() const;
+  failure named(failure cause) const;
+  result<> check_write_once(step_number step, stamp wanted) const;
+  void stage(log_entry entry, stamp written, write_batch& batch);
+  bool can_answer(step_number step) const;
+  result<std::string> read(step_number step) const;
+
+  database* data_;
+  std::string name_;
+  std::string prefix_;
+  /// Like `positions_`, this includes the staged changes.
+  header header_;
+  std::uint64_t epoch_at_open_ = 0;
+  /// Positions written before the log was opened have no stamp, so that opening reads no entry.
+  std::map<step_number, std::optional<stamp>> positions_;
+  std::set<step_number> staged_;
+  std::multimap<step_number, reader> waiting_;
 };
 
 }  // namespace meander

@@ -27,6 +27,7 @@ struct store_entry {
 /// may or may not have happened. Values carry a format version and a checksum. Thread-safe.
 class store {
  public:
+  static constexpr std::size_t max_key_bytes = 4096;
   static constexpr std::size_t max_value_bytes = std::size_t{1} << 20;
 
   /// Destroying it ends the watch; the callback is not called afterwards.
@@ -51,6 +52,7 @@ class store {
   virtual result<lease_id> grant_lease(std::chrono::seconds lifetime) = 0;
   /// Fails with `missing` if the lease has ended.
   virtual result<> renew_lease(lease_id lease) = 0;
+  /// Succeeds if the lease has ended already.
   virtual result<> revoke_lease(lease_id lease) = 0;
 };
 

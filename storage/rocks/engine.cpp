@@ -1,0 +1,292 @@
+#include "storage/rocks/engine.hpp"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/env.h>
+#include <rocksdb/table.h>
+
+#include <algorithm>
+#include <array>
+
+#include "storage/rocks/file_system.hpp"
+#include "storage/rocks/folder_check.hpp"
+#include "storage/stored_form.hpp"
+
+namespace meander {
+namespace {
+
+constexpr std::string_view format_key = "format";
+constexpr std::string_view database_format = "1";
+constexpr char index_space = 'k';
+constexpr char value_space = 'v';
+
+constexpr std::uint64_t kibibyte = 1024;
+constexpr std::uint64_t mebibyte = 1024 * kibibyte;
+constexpr std::uint64_t garbage_limit_bytes = 16 * mebibyte;
+// Dead keys and range tombstones take little space but slow reads, so they count as this much garbage.
+constexpr std::uint64_t dead_key_bytes = 512;
+constexpr std::uint64_t erased_range_bytes = 64 * kibibyte;
+
+class silent_logger final : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char*, va_list) override {}
+};
+
+rocksdb::Options make_options(rocksdb::Env& environment) {
+  rocksdb::Options options;
+  options.env = &environment;
+  options.info_log = std::make_shared<silent_logger>();
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.max_file_opening_threads = 1;
+  options.max_open_files = 256;
+  options.max_manifest_file_size = mebibyte;
+
+  // The default mode stops quietly at a damaged record, and drops the synced ones after it.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.paranoid_checks = true;
+  options.max_bgerror_resume_count = 0;
+  options.avoid_flush_during_shutdown = true;
+
+  options.write_buffer_size = 8 * mebibyte;
+  options.max_write_buffer_number = 3;
+  options.arena_block_size = 256 * kibibyte;
+  options.compression = rocksdb::kNoCompression;
+  options.enable_blob_files = true;
+  options.min_blob_size = 64;
+  rocksdb::BlockBasedTableOptions tables;
+  tables.block_cache = rocksdb::NewLRUCache(2 * mebibyte, 0);
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  return options;
+}
+
+std::string in_space(char space, std::string_view key) {
+  return std::string(1, space).append(key);
+}
+
+failure damage(const std::string& folder, const std::string& cause) {
+  return {failure::kind::damaged, "the database in " + folder + " is damaged: " + cause};
+}
+
+rocksdb::Status stage(const write_batch::change& change, rocksdb::WriteBatch& staged) {
+  const auto index_key = in_space(index_space, change.key);
+  const auto value_key = in_space(value_space, change.key);
+  rocksdb::Status status;
+  switch (change.what) {
+    case write_batch::change::kind::put: {
+      const auto trailer = seal(change.key, change.value);
+      const rocksdb::Slice key = value_key;
+      const std::array<rocksdb::Slice, 2> parts{change.value, trailer};
+      status = staged.Put(rocksdb::SliceParts(&key, 1), rocksdb::SliceParts(parts.data(), parts.size()));
+      return status.ok() ? staged.Put(index_key, key_part(change.value.size())) : status;
+    }
+    case write_batch::change::kind::erase:
+      status = staged.Delete(value_key);
+      return status.ok() ? staged.Delete(index_key) : status;
+    case write_batch::change::kind::erase_range:
+      if (change.key >= change.value) return status;
+      status = staged.DeleteRange(value_key, in_space(value_space, change.value));
+      return status.ok() ? staged.DeleteRange(index_key, in_space(index_space, change.value)) : status;
+  }
+  return status;
+}
+
+std::size_t estimated_bytes(const write_batch& batch) {
+  constexpr std::size_t overhead_bytes = 64;
+  std::size_t total = 0;
+  for (const auto& change : batch.changes)
+    total += 2 * change.key.size() + change.value.size() + overhead_bytes;
+  return total;
+}
+
+}  // namespace
+
+result<std::unique_ptr<rocks_engine>> rocks_engine::open(disk& files, const std::string& folder) {
+  const auto exists = check_folder(files, folder);
+  if (!exists) {
+    return exists.error().what == failure::kind::damaged ? damage(folder, exists.error().message)
+                                                         : exists.error();
+  }
+  auto engine = std::make_unique<rocks_engine>(files, folder);
+  auto opened = *exists ? engine->inspect() : result<>();
+  if (opened) opened = engine->start(*exists);
+  if (opened) return engine;
+  // While opening, RocksDB reports even a file that it could not reach as corrupt.
+  const std::scoped_lock guard(engine->fault_mutex_);
+  return engine->first_fault_.value_or(opened.error());
+}
+
+rocks_engine::rocks_engine(disk& files, std::string folder)
+    : files_(files),
+      folder_(std::move(folder)),
+      environment_(make_rocksdb_environment(files, [this](const failure& fault) {
+        const std::scoped_lock guard(fault_mutex_);
+        if (!first_fault_) first_fault_ = fault;
+      })) {}
+
+rocks_engine::~rocks_engine() = default;
+
+// Opening for writing replaces logs and manifests, so whatever could refuse the database is tried before.
+result<> rocks_engine::inspect() {
+  rocksdb::DB* opened = nullptr;
+  auto status = rocksdb::DB::OpenForReadOnly(make_options(*environment_), folder_, &opened);
+  const std::unique_ptr<rocksdb::DB> reading(opened);
+  if (status.ok()) status = reading->VerifyChecksum();
+  if (!status.ok()) return damage(folder_, status.ToString());
+
+  std::string format;
+  status = reading->Get({}, format_key, &format);
+  if (!status.ok() && !status.IsNotFound()) return check(status);
+  if (status.ok() && format != database_format) {
+    return failure{failure::kind::invalid, "the database in " + folder_ + " has format " + format +
+                                               ", which needs a newer Meander; this one reads format " +
+                                               std::string(database_format)};
+  }
+
+  rocksdb::ColumnFamilyMetaData contents;
+  reading->GetColumnFamilyMetaData(&contents);
+  for (const auto& blobs : contents.blob_files) {
+    const auto entry = files_.inspect(folder_ + blobs.blob_file_name);
+    if (entry) continue;
+    return entry.error().what == failure::kind::missing ? damage(folder_, entry.error().message)
+                                                        : entry.error();
+  }
+  return {};
+}
+
+result<> rocks_engine::start(bool exists) {
+  auto options = make_options(*environment_);
+  options.create_if_missing = !exists;
+  rocksdb::DB* opened = nullptr;
+  const auto status = rocksdb::DB::Open(options, folder_, &opened);
+  rocks_.reset(opened);
+  if (!status.ok()) return check(status);
+  // Any of it may have been erased just before the last process ended.
+  garbage_bytes_ = property(rocksdb::DB::Properties::kLiveBlobFileSize);
+  return check(rocks_->Put({}, format_key, database_format));
+}
+
+result<> rocks_engine::check(const rocksdb::Status& status) const {
+  if (status.ok()) return {};
+  if (status.IsCorruption() || status.IsPathNotFound()) return damage(folder_, status.ToString());
+  const auto what = status.IsInvalidArgument() ? failure::kind::invalid : failure::kind::unavailable;
+  const std::scoped_lock guard(fault_mutex_);
+  if (status.IsIOError() && first_fault_) return *first_fault_;
+  return failure{what, "the database in " + folder_ + " failed: " + status.ToString()};
+}
+
+result<std::string> rocks_engine::get(std::string_view key) {
+  std::string stored;
+  const auto status = rocks_->Get({}, in_space(value_space, key), &stored);
+  if (status.IsNotFound()) return failure{failure::kind::missing, "there is no key " + printable_key(key)};
+  if (const auto read = check(status); !read) return read.error();
+  const auto value = unseal(key, stored);
+  if (!value) return value.error();
+  stored.resize(value->size());
+  return stored;
+}
+
+result<> rocks_engine::each_entry(char space, std::string_view from, std::string_view to,
+                                  const std::function<result<>(std::string_view, std::string_view)>& visit) {
+  if (from >= to) return {};
+  const auto end = in_space(space, to);
+  const rocksdb::Slice bound = end;
+  rocksdb::ReadOptions options;
+  options.iterate_upper_bound = &bound;
+  const std::unique_ptr<rocksdb::Iterator> at(rocks_->NewIterator(options));
+  for (at->Seek(in_space(space, from)); at->Valid(); at->Next()) {
+    if (auto visited = visit(at->key().ToStringView().substr(1), at->value().ToStringView()); !visited) {
+      return visited;
+    }
+  }
+  return check(at->status());
+}
+
+result<> rocks_engine::scan(std::string_view from, std::string_view to, const visitor& visit) {
+  return each_entry(value_space, from, to, [&](std::string_view key, std::string_view stored) -> result<> {
+    const auto value = unseal(key, stored);
+    if (!value) return value.error();
+    visit(key, *value);
+    return {};
+  });
+}
+
+result<std::vector<std::string>> rocks_engine::keys(std::string_view from, std::string_view to) {
+  std::vector<std::string> found;
+  const auto listed = each_entry(index_space, from, to, [&](std::string_view key, std::string_view) {
+    found.emplace_back(key);
+    return result<>();
+  });
+  if (!listed) return listed.error();
+  return found;
+}
+
+result<> rocks_engine::write(write_batch batch, durability level) {
+  rocksdb::WriteBatch staged(estimated_bytes(batch));
+  std::uint64_t garbage = 0;
+  const auto count_dead = [&garbage](std::string_view, std::string_view index_entry) {
+    garbage += last_key_part(index_entry) + dead_key_bytes;
+    return result<>();
+  };
+  for (auto& change : batch.changes) {
+    if (auto added = check(stage(change, staged)); !added) return added;
+    if (change.what == write_batch::change::kind::erase_range) {
+      garbage += erased_range_bytes;
+      if (auto counted = each_entry(index_space, change.key, change.value, count_dead); !counted)
+        return counted;
+    } else if (std::string entry; rocks_->Get({}, in_space(index_space, change.key), &entry).ok()) {
+      garbage += last_key_part(entry) + dead_key_bytes;
+    }
+    std::string().swap(change.value);
+  }
+  rocksdb::WriteOptions options;
+  options.disableWAL = level == durability::scratch;
+  options.sync = level == durability::synced;
+  const std::scoped_lock guard(write_mutex_);
+  auto written = check(rocks_->Write(options, &staged));
+  garbage_bytes_ += garbage;
+  return written;
+}
+
+bool rocks_engine::has_garbage() const {
+  return garbage_bytes_ >= garbage_limit_bytes;
+}
+
+void rocks_engine::reclaim(const std::atomic<bool>& stop) {
+  garbage_bytes_ = 0;
+  if (!compact()) return;
+  const auto dead = property(rocksdb::DB::Properties::kLiveBlobFileGarbageSize);
+  const auto total = property(rocksdb::DB::Properties::kLiveBlobFileSize);
+  if (dead < std::max(garbage_limit_bytes, total / 2)) return;
+
+  // A few lasting values keep many blob files alive: move them. RocksDB could, but would stop all writes
+  // at the first damaged one. If a crash loses the copy, the original is still there.
+  const auto live = keys("", "\xff");
+  if (!live) return;
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  for (const auto& name : *live) {
+    const auto key = in_space(value_space, name);
+    const std::scoped_lock guard(write_mutex_);
+    std::string stored;
+    if (stop || (rocks_->Get({}, key, &stored).ok() && !rocks_->Put(unlogged, key, stored).ok())) return;
+  }
+  compact();
+}
+
+// A failure needs no report here: RocksDB fails the next write with it.
+bool rocks_engine::compact() {
+  rocksdb::CompactRangeOptions options;
+  options.allow_write_stall = true;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  return rocks_->CompactRange(options, nullptr, nullptr).ok();
+}
+
+std::uint64_t rocks_engine::property(const std::string& name) const {
+  std::uint64_t value = 0;
+  invariant(rocks_->GetIntProperty(name, &value), "RocksDB knows the property");
+  return value;
+}
+
+}  // namespace meander
