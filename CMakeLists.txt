@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(Meander VERSION 0.1.0 LANGUAGES CXX)
 
-option(MEANDER_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(GTest QUIET)
+endif()
+include(CMakeDependentOption)
+cmake_dependent_option(MEANDER_TESTS "Build the tests and benchmarks" ON "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
 option(MEANDER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MEANDER_WERROR "Treat warnings in the source as errors" OFF)
 
@@ -9,10 +13,13 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/config/cmake)
 include(Toolchain)
 include(Dependencies)
 include(Layers)
+include(MeanderPlugin)
+include(Library)
 
 add_subdirectory(storage)
 add_subdirectory(actors)
 add_subdirectory(apps)
+include(Package)
 
 if(MEANDER_TESTS)
   enable_testing()

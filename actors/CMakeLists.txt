@@ -1,5 +1,5 @@
 add_library(meander_headers INTERFACE)
-target_include_directories(meander_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/api)
+target_include_directories(meander_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api>)
 target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_map)
 
 meander_layer(data FOLDERS api data data/expression USES meander_headers meander_base

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The programs whose tests also run under the sanitizers.
+add_custom_target(sanitized_tests)
+
 # meander_tests(NAME FOLDER dir LABEL label USES target...): the program NAME_tests, of every .cpp in FOLDER.
 function(meander_tests name)
   cmake_parse_arguments(tests "" "FOLDER;LABEL" "USES" ${ARGN})
@@ -14,6 +17,9 @@ function(meander_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE ${tests_USES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${tests_LABEL} TIMEOUT 300)
+  if(tests_LABEL MATCHES "^(unit|sim)$")
+    add_dependencies(sanitized_tests ${name}_tests)
+  endif()
 endfunction()
 
 meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage)

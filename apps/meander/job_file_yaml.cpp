@@ -37,7 +37,7 @@ class tree_builder final : public YAML::EventHandler {
   options take_root() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // A document of no content that does not start with "---" is one that yaml-cpp cannot get past.
+    // At some stray tokens, such as a comma, yaml-cpp reports empty documents without end.
     if (std::exchange(document_start_, mark.pos) == mark.pos) origin_.fail(line_of(mark), "not valid YAML");
     anchors_.clear();
   }
@@ -202,6 +202,19 @@ class tree_builder final : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
+/// Works round two faults of yaml-cpp: it refuses a tab that indents only a comment or nothing, and it misses
+/// a quotation that is still open unless something follows the last line feed.
+std::string for_parser(const std::string& text) {
+  std::istringstream lines(text);
+  std::string prepared;
+  for (std::string line; std::getline(lines, line);) {
+    const auto content = std::ranges::find_if(line, [](char c) { return c != ' ' && c != '\t'; });
+    if (content == line.end() || *content == '#') std::replace(line.begin(), content, '\t', ' ');
+    prepared.append(line).push_back('\n');
+  }
+  return prepared + "#";
+}
+
 /// yaml-cpp reports where it gave up, which for a tab or an open quotation is not where the mistake is.
 [[noreturn]] void explain(const YAML::Exception& error, const std::string& text, const text_origin& origin) {
   const bool open_quotation = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
@@ -225,10 +238,9 @@ class tree_builder final : public YAML::EventHandler {
 }  // namespace
 
 options parse_yaml(const std::string& text, const text_origin& origin) {
-  // The closing comment makes yaml-cpp notice a quotation that is still open after the last line feed.
-  const std::string padded = text + (text.ends_with('\n') ? "#" : "\n#");
-  std::istringstream stream(padded);
-  tree_builder builder(padded, origin);
+  const std::string prepared = for_parser(text);
+  std::istringstream stream(prepared);
+  tree_builder builder(prepared, origin);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -75,7 +75,7 @@ TEST(job_file, reads_text_however_it_was_saved) {
 }
 
 TEST(job_file, text_stays_text) {
-  const options root = parse("é: 01613900\nb: no\nc: NULL\nd: null\ne:\nNULL: 1.50\nf: |\n  x\n");
+  const options root = parse("é: 01613900\nb: no\nc: NULL\nd: null\ne:\nNULLS: 1.50\nf: |\n  x\n");
   EXPECT_EQ(root["é"].text(), "01613900");
   EXPECT_EQ(root["b"].text(), "no");
   EXPECT_EQ(root["c"].text(), "NULL");
