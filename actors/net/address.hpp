@@ -15,6 +15,9 @@ struct host_and_port {
   bool operator==(const host_and_port&) const = default;
 };
 
+/// True if it has only the characters of a host name or an IPv4 address.
+bool is_host_name(std::string_view host);
+
 /// Reads HOST:PORT, or [IPV6]:PORT. Resolves nothing.
 result<host_and_port> parse_address(std::string_view address);
 std::string to_string(const host_and_port& address);

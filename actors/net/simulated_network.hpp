@@ -23,6 +23,8 @@ struct simulated_link_settings {
   duration heartbeat_timeout = std::chrono::seconds(2);
 };
 
+class simulated_world;
+
 /// Faults name nodes by address, and may name an address at which no node listens now. Listeners are called
 /// only from scheduled actions. The hub, its networks and pending actions may be destroyed in any order.
 class simulated_hub {
@@ -40,7 +42,8 @@ class simulated_hub {
 
   /// Stalls what `from` sends to `to`; call it both ways for a full partition. Lasts until healed.
   void partition(const std::string& from, const std::string& to);
-  /// Adds latency from `from` to `to`, and caps the bandwidth unless `bytes_per_second` is 0.
+  /// Adds latency from `from` to `to`, and caps the bandwidth unless `bytes_per_second` is 0. Frames
+  /// already on their way keep their times, and no delay makes a link time out.
   void delay(const std::string& from, const std::string& to, duration added,
              std::uint64_t bytes_per_second = 0);
   /// Ends the partition and the delay from `from` to `to`.
@@ -60,8 +63,7 @@ class simulated_hub {
   void power_off(const std::string& address);
 
  private:
-  class world;
-  std::shared_ptr<world> world_;
+  std::shared_ptr<simulated_world> world_;
 };
 
 }  // namespace meander
