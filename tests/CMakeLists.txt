@@ -22,7 +22,7 @@ function(meander_tests name)
   endif()
 endfunction()
 
-meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage)
+meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
 
 meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/store.hpp"
+
+namespace httplib {
+class ClientImpl;
+}
+
+namespace meander {
+
+/// A kept-alive HTTP connection to one member of etcd, made when first needed. Only interrupt() is
+/// thread-safe.
+class etcd_connection {
+ public:
+  /// Returns false to hang up.
+  using receiver = std::function<bool(std::string_view bytes)>;
+
+  struct outcome {
+    std::string problem;  ///< Empty if a response came, whatever its status.
+    bool may_have_arrived = true;
+  };
+
+  /// Fails with `invalid` on a wrong URL or TLS file.
+  static result<std::unique_ptr<etcd_connection>> make(const std::string& url, const etcd_settings& settings);
+
+  explicit etcd_connection(std::unique_ptr<httplib::ClientImpl> client);
+  ~etcd_connection();
+
+  /// Hands over the response's body as it comes, and gives up after `silence` without any.
+  outcome post(const std::string& path, const std::string& body, std::chrono::milliseconds silence,
+               const receiver& receive);
+  /// Ends a post() that is under way.
+  void interrupt();
+
+ private:
+  std::unique_ptr<httplib::ClientImpl> client_;
+};
+
+}  // namespace meander

@@ -1,0 +1,157 @@
+#include "storage/etcd/messages.hpp"
+
+#include <openssl/evp.h>
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "storage/stored_form.hpp"
+
+namespace meander {
+namespace {
+
+using nlohmann::json;
+
+enum class grpc_code : std::uint8_t {
+  invalid_argument = 3,
+  not_found = 5,
+  permission_denied = 7,
+  unauthenticated = 16,
+};
+
+/// Runs one of OpenSSL's two Base64 functions.
+std::string convert(const auto& function, std::string_view from, std::size_t most_bytes) {
+  std::string to(most_bytes, '\0');
+  const int size =
+      function(reinterpret_cast<unsigned char*>(to.data()),
+               reinterpret_cast<const unsigned char*>(from.data()), static_cast<int>(from.size()));
+  if (size < 0) throw std::invalid_argument("not Base64");
+  to.resize(static_cast<std::size_t>(size));
+  return to;
+}
+
+/// A JSON string. It needs no escapes, which is why requests are put together as plain text.
+std::string quoted_base64(std::string_view bytes) {
+  return '"' + convert(EVP_EncodeBlock, bytes, bytes.size() / 3 * 4 + 5) + '"';
+}
+
+std::string key_field(const std::string& key) {
+  return R"("key":)" + quoted_base64(key);
+}
+
+/// A zero byte stands for the first key, and as an end for the last.
+std::string prefix_fields(const std::string& prefix) {
+  const auto or_zero = [](const std::string& key) { return key.empty() ? std::string(1, '\0') : key; };
+  return key_field(or_zero(prefix)) + R"(,"range_end":)" + quoted_base64(or_zero(prefix_end(prefix)));
+}
+
+std::string number_field(const std::string& name, std::int64_t number) {
+  return '"' + name + R"(":")" + std::to_string(number) + '"';
+}
+
+std::string bytes_at(const json& object, const char* name) {
+  const auto text = object.value(name, std::string());
+  auto bytes = convert(EVP_DecodeBlock, text, text.size());
+  // OpenSSL decodes padding as zeros.
+  const auto padding = text.size() - (text.find_last_not_of('=') + 1);
+  bytes.resize(bytes.size() - std::min(padding, bytes.size()));
+  return bytes;
+}
+
+std::int64_t number_at(const json& object, const char* name) {
+  return std::stoll(object.value(name, std::string("0")));
+}
+
+failure read_error(const json& error) {
+  const auto message = error.at("message").get<std::string>();
+  switch (static_cast<grpc_code>(error.value("code", error.value("grpc_code", 0)))) {
+    case grpc_code::not_found:
+      // Anything else that is not found is a wrong server, not an answer.
+      if (message.find("lease") == std::string::npos) break;
+      return {failure::kind::missing, message};
+    case grpc_code::invalid_argument:
+    case grpc_code::permission_denied:
+    case grpc_code::unauthenticated:
+      return {failure::kind::invalid, message};
+  }
+  if (message.find("database space exceeded") == std::string::npos)
+    return {failure::kind::unavailable, message};
+  return {failure::kind::unavailable,
+          message + " (compact and defragment etcd, disarm its alarm, and set --auto-compaction-retention)"};
+}
+
+void read_entries(const json& range, std::vector<store_entry>& entries) {
+  if (!range.contains("kvs")) return;
+  for (const auto& each : range.at("kvs")) {
+    entries.push_back({bytes_at(each, "key"), bytes_at(each, "value"), number_at(each, "mod_revision")});
+  }
+}
+
+result<etcd_reply> read_reply(const json& whole) {
+  if (whole.contains("message")) return read_error(whole);
+  if (whole.contains("error")) return read_error(whole.at("error"));
+  const auto& body = whole.contains("result") ? whole.at("result") : whole;
+  etcd_reply reply;
+  reply.store_revision = number_at(body.at("header"), "revision");
+  reply.succeeded = body.value("succeeded", false);
+  reply.lease = number_at(body, "ID");
+  reply.lease_seconds = number_at(body, "TTL");
+  reply.watch_canceled = body.value("canceled", false);
+  reply.has_events = body.contains("events");
+  read_entries(body, reply.entries);
+  if (body.contains("responses") && !reply.succeeded) {
+    read_entries(body.at("responses").at(0).at("response_range"), reply.entries);
+  }
+  return reply;
+}
+
+}  // namespace
+
+etcd_request etcd_request::get(const std::string& key) {
+  return {"/v3/kv/range", "{" + key_field(key) + "}"};
+}
+
+etcd_request etcd_request::list(const std::string& prefix) {
+  return {"/v3/kv/range", "{" + prefix_fields(prefix) + "}"};
+}
+
+etcd_request etcd_request::test_and_set(const std::string& key, revision expected,
+                                        const std::optional<std::string>& value, lease_id lease) {
+  const auto named = key_field(key);
+  const auto test =
+      R"({"target":"MOD","result":"EQUAL",)" + named + "," + number_field("mod_revision", expected) + "}";
+  const auto change = value ? R"({"request_put":{)" + named + "," + number_field("lease", lease) +
+                                  R"(,"value":)" + quoted_base64(*value) + "}}"
+                            : R"({"request_delete_range":{)" + named + "}}";
+  const auto read = R"({"request_range":{)" + named + "}}";
+  return {"/v3/kv/txn",
+          R"({"compare":[)" + test + R"(],"success":[)" + change + R"(],"failure":[)" + read + "]}"};
+}
+
+etcd_request etcd_request::watch(const std::string& prefix) {
+  return {"/v3/watch", R"({"create_request":{)" + prefix_fields(prefix) + "}}"};
+}
+
+etcd_request etcd_request::grant_lease(std::chrono::seconds lifetime) {
+  return {"/v3/lease/grant", "{" + number_field("TTL", lifetime.count()) + "}"};
+}
+
+etcd_request etcd_request::renew_lease(lease_id lease) {
+  return {"/v3/lease/keepalive", "{" + number_field("ID", lease) + "}"};
+}
+
+etcd_request etcd_request::revoke_lease(lease_id lease) {
+  return {"/v3/lease/revoke", "{" + number_field("ID", lease) + "}"};
+}
+
+result<etcd_reply> etcd_reply::parse(std::string_view text) {
+  try {
+    return read_reply(json::parse(text));
+  } catch (const std::exception&) {
+    constexpr std::size_t shown_bytes = 160;
+    return failure{failure::kind::unavailable,
+                   "this is no reply of etcd's v3 gateway: " + printable_key(text.substr(0, shown_bytes))};
+  }
+}
+
+}  // namespace meander
