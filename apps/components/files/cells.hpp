@@ -1,0 +1,59 @@
+#pragma once
+
+// What the text of a cell means.
+
+#include <cstdint>
+#include <string_view>
+
+#include <meander/value.hpp>
+
+namespace meander {
+
+enum class column_type : std::uint8_t {
+  // Those that the `types` option can declare, in the order of its names.
+  text,
+  integer,
+  real,
+  boolean,
+  // Those that a sample suggests. They take no code, such as 0123, for a number.
+  seen_integer,
+  seen_real,
+  /// The column has been empty so far. Its first value settles it.
+  unseen,
+};
+
+struct number_style {
+  char decimal_mark = '.';
+  /// Whether thousands may be set apart, as in 1,234.5.
+  bool grouped = false;
+
+  void serialize(auto& archive) { archive(decimal_mark, grouped); }
+};
+
+struct number_reading {
+  enum class kind : std::uint8_t {
+    none,
+    plain,
+    /// A number among measurements, but a label elsewhere: +4930123, 12E3.
+    doubtful,
+    /// Would lose something as a number: 01613900, or an integer beyond 64 bits.
+    code,
+  };
+
+  kind what = kind::none;
+  value number;
+};
+
+/// `text` has no spaces around it.
+number_reading read_number(std::string_view text, number_style style);
+
+/// "NA", "null" and the other ways in which programs write that a number is missing.
+bool marks_missing_number(std::string_view text);
+
+/// Reads a cell of a column that is not text. Throws `record_error` if it does not fit.
+value read_typed_cell(std::string_view text, column_type type, number_style style, std::string_view column);
+
+/// Gives a JSON value a declared type. Throws `record_error` if that would change its meaning.
+value convert_value(value content, column_type type, std::string_view field, arena& memory);
+
+}  // namespace meander

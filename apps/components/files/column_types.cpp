@@ -1,0 +1,160 @@
+// Decides the types of a CSV file's columns, and its decimal mark, by counting what the sample's cells hold.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <meander/error.hpp>
+
+#include "input_layout.hpp"
+
+namespace meander {
+namespace {
+
+using kind = number_reading::kind;
+
+bool looks_like_date(std::int64_t number) {
+  const std::int64_t month = number / 100 % 100;
+  const std::int64_t day = number % 100;
+  return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+/// As in 1.234 or 12,500.
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const std::size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
+}
+
+/// Numbers that have one particular decimal mark.
+struct fractions {
+  std::size_t count = 0;
+  /// Some of them cannot be whole numbers with their thousands set apart.
+  bool certain = false;
+  std::string_view example;
+
+  void add(std::string_view number) {
+    ++count;
+    certain = certain || !may_group_thousands(number);
+    example = number;
+  }
+  void add(const fractions& other) {
+    count += other.count;
+    certain = certain || other.certain;
+    if (other.count > 0) example = other.example;
+  }
+};
+
+struct column_tally {
+  std::size_t integers = 0;
+  std::size_t dates = 0;  ///< Integers such as 20170105.
+  fractions with_point;
+  fractions with_comma;
+  std::size_t exponents = 0;  ///< Such as 1e-05, with neither mark.
+  std::size_t words = 0;
+  std::size_t missing_marks = 0;
+  bool has_code = false;
+
+  void count(std::string_view text, number_style style, bool try_comma) {
+    number_reading read = read_number(text, style);
+    if (read.what == kind::none && try_comma && text.find(',') != std::string_view::npos) {
+      style.decimal_mark = ',';
+      read = read_number(text, style);
+    }
+    if (read.what == kind::code) {
+      has_code = true;
+    } else if (read.what != kind::plain) {
+      ++(marks_missing_number(text) ? missing_marks : words);
+    } else if (read.number.type() == value::kind::integer) {
+      ++integers;
+      dates += looks_like_date(read.number.as_integer()) ? 1 : 0;
+    } else if (text.find(style.decimal_mark) == std::string_view::npos) {
+      ++exponents;
+    } else {
+      (style.decimal_mark == ',' ? with_comma : with_point).add(text);
+    }
+  }
+
+  /// A few words among numbers are bad cells, which are better rejected than allowed to turn the column
+  /// into text. Whole numbers are often labels, so they need a larger majority than measurements do.
+  column_type verdict(char decimal_mark) const {
+    const std::size_t reals = exponents + (decimal_mark == ',' ? with_comma : with_point).count;
+    const std::size_t others = words + (decimal_mark == ',' ? with_point : with_comma).count;
+    if (has_code) return column_type::text;
+    if (integers + reals == 0) return others + missing_marks > 0 ? column_type::text : column_type::unseen;
+    if (reals > 0) return integers + reals > others ? column_type::seen_real : column_type::text;
+    return integers >= 9 * others ? column_type::seen_integer : column_type::text;
+  }
+};
+
+std::vector<column_tally> tally_columns(input_sample sample, const input_hints& hints,
+                                        const input_layout& layout) {
+  std::vector<column_tally> tallies(layout.columns.size());
+  const bool try_comma = !hints.decimal_mark && layout.dialect.delimiter != ',';
+  std::vector<csv_cell> cells;
+  for (std::string_view rest = sample.text.substr(layout.preamble_bytes); !rest.empty();) {
+    const auto record = frame_csv(rest, sample.complete, layout.newline, layout.dialect, cells);
+    if (!record) break;
+    rest.remove_prefix(record->size);
+    while (cells.size() > tallies.size() && cells.back().blank()) cells.pop_back();
+    if (!record->flaw.empty() || cells.size() != tallies.size()) continue;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      if (const auto text = trimmed(cells[column].text); !text.empty()) {
+        tallies[column].count(text, layout.numbers, try_comma);
+      } else if (cells[column].quoted && !std::ranges::all_of(cells, &csv_cell::quoted)) {
+        ++tallies[column].words;  // Where every cell is quoted, "" says nothing.
+      }
+    }
+  }
+  return tallies;
+}
+
+char detect_decimal_mark(const std::vector<column_tally>& tallies, const input_hints& hints,
+                         const input_layout& layout) {
+  fractions points;
+  fractions commas;
+  for (std::size_t column = 0; column < tallies.size(); ++column) {
+    const auto declared = hints.types.find(layout.columns[column]);
+    if (declared != hints.types.end() && declared->second == column_type::text) continue;
+    if (tallies[column].verdict('.') != column_type::text) points.add(tallies[column].with_point);
+    if (tallies[column].verdict(',') != column_type::text) commas.add(tallies[column].with_comma);
+  }
+  if (points.certain && (!commas.certain || points.count >= commas.count)) return '.';
+  if (commas.certain) return ',';
+  // Semicolons are the delimiter where the comma is the decimal mark.
+  const bool semicolons = layout.dialect.delimiter == ';';
+  const fractions& unexpected = semicolons ? points : commas;
+  if (unexpected.count > 0) {
+    throw fatal_error(
+        fmt::format("{}: '{}' may be a fraction or a number of thousands; say which mark starts a fraction, "
+                    "with `decimal: point` or `decimal: comma`",
+                    hints.name, unexpected.example));
+  }
+  return commas.count > 0 ? ',' : '.';
+}
+
+}  // namespace
+
+void detect_column_types(input_sample sample, const input_hints& hints, input_layout& layout) {
+  if (hints.decimal_mark) layout.numbers = {*hints.decimal_mark, true};
+  const auto tallies = tally_columns(sample, hints, layout);
+  if (!hints.decimal_mark) layout.numbers.decimal_mark = detect_decimal_mark(tallies, hints, layout);
+  for (std::size_t column = 0; column < tallies.size(); ++column) {
+    const column_tally& tally = tallies[column];
+    // As a number, 20170105 would be a moment in the first hours of 1970.
+    const bool compact_dates =
+        layout.columns[column] == hints.time_field && tally.dates * 10 > tally.integers * 9;
+    layout.types.push_back(compact_dates ? column_type::text : tally.verdict(layout.numbers.decimal_mark));
+  }
+  apply_declared_types(hints, layout);
+}
+
+void apply_declared_types(const input_hints& hints, input_layout& layout) {
+  if (hints.decimal_mark) layout.numbers = {*hints.decimal_mark, true};
+  for (std::size_t column = 0; column < layout.columns.size(); ++column) {
+    const auto declared = hints.types.find(layout.columns[column]);
+    if (declared != hints.types.end()) layout.types[column] = declared->second;
+  }
+}
+
+}  // namespace meander

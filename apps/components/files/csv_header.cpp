@@ -1,0 +1,206 @@
+// Finds a CSV file's delimiter and its header, which a title or notes may precede.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include <meander/error.hpp>
+
+#include "input_layout.hpp"
+
+namespace meander {
+namespace {
+
+constexpr std::size_t rows_to_judge_by = 200;
+
+struct sample_row {
+  std::vector<csv_cell> cells;
+  std::string_view flaw;
+  std::uint64_t line = 0;
+  std::uint64_t last_line = 0;
+  std::string_view text;
+  std::size_t end = 0;
+  bool follows_blank = false;
+
+  std::size_t width() const { return flaw.empty() ? cells.size() : 0; }
+  std::size_t filled() const {
+    return cells.size() - static_cast<std::size_t>(std::ranges::count_if(cells, &csv_cell::blank));
+  }
+  /// The width without empty cells at the end.
+  std::size_t extent() const {
+    std::size_t size = cells.size();
+    while (size > 0 && cells[size - 1].blank()) --size;
+    return size;
+  }
+  std::size_t numbers() const {
+    return static_cast<std::size_t>(std::ranges::count_if(cells, [](const csv_cell& cell) {
+      return read_number(trimmed(cell.text), {'.'}).what != number_reading::kind::none ||
+             read_number(trimmed(cell.text), {','}).what != number_reading::kind::none;
+    }));
+  }
+};
+
+using sample_rows = std::vector<sample_row>;
+
+/// The first rows that are not blank, from `first_line` on.
+sample_rows split_rows(input_sample sample, char newline, csv_dialect dialect, std::uint64_t first_line) {
+  sample_rows rows;
+  sample_row row;
+  while (row.end < sample.text.size() && rows.size() < rows_to_judge_by) {
+    const std::string_view rest = sample.text.substr(row.end);
+    row.line = row.last_line + 1;
+    const auto record = row.line < first_line ? frame_line(rest, sample.complete, newline)
+                                              : frame_csv(rest, sample.complete, newline, dialect, row.cells);
+    if (!record) break;
+    row.flaw = record->flaw;
+    row.text = record->text;
+    row.last_line += record->lines;
+    row.end += record->size;
+    const bool blank = row.flaw.empty() && is_blank_row(row.cells);
+    if (!blank) rows.push_back(row);
+    row.follows_blank = blank;
+  }
+  return rows;
+}
+
+struct majority {
+  std::size_t size = 0;
+  std::size_t rows = 0;
+};
+
+/// Of sizes that are equally common, the largest.
+majority most_common(const sample_rows& rows, std::size_t (sample_row::*measure)() const) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const auto& row : rows) ++counts[(row.*measure)()];
+  majority best;
+  for (const auto& [size, count] : counts) {
+    if (count >= best.rows) best = {size, count};
+  }
+  return best;
+}
+
+bool is_note(const sample_row& row) {
+  return row.text.starts_with("# ") || row.text == "#";
+}
+
+/// The one that gives the largest share of rows the same width. Commas come last, since they also occur in
+/// the names and numbers of files that use another delimiter.
+char detect_delimiter(input_sample sample, char newline, std::uint64_t first_line) {
+  char best = ',';
+  double best_share = 0;
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    sample_rows rows = split_rows(sample, newline, {delimiter, true}, first_line);
+    std::erase_if(rows, is_note);
+    const auto all_rows = static_cast<double>(rows.size());
+    std::erase_if(rows, [](const sample_row& row) { return row.width() < 2; });
+    if (rows.empty()) continue;
+    const double share = static_cast<double>(most_common(rows, &sample_row::width).rows) / all_rows;
+    // A lesser share for anything but a comma is a character that some cells happen to hold.
+    if (share > best_share && (delimiter == ',' || share >= 0.25)) {
+      best = delimiter;
+      best_share = share;
+    }
+  }
+  return best;
+}
+
+/// Passes over rows that are narrower than the table, but only for a row that is clearly a header.
+std::size_t find_header(const sample_rows& rows) {
+  const std::size_t width = most_common(rows, &sample_row::extent).size;
+  bool only_titles = width > 2;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const sample_row& row = rows[index];
+    // Data frames are saved with no name over their first column.
+    const std::size_t unnamed_index = width > 2 && row.cells[0].blank() ? 1 : 0;
+    if (is_note(row) && index + 1 < rows.size() &&
+        (is_note(rows[index + 1]) || rows[index + 1].numbers() == 0) && row.width() != width)
+      continue;
+    if (row.filled() + unnamed_index < width) {
+      only_titles = only_titles && row.filled() == 1;
+      continue;
+    }
+    const bool above_numbers = index + 1 < rows.size() && rows[index + 1].numbers() > 0;
+    return row.numbers() == 0 && (row.follows_blank || above_numbers || only_titles) ? index : 0;
+  }
+  return 0;
+}
+
+bool looks_like_data(const sample_row& row) {
+  return row.numbers() == row.filled() || std::ranges::any_of(row.cells, [](const csv_cell& cell) {
+           const auto read = read_number(trimmed(cell.text), {});
+           return read.what == number_reading::kind::code || read.number.type() == value::kind::real;
+         });
+}
+
+bool is_padded(const sample_row& header, char delimiter) {
+  const auto delimiters = std::ranges::count(header.text, delimiter);
+  std::ptrdiff_t spaced = 0;
+  for (std::size_t at = 1; at < header.text.size(); ++at)
+    spaced += header.text[at - 1] == delimiter && header.text[at] == ' ' ? 1 : 0;
+  return delimiters > 0 && spaced == delimiters;
+}
+
+/// An empty name becomes "column_3", and a second "flow" becomes "flow_2".
+std::vector<std::string> column_names(const sample_row& header, std::size_t count) {
+  std::vector<std::string> names;
+  for (std::size_t column = 0; column < count; ++column) {
+    const std::string name(trimmed(header.cells[column].unescaped()));
+    names.push_back(is_utf8(name) ? name : from_windows_1252(name).value_or(printable(name)));
+  }
+  std::set<std::string> taken(names.begin(), names.end());
+  std::map<std::string, int> uses;
+  for (std::size_t column = 0; column < count; ++column) {
+    std::string& name = names[column];
+    const std::string stem = name.empty() ? fmt::format("column_{}", column + 1) : name;
+    int& use = ++uses[stem];
+    if (use == 1 && !name.empty()) continue;
+    name = stem;
+    for (use = std::max(use - 1, 1); !taken.insert(name).second;) name = fmt::format("{}_{}", stem, ++use);
+  }
+  return names;
+}
+
+}  // namespace
+
+void detect_header(input_sample sample, const input_hints& hints, input_layout& layout) {
+  std::optional<char> delimiter = hints.delimiter;
+  std::uint64_t first_line = hints.header_line.value_or(1);
+  // Excel's way to state the delimiter.
+  if (const auto line = frame_line(sample.text, true, layout.newline);
+      line && line->text.size() == 5 && line->text.starts_with("sep=")) {
+    delimiter = delimiter.value_or(line->text.back());
+    first_line = std::max<std::uint64_t>(first_line, 2);
+  }
+  layout.dialect.delimiter = delimiter ? *delimiter : detect_delimiter(sample, layout.newline, first_line);
+  if (!hints.columns.empty()) {
+    layout.columns = hints.columns;
+    return;
+  }
+
+  const sample_rows rows = split_rows(sample, layout.newline, {layout.dialect.delimiter, true}, first_line);
+  if (rows.empty()) {
+    if (sample.complete && !hints.header_line) return;
+    throw fatal_error(hints.name + " has no header in its first 4 MiB, or none at `header_line`");
+  }
+  const auto header = rows.begin() + static_cast<std::ptrdiff_t>(hints.header_line ? 0 : find_header(rows));
+  const std::string place = fmt::format("{} line {}", hints.name, header->line);
+  if (!header->flaw.empty()) throw fatal_error(fmt::format("{}: in the header, {}", place, header->flaw));
+  if (!hints.header_line && looks_like_data(*header)) {
+    throw fatal_error(
+        fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
+                    "header's line with `header_line`",
+                    place, printable(header->text, 80)));
+  }
+
+  // Columns at the end with neither name nor content come from a delimiter at the end of each line.
+  std::size_t count = header->extent();
+  for (auto row = header; row != rows.end(); ++row)
+    count = std::max(count, std::min(row->extent(), header->width()));
+  layout.columns = column_names(*header, count);
+  layout.dialect.padded = is_padded(*header, layout.dialect.delimiter);
+  layout.preamble_bytes += header->end;
+  layout.preamble_lines = header->last_line;
+}
+
+}  // namespace meander

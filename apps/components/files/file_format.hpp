@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <meander/options.hpp>
+
+namespace meander {
+
+enum class file_format : std::uint8_t { csv, jsonl, json, lines };
+
+std::string name_of(file_format format);
+
+/// What the `format` option says, or else the path's extension. Nothing if neither tells.
+std::optional<file_format> choose_format(const options& component, std::string_view path);
+
+/// What the `delimiter` option says, or a tab for a path that ends in ".tsv".
+std::optional<char> choose_delimiter(const options& component, std::string_view path);
+
+/// The `columns` option: distinct names, or none.
+std::vector<std::string> choose_columns(const options& component);
+
+/// Refuses those of the named options that are given, unless the format is CSV.
+void require_csv_for(const options& component, std::optional<file_format> format,
+                     const std::vector<std::string>& names);
+
+}  // namespace meander

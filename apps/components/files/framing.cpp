@@ -1,0 +1,116 @@
+#include "framing.hpp"
+
+#include <algorithm>
+
+namespace meander {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+bool is_space(char c) {
+  return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+/// The quote that closes a cell whose content starts at `from`.
+std::size_t find_closing_quote(std::string_view text, std::size_t from, bool& doubled) {
+  for (std::size_t at = text.find('"', from);; at = text.find('"', at + 2)) {
+    if (at == npos || at + 1 == text.size() || text[at + 1] != '"') return at;
+    doubled = true;
+  }
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::optional<frame> frame_line(std::string_view text, bool complete, char newline) {
+  const std::size_t end = text.find(newline);
+  if (end == npos && !complete) return std::nullopt;
+  std::string_view line = text.substr(0, end);
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return frame{line, end == npos ? text.size() : end + 1};
+}
+
+std::optional<frame> frame_json_value(std::string_view text, bool complete) {
+  const auto first = [text](std::size_t size) { return frame{text.substr(0, size), size}; };
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (in_string) {
+      if (c == '\\') ++at;
+      in_string = c != '"';
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if (depth == 0) {
+      if (at > 0 && (c == ',' || c == ']' || is_space(c))) return first(at);
+    } else if ((c == '}' || c == ']') && --depth == 0) {
+      return first(at + 1);
+    }
+  }
+  return complete ? std::optional(first(text.size())) : std::nullopt;
+}
+
+std::string csv_cell::unescaped() const {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    plain += text[at];
+    if (has_doubled_quotes && text[at] == '"') ++at;
+  }
+  return plain;
+}
+
+std::optional<frame> frame_csv(std::string_view text, bool complete, char newline, csv_dialect dialect,
+                               std::vector<csv_cell>& cells) {
+  cells.clear();
+  std::optional<frame> record = frame_line(text, complete, newline);
+  if (!record) return record;
+  const auto flawed = [&](std::string_view flaw) {
+    auto first_line = frame_line(text, complete, newline);
+    if (first_line) first_line->flaw = flaw;
+    return first_line;
+  };
+
+  std::size_t end = record->text.size();
+  for (std::size_t at = 0;; ++at) {
+    if (cells.size() == max_fields) return flawed("the row has more than 16384 cells");
+    while (dialect.padded && at < end && text[at] == ' ') ++at;
+    csv_cell& cell = cells.emplace_back();
+    const std::size_t start = at;
+    if (at == end || text[at] != '"') {
+      while (at < end && text[at] != dialect.delimiter) ++at;
+      cell.text = {text.data() + start, at - start};
+    } else {
+      at = find_closing_quote(text, start + 1, cell.has_doubled_quotes);
+      if (at == npos) return complete ? flawed("a quote is never closed") : std::nullopt;
+      cell.quoted = true;
+      cell.text = text.substr(start + 1, at - start - 1);
+      if (++at > end) {
+        const auto last_line = frame_line(text.substr(at), complete, newline);
+        if (!last_line) return std::nullopt;
+        end = at + last_line->text.size();
+        record->text = text.substr(0, end);
+        record->size = at + last_line->size;
+        record->lines += static_cast<std::uint64_t>(std::ranges::count(cell.text, newline));
+      }
+      while (at < end && text[at] == ' ' && dialect.delimiter != ' ') ++at;
+      if (at < end && text[at] != dialect.delimiter) {
+        return flawed(R"(text follows a closing quote; a quote inside a quoted cell is written twice (""))");
+      }
+    }
+    if (at == end) return record;
+  }
+}
+
+bool is_blank_row(const std::vector<csv_cell>& cells) {
+  // A lone "" is how a row of one empty text is written.
+  return std::ranges::all_of(cells, &csv_cell::blank) && !(cells.size() == 1 && cells[0].quoted);
+}
+
+}  // namespace meander

@@ -1,0 +1,66 @@
+#include "input_layout.hpp"
+
+#include <algorithm>
+
+#include <meander/error.hpp>
+
+namespace meander {
+namespace {
+
+void require_text(std::string_view start, const std::string& name) {
+  if (start.starts_with("\x1F\x8B")) throw fatal_error(name + " is compressed with gzip; unpack it first");
+  if (start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0")) {
+    throw fatal_error(name + " is a workbook or a zip archive; save it as CSV");
+  }
+  if (start.substr(0, 16).find('\0') != std::string_view::npos) {
+    throw fatal_error(name + " is not text in UTF-8, UTF-16 or Windows-1252");
+  }
+}
+
+/// Old Macs end lines with a carriage return, and have line feeds only inside cells.
+char detect_newline(std::string_view text) {
+  text = text.substr(0, 64 << 10);
+  if (text.find("\r\n") != std::string_view::npos) return '\n';
+  return std::ranges::count(text, '\r') > std::ranges::count(text, '\n') ? '\r' : '\n';
+}
+
+/// People give either extension to either kind of JSON file, so the content decides.
+file_format detect_json_format(std::string_view text, file_format named, char newline) {
+  text = trimmed(text);
+  const std::string_view first_line = trimmed(text.substr(0, text.find(newline)));
+  const bool array_of_objects = text.starts_with('[') && trimmed(text.substr(1)).find_first_of("{]") == 0;
+  return array_of_objects || first_line == "{" ? file_format::json : named;
+}
+
+}  // namespace
+
+input_sample take_sample(text_input& input) {
+  while (input.ahead().size() <= sample_bytes && input.more()) {
+  }
+  return {input.ahead().substr(0, sample_bytes), input.complete() && input.ahead().size() <= sample_bytes};
+}
+
+input_layout detect_layout(input_sample sample, const input_hints& hints) {
+  require_text(sample.text, hints.name);
+  input_layout layout;
+  layout.surely_utf8 = is_mostly_utf8(sample.text);
+  while (sample.text.starts_with(byte_order_mark)) {
+    layout.preamble_bytes += byte_order_mark.size();
+    sample.text.remove_prefix(byte_order_mark.size());
+  }
+  layout.newline = detect_newline(sample.text);
+  const bool starts_as_json = trimmed(sample.text).find_first_of("{[") == 0;
+  layout.format = hints.format.value_or(starts_as_json ? file_format::jsonl : file_format::csv);
+
+  if (layout.format == file_format::csv) {
+    if (trimmed(sample.text).starts_with("{\"")) {
+      throw fatal_error(hints.name + " holds JSON, not CSV; say `format: jsonl`");
+    }
+    detect_header(sample, hints, layout);
+  } else if (layout.format != file_format::lines) {
+    layout.format = detect_json_format(sample.text, layout.format, layout.newline);
+  }
+  return layout;
+}
+
+}  // namespace meander

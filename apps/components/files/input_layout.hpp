@@ -1,0 +1,77 @@
+#pragma once
+
+// How an input is written. It is worked out once, from a sample at the start, and then kept in the source's
+// position.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cells.hpp"
+#include "file_format.hpp"
+#include "framing.hpp"
+#include "text_input.hpp"
+
+namespace meander {
+
+/// What a job says about its input. The rest is detected.
+struct input_hints {
+  std::string name;  ///< For messages.
+  std::optional<file_format> format;
+  std::map<std::string, column_type> types;
+  std::optional<char> delimiter;
+  std::optional<char> decimal_mark;
+  std::optional<std::uint64_t> header_line;
+  /// Names for the columns of a file that has no header.
+  std::vector<std::string> columns;
+  /// The event-time field, unless the job gives its format.
+  std::string time_field;
+};
+
+struct input_layout {
+  /// `json` stands for values that may span lines, in an array or one after another.
+  file_format format = file_format::lines;
+  char newline = '\n';
+  /// Otherwise a record that is not UTF-8 may be Windows-1252.
+  bool surely_utf8 = false;
+  /// What precedes the first record: a byte-order mark, a title, the header.
+  std::uint64_t preamble_bytes = 0;
+  std::uint64_t preamble_lines = 0;
+
+  // For CSV.
+  csv_dialect dialect;
+  number_style numbers;
+  std::vector<std::string> columns;
+  std::vector<column_type> types;
+
+  void serialize(auto& archive) {
+    archive(format, newline, surely_utf8, preamble_bytes, preamble_lines, dialect, numbers, columns, types);
+  }
+};
+
+inline constexpr std::size_t sample_bytes = 4 << 20;
+
+struct input_sample {
+  std::string_view text;
+  bool complete = false;  ///< It is the whole input.
+};
+
+/// The start of a file, or what standard input has to give at once. Valid until the input's next more().
+input_sample take_sample(text_input& input);
+
+/// All but the columns' types. Throws `fatal_error` for input that is not text, or has no header.
+input_layout detect_layout(input_sample sample, const input_hints& hints);
+
+/// The CSV part of detect_layout(). The sample starts after any byte-order mark.
+void detect_header(input_sample sample, const input_hints& hints, input_layout& layout);
+
+/// Fills in `types` and `numbers`. Throws `fatal_error` if the numbers can be read in two ways.
+void detect_column_types(input_sample sample, const input_hints& hints, input_layout& layout);
+
+/// Lets what the job declares override what was detected.
+void apply_declared_types(const input_hints& hints, input_layout& layout);
+
+}  // namespace meander

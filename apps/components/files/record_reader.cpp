@@ -1,0 +1,149 @@
+#include "record_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+namespace meander {
+namespace {
+
+constexpr std::uint64_t chunk_bytes = 1 << 20;
+constexpr std::chrono::milliseconds patience{50};
+constexpr std::string_view too_long = "the record is longer than 16 MiB";
+constexpr std::size_t shown_of_long_record = 1024;
+
+using json_nesting = reading_state::json_nesting;
+
+}  // namespace
+
+void record_reader::read(std::size_t limit, source_output& out) {
+  if (input_.offset() == 0) skip_preamble();
+  row_builder builder(state_.layout, hints_);
+  const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
+  const auto count = [&out] { return out.places.size() + out.rejected.size(); };
+  while (count() < limit && input_.offset() < chunk_end) {
+    if (!input_.ahead().empty() && state_.inside_long_line) {
+      skip_long_line(chunk_end - input_.offset());
+      continue;
+    }
+    if (!input_.ahead().empty() && advance(builder, out)) continue;
+    if (!input_.more(count() == 0 ? patience : std::chrono::milliseconds{0})) break;
+  }
+  while (input_.ahead().empty() && input_.more()) {
+  }
+  out.finished = input_.ahead().empty() && input_.complete();
+
+  if (out.finished && state_.nesting != json_nesting::outside_array) {
+    // The complaint counts as a record, so it may have to wait for the next chunk.
+    out.finished = count() < limit;
+    if (out.finished) {
+      out.rejected.push_back({++state_.last_place, "the input ends before its JSON array is closed", ""});
+      state_.nesting = json_nesting::outside_array;
+    }
+  }
+  if (!out.places.empty()) out.rows = builder.rows();
+}
+
+void record_reader::skip_preamble() {
+  input_.consume(state_.layout.preamble_bytes);
+  state_.last_place += state_.layout.preamble_lines;
+  if (state_.layout.format == file_format::json) state_.last_place |= counted_places;
+}
+
+void record_reader::skip_long_line(std::size_t most_bytes) {
+  const std::string_view text = input_.ahead().substr(0, most_bytes);
+  const std::size_t end = text.find(state_.layout.newline);
+  state_.inside_long_line = end == std::string_view::npos;
+  input_.consume(state_.inside_long_line ? text.size() : end + 1);
+}
+
+bool record_reader::skip_json_punctuation() {
+  const char next = input_.ahead().front();
+  const bool in_array = state_.nesting != json_nesting::outside_array;
+  if (next == '[' && !in_array)
+    state_.nesting = json_nesting::before_element;
+  else if (next == ']' && in_array)
+    state_.nesting = json_nesting::outside_array;
+  else if (next == ',' && state_.nesting == json_nesting::after_element)
+    state_.nesting = json_nesting::before_element;
+  else if (!trimmed({&next, 1}).empty())
+    return false;
+  input_.consume(1);
+  return true;
+}
+
+std::optional<frame> record_reader::find_record(std::string_view text, bool complete) {
+  const input_layout& layout = state_.layout;
+  if (layout.format == file_format::csv)
+    return frame_csv(text, complete, layout.newline, layout.dialect, cells_);
+  if (layout.format == file_format::json) return frame_json_value(text, complete);
+  return frame_line(text, complete, layout.newline);
+}
+
+bool record_reader::advance(row_builder& builder, source_output& out) {
+  const bool json_values = state_.layout.format == file_format::json;
+  if (json_values && skip_json_punctuation()) return true;
+
+  // Looking no further than the limit makes the outcome independent of how much happens to be buffered.
+  const bool beyond_limit = input_.ahead().size() > max_record_bytes;
+  const std::string_view text = input_.ahead().substr(0, max_record_bytes);
+  if (const auto record = find_record(text, input_.complete() && !beyond_limit)) {
+    accept(*record, builder, out);
+    state_.last_place += record->lines;
+    input_.consume(record->size);
+    if (state_.nesting == json_nesting::before_element) state_.nesting = json_nesting::after_element;
+    return true;
+  }
+  if (!beyond_limit) return false;
+
+  if (json_values) {
+    throw fatal_error(fmt::format("{} record {}: {}, or a bracket or quote is never closed", hints_.name,
+                                  state_.last_place - counted_places + 1, too_long));
+  }
+  const std::string_view line = text.substr(0, text.find(state_.layout.newline));
+  const std::string_view cause = line.size() < text.size() ? "a quote is not closed within 16 MiB" : too_long;
+  out.rejected.push_back({++state_.last_place, std::string(cause), printable(line, shown_of_long_record)});
+  state_.inside_long_line = true;
+  return true;
+}
+
+void record_reader::accept(const frame& record, row_builder& builder, source_output& out) {
+  const std::uint64_t place = state_.last_place + 1;
+  table& rows = *builder.rows();
+  try {
+    if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
+    build_row(record.text, builder);
+    if (rows.size() == out.places.size()) return;
+    if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
+    out.places.push_back(place);
+  } catch (const record_error& cause) {
+    if (rows.size() > out.places.size()) rows.remove_last_row();
+    out.rejected.push_back({place, cause.what(), printable(record.text)});
+  }
+}
+
+/// Adds nothing for a blank record.
+void record_reader::build_row(std::string_view text, row_builder& builder) {
+  const input_layout& layout = state_.layout;
+  std::optional<std::string> converted;
+  if (!is_utf8(text)) {
+    if (layout.surely_utf8)
+      throw record_error("the record has bytes that are not valid in the file's encoding");
+    converted = from_windows_1252(text);
+    if (!converted)
+      throw record_error("the record is neither UTF-8 nor Windows-1252; save the file as UTF-8");
+    text = *converted;
+    if (layout.format == file_format::csv) frame_csv(text, true, layout.newline, layout.dialect, cells_);
+  }
+
+  if (layout.format == file_format::lines) {
+    builder.add_line(text);
+  } else if (layout.format == file_format::csv) {
+    if (!is_blank_row(cells_)) builder.add_csv(cells_);
+  } else {
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Joined files.
+    if (!trimmed(text).empty()) builder.add_json(text);
+  }
+}
+
+}  // namespace meander

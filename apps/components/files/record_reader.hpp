@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <meander/step.hpp>
+#include <meander/time.hpp>
+
+#include "input_layout.hpp"
+#include "row_builder.hpp"
+#include "text_input.hpp"
+
+namespace meander {
+
+/// Places are line numbers, except in JSON arrays, where one line can hold many records. Those are counted
+/// from here.
+inline constexpr std::uint64_t counted_places = std::uint64_t{1} << 47;
+
+/// All that a reader knows besides its input's offset.
+struct reading_state {
+  enum class json_nesting : std::uint8_t { outside_array, before_element, after_element };
+
+  input_layout layout;
+  std::uint64_t last_place = 0;
+  json_nesting nesting = json_nesting::outside_array;
+  /// A line that is too long has been rejected, and its end is yet to come.
+  bool inside_long_line = false;
+
+  void serialize(auto& archive) { archive(layout, last_place, nesting, inside_long_line); }
+};
+
+/// Turns text into rows and rejections, a chunk at a time. For a file, a chunk depends only on the bytes,
+/// the state and the limit.
+class record_reader {
+ public:
+  record_reader(text_input input, reading_state state, input_hints hints, std::optional<time_reader> time)
+      : input_(std::move(input)),
+        state_(std::move(state)),
+        hints_(std::move(hints)),
+        time_(std::move(time)) {}
+
+  void read(std::size_t limit, source_output& out);
+
+  const reading_state& state() const { return state_; }
+  text_input::mark position() const { return input_.position(); }
+
+ private:
+  void skip_preamble();
+  void skip_long_line(std::size_t most_bytes);
+  /// Consumes a record or something between records, or returns false if it needs more text.
+  bool advance(row_builder& builder, source_output& out);
+  bool skip_json_punctuation();
+
+  std::optional<frame> find_record(std::string_view text, bool complete);
+  void accept(const frame& record, row_builder& builder, source_output& out);
+  void build_row(std::string_view text, row_builder& builder);
+
+  text_input input_;
+  reading_state state_;
+  input_hints hints_;
+  std::optional<time_reader> time_;
+  std::vector<csv_cell> cells_;
+};
+
+}  // namespace meander

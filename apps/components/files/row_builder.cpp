@@ -1,0 +1,96 @@
+#include "row_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include <meander/error.hpp>
+#include <meander/json.hpp>
+
+namespace meander {
+namespace {
+
+column_type type_of_first_value(std::string_view text, number_style style) {
+  const number_reading read = read_number(text, style);
+  if (read.what != number_reading::kind::plain) return column_type::text;
+  return read.number.type() == value::kind::integer ? column_type::seen_integer : column_type::seen_real;
+}
+
+}  // namespace
+
+value row_builder::read_cell(const csv_cell& cell, std::size_t column) {
+  if (cell.text.empty() && !cell.quoted) return {};
+  column_type& type = layout_.types[column];
+  if (type == column_type::unseen && !cell.blank())
+    type = type_of_first_value(trimmed(cell.text), layout_.numbers);
+  if (type != column_type::text && type != column_type::unseen) {
+    return read_typed_cell(cell.text, type, layout_.numbers, layout_.columns[column]);
+  }
+  return value::text(cell.has_doubled_quotes ? memory_.copy(cell.unescaped()) : memory_.copy(cell.text));
+}
+
+void row_builder::add_csv(std::span<const csv_cell> cells) {
+  const std::size_t width = layout_.columns.size();
+  if (cells.size() < width || !std::ranges::all_of(cells.subspan(width), &csv_cell::blank)) {
+    throw record_error(fmt::format(
+        "the row has {} cell{}, but the header has {}{}", cells.size(), cells.size() == 1 ? "" : "s", width,
+        width == 1
+            ? "; if line " + std::to_string(layout_.preamble_lines) + " is not the header, give `header_line`"
+            : ""));
+  }
+  if (rows_->shapes().empty()) rows_->add_shape(std::make_shared<const shape>(layout_.columns));
+  const std::span<value> row = rows_->add_row(0);
+  for (std::size_t column = 0; column < width; ++column) row[column] = read_cell(cells[column], column);
+}
+
+void row_builder::add_json(std::string_view text) {
+  const value record = parse_json(text, memory_);
+  if (record.type() != value::kind::object) {
+    throw record_error(fmt::format("expected a JSON object, found {}", describe(record.type())));
+  }
+  add_object(record.as_object());
+}
+
+void row_builder::add_line(std::string_view text) {
+  const member line{"line", value::text(memory_.copy(text))};
+  add_object({&line, 1});
+}
+
+void row_builder::add_object(std::span<const member> members) {
+  const object_plan& plan = plan_for(members);
+  const std::span<value> row = rows_->add_row(plan.shape_index);
+  for (std::size_t key = 0; key < members.size(); ++key) row[plan.columns[key]] = members[key].content;
+  for (const auto& [column, type] : plan.declared) {
+    row[column] = convert_value(row[column], type, (*rows_->shapes()[plan.shape_index])[column], memory_);
+  }
+}
+
+const row_builder::object_plan& row_builder::plan_for(std::span<const member> members) {
+  for (const object_plan& plan : recent_plans_) {
+    if (std::ranges::equal(plan.keys, members, std::equal_to<std::string_view>{}, {}, &member::name))
+      return plan;
+  }
+  if (members.size() > max_fields) throw record_error("the object has more than 16384 fields");
+
+  object_plan plan;
+  shape fields;
+  std::map<std::string_view, std::size_t> columns;
+  for (const member& each : members) {
+    const auto [entry, is_new] = columns.try_emplace(each.name, fields.size());
+    if (is_new) fields.emplace_back(each.name);
+    plan.keys.emplace_back(each.name);
+    plan.columns.push_back(entry->second);
+  }
+  for (const auto& [name, type] : hints_.types) {
+    if (const auto found = columns.find(name); found != columns.end())
+      plan.declared.emplace_back(found->second, type);
+  }
+  plan.shape_index = rows_->add_shape(std::make_shared<const shape>(std::move(fields)));
+
+  constexpr std::size_t most_plans = 32;
+  if (recent_plans_.size() == most_plans) recent_plans_.clear();
+  return recent_plans_.emplace_back(std::move(plan));
+}
+
+}  // namespace meander

@@ -1,0 +1,149 @@
+#include "row_writer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <meander/json.hpp>
+
+#include "cells.hpp"
+#include "framing.hpp"
+
+namespace meander {
+namespace {
+
+bool may_run_as_formula(std::string_view text) {
+  const std::string_view content = trimmed(text);
+  if (content.empty()) return false;
+  const char first = content.front();
+  if (first == '=' || first == '@') return true;
+  return (first == '+' || first == '-') && content.size() > 1 &&
+         read_number(content, {}).what == number_reading::kind::none;
+}
+
+}  // namespace
+
+void row_writer::append_rows(const table& rows, std::string& out,
+                             std::vector<step_output::rejection>& rejected) {
+  if (format_ == file_format::csv) return append_csv(rows, out, rejected);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto cells = rows.cells(row);
+    if (format_ == file_format::json) {
+      out += std::exchange(state_.begun, true) ? ",\n" : "[\n";
+      append_json(out, rows, row);
+      continue;
+    }
+    if (format_ == file_format::jsonl || cells.size() != 1) {
+      append_json(out, rows, row);
+    } else if (cells[0].type() != value::kind::text) {
+      if (!cells[0].is_null()) append_json(out, cells[0]);
+    } else if (cells[0].as_text().find('\n') == std::string_view::npos) {
+      out += cells[0].as_text();
+    } else {
+      rejected.push_back(
+          {static_cast<cause>(row), "the text has a line break, which `format: lines` cannot hold"});
+      continue;
+    }
+    out += '\n';
+  }
+}
+
+void row_writer::append_end(std::string& out) {
+  if (format_ == file_format::json) out += state_.begun ? "\n]\n" : "[]\n";
+  if (format_ == file_format::csv && !state_.begun && !state_.columns.empty()) append_header(out);
+}
+
+void row_writer::append_csv(const table& rows, std::string& out,
+                            std::vector<step_output::rejection>& rejected) {
+  std::vector<std::optional<csv_plan>> plans(rows.shapes().size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (state_.columns.empty()) state_.columns = rows.fields(row);
+    if (state_.columns.empty()) {
+      rejected.push_back({static_cast<cause>(row), "the record has no fields to make a CSV header of"});
+      continue;
+    }
+    auto& plan = plans[rows.shape_index(row)];
+    if (!plan) plan = plan_for(rows.fields(row));
+    if (!plan->objection.empty()) {
+      rejected.push_back({static_cast<cause>(row), plan->objection});
+      continue;
+    }
+    if (!state_.begun) append_header(out);
+    const auto cells = rows.cells(row);
+    for (const auto& cell : plan->cell_of_column) {
+      if (cell) append_cell(out, cells[*cell]);
+      out += state_.delimiter;
+    }
+    out.pop_back();
+    out += state_.line_end;
+  }
+}
+
+row_writer::csv_plan row_writer::plan_for(const shape& fields) const {
+  csv_plan plan;
+  plan.cell_of_column.resize(state_.columns.size());
+  for (std::size_t cell = 0; cell < fields.size(); ++cell) {
+    const bool in_place = cell < state_.columns.size() && state_.columns[cell] == fields[cell];
+    const auto column = in_place ? cell : find_field(state_.columns, fields[cell]);
+    if (!column) {
+      plan.objection = "the field '" + fields[cell] +
+                       "' is not in the CSV header; list every field in `columns`, drop it with a `map`, or "
+                       "write JSON Lines";
+      break;
+    }
+    plan.cell_of_column[*column] = cell;
+  }
+  return plan;
+}
+
+void row_writer::append_header(std::string& out) {
+  for (const auto& name : state_.columns) {
+    append_text_cell(out, name);
+    out += state_.delimiter;
+  }
+  out.pop_back();
+  out += state_.line_end;
+  state_.begun = true;
+}
+
+void row_writer::append_cell(std::string& out, value content) const {
+  switch (content.type()) {
+    case value::kind::null:
+      return;
+    case value::kind::text:
+      return append_text_cell(out, content.as_text());
+    case value::kind::real: {
+      if (!std::isfinite(content.as_real())) return;  // Null, as in JSON.
+      const auto start = static_cast<std::ptrdiff_t>(out.size());
+      append_json(out, content);
+      if (state_.decimal_mark != '.') std::replace(out.begin() + start, out.end(), '.', state_.decimal_mark);
+      return;
+    }
+    case value::kind::array:
+    case value::kind::object: {
+      std::string json;
+      append_json(json, content);
+      return append_text_cell(out, json);
+    }
+    default:
+      append_json(out, content);
+  }
+}
+
+void row_writer::append_text_cell(std::string& out, std::string_view text) const {
+  // Other delimiters are quoted too: a reader that guesses may split at them, and find a formula after one.
+  const auto is_special = [this](char c) {
+    return c == state_.delimiter || c == '"' || c == '\n' || c == '\r' || c == ',' || c == ';' || c == '\t';
+  };
+  const bool escaped = escape_formulas_ && may_run_as_formula(text);
+  if (!escaped && !text.empty() && text.front() != ' ' && text.back() != ' ' &&
+      std::ranges::none_of(text, is_special)) {
+    out += text;
+    return;
+  }
+  out += escaped ? "\"'" : "\"";
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  out += '"';
+}
+
+}  // namespace meander

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <meander/step.hpp>
+#include <meander/table.hpp>
+
+#include "file_format.hpp"
+
+namespace meander {
+
+/// What the text written so far binds the rest to.
+struct writing_state {
+  /// The CSV header, or the bracket that opens a JSON array, has been written.
+  bool begun = false;
+  std::vector<std::string> columns;
+  char delimiter = ',';
+  char decimal_mark = '.';
+  std::string line_end = "\n";
+
+  void serialize(auto& archive) { archive(begun, columns, delimiter, decimal_mark, line_end); }
+};
+
+/// Turns rows into text. The text does not depend on how the rows are divided among calls.
+class row_writer {
+ public:
+  row_writer(file_format format, bool escape_formulas, writing_state& state)
+      : format_(format), escape_formulas_(escape_formulas), state_(state) {}
+
+  void append_rows(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
+  /// Appends what follows the last row.
+  void append_end(std::string& out);
+
+ private:
+  /// How rows of one shape go under the header.
+  struct csv_plan {
+    std::vector<std::optional<std::size_t>> cell_of_column;
+    std::string objection;
+  };
+
+  void append_csv(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
+  csv_plan plan_for(const shape& fields) const;
+  void append_header(std::string& out);
+  void append_cell(std::string& out, value content) const;
+  void append_text_cell(std::string& out, std::string_view text) const;
+
+  file_format format_;
+  bool escape_formulas_;
+  writing_state& state_;
+};
+
+}  // namespace meander
