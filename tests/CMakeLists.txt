@@ -32,7 +32,7 @@ meander_tests(components FOLDER unit/components LABEL unit USES meander_componen
 
 meander_tests(files FOLDER unit/files LABEL unit USES meander_components)
 
-meander_tests(net FOLDER unit/net LABEL unit USES meander_net)
+meander_tests(net FOLDER unit/net LABEL unit USES meander_net OpenSSL::SSL)
 
 meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
 
