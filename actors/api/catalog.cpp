@@ -7,10 +7,9 @@
 namespace meander {
 
 void catalog::add(component_type type) {
-  const std::string name = type.name;
-  if (!types_.try_emplace(name, std::move(type)).second) {
-    throw job_error("there already is a component type named '" + name + "'");
-  }
+  const auto [entry, is_new] = types_.try_emplace(type.name);
+  if (!is_new) throw job_error("there already is a component type named '" + type.name + "'");
+  entry->second = std::move(type);
 }
 
 const component_type* catalog::find(std::string_view name) const {

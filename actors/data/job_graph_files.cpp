@@ -32,7 +32,7 @@ std::string if_exists(const options& request) {
 /// Never `lines`, which cannot hold a dead letter's fields.
 std::string format_of(std::string path) {
   for (char& letter : path) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  if (path.ends_with(".csv")) return "csv";
+  if (path.ends_with(".csv") || path.ends_with(".tsv")) return "csv";
   return path.ends_with(".json") ? "json" : "jsonl";
 }
 

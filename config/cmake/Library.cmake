@@ -34,6 +34,8 @@ endfunction()
 # build tree and under any prefix, because the program finds its library and plug-ins relative to itself.
 function(meander_ship target folder)
   add_dependencies(meander_product ${target})
+  # Otherwise CMake pads the built file's RPATH with an empty entry, which means the current folder.
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   if(target STREQUAL "meander")
     set(exported EXPORT MeanderTargets)
   endif()
