@@ -46,6 +46,7 @@ class table final : public records, public std::enable_shared_from_this<table> {
   arena& memory();
   /// Keeps alive whatever the values of `other` point to, so that they can be used without copying.
   void borrow_from(const table& other);
+  void borrow(std::shared_ptr<const arena> lender);
 
   const record_type& type() const override { return table_type(); }
   std::size_t size() const override { return rows_.size(); }
@@ -65,7 +66,6 @@ class table final : public records, public std::enable_shared_from_this<table> {
 
   class row_copier;
 
-  void borrow(std::shared_ptr<const arena> lender);
   bool points_into(const arena& lender) const;
 
   std::vector<shape_ptr> shapes_;

@@ -1,0 +1,119 @@
+#pragma once
+
+// The expression language of job files and subscriptions (docs/expressions.md). An `expression` is parsed
+// once and shared between threads. Each task makes its own `evaluator`, which finds the fields once for each
+// shape of a table.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <meander/error.hpp>
+#include <meander/options.hpp>
+#include <meander/table.hpp>
+#include <meander/value.hpp>
+
+namespace meander {
+
+inline constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
+inline constexpr std::size_t max_expression_depth = 128;
+
+/// An expression is wrong. The message starts as in "column 7: ".
+class expression_error : public job_error {
+ public:
+  expression_error(std::size_t column, const std::string& cause)
+      : job_error("column " + std::to_string(column) + ": " + cause), column_(column) {}
+
+  /// In characters, from 1.
+  std::size_t column() const { return column_; }
+
+ private:
+  std::size_t column_;
+};
+
+/// Every field that a record can have, if that is known.
+using known_fields = std::optional<std::vector<std::string>>;
+
+/// Fails the option, with the nearest name, if `name` is not among the known fields.
+void require_field(const options& option, std::string_view name, const known_fields& known);
+
+struct aggregate_call;
+struct expression_program;
+
+class expression {
+ public:
+  /// Throws `expression_error`. The functions named in `aggregates` may be called besides the usual ones.
+  static expression parse(std::string_view text, const std::vector<std::string>& aggregates = {});
+  /// Parses an option and checks its fields: with `aggregates`, only those inside their calls. Throws
+  /// `job_error` through options::fail().
+  static expression from_option(const options& option, const known_fields& known,
+                                const std::vector<std::string>& aggregates = {});
+  /// For an option that names a field: the field of just that name, or else a path such as `a.b[0]`.
+  static expression from_field_option(const options& option, const known_fields& known);
+
+  /// The text with its spacing made regular, for telling whether an expression was edited.
+  const std::string& normal_form() const;
+  /// The top-level fields that it reads outside any aggregate call, each once.
+  const std::vector<std::string>& fields() const;
+  /// Its distinct calls of aggregate functions.
+  const std::vector<aggregate_call>& aggregates() const;
+
+  /// Owns the text that is written in the expression. A table that takes results must borrow() it.
+  std::shared_ptr<const arena> literals() const;
+
+  explicit expression(std::shared_ptr<const expression_program> program) : program_(std::move(program)) {}
+  const expression_program& program() const { return *program_; }
+
+ private:
+  std::shared_ptr<const expression_program> program_;
+};
+
+/// A call such as `sum(a * 2)`. Whoever evaluates the enclosing expression supplies its result as a field.
+struct aggregate_call {
+  /// In lower case.
+  std::string function;
+  /// None for `count(*)`.
+  std::vector<expression> arguments;
+  /// The name of that field. It is the same for equal calls, and no real field can have it.
+  std::string field;
+};
+
+/// Evaluation throws `record_error`. A result may point into the row, into `memory`, or into literals().
+class evaluator {
+ public:
+  explicit evaluator(expression evaluated) : expression_(std::move(evaluated)) {}
+
+  const expression& evaluated() const { return expression_; }
+
+  /// Prepares for rows of these shapes. Quick if they are the same as last time.
+  void bind(std::span<const shape_ptr> shapes);
+  void bind(const table& rows) { bind(rows.shapes()); }
+
+  /// `cells` has the bound shape at `shape_index`.
+  value evaluate(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const;
+  value evaluate(const table& rows, std::size_t row, arena& memory) const {
+    return evaluate(rows.shape_index(row), rows.cells(row), memory);
+  }
+  /// Whether the result is TRUE, and not FALSE or NULL.
+  bool matches(const table& rows, std::size_t row, arena& memory) const;
+
+ private:
+  expression expression_;
+  std::vector<shape_ptr> shapes_;
+  /// For each shape, and each field that the expression reads: the cell's index, or -1.
+  std::vector<std::int32_t> cells_;
+};
+
+/// Negative, zero or positive. Numbers compare exactly by value, and text by its bytes. Throws `record_error`
+/// for values that have no order between them, null included.
+int compare_values(value left, value right);
+
+/// Such as "the text 'abc'" or "the number 5", kept short, for messages.
+std::string mention(value content);
+
+}  // namespace meander

@@ -1,0 +1,161 @@
+#include <meander/expression.hpp>
+
+#include <algorithm>
+
+#include "actors/data/expression/operators.hpp"
+#include "actors/data/expression/program.hpp"
+#include "actors/data/expression/utf8.hpp"
+
+namespace meander {
+namespace {
+
+using syntax::form;
+
+expression build(std::string_view text, syntax::tree tree, std::shared_ptr<const arena> literals,
+                 std::vector<aggregate_call> aggregates = {}) {
+  auto program = std::make_shared<expression_program>();
+  program->text = text;
+  program->literals = std::move(literals);
+  program->tree = std::move(tree);
+  program->aggregates = std::move(aggregates);
+  program->root = compile(program->tree.root, program->slots);
+  for (const std::string& slot : program->slots) {
+    if (std::ranges::count(program->aggregates, slot, &aggregate_call::field) == 0)
+      program->fields.push_back(slot);
+  }
+  return expression(std::move(program));
+}
+
+/// The field that a path such as `a.b[0]` starts from; null for anything but a path.
+const syntax::node* start_of_path(const syntax::node& node) {
+  if (node.form == form::field) return &node;
+  const bool step = node.form == form::subscript && node.operands[1].form == form::literal;
+  return step ? start_of_path(node.operands[0]) : nullptr;
+}
+
+std::optional<syntax::node> parse_path(std::string_view text, arena& literals) {
+  try {
+    syntax::node root = syntax::parse(text, {}, literals).whole.root;
+    if (start_of_path(root) != nullptr) return root;
+    return std::nullopt;
+  } catch (const expression_error&) {
+    return std::nullopt;
+  }
+}
+
+std::string unknown_field(std::string_view name, const std::vector<std::string>& known) {
+  return "unknown field '" + std::string(name) + "'; " + suggest(name, known);
+}
+
+void require_fields(const options& option, const expression& checked, const known_fields& known) {
+  if (!known) return;
+  for (const std::string& name : checked.fields()) {
+    if (find_field(*known, name)) continue;
+    const bool quoted = option.text().find('"' + name + '"') != std::string::npos;
+    option.fail(unknown_field(name, *known) + (quoted ? " (text goes in single quotes)" : ""));
+  }
+}
+
+[[noreturn]] void rethrow_naming(const expression_program& program, const record_error& error) {
+  constexpr std::size_t most_characters = 100;
+  const std::string_view start = utf8::prefix(program.text, most_characters);
+  throw record_error(std::string(error.what()) + ", in `" + std::string(start) +
+                     (start.size() < program.text.size() ? "...`" : "`"));
+}
+
+}  // namespace
+
+void require_field(const options& option, std::string_view name, const known_fields& known) {
+  if (known && !find_field(*known, name)) option.fail(unknown_field(name, *known));
+}
+
+expression expression::parse(std::string_view text, const std::vector<std::string>& aggregates) {
+  const auto literals = std::make_shared<arena>();
+  syntax::parsed parsed = syntax::parse(text, aggregates, *literals);
+  std::vector<aggregate_call> calls;
+  for (syntax::aggregate& found : parsed.aggregates) {
+    calls.push_back({found.function, {}, found.field});
+    for (syntax::tree& argument : found.arguments) {
+      calls.back().arguments.push_back(build(text, std::move(argument), literals));
+    }
+  }
+  return build(text, std::move(parsed.whole), literals, std::move(calls));
+}
+
+expression expression::from_option(const options& option, const known_fields& known,
+                                   const std::vector<std::string>& aggregates) {
+  try {
+    expression parsed = parse(option.text(), aggregates);
+    // Outside its aggregate calls, such an expression reads something other than the input.
+    if (aggregates.empty()) require_fields(option, parsed, known);
+    for (const aggregate_call& call : parsed.aggregates()) {
+      for (const expression& argument : call.arguments) require_fields(option, argument, known);
+    }
+    return parsed;
+  } catch (const expression_error& error) {
+    option.fail(error.what());
+  }
+}
+
+expression expression::from_field_option(const options& option, const known_fields& known) {
+  const std::string& name = option.text();
+  const auto literals = std::make_shared<arena>();
+  syntax::node root{.form = form::field, .name = name};
+  auto path = parse_path(name, *literals);
+  if (known && !find_field(*known, name))
+    require_field(option, path ? start_of_path(*path)->name : name, known);
+  // Both readings stay, whatever is known: nodes that know more or less must still agree.
+  if (path && path->name != name) {
+    const std::size_t height = path->height + 1;
+    root = {.form = form::coalesce, .operands = {std::move(root), std::move(*path)}, .height = height};
+  }
+  return build(name, {std::move(root), name}, literals);
+}
+
+const std::string& expression::normal_form() const {
+  return program_->tree.normal_form;
+}
+
+const std::vector<std::string>& expression::fields() const {
+  return program_->fields;
+}
+
+const std::vector<aggregate_call>& expression::aggregates() const {
+  return program_->aggregates;
+}
+
+std::shared_ptr<const arena> expression::literals() const {
+  return program_->literals;
+}
+
+void evaluator::bind(std::span<const shape_ptr> shapes) {
+  if (std::ranges::equal(shapes, shapes_)) return;
+  shapes_.assign(shapes.begin(), shapes.end());
+  cells_.clear();
+  for (const shape_ptr& fields : shapes) {
+    for (const std::string& name : expression_.program().slots) {
+      const auto cell = find_field(*fields, name);
+      cells_.push_back(cell ? static_cast<std::int32_t>(*cell) : -1);
+    }
+  }
+}
+
+value evaluator::evaluate(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const {
+  const expression_program& program = expression_.program();
+  try {
+    return program.root->evaluate({cells.data(), cells_.data() + shape_index * program.slots.size(), memory});
+  } catch (const record_error& error) {
+    rethrow_naming(program, error);
+  }
+}
+
+bool evaluator::matches(const table& rows, std::size_t row, arena& memory) const {
+  const value result = evaluate(rows, row, memory);
+  try {
+    return operators::truth(result) == true;
+  } catch (const record_error& error) {
+    rethrow_naming(expression_.program(), error);
+  }
+}
+
+}  // namespace meander

@@ -1,0 +1,219 @@
+#include <algorithm>
+#include <clocale>
+#include <cwctype>
+
+#include <meander/expression.hpp>
+
+#include "actors/data/expression/functions.hpp"
+#include "actors/data/expression/operators.hpp"
+#include "actors/data/expression/utf8.hpp"
+
+namespace meander {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+value count(std::size_t number) {
+  return value::integer(static_cast<std::int64_t>(number));
+}
+
+std::size_t count_argument(const invocation& call, std::size_t index) {
+  const std::int64_t number = call.integer(index);
+  if (number < 0) call.refuse(index, "a length of 0 or more");
+  return static_cast<std::size_t>(number);
+}
+
+value length(const invocation& call) {
+  const value subject = call.arguments[0];
+  return count(subject.type() == value::kind::array ? subject.as_array().size() : utf8::length(call.text(0)));
+}
+
+wint_t code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  wint_t code = character.size() == 1 ? lead : lead & (0x7fU >> std::min<std::size_t>(character.size(), 7));
+  for (const char byte : character.substr(1)) code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
+  return code;
+}
+
+void append_code_point(std::string& out, wint_t code) {
+  constexpr wint_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+  const int following = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  out += static_cast<char>(leads[following] | code >> (6 * following));
+  for (int left = following - 1; left >= 0; --left)
+    out += static_cast<char>(0x80 | (code >> (6 * left) & 0x3f));
+}
+
+/// The same on every node, whatever locale its process has.
+locale_t unicode_locale() {
+  static const locale_t locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (locale == nullptr)
+    throw fatal_error("upper and lower need the locale C.UTF-8, which this machine lacks");
+  return locale;
+}
+
+template <wint_t (*convert)(wint_t, locale_t)>
+value change_case(const invocation& call) {
+  const locale_t locale = unicode_locale();
+  std::string changed;
+  for (std::string_view rest = call.text(0); !rest.empty();) {
+    const std::string_view character = utf8::prefix(rest, 1);
+    append_code_point(changed, convert(code_point(character), locale));
+    rest.remove_prefix(character.size());
+  }
+  return call.new_text(changed);
+}
+
+template <bool from_start, bool from_end>
+value trim(const invocation& call) {
+  std::string_view text = call.text(0);
+  const std::string_view unwanted = call.has(1) ? call.text(1) : " \t\r\n";
+  while (from_start && !text.empty() && unwanted.find(utf8::prefix(text, 1)) != nowhere)
+    text = utf8::skip(text, 1);
+  while (from_end && !text.empty()) {
+    std::size_t last = text.size() - 1;
+    while (last > 0 && !utf8::starts_character(text[last])) --last;
+    if (unwanted.find(text.substr(last)) == nowhere) break;
+    text = text.substr(0, last);
+  }
+  return value::text(text);
+}
+
+std::string_view suffix(std::string_view text, std::size_t characters) {
+  const std::size_t all = utf8::length(text);
+  return utf8::skip(text, all - std::min(characters, all));
+}
+
+value substring(const invocation& call) {
+  const std::string_view text = call.text(0);
+  const std::int64_t start = call.integer(1);
+  const auto offset = static_cast<std::size_t>(start);
+  const std::string_view rest =
+      start < 0 ? suffix(text, 0 - offset) : utf8::skip(text, start == 0 ? 0 : offset - 1);
+  return value::text(call.has(2) ? utf8::prefix(rest, count_argument(call, 2)) : rest);
+}
+
+value left(const invocation& call) {
+  const std::string_view text = call.text(0);
+  return value::text(utf8::prefix(text, count_argument(call, 1)));
+}
+
+value right(const invocation& call) {
+  const std::string_view text = call.text(0);
+  return value::text(suffix(text, count_argument(call, 1)));
+}
+
+template <bool at_start>
+value pad(const invocation& call) {
+  const std::string_view whole = operators::to_text(call.arguments[0], call.memory);
+  const std::size_t width = count_argument(call, 1);
+  const std::string_view filler = call.has(2) ? call.text(2) : " ";
+  operators::check_text_size(width);
+  const std::string text(utf8::prefix(whole, width));
+  const std::size_t filler_length = utf8::length(filler);
+  std::string padding;
+  for (std::size_t filled = utf8::length(text); filled < width && filler_length > 0;
+       filled += filler_length) {
+    padding += utf8::prefix(filler, width - filled);
+  }
+  return call.new_text(at_start ? padding + text : text + padding);
+}
+
+/// Calls `take` with each piece of the first argument between occurrences of the second.
+void for_each_piece(const invocation& call, const auto& take) {
+  std::string_view rest = call.text(0);
+  const std::string_view separator = call.text(1);
+  for (auto at = rest.find(separator); !separator.empty() && at != nowhere; at = rest.find(separator)) {
+    take(rest.substr(0, at));
+    rest.remove_prefix(at + separator.size());
+  }
+  take(rest);
+}
+
+value replace(const invocation& call) {
+  const std::string_view replacement = call.text(2);
+  std::string replaced;
+  std::string_view before_piece;
+  for_each_piece(call, [&](std::string_view piece) {
+    replaced.append(before_piece).append(piece);
+    operators::check_text_size(replaced.size());
+    before_piece = replacement;
+  });
+  return call.new_text(replaced);
+}
+
+value split(const invocation& call) {
+  std::size_t size = 0;
+  for_each_piece(call, [&](std::string_view) { ++size; });
+  const auto pieces = call.memory.new_values(size);
+  auto next = pieces.begin();
+  for_each_piece(call, [&](std::string_view piece) { *next++ = value::text(piece); });
+  return value::array(pieces);
+}
+
+value split_part(const invocation& call) {
+  const std::int64_t number = call.integer(2);
+  if (number == 0) call.refuse(2, "a part counted from 1");
+  const value piece = operators::subscript(split(call), value::integer(number > 0 ? number - 1 : number));
+  return piece.is_null() ? value::text("") : piece;
+}
+
+value concat(const invocation& call) {
+  std::string joined;
+  for (const value each : call.arguments) {
+    if (!each.is_null()) joined += operators::to_text(each, call.memory);
+    operators::check_text_size(joined.size());
+  }
+  return call.new_text(joined);
+}
+
+value position(const invocation& call) {
+  const std::string_view text = call.text(0);
+  const std::size_t at = text.find(call.text(1));
+  return count(at == nowhere ? 0 : utf8::length(text.substr(0, at)) + 1);
+}
+
+value contains(const invocation& call) {
+  if (call.arguments[0].type() != value::kind::array) return value::boolean(position(call).as_integer() > 0);
+  return value::boolean(std::ranges::any_of(call.arguments[0].as_array(), [&](value each) {
+    return !each.is_null() && compare_values(each, call.arguments[1]) == 0;
+  }));
+}
+
+value starts_with(const invocation& call) {
+  return value::boolean(call.text(0).starts_with(call.text(1)));
+}
+
+value ends_with(const invocation& call) {
+  return value::boolean(call.text(0).ends_with(call.text(1)));
+}
+
+constexpr function functions[] = {
+    {"length", 1, 1, length},
+    {"lower", 1, 1, change_case<towlower_l>},
+    {"upper", 1, 1, change_case<towupper_l>},
+    {"trim", 1, 2, trim<true, true>},
+    {"ltrim", 1, 2, trim<true, false>},
+    {"rtrim", 1, 2, trim<false, true>},
+    {"substring", 2, 3, substring},
+    {"substr", 2, 3, substring},
+    {"left", 2, 2, left},
+    {"right", 2, 2, right},
+    {"lpad", 2, 3, pad<true>},
+    {"rpad", 2, 3, pad<false>},
+    {"replace", 3, 3, replace},
+    {"split", 2, 2, split},
+    {"split_part", 3, 3, split_part},
+    {"concat", 1, function::any_number, concat, true},
+    {"strpos", 2, 2, position},
+    {"contains", 2, 2, contains},
+    {"starts_with", 2, 2, starts_with},
+    {"ends_with", 2, 2, ends_with},
+};
+
+}  // namespace
+
+std::span<const function> text_functions() {
+  return functions;
+}
+
+}  // namespace meander

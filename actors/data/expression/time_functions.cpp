@@ -1,0 +1,111 @@
+#include <date/tz.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <clocale>
+#include <ctime>
+
+#include <meander/expression.hpp>
+#include <meander/time.hpp>
+
+#include "actors/data/expression/functions.hpp"
+#include "actors/data/time_spelling.hpp"
+
+namespace meander {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+/// Writes times in a strftime format, with the same additions as `time_parser`.
+class time_printer {
+ public:
+  /// Throws `record_error` if the format or the zone is wrong.
+  time_printer(std::string_view format, std::string_view zone)
+      : format_(format.empty() ? "%FT%T%z" : format), zone_name_(zone.empty() ? "UTC" : zone) {
+    const time_parser checks_zone({}, zone);
+    if (const auto minutes_east = read_utc_offset(zone_name_)) {
+      fixed_offset_ = std::chrono::minutes(*minutes_east);
+    } else if (zone_name_ != "UTC") {
+      zone_ = date::locate_zone(zone_name_);
+    }
+    print(0);
+  }
+
+  std::string print(timestamp time) const {
+    const auto second = date::floor<seconds>(date::sys_time<milliseconds>(milliseconds(time)));
+    const auto rule = zone_ != nullptr ? zone_->get_info(second)
+                                       : date::sys_info{.offset = fixed_offset_, .abbrev = zone_name_};
+    const std::time_t local = (second + rule.offset).time_since_epoch().count();
+    std::tm parts{};
+    gmtime_r(&local, &parts);
+    parts.tm_gmtoff = rule.offset.count();
+    parts.tm_zone = rule.abbrev.c_str();
+
+    std::string text;
+    for (std::size_t at = 0; at < format_.size(); ++at) {
+      if (format_[at] == '%') {
+        text += directive(format_[++at], time, second.time_since_epoch().count(), parts);
+      } else {
+        text += format_[at];
+      }
+    }
+    return text;
+  }
+
+ private:
+  std::string directive(char letter, timestamp time, std::int64_t second, const std::tm& parts) const {
+    if (letter == 'Q') return std::to_string(time);
+    if (letter == 's') return std::to_string(second);
+    if (letter == 'f') return fmt::format("{:03}", time - second * 1000);
+    if (std::string_view("YymdejbBaAHIMSpzZFTRDuwGV%").find(letter) == std::string_view::npos) {
+      throw record_error("the time format '" + format_ + "' has an unknown % directive");
+    }
+    static const locale_t english = newlocale(LC_TIME_MASK, "C", nullptr);
+    const std::array<char, 3> pattern{'%', letter, '\0'};
+    std::array<char, 64> text;
+    return {text.data(), strftime_l(text.data(), text.size(), pattern.data(), &parts, english)};
+  }
+
+  std::string format_;
+  std::string zone_name_;
+  const date::time_zone* zone_ = nullptr;
+  seconds fixed_offset_{0};
+};
+
+/// Makes a `time_parser` or a `time_printer` of the call's format and zone.
+template <class Prepared>
+std::shared_ptr<const void> prepare(const syntax::node& call) {
+  const std::size_t count = call.operands.size();
+  const std::string_view format = count > 1 ? literal_text(call, 1, "format") : "";
+  const std::string_view zone = count > 2 ? literal_text(call, 2, "zone") : "";
+  try {
+    return std::make_shared<const Prepared>(format, zone);
+  } catch (const record_error& error) {
+    throw expression_error(call.column, error.what());
+  }
+}
+
+value parse(const invocation& call) {
+  return value::integer(static_cast<const time_parser*>(call.prepared)->parse(call.arguments[0]));
+}
+
+value format(const invocation& call) {
+  static const time_parser everyday;
+  const timestamp time = everyday.parse(call.arguments[0]);
+  return call.new_text(call.has(1) ? static_cast<const time_printer*>(call.prepared)->print(time)
+                                   : format_time(time));
+}
+
+constexpr function functions[] = {
+    {"parse_time", 1, 3, parse, false, prepare<time_parser>},
+    {"format_time", 1, 3, format, false, prepare<time_printer>},
+};
+
+}  // namespace
+
+std::span<const function> time_functions() {
+  return functions;
+}
+
+}  // namespace meander

@@ -1,0 +1,89 @@
+#pragma once
+
+// A key as bytes that are equal when the keys are (1 and 1.0 too), and that sort as the keys do: null, false,
+// true, numbers, text. Key groups and saved state depend on these bytes, so they must never change.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <meander/expression.hpp>
+#include <meander/operation.hpp>
+
+namespace meander::aggregate {
+
+inline constexpr std::size_t max_key_fields = 64;
+
+/// Which of a key's fields were written as reals, one bit each. The bytes do not tell.
+using real_fields = std::uint64_t;
+
+real_fields reals_among(std::span<const value> fields);
+/// The inverse of row_key::bytes().
+void decode_key(std::string_view bytes, real_fields reals, std::span<value> fields, arena& memory);
+
+/// One row's key. Its buffers are reused from row to row.
+class row_key {
+ public:
+  std::vector<value> fields;
+  std::uint64_t hash = 0;
+  /// Why the row has no key, if it has none. Its hash is then 0.
+  std::string error;
+
+  std::string_view bytes() const { return {buffer_.data(), size_}; }
+  /// Sets bytes() and `hash` from `fields`. Throws `record_error` for an array or an object.
+  void encode();
+
+ private:
+  char* extend(std::size_t size);
+  void append_number(value number);
+  void append_text(std::string_view text);
+
+  std::string buffer_;
+  std::size_t size_ = 0;
+};
+
+class key_reader {
+ public:
+  explicit key_reader(const std::vector<expression>& key) : fields_(key.begin(), key.end()) {}
+
+  void partition(const table& rows, std::span<key_group> groups);
+
+  /// Calls `take(row, key)` for each row, and rejects those for which it, or the key, throws `record_error`.
+  /// Keys are read a block ahead, so that their states in `store` reach the cache in time.
+  void for_each(const table& rows, const auto& store, step_output& out, const auto& take) {
+    bind(rows);
+    for (std::size_t first = 0; first < rows.size(); first += block_.size()) {
+      const std::span keys(block_.data(), std::min(block_.size(), rows.size() - first));
+      scratch_.clear();
+      for (std::size_t each = 0; each < keys.size(); ++each) {
+        read(rows, first + each, keys[each]);
+        store.prefetch_index(keys[each].hash);
+      }
+      for (const row_key& key : keys) store.prefetch_state(key.hash);
+      auto row = static_cast<cause>(first);
+      for (const row_key& key : keys) {
+        try {
+          if (!key.error.empty()) throw record_error(key.error);
+          take(row, key);
+        } catch (const record_error& error) {
+          out.rejected.push_back({row, error.what()});
+        }
+        ++row;
+      }
+    }
+  }
+
+ private:
+  void bind(const table& rows);
+  void read(const table& rows, std::size_t row, row_key& key);
+
+  std::vector<evaluator> fields_;
+  std::array<row_key, 32> block_;
+  arena scratch_;
+};
+
+}  // namespace meander::aggregate

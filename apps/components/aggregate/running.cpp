@@ -1,0 +1,60 @@
+// Without a window: one row for each record, with its key's totals so far.
+
+#include <meander/detail/keyed_store.hpp>
+
+#include "calculator.hpp"
+#include "keys.hpp"
+
+namespace meander::aggregate {
+namespace {
+
+class running final : public operation {
+ public:
+  explicit running(const plan& checked) : keys_(checked.key), calculator_(checked) {}
+
+  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void save(state_writer& out) override { store_.save(out); }
+
+  void process(const step_input& in, step_output& out) override {
+    if (!in.rows) return;
+    const auto rows = in.rows->to_table();
+    calculator_.bind(*rows);
+    calculator_.expect_rows(rows->size());
+    out.causes.reserve(rows->size());
+    keys_.for_each(*rows, store_, out, [&](cause row, const row_key& key) {
+      calculator_.read(*rows, row);
+      add(key);
+      out.causes.push_back(row);
+    });
+    out.rows = calculator_.take_rows();
+  }
+
+ private:
+  void add(const row_key& key) {
+    totals& state = store_.touch(key.bytes(), key.hash);
+    before_ = state;
+    try {
+      calculator_.add(state);
+      auto field = calculator_.heading().begin();
+      for (const value each : key.fields) *field++ = each;
+      calculator_.emit(state);
+    } catch (const record_error&) {
+      state = before_;
+      if (state.accumulators.empty()) store_.erase(key.bytes(), key.hash);
+      throw;
+    }
+  }
+
+  key_reader keys_;
+  calculator calculator_;
+  detail::keyed_store<std::string, totals> store_;
+  totals before_;
+};
+
+}  // namespace
+
+std::unique_ptr<operation> make_running(const plan& checked) {
+  return std::make_unique<running>(checked);
+}
+
+}  // namespace meander::aggregate

@@ -1,0 +1,62 @@
+#include "totals.hpp"
+
+#include <meander/detail/archives.hpp>
+
+namespace meander::aggregate {
+namespace {
+
+using boost::archive::binary_iarchive;
+using boost::archive::binary_oarchive;
+
+template <class T>
+T take(binary_iarchive& archive) {
+  T taken{};
+  archive >> taken;
+  return taken;
+}
+
+void save_held(binary_oarchive& archive, value held) {
+  archive << static_cast<std::uint8_t>(held.type());
+  if (held.type() == value::kind::boolean) archive << held.as_boolean();
+  if (held.type() == value::kind::integer) archive << held.as_integer();
+  if (held.type() == value::kind::real) archive << held.as_real();
+  if (held.type() == value::kind::text) archive << std::string(held.as_text());
+}
+
+void load_held(binary_iarchive& archive, accumulator& into) {
+  switch (static_cast<value::kind>(take<std::uint8_t>(archive))) {
+    case value::kind::null:
+      return;
+    case value::kind::boolean:
+      return into.hold(value::boolean(take<bool>(archive)));
+    case value::kind::integer:
+      return into.hold(value::integer(take<std::int64_t>(archive)));
+    case value::kind::real:
+      return into.hold(value::real(take<double>(archive)));
+    case value::kind::text:
+      return into.hold(value::text(take<std::string>(archive)));
+    default:
+      throw std::runtime_error("an aggregate holds a value of an unknown type");
+  }
+}
+
+}  // namespace
+
+void totals::save(binary_oarchive& archive, unsigned /*version*/) const {
+  archive << static_cast<std::uint32_t>(accumulators.size());
+  for (const accumulator& each : accumulators) {
+    archive << each.count;
+    save_held(archive, each.held());
+  }
+}
+
+void totals::load(binary_iarchive& archive, unsigned /*version*/) {
+  accumulators.clear();
+  for (auto left = take<std::uint32_t>(archive); left > 0; --left) {
+    accumulator& each = accumulators.emplace_back();
+    archive >> each.count;
+    load_held(archive, each);
+  }
+}
+
+}  // namespace meander::aggregate

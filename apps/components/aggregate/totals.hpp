@@ -1,0 +1,24 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <boost/serialization/split_member.hpp>
+
+#include "functions.hpp"
+
+namespace boost::archive {
+class binary_iarchive;
+class binary_oarchive;
+}  // namespace boost::archive
+
+namespace meander::aggregate {
+
+/// One accumulator for each aggregate call, or none before the first row.
+struct totals {
+  boost::container::small_vector<accumulator, 1> accumulators;
+
+  void save(boost::archive::binary_oarchive& archive, unsigned version) const;
+  void load(boost::archive::binary_iarchive& archive, unsigned version);
+  BOOST_SERIALIZATION_SPLIT_MEMBER()
+};
+
+}  // namespace meander::aggregate

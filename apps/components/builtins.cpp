@@ -1,0 +1,15 @@
+#include "builtins.hpp"
+
+#include <meander/catalog.hpp>
+
+namespace meander {
+
+void add_builtins(catalog& types) {
+  types.add(generate_type());
+  types.add(filter_type());
+  types.add(map_type());
+  types.add(aggregate_type());
+  types.add(discard_type());
+}
+
+}  // namespace meander

@@ -1,0 +1,48 @@
+#include <meander/expression.hpp>
+
+#include "builtins.hpp"
+
+namespace meander {
+namespace {
+
+class filter final : public operation {
+ public:
+  explicit filter(expression condition) : condition_(std::move(condition)) {}
+
+  void process(const step_input& in, step_output& out) override {
+    if (!in.rows) return;
+    const auto rows = in.rows->to_table();
+    condition_.bind(*rows);
+    for (cause row = 0; row < rows->size(); ++row) {
+      try {
+        if (condition_.matches(*rows, row, scratch_)) out.causes.push_back(row);
+      } catch (const record_error& error) {
+        out.rejected.push_back({row, error.what()});
+      }
+      scratch_.clear();
+    }
+    if (out.causes.empty()) return;
+    out.rows = out.causes.size() == rows->size() ? rows : rows->select(out.causes);
+  }
+
+ private:
+  evaluator condition_;
+  arena scratch_;
+};
+
+blueprint configure(const component_setup& setup) {
+  const auto condition = expression::from_option(setup.options["where"], setup.input_fields());
+  return {.structure = structure::stateless,
+          .output = &table::table_type(),
+          .fields = setup.input_fields(),
+          .make = [condition](const task_context&) { return std::make_unique<filter>(condition); }};
+}
+
+}  // namespace
+
+component_type filter_type() {
+  return {
+      "filter", "Keeps the records for which a condition is true", {{"where", "the condition"}}, configure};
+}
+
+}  // namespace meander

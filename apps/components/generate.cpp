@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <charconv>
+
+#include <meander/expression.hpp>
+#include <meander/time.hpp>
+
+#include "builtins.hpp"
+
+namespace meander {
+namespace {
+
+/// A record's place is n + 1, and places stay below 2^48.
+constexpr std::int64_t max_count = (std::int64_t{1} << 48) - 1;
+constexpr std::size_t batch_bytes = std::size_t{1} << 20;
+
+struct generate_plan {
+  std::int64_t count = max_count;
+  shape_ptr fields;
+  /// One for each field.
+  std::vector<expression> formulas;
+  std::optional<time_reader> time;
+};
+
+class generate final : public source_operation {
+ public:
+  explicit generate(generate_plan plan) : plan_(std::move(plan)) {
+    const shape_ptr only_n = std::make_shared<const shape>(shape{"n"});
+    for (const expression& formula : plan_.formulas) formulas_.emplace_back(formula).bind({&only_n, 1});
+  }
+
+  void restore(std::string_view position) override {
+    const auto [end, error] = std::from_chars(position.begin(), position.end(), next_);
+    if (error != std::errc{} || end != position.end() || next_ < 0) {
+      throw fatal_error("the saved position is not one of a `generate` source");
+    }
+  }
+
+  std::string position() const override { return std::to_string(next_); }
+
+  void read(std::size_t limit, source_output& out) override {
+    const auto left = static_cast<std::size_t>(std::max<std::int64_t>(plan_.count - next_, 0));
+    const std::size_t most_rows = std::max<std::size_t>(batch_bytes / (formulas_.size() * sizeof(value)), 1);
+    const std::size_t wanted = std::min({limit, left, most_rows});
+
+    const auto rows = std::make_shared<table>();
+    rows->add_shape(plan_.fields);
+    rows->reserve(wanted, wanted * formulas_.size());
+    for (const expression& formula : plan_.formulas) rows->borrow(formula.literals());
+    out.places.reserve(wanted);
+    arena& memory = rows->memory();
+    for (std::size_t made = 0; made < wanted && memory.bytes() < batch_bytes; ++made)
+      add_row(*rows, memory, out);
+
+    if (rows->size() > 0) out.rows = rows;
+    out.finished = next_ >= plan_.count;
+  }
+
+ private:
+  void add_row(table& rows, arena& memory, source_output& out) {
+    const value n = value::integer(next_++);
+    const auto place = static_cast<std::uint64_t>(next_);
+    const auto cells = rows.add_row(0);
+    try {
+      for (std::size_t cell = 0; cell < cells.size(); ++cell)
+        cells[cell] = formulas_[cell].evaluate(0, {&n, 1}, memory);
+      if (plan_.time) out.times.push_back(plan_.time->read(rows, rows.size() - 1));
+      out.places.push_back(place);
+    } catch (const record_error& error) {
+      rows.remove_last_row();
+      out.rejected.push_back({place, error.what(), "{\"n\":" + std::to_string(n.as_integer()) + "}"});
+    }
+  }
+
+  generate_plan plan_;
+  std::vector<evaluator> formulas_;
+  std::int64_t next_ = 0;
+};
+
+blueprint configure(const component_setup& setup) {
+  generate_plan plan;
+  if (const auto count = setup.options["count"]) plan.count = count.integer_between(0, max_count);
+  shape fields;
+  for (const options& field : setup.options["fields"].entries()) {
+    fields.push_back(field.name());
+    plan.formulas.push_back(expression::from_option(field, shape{"n"}));
+  }
+  if (fields.empty()) {
+    fields.emplace_back("n");
+    plan.formulas.push_back(expression::parse("n"));
+  }
+  plan.fields = std::make_shared<const shape>(fields);
+  plan.time = time_reader::from(setup.options);
+  if (plan.time) plan.time->check_against(fields);
+
+  return {.structure = structure::source,
+          .output = &table::table_type(),
+          .fields = fields,
+          .event_time = plan.time ? std::optional(plan.time->rule()) : std::nullopt,
+          .make_source = [plan](const task_context&) { return std::make_unique<generate>(plan); },
+          .repeatable = true,
+          .describe_place = [](std::uint64_t place) { return "n = " + std::to_string(place - 1); },
+          .state_layout = "generate"};
+}
+
+}  // namespace
+
+component_type generate_type() {
+  std::vector<option_help> help = time_reader::help();
+  help.insert(help.begin(),
+              {{"count", "how many records; endless without"},
+               {"fields", "each field's expression over n = 0, 1, 2, ...; without, the field n"}});
+  return {"generate", "Makes records from a counter", std::move(help), configure};
+}
+
+}  // namespace meander

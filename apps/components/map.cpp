@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include <meander/expression.hpp>
+#include <meander/time.hpp>
+
+#include "builtins.hpp"
+
+namespace meander {
+namespace {
+
+struct map_plan {
+  /// The computed fields. With `keep`, the kept ones count as computed, and no other passes.
+  shape names;
+  std::vector<expression> formulas;
+  bool passes_others = true;
+  shape dropped;
+  std::optional<time_reader> time;
+  /// Otherwise the time is read from the input, which may have fields that the output lacks.
+  bool time_is_computed = false;
+
+  shape output_fields(const shape& input) const {
+    shape fields;
+    for (const std::string& name : input) {
+      if (passes_others && !find_field(dropped, name)) fields.push_back(name);
+    }
+    for (const std::string& name : names) {
+      if (!find_field(fields, name)) fields.push_back(name);
+    }
+    return fields;
+  }
+};
+
+/// How rows of one shape are rewritten.
+struct row_layout {
+  struct source {
+    bool computed;
+    std::size_t index;  ///< Of a formula, or else of an input cell.
+  };
+
+  row_layout(const map_plan& plan, shape_ptr fields)
+      : input(std::move(fields)), output(std::make_shared<const shape>(plan.output_fields(*input))) {
+    for (const std::string& name : *output) {
+      const auto formula = find_field(plan.names, name);
+      sources.push_back({formula.has_value(), formula ? *formula : find_field(*input, name).value_or(0)});
+    }
+  }
+
+  shape_ptr input;
+  shape_ptr output;
+  std::vector<source> sources;
+};
+
+class map final : public operation {
+ public:
+  explicit map(map_plan plan)
+      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {}
+
+  void process(const step_input& in, step_output& out) override {
+    if (!in.rows) return;
+    const auto rows = in.rows->to_table();
+    const auto mapped = std::make_shared<table>();
+    prepare(*rows, *mapped);
+    out.causes.reserve(rows->size());
+    for (cause row = 0; row < rows->size(); ++row) {
+      const auto cells = mapped->add_row(output_shapes_[rows->shape_index(row)]);
+      try {
+        fill(cells, *rows, row, mapped->memory());
+        if (plan_.time) {
+          out.times.push_back(plan_.time_is_computed ? plan_.time->read(*mapped, mapped->size() - 1)
+                                                     : plan_.time->read(*rows, row));
+        }
+        out.causes.push_back(row);
+      } catch (const record_error& error) {
+        mapped->remove_last_row();
+        out.rejected.push_back({row, error.what()});
+      }
+    }
+    if (mapped->size() > 0) out.rows = mapped;
+  }
+
+ private:
+  void prepare(const table& rows, table& mapped) {
+    if (!std::ranges::equal(rows.shapes(), layouts_, {}, {}, &row_layout::input)) {
+      layouts_.clear();
+      for (const shape_ptr& fields : rows.shapes()) layouts_.emplace_back(plan_, fields);
+    }
+    output_shapes_.clear();
+    for (const row_layout& layout : layouts_) output_shapes_.push_back(mapped.add_shape(layout.output));
+    for (evaluator& formula : formulas_) {
+      formula.bind(rows);
+      mapped.borrow(formula.evaluated().literals());
+    }
+    mapped.borrow_from(rows);
+    if (!layouts_.empty()) mapped.reserve(rows.size(), rows.size() * layouts_[0].sources.size());
+  }
+
+  void fill(std::span<value> cells, const table& rows, std::size_t row, arena& memory) const {
+    const std::uint32_t shape_index = rows.shape_index(row);
+    const auto input = rows.cells(row);
+    auto cell = cells.begin();
+    for (const auto& [computed, index] : layouts_[shape_index].sources) {
+      *cell++ = computed ? formulas_[index].evaluate(shape_index, input, memory) : input[index];
+    }
+  }
+
+  map_plan plan_;
+  std::vector<evaluator> formulas_;
+  // For each shape of the latest input.
+  std::vector<row_layout> layouts_;
+  std::vector<std::uint32_t> output_shapes_;
+};
+
+void read_fields(const options& given, const known_fields& known, map_plan& plan) {
+  const options computed = given["fields"];
+  for (const options& kept : given["keep"].items()) {
+    if (find_field(plan.names, kept.text())) kept.fail("'" + kept.text() + "' is listed twice");
+    const options formula = computed[kept.text()];
+    plan.names.push_back(kept.text());
+    plan.formulas.push_back(formula ? expression::from_option(formula, known)
+                                    : expression::from_field_option(kept, known));
+  }
+  for (const options& formula : computed.entries()) {
+    if (find_field(plan.names, formula.name())) continue;
+    plan.names.push_back(formula.name());
+    plan.formulas.push_back(expression::from_option(formula, known));
+  }
+  for (const options& dropped : given["drop"].items()) {
+    if (computed[dropped.text()]) dropped.fail("'" + dropped.text() + "' is both computed and dropped");
+    require_field(dropped, dropped.text(), known);
+    plan.dropped.push_back(dropped.text());
+  }
+  plan.passes_others = !given["keep"];
+}
+
+bool path_starts_at(std::string_view path, const std::string& field) {
+  return path == field || path.starts_with(field + ".") || path.starts_with(field + "[");
+}
+
+blueprint configure(const component_setup& setup) {
+  const options& given = setup.options;
+  if (given["keep"] && given["drop"]) given["drop"].fail("give `keep` or `drop`, not both");
+  const known_fields known = setup.input_fields();
+  map_plan plan;
+  read_fields(given, known, plan);
+  plan.time = time_reader::from(given);
+  if (!given["fields"] && !given["keep"] && !given["drop"] && !plan.time) {
+    given.fail("a map needs `fields`, `keep`, `drop` or `time`");
+  }
+
+  blueprint made{.structure = structure::stateless, .output = &table::table_type()};
+  if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
+  if (plan.time) {
+    plan.time_is_computed = std::ranges::any_of(
+        plan.names, [&](const std::string& name) { return path_starts_at(plan.time->field(), name); });
+    if (known && !plan.time_is_computed) {
+      shape candidates = *known;
+      candidates.insert(candidates.end(), plan.names.begin(), plan.names.end());
+      plan.time->check_against(candidates);
+    }
+    // The watermark follows the latest time so far, which only a task that sees every record knows.
+    made.structure = structure::sequential;
+    made.event_time = plan.time->rule();
+  }
+  made.make = [plan](const task_context&) { return std::make_unique<map>(plan); };
+  return made;
+}
+
+}  // namespace
+
+component_type map_type() {
+  std::vector<option_help> help = time_reader::help();
+  help.insert(help.begin(), {{"fields", "fields to add or replace, each with its expression"},
+                             {"keep", "the only fields to pass on, besides the computed ones"},
+                             {"drop", "fields to leave out"}});
+  return {"map", "Computes, keeps or drops fields, and can assign event time", std::move(help), configure};
+}
+
+}  // namespace meander
