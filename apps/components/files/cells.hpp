@@ -24,7 +24,7 @@ enum class column_type : std::uint8_t {
 
 struct number_style {
   char decimal_mark = '.';
-  /// Whether thousands may be set apart, as in 1,234.5.
+  /// Whether thousands may be set apart even without a fraction, as in 1,234.
   bool grouped = false;
 
   void serialize(auto& archive) { archive(decimal_mark, grouped); }

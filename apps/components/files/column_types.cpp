@@ -19,6 +19,12 @@ bool looks_like_date(std::int64_t number) {
   return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
 }
 
+bool looks_like_serial(value number) {
+  const double days =
+      number.type() == value::kind::real ? number.as_real() : static_cast<double>(number.as_integer());
+  return days > 20'000 && days < 60'000;
+}
+
 /// As in 1.234 or 12,500.
 bool may_group_thousands(std::string_view number) {
   if (number.starts_with('-')) number.remove_prefix(1);
@@ -47,7 +53,8 @@ struct fractions {
 
 struct column_tally {
   std::size_t integers = 0;
-  std::size_t dates = 0;  ///< Integers such as 20170105.
+  std::size_t dates = 0;    ///< Integers such as 20170105.
+  std::size_t serials = 0;  ///< Numbers such as 42740, which spreadsheets store for the days of our time.
   fractions with_point;
   fractions with_comma;
   std::size_t exponents = 0;  ///< Such as 1e-05, with neither mark.
@@ -61,6 +68,7 @@ struct column_tally {
       style.decimal_mark = ',';
       read = read_number(text, style);
     }
+    serials += read.what == kind::plain && looks_like_serial(read.number) ? 1 : 0;
     if (read.what == kind::code) {
       has_code = true;
     } else if (read.what != kind::plain) {
@@ -133,6 +141,18 @@ char detect_decimal_mark(const std::vector<column_tally>& tallies, const input_h
   return commas.count > 0 ? ',' : '.';
 }
 
+/// Small numbers are valid milliseconds since 1970, so only a column that calls itself a date is doubted.
+void refuse_day_counts(const column_tally& tally, const input_hints& hints) {
+  const std::string& name = hints.time_field;
+  const bool named_date = name.find("date") != std::string::npos || name.find("Date") != std::string::npos;
+  const std::size_t numbers = tally.integers + tally.with_point.count + tally.with_comma.count;
+  if (!named_date || numbers == 0 || tally.serials < numbers || hints.types.contains(name)) return;
+  throw fatal_error(
+      fmt::format("{0}: the column '{1}' seems to hold a spreadsheet's day counts; save it as dates, or say "
+                  "`types: {{{1}: int}}` if it holds milliseconds since 1970",
+                  hints.name, name));
+}
+
 }  // namespace
 
 void detect_column_types(input_sample sample, const input_hints& hints, input_layout& layout) {
@@ -141,9 +161,10 @@ void detect_column_types(input_sample sample, const input_hints& hints, input_la
   if (!hints.decimal_mark) layout.numbers.decimal_mark = detect_decimal_mark(tallies, hints, layout);
   for (std::size_t column = 0; column < tallies.size(); ++column) {
     const column_tally& tally = tallies[column];
+    const bool is_time = layout.columns[column] == hints.time_field;
+    if (is_time) refuse_day_counts(tally, hints);
     // As a number, 20170105 would be a moment in the first hours of 1970.
-    const bool compact_dates =
-        layout.columns[column] == hints.time_field && tally.dates * 10 > tally.integers * 9;
+    const bool compact_dates = is_time && tally.dates * 10 > tally.integers * 9;
     layout.types.push_back(compact_dates ? column_type::text : tally.verdict(layout.numbers.decimal_mark));
   }
   apply_declared_types(hints, layout);

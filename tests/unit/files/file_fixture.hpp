@@ -1,0 +1,73 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <string>
+#include <string_view>
+
+#include <meander/error.hpp>
+
+#include "actors/data/node_files.hpp"
+#include "apps/components/files/files.hpp"
+#include "storage/base/memory_disk.hpp"
+#include "tests/support/operation_driver.hpp"
+
+namespace meander::test {
+
+/// The message of what `action` throws.
+template <class Error = fatal_error>
+std::string error_of(const auto& action) {
+  try {
+    action();
+  } catch (const Error& thrown) {
+    return thrown.what();
+  }
+  return "nothing was thrown";
+}
+
+inline testing::AssertionResult mentions(const std::string& text, std::string_view part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
+}
+
+/// A simulated disk with the folder "/job", and standard streams that the test controls.
+class simulated_files final : public files {
+ public:
+  memory_disk storage;
+  /// An empty piece is a pause.
+  std::deque<std::string> standard_input;
+  std::string standard_output;
+
+  void put(const std::string& name, std::string_view bytes) {
+    const auto opened = open_to_write("/job/" + name);
+    opened->truncate(0);
+    opened->write(0, bytes);
+    opened->sync();
+  }
+  std::string get(const std::string& name) {
+    const auto opened = open_to_read("/job/" + name);
+    std::string bytes(opened->size(), '\0');
+    opened->read(0, bytes);
+    return bytes;
+  }
+
+  std::unique_ptr<file> open_to_read(const std::string& path) override { return on_disk_.open_to_read(path); }
+  std::unique_ptr<file> open_to_write(const std::string& path) override {
+    return on_disk_.open_to_write(path);
+  }
+  std::optional<file_details> inspect(const std::string& path) override { return on_disk_.inspect(path); }
+  std::vector<std::string> list(const std::string& folder) override { return on_disk_.list(folder); }
+  std::optional<std::size_t> read_standard_input(std::span<char> into, std::chrono::milliseconds) override {
+    if (standard_input.empty()) return std::nullopt;
+    const std::size_t count = standard_input.front().copy(into.data(), into.size());
+    if (standard_input.front().erase(0, count).empty()) standard_input.pop_front();
+    return count;
+  }
+  void write_standard_output(std::string_view bytes) override { standard_output += bytes; }
+
+ private:
+  node_files on_disk_{storage, file_access::everything()};
+};
+
+}  // namespace meander::test

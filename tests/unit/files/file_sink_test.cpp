@@ -1,0 +1,148 @@
+#include <random>
+
+#include "tests/unit/files/file_fixture.hpp"
+
+namespace meander::test {
+namespace {
+
+class file_sink : public testing::Test {
+ protected:
+  /// Starts a new sink as the runtime does.
+  operation_driver& open(std::string_view given, task_context context = {}) {
+    context.files = &disk_;
+    sink_.emplace(configure(file_sink_type(), given), context);
+    sink_->save();
+    return *sink_;
+  }
+
+  std::string write(const std::string& name, std::string_view rows, const std::string& more_options = "") {
+    auto& sink = open(R"({"path": ")" + name + (more_options.empty() ? "\"" : "\", ") + more_options + "}");
+    EXPECT_TRUE(sink.process(rows).rejected.empty());
+    sink.finish();
+    return disk_.get(name);
+  }
+
+  simulated_files disk_;
+  std::optional<operation_driver> sink_;
+};
+
+TEST_F(file_sink, writes_each_format) {
+  const char* rows = "{\"a\": 9223372036854775807, \"b\": 0.1}\n{\"b\": 2470.0}";
+  EXPECT_EQ(write("a.jsonl", rows), compact(rows));
+  EXPECT_EQ(write("dead.letters", rows), compact(rows));
+  EXPECT_EQ(write("new/a.csv", rows), "a,b\n9223372036854775807,0.1\n,2470.0\n");
+  EXPECT_EQ(write("a.tsv", rows, R"("columns": ["b", "a"])"), "b\ta\n0.1\t9223372036854775807\n2470.0\t\n");
+  EXPECT_EQ(write("a.json", rows), "[\n{\"a\":9223372036854775807,\"b\":0.1},\n{\"b\":2470.0}\n]\n");
+  EXPECT_EQ(write("a.txt", R"({"line": "a,\"b"})"), "a,\"b\n");
+  EXPECT_EQ(write("empty.json", ""), "[]\n");
+  EXPECT_EQ(write("empty.csv", ""), "");
+  open(R"({"path": "-"})").process(rows);
+  EXPECT_EQ(disk_.standard_output, compact(rows));
+}
+
+TEST_F(file_sink, keeps_csv_text_as_text) {
+  const char* row =
+      R"({"a": null, "b": "", "c": "x,\"y\"\n", "d": [1, {"e": true}], "e": "=1+1", "f": "-5", "g": -5})";
+  const std::string start = "a,b,c,d,e,f,g\n,\"\",\"x,\"\"y\"\"\n\",\"[1,{\"\"e\"\":true}]\",";
+  EXPECT_EQ(write("a.csv", row), start + "\"'=1+1\",-5,-5\n");
+  EXPECT_EQ(write("b.csv", row, R"("escape_formulas": false)"), start + "=1+1,-5,-5\n");
+
+  const auto out = open(R"({"path": "c.csv"})").process("{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n{\"a\": 4}");
+  ASSERT_EQ(out.rejected.size(), 1U);
+  EXPECT_EQ(out.rejected[0].of, 1U);
+  EXPECT_TRUE(mentions(out.rejected[0].reason, "'b' is not in the CSV header"));
+  EXPECT_EQ(disk_.get("c.csv"), "a\n1\n4\n");
+}
+
+TEST_F(file_sink, treats_an_existing_file_as_told) {
+  disk_.put("a.csv", "b;a\r\n1,5;x");
+  EXPECT_TRUE(mentions(error_of([&] { open(R"({"path": "a.csv"})"); }), "if_exists"));
+  open(R"({"path": "a.csv", "if_exists": "append"})");
+  EXPECT_EQ(write("a.csv", R"({"a": "y", "b": 2.5})", R"("if_exists": "append")"),
+            "b;a\r\n1,5;x\r\n2,5;y\r\n");
+  EXPECT_EQ(write("a.csv", R"({"c": 1})", R"("if_exists": "replace")"), "c\n1\n");
+  open(R"({"path": "a.csv"})", {.owns_output = true});
+  EXPECT_EQ(disk_.get("a.csv"), "");
+}
+
+TEST_F(file_sink, writes_the_same_bytes_through_crashes_power_cuts_and_a_full_disk) {
+  constexpr int steps = 12;
+  const auto rows_of = [](int step) { return R"({"n": )" + std::to_string(step) + R"(, "text": "é,\n"})"; };
+  std::string all_rows;
+  for (int step = 0; step < steps; ++step) all_rows += rows_of(step) + "\n";
+
+  for (const std::string format : {"csv", "jsonl", "json"}) {
+    const std::string expected = write("expected." + format, all_rows);
+    for (unsigned seed = 0; seed < 40; ++seed) {
+      std::mt19937 random(seed);
+      const std::string name = std::to_string(seed) + "." + format;
+      auto& sink = open(R"({"path": ")" + name + "\"}");
+      for (int step = 0, saved = 0; step <= steps;) {
+        const auto fate = random() % 12;
+        try {
+          if (fate == 0) disk_.storage.fill(random() % 8);
+          step < steps ? sink.process(rows_of(step)) : sink.finish();
+          ++step;
+          if (fate >= 9 && step <= steps) {
+            sink.save();
+            saved = step;
+          }
+          if (fate > 2) continue;
+        } catch (const unavailable&) {
+          EXPECT_EQ(fate, 0U);
+        }
+        disk_.storage.heal();
+        if (fate == 1) disk_.storage.power_cut(random(), memory_disk::unsynced::torn);
+        sink.restart();
+        step = saved;
+        ASSERT_TRUE(expected.starts_with(disk_.get(name))) << name;
+      }
+      sink.save();
+      disk_.storage.power_cut();
+      ASSERT_EQ(disk_.get(name), expected) << name;
+    }
+  }
+}
+
+TEST_F(file_sink, mends_a_torn_tail_but_not_other_output) {
+  const std::string first = "{\"n\":1}\n";
+  const std::string second = "{\"n\":2}\n";
+  const auto replay_over = [&](const std::string& content, bool edited = false) {
+    auto& sink = open(R"({"path": "a.jsonl", "if_exists": "replace"})", {.edited = edited});
+    sink.process(first);
+    sink.save();
+    disk_.put("a.jsonl", content);
+    sink.restart();
+    sink.process(second);
+    EXPECT_GE(disk_.get("a.jsonl").size(), content.size());
+    sink.save();
+    sink.restart();
+    sink.finish();
+    return disk_.get("a.jsonl");
+  };
+  for (const std::string& tail :
+       {std::string("{\"n"), std::string(5000, '\0') + second, std::string("{\"n\":\x01\xFE junk\nmore\n"),
+        std::string("half a line of junk"), second + "{\""}) {
+    EXPECT_EQ(replay_over(first + tail), first + second);
+  }
+  for (const std::string& tail : {std::string("{\"n\":3}\n{\"n\":4}\n"), second + second}) {
+    EXPECT_TRUE(mentions(error_of([&] { replay_over(first + tail); }), "the replay differs"));
+    EXPECT_EQ(disk_.get("a.jsonl"), first + tail);
+    EXPECT_EQ(replay_over(first + tail, true), first + second);
+  }
+  EXPECT_TRUE(mentions(error_of([&] { replay_over("{"); }), "the job had written 8"));
+  ASSERT_TRUE(disk_.storage.remove("/job/a.jsonl"));
+  EXPECT_TRUE(mentions(error_of([&] { sink_->restart(); }), "is missing"));
+}
+
+TEST_F(file_sink, is_not_harmed_by_a_frozen_copy_that_wakes) {
+  auto& frozen = open(R"({"path": "a.csv"})");
+  operation_driver successor(frozen.plan(), {.files = &disk_});
+  for (const char* row : {R"({"n": 1})", R"({"n": 2})"}) successor.process(row);
+  frozen.process(R"({"n": 1})");
+  successor.finish();
+  EXPECT_EQ(disk_.get("a.csv"), "n\n1\n2\n");
+}
+
+}  // namespace
+}  // namespace meander::test

@@ -1,0 +1,268 @@
+#include <cstdlib>
+
+#include "tests/unit/files/file_fixture.hpp"
+
+namespace meander::test {
+namespace {
+
+using namespace std::string_literals;
+
+std::string repeated(std::string_view text, std::size_t times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+std::string utf16(std::u16string_view text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    const auto high = static_cast<char>(unit >> 8);
+    const auto low = static_cast<char>(unit);
+    bytes += big_endian ? std::string{high, low} : std::string{low, high};
+  }
+  return bytes;
+}
+
+struct reading {
+  std::string rows;
+  std::string rejections;
+  std::vector<std::uint64_t> places;
+  std::vector<timestamp> times;
+  std::vector<std::string> positions;
+
+  bool operator==(const reading&) const = default;
+};
+
+class file_source : public testing::Test {
+ protected:
+  void prepare(const std::string& name, std::string_view bytes, const std::string& more_options = "") {
+    if (name != "-") disk_.put(name, bytes);
+    const std::string given =
+        R"({"path": ")" + name + (more_options.empty() ? "\"" : "\", ") + more_options + "}";
+    plan_ = configure(file_source_type(), given, {}, &disk_);
+  }
+
+  std::unique_ptr<source_operation> open(const std::string& position = "", bool edited = false) {
+    auto source = plan_.make_source({.files = &disk_, .edited = edited});
+    if (!position.empty()) source->restore(position);
+    source->start();
+    return source;
+  }
+
+  reading drain(std::unique_ptr<source_operation> source, std::size_t limit = 100'000,
+                bool restarting = false) {
+    reading all;
+    for (bool finished = false; !finished;) {
+      all.positions.push_back(source->position());
+      if (restarting) source = open(all.positions.back());
+      source_output out;
+      source->read(limit, out);
+      EXPECT_LE(out.places.size() + out.rejected.size(), limit);
+      all.rows += json_lines(out.rows);
+      all.places.insert(all.places.end(), out.places.begin(), out.places.end());
+      all.times.insert(all.times.end(), out.times.begin(), out.times.end());
+      for (const auto& bad : out.rejected) {
+        all.rejections += plan_.describe_place(bad.place) + ": " + bad.reason + " <" + bad.original + ">\n";
+      }
+      finished = out.finished;
+    }
+    return all;
+  }
+
+  reading read(const std::string& name, std::string_view bytes, const std::string& more_options = "") {
+    prepare(name, bytes, more_options);
+    return drain(open());
+  }
+
+  simulated_files disk_;
+  blueprint plan_;
+};
+
+TEST_F(file_source, reads_one_table_however_it_was_saved) {
+  const std::string expected = compact(R"({"site": "016", "name": "Köln €", "flow": 4.5}
+                                          {"site": "170", "name": "b", "flow": 2470.0})");
+  const std::vector<std::pair<std::string, std::string>> files{
+      {"a.csv", "site,name,flow\n016,Köln €,4.5\n170,b,2470\n"},
+      {"a.CSV", "\xEF\xBB\xBFsite,name,flow\r\n016,Köln €,4.5\r\n170,b,2470"},
+      {"a.csv", "site,name,flow\r016,Köln €,4.5\r170,b,2470\r"},
+      {"a.csv", "site;name;flow\n016;K\xF6ln \x80;4,5\n170;b;2470\n;;\n"},
+      {"a.csv", "sep=|\nsite|name|flow|\n016|Köln €|4.5|\n\n  \n170|b|2.47e+03|\n"},
+      {"a.csv", "Flows,,\nExported,today\n\nsite, name, flow \n016, \"Köln €\", 4.5\n170, b, 2470\n"},
+      {"a.csv", "\"site\",\"name\",\"flow\"\n\"016\",\"Köln €\",\"4.5\"\n\"170\",\"b\",\"2470\"\n"},
+      {"a.tsv", utf16(u"\uFEFFsite\tname\tflow\r\n016\tKöln €\t4.5\r\n170\tb\t2470\r\n", false)},
+      {"a.csv", utf16(u"site,name,flow\n016,Köln €,4.5\n170,b,2470", true)},
+      {"a.jsonl", "\xEF\xBB\xBF" + expected + "\r\n"},
+      {"a.json", expected},
+      {"a.json", R"([{"site":"016","name":"Köln €","flow":4.5},{"site":"170","name":"b","flow":2470.0}])"},
+      {"a.jsonl",
+       "[\n{\"site\":\"016\",\n\"name\":\"Köln "
+       "€\",\"flow\":4.5},\n{\"site\":\"170\",\"name\":\"b\",\"flow\":1,\"flow\":2470.0}\n]\n"},
+  };
+  for (const auto& [name, bytes] : files) {
+    const reading got = read(name, bytes);
+    EXPECT_EQ(got.rows, expected) << bytes;
+    EXPECT_EQ(got.rejections, "") << bytes;
+    EXPECT_TRUE(drain(open(), 1, true) == drain(open(), 1)) << bytes;
+  }
+}
+
+TEST_F(file_source, gives_cells_their_meaning) {
+  struct example {
+    const char *csv, *rows, *options = "";
+  };
+  for (const example& each : std::initializer_list<example>{
+           {"a,b,c\n,\"\",\"x\"\"\ny\"\n", R"({"a": null, "b": "", "c": "x\"\ny"})"},
+           {"a,a,,a_2,b\n1,2,3,4,5\n", R"({"a": 1, "a_3": 2, "column_3": 3, "a_2": 4, "b": 5})"},
+           {"a,b,c\n-9223372036854775808,9223372036854775808,0.30000000000000004\n",
+            R"({"a": -9223372036854775808, "b": "9223372036854775808", "c": 0.30000000000000004})"},
+           {"a,b,c,d\n+4930123,12E3,5\" nail,NA\n",
+            R"({"a": "+4930123", "b": "12E3", "c": "5\" nail", "d": "NA"})"},
+           {"a,b\n1,x\nNA,y\n", "{\"a\": 1, \"b\": \"x\"}\n{\"a\": null, \"b\": \"y\"}"},
+           {"name\nAnn\nBob\n", "{\"name\": \"Ann\"}\n{\"name\": \"Bob\"}"},
+           {"a,b,c,d\n007,1,2,Yes\n", R"({"a": 7, "b": "1", "c": 2.0, "d": true})",
+            R"("types": {"a": "int", "b": "text", "c": "float", "d": "bool"})"},
+           {"a;b\n1.234,5;1.234\n", R"({"a": 1234.5, "b": 1234})", R"("decimal": "comma")"},
+           {"1,2.5\n", R"({"x": 1, "y": 2.5})", R"("columns": ["x", "y"])"},
+           {"x,y\n1,2\n3,4\n", R"({"1": 3, "2": 4})", R"("header_line": 2)"},
+           {"a,b\n\"2,470.5\",10.0.0.1\n", R"({"a": 2470.5, "b": "10.0.0.1"})"},
+           {"a,b\n", ""},
+           {"", ""},
+           {"a\n\n", "{\"line\": \"a\"}\n{\"line\": \"\"}", R"("format": "lines")"},
+           {R"({"a": "1", "b": 2})", R"({"a": 1, "b": "2"})",
+            R"("format": "jsonl", "types": {"a": "int", "b": "text"})"},
+       }) {
+    const reading got = read("a.csv", each.csv, each.options);
+    EXPECT_EQ(got.rows, compact(each.rows)) << each.csv;
+    EXPECT_EQ(got.rejections, "") << each.csv;
+  }
+  EXPECT_EQ(read("a.csv", "day\n20170105\n", R"("time": "day")").times,
+            std::vector<timestamp>{1'483'574'400'000});
+}
+
+TEST_F(file_source, rejects_bad_rows_with_their_line_and_text) {
+  const reading got = read("a.csv",
+                           "t,x,note\n2017-01-01,1.5,\"two\nlines\"\n2017-01-02,oops,a\n2017-01-03,2\n"
+                           "03/04/2017,3,b\n2017-01-04,4,\"open\n2017-01-05,5,c\n",
+                           R"("time": "t")");
+  EXPECT_EQ(got.places, (std::vector<std::uint64_t>{2, 8}));
+  EXPECT_EQ(got.times, (std::vector<timestamp>{1'483'228'800'000, 1'483'574'400'000}));
+  for (const char* part :
+       {"a.csv line 4: 'oops' in column 'x'", "types", "<2017-01-02,oops,a>", "line 5: the row has 2 cells",
+        "line 6: time field 't'", "line 7: a quote is never closed"}) {
+    EXPECT_TRUE(mentions(got.rejections, part));
+  }
+  EXPECT_TRUE(mentions(read("a.csv", "a\n\xCF\xF0\xE8\xE2\xE5\xF2\n").rejections,
+                       "neither UTF-8 nor Windows-1252; save the file as UTF-8 <\\xCF"));
+  EXPECT_TRUE(mentions(read("a.jsonl", "{}\n{\"a\":\n").rejections, "line 2: malformed JSON"));
+  EXPECT_TRUE(mentions(read("a.json", "[{}, 3]").rejections, "record 2: expected a JSON object"));
+  EXPECT_TRUE(mentions(read("a.json", "[{},").rejections, "before its JSON array is closed"));
+}
+
+TEST_F(file_source, refuses_early_what_it_cannot_read) {
+  const auto refusal = [&](std::string_view bytes, const std::string& more = "") {
+    return error_of<job_error>([&] { prepare("gauges.csv", bytes, more); });
+  };
+  EXPECT_TRUE(mentions(refusal("date,x\n", R"("time": "dtae")"), "'date'"));
+  EXPECT_TRUE(mentions(refusal("site,x\n", R"("types": {"sites": "text"})"), "'site'"));
+  EXPECT_TRUE(mentions(refusal("a,1.5\nb,2.5\n"), "`columns`"));
+  EXPECT_TRUE(mentions(refusal("\x1F\x8B\x08"), "gzip"));
+  EXPECT_TRUE(mentions(
+      error_of<job_error>([&] { configure(file_source_type(), R"({"path": "gauge.csv"})", {}, &disk_); }),
+      "'gauges.csv'"));
+  EXPECT_TRUE(mentions(error_of([&] { read("a.csv", "date\n42740\n", R"("time": "date")"); }), "day counts"));
+  EXPECT_TRUE(mentions(error_of([&] { read("a.csv", "a;b\n1.234;5\n"); }), "decimal"));
+  EXPECT_EQ(plan_.fields, (std::vector<std::string>{"a", "b"}));
+}
+
+TEST_F(file_source, holds_to_column_types_beyond_the_sample) {
+  const std::string filler = repeated("1,1,," + std::string(4000, 'x') + "\n", 1100);
+  prepare("a.csv", "n,code,late,pad\n" + filler + "4.5,1,7,x\n1,0123,8,x\n2.0,1,word,x\n3.0,1,9,x\n");
+  const reading got = drain(open(), 367, true);
+  EXPECT_TRUE(got.rows.ends_with(compact(R"({"n": 4.5, "code": 1, "late": 7, "pad": "x"}
+                                            {"n": 3, "code": 1, "late": 9, "pad": "x"})")));
+  EXPECT_TRUE(mentions(got.rejections, "line 1103: '0123' in column 'code'"));
+  EXPECT_TRUE(mentions(got.rejections, "line 1104: 'word' in column 'late'"));
+  EXPECT_TRUE(got == drain(open(), 367));
+}
+
+TEST_F(file_source, goes_on_after_records_beyond_the_limits) {
+  const std::string deep = "{\"a\":" + repeated("[", 2000) + repeated("]", 2000) + "}\n";
+  prepare("a.jsonl", "{\"a\":1}\n" + std::string(20 << 20, 'x') + "\n" + deep + "{\"a\":2}\n");
+  const reading got = drain(open(), 10, true);
+  EXPECT_EQ(got.places, (std::vector<std::uint64_t>{1, 4}));
+  EXPECT_TRUE(mentions(got.rejections, "line 2: the record is longer than 16 MiB"));
+  EXPECT_TRUE(mentions(got.rejections, "line 3: "));
+  EXPECT_TRUE(
+      mentions(read("a.csv", "a,b\n1,2\n3,4\n" + std::string(20'000, ',')).rejections, "more than 16384"));
+}
+
+TEST_F(file_source, notices_a_changed_file_and_lets_it_be_mended) {
+  const std::string start = "a,b\n" + repeated("1,2\n", 3000);
+  prepare("a.csv", start + "3\n");
+  const std::string position = drain(open(), 3000).positions.at(1);
+
+  disk_.put("a.csv", start + "3\n");
+  EXPECT_EQ(open(position)->position(), position);
+
+  disk_.put("a.csv", "a,b\n9" + start.substr(5) + "3\n");
+  EXPECT_TRUE(mentions(error_of([&] { open(position); }), "/job/a.csv has changed in the part"));
+  EXPECT_TRUE(mentions(error_of([&] { open(position, true); }), "--fresh"));
+
+  disk_.put("a.csv", start + "3,4\n");
+  EXPECT_TRUE(mentions(error_of([&] { open(position); }), "--resume"));
+  const reading rest = drain(open(open(position, true)->position()));
+  EXPECT_EQ(rest.rows, compact(R"({"a": 3, "b": 4})"));
+  EXPECT_EQ(rest.places, std::vector<std::uint64_t>{3002});
+
+  ASSERT_TRUE(disk_.storage.remove("/job/a.csv"));
+  EXPECT_TRUE(mentions(error_of([&] { open(position); }), "/job/a.csv is missing"));
+}
+
+TEST_F(file_source, reads_standard_input_as_it_arrives) {
+  prepare("-", "");
+  EXPECT_FALSE(plan_.repeatable);
+  disk_.standard_input = {"a", "", ",b\n", "", "1,x\n2,\"y", "", "", "", "", "", "\nz\"\n"};
+  const reading first = drain(open());
+  EXPECT_EQ(first.rows, compact("{\"a\": 1, \"b\": \"x\"}\n{\"a\": 2, \"b\": \"y\\nz\"}"));
+
+  disk_.standard_input = {"{\"c\": 1}\n"};
+  const reading second = drain(open(first.positions.back()));
+  EXPECT_EQ(second.rows, compact(R"({"c": 1})"));
+  EXPECT_GT(second.places.at(0), first.places.at(0));
+}
+
+TEST_F(file_source, passes_the_public_format_suites) {
+  const char* data = std::getenv("MEANDER_TEST_DATA");
+  if (data == nullptr) GTEST_SKIP() << "MEANDER_TEST_DATA is not set";
+  node_files real(system_disk(), file_access::everything());
+  const auto load = [&](const std::string& path) {
+    std::string bytes(real.inspect(path)->size, '\0');
+    real.open_to_read(path)->read(0, bytes);
+    return bytes;
+  };
+
+  const std::string csv_folder = data + "/formats/csv/"s;
+  for (const auto& name : real.list(csv_folder)) {
+    if (!name.ends_with(".csv")) continue;
+    const std::string expected =
+        read("a.json", load(csv_folder + name.substr(0, name.size() - 3) + "json")).rows;
+    ASSERT_NE(expected, "") << name;
+    EXPECT_EQ(read(name, load(csv_folder + name)).rejections, "") << name;
+    std::string all_text;
+    for (const auto& field : plan_.fields.value())
+      all_text += (all_text.empty() ? "\"" : ",\"") + field + R"(": "text")";
+    EXPECT_EQ(read(name, load(csv_folder + name), "\"types\": {" + all_text + "}").rows, expected) << name;
+  }
+
+  const std::string json_folder = data + "/formats/json/"s;
+  for (const auto& name : real.list(json_folder)) {
+    std::string record = "{\"v\":" + load(json_folder + name) + "}";
+    const std::string rows = read("a.json", "[" + record + "]").rows;
+    std::ranges::replace(record, '\n', ' ');
+    EXPECT_EQ(rows, compact(record)) << name;
+    EXPECT_EQ(read("a.jsonl", record).rows, rows) << name;
+  }
+}
+
+}  // namespace
+}  // namespace meander::test
