@@ -40,7 +40,9 @@ bool read_plain_iso(std::string_view text, time_parts& parts) {
   const bool utc = text.ends_with('Z');
   if (utc) text.remove_suffix(1);
   if (text.size() != 10 && text.size() != 19 && text.size() != 23) return false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+#pragma GCC unroll 23  // Folds the pattern into the code.
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (i == text.size()) break;
     const bool fits = pattern[i] == '0' ? text[i] >= '0' && text[i] <= '9' : text[i] == pattern[i];
     if (!fits && (i != 10 || text[i] != ' ')) return false;
   }
