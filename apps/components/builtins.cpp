@@ -2,13 +2,17 @@
 
 #include <meander/catalog.hpp>
 
+#include "files/files.hpp"
+
 namespace meander {
 
 void add_builtins(catalog& types) {
+  types.add(file_source_type());
   types.add(generate_type());
   types.add(filter_type());
   types.add(map_type());
   types.add(aggregate_type());
+  types.add(file_sink_type());
   types.add(discard_type());
 }
 
