@@ -68,6 +68,9 @@ struct column_tally {
       style.decimal_mark = ',';
       read = read_number(text, style);
     }
+    // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
+    if (read.what == kind::none && text.find(',') != std::string_view::npos)
+      read = read_number(text, {'.', true});
     serials += read.what == kind::plain && looks_like_serial(read.number) ? 1 : 0;
     if (read.what == kind::code) {
       has_code = true;
@@ -87,11 +90,13 @@ struct column_tally {
   /// into text. Whole numbers are often labels, so they need a larger majority than measurements do.
   column_type verdict(char decimal_mark) const {
     const std::size_t reals = exponents + (decimal_mark == ',' ? with_comma : with_point).count;
-    const std::size_t others = words + (decimal_mark == ',' ? with_point : with_comma).count;
+    const fractions& other_mark = decimal_mark == ',' ? with_point : with_comma;
+    const std::size_t others = words + (other_mark.certain ? other_mark.count : 0);
+    const std::size_t whole = integers + (other_mark.certain ? 0 : other_mark.count);
     if (has_code) return column_type::text;
-    if (integers + reals == 0) return others + missing_marks > 0 ? column_type::text : column_type::unseen;
-    if (reals > 0) return integers + reals > others ? column_type::seen_real : column_type::text;
-    return integers >= 9 * others ? column_type::seen_integer : column_type::text;
+    if (whole + reals == 0) return others + missing_marks > 0 ? column_type::text : column_type::unseen;
+    if (reals > 0) return whole + reals > others ? column_type::seen_real : column_type::text;
+    return whole >= 9 * others ? column_type::seen_integer : column_type::text;
   }
 };
 
