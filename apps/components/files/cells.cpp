@@ -147,8 +147,9 @@ std::optional<value> fit(const number_reading& read, column_type type) {
         "does not fit the column's other cells, which are numbers; `types: {{{}: text}}` reads them all as "
         "text",
         column);
-  if (text.find_first_of(".,") != std::string_view::npos &&
-      text.find_first_not_of("0123456789.,- ") == std::string_view::npos) {
+  if (text.find_first_not_of("0123456789-") != std::string_view::npos &&
+      (read_number(text, {'.', true}).what == kind::plain ||
+       read_number(text, {',', true}).what == kind::plain)) {
     message += "; `decimal: point` or `decimal: comma` says how CSV numbers are written";
   }
   throw record_error(message);

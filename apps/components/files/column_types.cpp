@@ -25,6 +25,12 @@ bool looks_like_serial(value number) {
   return days > 20'000 && days < 60'000;
 }
 
+/// Plain spaces do not count: they also divide telephone numbers.
+bool has_thousands_separator(std::string_view text) {
+  const auto has = [text](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  return has(",") || has("\u00a0") || has("\u202f");
+}
+
 /// As in 1.234 or 12,500.
 bool may_group_thousands(std::string_view number) {
   if (number.starts_with('-')) number.remove_prefix(1);
@@ -69,8 +75,7 @@ struct column_tally {
       read = read_number(text, style);
     }
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
-    if (read.what == kind::none && text.find(',') != std::string_view::npos)
-      read = read_number(text, {'.', true});
+    if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
     serials += read.what == kind::plain && looks_like_serial(read.number) ? 1 : 0;
     if (read.what == kind::code) {
       has_code = true;

@@ -154,7 +154,8 @@ TEST_F(file_source, rejects_bad_rows_with_their_line_and_text) {
   EXPECT_TRUE(mentions(read("a.csv", "a\n\xCF\xF0\xE8\xE2\xE5\xF2\n").rejections,
                        "neither UTF-8 nor Windows-1252; save the file as UTF-8 <\\xCF"));
   EXPECT_TRUE(mentions(read("a.jsonl", "{}\n{\"a\":\n").rejections, "line 2: malformed JSON"));
-  for (const char* thousands : {"a,b\n0.5,7\n0.5,\"1,500\"\n", "a;b\n0,5;7\n0,5;1.500\n"}) {
+  for (const char* thousands :
+       {"a,b\n0.5,7\n0.5,\"1,500\"\n", "a;b\n0,5;7\n0,5;1.500\n", "a;b\n0,5;7\n0,5;1\u00a0500\n"}) {
     EXPECT_TRUE(mentions(read("a.csv", thousands).rejections, "`decimal: point`"));
   }
   EXPECT_TRUE(mentions(read("a.json", "[{}, 3]").rejections, "record 2: expected a JSON object"));
