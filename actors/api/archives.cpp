@@ -18,14 +18,18 @@ std::streamsize archive_writer::xsputn(const char* bytes, std::streamsize size) 
   return size;
 }
 
-archive_reader::archive_reader(byte_reader& in) : in_(in), archive_(*this, boost::archive::no_codecvt) {}
+archive_reader::archive_reader(byte_reader& in) : in_(in), archive_(over(in), boost::archive::no_codecvt) {}
 
-archive_reader::~archive_reader() = default;
+archive_reader::~archive_reader() {
+  in_ = byte_reader({gptr(), static_cast<std::size_t>(egptr() - gptr())});
+}
 
-std::streamsize archive_reader::xsgetn(char* into, std::streamsize size) {
-  const auto wanted = static_cast<std::size_t>(size);
-  in_.take(wanted).copy(into, wanted);
-  return size;
+std::streambuf& archive_reader::over(byte_reader rest) {
+  const std::string_view bytes = rest.take(rest.left());
+  // A streambuf never writes to its get area.
+  char* first = const_cast<char*>(bytes.data());
+  setg(first, first, first + bytes.size());
+  return *this;
 }
 
 std::string type_name(const std::type_info& type) {
@@ -40,9 +44,9 @@ std::string type_name(const std::type_info& type) {
   return name;
 }
 
-void check_class_version(byte_reader& in, std::uint32_t known) {
+std::uint32_t check_class_version(byte_reader& in, std::uint32_t known) {
   const auto saved = in.number<std::uint32_t>();
-  if (saved <= known) return;
+  if (saved <= known) return saved;
   throw std::runtime_error("it has class version " + std::to_string(saved) + ", and this build knows only " +
                            std::to_string(known));
 }
@@ -50,6 +54,8 @@ void check_class_version(byte_reader& in, std::uint32_t known) {
 void rethrow_as_misfit(const std::type_info& type) {
   const std::string misfit = "the saved state does not fit the type '" + type_name(type) + "'";
   try {
+    throw;
+  } catch (const fatal_error&) {
     throw;
   } catch (const unavailable&) {
     throw;

@@ -32,7 +32,7 @@ class archive_writer : std::streambuf {
   boost::archive::binary_oarchive archive_;
 };
 
-/// Takes no more from the reader than the archive asks for.
+/// When it is destroyed, it moves the reader past what the archive has read.
 class archive_reader : std::streambuf {
  public:
   explicit archive_reader(byte_reader& in);
@@ -41,7 +41,7 @@ class archive_reader : std::streambuf {
   boost::archive::binary_iarchive& archive() { return archive_; }
 
  private:
-  std::streamsize xsgetn(char* into, std::streamsize size) override;
+  std::streambuf& over(byte_reader rest);
 
   byte_reader& in_;
   boost::archive::binary_iarchive archive_;
@@ -55,7 +55,8 @@ template <class State>
 void put_class_version(std::string& out) {
   put_number<std::uint32_t>(out, boost::serialization::version<State>::value);
 }
-void check_class_version(byte_reader& in, std::uint32_t known);
+/// Returns the saved version.
+std::uint32_t check_class_version(byte_reader& in, std::uint32_t known);
 
 /// Turns the exception being handled into a `fatal_error` that says that saved state does not fit the type.
 [[noreturn]] void rethrow_as_misfit(const std::type_info& type);
