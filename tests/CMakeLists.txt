@@ -26,7 +26,9 @@ meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgCon
 
 meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
 
-meander_tests(api FOLDER unit/api LABEL unit USES meander_data)
+add_subdirectory(plugins)
+meander_tests(api FOLDER unit/api LABEL unit USES "$<LINK_LIBRARY:WHOLE_ARCHIVE,meander_data>")
+add_subdirectory(unit/api)
 
 meander_tests(components FOLDER unit/components LABEL unit USES meander_components)
 

@@ -1,0 +1,141 @@
+#include <meander/detail/cells.hpp>
+
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include <meander/error.hpp>
+#include <meander/json.hpp>
+
+namespace meander::detail {
+namespace {
+
+using kind = value::kind;
+constexpr auto largest_integer = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
+
+std::string spell(const field_path& path) {
+  if (path.parent == nullptr) return std::string(path.name);
+  return spell(*path.parent) +
+         (path.name.empty() ? "[" + std::to_string(path.index) + "]" : "." + std::string(path.name));
+}
+
+[[noreturn]] void fail_field(const field_path& path, const std::string& cause) {
+  throw record_error("field '" + spell(path) + "' " + cause);
+}
+
+[[noreturn]] void fail_number(const field_path& path, value number, const std::string& expected) {
+  std::string cause = "is ";
+  append_json(cause, number);
+  fail_field(path, cause + ", not " + expected);
+}
+
+[[noreturn]] void fail_range(const field_path& path, value number, std::int64_t least, std::uint64_t most) {
+  fail_number(path, number, "an integer from " + std::to_string(least) + " to " + std::to_string(most));
+}
+
+/// Nothing for a number with a fraction, or beyond 64 bits.
+std::optional<std::int64_t> whole_number(value cell, const field_path& path) {
+  if (cell.type() == kind::integer) return cell.as_integer();
+  if (cell.type() != kind::real) fail_kind(path, cell, "an integer");
+  const double real = cell.as_real();
+  if (real != std::trunc(real) || std::abs(real) >= 0x1p63) return std::nullopt;
+  return static_cast<std::int64_t>(real);
+}
+
+/// The inverse of unsigned_cell() for its large numbers.
+std::optional<std::uint64_t> large_number(value cell) {
+  if (cell.type() != kind::text) return std::nullopt;
+  const std::string_view text = cell.as_text();
+  std::uint64_t number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if (end != text.data() + text.size() || number <= largest_integer) return std::nullopt;
+  return number;
+}
+
+/// The length of the character that starts `text`, or 0 if it is not UTF-8.
+std::size_t character_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  if (text.size() < length) return 0;
+  std::uint32_t code = lead & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3f);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+std::size_t valid_prefix(std::string_view text) {
+  std::size_t valid = 0;
+  while (valid < text.size()) {
+    const std::size_t length = character_length(text.substr(valid));
+    if (length == 0) break;
+    valid += length;
+  }
+  return valid;
+}
+
+}  // namespace
+
+void fail_missing(const field_path& path) {
+  fail_field(path, "is missing");
+}
+
+void fail_kind(const field_path& path, value found, std::string_view expected) {
+  fail_field(path, "is " + std::string(describe(found.type())) + ", not " + std::string(expected));
+}
+
+std::int64_t signed_from(value cell, const field_path& path, std::int64_t least, std::int64_t most) {
+  const auto number = whole_number(cell, path);
+  if (!number || *number < least || *number > most)
+    fail_range(path, cell, least, static_cast<std::uint64_t>(most));
+  return *number;
+}
+
+std::uint64_t unsigned_from(value cell, const field_path& path, std::uint64_t most) {
+  if (const auto large = large_number(cell); large && *large <= most) return *large;
+  const auto number = whole_number(cell, path);
+  if (!number || *number < 0 || static_cast<std::uint64_t>(*number) > most) fail_range(path, cell, 0, most);
+  return static_cast<std::uint64_t>(*number);
+}
+
+double real_from(value cell, const field_path& path, double most) {
+  if (cell.type() == kind::integer) return static_cast<double>(cell.as_integer());
+  if (cell.type() != kind::real) fail_kind(path, cell, "a number");
+  const double real = cell.as_real();
+  if (std::isfinite(real) && std::abs(real) > most) fail_number(path, cell, "within the range of a float");
+  return real;
+}
+
+const value* find_member(value object, std::string_view name) {
+  for (const member& candidate : object.as_object()) {
+    if (candidate.name == name) return &candidate.content;
+  }
+  return nullptr;
+}
+
+value unsigned_cell(std::uint64_t number, arena& memory) {
+  if (number <= largest_integer) return value::integer(static_cast<std::int64_t>(number));
+  return value::text(memory.copy(std::to_string(number)));
+}
+
+value text_cell(std::string_view text, arena& memory) {
+  return value::text(valid_prefix(text) == text.size() ? memory.copy(text) : memory.copy(as_utf8(text)));
+}
+
+std::string as_utf8(std::string_view text) {
+  std::string mended;
+  while (true) {
+    const std::size_t valid = valid_prefix(text);
+    mended += text.substr(0, valid);
+    if (valid == text.size()) return mended;
+    mended += "\uFFFD";
+    text.remove_prefix(valid + 1);
+  }
+}
+
+}  // namespace meander::detail

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <meander/detail/keyed_store.hpp>
+#include <meander/detail/operations.hpp>
+
+namespace meander::detail {
+
+/// The record's key as the store keeps it, without a copy if the record has it in that form.
+template <class In, class KeyOf>
+decltype(auto) key_in(const In& record, const KeyOf& key_of) {
+  using key = key_type<KeyOf, In>;
+  if constexpr (std::is_same_v<std::invoke_result_t<const KeyOf&, const In&>, const key&>) {
+    return std::invoke(key_of, record);
+  } else {
+    return key(std::invoke(key_of, record));
+  }
+}
+
+/// 0, and so key group 0, if the key function throws. It throws again when that group's task gets the record.
+template <class In, class KeyOf>
+std::uint64_t hash_key_in(const In& record, const KeyOf& key_of) {
+  try {
+    return key_traits<key_type<KeyOf, In>>::hash(std::invoke(key_of, record));
+  } catch (...) {
+    return 0;
+  }
+}
+
+template <class In, class KeyOf>
+void partition_by(const KeyOf& key_of, const records& batch, std::span<key_group> groups) {
+  const typed_view<In> view(&batch);
+  const std::span<const In> rows = view.rows();
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    groups[row] = group_of_hash(hash_key_in(rows[row], key_of));
+  for (const step_output::rejection& unfit : view.unfit()) groups[unfit.of] = 0;
+}
+
+/// Whether a timer may be set from a record's callback, or from that of the timer `firing`. Throws if it is
+/// wrong to try.
+bool admit_timer(bool has_callback, const std::optional<timer>& firing, bool on_clock, timestamp time);
+
+/// The `state` that callbacks see: the store, pointed at one key after another.
+template <class State, class Key>
+class state_cursor final : public state<State, Key> {
+ public:
+  state_cursor(keyed_store<Key, State>& store, bool has_on_timer)
+      : store_(store), has_on_timer_(has_on_timer) {}
+
+  void point_at(const Key& key, std::uint64_t hash) {
+    this->key_ = &key;
+    this->current_ = nullptr;
+    hash_ = hash;
+  }
+  void begin_timer(const timer& fired) { firing_ = fired; }
+
+  const State* peek() const override { return store_.find(this->key(), hash_); }
+  void clear() override {
+    this->current_ = nullptr;
+    store_.erase(this->key(), hash_);
+  }
+
+ private:
+  static timer_kind kind(bool on_clock) { return on_clock ? timer_kind::clock : timer_kind::event_time; }
+
+  State& touch() override { return store_.touch(this->key(), hash_); }
+  void schedule(bool on_clock, timestamp time) override {
+    if (admit_timer(has_on_timer_, firing_, on_clock, time))
+      store_.set_timer(this->key(), kind(on_clock), time);
+  }
+  void unschedule(bool on_clock, timestamp time) override {
+    store_.cancel_timer(this->key(), kind(on_clock), time);
+  }
+
+  keyed_store<Key, State>& store_;
+  bool has_on_timer_;
+  std::uint64_t hash_ = 0;
+  std::optional<timer> firing_;
+};
+
+template <class Component, class KeyOf>
+class keyed_operation final : public user_operation<Component> {
+  using in_type = typename keyed_of<Component>::in;
+  using step_type = typed_step<in_type, typename keyed_of<Component>::out>;
+  using key = key_type<KeyOf, in_type>;
+  using state_type = typename keyed_of<Component>::state_type;
+  using cursor_type = state_cursor<state_type, key>;
+
+ public:
+  keyed_operation(const task_context& task, const auto& make, KeyOf key_of)
+      : user_operation<Component>(task, make), key_of_(std::move(key_of)) {}
+
+  void process(const step_input& in, step_output& out) override {
+    step_type step(this->task_, in, out);
+    cursor_type cursor(store_, has_on_timer<Component>);
+    process_records(step, cursor);
+    if constexpr (has_on_timer<Component>) {
+      const bool ending = in.watermark == end_of_time;
+      fire_timers(step, cursor, timer_kind::clock, ending ? end_of_time : in.clock, ending);
+      fire_timers(step, cursor, timer_kind::event_time, in.watermark, ending);
+    }
+    step.close();
+  }
+
+  void save(state_writer& out) override { store_.save(out); }
+  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  timestamp next_clock_timer() const override {
+    // Timers that an earlier build left can never fire without a callback.
+    return has_on_timer<Component> ? store_.next_timer(timer_kind::clock) : end_of_time;
+  }
+
+ private:
+  /// How many records ahead a key's state is fetched. Its place in the index is fetched twice as far ahead.
+  static constexpr std::size_t lookahead = 8;
+
+  void process_records(step_type& step, cursor_type& cursor) {
+    const std::span<const in_type> rows = step.rows();
+    hashes_.resize(rows.size() + 2 * lookahead);
+    std::uint64_t* const hashes = hashes_.data();
+    for (std::size_t row = 0; row < rows.size(); ++row) hashes[row] = hash_key_in(rows[row], key_of_);
+
+    step.for_each_row([&](const in_type& record, std::size_t row) {
+      store_.prefetch_index(hashes[row + 2 * lookahead]);
+      store_.prefetch_state(hashes[row + lookahead]);
+      const key& current = key_in(record, key_of_);
+      cursor.point_at(current, hashes[row]);
+      with_context(step, call_process, this->component_, record, cursor, step.out());
+    });
+  }
+
+  void fire_timers(step_type& step, cursor_type& cursor, timer_kind kind, timestamp limit, bool ending) {
+    while (auto due = store_.pop_timer(kind, limit)) {
+      const timer fired{due->fired.time, due->fired.on_clock, ending};
+      step.begin_timer(std::move(due->fired));
+      cursor.point_at(due->key, store_.hash(due->key));
+      cursor.begin_timer(fired);
+      try {
+        with_context(step, call_on_timer, this->component_, fired, cursor, step.out());
+      } catch (...) {
+        step.reject();
+      }
+    }
+  }
+
+  KeyOf key_of_;
+  keyed_store<key, state_type> store_;
+  std::vector<std::uint64_t> hashes_;
+};
+
+}  // namespace meander::detail

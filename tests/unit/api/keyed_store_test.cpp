@@ -1,0 +1,127 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include <meander/detail/keyed_store.hpp>
+#include <meander/error.hpp>
+
+#include "tests/support/operation_driver.hpp"
+
+namespace meander::test {
+namespace {
+
+using detail::timer_kind;
+using store = detail::keyed_store<std::int64_t, std::int64_t>;
+
+store restored(const piece_chains& saved) {
+  store loaded;
+  for (const auto& [group, chain] : saved.chains) {
+    for (const auto& piece : chain) loaded.restore(group, piece);
+  }
+  return loaded;
+}
+
+TEST(keys, have_bytes_that_sort_as_they_do) {
+  using key = std::tuple<std::string, int>;
+  const std::string zero(1, '\0');
+  const std::vector<key> rising = {{"", -5}, {"", 0},         {"", 256}, {zero, -9}, {zero + zero, 0},
+                                   {"a", 1}, {"a" + zero, 0}, {"ab", 0}, {"é", 0}};
+  std::string previous;
+  for (const key& each : rising) {
+    const std::string bytes = detail::key_bytes<key>(each);
+    EXPECT_LT(previous, bytes);
+    EXPECT_TRUE(detail::key_from_bytes<key>(bytes) == each);
+    previous = bytes;
+  }
+}
+
+TEST(keys, keep_the_hashes_that_stored_state_depends_on) {
+  // The first output of SplitMix64 for the seed 0.
+  EXPECT_EQ(store::hash(static_cast<std::int64_t>(0x9e3779b97f4a7c15)), 0xe220a8397b1dcdaf);
+}
+
+TEST(keyed_store, agrees_with_a_map_through_saves_and_restores) {
+  std::mt19937 random(1);
+  store kept;
+  piece_chains saved;
+  std::map<std::int64_t, std::int64_t> states;
+  std::set<std::pair<timestamp, std::int64_t>> timers;
+
+  for (int round = 0; round < 24; ++round) {
+    const unsigned erasures_in_ten = round % 8 < 4 ? 2 : 9;
+    for (int change = 0; change < 3000; ++change) {
+      const auto key = static_cast<std::int64_t>(random() % 3000) - 1500;
+      const timestamp time = round + static_cast<timestamp>(random() % 4);
+      if (random() % 10 < erasures_in_ten) {
+        kept.erase(key);
+        states.erase(key);
+        kept.cancel_timer(key, timer_kind::event_time, time);
+        timers.erase({time, key});
+      } else {
+        ASSERT_EQ(kept.touch(key) += change, states[key] += change);
+        kept.set_timer(key, timer_kind::event_time, time);
+        timers.insert({time, key});
+      }
+    }
+    while (const auto due = kept.pop_timer(timer_kind::event_time, round)) {
+      ASSERT_FALSE(timers.empty());
+      ASSERT_EQ(std::pair(due->fired.time, due->key), timers.extract(timers.begin()).value());
+    }
+    kept.save(saved);
+    if (round % 3 == 0) kept = restored(saved);
+
+    std::map<std::int64_t, std::int64_t> held;
+    kept.for_each([&](std::int64_t key, std::int64_t state) { held[key] = state; });
+    ASSERT_EQ(held, states);
+    ASSERT_EQ(kept.next_timer(timer_kind::event_time), timers.begin()->first);
+    ASSERT_GT(timers.begin()->first, round);
+  }
+}
+
+TEST(keyed_store, saves_only_what_changed) {
+  store kept;
+  piece_chains saved;
+  for (std::int64_t key = 0; key < 10'000; ++key) kept.touch(key) = key;
+  kept.save(saved);
+  const std::size_t whole = saved.bytes();
+
+  EXPECT_EQ(*kept.find(5), 5);
+  kept.touch(-1);
+  kept.erase(-1);
+  kept.set_timer(1, timer_kind::clock, 9);
+  kept.cancel_timer(1, timer_kind::clock, 9);
+  kept.save(saved);
+  EXPECT_EQ(saved.bytes(), whole);
+
+  kept.touch(5) = 6;
+  kept.save(saved);
+  EXPECT_LT(saved.bytes() - whole, 100U);
+  EXPECT_EQ(*restored(saved).find(5), 6);
+}
+
+TEST(keyed_store, takes_only_an_exact_piece_of_that_group) {
+  store kept;
+  piece_chains saved;
+  kept.touch(1) = 2;
+  kept.set_timer(1, timer_kind::clock, 3);
+  kept.save(saved);
+  const key_group group = store::group_of(1);
+  const std::string piece = saved.chains.at(group).at(0);
+
+  for (std::size_t size = 0; size < piece.size(); ++size) {
+    EXPECT_THROW(store().restore(group, piece.substr(0, size)), fatal_error);
+  }
+  EXPECT_THROW(store().restore(group, piece + "x"), fatal_error);
+  EXPECT_THROW(store().restore(group ^ 1, piece), fatal_error);
+
+  kept.touch(1) = 7;
+  kept.set_timer(1, timer_kind::clock, 1);
+  kept.restore(group, piece);
+  EXPECT_EQ(*kept.find(1), 2);
+  EXPECT_EQ(kept.next_timer(timer_kind::clock), 3);
+}
+
+}  // namespace
+}  // namespace meander::test
