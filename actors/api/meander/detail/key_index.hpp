@@ -24,7 +24,10 @@ class key_index {
     }
   }
 
-  void prefetch(std::uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
+  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+  [[gnu::always_inline]] void prefetch(std::uint64_t hash) const {
+    __builtin_prefetch(&slots_[hash & mask_]);
+  }
   /// The position that find() would most likely return, or `none`.
   std::uint32_t guess(std::uint64_t hash) const { return slots_[hash & mask_].position; }
 

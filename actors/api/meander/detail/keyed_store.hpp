@@ -67,10 +67,10 @@ class keyed_store {
   }
 
   /// A lookup misses the cache twice. Call the first about 16 records ahead, and the second about 8.
-  void prefetch_index(std::uint64_t key_hash) const {
+  [[gnu::always_inline]] void prefetch_index(std::uint64_t key_hash) const {
     groups_[group_of_hash(key_hash)].index.prefetch(key_hash);
   }
-  void prefetch_state(std::uint64_t key_hash) const {
+  [[gnu::always_inline]] void prefetch_state(std::uint64_t key_hash) const {
     const group& home = groups_[group_of_hash(key_hash)];
     const std::uint32_t position = home.index.guess(key_hash);
     __builtin_prefetch(home.entries.data() + (position == key_index::none ? 0 : position));
