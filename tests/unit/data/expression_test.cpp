@@ -1,0 +1,219 @@
+#include <gtest/gtest.h>
+
+#include <meander/expression.hpp>
+
+#include "tests/support/tables.hpp"
+
+namespace meander::test {
+namespace {
+
+struct example {
+  std::string text;
+  std::string expected;
+};
+
+/// The result as JSON, or the message.
+std::string outcome(const std::string& text) {
+  static const auto rows = table_of(
+      R"j({"i":7,"x":2.5,"s":"Größe","none":null,"Flow (m3/s)":3,"end":1,"a":{"b":[10,{"c":"deep"}],"in":4}})j");
+  try {
+    evaluator formula(expression::parse(text));
+    formula.bind(*rows);
+    arena memory;
+    std::string json;
+    append_json(json, formula.evaluate(*rows, 0, memory));
+    return json;
+  } catch (const record_error& error) {
+    return std::string("record: ") + error.what();
+  } catch (const expression_error& error) {
+    return error.what();
+  }
+}
+
+void expect_results(const std::vector<example>& examples) {
+  for (const auto& [text, expected] : examples) EXPECT_EQ(outcome(text), expected) << text;
+}
+
+void expect_messages(const std::vector<example>& examples) {
+  for (const auto& [text, start] : examples) {
+    EXPECT_EQ(outcome(text).substr(0, start.size()), start) << text.substr(0, 80);
+  }
+}
+
+std::string repeat(const std::string& piece, int times) {
+  std::string text;
+  for (int each = 0; each < times; ++each) text += piece;
+  return text;
+}
+
+TEST(expression, arithmetic) {
+  expect_results({{"1 + 2 * 3 - 4", "3"},
+                  {"10 - 3 - 2", "5"},
+                  {"-i / 2", "-3"},
+                  {"i / 2.0", "3.5"},
+                  {"-i % 4", "-3"},
+                  {"x % 2", "0.5"},
+                  {"- -x + .5e1", "7.5"},
+                  {"999999999 * 2654435761 % 100000", "64239"},
+                  {"-9223372036854775808 % -1", "0"},
+                  {"i + missing", "null"},
+                  {"'n' || i + 1 || x", R"("n82.5")"},
+                  {"'it''s' || none", "null"}});
+}
+
+TEST(expression, three_valued_logic) {
+  expect_results({{"none AND false", "false"},
+                  {"none AND true", "null"},
+                  {"none or TRUE", "true"},
+                  {"none OR false", "null"},
+                  {"NOT none", "null"},
+                  {"NOT i = 8 AND true OR false", "true"},
+                  {"none = none", "null"},
+                  {"missing IS NULL AND i IS NOT NULL", "true"},
+                  {"none > 1 IS NOT TRUE", "true"},
+                  {"false AND 1 / 0 = 1", "false"},
+                  {"i BETWEEN 7 AND 7.5", "true"},
+                  {"i NOT BETWEEN none AND 6", "true"},
+                  {"i BETWEEN none AND 8", "null"},
+                  {"i IN (9, 7.0, -1)", "true"},
+                  {"s NOT IN ('b', 'a')", "true"},
+                  {"i IN (none, i)", "true"},
+                  {"i NOT IN (1, NULL)", "null"},
+                  {"CASE WHEN none THEN 1 WHEN i > 1 THEN 2 ELSE 1 / 0 END", "2"},
+                  {"CASE i WHEN 1 THEN 'a' WHEN 7 THEN 'b' END", R"("b")"},
+                  {"CASE none WHEN none THEN 1 END", "null"}});
+}
+
+TEST(expression, integers_and_reals_compare_exactly) {
+  expect_results({{"1 = 1.0", "true"},
+                  {"9007199254740993 > 9007199254740992.0", "true"},
+                  {"9223372036854775807 < 9223372036854775808.0", "true"},
+                  {"-2 > -2.5 AND -3 < -2.5 AND 2.5 >= 2", "true"},
+                  {"'é' > 'z' AND 'a' <> 'A' AND false < true", "true"}});
+}
+
+TEST(expression, like) {
+  expect_results({{"s LIKE 'Gr__e'", "true"},
+                  {"s LIKE '%ö%e'", "true"},
+                  {"s LIKE 'gr%'", "false"},
+                  {"'' LIKE '%%'", "true"},
+                  {"'' LIKE '%_'", "false"},
+                  {"'abab' LIKE '%ab'", "true"},
+                  {"'abc' NOT LIKE 'ab'", "true"},
+                  {"'5%_!' LIKE '5!%!_!!' ESCAPE '!'", "true"},
+                  {"'55' LIKE '5!%' ESCAPE '!'", "false"},
+                  {"none LIKE '%'", "null"},
+                  {"'" + repeat("a", 500) + "' LIKE '" + repeat("%a", 100) + "b'", "false"}});
+}
+
+TEST(expression, names_and_paths) {
+  expect_results({{"a.b[0] + a.in + \"Flow (m3/s)\" + end", "18"},
+                  {"a.b[i - 6].c", R"("deep")"},
+                  {"a['b'][-1].\"c\"", R"("deep")"},
+                  {"a.b[2]", "null"},
+                  {"i.b.c", "null"},
+                  {"I", "null"}});
+}
+
+TEST(expression, casts_and_functions) {
+  expect_results({
+      {"array(CAST(' +012 ' AS INT), CAST(-2.9 AS BIGINT), CAST(i AS DOUBLE PRECISION))", "[12,-2,7.0]"},
+      {"array(cast(x AS text), CAST('Yes' AS BOOL), TRY_CAST('1x' AS INT))", R"(["2.5",true,null])"},
+      {"array(coalesce(none, i, 1 / 0), nullif(i, 7), nullif(i, none))", "[7,null,7]"},
+      {"array(least(i, none, x), greatest(i, x), abs(-x), sign(-x), mod(i, 4))", "[2.5,7,2.5,-1,3]"},
+      {"array(round(x), round(-x), round(1.005, 2), round(-0.004, 2), round(x, 5))",
+       "[3.0,-3.0,1.01,0.0,2.5]"},
+      {"array(round(1250, -2), round(-1249, -2), round(1250.0, -2), round(99.96, 1))",
+       "[1300,-1200,1300.0,100.0]"},
+      {"array(floor(-x), ceil(x), trunc(-x), floor(i), sqrt(9), power(2, 10))",
+       "[-3.0,3.0,-2.0,7,3.0,1024.0]"},
+      {"array(ln(exp(0)), log10(1000), log2(8), degrees(pi()), cos(0))", "[0.0,3.0,3.0,180.0,1.0]"},
+      {"array(length(s), length(a.b), upper(s), lower('ÉA'))", R"([5,2,"GRÖßE","éa"])"},
+      {"array(trim('  a b '), ltrim('00100', '0'), rtrim('aöö', 'ö'))", R"(["a b","100","a"])"},
+      {"array(substr(s, 3, 2), substring(s, -2), left(s, 3), right(s, 9))", R"(["öß","ße","Grö","Größe"])"},
+      {"array(lpad(i, 3, '0'), rpad('a', 4, 'xy'), lpad(s, 2))", R"(["007","axyx","Gr"])"},
+      {"array(replace('a-b-', '-', '+'), concat('a', none, 1), strpos(s, 'e'))", R"(["a+b+","a1",5])"},
+      {"array(split('a,,b', ','), split_part('a,b', ',', -1), split_part('a', ',', 2))",
+       R"([["a","","b"],"b",""])"},
+      {"starts_with(s, 'Gr') AND ends_with(s, 'e') AND contains(s, 'ö') AND contains(array(1, 2), 2)",
+       "true"},
+      {R"(array(regexp_extract('id=42;', '=(\d+)'), regexp_extract('ab', '(a)(b)', 2)))", R"(["42","b"])"},
+      {"array(regexp_extract('ab', 'b'), regexp_extract('ab', 'x'), regexp_like(s, '^G'))",
+       R"(["b",null,true])"},
+      {R"(regexp_replace('a1b22', '(\d+)', '<\1>'))", R"("a<1>b<22>")"},
+      {R"(array(parse_json('{"k":[1]}').k[0], to_json(a.b[1]), typeof(x)))",
+       R"([1,"{\"c\":\"deep\"}","float"])"},
+      {"hash(s) >= 0 AND hash(s) = hash('Größe') AND hash(1) <> hash(2)", "true"},
+      {"parse_time('2017-01-05')", "1483574400000"},
+      {"format_time(parse_time('05/01/2017 01:00', '%d/%m/%Y %H:%M', 'Europe/Rome'))",
+       R"("2017-01-05T00:00:00Z")"},
+      {"format_time('2017-07-05T23:30:00.250Z', '%a %F %T.%f %z', 'Europe/Rome')",
+       R"("Thu 2017-07-06 01:30:00.250 +0200")"},
+      {"format_time(-1, '%Y %s %Q %f')", R"("1969 -1 -1 999")"},
+      {"upper(none)", "null"},
+  });
+}
+
+TEST(expression, a_bad_record_names_the_values) {
+  expect_messages({{"s > 5", "record: cannot compare the text 'Größe' with the number 5, in `s > 5`"},
+                   {"i IN ('7')", "record: cannot compare"},
+                   {"9223372036854775807 + 1", "record: integer overflow: 9223372036854775807 + 1"},
+                   {"-9223372036854775808 / -1", "record: integer overflow"},
+                   {"abs(-9223372036854775808)", "record: integer overflow"},
+                   {"i % 0", "record: division by zero: 7 % 0"},
+                   {"x / 0", "record: division by zero"},
+                   {"1e308 * 10", "record: the result is out of range"},
+                   {"s * 2", "record: '*' needs numbers, not the text 'Größe' and the number 2"},
+                   {"i AND true", "record: expected a condition, not the number 7"},
+                   {"i > 1 || true", "record: cannot compare"},
+                   {"CAST(s AS INT)", "record: cannot cast the text 'Größe' to an integer"},
+                   {"CAST(1e19 AS INT)", "record: cannot cast"},
+                   {"sqrt(-1)", "record: sqrt has no finite result for the number -1"},
+                   {"upper(i)", "record: upper needs text, not the number 7"},
+                   {"lpad(s, 1000000000)", "record: the result is longer than 64 MiB"}});
+}
+
+TEST(expression, a_mistake_names_its_column) {
+  expect_messages({{"", "column 1: expected a value, found the end"},
+                   {"'é' = = 1", "column 7: expected a value, found '='"},
+                   {"(i + 1", "column 7: expected ')', found the end"},
+                   {"i x", "column 3: expected an operator or the end, found 'x'"},
+                   {"1 < i < 9", "column 7: expected an operator or the end"},
+                   {"s = 'abc", "column 5: the quote ' is never closed"},
+                   {"s = ‘a’", "column 5: a curly quote"},
+                   {"i && x", "column 3: unexpected '&'; write AND"},
+                   {"9223372036854775808", "column 1: the integer 9223372036854775808 does not fit"},
+                   {"1 + rond(x)", "column 5: unknown function 'rond'; did you mean 'round'?"},
+                   {"round()", "column 1: round takes 1 to 2 arguments, not 0"},
+                   {"CAST(i AS blob)", "column 11: expected INT, FLOAT, TEXT or BOOL"},
+                   {"regexp_like(s, '(')", "column 16: a malformed pattern"},
+                   {"regexp_extract(s, 'a', 1)", "column 24: expected a group from 0 to 0"},
+                   {"format_time(0, '%F%')", "column 1: the time format '%F%' has an unknown"},
+                   {"parse_time(s, '', 'Mars/Base')", "column 1: unknown time zone"}});
+}
+
+TEST(expression, size_and_nesting_are_limited) {
+  EXPECT_EQ(outcome(repeat("(", 100) + "1" + repeat(")", 100)), "1");
+  EXPECT_EQ(outcome(repeat("i = 0 OR ", 5000) + "true"), "true");
+  for (const std::string piece : {"(", "-", "NOT ", "1 + ", "abs(", "a["}) {
+    EXPECT_NE(outcome(repeat(piece, 5000) + "1").find("nested more than 128 deep"), std::string::npos)
+        << piece;
+  }
+  EXPECT_EQ(outcome(repeat(" ", 70'000)), "column 1: the expression is longer than 65536 bytes");
+}
+
+TEST(expression, finds_fields_in_every_shape) {
+  evaluator condition(expression::parse("a < b"));
+  arena memory;
+  std::string results;
+  for (const auto* lines : {"{\"a\":1,\"b\":2}\n{\"b\":1,\"a\":2}\n{\"a\":1}", "{\"c\":9,\"b\":2,\"a\":1}"}) {
+    const auto rows = table_of(lines);
+    condition.bind(*rows);
+    for (std::size_t row = 0; row < rows->size(); ++row)
+      results += condition.matches(*rows, row, memory) ? 'y' : 'n';
+  }
+  EXPECT_EQ(results, "ynny");
+}
+
+}  // namespace
+}  // namespace meander::test
