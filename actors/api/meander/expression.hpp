@@ -86,7 +86,7 @@ struct aggregate_call {
 /// Evaluation throws `record_error`. A result may point into the row, into `memory`, or into literals().
 class evaluator {
  public:
-  explicit evaluator(expression evaluated) : expression_(std::move(evaluated)) {}
+  explicit evaluator(expression evaluated);
 
   const expression& evaluated() const { return expression_; }
 
@@ -95,7 +95,11 @@ class evaluator {
   void bind(const table& rows) { bind(rows.shapes()); }
 
   /// `cells` has the bound shape at `shape_index`.
-  value evaluate(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const;
+  value evaluate(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const {
+    if (!plain_field_) return compute(shape_index, cells, memory);
+    const std::int32_t cell = cells_[shape_index];
+    return cell < 0 ? value{} : cells[static_cast<std::size_t>(cell)];
+  }
   value evaluate(const table& rows, std::size_t row, arena& memory) const {
     return evaluate(rows.shape_index(row), rows.cells(row), memory);
   }
@@ -103,7 +107,11 @@ class evaluator {
   bool matches(const table& rows, std::size_t row, arena& memory) const;
 
  private:
+  value compute(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const;
+
   expression expression_;
+  /// The expression is just a field's name, as most keys and arguments are.
+  bool plain_field_;
   std::vector<shape_ptr> shapes_;
   /// For each shape, and each field that the expression reads: the cell's index, or -1.
   std::vector<std::int32_t> cells_;

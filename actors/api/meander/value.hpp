@@ -22,7 +22,7 @@ class value {
   static value integer(std::int64_t number) { return integral(kind::integer, number); }
   static value real(double number) {
     value made;
-    made.kind_ = kind::real;
+    made.head_ = head(kind::real);
     made.real_ = number;
     return made;
   }
@@ -33,39 +33,44 @@ class value {
   }
   static value object(std::span<const member> members);
 
-  kind type() const { return kind_; }
-  bool is_null() const { return kind_ == kind::null; }
-  bool is_number() const { return kind_ == kind::integer || kind_ == kind::real; }
+  kind type() const { return static_cast<kind>(head_); }
+  bool is_null() const { return type() == kind::null; }
+  bool is_number() const { return type() == kind::integer || type() == kind::real; }
   /// Whether it points to memory that someone must keep alive.
-  bool is_view() const { return kind_ >= kind::text; }
+  bool is_view() const { return type() >= kind::text; }
 
   // Each requires the matching kind.
   bool as_boolean() const { return integer_ != 0; }
   std::int64_t as_integer() const { return integer_; }
   double as_real() const { return real_; }
   /// An integer or a real.
-  double as_number() const { return kind_ == kind::real ? real_ : static_cast<double>(integer_); }
-  std::string_view as_text() const { return {static_cast<const char*>(data_), size_}; }
-  std::span<const value> as_array() const { return {static_cast<const value*>(data_), size_}; }
+  double as_number() const { return type() == kind::real ? real_ : static_cast<double>(integer_); }
+  std::string_view as_text() const { return {static_cast<const char*>(data_), size()}; }
+  std::span<const value> as_array() const { return {static_cast<const value*>(data_), size()}; }
   std::span<const member> as_object() const;
 
  private:
+  static std::uint64_t head(kind type, std::size_t size = 0) {
+    return size << 8 | static_cast<std::uint8_t>(type);
+  }
+  std::size_t size() const { return head_ >> 8; }
+
   static value integral(kind type, std::int64_t number) {
     value made;
-    made.kind_ = type;
+    made.head_ = head(type);
     made.integer_ = number;
     return made;
   }
   static value view(kind type, const void* data, std::size_t size) {
     value made;
-    made.kind_ = type;
-    made.size_ = static_cast<std::uint32_t>(size);
+    made.head_ = head(type, size);
     made.data_ = data;
     return made;
   }
 
-  kind kind_ = kind::null;
-  std::uint32_t size_ = 0;
+  /// The kind in the lowest byte, and a view's size above it. As one word, a value is copied and returned in
+  /// two registers, with no partial writes for a load to wait on.
+  std::uint64_t head_ = 0;
   union {
     std::int64_t integer_ = 0;
     double real_;
@@ -83,7 +88,7 @@ inline value value::object(std::span<const member> members) {
 }
 
 inline std::span<const member> value::as_object() const {
-  return {static_cast<const member*>(data_), size_};
+  return {static_cast<const member*>(data_), size()};
 }
 
 /// How deep arrays and objects may nest.

@@ -128,6 +128,9 @@ std::shared_ptr<const arena> expression::literals() const {
   return program_->literals;
 }
 
+evaluator::evaluator(expression evaluated)
+    : expression_(std::move(evaluated)), plain_field_(expression_.program().tree.root.form == form::field) {}
+
 void evaluator::bind(std::span<const shape_ptr> shapes) {
   if (std::ranges::equal(shapes, shapes_)) return;
   shapes_.assign(shapes.begin(), shapes.end());
@@ -140,7 +143,7 @@ void evaluator::bind(std::span<const shape_ptr> shapes) {
   }
 }
 
-value evaluator::evaluate(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const {
+value evaluator::compute(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const {
   const expression_program& program = expression_.program();
   try {
     return program.root->evaluate({cells.data(), cells_.data() + shape_index * program.slots.size(), memory});

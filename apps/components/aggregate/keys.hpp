@@ -58,12 +58,7 @@ class key_reader {
     bind(rows);
     for (std::size_t first = 0; first < rows.size(); first += block_.size()) {
       const std::span keys(block_.data(), std::min(block_.size(), rows.size() - first));
-      scratch_.clear();
-      for (std::size_t each = 0; each < keys.size(); ++each) {
-        read(rows, first + each, keys[each]);
-        store.prefetch_index(keys[each].hash);
-      }
-      for (const row_key& key : keys) store.prefetch_state(key.hash);
+      read_ahead(rows, first, keys, store);
       auto row = static_cast<cause>(first);
       for (const row_key& key : keys) {
         try {
@@ -78,6 +73,22 @@ class key_reader {
   }
 
  private:
+  /// Flattened because GCC drops a call that does nothing but prefetch, unless it inlines it early.
+  [[gnu::flatten]] void read_ahead(const table& rows, std::size_t first, std::span<row_key> keys,
+                                   const auto& store) {
+    scratch_.clear();
+    for (row_key& key : keys) {
+      read(rows, first++, key);
+      store.prefetch_index(key.hash);
+    }
+    for (const row_key& key : keys) store.prefetch_state(key.hash);
+    // That fetches where an entry begins. Its state may reach into the next cache line.
+    for (const row_key& key : keys) {
+      const auto* state = store.find(key.bytes(), key.hash);
+      if (state != nullptr) __builtin_prefetch(reinterpret_cast<const char*>(state + 1) - 1);
+    }
+  }
+
   void bind(const table& rows);
   void read(const table& rows, std::size_t row, row_key& key);
 
