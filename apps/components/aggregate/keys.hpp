@@ -73,6 +73,11 @@ class key_reader {
   }
 
  private:
+  /// Finds an entry by its hash alone, and so without waiting for it.
+  struct any_key {
+    bool operator==(const std::string& /*key*/) const { return true; }
+  };
+
   /// Flattened because GCC drops a call that does nothing but prefetch, unless it inlines it early.
   [[gnu::flatten]] void read_ahead(const table& rows, std::size_t first, std::span<row_key> keys,
                                    const auto& store) {
@@ -81,11 +86,13 @@ class key_reader {
       read(rows, first++, key);
       store.prefetch_index(key.hash);
     }
-    for (const row_key& key : keys) store.prefetch_state(key.hash);
-    // That fetches where an entry begins. Its state may reach into the next cache line.
+    // An entry lies across two or three cache lines: its key comes just before its state.
     for (const row_key& key : keys) {
-      const auto* state = store.find(key.bytes(), key.hash);
-      if (state != nullptr) __builtin_prefetch(reinterpret_cast<const char*>(state + 1) - 1);
+      const auto* state = store.find(any_key{}, key.hash);
+      if (state == nullptr) continue;
+      __builtin_prefetch(reinterpret_cast<const char*>(state) - sizeof(std::string));
+      __builtin_prefetch(state);
+      __builtin_prefetch(reinterpret_cast<const char*>(state + 1) - 1);
     }
   }
 
