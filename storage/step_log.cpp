@@ -45,6 +45,17 @@ result<step_log> step_log::open(database& data, std::uint64_t job, const std::st
   return log;
 }
 
+result<std::vector<std::uint64_t>> step_log::jobs(database& data) {
+  const auto keys = data.keys("l", prefix_end("l"));
+  if (!keys) return keys.error();
+  std::vector<std::uint64_t> found;
+  for (const auto& key : *keys) {
+    const std::uint64_t job = last_key_part(key.substr(0, job_prefix(0).size()));
+    if (found.empty() || found.back() != job) found.push_back(job);
+  }
+  return found;
+}
+
 result<> step_log::erase_all(database& data, std::uint64_t job) {
   write_batch batch;
   batch.erase_range(job_prefix(job), prefix_end(job_prefix(job)));

@@ -35,6 +35,8 @@ class step_log {
 
   /// `job` is the incarnation of the job that the log belongs to. `data` must outlive the log.
   static result<step_log> open(database& data, std::uint64_t job, const std::string& name);
+  /// The incarnations that have logs here.
+  static result<std::vector<std::uint64_t>> jobs(database& data);
   /// Erases every log of a job.
   static result<> erase_all(database& data, std::uint64_t job);
 

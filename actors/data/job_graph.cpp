@@ -38,8 +38,8 @@ void encode_meaning(const options& part, int depth, encoder& out) {
 
 void check_keys(const options& root) {
   if (root.type() != options::kind::map) root.fail("a job is a map with the keys 'job' and 'components'");
-  root.allow_only(
-      {"job", "replicas", "checkpoint_interval", "recovery", "plugins", "components", "policies"});
+  root.allow_only({"job", "replicas", "checkpoint_interval", "recovery", "step_records", "audit", "plugins",
+                   "components", "policies"});
 }
 
 void read_settings(const options& root, job_graph& graph) {
@@ -50,6 +50,10 @@ void read_settings(const options& root, job_graph& graph) {
     graph.checkpoint_interval = interval.duration();
     if (graph.checkpoint_interval.count() == 0) interval.fail("must be at least 1ms");
   }
+  if (const options records = root["step_records"]) {
+    graph.step_records = static_cast<std::uint32_t>(records.integer_between(1, 1 << 20));
+  }
+  if (const options audit = root["audit"]) graph.audit = audit.boolean();
   if (const options recovery = root["recovery"])
     graph.regenerate = recovery.one_of({"log", "regenerate"}) == 1;
 }

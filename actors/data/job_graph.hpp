@@ -64,6 +64,10 @@ struct job_graph {
   std::chrono::milliseconds checkpoint_interval{1000};
   /// `recovery: regenerate`: message logs keep nothing once it is consumed.
   bool regenerate = false;
+  /// The most records that a source puts into one step.
+  std::uint32_t step_records = 8192;
+  /// Tasks keep a digest of their output, by which two runs of a job can be compared.
+  bool audit = false;
   std::vector<std::string> plugins;
   /// Sources first, and every component after its inputs; otherwise in the order written.
   std::vector<graph_component> components;

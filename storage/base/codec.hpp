@@ -31,7 +31,7 @@ namespace meander {
 static_assert(std::endian::native == std::endian::little);
 
 template <class T>
-concept plain_number = (std::is_arithmetic_v<T> || std::is_enum_v<T>) && !std::same_as<T, bool>;
+concept plain_number = (std::is_arithmetic_v<T> || std::is_enum_v<T>)&&!std::same_as<T, bool>;
 
 class encoder {
  public:
@@ -196,7 +196,8 @@ class decoder {
     if (!ok_) return;
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       ((Index == index ? this->get(one.template emplace<Index>()) : void()), ...);
-    }(std::index_sequence_for<Ts...>{});
+    }
+    (std::index_sequence_for<Ts...>{});
   }
   template <class T>
   void get(T& value) {

@@ -47,6 +47,7 @@ class [[nodiscard]] result {
   T* operator->() { return &**this; }
   const T* operator->() const { return &**this; }
   const failure& error() const { return std::get<1>(outcome_); }
+  bool failed_as(failure::kind what) const { return !*this && error().what == what; }
 
  private:
   std::variant<T, failure> outcome_;

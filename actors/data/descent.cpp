@@ -1,0 +1,83 @@
+#include "actors/data/descent.hpp"
+
+#include <algorithm>
+
+namespace meander {
+namespace {
+
+template <class Number>
+void append_big_endian(std::string& out, Number number) {
+  for (int shift = 8 * (sizeof number - 1); shift >= 0; shift -= 8) {
+    out.push_back(static_cast<char>(number >> shift));
+  }
+}
+
+/// A path is compared as bytes. Leaving out a first emission from the first input keeps the order, because
+/// a later component's fork sorts before an earlier one's.
+void append_fork(std::string& path, std::uint16_t component, std::uint16_t input, std::uint32_t emission) {
+  if (input == 0 && emission == 0) return;
+  append_big_endian(path, static_cast<std::uint16_t>(~component));
+  append_big_endian(path, input);
+  append_big_endian(path, emission);
+}
+
+/// The key is escaped and terminated, so that forks after it cannot change how two keys compare.
+void append_timer(std::string& path, const step_output::timer& fired) {
+  append_big_endian(path, static_cast<std::uint64_t>(fired.time) ^ (std::uint64_t{1} << 63));
+  for (const char byte : fired.key) {
+    path.push_back(byte);
+    if (byte == 0) path.push_back(1);
+  }
+  path.append(2, 0);
+}
+
+std::size_t rows_in(const lineage* input) {
+  return input == nullptr ? 0 : input->origins.size();
+}
+
+}  // namespace
+
+std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
+                        std::span<const step_output::timer> timers) {
+  const std::size_t rows = rows_in(input);
+  return of < rows ? input->origins[of] : origins::of_timer(component, timers[of - rows].on_clock);
+}
+
+lineage descend(std::span<const cause> causes, std::uint16_t component, const lineage* input,
+                std::span<const std::uint16_t> input_numbers, std::span<const step_output::timer> timers) {
+  const std::size_t rows = rows_in(input);
+  const bool from_timers = !causes.empty() && causes.back() >= rows;
+  const bool timed_input = input != nullptr && !input->times.empty();
+  const bool forks = from_timers || !input_numbers.empty() || (input != nullptr && !input->paths.empty()) ||
+                     std::adjacent_find(causes.begin(), causes.end()) != causes.end();
+
+  lineage made;
+  made.origins.reserve(causes.size());
+  for (const cause of : causes) made.origins.push_back(origin_of(of, component, input, timers));
+
+  if (timed_input || from_timers) {
+    for (const cause of : causes) {
+      const bool inherits = of < rows && timed_input;
+      const bool from_event_timer = of >= rows && !timers[of - rows].on_clock;
+      made.times.push_back(inherits ? input->times[of] : from_event_timer ? timers[of - rows].time : no_time);
+      made.watermarks.push_back(inherits ? input->watermarks[of] : no_time);
+    }
+  }
+
+  std::uint32_t emission = 0;
+  for (std::size_t row = 0; forks && row < causes.size(); ++row) {
+    const cause of = causes[row];
+    emission = row > 0 && causes[row - 1] == of ? emission + 1 : 0;
+    if (of < rows) {
+      made.paths += input->path(of);
+    } else {
+      append_timer(made.paths, timers[of - rows]);
+    }
+    append_fork(made.paths, component, of < input_numbers.size() ? input_numbers[of] : 0, emission);
+    made.path_ends.push_back(static_cast<std::uint32_t>(made.paths.size()));
+  }
+  if (made.paths.empty()) made.path_ends.clear();
+  return made;
+}
+
+}  // namespace meander

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "actors/data/batch.hpp"
+
+namespace meander {
+
+/// The origin of whatever `of` puts out in a component's step. `input` may be null if the step has no rows.
+std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
+                        std::span<const step_output::timer> timers);
+
+/// The lineage of records that a component put out for these causes, which must not fall.
+lineage descend(std::span<const cause> causes, std::uint16_t component, const lineage* input,
+                std::span<const std::uint16_t> input_numbers, std::span<const step_output::timer> timers);
+
+}  // namespace meander

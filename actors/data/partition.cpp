@@ -1,0 +1,64 @@
+#include "actors/data/partition.hpp"
+
+#include <array>
+
+#include "storage/base/checksum.hpp"
+
+namespace meander {
+namespace {
+
+/// Records without a key go to the groups in turn. They need not, but a replay must choose the same.
+void spread(const lineage& columns, std::span<key_group> groups) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    const std::string_view path = columns.path(row);
+    const std::uint64_t origin = columns.origins[row];
+    groups[row] = group_of_hash(path.empty() ? origin * golden_ratio : checksum(path, origin));
+  }
+}
+
+}  // namespace
+
+group_range groups_of_task(std::uint16_t task, std::uint16_t tasks) {
+  const auto first_of = [&](unsigned index) {
+    return static_cast<key_group>(index * key_group_count / tasks);
+  };
+  return {first_of(task), first_of(task + 1U)};
+}
+
+std::vector<batch> partition(const batch& whole, const graph_component& consumer) {
+  if (consumer.tasks == 1 || whole.empty()) return std::vector<batch>(consumer.tasks, whole);
+
+  std::vector<key_group> groups(whole.size());
+  if (consumer.blueprint.structure == structure::keyed) {
+    consumer.blueprint.partition(*whole.rows, groups);
+  } else {
+    spread(*whole.lineage, groups);
+  }
+
+  std::array<std::uint16_t, key_group_count> task_of{};
+  for (std::uint16_t task = 0; task < consumer.tasks; ++task) {
+    const group_range range = groups_of_task(task, consumer.tasks);
+    for (key_group group = range.first; group < range.end; ++group) task_of.at(group) = task;
+  }
+
+  // A counting sort of the row numbers, by task. Counting by group keeps neighbouring rows from waiting for
+  // one counter.
+  std::array<std::uint32_t, key_group_count> sizes{};
+  for (const key_group group : groups) ++sizes.at(group);
+  std::vector<std::uint32_t> next(consumer.tasks + 1U);
+  for (key_group group = 0; group < key_group_count; ++group) next[task_of.at(group) + 1U] += sizes.at(group);
+  for (std::size_t task = 1; task < next.size(); ++task) next[task] += next[task - 1];
+  const std::vector<std::uint32_t> starts = next;
+  std::vector<std::uint32_t> rows(groups.size());
+  for (std::uint32_t row = 0; row < groups.size(); ++row) rows[next[task_of[groups[row]]]++] = row;
+
+  std::vector<batch> shares;
+  shares.reserve(consumer.tasks);
+  for (std::size_t task = 0; task < consumer.tasks; ++task) {
+    shares.push_back(select(whole, std::span(rows).subspan(starts[task], starts[task + 1] - starts[task])));
+  }
+  return shares;
+}
+
+}  // namespace meander

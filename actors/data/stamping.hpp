@@ -1,0 +1,52 @@
+#pragma once
+
+// Turns what component code put out into batches: gives each record its lineage, moves the watermark,
+// applies `on_error` and counts.
+
+#include <cstdint>
+#include <span>
+
+#include "actors/data/batch.hpp"
+#include "actors/data/counts.hpp"
+
+namespace meander {
+
+/// What the runtime remembers of a task from step to step.
+struct task_progress {
+  record_counts counts;
+  /// The watermark of the task's inputs, and of its output. They differ where event time is assigned.
+  timestamp input_watermark = no_time;
+  timestamp watermark = no_time;
+  /// For a source: the last place that it has read.
+  std::uint64_t place = 0;
+
+  void serialize(auto& archive) { archive(counts, input_watermark, watermark, place); }
+};
+
+/// Both calls throw `fatal_error` for a rejection under `on_error: fail`, and for output that breaks the
+/// rules of <meander/step.hpp>.
+class stamper {
+ public:
+  stamper(const job_graph& graph, std::uint16_t component)
+      : graph_(graph), index_(component), component_(graph.components.at(component)) {}
+
+  port_batches stamp(source_output read, task_progress& progress) const;
+  /// `in` views `input`.
+  port_batches stamp(const batch& input, const step_input& in, step_output out,
+                     task_progress& progress) const;
+
+ private:
+  batch seal(records_ptr rows, std::shared_ptr<const lineage> columns, task_progress& progress) const;
+  void assign_times(std::vector<timestamp> times, lineage& columns, task_progress& progress) const;
+  void count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress) const;
+  batch reject(const batch& input, const step_input& in, const step_output& out,
+               task_progress& progress) const;
+  batch set_aside_late(const batch& input, const step_input& in, const step_output& out,
+                       task_progress& progress) const;
+
+  const job_graph& graph_;
+  std::uint16_t index_;
+  const graph_component& component_;
+};
+
+}  // namespace meander
