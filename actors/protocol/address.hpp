@@ -1,0 +1,44 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "actors/protocol/node_card.hpp"
+
+namespace meander {
+
+enum class role : std::uint8_t {
+  agent,       ///< Starts and stops a node's tasks, and speaks for the node to the controller.
+  controller,  ///< On every node; only the elected one acts.
+  elector,
+  log_keeper,
+  checkpoint_keeper,
+  task,
+  reader,  ///< Runs a source's own code, which may block.
+  client,
+};
+
+/// Names a task for as long as the job's layout lasts, wherever it runs.
+struct task_id {
+  std::uint64_t job = 0;  ///< The incarnation.
+  std::uint32_t generation = 0;
+  std::uint16_t component = 0;
+  std::uint16_t index = 0;
+
+  auto operator<=>(const task_id&) const = default;
+  void serialize(auto& archive) { archive(job, generation, component, index); }
+};
+
+/// Where an actor gets its mail. Actors never exchange handles, so a restart or reconnect leaves none stale.
+struct address {
+  node_id node = 0;
+  meander::role role = role::agent;
+  task_id task;
+  /// Tells apart readers, clients and a task's temporary copies. 0 for a task itself.
+  std::uint64_t instance = 0;
+
+  auto operator<=>(const address&) const = default;
+  void serialize(auto& archive) { archive(node, role, task, instance); }
+};
+
+}  // namespace meander

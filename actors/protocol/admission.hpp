@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "actors/protocol/job_record.hpp"
+#include "actors/protocol/submission.hpp"
+
+namespace meander {
+
+/// A job's record with nothing placed. A pinned component that names no node stays on `submitter`.
+/// With `alone` the job is to run in one process, so `node`, `requires` and `replicas` are moot.
+job_record outline_job(const job_description& description, const job_graph& graph,
+                       const std::string& submitter, bool alone);
+
+struct admission {
+  /// Its incarnation is 0 if it needs a new one.
+  job_record job;
+  submit_receipt receipt;
+};
+
+/// Decides what a submitted job makes of the `earlier` one of its name, if there is one. `at_rest` says that
+/// none of that job's tasks is running.
+result<admission> admit(job_record outline, const submit_options& how, const job_record* earlier,
+                        bool at_rest, std::size_t members);
+
+}  // namespace meander

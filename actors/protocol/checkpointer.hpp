@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <meander/operation.hpp>
+
+#include "actors/protocol/courier.hpp"
+
+namespace meander {
+
+/// Takes a task's checkpoints and sees each onto all of its keepers: first its own node, from which the
+/// others then fetch what they lack. A keeper that is new to the task thereby gets whole chains.
+class checkpointer final : public state_writer {
+ public:
+  /// A longer chain, or one whose changes outweigh its whole piece, is replaced by a whole piece.
+  static constexpr std::size_t max_chain = 32;
+
+  checkpointer(const job_record& plan, const address& self, courier& out);
+
+  /// Goes on from restored chains.
+  void adopt(std::map<key_group, std::vector<piece_id>> chains);
+  void follow(const job_record& plan);
+  void resync(node_id node);
+  void receive(node_id from, const msg::held& reply);
+
+  /// A checkpoint is begun, filled through state_writer, and finished.
+  void begin(step_number step) { step_ = step; }
+  void finish(std::string progress);
+
+  bool wants_whole(key_group group) const override;
+  void put_whole(key_group group, std::string bytes) override;
+  void put_changes(key_group group, std::string bytes) override;
+
+  /// The checkpoints after the stable step that all keepers hold.
+  std::map<step_number, checkpoint_report> complete() const;
+  const std::optional<failure>& failed() const { return failed_; }
+
+ private:
+  void ask(node_id keeper, const checkpoint_report& checkpoint);
+
+  std::string component_;
+  address self_;
+  courier& out_;
+  node_set keepers_;
+  /// Who else has the older pieces of our chains, should our own copy be damaged.
+  node_set stable_holders_;
+  std::map<key_group, std::vector<piece_id>> chains_;
+  step_number step_ = 0;
+  std::vector<piece> pieces_;
+  std::map<step_number, checkpoint_report> unstable_;
+  std::optional<failure> failed_;
+};
+
+}  // namespace meander

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "actors/protocol/reports.hpp"
+
+namespace meander {
+
+struct node_view {
+  enum class liveness : std::uint8_t {
+    up,
+    /// A new controller has not had the time to hear from it. It keeps its work and gets no more.
+    unheard,
+    down,
+  };
+
+  node_card card;
+  liveness state = liveness::down;
+  /// Null unless it is up and has reported.
+  const node_report* report = nullptr;
+  /// How many tasks of all running jobs it has.
+  std::size_t load = 0;
+};
+
+/// The members of the cluster as the controller sees them at one moment.
+struct cluster_view {
+  std::map<node_id, node_view> nodes;
+
+  bool is_up(node_id node) const { return state_of(node) == node_view::liveness::up; }
+  bool is_down(node_id node) const { return state_of(node) == node_view::liveness::down; }
+
+  node_view::liveness state_of(node_id node) const {
+    const auto found = nodes.find(node);
+    return found == nodes.end() ? node_view::liveness::down : found->second.state;
+  }
+
+  /// Empty if it is not a member.
+  std::string name_of(node_id node) const {
+    const auto found = nodes.find(node);
+    return found == nodes.end() ? std::string() : found->second.card.name;
+  }
+
+  /// The current attempt's report, if there is one.
+  const task_report* report_of(const task_id& id, const task_plan& task) const {
+    const auto node = nodes.find(task.node);
+    if (node == nodes.end() || node->second.report == nullptr) return nullptr;
+    const auto found = node->second.report->tasks.find(id);
+    const bool current = found != node->second.report->tasks.end() && found->second.attempt == task.attempt;
+    return current ? &found->second : nullptr;
+  }
+};
+
+}  // namespace meander

@@ -1,0 +1,180 @@
+#include "actors/protocol/job_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "actors/protocol/placement.hpp"
+
+namespace meander {
+namespace {
+
+std::size_t count_up(const node_set& nodes, const cluster_view& cluster) {
+  return std::count_if(nodes.begin(), nodes.end(), [&](node_id node) { return cluster.is_up(node); });
+}
+
+std::string list_names(const node_set& nodes, const cluster_view& cluster) {
+  std::string names;
+  for (const node_id node : nodes) {
+    const std::string name = cluster.name_of(node);
+    names +=
+        (names.empty() ? "" : ", ") + (name.empty() ? "a disk that has left the cluster" : "'" + name + "'");
+  }
+  return names;
+}
+
+node_set nodes_used(const job_record& job) {
+  node_set used;
+  for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
+    used.insert(task.keepers.begin(), task.keepers.end());
+  });
+  return used;
+}
+
+/// Returns the first reason that `find` gives for any task.
+std::string first_for_tasks(const job_record& job, const auto& find) {
+  std::string reason;
+  for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+    if (reason.empty()) reason = find(id, component, task);
+  });
+  return reason;
+}
+
+std::string fault_of(const job_record& job, const cluster_view& cluster) {
+  for (const node_id id : nodes_used(job)) {
+    if (!cluster.is_up(id)) continue;
+    const node_view& node = cluster.nodes.at(id);
+    if (node.report != nullptr && !node.report->disk_trouble.empty()) {
+      return fmt::format("node '{}' cannot use its disk: {}", node.card.name, node.report->disk_trouble);
+    }
+  }
+  return first_for_tasks(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
+    const task_report* report = cluster.report_of(id, task);
+    const bool out_of_order =
+        report != nullptr && report->failed && report->failed->what == failure::kind::unavailable;
+    return out_of_order ? report->failed->message : task.trouble;
+  });
+}
+
+std::string lack_of_nodes(const job_record& job, const cluster_view& cluster) {
+  const auto up = std::count_if(cluster.nodes.begin(), cluster.nodes.end(),
+                                [&](const auto& node) { return cluster.is_up(node.first); });
+  if (up < job.replicas) {
+    return fmt::format("it needs {} nodes for its replicas, and {} {} up", job.replicas, up,
+                       up == 1 ? "is" : "are");
+  }
+  return first_for_tasks(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+    if (!is_in_place(task, cluster)) {
+      const auto chosen = choose_node(job, id, cluster);
+      if (!chosen) return chosen.error().message;
+    }
+    const task_report* report = cluster.report_of(id, task);
+    if (report != nullptr && report->step > job.stable) return std::string();
+    std::vector<node_set> needed{task.log.holders};
+    if (const saved_component* saved = job.saved_for(component)) {
+      for (const checkpoint_ref& part : saved->parts) needed.push_back(part.holders);
+    }
+    for (const node_set& holders : needed) {
+      if (holders.empty() || count_up(holders, cluster) > 0) continue;
+      return fmt::format("the state of '{}' is only on nodes that are down: {}", component.name,
+                         list_names(holders, cluster));
+    }
+    return std::string();
+  });
+}
+
+std::string broken_link(const job_record& job, const cluster_view& cluster) {
+  const node_set used = nodes_used(job);
+  const auto lacks_link = [&](node_id from, node_id to) {
+    const node_report* report = cluster.is_up(from) ? cluster.nodes.at(from).report : nullptr;
+    return report != nullptr && !report->links.contains(to);
+  };
+  for (const node_id one : used) {
+    for (const node_id other : used) {
+      if (one < other && lacks_link(one, other) && lacks_link(other, one)) {
+        return fmt::format("nodes {} cannot reach each other", list_names({one, other}, cluster));
+      }
+    }
+  }
+  return {};
+}
+
+void explain_wait(const job_record& job, const cluster_view& cluster, const std::string& store_trouble,
+                  job_status& status) {
+  status.reason = fault_of(job, cluster);
+  status.faulty = !status.reason.empty();
+  if (status.reason.empty()) status.reason = lack_of_nodes(job, cluster);
+  if (status.reason.empty()) status.reason = broken_link(job, cluster);
+  if (status.reason.empty()) {
+    status.reason =
+        first_for_tasks(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
+          const task_report* report = cluster.report_of(id, task);
+          const bool stalled = report == nullptr || !report->at_bound.empty() || !job.started();
+          if (stalled && !store_trouble.empty()) return "the store cannot be written: " + store_trouble;
+          return report == nullptr ? std::string() : report->at_bound;
+        });
+  }
+  status.state = status.reason.empty() ? job_state::running : job_state::waiting;
+}
+
+std::vector<std::string> single_points_of_failure(const job_record& job) {
+  std::vector<std::string> points;
+  if (job.replicas == 1) points.emplace_back("its logs and checkpoints have one copy (replicas: 1)");
+  for (const component_plan& component : job.components) {
+    if (!component.pinned) continue;
+    points.push_back(fmt::format("'{}' can run only on node '{}'", component.name, component.homes.front()));
+  }
+  return points;
+}
+
+job_state final_state(job_phase phase) {
+  switch (phase) {
+    case job_phase::stopped:
+      return job_state::stopped;
+    case job_phase::finished:
+      return job_state::finished;
+    case job_phase::cancelled:
+      return job_state::cancelled;
+    default:
+      return job_state::failed;
+  }
+}
+
+}  // namespace
+
+job_status describe_job(const job_record& job, const cluster_view& cluster,
+                        const std::string& store_trouble) {
+  constexpr std::array structure_names{"source", "stateless", "keyed", "sequential"};
+  job_status status{.name = job.name,
+                    .state = final_state(job.phase),
+                    .reason = job.reason,
+                    .started = job.started(),
+                    .replicas = job.replicas,
+                    .copies = job.saved.empty() ? std::uint16_t{0} : std::uint16_t{UINT16_MAX},
+                    .step = job.stable,
+                    .stable_step = job.stable};
+  if (job.active()) explain_wait(job, cluster, store_trouble, status);
+  if (job.keeps_state()) status.single_points_of_failure = single_points_of_failure(job);
+  for (const auto& [name, saved] : job.saved) {
+    for (const checkpoint_ref& part : saved.parts) {
+      status.copies = std::min(status.copies, static_cast<std::uint16_t>(count_up(part.holders, cluster)));
+    }
+  }
+  for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+    if (id.index == 0) {
+      status.components.push_back({component.name, component.type,
+                                   structure_names.at(static_cast<std::size_t>(component.structure)),
+                                   component.sink});
+    }
+    const task_report* report = job.active() ? cluster.report_of(id, task) : nullptr;
+    // While a task replays, its counts do not go back.
+    const bool is_newer = report != nullptr && report->counts.in >= task.counts.in;
+    status.components.back().tasks.push_back(
+        {cluster.name_of(task.node), task.restarts, is_newer ? report->counts : task.counts});
+    if (report != nullptr) status.step = std::max(status.step, report->step);
+  });
+  return status;
+}
+
+}  // namespace meander

@@ -1,0 +1,111 @@
+#include "actors/protocol/leader.hpp"
+
+#include <algorithm>
+
+#include "actors/protocol/inbox.hpp"
+#include "actors/protocol/pace.hpp"
+
+namespace meander {
+
+leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now, courier& out)
+    : out_(out),
+      interval_(graph.checkpoint_interval),
+      lockstep_(in_lockstep(graph)),
+      first_step_(plan.first_step),
+      stable_(plan.stable),
+      sealed_(plan.stable),
+      clock_(clock),
+      last_mark_(now) {
+  for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
+    if (component.structure == structure::source && id.component != 0) followers_[id].news.sealed = stable_;
+  });
+}
+
+void leader::follow(const job_record& plan) {
+  stable_ = plan.stable;
+  stopping_ = plan.phase == job_phase::stopping;
+  while (!headers_.empty() && headers_.front().step <= stable_) headers_.pop_front();
+  while (!marks_.empty() && marks_.front() <= stable_) marks_.pop_front();
+}
+
+void leader::receive(const address& from, const msg::follow& news) {
+  const auto found = followers_.find(from.task);
+  if (found == followers_.end() || news.attempt < found->second.news.attempt) return;
+  follower& other = found->second;
+  if (news.anew || other.where != from) other.next_to_open = news.sealed + 1;
+  other.where = from;
+  other.news = news;
+}
+
+std::optional<step_header> leader::decide(const source_outlook& own, instant now, timestamp wall_ms) const {
+  if (end_) return std::nullopt;
+  step_header next{.step = sealed_ + 1, .clock = clock_, .mark = true, .blank = true};
+  // The first step holds no choice, so that each attempt can seal it afresh.
+  if (next.step == first_step_) return next;
+  if (stable_ < first_step_) return std::nullopt;
+  next.clock = std::max(clock_, wall_ms);
+
+  bool all_finished = own.finished;
+  bool any_has_input = own.has_input;
+  bool all_have_input = own.has_input || own.finished;
+  bool log_half_full = own.log_half_full || sealed_ - stable_ >= max_unstable_steps / 2;
+  for (const auto& [id, other] : followers_) {
+    if (next.step > other.news.sealed + inbox::max_window) return std::nullopt;
+    all_finished = all_finished && other.news.finished;
+    any_has_input = any_has_input || other.news.wants >= next.step;
+    all_have_input = all_have_input && (other.news.wants >= next.step || other.news.finished);
+    log_half_full = log_half_full || other.news.wants_mark;
+  }
+  next.last = all_finished;
+  if (all_finished || stopping_) return next;
+
+  const bool mark_is_due = now - last_mark_ >= interval_ || (log_half_full && marks_.empty());
+  const bool has_input = any_has_input && (all_have_input || !lockstep_);
+  if (!at_bound() && (has_input || next_wake() <= next.clock)) {
+    next.blank = !has_input;
+    next.mark = mark_is_due && marks_.size() < max_unstable_marks;
+    return next;
+  }
+  return mark_is_due && may_mark() ? std::optional(next) : std::nullopt;
+}
+
+void leader::sealed(const step_header& header, bool replayed, instant now) {
+  if (header.mark) last_mark_ = now;
+  sealed_ = header.step;
+  clock_ = header.clock;
+  headers_.push_back(header);
+  unmarked_steps_ = !header.mark;
+  if (header.mark) marks_.push_back(header.step);
+  std::erase_if(wakes_, [&](const auto& wake) { return !replayed && wake.second <= header.clock; });
+  if (header.last || (stopping_ && !replayed && header.step != first_step_))
+    end_ = {header.step, header.last};
+}
+
+void leader::open_through(step_number durable) {
+  for (auto& [id, other] : followers_) {
+    if (other.where.node == 0) continue;
+    step_number& next = other.next_to_open;
+    for (next = std::max(next, stable_ + 1); next <= std::min(durable, sealed_); ++next) {
+      out_.send(other.where, msg::open_step{headers_[next - stable_ - 1]});
+    }
+  }
+}
+
+std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) const {
+  std::optional<instant> deadline;
+  if (may_mark() && last_mark_ + interval_ > now) deadline = last_mark_ + interval_;
+  if (const timestamp wake = next_wake(); wake != end_of_time && wake > wall_ms) {
+    // The wall clock can be set, so a long wait is made in parts.
+    const instant at = now + std::chrono::milliseconds(std::min<timestamp>(wake - wall_ms, 10'000));
+    deadline = std::min(deadline.value_or(at), at);
+  }
+  return deadline;
+}
+
+timestamp leader::next_wake() const {
+  timestamp earliest = end_of_time;
+  for (const auto& [id, at] : wakes_) earliest = std::min(earliest, at);
+  return earliest;
+}
+
+}  // namespace meander

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "actors/protocol/cluster_view.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// Who is alive, as one node sees it: a node is up while there is a link to it.
+class membership {
+ public:
+  membership(const node_card& self, duration patience) : patience_(patience), linked_{{self.id, self}} {}
+
+  void link_up(const node_card& peer) {
+    linked_[peer.id] = peer;
+    ever_linked_.insert(peer.id);
+  }
+
+  void link_down(node_id peer) {
+    linked_.erase(peer);
+    reports_.erase(peer);
+  }
+
+  void receive(node_id from, node_report report) {
+    if (linked_.contains(from)) reports_[from] = std::move(report);
+  }
+
+  /// From the first call on, members that have never been linked have a while to be heard from.
+  instant start_waiting(instant now) {
+    if (!given_up_at_) given_up_at_ = now + patience_;
+    return *given_up_at_;
+  }
+
+  /// This node is among them.
+  const std::map<node_id, node_card>& linked() const { return linked_; }
+
+  /// Valid until the next change.
+  cluster_view view(const std::map<node_id, node_card>& members, instant now) const {
+    cluster_view seen;
+    for (const auto& [id, card] : members) {
+      node_view& node = seen.nodes[id] = {card};
+      if (const auto link = linked_.find(id); link != linked_.end() && link->second.boot == card.boot) {
+        node.state = node_view::liveness::up;
+        if (const auto report = reports_.find(id); report != reports_.end()) node.report = &report->second;
+      } else if (!ever_linked_.contains(id) && !linked_.contains(id) && now < given_up_at_) {
+        node.state = node_view::liveness::unheard;
+      }
+    }
+    return seen;
+  }
+
+ private:
+  duration patience_;
+  std::optional<instant> given_up_at_;
+  std::map<node_id, node_card> linked_;
+  node_set ever_linked_;
+  std::map<node_id, node_report> reports_;
+};
+
+}  // namespace meander

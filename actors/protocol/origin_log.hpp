@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/protocol/courier.hpp"
+
+namespace meander {
+
+/// A source's side of its replicated log. An entry is durable once all keepers have synced it.
+///
+/// A new owner fences one holder of the old set, which has every acknowledged entry and will acknowledge no
+/// more. It installs that log on all of the new set, and serves only after the controller has recorded the
+/// set. An owner whose keepers change does the same from its own memory. No step rests on a clock.
+class origin_log {
+ public:
+  struct adoption {
+    std::vector<log_entry> entries;
+    /// The last step that stays as it is. An entry after it is kept until append() takes its place.
+    step_number sealed = 0;
+  };
+  /// Given the entries that a new owner has found, says what to install.
+  using adopter = std::function<result<adoption>(const std::vector<log_entry>&)>;
+
+  origin_log(std::string name, const task_id& self, adopter adopt, courier& out);
+
+  void follow(const job_record& plan);
+  void resync(node_id node);
+  void receive(node_id from, const msg::log_reply& reply);
+
+  /// Whether the log has been taken over, after which entries can be added at any time.
+  bool recovered() const { return recovered_; }
+  void append(log_entry entry);
+  step_number appended() const { return appended_; }
+  step_number durable() const { return durable_; }
+  /// Of the entries after the stable step.
+  std::size_t bytes() const { return bytes_; }
+
+  std::uint64_t installed_epoch() const { return phase_ >= phase::recording ? plan_.epoch : 0; }
+  /// Set if no holder can give the log.
+  const std::optional<failure>& failed() const { return failed_; }
+
+ private:
+  enum class phase : std::uint8_t { fencing, installing, recording, serving };
+
+  void begin_epoch();
+  void ask(node_id node);
+  void take_over(node_id from, const msg::log_reply& reply);
+  void begin_install();
+  void update_durable();
+  void store(log_entry entry);
+  std::vector<log_entry> entries_between(step_number after, step_number last) const;
+
+  std::string name_;
+  task_id self_;
+  adopter adopt_;
+  courier& out_;
+
+  log_plan plan_;
+  node_set keepers_;
+  step_number stable_ = 0;
+  phase phase_ = phase::fencing;
+  bool recovered_ = false;
+  std::optional<failure> failed_;
+  node_set unreadable_;
+
+  std::map<step_number, std::string> entries_;
+  std::size_t bytes_ = 0;
+  step_number appended_ = 0;
+  step_number durable_ = 0;
+  /// What this epoch installs. It stays the same however often it is sent.
+  std::vector<log_entry> installed_;
+  step_number installed_through_ = 0;
+  /// For each keeper that has installed this epoch's log, the last step that it has acknowledged.
+  std::map<node_id, step_number> acknowledged_;
+  /// A keeper has one append on its way at a time, with all that it lacks. A lost one then leaves no hole in
+  /// its log, and entries that are sealed meanwhile share the next sync.
+  node_set appending_;
+};
+
+}  // namespace meander

@@ -1,0 +1,119 @@
+#include "actors/protocol/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+namespace meander {
+namespace {
+
+failure wait_because(std::string cause) {
+  return {failure::kind::unavailable, std::move(cause)};
+}
+
+/// Why the node cannot run the component. Empty if it can.
+std::string unfitness(const job_record& job, const component_plan& component, const node_card& node) {
+  for (const auto& [plugin, build] : job.plugins) {
+    const auto found = node.plugins.find(plugin);
+    if (found == node.plugins.end()) return fmt::format("lacks the plug-in '{}'", plugin);
+    if (found->second != build) return fmt::format("has another build of the plug-in '{}'", plugin);
+  }
+  for (const auto& [label, wanted] : component.required_labels) {
+    const auto found = node.labels.find(label);
+    if (found == node.labels.end() || (!wanted.empty() && found->second != wanted)) {
+      return fmt::format("lacks the label {}{}{}", label, wanted.empty() ? "" : "=", wanted);
+    }
+  }
+  return {};
+}
+
+/// Only a guess, since the node resolves symbolic links. The node itself enforces its folders.
+bool seems_to_allow_files(const component_plan& component, const node_view& node) {
+  if (node.report == nullptr || !node.report->file_roots) return true;
+  const auto allowed = [&](const std::string& path) {
+    const auto& roots = *node.report->file_roots;
+    return std::any_of(roots.begin(), roots.end(),
+                       [&](const std::string& root) { return path.starts_with(root); });
+  };
+  return std::all_of(component.reads.begin(), component.reads.end(), allowed) &&
+         std::all_of(component.writes.begin(), component.writes.end(), allowed);
+}
+
+bool holds_state(const job_record& job, const component_plan& component, node_id node) {
+  const saved_component* saved = job.saved_for(component);
+  return saved != nullptr &&
+         std::any_of(saved->parts.begin(), saved->parts.end(),
+                     [&](const checkpoint_ref& part) { return part.holders.contains(node); });
+}
+
+}  // namespace
+
+bool is_in_place(const task_plan& task, const cluster_view& cluster) {
+  return !cluster.is_down(task.node) && cluster.nodes.at(task.node).card.boot == task.boot;
+}
+
+result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_view& cluster) {
+  const component_plan& component = job.components[id.component];
+  const task_plan& task = job.task(id);
+
+  if (!component.homes.empty() && (component.pinned || task.attempt == 0)) {
+    const std::string& name = component.homes[id.index];
+    const auto home = std::find_if(cluster.nodes.begin(), cluster.nodes.end(),
+                                   [&](const auto& node) { return node.second.card.name == name; });
+    const auto needs_home = [&](std::string_view problem) {
+      return wait_because(fmt::format("'{}' needs node '{}', which {}", component.name, name, problem));
+    };
+    if (home == cluster.nodes.end()) return needs_home("is not in the cluster");
+    if (cluster.is_up(home->first)) {
+      const std::string problem = unfitness(job, component, home->second.card);
+      return problem.empty() ? result<node_id>(home->first) : needs_home(problem);
+    }
+    if (component.pinned || !cluster.is_down(home->first)) return needs_home("is down");
+  }
+
+  const auto cost = [&](const node_view& node) {
+    const auto siblings = std::count_if(component.tasks.begin(), component.tasks.end(),
+                                        [&](const task_plan& other) { return other.node == node.card.id; });
+    return std::tuple(!seems_to_allow_files(component, node), node.card.id != task.node, siblings, node.load,
+                      !holds_state(job, component, node.card.id), std::string_view(node.card.name));
+  };
+  const node_view* best = nullptr;
+  std::string problem = "no node is up";
+  for (const auto& [candidate, node] : cluster.nodes) {
+    if (!cluster.is_up(candidate)) continue;
+    if (const std::string why = unfitness(job, component, node.card); !why.empty()) {
+      problem = fmt::format("node '{}' {}", node.card.name, why);
+    } else if (best == nullptr || cost(node) < cost(*best)) {
+      best = &node;
+    }
+  }
+  if (best == nullptr) return wait_because(fmt::format("no node can run '{}': {}", component.name, problem));
+  return best->card.id;
+}
+
+node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
+                        const cluster_view& cluster) {
+  node_set keepers{own};
+  for (const node_id node : preferred) {
+    if (keepers.size() < replicas && !cluster.is_down(node)) keepers.insert(node);
+  }
+  // Going round the ring from `own` spreads the copies evenly.
+  auto next = cluster.nodes.upper_bound(own);
+  for (std::size_t tried = 0; tried < cluster.nodes.size() && keepers.size() < replicas; ++tried, ++next) {
+    if (next == cluster.nodes.end()) next = cluster.nodes.begin();
+    if (cluster.is_up(next->first)) keepers.insert(next->first);
+  }
+  return keepers;
+}
+
+std::optional<std::string> conflicting_plugin(const job_record& job, const node_card& node) {
+  for (const auto& [plugin, build] : job.plugins) {
+    const auto found = node.plugins.find(plugin);
+    if (found != node.plugins.end() && found->second != build) return plugin;
+  }
+  return std::nullopt;
+}
+
+}  // namespace meander

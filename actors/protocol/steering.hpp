@@ -1,0 +1,39 @@
+#pragma once
+
+// The controller's decisions about a job, as functions of its record and of what the nodes last reported.
+// They remember nothing, so a new controller decides just as the old one would have.
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/messages.hpp"
+
+namespace meander {
+
+struct steering {
+  bool changed = false;
+  bool placed = false;
+  bool stabilised = false;
+  /// A task is out of order, and should be started again after a while.
+  bool wants_retry = false;
+};
+
+/// Brings an active job's record up to date: failures, new log sets, the stable step, the job's end, and new
+/// places for lost tasks and keepers. With `retry`, tasks that are out of order start again.
+steering steer(job_record& job, cluster_view& cluster, bool retry);
+
+/// Keeps the tasks' latest counts in the record, for when they no longer report.
+void note_counts(job_record& job, const cluster_view& cluster);
+
+/// The nodes that should fetch a part of the stable checkpoint, because it has too few live copies.
+std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_view& cluster);
+
+/// Notes a rebuilt copy. Returns false if that checkpoint is no longer the stable one.
+bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_view& cluster);
+
+/// Whether some of the job's state is on this node and no other.
+bool depends_on(const job_record& job, node_id node);
+
+}  // namespace meander
