@@ -9,6 +9,7 @@
 
 #include <meander/catalog.hpp>
 
+#include "actors/stream/log_bounds.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {
@@ -33,11 +34,7 @@ struct node_settings {
   bool await_submit = false;
   /// How long a silent node is taken to be alive.
   duration heartbeat_timeout = std::chrono::seconds(2);
-  /// Per task: how much of its message log stays in memory, and how much more goes to disk.
-  std::size_t message_log_memory_bytes = std::size_t{32} << 20;
-  std::size_t message_log_disk_bytes = std::size_t{1} << 30;
-  /// Per source: how much may be logged after the stable step before the source waits.
-  std::size_t origin_log_bytes = std::size_t{64} << 20;
+  log_bounds bounds;
 };
 
 }  // namespace meander

@@ -1,0 +1,44 @@
+#include "actors/control/cluster_client.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+result<job_status> see_through(cluster_client& cluster, const std::string& job,
+                               const std::stop_token& interrupt,
+                               const std::function<void(const job_status&)>& progress) {
+  using namespace std::chrono_literals;
+  // Long enough for a controller to be elected, or for its node to be started again.
+  constexpr duration patience = 10s;
+  const instant started = system_clock().now();
+  instant last_heard = started;
+  bool stopping = false;
+  while (true) {
+    if (interrupt.stop_requested() && !stopping) stopping = static_cast<bool>(cluster.stop(job));
+    const auto status = cluster.status();
+    const instant now = system_clock().now();
+    if (status) {
+      const job_status* shown = status->job(job);
+      if (shown == nullptr) return failure{failure::kind::missing, fmt::format("there is no job '{}'", job)};
+      if (has_ended(shown->state) || shown->faulty) return *shown;
+      if (progress) progress(*shown);
+      last_heard = now;
+    } else if (!status.failed_as(failure::kind::unavailable) || now > last_heard + patience) {
+      return status.error();
+    }
+    // A short job's end is seen at once, and a long one is not pestered.
+    const duration pause = std::clamp<duration>((now - started) / 20, 2ms, stopping ? 20ms : 200ms);
+    std::mutex unshared;
+    std::unique_lock lock(unshared);
+    std::condition_variable_any().wait_for(lock, interrupt.stop_requested() ? std::stop_token() : interrupt,
+                                           pause, [] { return false; });
+  }
+}
+
+}  // namespace meander

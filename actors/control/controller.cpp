@@ -1,0 +1,219 @@
+#include "actors/control/controller.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/protocol/placement.hpp"
+#include "actors/protocol/steering.hpp"
+#include "storage/base/log.hpp"
+
+namespace meander {
+namespace {
+
+constexpr duration store_retry_interval = std::chrono::milliseconds(250);
+constexpr duration task_retry_interval = std::chrono::seconds(1);
+
+}  // namespace
+
+controller::controller(post_office& post, store& shared, settings chosen)
+    : actor(post, {post.node(), role::controller}),
+      store_(shared),
+      settings_(std::move(chosen)),
+      membership_(settings_.card, settings_.heartbeat_timeout) {}
+
+void controller::receive(const address& from, message& content) {
+  if (std::holds_alternative<msg::stop>(content)) return;
+  dispatch(
+      content,  //
+      [&](const msg::election& outcome) { follow_election(outcome); },
+      [&](const msg::link_up& news) {
+        membership_.link_up(news.peer);
+        repairs_asked_.clear();
+        if (ledger_ && roster_edition_ > 0) announce_all(news.peer.id);
+      },
+      [&](const msg::link_down& news) { link_down(news); },
+      [&](node_report& report) { membership_.receive(from.node, std::move(report)); },
+      [&](const msg::held& reply) {
+        if (reply.failed) return log(log_level::warning, reply.failed->message);
+        repairs_done_.emplace(reply.manifest, from.node);
+      },
+      [&](msg::request& request) { serve(std::move(request)); });
+
+  if (ledger_ && now() >= retry_store_at_) note_trouble(govern());
+  if (ledger_ && now() < retry_store_at_) wake_at(retry_store_at_);
+}
+
+void controller::follow_election(const msg::election& outcome) {
+  cluster_ = outcome.cluster;
+  if (ledger_ && ledger_->term() == outcome.term) return;
+  ledger_.reset();
+  roster_edition_ = 0;
+  repairs_asked_.clear();
+  if (outcome.term == 0) return;
+  ledger_.emplace(store_, outcome.term);
+  log(log_level::info, "this node is now the controller");
+}
+
+void controller::link_down(const msg::link_down& news) {
+  membership_.link_down(news.peer);
+  if (!ledger_ || settings_.store_is_embedded) return;
+  // A controller that is cut off from most nodes, yet not from the store, would keep its lease for ever.
+  if (2 * membership_.linked().size() < ledger_->cluster().members.size())
+    send(local(role::elector), msg::resign{});
+}
+
+result<> controller::govern() {
+  if (!ledger_->is_current()) {
+    if (auto taken = ledger_->take_over(*this); !taken) return taken;
+    announce_all();
+  }
+  if (const instant patience_ends = membership_.start_waiting(now()); now() < patience_ends)
+    wake_at(patience_ends);
+  if (auto admitted = admit_nodes(); !admitted) return admitted;
+
+  cluster_view cluster = view();
+  for (const auto& [name, entry] : ledger_->jobs()) {
+    if (!entry.job.keeps_state() || !is_attended(name)) continue;
+    if (auto steered = steer_job(name, cluster); !steered) return steered;
+    ask_for_repairs(entry.job, cluster);
+  }
+  repairs_done_.clear();
+  return {};
+}
+
+result<> controller::admit_nodes() {
+  for (const auto& [id, card] : membership_.linked()) {
+    const auto known = ledger_->cluster().members.find(id);
+    if (known != ledger_->cluster().members.end() && known->second.boot == card.boot) continue;
+    if (refused_boots_.contains(card.boot)) continue;
+
+    for (const auto& [name, entry] : ledger_->jobs()) {
+      const auto plugin =
+          entry.job.active() && is_attended(name) ? conflicting_plugin(entry.job, card) : std::nullopt;
+      if (!plugin || id == self().node || !refused_boots_.insert(card.boot).second) continue;
+      const std::string cause = fmt::format(
+          "node '{}' has another build of the plug-in '{}' than job '{}' runs with; stop that job to upgrade "
+          "it",
+          card.name, *plugin, name);
+      log(log_level::warning, cause);
+      send({id, role::agent}, msg::refusal{cause});
+    }
+    if (refused_boots_.contains(card.boot)) continue;
+
+    // A new disk under an old name takes the old one's place. The links refuse two live nodes of one name.
+    cluster_record changed = ledger_->cluster();
+    const std::string& name = card.name;
+    std::erase_if(changed.members, [&](const auto& member) { return member.second.name == name; });
+    changed.members[id] = card;
+    if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+    reach(failpoint::controller_admitted);
+    announce_roster();
+    for (const auto& [job, entry] : ledger_->jobs()) announce_job(job, id);
+  }
+  return {};
+}
+
+result<> controller::steer_job(const std::string& name, cluster_view& cluster) {
+  job_record job = ledger_->jobs().at(name).job;
+  const auto retry = retry_at_.find(name);
+  const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
+  if (retry_is_due) retry_at_.erase(retry);
+  const steering outcome = steer(job, cluster, retry_is_due);
+  if (outcome.wants_retry) wake_at(retry_at_.try_emplace(name, now() + task_retry_interval).first->second);
+
+  bool repaired = false;
+  for (const auto& [manifest, holder] : repairs_done_)
+    repaired = note_repair(job, manifest, holder, cluster) || repaired;
+  if (!outcome.changed && !repaired) return {};
+
+  std::optional<failpoint> recorded;
+  if (repaired) recorded = failpoint::controller_repaired;
+  if (outcome.stabilised) recorded = failpoint::controller_stable;
+  if (outcome.placed) recorded = failpoint::controller_placed;
+  if (outcome.changed && !job.active()) recorded = failpoint::controller_ended;
+  if (recorded == failpoint::controller_ended && !job.reason.empty()) {
+    log(log_level::warning, fmt::format("job '{}' has ended: {}", name, job.reason));
+  }
+  return commit(std::move(job), recorded);
+}
+
+result<> controller::commit(job_record changed, std::optional<failpoint> recorded) {
+  const std::string name = changed.name;
+  const auto incarnations = incarnations_with_state();
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  if (recorded) reach(*recorded);
+  if (incarnations != incarnations_with_state()) announce_roster();
+  announce_job(name);
+  return {};
+}
+
+void controller::ask_for_repairs(const job_record& job, const cluster_view& cluster) {
+  std::erase_if(repairs_asked_, [&](const auto& asked) {
+    return asked.first.job == job.incarnation &&
+           (asked.first.step < job.stable || repairs_done_.contains(asked));
+  });
+  for (auto& [node, order] : plan_repairs(job, cluster)) {
+    if (repairs_asked_.emplace(order.manifest, node).second)
+      send({node, role::checkpoint_keeper}, std::move(order));
+  }
+}
+
+void controller::note_trouble(const result<>& outcome) {
+  const std::string trouble = outcome ? "" : outcome.error().message;
+  if (!outcome && trouble != store_trouble_)
+    log(log_level::warning, "the controller cannot use the store: " + trouble);
+  store_trouble_ = trouble;
+  if (!outcome) retry_store_at_ = now() + store_retry_interval;
+  if (ledger_->is_superseded()) ledger_.reset();
+}
+
+void controller::announce_roster(std::optional<node_id> only) {
+  msg::roster roster{.term = ledger_->term(),
+                     .edition = ++roster_edition_,
+                     .cluster = cluster_,
+                     .controller = self().node,
+                     .incarnations = incarnations_with_state(),
+                     .next_incarnation = ledger_->cluster().next_incarnation};
+  // While a write is in doubt, a job may be in the store that our copy lacks, so nothing is garbage.
+  if (!ledger_->is_current()) roster.next_incarnation = 0;
+  for (const auto& [id, card] : ledger_->cluster().members) roster.members.push_back(card);
+  tell_members(only, roster);
+}
+
+void controller::announce_job(const std::string& name, std::optional<node_id> only) {
+  const ledger::job_entry& entry = ledger_->jobs().at(name);
+  if (is_attended(name) && entry.job.keeps_state()) {
+    tell_members(only, msg::plan{ledger_->term(), entry.modified, entry.job});
+  }
+}
+
+void controller::announce_all(std::optional<node_id> only) {
+  announce_roster(only);
+  for (const auto& [name, entry] : ledger_->jobs()) announce_job(name, only);
+}
+
+void controller::tell_members(std::optional<node_id> only, const message& news) {
+  for (const auto& [id, card] : membership_.linked()) {
+    if (only.value_or(id) == id && !refused_boots_.contains(card.boot)) send({id, role::agent}, news);
+  }
+}
+
+std::set<std::uint64_t> controller::incarnations_with_state() const {
+  std::set<std::uint64_t> incarnations;
+  for (const auto& [name, entry] : ledger_->jobs()) {
+    if (entry.job.keeps_state()) incarnations.insert(entry.job.incarnation);
+  }
+  return incarnations;
+}
+
+cluster_view controller::view() const {
+  cluster_view cluster = membership_.view(ledger_->cluster().members, now());
+  for (const auto& [name, entry] : ledger_->jobs()) {
+    if (!entry.job.active()) continue;
+    for_each_task(entry.job, [&](const task_id&, const component_plan&, const task_plan& task) {
+      if (const auto node = cluster.nodes.find(task.node); node != cluster.nodes.end()) ++node->second.load;
+    });
+  }
+  return cluster;
+}
+
+}  // namespace meander

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "actors/control/ledger.hpp"
+#include "actors/protocol/membership.hpp"
+#include "actors/runtime/actor.hpp"
+
+namespace meander {
+
+/// Admits nodes, steers jobs and answers clients. Every decision is written to the ledger before anyone
+/// hears of it. It runs on each node that can reach the store, and acts only while that node is elected.
+class controller final : public actor {
+ public:
+  struct settings {
+    node_card card;
+    duration heartbeat_timeout{};
+    bool store_is_embedded = false;
+    bool await_submit = false;
+  };
+
+  controller(post_office& post, store& shared, settings chosen);
+
+ private:
+  void receive(const address& from, message& content) override;
+  void follow_election(const msg::election& outcome);
+  void link_down(const msg::link_down& news);
+
+  /// Each fails only if the ledger does.
+  result<> govern();
+  result<> admit_nodes();
+  result<> steer_job(const std::string& name, cluster_view& cluster);
+  result<> commit(job_record changed, std::optional<failpoint> recorded = std::nullopt);
+  void ask_for_repairs(const job_record& job, const cluster_view& cluster);
+  void note_trouble(const result<>& outcome);
+
+  // The clients' side, in controller_requests.cpp.
+  void serve(msg::request request);
+  cluster_status status() const;
+  result<submit_receipt> submit(job_record outline, const submit_options& how);
+  result<> end_job(const std::string& name, job_phase wanted);
+  result<> forget(const std::string& name);
+
+  void announce_roster(std::optional<node_id> only = std::nullopt);
+  void announce_job(const std::string& name, std::optional<node_id> only = std::nullopt);
+  void announce_all(std::optional<node_id> only = std::nullopt);
+  void tell_members(std::optional<node_id> only, const message& news);
+  std::set<std::uint64_t> incarnations_with_state() const;
+  bool is_attended(const std::string& job) const {
+    return !settings_.await_submit || submitted_.contains(job);
+  }
+  cluster_view view() const;
+
+  store& store_;
+  settings settings_;
+  membership membership_;
+  std::uint64_t cluster_ = 0;
+  /// Present while this node is elected.
+  std::optional<ledger> ledger_;
+  std::uint64_t roster_edition_ = 0;
+  std::string store_trouble_;
+  instant retry_store_at_ = instant::min();
+
+  std::set<std::string> submitted_;
+  std::set<std::uint64_t> refused_boots_;
+  /// When a job's tasks that are out of order start again.
+  std::map<std::string, instant> retry_at_;
+  /// The copies being rebuilt, and those that are done but not yet recorded.
+  std::set<std::pair<piece_id, node_id>> repairs_asked_;
+  std::set<std::pair<piece_id, node_id>> repairs_done_;
+};
+
+}  // namespace meander

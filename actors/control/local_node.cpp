@@ -1,0 +1,190 @@
+#include "actors/control/local_node.hpp"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "actors/control/node.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+using kind = msg::request::kind;
+
+constexpr auto reply_patience = 5s;
+/// A new node's own election takes a few milliseconds, which its first client should not notice.
+constexpr auto start_up_patience = 1s;
+constexpr std::uint64_t tap_budget_bytes = std::uint64_t{1} << 20;
+
+std::uint64_t random_boot() {
+  std::random_device entropy;
+  return (std::uint64_t{entropy()} << 32 | entropy()) | 1;
+}
+
+/// What tasks have shown to a tap, until the client's thread fetches it.
+class tap_buffer {
+ public:
+  void add(const msg::tapped& shown) {
+    const std::lock_guard lock(mutex_);
+    gathered_.lines += shown.lines;
+    gathered_.skipped += shown.skipped;
+    if (!shown.lines.empty()) arrived_.notify_one();
+  }
+
+  msg::tapped take(duration patience) {
+    std::unique_lock lock(mutex_);
+    arrived_.wait_for(lock, patience, [&] { return !gathered_.lines.empty(); });
+    return std::exchange(gathered_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  msg::tapped gathered_;
+};
+
+class threaded_node final : public local_node {
+ public:
+  ~threaded_node() override {
+    if (node_) node_->close();
+    host_.reset();
+    if (node_) node_->disconnect();
+  }
+
+  result<> start(node_settings settings, installed_types types, local_machine machine);
+
+  result<cluster_status> status() override {
+    auto reply = ask({.what = kind::status});
+    if (!reply) return reply.error();
+    return std::move(reply->status);
+  }
+
+  result<submit_receipt> submit(const job_description& job, const submit_options& how) override {
+    auto request = node_->prepare_submit(job, how);
+    const auto reply = request ? ask(std::move(*request)) : request.error();
+    if (!reply) return reply.error();
+    return reply->receipt;
+  }
+
+  result<> stop(const std::string& job) override { return order(kind::stop, job); }
+  result<> cancel(const std::string& job) override { return order(kind::cancel, job); }
+  result<> forget(const std::string& name) override { return order(kind::forget, name); }
+  result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) override;
+  bool joined() const override { return node_->notices().joined; }
+  std::optional<failure> fatal() const override { return node_->notices().fatal; }
+
+ private:
+  result<msg::reply> ask(msg::request request);
+
+  result<> order(kind what, const std::string& name) {
+    const auto reply = ask({.what = what, .name = name});
+    return reply ? result<>() : reply.error();
+  }
+
+  failpoints no_crash_points_;
+  std::unique_ptr<database> data_;
+  std::unique_ptr<store> store_;
+  std::unique_ptr<actor_host> host_;
+  std::unique_ptr<node> node_;
+  instant started_at_ = system_clock().now();
+};
+
+result<> threaded_node::start(node_settings settings, installed_types types, local_machine machine) {
+  auto data = open_database(*machine.files, machine.data_folder);
+  if (!data) return data.error();
+  data_ = std::move(*data);
+  if (machine.etcd || !settings.join) {
+    auto opened = machine.etcd ? open_etcd_store(*machine.etcd) : open_embedded_store(*data_, system_clock());
+    if (!opened) return opened.error();
+    store_ = std::move(*opened);
+  }
+  host_ = make_threaded_host();
+  auto started =
+      node::start(std::move(settings), std::make_shared<const installed_types>(std::move(types)),
+                  {.host = *host_,
+                   .time = system_clock(),
+                   .files = *machine.files,
+                   .data = *data_,
+                   .shared = store_.get(),
+                   .store_is_embedded = !machine.etcd,
+                   .open_network = std::move(machine.open_network),
+                   .crash_points = machine.crash_points != nullptr ? *machine.crash_points : no_crash_points_,
+                   .boot = random_boot()});
+  if (!started) return started.error();
+  node_ = std::move(*started);
+  started_at_ = system_clock().now();
+  return {};
+}
+
+result<msg::reply> threaded_node::ask(msg::request request) {
+  while (system_clock().now() < started_at_ + start_up_patience && !joined() && !fatal()) {
+    std::this_thread::sleep_for(1ms);
+  }
+  if (auto cause = fatal()) return std::move(*cause);
+  const auto promise = std::make_shared<std::promise<msg::reply>>();
+  auto answer = promise->get_future();
+  const address client =
+      node_->ask(std::move(request), [promise](msg::reply reply) { promise->set_value(std::move(reply)); });
+  const bool answered = answer.wait_for(reply_patience) == std::future_status::ready;
+  node_->post().retire(client);
+  if (!answered) return failure{failure::kind::unavailable, "the controller did not answer in time"};
+  msg::reply reply = answer.get();
+  if (reply.failed) return std::move(*reply.failed);
+  return reply;
+}
+
+result<> threaded_node::tap(const std::string& job, const std::string& component, const tap_reader& reader) {
+  const auto cluster = status();
+  if (!cluster) return cluster.error();
+  const job_status* shown = cluster->job(job);
+  if (shown == nullptr) return failure{failure::kind::missing, fmt::format("there is no job '{}'", job)};
+  std::vector<std::string> names;
+  for (const component_status& each : shown->components) names.push_back(each.name);
+  if (std::find(names.begin(), names.end(), component) == names.end()) {
+    return failure{failure::kind::missing, fmt::format("job '{}' has no component '{}'; {}", job, component,
+                                                       suggest(component, names))};
+  }
+  if (has_ended(shown->state))
+    return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job)};
+
+  post_office& post = node_->post();
+  const address client{post.node(), role::client, {}, post.new_instance()};
+  const auto buffer = std::make_shared<tap_buffer>();
+  post.open_box(client, [buffer](const envelope& letter) {
+    if (const auto* lines = std::get_if<msg::tapped>(&letter.content)) buffer->add(*lines);
+  });
+  for (bool goes_on = true; goes_on;) {
+    const auto plans = node_->notices().plans;
+    const auto plan = plans.find(job);
+    goes_on = plan != plans.end() && plan->second->active();
+    if (goes_on) {
+      for_each_task(*plan->second,
+                    [&](const task_id& id, const component_plan& owner, const task_plan& task) {
+                      if (owner.name == component)
+                        post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
+                    });
+    }
+    const msg::tapped gathered = buffer->take(100ms);
+    goes_on = reader(gathered.lines, gathered.skipped) && goes_on;
+  }
+  post.retire(client);
+  return {};
+}
+
+}  // namespace
+
+result<std::unique_ptr<local_node>> local_node::open(node_settings settings, installed_types types,
+                                                     local_machine machine) {
+  auto made = std::make_unique<threaded_node>();
+  if (auto started = made->start(std::move(settings), std::move(types), std::move(machine)); !started) {
+    return started.error();
+  }
+  return std::unique_ptr<local_node>(std::move(made));
+}
+
+}  // namespace meander

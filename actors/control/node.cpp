@@ -1,0 +1,117 @@
+#include "actors/control/node.hpp"
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+#include "actors/control/controller.hpp"
+#include "actors/control/elector.hpp"
+#include "actors/protocol/admission.hpp"
+#include "actors/stream/checkpoint_keeper.hpp"
+#include "actors/stream/log_keeper.hpp"
+#include "actors/stream/message_log.hpp"
+
+namespace meander {
+namespace {
+
+file_access access_of(const node_settings& settings) {
+  return settings.file_roots ? file_access{.roots = *settings.file_roots} : file_access::everything();
+}
+
+/// The plug-ins that the job names, and those whose types it uses.
+result<std::map<std::string, std::uint64_t>> plugins_used(const job_graph& graph,
+                                                          const installed_types& installed) {
+  std::vector<std::string> names = graph.plugins;
+  for (const graph_component& component : graph.components) {
+    const auto from = installed.plugin_of_type.find(component.type);
+    if (from != installed.plugin_of_type.end()) names.push_back(from->second);
+  }
+  std::map<std::string, std::uint64_t> used;
+  for (const std::string& name : names) {
+    const auto found = installed.plugins.find(name);
+    if (found == installed.plugins.end()) {
+      return failure{failure::kind::invalid, fmt::format("this node has no plug-in '{}'", name)};
+    }
+    used.insert(*found);
+  }
+  return used;
+}
+
+}  // namespace
+
+node::node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files)
+    : settings_(std::move(settings)), installed_(std::move(installed)), files_(files, access_of(settings_)) {}
+
+result<std::unique_ptr<node>> node::start(node_settings settings,
+                                          std::shared_ptr<const installed_types> installed,
+                                          const node_environment& environment) {
+  const auto identity = claim_identity(environment.data, settings.name, environment.boot);
+  if (!identity) return identity.error();
+  // This only frees space, so a node with a full disk starts all the same.
+  (void)step_log::erase_all(environment.data, message_log::scratch_job);
+
+  node_card card{.id = identity->id,
+                 .boot = environment.boot,
+                 .name = settings.name,
+                 .cluster = identity->cluster,
+                 .labels = settings.labels,
+                 .plugins = installed->plugins};
+  std::unique_ptr<node> made(new node(std::move(settings), std::move(installed), environment.files));
+  if (environment.open_network) {
+    auto links = environment.open_network(card);
+    if (!links) return links.error();
+    made->links_ = std::move(*links);
+    card.address = made->links_->address();
+  }
+
+  made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), environment.time,
+                                              environment.crash_points);
+  post_office& post = *made->post_;
+  const node_services& services =
+      made->services_.emplace(node_services{post, environment.data, made->files_, made->settings_.bounds});
+  post.spawn(std::make_unique<log_keeper>(services));
+  post.spawn(std::make_unique<checkpoint_keeper>(services));
+  post.spawn(std::make_unique<agent>(services, made->settings_, *made->installed_, *identity, card.boot,
+                                     made->links_.get(), made->notices_));
+  if (environment.shared != nullptr) {
+    post.spawn(std::make_unique<controller>(
+        post, *environment.shared,
+        controller::settings{card, made->settings_.heartbeat_timeout, environment.store_is_embedded,
+                             made->settings_.await_submit}));
+    post.spawn(std::make_unique<elector>(post, *environment.shared, card, identity->cluster));
+  }
+  if (made->links_) made->links_->start(post);
+  return made;
+}
+
+void node::close() {
+  post_->close();
+}
+
+result<msg::request> node::prepare_submit(const job_description& description,
+                                          const submit_options& how) const {
+  try {
+    const job_graph graph = build_graph(description, installed_->types, nullptr);
+    msg::request request{.what = msg::request::kind::submit,
+                         .outline = outline_job(description, graph, settings_.name, links_ == nullptr),
+                         .how = how};
+    auto plugins = plugins_used(graph, *installed_);
+    if (!plugins) return plugins.error();
+    request.outline.plugins = std::move(*plugins);
+    return request;
+  } catch (const job_error& cause) {
+    return failure{failure::kind::invalid, cause.what()};
+  }
+}
+
+address node::ask(msg::request request, reply_handler handle) {
+  const address client{post_->node(), role::client, {}, post_->new_instance()};
+  post_->open_box(client, [handle = std::move(handle)](envelope letter) {
+    if (auto* reply = std::get_if<msg::reply>(&letter.content)) handle(std::move(*reply));
+  });
+  request.client = client;
+  post_->send({client, {client.node, role::agent}, std::move(request)});
+  return client;
+}
+
+}  // namespace meander

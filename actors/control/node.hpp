@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "actors/control/agent.hpp"
+#include "actors/control/node_settings.hpp"
+#include "actors/data/node_files.hpp"
+
+namespace meander {
+
+/// Everything through which a node touches the world, real or simulated. All must outlive the node.
+struct node_environment {
+  actor_host& host;
+  const clock& time;
+  disk& files;
+  database& data;
+  /// Null for a node that joins a cluster whose store is embedded in another.
+  store* shared = nullptr;
+  bool store_is_embedded = false;
+  /// Given the node's card without its address. If empty, the node is alone.
+  std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
+  const failpoints& crash_points;
+  /// A number that no other start of any node uses. It names this run and, the first time, the node.
+  std::uint64_t boot = 0;
+};
+
+/// A node's actors. No call blocks. Thread-safe, but for close().
+class node {
+ public:
+  using reply_handler = std::function<void(msg::reply)>;
+
+  static result<std::unique_ptr<node>> start(node_settings settings,
+                                             std::shared_ptr<const installed_types> installed,
+                                             const node_environment& environment);
+
+  /// Ends the actors without a word to anyone, as a crash would. They use the node until they have handled
+  /// their last mail, so it must outlive that. After that, disconnect() closes the links.
+  void close();
+  void disconnect() { links_.reset(); }
+
+  /// A request to submit the job, which fails as `invalid` if the description is wrong.
+  result<msg::request> prepare_submit(const job_description& description, const submit_options& how) const;
+  /// Sends a request to the controller. `handle` is called at most once, from any thread, and must not block.
+  /// The caller ends the exchange with `post().retire()` of the address returned.
+  address ask(msg::request request, reply_handler handle);
+
+  node_notices::board notices() const { return notices_.read(); }
+  post_office& post() const { return *post_; }
+
+ private:
+  node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
+
+  node_settings settings_;
+  std::shared_ptr<const installed_types> installed_;
+  node_files files_;
+  node_notices notices_;
+  std::shared_ptr<post_office> post_;
+  std::optional<node_services> services_;
+  std::unique_ptr<network> links_;
+};
+
+}  // namespace meander

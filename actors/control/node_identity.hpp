@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "actors/protocol/node_card.hpp"
+#include "storage/database.hpp"
+#include "storage/store.hpp"
+
+namespace meander {
+
+/// What a node keeps about itself in its data folder.
+struct node_identity {
+  node_id id = 0;
+  std::string name;
+  /// 0 until it has first joined one.
+  std::uint64_t cluster = 0;
+  /// The newest controller that it has heard from. It obeys no older one.
+  revision term = 0;
+
+  void serialize(auto& archive) { archive(id, name, cluster, term); }
+};
+
+/// Reads the folder's identity, or gives it a new one with `fresh_id`. Refuses another node's folder.
+result<node_identity> claim_identity(database& data, const std::string& name, node_id fresh_id);
+result<> save_identity(database& data, const node_identity& identity);
+
+}  // namespace meander

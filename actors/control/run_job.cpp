@@ -1,0 +1,47 @@
+#include <meander/run.hpp>
+
+#include <array>
+#include <filesystem>
+
+#include <meander/error.hpp>
+
+#include "actors/control/local_node.hpp"
+#include "actors/data/node_files.hpp"
+
+namespace meander {
+namespace {
+
+template <class T>
+T value_or_throw(result<T> outcome) {
+  if (outcome) return std::move(*outcome);
+  if (outcome.failed_as(failure::kind::unavailable)) throw unavailable(outcome.error().message);
+  throw fatal_error(outcome.error().message);
+}
+
+}  // namespace
+
+run_summary run_job(const options& job, const std::string& folder, const catalog& types,
+                    const run_settings& settings) {
+  const job_description description{job, folder};
+  node_files files(system_disk(), file_access::everything());
+  const std::string name = build_graph(description, types, &files).name;
+  const std::string data =
+      std::filesystem::absolute(settings.data.empty() ? ".meander/" + name : settings.data);
+
+  const auto node =
+      value_or_throw(local_node::open({.name = "local", .await_submit = true}, {types}, {data}));
+  constexpr std::array modes{submit_mode::rerun, submit_mode::resume, submit_mode::fresh};
+  value_or_throw(node->submit(description, {modes.at(static_cast<std::size_t>(settings.mode))}));
+  const job_status last = value_or_throw(see_through(*node, name, settings.stop, nullptr));
+  if (last.faulty) throw unavailable(last.reason);
+  if (!last.reason.empty()) throw fatal_error(last.reason);
+
+  run_summary summary{.finished = last.state == job_state::finished};
+  for (const component_status& component : last.components) {
+    const record_counts counts = component.total();
+    summary.components.push_back({component.name, counts.in, counts.out, counts.rejected, counts.late});
+  }
+  return summary;
+}
+
+}  // namespace meander

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <stop_token>
+
+#include "actors/control/node_settings.hpp"
+#include "actors/protocol/courier.hpp"
+#include "actors/stream/node_services.hpp"
+
+namespace meander {
+
+/// The tasks that a node runs, made to match the jobs' plans.
+class task_roll {
+ public:
+  task_roll(const node_services& node, const installed_types& installed, std::uint64_t boot, courier& out)
+      : node_(node), installed_(installed), boot_(boot), out_(out) {}
+  ~task_roll();
+  task_roll(const task_roll&) = delete;
+  task_roll& operator=(const task_roll&) = delete;
+
+  /// Starts, informs and retires the job's tasks. Returns whether any was started.
+  bool follow(const std::shared_ptr<const job_record>& plan);
+  void retire_job(std::uint64_t incarnation);
+  void receive(task_report report);
+
+  const std::map<task_id, task_report>& reports() const { return reports_; }
+
+ private:
+  struct running_task {
+    std::uint32_t attempt = 0;
+    std::stop_source stop;
+    std::shared_ptr<const job_graph> graph;
+  };
+
+  void start(const std::shared_ptr<const job_record>& plan, const task_id& id);
+  void retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over);
+  std::shared_ptr<const job_graph> graph_for(const job_record& plan) const;
+  address address_of(const task_id& id) const { return {node_.post.node(), role::task, id}; }
+
+  const node_services& node_;
+  const installed_types& installed_;
+  std::uint64_t boot_;
+  courier& out_;
+  std::map<task_id, running_task> tasks_;
+  std::map<task_id, task_report> reports_;
+};
+
+}  // namespace meander

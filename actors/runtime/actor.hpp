@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "actors/protocol/courier.hpp"
+#include "actors/runtime/post_office.hpp"
+
+namespace meander {
+
+/// What every actor shares: an address, a way to send, and one alarm.
+class actor : public courier {
+ public:
+  actor(post_office& post, const address& self) : post_(post.shared_from_this()), self_(self) {}
+
+  const address& self() const { return self_; }
+
+  void handle(envelope letter) {
+    const auto* alarm = std::get_if<msg::alarm>(&letter.content);
+    if (alarm != nullptr && alarm->at == alarm_) alarm_.reset();
+    receive(letter.from, letter.content);
+  }
+
+  void send(const address& to, message content) final { post_->send({self_, to, std::move(content)}); }
+  void reach(failpoint point) final { post_->crash_points().reach(point); }
+
+ protected:
+  virtual void receive(const address& from, message& content) = 0;
+
+  post_office& post() const { return *post_; }
+  instant now() const { return post_->time().now(); }
+  address local(role which) const { return {self_.node, which}; }
+
+  /// Makes sure of a message no later than `at`. An earlier one may come instead, so an actor asks again
+  /// after each message for as long as it has a deadline.
+  void wake_at(instant at) {
+    if (alarm_ && *alarm_ <= at) return;
+    alarm_ = at;
+    post_->send_after(at - now(), {self_, self_, msg::alarm{at}});
+  }
+
+ private:
+  std::shared_ptr<post_office> post_;
+  address self_;
+  std::optional<instant> alarm_;
+};
+
+namespace detail {
+
+template <class Handler, class Content>
+std::remove_cvref_t<Content> handled_type(void (Handler::*)(Content) const);
+
+}  // namespace detail
+
+/// Calls the handler whose parameter has the message's type. Returns false if there is none.
+template <class... Handlers>
+bool dispatch(message& content, const Handlers&... handlers) {
+  const auto attempt = [&]<class Handler>(const Handler& handler) {
+    auto* matching = std::get_if<decltype(detail::handled_type(&Handler::operator()))>(&content);
+    if (matching != nullptr) handler(*matching);
+    return matching != nullptr;
+  };
+  return (attempt(handlers) || ...);
+}
+
+}  // namespace meander

@@ -1,0 +1,118 @@
+#include "actors/runtime/actor_host.hpp"
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/scheduler/test_coordinator.hpp>
+#include <caf/send.hpp>
+#include <caf/typed_actor.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+#include <utility>
+
+namespace meander {
+namespace {
+
+struct deferred_call {
+  std::function<void()> act;
+};
+
+}  // namespace
+}  // namespace meander
+
+// The connection layer encodes what crosses nodes, so CAF never serializes these.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(meander::envelope)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(meander::deferred_call)
+
+namespace meander {
+namespace {
+
+using hosted_actor = caf::typed_actor<caf::reacts_to<envelope>>;
+using timer_actor = caf::typed_actor<caf::reacts_to<deferred_call>>;
+
+hosted_actor::behavior_type host(hosted_actor::pointer self, const actor_host::behaviour& handle) {
+  return {[self, handle](envelope& letter) {
+    const bool is_last = std::holds_alternative<msg::stop>(letter.content);
+    handle(std::move(letter));
+    if (is_last) self->quit();
+  }};
+}
+
+template <caf::spawn_options Options>
+actor_host::mailbox spawn_hosted(caf::actor_system& system, actor_host::behaviour handle) {
+  return [actor = system.spawn<Options>(host, std::move(handle))](envelope letter) {
+    caf::anon_send(actor, std::move(letter));
+  };
+}
+
+/// A configuration that reads no file and starts no logger.
+struct quiet_config : caf::actor_system_config {
+  explicit quiet_config(caf::atom_value scheduler) {
+    set("scheduler.policy", scheduler);
+    set("scheduler.max-threads", 1);
+    set("logger.inline-output", true);
+  }
+};
+
+class threaded_host final : public actor_host {
+ public:
+  // CAF trips over an actor function without arguments, hence the unused one.
+  threaded_host()
+      : timer_(system_.spawn(
+            [](timer_actor::pointer, bool) -> timer_actor::behavior_type {
+              return {[](deferred_call& call) { call.act(); }};
+            },
+            true)) {}
+
+  ~threaded_host() override { caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown); }
+
+  mailbox spawn(behaviour handle) override { return spawn_hosted<caf::detached>(system_, std::move(handle)); }
+
+  void after(duration delay, std::function<void()> act) override {
+    caf::delayed_anon_send(timer_, delay, deferred_call{std::move(act)});
+  }
+
+ private:
+  quiet_config config_{caf::atom("sharing")};
+  caf::actor_system system_{config_};
+  timer_actor timer_;
+};
+
+class deterministic_host final : public stepped_host {
+ public:
+  deterministic_host() {
+    system_.await_actors_before_shutdown(false);
+    scheduler_.run();
+  }
+
+  ~deterministic_host() override { scheduler_.run(); }
+
+  actor_host::mailbox spawn(actor_host::behaviour handle) override {
+    return spawn_hosted<caf::no_spawn_options>(system_, std::move(handle));
+  }
+
+  std::size_t runnable() const override { return scheduler_.jobs.size(); }
+
+  void run(std::size_t which) override {
+    std::swap(scheduler_.jobs.front(), scheduler_.jobs.at(which));
+    scheduler_.try_run_once();
+  }
+
+ private:
+  quiet_config config_{caf::atom("testing")};
+  caf::actor_system system_{config_};
+  caf::scheduler::test_coordinator& scheduler_ =
+      dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler());
+};
+
+}  // namespace
+
+std::unique_ptr<actor_host> make_threaded_host() {
+  return std::make_unique<threaded_host>();
+}
+
+std::unique_ptr<stepped_host> make_stepped_host() {
+  return std::make_unique<deterministic_host>();
+}
+
+}  // namespace meander

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "actors/protocol/wire.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// Runs actors. The rest of the runtime sees CAF only through this, which keeps it out of all but one file.
+/// Thread-safe.
+class actor_host {
+ public:
+  /// Called for one envelope at a time, in the order of arrival. The actor ends after `msg::stop`.
+  using behaviour = std::function<void(envelope)>;
+  using mailbox = std::function<void(envelope)>;
+
+  virtual ~actor_host() = default;
+  /// The behaviour may block: on users' code, the disk or the store.
+  virtual mailbox spawn(behaviour handle) = 0;
+  /// `act` must not block.
+  virtual void after(duration delay, std::function<void()> act) = 0;
+};
+
+/// Gives each actor a thread of its own. Destroying it waits for the actors to end.
+std::unique_ptr<actor_host> make_threaded_host();
+
+/// Runs the actors on CAF's deterministic scheduler, in the caller's thread, when told to.
+class stepped_host {
+ public:
+  virtual ~stepped_host() = default;
+  virtual actor_host::mailbox spawn(actor_host::behaviour handle) = 0;
+  /// How many actors have mail.
+  virtual std::size_t runnable() const = 0;
+  /// Lets one of them, counted from 0, handle one envelope.
+  virtual void run(std::size_t which) = 0;
+};
+
+std::unique_ptr<stepped_host> make_stepped_host();
+
+}  // namespace meander

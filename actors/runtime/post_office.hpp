@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "actors/net/network.hpp"
+#include "actors/runtime/actor_host.hpp"
+#include "storage/base/failpoint.hpp"
+
+namespace meander {
+
+class actor;
+
+/// Carries one node's mail: to a local actor's mailbox, or encoded to the connection layer. Tells every
+/// actor of links that come and go. Mail for an unknown address is dropped. Thread-safe.
+class post_office final : public network_listener, public std::enable_shared_from_this<post_office> {
+ public:
+  /// `links` may be null. All must outlive the actors.
+  post_office(const node_card& self, actor_host& host, network* links, const clock& time,
+              const failpoints& crash_points);
+
+  node_id node() const { return node_; }
+  const clock& time() const { return time_; }
+  const failpoints& crash_points() const { return crash_points_; }
+  /// An `instance` that no other address in the cluster has.
+  std::uint64_t new_instance() { return ++last_instance_; }
+
+  void spawn(std::unique_ptr<actor> newcomer);
+  /// Gives an address to something that is not an actor. `deliver` must not block.
+  void open_box(const address& where, actor_host::mailbox deliver);
+  /// Sends `msg::stop` and frees the address.
+  void retire(const address& where);
+  /// Retires everyone. From now on nothing is sent or started.
+  void close();
+
+  void send(envelope letter);
+  void send_after(duration delay, envelope letter);
+
+  void link_up(const node_card& peer) override;
+  void link_down(node_id peer, const std::string& cause) override;
+  void received(node_id peer, std::string frame) override;
+  void link_failed(const std::string& address, const failure& cause) override;
+
+ private:
+  void deliver(envelope letter);
+  void tell_everyone(const message& news);
+
+  node_id node_;
+  actor_host& host_;
+  const clock& time_;
+  const failpoints& crash_points_;
+  std::atomic<std::uint64_t> last_instance_;
+
+  std::mutex mutex_;
+  network* links_;
+  bool closed_ = false;
+  std::map<address, std::shared_ptr<const actor_host::mailbox>> boxes_;
+};
+
+}  // namespace meander

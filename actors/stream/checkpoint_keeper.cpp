@@ -1,0 +1,232 @@
+#include "actors/stream/checkpoint_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "storage/base/log.hpp"
+
+namespace meander {
+namespace {
+
+/// Pieces are written and fetched this much at a time, or singly if they are larger.
+constexpr std::size_t slice_bytes = std::size_t{8} << 20;
+
+/// How many of the first items make a slice.
+std::size_t slice_length(const auto& items, const auto& id_of) {
+  std::size_t length = 0;
+  for (std::size_t bytes = 0; length < items.size() && bytes < slice_bytes; ++length)
+    bytes += id_of(items[length]).size;
+  return length;
+}
+
+}  // namespace
+
+void checkpoint_keeper::receive(const address& from, message& content) {
+  if (std::holds_alternative<msg::stop>(content)) return;
+  dispatch(
+      content,
+      [&](msg::store_pieces& order) {
+        unstored_.push_back(
+            {from, {std::move_iterator(order.pieces.begin()), std::move_iterator(order.pieces.end())}});
+      },
+      [&](const msg::hold& order) { want(order.manifest, order.sources).holders_waiting.insert(from); },
+      [&](const msg::load_checkpoint& order) {
+        wanted& entry = want(order.part.manifest, {order.part.holders.begin(), order.part.holders.end()});
+        entry.loaders_waiting[from] = order;
+      },
+      [&](const msg::fetch_pieces& request) { give(from, request); },
+      [&](msg::fetched_pieces& reply) { take(from.node, std::move(reply)); },
+      [&](const msg::link_up& news) { links_.insert(news.peer.id); },
+      [&](const msg::link_down& news) {
+        links_.erase(news.peer);
+        for (auto& [manifest, each] : wanted_) each.asked = each.asked == news.peer ? 0 : each.asked;
+      },
+      [&](const msg::plan_changed& news) { follow(news.job); },
+      [&](const msg::retain& order) {
+        retained_ = order;
+        has_garbage_ = true;
+      });
+  if (may_try_disk()) note_disk(work());
+}
+
+checkpoint_keeper::wanted& checkpoint_keeper::want(const piece_id& manifest,
+                                                   const std::vector<node_id>& sources) {
+  wanted& entry = wanted_[manifest];
+  for (const node_id source : sources) {
+    const bool is_known =
+        std::find(entry.sources.begin(), entry.sources.end(), source) != entry.sources.end();
+    if (!is_known && source != self().node) entry.sources.push_back(source);
+  }
+  return entry;
+}
+
+void checkpoint_keeper::give(const address& to, const msg::fetch_pieces& request) {
+  msg::fetched_pieces reply{request.manifest};
+  for (const piece_id& id : request.ids) {
+    auto bytes = store_.get(id);
+    if (!bytes && reply.pieces.empty()) reply.failed = bytes.error();
+    if (!bytes) break;
+    reply.pieces.push_back({id, std::move(*bytes)});
+  }
+  send(to, std::move(reply));
+}
+
+void checkpoint_keeper::take(node_id from, msg::fetched_pieces reply) {
+  const auto found = wanted_.find(reply.manifest);
+  if (found == wanted_.end() || found->second.asked != from) return;
+  wanted& entry = found->second;
+  entry.asked = 0;
+  if (!reply.failed) {
+    entry.fetched = std::move(reply.pieces);
+  } else if (reply.failed->what == failure::kind::unavailable) {
+    // Its disk may recover, so it is asked again after the others, and after a while.
+    std::rotate(entry.sources.begin(), entry.sources.begin() + 1, entry.sources.end());
+    entry.not_before = now() + std::chrono::milliseconds(250);
+  } else {
+    entry.refused.insert(from);
+    entry.cause = reply.failed;
+  }
+}
+
+void checkpoint_keeper::follow(const std::shared_ptr<const job_record>& plan) {
+  if (std::exchange(stable_[plan->incarnation], plan->stable) != plan->stable)
+    to_trim_[plan->incarnation] = plan;
+}
+
+result<> checkpoint_keeper::work() {
+  // Tidying comes first, since it frees the space that the rest may be waiting for.
+  if (auto tidied = tidy(); !tidied) return tidied;
+  while (!unstored_.empty()) {
+    if (auto stored = store_next(); !stored) return stored;
+  }
+  for (auto each = wanted_.begin(); each != wanted_.end();) {
+    const piece_id& manifest = each->first;
+    const auto stable = stable_.find(manifest.job);
+    const bool is_obsolete =
+        is_garbage(manifest.job) || (stable != stable_.end() && manifest.step < stable->second);
+    const result<bool> done = is_obsolete ? true : pursue(manifest, each->second);
+    if (!done) return done.error();
+    each = *done ? wanted_.erase(each) : std::next(each);
+  }
+  return {};
+}
+
+result<> checkpoint_keeper::tidy() {
+  if (has_garbage_) {
+    std::erase_if(stable_, [&](const auto& each) { return is_garbage(each.first); });
+    const auto jobs = store_.jobs();
+    if (!jobs) return jobs.error();
+    for (const std::uint64_t job : *jobs) {
+      if (!is_garbage(job)) continue;
+      if (auto erased = store_.erase_all(job); !erased) return erased;
+      reach(failpoint::node_job_erased);
+    }
+    has_garbage_ = false;
+  }
+  for (; !to_trim_.empty(); to_trim_.erase(to_trim_.begin())) {
+    const job_record& plan = *to_trim_.begin()->second;
+    std::vector<piece_id> keep;
+    for (const auto& [name, saved] : plan.saved) {
+      for (const checkpoint_ref& part : saved.parts) keep.push_back(part.manifest);
+    }
+    const result<> trimmed = store_.trim(plan.incarnation, plan.stable, keep);
+    if (trimmed.failed_as(failure::kind::unavailable)) return trimmed;
+    if (!trimmed) log(log_level::warning, trimmed.error().message);
+    reach(failpoint::checkpoint_trimmed);
+  }
+  return {};
+}
+
+result<> checkpoint_keeper::store_next() {
+  auto& [from, pieces] = unstored_.front();
+  const piece_id manifest = pieces.back().id;
+  while (!pieces.empty() && !is_garbage(manifest.job)) {
+    const auto end =
+        pieces.begin() + static_cast<std::ptrdiff_t>(slice_length(pieces, std::mem_fn(&piece::id)));
+    if (auto put = store_.put({pieces.begin(), end}); !put) return put;
+    pieces.erase(pieces.begin(), end);
+  }
+  send(from, msg::held{manifest});
+  unstored_.pop_front();
+  return {};
+}
+
+result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
+  if (!want.fetched.empty()) {
+    if (auto put = store_.put(want.fetched); put.failed_as(failure::kind::unavailable)) return put.error();
+    const std::size_t count = std::min(want.fetched.size(), want.lacking.size());
+    want.lacking.erase(want.lacking.begin(), want.lacking.begin() + static_cast<std::ptrdiff_t>(count));
+    want.fetched.clear();
+    want.refused.clear();
+    reach(failpoint::checkpoint_fetched);
+  }
+  if (want.asked != 0) return false;
+
+  if (want.lacking.empty()) {
+    const auto lacking = store_.lacking(manifest, !want.loaders_waiting.empty());
+    if (!lacking) return lacking.error();
+    want.lacking.assign(lacking->begin(), lacking->end());
+  }
+  std::optional<failure> failed;
+  if (!want.lacking.empty()) {
+    if (want.refused.size() < want.sources.size()) {
+      ask_next_source(manifest, want);
+      return false;
+    }
+    const auto own_copy = store_.get(want.lacking.front());
+    if (own_copy.failed_as(failure::kind::unavailable)) return own_copy.error();
+    // Another checkpoint that shares the piece has fetched it meanwhile.
+    if (own_copy) {
+      want.lacking.clear();
+      return pursue(manifest, want);
+    }
+    failed = {failure::kind::damaged, fmt::format("no node has a whole copy of a checkpoint: {}",
+                                                  want.cause.value_or(own_copy.error()).message)};
+  }
+  if (auto answered = answer(manifest, want, failed); !answered) return answered.error();
+  return true;
+}
+
+void checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) {
+  if (now() < want.not_before) return wake_at(want.not_before);
+  const auto source = std::find_if(want.sources.begin(), want.sources.end(), [&](node_id node) {
+    return links_.contains(node) && !want.refused.contains(node);
+  });
+  if (source == want.sources.end()) return;
+  want.asked = *source;
+  const auto end =
+      want.lacking.begin() + static_cast<std::ptrdiff_t>(slice_length(want.lacking, std::identity{}));
+  send({*source, role::checkpoint_keeper}, msg::fetch_pieces{manifest, {want.lacking.begin(), end}});
+}
+
+result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
+                                   const std::optional<failure>& failed) {
+  for (auto& waiting = want.loaders_waiting; !waiting.empty(); waiting.erase(waiting.begin())) {
+    const auto& [loader, request] = *waiting.begin();
+    auto loaded = failed ? *failed : load(request);
+    if (loaded.failed_as(failure::kind::unavailable)) return loaded.error();
+    send(loader, loaded ? std::move(*loaded)
+                        : msg::checkpoint_loaded{.part = request.part, .failed = loaded.error()});
+  }
+  for (const address& holder : want.holders_waiting) send(holder, msg::held{manifest, failed});
+  return {};
+}
+
+result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoint& request) {
+  auto content = store_.get_manifest(request.part.manifest);
+  if (!content) return content.error();
+  msg::checkpoint_loaded loaded{request.part, std::move(*content)};
+  std::erase_if(loaded.content.chains,
+                [&](const auto& chain) { return !request.groups.contains(chain.first); });
+  for (const auto& [group, chain] : loaded.content.chains) {
+    for (const piece_id& id : chain) {
+      auto bytes = store_.get(id);
+      if (!bytes) return bytes.error();
+      loaded.pieces.push_back({id, std::move(*bytes)});
+    }
+  }
+  return loaded;
+}
+
+}  // namespace meander

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stop_token>
+
+#include "actors/stream/task_setup.hpp"
+
+namespace meander {
+
+/// Owns an actor that works for a task: its reader, or a temporary copy. Destroying it retires the actor.
+class helper_actor {
+ public:
+  /// The caller spawns an actor from setup().
+  helper_actor(const task_setup& owner, role kind)
+      : setup_{owner.node, owner.graph, owner.plan,
+               address{owner.self.node, kind, owner.self.task, owner.node.post.new_instance()},
+               stop_.get_token()} {}
+
+  ~helper_actor() {
+    stop_.request_stop();
+    setup_.node.post.retire(setup_.self);
+  }
+  helper_actor(const helper_actor&) = delete;
+  helper_actor& operator=(const helper_actor&) = delete;
+
+  const task_setup& setup() const { return setup_; }
+  const address& self() const { return setup_.self; }
+
+ private:
+  std::stop_source stop_;
+  task_setup setup_;
+};
+
+}  // namespace meander

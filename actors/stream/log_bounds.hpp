@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+
+namespace meander {
+
+struct log_bounds {
+  /// Per task: how much of its message log stays in memory, and how much more goes to disk.
+  std::size_t message_memory_bytes = std::size_t{32} << 20;
+  std::size_t message_disk_bytes = std::size_t{1} << 30;
+  /// Per source: how much may be logged after the stable step before the source waits.
+  std::size_t origin_bytes = std::size_t{64} << 20;
+};
+
+}  // namespace meander

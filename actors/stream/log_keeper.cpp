@@ -1,0 +1,122 @@
+#include "actors/stream/log_keeper.hpp"
+
+namespace meander {
+namespace {
+
+using kind = msg::log_request::kind;
+
+}  // namespace
+
+void log_keeper::receive(const address& from, message& content) {
+  dispatch(
+      content,
+      [&](msg::log_request& request) {
+        if (is_garbage(from.task.job)) return;
+        pending_.push_back({from, std::move(request)});
+        // Goes behind the requests that are already in the mailbox.
+        if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
+      },
+      [&](const msg::alarm&) { commit_is_queued_ = false; },
+      [&](const msg::plan_changed& news) { to_trim_[news.job->incarnation] = news.job; },
+      [&](const msg::retain& order) {
+        retained_ = order;
+        has_garbage_ = true;
+      });
+  const bool has_work = !pending_.empty() || !to_trim_.empty() || has_garbage_;
+  if (std::holds_alternative<msg::stop>(content) || commit_is_queued_ || !has_work || !may_try_disk()) return;
+
+  result<> outcome = tidy();
+  if (outcome) outcome = commit();
+  // What a log remembers of a failed batch may not be on disk.
+  if (!outcome) logs_.clear();
+  note_disk(outcome);
+}
+
+result<> log_keeper::commit() {
+  std::erase_if(pending_, [&](const pending& each) { return is_garbage(each.from.task.job); });
+  if (pending_.empty()) return {};
+  write_batch batch;
+  std::vector<std::optional<failure>> refusals;
+  for (const pending& each : pending_) {
+    const result<> staged = stage(each, batch);
+    if (staged.failed_as(failure::kind::unavailable)) return staged;
+    refusals.push_back(staged ? std::nullopt : std::optional(staged.error()));
+  }
+  reach(failpoint::log_before_sync);
+  if (auto written = data_.write(std::move(batch), durability::synced); !written) return written;
+  reach(failpoint::log_after_sync);
+  for (auto& [name, log] : logs_) log.committed();
+  for (std::size_t index = 0; index < pending_.size(); ++index)
+    answer(pending_[index], std::move(refusals[index]));
+  pending_.clear();
+  return {};
+}
+
+result<> log_keeper::stage(const pending& each, write_batch& batch) {
+  const msg::log_request& request = each.request;
+  const auto log = open(each.from.task.job, request.log);
+  if (!log) return log.error();
+  if (request.what == kind::fence) return (*log)->fence(request.epoch, batch);
+  if (request.what == kind::install) return (*log)->replace(request.epoch, request.entries, batch);
+  for (const log_entry& entry : request.entries) {
+    if (auto put = (*log)->put(request.epoch, entry, batch); !put) return put;
+  }
+  return {};
+}
+
+void log_keeper::answer(const pending& each, std::optional<failure> failed) {
+  const msg::log_request& request = each.request;
+  msg::log_reply reply{.what = request.what, .epoch = request.epoch, .failed = std::move(failed)};
+  if (!request.entries.empty()) reply.step = request.entries.back().step;
+  if (!reply.failed && (request.what == kind::read || request.what == kind::fence)) {
+    auto entries = logs_.at({each.from.task.job, request.log}).entries_after(request.after);
+    if (entries) {
+      reply.entries = std::move(*entries);
+    } else {
+      reply.failed = entries.error();
+    }
+  }
+  send(each.from, std::move(reply));
+}
+
+result<> log_keeper::tidy() {
+  if (has_garbage_) {
+    std::erase_if(logs_, [&](const auto& each) { return is_garbage(each.first.first); });
+    const auto jobs = step_log::jobs(data_);
+    if (!jobs) return jobs.error();
+    for (const std::uint64_t job : *jobs) {
+      if (job == 0 || !is_garbage(job)) continue;
+      if (auto erased = step_log::erase_all(data_, job); !erased) return erased;
+    }
+    has_garbage_ = false;
+  }
+
+  write_batch batch;
+  for (const auto& [job, plan] : to_trim_) {
+    for (const component_plan& component : plan->components) {
+      if (component.structure != structure::source || is_garbage(job)) continue;
+      const auto log = open(job, component.name);
+      if (log.failed_as(failure::kind::unavailable)) return log.error();
+      if (log && (*log)->epoch() != 0) (*log)->trim(plan->stable, batch);
+    }
+  }
+  if (!batch.changes.empty()) {
+    if (auto written = data_.write(std::move(batch), durability::lazy); !written) return written;
+    reach(failpoint::log_trimmed);
+  }
+  for (auto& [name, log] : logs_) log.committed();
+  to_trim_.clear();
+  return {};
+}
+
+result<step_log*> log_keeper::open(std::uint64_t job, const std::string& name) {
+  auto found = logs_.find({job, name});
+  if (found == logs_.end()) {
+    auto opened = step_log::open(data_, job, name);
+    if (!opened) return opened.error();
+    found = logs_.emplace(std::pair(job, name), std::move(*opened)).first;
+  }
+  return &found->second;
+}
+
+}  // namespace meander

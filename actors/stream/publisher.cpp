@@ -1,0 +1,102 @@
+#include "actors/stream/publisher.hpp"
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+#include "actors/protocol/inbox.hpp"
+#include "actors/runtime/actor.hpp"
+
+namespace meander {
+
+publisher::publisher(const task_setup& setup, courier& out)
+    : setup_(setup),
+      out_(out),
+      outbox_(*setup.graph, *setup.plan, setup.self, out),
+      log_(setup.node, std::to_string(setup.node.post.new_instance()), setup.component().blueprint.output,
+           setup.plan->stable) {}
+
+bool publisher::receive(const address& from, message& content) {
+  const bool from_copy = regeneration_ && from == regeneration_->copy.self();
+  const bool handled = dispatch(
+      content,  //
+      [&](const msg::pull& request) { outbox_.receive(from, request); },
+      [&](const msg::credit& grant) { outbox_.receive(from, grant); },
+      [&](const msg::unsubscribe&) { outbox_.unsubscribe(from); },
+      [&](const msg::link_down& news) { outbox_.link_down(news.peer); },
+      [&](msg::regenerated& again) {
+        if (!from_copy) return;
+        out_.reach(failpoint::regeneration_delivered);
+        check(again.output);
+        regenerated_[regeneration_->next++] = std::move(again.output);
+      });
+  if (handled) serve();
+  const auto* failed = std::get_if<msg::helper_failed>(&content);
+  // Starting the task itself from its checkpoint needs no copy, and shows whether the cause is lasting.
+  if (failed != nullptr && from_copy)
+    throw unavailable("cannot regenerate its output: " + failed->cause.message);
+  return handled;
+}
+
+void publisher::follow_plan() {
+  const step_number stable = setup_.plan->stable;
+  outbox_.trim(stable);
+  log_.drop_before(stable + 1);
+  // The input of a copy that is behind the stable step is being trimmed.
+  if (regeneration_ && regeneration_->next <= stable) regeneration_.reset();
+  if (regeneration_) out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan});
+  serve();
+}
+
+void publisher::put(position output) {
+  check(output);
+  log_.put(std::move(output));
+  serve();
+}
+
+void publisher::check(const position& computed) {
+  if (outbox_.agrees(computed)) return;
+  throw fatal_error(fmt::format(
+      "it is not repeatable, or a component before it on its node is not: step {} was computed again after a "
+      "failure and came out differently",
+      computed.header.step));
+}
+
+void publisher::serve() {
+  regenerate(outbox_.serve(log_.newest(), [this](step_number step) {
+    const auto found = regenerated_.find(step);
+    return found != regenerated_.end() ? found->second : log_.find(step);
+  }));
+
+  const blueprint& design = setup_.component().blueprint;
+  // A copy of a sink would act on the world again, so a sink always logs its few dead letters.
+  const bool is_sink = design.output == nullptr;
+  const step_number needed = outbox_.first_unconsumed();
+  if (!is_sink && (setup_.graph->regenerate || !outbox_.crosses_nodes())) {
+    log_.drop_before(needed);
+  } else if (log_.shed(needed, design.structure != structure::source)) {
+    // A source's positions are regenerated from its origin log for less than it costs to spill them.
+    out_.reach(failpoint::message_log_spilled);
+  }
+}
+
+void publisher::regenerate(std::optional<step_number> lacking) {
+  const step_number first_unsent = outbox_.first_unsent();
+  regenerated_.erase(regenerated_.begin(), regenerated_.lower_bound(first_unsent));
+  if (regeneration_ && first_unsent > regeneration_->last) regeneration_.reset();
+
+  const bool is_coming =
+      lacking && regeneration_ && regeneration_->next <= *lacking && *lacking <= regeneration_->last;
+  if (lacking && !is_coming) {
+    regeneration_.emplace(setup_, log_.first() - 1);
+    spawn_task(regeneration_->copy.setup());
+    out_.reach(failpoint::regeneration_started);
+  }
+  if (!regeneration_) return;
+  const step_number limit = std::min(regeneration_->last, first_unsent + inbox::max_window);
+  if (std::exchange(regeneration_->limit, limit) != limit) {
+    out_.send(regeneration_->copy.self(), msg::regenerate{limit});
+  }
+}
+
+}  // namespace meander

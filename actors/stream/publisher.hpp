@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "actors/protocol/outbox.hpp"
+#include "actors/stream/helper_actor.hpp"
+#include "actors/stream/message_log.hpp"
+
+namespace meander {
+
+/// A task's output streams as I-Structures: a consumer can get any position after the stable step.
+///
+/// A position comes from the message log or, if that no longer has it, from a temporary copy of the task,
+/// which starts at the stable checkpoint and pulls its own input in the same way. The task is never rewound.
+class publisher {
+ public:
+  /// `setup` must outlive this, and always has the latest plan.
+  publisher(const task_setup& setup, courier& out);
+
+  /// Returns false for a message that is not about the streams.
+  bool receive(const address& from, message& content);
+  void follow_plan();
+  /// Throws `fatal_error` if the position differs from what a consumer once got for its step.
+  void put(position output);
+
+  step_number limit() const { return outbox_.limit(); }
+  step_number window() const { return outbox_.window(); }
+
+ private:
+  struct regeneration {
+    regeneration(const task_setup& owner, step_number last)
+        : copy(owner, role::task), next(owner.plan->stable + 1), last(last) {}
+
+    helper_actor copy;
+    step_number next;
+    step_number last;
+    step_number limit = 0;
+  };
+
+  void check(const position& computed);
+  void serve();
+  void regenerate(std::optional<step_number> lacking);
+
+  const task_setup& setup_;
+  courier& out_;
+  outbox outbox_;
+  message_log log_;
+  std::optional<regeneration> regeneration_;
+  std::map<step_number, position> regenerated_;
+};
+
+}  // namespace meander

@@ -1,0 +1,225 @@
+#include "actors/stream/source_task.hpp"
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+#include "actors/stream/source_reader.hpp"
+#include "storage/base/codec.hpp"
+
+namespace meander {
+namespace {
+
+/// While this many steps wait for their sync, a live source's records gather into a larger batch.
+constexpr step_number most_live_steps_syncing = 2;
+
+}  // namespace
+
+source_task::source_task(task_setup setup) : task_actor(std::move(setup)) {}
+
+void source_task::restore(std::vector<msg::checkpoint_loaded> parts) {
+  if (!parts.empty()) {
+    auto saved = decode<source_progress>(parts.front().content.progress);
+    if (!saved) throw fatal_error("its checkpoint is malformed");
+    sealed_ = std::move(*saved);
+    is_new_ = false;
+  }
+  report_.counts = sealed_.stream.counts;
+  published_end_ = sealed_.finished();
+  const std::string& name = setup().component().name;
+  if (is_copy()) return send(local(role::log_keeper), msg::log_request{.log = name, .after = plan().stable});
+  log_.emplace(
+      name, self().task, [this](const std::vector<log_entry>& entries) { return inherit(entries); }, *this);
+  log_->follow(plan());
+}
+
+void source_task::react(const address& from, message& content) {
+  const bool from_reader = reader_ && from == reader_->self();
+  dispatch(
+      content,
+      [&](const msg::plan_changed&) {
+        if (log_) log_->follow(plan());
+        if (leader_) leader_->follow(plan());
+        if (follower_) follower_->follow(plan());
+      },
+      [&](const msg::resync& news) {
+        if (log_) log_->resync(news.node);
+        if (follower_) follower_->resync(news.node);
+      },
+      [&](const msg::log_reply& reply) {
+        if (log_) return log_->receive(from.node, reply);
+        if (!is_copy()) return;
+        const auto inherited = reply.failed ? *reply.failed : inherit(reply.entries);
+        if (!inherited) fail(inherited.error());
+      },
+      [&](msg::chunk_read& read) {
+        if (from_reader) receive_chunk(std::move(read));
+      },
+      [&](const msg::helper_failed& news) {
+        if (from_reader) fail(news.cause);
+      },
+      [&](const msg::open_step& opened) {
+        if (follower_) follower_->receive(opened);
+      },
+      [&](const msg::follow& news) {
+        if (leader_) leader_->receive(from, news);
+      },
+      [&](const msg::wake& request) {
+        if (leader_) leader_->receive(from, request);
+      });
+}
+
+void source_task::advance() {
+  if (log_ && log_->failed()) throw fatal_error(log_->failed()->message);
+  if (log_) report_.installed_epoch = log_->installed_epoch();
+  if (!is_open_) return;
+  while (publish_next() || replay_next() || seal_next()) {
+  }
+  intake_->replenish(!is_copy() && plan().started() && !log_is_over(1) && !report_.end, now());
+  if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
+  if (!is_copy()) keep_in_touch();
+}
+
+result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& entries) {
+  auto found = inherit_log(entries, plan(), setup().planned(), design(), sealed_, is_copy());
+  if (!found) return found.error();
+  replay_ = std::move(found->replay);
+  carried_ = std::move(found->carried);
+
+  if (!is_copy() && self() == plan().leader()) {
+    leader_.emplace(*setup().graph, plan(), sealed_.clock, now(), *this);
+    for (const sealed_step& logged : replay_) leader_->sealed(logged.header, true, now());
+    leader_->follow(plan());
+    // What the job's other tasks asked of the leader before now went unheard.
+    node_set nodes;
+    for_each_task(plan(), [&](const task_id&, const component_plan&, const task_plan& task) {
+      nodes.insert(task.node);
+    });
+    for (const node_id node : nodes) send({node, role::agent}, msg::resync{self().node});
+  } else if (!is_copy()) {
+    follower_.emplace(report_.attempt, found->adoption.sealed, *this);
+    follower_->follow(plan());
+  }
+
+  // A repeatable source reads its logged steps again; a live one goes on after all that it acknowledged.
+  const source_progress& newest = carried_          ? carried_->after
+                                  : replay_.empty() ? sealed_
+                                                    : replay_.back().after;
+  const source_progress& from = design().repeatable ? sealed_ : newest;
+  reader_.emplace(setup(), role::reader);
+  intake_.emplace(*setup().graph, self().task.component, from, newest.chunks, reader_->self(), *this);
+  is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
+  if (!is_open_) {
+    post().spawn(std::make_unique<source_reader>(reader_->setup(), self(),
+                                                 is_new_ && !carried_ ? std::nullopt : std::optional(from)));
+  }
+  return std::move(found->adoption);
+}
+
+void source_task::receive_chunk(msg::chunk_read read) {
+  if (std::exchange(is_open_, true)) return intake_->receive(std::move(read.content), now());
+  source_ = std::move(read.source);
+  if (replay_.empty() && !carried_) sealed_.position = std::move(read.content.after.position);
+}
+
+bool source_task::replay_next() {
+  if (replay_.empty() || !has_room()) return false;
+  sealed_step& logged = replay_.front();
+  port_batches outputs;
+  if (!logged.contents.empty()) {
+    auto decoded = decode_ports(logged.contents, design().output);
+    if (!decoded)
+      throw fatal_error(fmt::format("step {} of its log: {}", logged.header.step, decoded.error().message));
+    outputs = std::move(*decoded);
+  } else if (design().repeatable && logged.after.chunks > sealed_.chunks) {
+    if (intake_->steps_ready() == 0) return false;
+    chunk again = intake_->take();
+    if (again.after.position != logged.after.position || again.after.finished() != logged.after.finished() ||
+        again.after.stream.counts != logged.after.stream.counts) {
+      throw fatal_error(
+          fmt::format("its input has changed since it was first read, after its record {}. Put the input "
+                      "back as it was, go on "
+                      "with the changed input with --resume, or start over with --fresh",
+                      sealed_.stream.counts.in));
+    }
+    outputs = std::move(again.outputs);
+  }
+  sealed_ = std::move(logged.after);
+  staged_.push_back({logged.header, {std::move(outputs), sealed_}});
+  replay_.pop_front();
+  reach(failpoint::origin_replayed);
+  return true;
+}
+
+bool source_task::seal_next() {
+  if (is_copy() || !replay_.empty() || !has_room()) return false;
+  if (!design().repeatable && log_->appended() - log_->durable() >= most_live_steps_syncing) return false;
+  const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5)};
+  const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
+  if (!header) return false;
+  if (leader_) leader_->sealed(*header, false, now());
+
+  chunk content{.after = sealed_};
+  const bool may_hold_records = header->step != plan().first_step && !(design().repeatable && header->blank);
+  if (may_hold_records && carried_) {
+    content = *std::exchange(carried_, std::nullopt);
+  } else if (may_hold_records && intake_->steps_ready() > 0) {
+    content = intake_->take();
+  } else if (turns_idle()) {
+    content.after.idle = true;
+  }
+  content.after.clock = header->clock;
+
+  sealed_step entry{plan().generation, *header, content.after};
+  if (!design().repeatable && content.after.chunks > sealed_.chunks)
+    entry.contents = encode_ports(content.outputs);
+  log_->append({header->step, encode(entry)});
+  sealed_ = content.after;
+  staged_.push_back({*header, std::move(content)});
+  reach(failpoint::origin_sealed);
+  return true;
+}
+
+bool source_task::publish_next() {
+  if (staged_.empty() || staged_.front().header.step > std::min(durable(), limit())) return false;
+  auto [header, content] = std::move(staged_.front());
+  staged_.pop_front();
+  const source_progress& after = content.after;
+  report_.counts = after.stream.counts;
+  published_end_ = after.finished();
+  publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
+  reach(failpoint::origin_released);
+  if (header.mark) take_checkpoint(header.step, nullptr, encode(after));
+  if (std::exchange(published_chunks_, after.chunks) != after.chunks && source_ && !is_copy()) {
+    source_->durable(after.position);
+  }
+  return true;
+}
+
+void source_task::keep_in_touch() {
+  const bool at_bound = log_is_over(1) || (leader_ && leader_->at_bound());
+  report_.at_bound =
+      !at_bound ? std::string()
+                : fmt::format("the log of '{}' is full, and is trimmed at the next stable checkpoint",
+                              setup().component().name);
+  if (follower_)
+    return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_);
+  leader_->open_through(log_->durable());
+  report_.end = leader_->end();
+  if (const auto deadline = leader_->next_deadline(now(), post().time().wall_ms())) wake_at(*deadline);
+}
+
+bool source_task::has_room() const {
+  return staged_.size() < window();
+}
+
+std::size_t source_task::steps_ready() const {
+  return std::max<std::size_t>(intake_->steps_ready(), carried_ || turns_idle() ? 1 : 0);
+}
+
+bool source_task::log_is_over(double share) const {
+  return log_ &&
+         static_cast<double>(log_->bytes()) >= share * static_cast<double>(setup().node.bounds.origin_bytes);
+}
+
+}  // namespace meander

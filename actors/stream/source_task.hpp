@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "actors/protocol/follower.hpp"
+#include "actors/protocol/inherited_log.hpp"
+#include "actors/protocol/intake.hpp"
+#include "actors/protocol/leader.hpp"
+#include "actors/protocol/origin_log.hpp"
+#include "actors/stream/task_actor.hpp"
+
+namespace meander {
+
+/// An origin: seals what its reader has read into steps, and publishes each step once it is durable. After a
+/// restart it first replays the steps in its log.
+class source_task final : public task_actor {
+ public:
+  explicit source_task(task_setup setup);
+
+ private:
+  /// A step on its way from sealed to published.
+  struct staged_step {
+    step_header header;
+    chunk content;
+  };
+
+  void restore(std::vector<msg::checkpoint_loaded> parts) override;
+  void react(const address& from, message& content) override;
+  void advance() override;
+
+  result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
+  void receive_chunk(msg::chunk_read read);
+  bool replay_next();
+  bool seal_next();
+  bool publish_next();
+  void keep_in_touch();
+
+  const blueprint& design() const { return setup().component().blueprint; }
+  bool has_room() const;
+  bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && intake_->silent(now()); }
+  std::size_t steps_ready() const;
+  bool log_is_over(double share) const;
+  step_number durable() const { return log_ ? log_->durable() : limit(); }
+
+  /// Not for a temporary copy, which only reads the log on its node.
+  std::optional<origin_log> log_;
+  std::optional<leader> leader_;
+  std::optional<follower> follower_;
+
+  std::optional<helper_actor> reader_;
+  std::optional<intake> intake_;
+  /// Null until the reader has opened it, and for a source that had finished.
+  std::shared_ptr<source_operation> source_;
+  bool is_open_ = false;
+  bool is_new_ = true;
+
+  std::deque<sealed_step> replay_;
+  std::optional<chunk> carried_;
+  std::deque<staged_step> staged_;
+  /// Where the source stood after the last staged step, and after the last published one.
+  source_progress sealed_;
+  std::uint64_t published_chunks_ = 0;
+  bool published_end_ = false;
+};
+
+}  // namespace meander

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "actors/protocol/checkpointer.hpp"
+#include "actors/runtime/actor.hpp"
+#include "actors/stream/publisher.hpp"
+#include "actors/stream/taps.hpp"
+
+namespace meander {
+
+/// What every task does: restores the stable checkpoint, publishes its steps, takes checkpoints and reports.
+/// An exception ends the attempt; the controller decides what follows.
+///
+/// A temporary copy runs the same code, but only hands its steps to the task that started it.
+class task_actor : public actor {
+ protected:
+  explicit task_actor(task_setup setup);
+
+  /// Called once, with the parts of the stable checkpoint that overlap the task's key groups.
+  virtual void restore(std::vector<msg::checkpoint_loaded> parts) = 0;
+  /// Called for messages that this class does not consume; also for `resync`, `plan_changed` and `stop`.
+  virtual void react(const address& from, message& content) = 0;
+  /// Called after every message, once restored, to do whatever has become possible.
+  virtual void advance() = 0;
+
+  bool is_copy() const { return self().instance != 0; }
+  const task_setup& setup() const { return setup_; }
+  const job_record& plan() const { return *setup_.plan; }
+
+  /// The last step that may be published for now, and how many steps consumers take at a time.
+  step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
+  step_number window() const { return publisher_ ? publisher_->window() : 1; }
+
+  void publish(position output);
+  void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
+  /// `state` may be null.
+  void take_checkpoint(step_number step, operation* state, std::string progress);
+  void fail(failure cause);
+
+  /// Sent to the node's agent soon after it changes.
+  task_report report_;
+
+ private:
+  void receive(const address& from, message& content) final;
+  void handle_message(const address& from, message& content);
+  void follow_plan();
+  void load_checkpoint();
+  void loaded(msg::checkpoint_loaded part);
+  void finish_restore();
+  void report();
+
+  task_setup setup_;
+  std::optional<publisher> publisher_;
+  checkpointer checkpointer_;
+  taps taps_{*this};
+  step_number copy_limit_ = 0;
+
+  bool restored_ = false;
+  std::vector<checkpoint_ref> needed_parts_;
+  std::map<piece_id, msg::checkpoint_loaded> loaded_parts_;
+
+  std::optional<task_report> reported_;
+  instant reported_at_{0};
+};
+
+}  // namespace meander

@@ -1,0 +1,51 @@
+#include "actors/stream/task_setup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <meander/error.hpp>
+
+#include "actors/data/partition.hpp"
+#include "actors/stream/operation_task.hpp"
+#include "actors/stream/source_task.hpp"
+
+namespace meander {
+
+task_context task_setup::context() const {
+  const std::vector<std::string>& writes = planned().writes;
+  const auto is_inherited = [&](const std::string& path) { return plan->inherited.contains(path); };
+  return {.job = plan->name,
+          .component = component().name,
+          .groups = groups_of_task(self.task.index, component().tasks),
+          .files = &node.files,
+          .stop = stop,
+          .owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited),
+          .edited = plan->overlaps || (plan->generation > 1 && !plan->started())};
+}
+
+failure task_setup::current_failure() const {
+  const auto named = [&](failure::kind what, std::string_view cause) {
+    return failure{what, fmt::format("component '{}': {}", component().name, cause)};
+  };
+  try {
+    throw;
+  } catch (const unavailable& cause) {
+    return named(failure::kind::unavailable, cause.what());
+  } catch (const std::exception& cause) {
+    return named(failure::kind::invalid, cause.what());
+  } catch (...) {
+    return named(failure::kind::invalid, "it threw something that is not a std::exception");
+  }
+}
+
+void spawn_task(task_setup setup) {
+  post_office& post = setup.node.post;
+  if (setup.component().blueprint.structure == structure::source) {
+    post.spawn(std::make_unique<source_task>(std::move(setup)));
+  } else {
+    post.spawn(std::make_unique<operation_task>(std::move(setup)));
+  }
+}
+
+}  // namespace meander

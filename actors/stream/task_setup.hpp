@@ -1,0 +1,32 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <stop_token>
+
+#include "actors/protocol/job_record.hpp"
+#include "actors/stream/node_services.hpp"
+
+namespace meander {
+
+/// What a task, a temporary copy of it, or a source's reader is started with.
+struct task_setup {
+  const node_services& node;
+  std::shared_ptr<const job_graph> graph;
+  /// The task starts from this plan's stable step.
+  std::shared_ptr<const job_record> plan;
+  address self;
+  /// Requested before the actor is retired, so that it need not work through its mail first.
+  std::stop_token stop;
+
+  const graph_component& component() const { return graph->components[self.task.component]; }
+  const component_plan& planned() const { return plan->components[self.task.component]; }
+  task_context context() const;
+  /// Turns the exception being handled into a failure that names the component.
+  failure current_failure() const;
+};
+
+/// Starts the actor for a source or any other task.
+void spawn_task(task_setup setup);
+
+}  // namespace meander
