@@ -2,8 +2,12 @@ meander_layer(components FOLDERS components components/files components/aggregat
               USES meander_data PRIVATE fmt::fmt)
 meander_library(base storage data protocol net actors components)
 
-set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt)
-meander_layer(cli FOLDERS meander USES meander_actors meander_components PRIVATE ${cli_libraries})
+set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
+meander_layer(cli FOLDERS meander meander/commands meander/http USES meander_actors meander_components
+              PRIVATE ${cli_libraries})
+target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
+# No record passes through here, so build time matters more than speed.
+target_compile_options(meander_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/meander/main.cpp)
   # The command line's objects, since its archive would bring the static layers with it.

@@ -1,0 +1,103 @@
+#pragma once
+
+// A command is data: its flags, and a function. The command line, --help and the node's config file all
+// come from that. To add one, write a file in commands/ and list it in commands/commands.hpp.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <meander/options.hpp>
+
+#include "storage/base/result.hpp"
+
+namespace meander {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+/// Ends a command with `exit_failed`.
+class command_failed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Ends a command with `exit_usage`, as a `job_error` does.
+class usage_error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The value, or else a `command_failed`.
+template <class T>
+T need(result<T> outcome) {
+  if (!outcome) throw command_failed(outcome.error().message);
+  return std::move(*outcome);
+}
+
+/// The same where `invalid` means that the user wrote something wrong.
+template <class T>
+T need_valid(result<T> outcome) {
+  if (!outcome && outcome.error().what == failure::kind::invalid) throw usage_error(outcome.error().message);
+  return need(std::move(outcome));
+}
+
+/// A flag or an operand.
+struct parameter {
+  std::string name;  ///< A flag's, without the dashes.
+  /// Stands for the value in --help; empty for a switch. FILE and DIR mark a path.
+  std::string value;
+  /// A flag without help is hidden.
+  std::string help;
+  bool repeats = false;
+  /// For operands; flags are always optional.
+  bool optional = false;
+};
+
+using parameters = std::vector<parameter>;
+
+inline parameters operator+(parameters first, const parameters& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// What the user gave, by parameter name. Each value knows its place, a flag or a line of a config file, so
+/// options::duration(), options::fail() and the like say where the mistake is.
+class arguments {
+ public:
+  void set(const std::string& name, std::vector<options> values) { values_[name] = std::move(values); }
+
+  bool has(const std::string& name) const { return !all(name).empty(); }
+  /// Whether a switch is on.
+  bool on(const std::string& name) const { return has(name) && (*this)[name].boolean(); }
+  /// Absent if it was not given.
+  options operator[](const std::string& name) const { return has(name) ? all(name).back() : options(); }
+  const std::vector<options>& all(const std::string& name) const;
+  std::string text(const std::string& name, const std::string& otherwise = "") const;
+  std::vector<std::string> texts(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::vector<options>> values_;
+};
+
+struct command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  parameters operands;
+  parameters flags;
+  /// Returns the exit status, or throws.
+  std::function<int(const arguments&)> run;
+};
+
+/// Runs `body`. If it throws, prints the cause and returns the exit status that fits.
+int exit_status_of(const std::function<int()>& body);
+
+/// Finds the command that `words` name, the program's name aside, and runs it. Returns the exit status.
+int run_command_line(const std::vector<command>& commands, const std::vector<std::string>& words);
+
+}  // namespace meander

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "apps/meander/command.hpp"
+
+namespace meander {
+
+command check_command();
+command run_command();
+command node_command();
+command submit_command();
+command wait_command();
+command stop_command();
+command cancel_command();
+command status_command();
+command tap_command();
+command forget_command();
+command certs_command();
+
+/// In the order of --help.
+inline std::vector<command> all_commands() {
+  return {check_command(), run_command(),    node_command(),   submit_command(),
+          wait_command(),  stop_command(),   cancel_command(), status_command(),
+          tap_command(),   forget_command(), certs_command()};
+}
+
+}  // namespace meander

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "actors/control/local_node.hpp"
+#include "apps/meander/commands/commands.hpp"
+#include "apps/meander/config_file.hpp"
+#include "apps/meander/http/api.hpp"
+#include "apps/meander/installation.hpp"
+#include "apps/meander/node_flags.hpp"
+#include "apps/meander/serving_flags.hpp"
+#include "apps/meander/terminal.hpp"
+#include "apps/meander/this_process.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+class running_node {
+ public:
+  running_node(const node_setup& setup, installed_types types) {
+    auto server = need(http_server::bind(setup.http));
+    const auto open_network = [this, links = setup.links](const node_card& card) mutable {
+      links.card = card;
+      auto opened = open_tcp_network(links);
+      if (opened) address_ = (*opened)->address();
+      return opened;
+    };
+    node_ = need(local_node::open(
+        setup.settings, std::move(types),
+        {.data_folder = setup.data_folder, .open_network = open_network, .etcd = setup.etcd}));
+    server->serve(api_routes({.cluster = node_.get(),
+                              .tap = std::bind_front(&local_node::tap, node_.get()),
+                              .ready = std::bind_front(&local_node::joined, node_.get())}));
+    server_ = std::move(server);
+    log(log_level::info,
+        fmt::format("node {} listens on {} and serves {}", setup.settings.name, address_, server_->url()));
+  }
+
+  /// One line: the address for nodes, and that of the HTTP API.
+  std::string addresses() const { return address_ + " " + to_string(server_->address()) + "\n"; }
+
+  int serve_until(const std::stop_token& interrupt) const {
+    while (pause_for(500ms, interrupt)) {
+      if (const auto cause = node_->fatal()) {
+        say("meander: " + cause->message);
+        return exit_failed;
+      }
+    }
+    log(log_level::info, "ending on a signal");
+    return exit_done;
+  }
+
+ private:
+  std::string address_;
+  std::unique_ptr<local_node> node_;
+  std::unique_ptr<http_server> server_;  ///< Uses node_, so it is destroyed first.
+};
+
+int node(const arguments& flags) {
+  const std::stop_token interrupt = stop_on_signals();
+  const arguments given =
+      flags.has("config") ? with_config_file(flags, flags.text("config"), node_flags()) : flags;
+  const node_setup setup = read_node_setup(given);
+  apply_log_level(given, log_level::info);
+
+  const running_node running(setup, install_everything(given).installed);
+  if (given.has("address-file")) need(write_private_file(given.text("address-file"), running.addresses()));
+  const int status = running.serve_until(interrupt);
+  exit_soon(status);
+  return status;
+}
+
+}  // namespace
+
+command node_command() {
+  return {.name = "node",
+          .summary = "Run a node of a cluster",
+          .example = "meander node --name a --data /var/lib/meander --files /srv/data",
+          .flags = node_flags() + parameters{{"config", "FILE", "A YAML file of these options; flags win"}},
+          .run = node};
+}
+
+}  // namespace meander

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "actors/control/local_node.hpp"
+#include "apps/meander/commands/commands.hpp"
+#include "apps/meander/commands/run_nodes.hpp"
+#include "apps/meander/http/api.hpp"
+#include "apps/meander/job_flags.hpp"
+#include "apps/meander/json_forms.hpp"
+#include "apps/meander/reports.hpp"
+#include "apps/meander/serving_flags.hpp"
+#include "apps/meander/terminal.hpp"
+#include "apps/meander/this_process.hpp"
+
+namespace meander {
+namespace {
+
+constexpr const char* local_node_name = "local";
+constexpr const char* how_to_go_on =
+    "Nothing was deleted. Once the cause is gone, run the job again to resume.";
+
+/// A progress line would run into records that go to the same terminal.
+bool prints_to_terminal(const job_graph& graph) {
+  return ::isatty(STDOUT_FILENO) == 1 && std::ranges::any_of(graph.components, [](const auto& component) {
+           return std::ranges::count(component.blueprint.writes, "-") > 0;
+         });
+}
+
+class job_run {
+ public:
+  /// Refuses every mistake that it can find, before anything is created.
+  explicit job_run(const arguments& given)
+      : how_(read_start(given, submit_mode::rerun)),
+        job_(check_job(given)),
+        folder_(need(absolute_path(given.text("data", ".meander/" + job_.graph.name)))),
+        as_json_(given.on("json")) {
+    if (given.has("nodes")) plan_ = plan_nodes(job_, given["nodes"], folder_);
+    if (given.has("http")) serving_ = read_http_settings(given, read_credentials(given, local_node_name));
+    apply_log_level(given, log_level::off);
+  }
+
+  int to_the_end(const std::stop_token& interrupt) {
+    open_cluster();
+    const submit_receipt receipt = need_valid(cluster_->submit(job_.description, how_));
+    say(describe(receipt));
+    const job_status last = follow(interrupt);
+    if (as_json_) print(json_text(need(cluster_->status())));
+    if (receipt.what != submit_receipt::outcome::already_finished) return conclude(last);
+    say(loss_report(last));
+    return exit_done;
+  }
+
+ private:
+  void open_cluster() {
+    if (serving_) server_ = need(http_server::bind(*serving_));
+    check_same_layout(folder_, plan_ ? plan_->nodes.size() : 0, how_.mode);
+    tap_function tap;
+    if (plan_) {
+      auto nodes = start_nodes(*plan_, job_.graph.name);
+      tap = std::bind_front(&remote_cluster::tap, nodes.get());
+      cluster_ = std::move(nodes);
+    } else {
+      auto node = need(local_node::open({.name = local_node_name, .await_submit = true}, job_.types.installed,
+                                        {.data_folder = folder_}));
+      tap = std::bind_front(&local_node::tap, node.get());
+      cluster_ = std::move(node);
+    }
+    record_layout(folder_, plan_ ? plan_->nodes.size() : 0);
+    if (!server_) return;
+    // This process may touch any file, so it takes no jobs from others.
+    server_->serve(api_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false}));
+    say("Serving HTTP at " + server_->url());
+  }
+
+  job_status follow(const std::stop_token& interrupt) {
+    progress_line line(!prints_to_terminal(job_.graph));
+    std::string told;
+    bool stopping = false;
+    const auto progress = [&](const job_status& job) {
+      if (interrupt.stop_requested() && !std::exchange(stopping, true)) {
+        line.clear();
+        say(job.name + ": stopping after a last checkpoint; a second signal ends it at once");
+      }
+      if (job.state == job_state::waiting && job.started && !job.faulty && job.reason != told) {
+        told = job.reason;
+        line.clear();
+        say(job.name + ": " + state_and_reason(job));
+      }
+      line.show(progress_text(job));
+    };
+    return need(see_through(*cluster_, job_.graph.name, interrupt, progress));
+  }
+
+  int conclude(const job_status& job) const {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
+    say(summary_report(job));
+    if (job.state == job_state::finished) {
+      say(fmt::format("{}: finished in {:.2f} s", job.name, elapsed.count()));
+      return exit_done;
+    }
+    if (job.state == job_state::stopped && job.reason.empty()) {
+      say(fmt::format("{}: stopped at step {} after {:.2f} s; run it again to resume", job.name,
+                      job.stable_step, elapsed.count()));
+      return exit_done;
+    }
+    if (job.state == job_state::cancelled) {
+      say(job.name + ": cancelled; its output stays");
+      return exit_failed;
+    }
+    const char* verdict = job.state == job_state::failed ? "failed" : "cannot go on";
+    say(fmt::format("{}: {}: {}\n{}", job.name, verdict, printable(job.reason), how_to_go_on));
+    return exit_failed;
+  }
+
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  submit_options how_;
+  checked_job job_;
+  std::string folder_;
+  bool as_json_;
+  std::optional<local_cluster_plan> plan_;
+  std::optional<http_settings> serving_;
+  std::unique_ptr<cluster_client> cluster_;
+  std::unique_ptr<http_server> server_;  ///< Uses cluster_, so it is destroyed first.
+};
+
+int run(const arguments& given) {
+  const std::stop_token interrupt = stop_on_signals();
+  job_run job(given);
+  const int status = exit_status_of([&] { return job.to_the_end(interrupt); });
+  exit_soon(status);
+  return status;
+}
+
+}  // namespace
+
+command run_command() {
+  const parameters own{{"data", "DIR", "The folder for logs and checkpoints (default: .meander/JOB)"},
+                       {"nodes", "N", "Run on N local node processes"},
+                       set_flag(),
+                       {"json", "", "Print the last status as JSON"}};
+  const parameters serving{{"http", "HOST:PORT", "Serve the HTTP API while the job runs"},
+                           log_level_flag("off")};
+  return {.name = "run",
+          .summary = "Run a job on this machine, or resume it",
+          .example = "meander run rivers.yaml --set weekly.tasks=4",
+          .operands = {job_file_operand()},
+          .flags = own + start_flags() + plugin_flags() + serving + credential_flags(),
+          .run = run};
+}
+
+}  // namespace meander

@@ -1,0 +1,175 @@
+#include "apps/meander/commands/run_nodes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "apps/meander/terminal.hpp"
+#include "apps/meander/this_process.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+using steady = std::chrono::steady_clock;
+
+constexpr std::int64_t max_nodes = 64;
+constexpr std::size_t max_restarts_a_minute = 5;
+/// Far longer than a restart and a failover take.
+constexpr auto patience = 30s;
+
+void refuse_standard_streams(const job_graph& graph, const options& count) {
+  for (const graph_component& component : graph.components) {
+    const blueprint& plan = component.blueprint;
+    if (std::ranges::count(plan.reads, "-") + std::ranges::count(plan.writes, "-") == 0) continue;
+    count.fail("component '" + component.name +
+               "' uses standard input or output, which node processes do not have; use a file");
+  }
+}
+
+std::vector<std::string> node_names(const job_graph& graph, const options& count) {
+  const auto wanted = static_cast<std::size_t>(count.integer_between(1, max_nodes));
+  std::vector<std::string> names;
+  const auto add = [&](const std::string& name) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  };
+  for (const graph_component& component : graph.components) std::ranges::for_each(component.nodes, add);
+  if (names.size() > wanted)
+    count.fail(fmt::format("the job names {} nodes: {}", names.size(), joined(names)));
+  if (graph.replicas.value_or(1) > wanted) {
+    count.fail(fmt::format("`replicas: {0}` needs at least {0} nodes", *graph.replicas));
+  }
+  while (names.size() < wanted) {
+    std::size_t number = names.size() + 1;
+    while (std::ranges::count(names, fmt::format("n{}", number)) > 0) ++number;
+    add(fmt::format("n{}", number));
+  }
+  return names;
+}
+
+/// Gives the node the labels that the component requires, unless it has other values for them.
+bool equip(planned_node& node, const graph_component& component) {
+  auto labels = node.labels;
+  for (const auto& [key, value] : component.required_labels) {
+    std::string& held = labels[key];
+    if (held.empty()) held = value;
+    if (!value.empty() && held != value) return false;
+  }
+  node.labels = std::move(labels);
+  return true;
+}
+
+/// First each component gets the nodes that it cannot do without, then any others that suit it.
+void assign_labels(const job_graph& graph, std::vector<planned_node>& nodes, const options& count) {
+  for (const bool placed : {true, false}) {
+    for (const graph_component& component : graph.components) {
+      if (component.nodes.empty() == placed) continue;
+      const auto takes = [&](planned_node& node) { return equip(node, component); };
+      const auto fits = [&](planned_node& node) {
+        return std::ranges::count(component.nodes, node.name) == 0 || takes(node);
+      };
+      if (placed ? std::ranges::all_of(nodes, fits) : std::ranges::any_of(nodes, takes)) continue;
+      count.fail("no node is left that can have the labels that '" + component.name + "' requires");
+    }
+  }
+  for (const graph_component& component : graph.components) {
+    for (planned_node& node : nodes) equip(node, component);
+  }
+}
+
+class tended_cluster final : public remote_cluster {
+ public:
+  tended_cluster(std::unique_ptr<local_cluster> nodes, std::string job)
+      : remote_cluster(nodes->endpoint(0)), nodes_(std::move(nodes)), job_(std::move(job)) {}
+
+  result<cluster_status> status() override {
+    const auto deadline = steady::now() + patience;
+    for (;; std::this_thread::sleep_for(50ms)) {
+      if (const auto tended = restart_the_dead(); !tended) return give_up(tended.error().message);
+      auto seen = status_once();
+      if (seen) return stuck(*seen) ? give_up(seen->job(job_)->reason) : seen;
+      if (seen.error().what != failure::kind::unavailable || steady::now() > deadline) {
+        return give_up(seen.error().message);
+      }
+    }
+  }
+
+ private:
+  static failure give_up(const std::string& cause) {
+    return {failure::kind::conflict, cause + "\nNothing was deleted; run the job again to resume."};
+  }
+
+  result<> restart_the_dead() {
+    const std::lock_guard lock(mutex_);
+    for (std::size_t node = 0; node < nodes_->size(); ++node) {
+      const auto ending = nodes_->ending(node);
+      if (!ending) continue;
+      while (!restarts_.empty() && steady::now() - restarts_.front() > 1min) restarts_.pop_front();
+      if (restarts_.size() >= max_restarts_a_minute) {
+        return failure{failure::kind::conflict, "nodes keep dying: " + *ending};
+      }
+      say(*ending + "; restarting it");
+      restarts_.push_back(steady::now());
+      if (auto restarted = nodes_->restart(node); !restarted) return restarted;
+    }
+    return {};
+  }
+
+  /// Whether the job has long waited to be placed, or for a node. No further node will come.
+  bool stuck(const cluster_status& cluster) {
+    const std::lock_guard lock(mutex_);
+    const job_status* job = cluster.job(job_);
+    const bool lacks_nodes = job != nullptr && job->state == job_state::waiting &&
+                             (!job->started || !std::ranges::all_of(cluster.nodes, &node_status::up));
+    if (!lacks_nodes) last_hope_ = steady::now();
+    return lacks_nodes && steady::now() - last_hope_ > patience;
+  }
+
+  std::mutex mutex_;
+  std::unique_ptr<local_cluster> nodes_;
+  std::string job_;
+  std::deque<steady::time_point> restarts_;
+  steady::time_point last_hope_ = steady::now();
+};
+
+}  // namespace
+
+local_cluster_plan plan_nodes(const checked_job& job, const options& count, const std::string& folder) {
+  refuse_standard_streams(job.graph, count);
+  local_cluster_plan plan{.folder = folder, .await_submit = true};
+  for (const std::string& name : node_names(job.graph, count)) plan.nodes.push_back({.name = name});
+  assign_labels(job.graph, plan.nodes, count);
+  for (const std::string& file : job.types.files) plan.flags.push_back("--plugin=" + file);
+  return plan;
+}
+
+std::unique_ptr<remote_cluster> start_nodes(const local_cluster_plan& plan, const std::string& job) {
+  auto nodes = need(local_cluster::start(plan));
+  std::vector<std::string> started;
+  for (std::size_t i = 0; i < nodes->size(); ++i) {
+    started.push_back(fmt::format("{} (pid {})", plan.nodes[i].name, nodes->process(i).id()));
+  }
+  say("Nodes: " + joined(started));
+  return std::make_unique<tended_cluster>(std::move(nodes), job);
+}
+
+void check_same_layout(const std::string& folder, std::size_t nodes, submit_mode mode) {
+  const auto noted = read_small_file(folder + "/nodes");
+  if (!noted || mode == submit_mode::fresh) return;
+  const std::size_t earlier = std::strtoul(noted->c_str(), nullptr, 10);
+  if (earlier == nodes || (earlier > 0 && nodes > earlier)) return;
+  throw command_failed(
+      fmt::format("{} holds a run {}; run it that way again, or start over with --fresh", folder,
+                  earlier == 0 ? "without --nodes" : fmt::format("with --nodes {}", earlier)));
+}
+
+void record_layout(const std::string& folder, std::size_t nodes) {
+  const std::string note = std::to_string(nodes) + "\n";
+  const auto noted = read_small_file(folder + "/nodes");
+  if (!noted || *noted != note) need(write_private_file(folder + "/nodes", note));
+}
+
+}  // namespace meander

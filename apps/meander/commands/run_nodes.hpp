@@ -1,0 +1,25 @@
+#pragma once
+
+// `meander run --nodes`. Failures are thrown.
+
+#include <memory>
+#include <string>
+
+#include "apps/meander/http/remote_cluster.hpp"
+#include "apps/meander/job_flags.hpp"
+#include "apps/meander/local_cluster.hpp"
+
+namespace meander {
+
+/// `count` nodes with the names and labels that the job asks for. Refuses a job that could not run on them.
+local_cluster_plan plan_nodes(const checked_job& job, const options& count, const std::string& folder);
+
+/// Starts the nodes, which live as long as the client. Its status() restarts those that have died, and
+/// fails with `conflict` once there is no hope for `job`.
+std::unique_ptr<remote_cluster> start_nodes(const local_cluster_plan& plan, const std::string& job);
+
+/// Refuses to go on from an earlier run without all of its nodes' state. No nodes means one process.
+void check_same_layout(const std::string& folder, std::size_t nodes, submit_mode mode);
+void record_layout(const std::string& folder, std::size_t nodes);
+
+}  // namespace meander

@@ -1,0 +1,31 @@
+#pragma once
+
+// The routes of docs/http.md.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "actors/control/local_node.hpp"
+#include "apps/meander/http/message.hpp"
+
+namespace meander {
+
+/// As local_node::tap().
+using tap_function = std::function<result<>(const std::string& job, const std::string& component,
+                                            const local_node::tap_reader& reader)>;
+
+struct api_backend {
+  cluster_client* cluster = nullptr;
+  tap_function tap;
+  /// What /healthz reports.
+  std::function<bool()> ready = [] { return true; };
+  bool takes_jobs = true;
+};
+
+std::vector<http_route> api_routes(const api_backend& backend);
+
+/// Fails with `missing`, and the nearest name.
+result<job_status> find_job(const cluster_status& cluster, const std::string& name);
+
+}  // namespace meander

@@ -1,0 +1,171 @@
+#include "apps/meander/http/exchange.hpp"
+
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <algorithm>
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+class connection_stream final : public httplib::Stream {
+ public:
+  explicit connection_stream(http_connection& connection) : connection_(connection) {}
+
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return true; }
+  ssize_t read(char* into, std::size_t size) override { return connection_.read({into, size}); }
+  ssize_t write(const char* bytes, std::size_t size) override {
+    return connection_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
+  }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return connection_.socket(); }
+
+ private:
+  http_connection& connection_;
+};
+
+/// What the path has for each `*` of the pattern, if it matches.
+std::optional<std::vector<std::string>> match(std::string_view pattern, std::string_view path) {
+  std::vector<std::string> names;
+  for (const char wanted : pattern) {
+    const std::string_view part = path.substr(0, wanted == '*' ? path.find('/') : 1);
+    if (part.empty() || (wanted != '*' && part[0] != wanted)) return std::nullopt;
+    if (wanted == '*') names.emplace_back(part);
+    path.remove_prefix(part.size());
+  }
+  return path.empty() ? std::optional(names) : std::nullopt;
+}
+
+/// The library's server, used only to parse one request and to write its reply.
+class exchange final : httplib::Server {
+ public:
+  exchange(http_connection& connection, http_service& service, const std::function<void()>& admitted)
+      : connection_(connection), service_(service), admitted_(admitted) {
+    svr_sock_ = connection.socket();  // Without one, the library takes itself to be stopping.
+    set_default_headers({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+    set_pre_routing_handler([this](const auto& request, auto& response) { return admit(request, response); });
+    set_error_handler(Handler([this](const auto&, auto& response) { explain(response); }));
+    Post(".*", Handler([this](const auto& request, auto& response) { answer(request.body, response); }));
+  }
+  ~exchange() override {
+    if (streaming_) --service_.streams;
+  }
+
+  void run() {
+    connection_stream stream(connection_);
+    bool closed = false;
+    process_request(stream, /*close_connection=*/true, closed, [](httplib::Request& request) {
+      // Replies are whole and plain, and a request without a length has no body.
+      request.ranges.clear();
+      request.headers.erase("Accept-Encoding");
+      if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+        request.set_header("Content-Length", "0");
+      }
+    });
+  }
+
+ private:
+  HandlerResponse admit(const httplib::Request& request, httplib::Response& response) {
+    head_read_ = true;
+    const std::string method = request.method == "HEAD" ? "GET" : request.method;
+    const std::string allowed = find_route(method, request.path);
+    auto refused = screen_request(service_.rules, route_ == nullptr ? "GET" : method,
+                                  route_ == nullptr || route_->needs_token,
+                                  [&](const std::string& name) { return request.get_header_value(name); });
+    if (!refused && route_ == nullptr) {
+      refused = allowed.empty() ? error_reply(404, "there is nothing at " + request.path)
+                                : error_reply(405, request.path + " takes " + allowed);
+      if (!allowed.empty()) response.set_header("Allow", allowed);
+    }
+    if (refused) {
+      if (refused->status == 401) response.set_header("WWW-Authenticate", "Bearer");
+      fill(response, *refused);
+    } else if (method == "GET") {
+      answer("", response);
+    } else {
+      connection_.allow(max_http_body_bytes, 30s);
+      return HandlerResponse::Unhandled;  // The library reads the body, and then calls answer().
+    }
+    return HandlerResponse::Handled;
+  }
+
+  /// Returns the methods that the path takes.
+  std::string find_route(const std::string& method, const std::string& path) {
+    std::string allowed;
+    for (const http_route& route : service_.routes) {
+      auto names = match(route.path, path);
+      if (!names) continue;
+      allowed += (allowed.empty() ? "" : ", ") + route.method;
+      if (route.method != method) continue;
+      route_ = &route;
+      names_ = std::move(*names);
+    }
+    return allowed;
+  }
+
+  void answer(const std::string& body, httplib::Response& response) {
+    if (connection_.ran_out_of_bytes()) return fill(response, body_too_large());
+    admitted_();
+    try {
+      fill(response, route_->answer({.names = names_, .body = body}));
+    } catch (const std::exception& error) {
+      fill(response, error_reply(500, error.what()));
+    }
+  }
+
+  void fill(httplib::Response& response, const http_reply& reply) {
+    response.status = reply.status;
+    if (!reply.stream) return response.set_content(reply.body, reply.content_type);
+    streaming_ = true;
+    if (++service_.streams > http_service::max_streams) {
+      return fill(response, error_reply(429, fmt::format("a node serves at most {} taps at once",
+                                                         http_service::max_streams)));
+    }
+    const auto provide = [stream = reply.stream](std::size_t /*offset*/, httplib::DataSink& sink) {
+      // An empty chunk would end the body.
+      stream([&](std::string_view bytes) { return bytes.empty() || sink.write(bytes.data(), bytes.size()); });
+      sink.done();
+      return true;
+    };
+    response.set_chunked_content_provider(reply.content_type, provide);
+  }
+
+  /// Gives the library's own refusals a body.
+  void explain(httplib::Response& response) {
+    if (!response.body.empty()) return;
+    if (!connection_.ran_out_of_bytes()) {
+      fill(response, error_reply(response.status, "the request is malformed, or came too slowly"));
+    } else if (head_read_) {
+      fill(response, body_too_large());
+    } else {
+      fill(response,
+           error_reply(431, fmt::format("a request's head has at most {} KiB", max_http_head_bytes >> 10)));
+    }
+  }
+
+  http_connection& connection_;
+  http_service& service_;
+  const std::function<void()>& admitted_;
+  const http_route* route_ = nullptr;
+  std::vector<std::string> names_;
+  bool head_read_ = false;
+  bool streaming_ = false;
+};
+
+}  // namespace
+
+void exchange_one(http_connection& connection, http_service& service, const std::function<void()>& admitted) {
+  exchange(connection, service, admitted).run();
+}
+
+void send_unasked(http_connection& connection, const http_reply& reply) {
+  connection.write(fmt::format(
+      "HTTP/1.1 {} Refused\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
+      reply.status, reply.content_type, reply.body.size(), reply.body));
+}
+
+}  // namespace meander

@@ -1,0 +1,85 @@
+#include "apps/meander/http/guard.hpp"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <cctype>
+#include <charconv>
+
+#include "actors/net/address.hpp"
+
+namespace meander {
+namespace {
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+/// The port is not checked, since a tunnel or a container's port mapping changes it.
+bool is_ours(const guard_rules& rules, std::string host) {
+  if (host.find(':') == std::string::npos || host.ends_with(']')) host += ":80";
+  const auto address = parse_address(host);
+  return address && (is_loopback(host) || rules.is_own_host(address->host));
+}
+
+/// Compares digests, so that the time taken tells nothing of the token, not even its length.
+bool same_secret(const std::string& one, const std::string& other) {
+  const auto digest = [](const std::string& text) {
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+    return bytes;
+  };
+  return CRYPTO_memcmp(digest(one).data(), digest(other).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+std::optional<http_reply> check_token(const std::string& token, const std::string& authorization) {
+  constexpr std::string_view scheme = "bearer ";
+  if (lower_case(authorization.substr(0, scheme.size())) != scheme) {
+    return error_reply(401,
+                       "this node asks for its token; give --tls DIR, --token-file FILE or MEANDER_TOKEN, "
+                       "or the header 'Authorization: Bearer TOKEN'");
+  }
+  if (!same_secret(authorization.substr(scheme.size()), token)) return error_reply(401, "the token is wrong");
+  return std::nullopt;
+}
+
+std::optional<http_reply> check_body(const header_reader& header) {
+  const std::string type = lower_case(header("Content-Type"));
+  if (type.substr(0, type.find_first_of("; ")) != "application/json") {
+    return error_reply(415, "a write needs the header 'Content-Type: application/json'");
+  }
+  // The limit on bodies counts bytes as they arrive, so none may grow afterwards.
+  if (!header("Content-Encoding").empty()) return error_reply(415, "compressed bodies are not accepted");
+  const std::string length = header("Content-Length");
+  if (length.empty()) return std::nullopt;
+  std::size_t bytes = 0;
+  const auto [end, error] = std::from_chars(length.data(), length.data() + length.size(), bytes);
+  if (end != length.data() + length.size()) return error_reply(400, "Content-Length is not a number");
+  if (error != std::errc() || bytes > max_http_body_bytes) return body_too_large();
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<http_reply> screen_request(const guard_rules& rules, const std::string& method,
+                                         bool needs_token, const header_reader& header) {
+  const std::string host = lower_case(header("Host"));
+  if (!is_ours(rules, host)) return error_reply(403, "the Host '" + host + "' is not a name of this node");
+  const std::string origin = lower_case(header("Origin"));
+  if (!origin.empty() && origin != (rules.tls ? "https://" : "http://") + host) {
+    return error_reply(403, "pages from another origin may not use this API");
+  }
+  if (needs_token && !rules.token.empty()) {
+    if (auto refused = check_token(rules.token, header("Authorization"))) return refused;
+  }
+  return method == "GET" ? std::nullopt : check_body(header);
+}
+
+http_reply body_too_large() {
+  return error_reply(413,
+                     "a request's body has at most " + std::to_string(max_http_body_bytes >> 20) + " MiB");
+}
+
+}  // namespace meander

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "actors/control/local_node.hpp"
+#include "apps/meander/http/client.hpp"
+
+namespace meander {
+
+/// How long a call is repeated.
+struct retry_patience {
+  /// While the node says that the controller or the store cannot be reached. Outlasts an election.
+  std::chrono::milliseconds unavailable = std::chrono::seconds(8);
+  /// While nothing listens. Outlasts a node's start.
+  std::chrono::milliseconds unreachable = std::chrono::seconds(2);
+};
+
+/// A cluster, through one node's HTTP API.
+class remote_cluster : public cluster_client {
+ public:
+  explicit remote_cluster(http_endpoint node, retry_patience patience = {})
+      : node_(std::move(node)), patience_(patience) {}
+
+  result<cluster_status> status() override;
+  result<submit_receipt> submit(const job_description& job, const submit_options& how) override;
+  result<> stop(const std::string& job) override;
+  result<> cancel(const std::string& job) override;
+  result<> forget(const std::string& node) override;
+
+  /// As local_node::tap().
+  result<> tap(const std::string& job, const std::string& component,
+               const local_node::tap_reader& reader) const;
+  /// For callers that have their own patience.
+  result<cluster_status> status_once(std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
+  /// Any route. A call that may have taken effect without an answer is not repeated.
+  result<std::string> call(const http_call& request) const;
+
+ private:
+  result<> post(const std::string& path) const;
+
+  http_endpoint node_;
+  retry_patience patience_;
+};
+
+}  // namespace meander

@@ -1,0 +1,27 @@
+#pragma once
+
+// What `check`, `run` and `submit` share.
+
+#include "actors/protocol/submission.hpp"
+#include "apps/meander/installation.hpp"
+
+namespace meander {
+
+parameter job_file_operand();
+parameter set_flag();
+/// --resume, --drop-state and --fresh.
+parameters start_flags();
+
+job_description read_job(const arguments& given);
+submit_options read_start(const arguments& given, submit_mode by_default);
+
+struct checked_job {
+  job_description description;
+  installation types;
+  job_graph graph;
+};
+
+/// Checks the job against this machine's plug-ins and files, and changes nothing. Throws `job_error`.
+checked_job check_job(const arguments& given);
+
+}  // namespace meander

@@ -1,0 +1,345 @@
+#include "apps/meander/json_forms.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include <meander/error.hpp>
+
+#include "apps/meander/job_file.hpp"
+#include "apps/meander/reports.hpp"
+
+namespace meander {
+namespace {
+
+using json = nlohmann::ordered_json;
+using names = std::vector<std::string>;
+
+constexpr int max_json_depth = 64;
+
+// In the order of their enums.
+const names failure_kinds{"unavailable", "damaged", "missing", "conflict", "invalid"};
+const names submit_modes{"create", "rerun", "resume", "fresh"};
+const names outcomes{"started", "resumed", "already_finished"};
+const names structures{"source", "stateless", "keyed", "sequential"};
+
+names job_states() {
+  names states;
+  for (int i = 0; i <= static_cast<int>(job_state::cancelled); ++i) {
+    states.push_back(to_string(static_cast<job_state>(i)));
+  }
+  return states;
+}
+
+const std::string& name_of(auto choice, const names& choices) {
+  return choices.at(static_cast<std::size_t>(choice));
+}
+
+std::size_t index_of(const std::string& name, const names& choices, const std::string& what) {
+  const auto found = std::ranges::find(choices, name);
+  if (found == choices.end())
+    throw job_error("unknown " + what + " '" + name + "'; " + suggest(name, choices));
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
+template <class Enum>
+Enum choice_in(const json& object, const char* member, const names& choices) {
+  return static_cast<Enum>(index_of(object.at(member).get<std::string>(), choices, member));
+}
+
+std::string line_of(const json& content) {
+  return content.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+}
+
+json parse(std::string_view text) {
+  return json::parse(text, [](int depth, json::parse_event_t, json&) {
+    if (depth > max_json_depth) throw job_error("the JSON is nested too deeply");
+    return true;
+  });
+}
+
+template <class T>
+result<T> read(std::string_view text, T (*convert)(const json&)) {
+  try {
+    return convert(parse(text));
+  } catch (const json::exception& error) {
+    const std::string cause = error.what();  // It starts with the library's code for it, in brackets.
+    return failure{failure::kind::invalid, "wrong JSON:" + cause.substr(cause.find(']') + 1)};
+  } catch (const job_error& error) {
+    return failure{failure::kind::invalid, error.what()};
+  }
+}
+
+void add_counts(json& to, const record_counts& counts) {
+  to["records_in"] = counts.in;
+  to["records_out"] = counts.out;
+  to["rejected"] = counts.rejected;
+  to["late"] = counts.late;
+  // As text, since many readers keep only 53 bits of a number.
+  if (counts.digest != 0) to["digest"] = fmt::format("{:016x}", counts.digest);
+  if (!counts.first_rejection.empty()) to["first_rejection"] = counts.first_rejection;
+  if (!counts.first_late.empty()) to["first_late"] = counts.first_late;
+}
+
+record_counts counts_from(const json& from) {
+  return {.in = from.at("records_in"),
+          .out = from.at("records_out"),
+          .rejected = from.at("rejected"),
+          .late = from.at("late"),
+          .digest = std::strtoull(from.value("digest", "0").c_str(), nullptr, 16),
+          .first_rejection = from.value("first_rejection", ""),
+          .first_late = from.value("first_late", "")};
+}
+
+json form_of(const component_status& component) {
+  json form;
+  form["name"] = component.name;
+  form["type"] = component.type;
+  form["operation"] = component.operation;
+  form["sink"] = component.sink;
+  add_counts(form, component.total());
+  json& tasks = form["tasks"] = json::array();
+  for (const task_status& task : component.tasks) {
+    json& entry = tasks.emplace_back();
+    entry["node"] = task.node;
+    entry["restarts"] = task.restarts;
+    add_counts(entry, task.counts);
+  }
+  return form;
+}
+
+component_status component_from(const json& from) {
+  component_status component{.name = from.at("name"),
+                             .type = from.at("type"),
+                             .operation = from.at("operation"),
+                             .sink = from.at("sink")};
+  for (const json& task : from.at("tasks")) {
+    component.tasks.push_back(
+        {.node = task.at("node"), .restarts = task.at("restarts"), .counts = counts_from(task)});
+  }
+  return component;
+}
+
+json form_of(const job_status& job) {
+  json form;
+  form["name"] = job.name;
+  form["state"] = to_string(job.state);
+  if (!job.reason.empty()) form["reason"] = job.reason;
+  form["faulty"] = job.faulty;
+  form["started"] = job.started;
+  form["replicas"] = job.replicas;
+  form["copies"] = job.copies;
+  form["step"] = job.step;
+  form["stable_step"] = job.stable_step;
+  form["single_points_of_failure"] = job.single_points_of_failure;
+  json& components = form["components"] = json::array();
+  for (const component_status& component : job.components) components.push_back(form_of(component));
+  return form;
+}
+
+job_status job_from(const json& from) {
+  job_status job{.name = from.at("name"),
+                 .state = choice_in<job_state>(from, "state", job_states()),
+                 .reason = from.value("reason", ""),
+                 .faulty = from.at("faulty"),
+                 .started = from.at("started"),
+                 .replicas = from.at("replicas"),
+                 .copies = from.at("copies"),
+                 .step = from.at("step"),
+                 .stable_step = from.at("stable_step"),
+                 .single_points_of_failure = from.at("single_points_of_failure").get<names>()};
+  for (const json& component : from.at("components")) job.components.push_back(component_from(component));
+  return job;
+}
+
+json form_of(const node_status& node) {
+  json form;
+  form["name"] = node.name;
+  form["state"] = node.up ? "up" : "down";
+  form["address"] = node.address;
+  form["labels"] = node.labels;
+  if (!node.trouble.empty()) form["trouble"] = node.trouble;
+  return form;
+}
+
+cluster_status cluster_from(const json& from) {
+  cluster_status cluster{.controller = from.at("controller"),
+                         .store_trouble = from.value("store_trouble", ""),
+                         .single_points_of_failure = from.at("single_points_of_failure").get<names>()};
+  for (const json& node : from.at("nodes")) {
+    cluster.nodes.push_back({.name = node.at("name"),
+                             .up = node.at("state").get<std::string>() != "down",
+                             .address = node.at("address"),
+                             .labels = node.at("labels").get<std::map<std::string, std::string>>(),
+                             .trouble = node.value("trouble", "")});
+  }
+  for (const json& job : from.at("jobs")) cluster.jobs.push_back(job_from(job));
+  return cluster;
+}
+
+json form_of(const options& part) {
+  json form;
+  form["place"] = part.place();
+  if (part.type() == options::kind::scalar) {
+    form["text"] = part.text();
+  } else if (part.type() == options::kind::list) {
+    json& items = form["list"] = json::array();
+    for (const options& item : part.items()) items.push_back(form_of(item));
+  } else if (part.type() == options::kind::map) {
+    json& entries = form["map"] = json::object();
+    for (const options& entry : part.entries()) entries[entry.name()] = form_of(entry);
+  }
+  return form;
+}
+
+options options_from(const json& from) {
+  options part;
+  if (from.contains("text")) {
+    part = options::scalar(from.at("text"));
+  } else if (from.contains("list")) {
+    std::vector<options> items;
+    for (const json& item : from.at("list")) items.push_back(options_from(item));
+    part = options::list(std::move(items));
+  } else if (from.contains("map")) {
+    part = options::map();
+    for (const auto& entry : from.at("map").items()) part.set(entry.key(), options_from(entry.value()));
+  }
+  part.placed_at(from.value("place", ""));
+  return part;
+}
+
+submit_request request_from(const json& from) {
+  if (!from.is_object() || from.contains("text") == from.contains("tree")) {
+    throw job_error("a submission is an object with the job as either 'text' or 'tree'");
+  }
+  for (const auto& member : from.items()) {
+    index_of(member.key(), {"text", "tree", "file", "folder", "sets", "mode", "drop_state"}, "member");
+  }
+  std::string folder = from.value("folder", "");
+  if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
+    throw job_error("'folder' must be the absolute path against which the job's paths are resolved");
+  }
+  submit_request request;
+  if (from.contains("mode")) request.how.mode = choice_in<submit_mode>(from, "mode", submit_modes);
+  request.how.drop_state = from.value("drop_state", names());
+  if (from.contains("text")) {
+    request.job = parse_job(from.at("text").get<std::string>(), from.value("file", "job"), std::move(folder),
+                            from.value("sets", names()));
+  } else if (from.contains("sets")) {
+    throw job_error("'sets' go with 'text', not with 'tree'");
+  } else {
+    request.job = {.root = options_from(from.at("tree")), .folder = std::move(folder)};
+  }
+  return request;
+}
+
+}  // namespace
+
+std::string json_text(const cluster_status& cluster) {
+  json form;
+  form["controller"] = cluster.controller;
+  if (!cluster.store_trouble.empty()) form["store_trouble"] = cluster.store_trouble;
+  form["single_points_of_failure"] = cluster.single_points_of_failure;
+  form["nodes"] = json::array();
+  for (const node_status& node : cluster.nodes) form["nodes"].push_back(form_of(node));
+  form["jobs"] = json::array();
+  for (const job_status& job : cluster.jobs) form["jobs"].push_back(form_of(job));
+  return line_of(form);
+}
+
+std::string json_text(const job_status& job) {
+  return line_of(form_of(job));
+}
+
+std::string json_text(const submit_receipt& receipt) {
+  json form;
+  form["job"] = receipt.job;
+  form["outcome"] = name_of(receipt.what, outcomes);
+  form["replicas"] = receipt.replicas;
+  form["from_step"] = receipt.from_step;
+  return line_of(form);
+}
+
+std::string json_text(const job_graph& graph) {
+  json form;
+  form["job"] = graph.name;
+  if (graph.replicas) form["replicas"] = *graph.replicas;
+  form["checkpoint_interval_ms"] = graph.checkpoint_interval.count();
+  form["plugins"] = graph.plugins;
+  for (const graph_component& component : graph.components) {
+    json& entry = form["components"].emplace_back();
+    entry["name"] = component.name;
+    entry["type"] = component.type;
+    entry["operation"] = name_of(component.blueprint.structure, structures);
+    entry["tasks"] = component.tasks;
+    json& inputs = entry["inputs"] = json::array();
+    for (const graph_input& input : component.inputs)
+      inputs.push_back(graph.components[input.component].name);
+  }
+  return line_of(form);
+}
+
+std::string json_text(const failure& cause) {
+  json form;
+  form["error"]["kind"] = name_of(cause.what, failure_kinds);
+  form["error"]["message"] = cause.message;
+  return line_of(form);
+}
+
+result<std::string> json_text(const submit_request& request) {
+  json form;
+  form["tree"] = form_of(request.job.root);
+  form["folder"] = request.job.folder;
+  form["mode"] = name_of(request.how.mode, submit_modes);
+  form["drop_state"] = request.how.drop_state;
+  try {
+    return form.dump();
+  } catch (const json::type_error&) {
+    return failure{failure::kind::invalid,
+                   "the job file's path is not valid UTF-8, so it cannot be submitted"};
+  }
+}
+
+std::string json_member(std::string_view name, std::string_view text) {
+  json form;
+  form[std::string(name)] = text;
+  return line_of(form);
+}
+
+std::string json_text(const tap_notice& notice) {
+  return line_of(names{notice.kind, notice.detail});
+}
+
+result<cluster_status> read_cluster_status(std::string_view text) {
+  return read(text, cluster_from);
+}
+
+result<submit_request> read_submit_request(std::string_view text) {
+  return read(text, request_from);
+}
+
+result<submit_receipt> read_submit_receipt(std::string_view text) {
+  return read<submit_receipt>(text, [](const json& from) {
+    return submit_receipt{.job = from.at("job"),
+                          .what = choice_in<submit_receipt::outcome>(from, "outcome", outcomes),
+                          .replicas = from.at("replicas"),
+                          .from_step = from.at("from_step")};
+  });
+}
+
+std::optional<failure> read_failure(std::string_view text) {
+  const auto cause = read<std::optional<failure>>(text, [](const json& from) {
+    const json& error = from.at("error");
+    return std::optional(
+        failure{choice_in<failure::kind>(error, "kind", failure_kinds), error.at("message")});
+  });
+  return cause ? *cause : std::nullopt;
+}
+
+result<tap_notice> read_tap_notice(std::string_view text) {
+  return read<tap_notice>(text, [](const json& from) { return tap_notice{from.at(0), from.at(1)}; });
+}
+
+}  // namespace meander

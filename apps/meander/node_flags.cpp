@@ -1,0 +1,135 @@
+#include "apps/meander/node_flags.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "apps/meander/installation.hpp"
+#include "apps/meander/serving_flags.hpp"
+#include "apps/meander/terminal.hpp"
+#include "apps/meander/this_process.hpp"
+#include "storage/base/disk.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_name_bytes = 64;
+
+std::string read_name(const options& name) {
+  const std::string& text = name.text();
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  if (text.empty() || text.size() > max_name_bytes || !std::ranges::all_of(text, allowed) || text[0] == '-' ||
+      text[0] == '.') {
+    name.fail("'" + text +
+              "' cannot name a node: use up to 64 letters, digits, '-', '_' and '.', and start with "
+              "neither '-' nor '.'");
+  }
+  return text;
+}
+
+std::map<std::string, std::string> read_labels(const arguments& given) {
+  std::map<std::string, std::string> labels;
+  for (const options& label : given.all("label")) {
+    const std::string& text = label.text();
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) label.fail("expected K=V, not '" + text + "'");
+    labels[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  return labels;
+}
+
+std::vector<std::string> read_file_roots(const arguments& given) {
+  std::vector<std::string> roots;
+  for (const options& root : given.all("files")) {
+    roots.push_back(need(absolute_path(root.text())));
+    const auto entry = system_disk().inspect(roots.back());
+    if (!entry) root.fail(entry.error().message);
+    if (entry->what != disk_entry::kind::folder) root.fail(roots.back() + " is not a folder");
+  }
+  return roots;
+}
+
+std::optional<etcd_settings> read_etcd(const arguments& given) {
+  if (!given.has("etcd")) {
+    for (const char* flag : {"etcd-prefix", "etcd-ca", "etcd-cert", "etcd-key"}) {
+      if (given.has(flag)) given[flag].fail("this needs --etcd");
+    }
+    return std::nullopt;
+  }
+  if (given.has("join")) given["join"].fail("give --join or --etcd, not both: nodes find each other in etcd");
+  etcd_settings etcd{.ca_file = given.text("etcd-ca"),
+                     .certificate_file = given.text("etcd-cert"),
+                     .key_file = given.text("etcd-key")};
+  etcd.prefix = given.text("etcd-prefix", etcd.prefix);
+  const std::string urls = joined(given.texts("etcd"), ",");
+  for (std::size_t start = 0; start <= urls.size();) {
+    const std::size_t end = std::min(urls.find(',', start), urls.size());
+    etcd.endpoints.push_back(urls.substr(start, end - start));
+    start = end + 1;
+  }
+  if (const auto usable = open_etcd_store(etcd); !usable) given["etcd"].fail(usable.error().message);
+  return etcd;
+}
+
+tcp_settings read_links(const arguments& given, const credentials& held) {
+  for (const char* flag : {"listen", "advertise", "join"}) {
+    if (given.has(flag)) check_link_address(given[flag], held);
+  }
+  tcp_settings links{.tls = held.tls};
+  links.listen = given.text("listen", links.listen);
+  if (given.has("advertise")) links.advertise = given.text("advertise");
+  if (const options timeout = given["heartbeat-timeout"]) {
+    if (timeout.duration() < 100ms || timeout.duration() > 1h) timeout.fail("expected from 100ms to 1h");
+    links.heartbeat_timeout = timeout.duration();
+    links.heartbeat_interval = std::min(links.heartbeat_interval, links.heartbeat_timeout / 4);
+  }
+  return links;
+}
+
+}  // namespace
+
+parameters node_flags() {
+  const parameters own{
+      {"name", "NAME", "The node's name, unique in its cluster (required)"},
+      {"data", "DIR", "The folder for its logs and checkpoints (required)"},
+      {"listen", "HOST:PORT", "Where other nodes connect (default: 127.0.0.1:7400); port 0 takes a free one"},
+      {"advertise", "HOST:PORT", "The address that other nodes are given, if it is not --listen"},
+      {"http", "HOST:PORT", "Where the HTTP API is served (default: 127.0.0.1:7480)"},
+      {"join", "HOST:PORT", "A node of the cluster to join; the first node holds the store"},
+      {"etcd", "URL,...", "Keep the store in etcd, so that any node may be lost", /*repeats=*/true},
+      {"etcd-prefix", "PREFIX", "The cluster's keys in etcd start with this (default: meander/)"},
+      {"etcd-ca", "FILE", "The authority that signed etcd's certificate"},
+      {"etcd-cert", "FILE", "The certificate to present to etcd"},
+      {"etcd-key", "FILE", "Its private key"},
+      {"files", "DIR", "Let jobs use the files under this folder (default: none)", /*repeats=*/true},
+      {"label", "K=V", "A label that components can require", /*repeats=*/true},
+      {"heartbeat-timeout", "DURATION", "How long a silent node is taken to be alive (default: 2s)"},
+      log_level_flag("info"),
+      // For local_cluster.
+      {"await-submit"},
+      {"address-file", "FILE"}};
+  return own + plugin_flags() + credential_flags();
+}
+
+node_setup read_node_setup(const arguments& given) {
+  for (const std::string flag : {"name", "data"}) {
+    if (!given.has(flag)) throw usage_error("node needs --" + flag + "; see `meander node --help`");
+  }
+  const credentials held = read_credentials(given, read_name(given["name"]));
+  node_setup setup{.data_folder = need(absolute_path(given.text("data"))),
+                   .links = read_links(given, held),
+                   .http = read_http_settings(given, held),
+                   .etcd = read_etcd(given)};
+  setup.settings = {.name = held.node,
+                    .labels = read_labels(given),
+                    .file_roots = read_file_roots(given),
+                    .await_submit = given.on("await-submit"),
+                    .heartbeat_timeout = setup.links.heartbeat_timeout};
+  if (given.has("join")) setup.settings.join = given.text("join");
+  return setup;
+}
+
+}  // namespace meander

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "actors/control/node_settings.hpp"
+#include "actors/net/tcp_network.hpp"
+#include "apps/meander/command.hpp"
+#include "apps/meander/http/server.hpp"
+#include "storage/store.hpp"
+
+namespace meander {
+
+/// All that the flags of `meander node` say, checked.
+struct node_setup {
+  node_settings settings;
+  std::string data_folder;
+  tcp_settings links;
+  http_settings http;
+  std::optional<etcd_settings> etcd;
+};
+
+/// Every flag that a config file may give too.
+parameters node_flags();
+/// Throws on a mistake. Reads files, and creates none.
+node_setup read_node_setup(const arguments& given);
+
+}  // namespace meander

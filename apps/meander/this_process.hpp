@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+
+#include "storage/base/result.hpp"
+
+namespace meander {
+
+/// Makes a closed pipe and a file size limit fail the write, rather than end the process.
+void ignore_write_signals();
+
+/// From now on SIGINT or SIGTERM requests a stop, and a second one ends the process at once. Call it once,
+/// before any other thread starts.
+std::stop_token stop_on_signals();
+
+/// Returns false, early, if a stop is requested.
+bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop);
+
+/// Ends the process with `status` unless it ends by itself soon. A user's component that blocks can hold up
+/// a node's destruction for ever, and by then nothing is left to save.
+void exit_soon(int status);
+
+std::string own_executable();
+std::string host_name();
+/// Resolves a path against the working folder.
+result<std::string> absolute_path(const std::string& path);
+/// Reads a file, or a pipe, of at most 1 MiB.
+result<std::string> read_small_file(const std::string& path);
+/// Replaces a file in one step, with one that only its owner can read.
+result<> write_private_file(const std::string& path, const std::string& bytes);
+
+}  // namespace meander

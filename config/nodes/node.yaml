@@ -1,0 +1,30 @@
+# One node of a cluster: `meander node --config node.yaml`.
+# The keys are the flags of `meander node --help`, and a flag wins over its key.
+# Relative paths start at this file's folder.
+
+name: a
+data: /var/lib/meander
+
+# Where other nodes and clients connect. Beyond loopback both need `tls`.
+listen: 10.0.0.1:7400
+http: 10.0.0.1:7480
+# advertise: a.example.org:7400   # if other nodes cannot reach `listen` as it is written
+
+# Holds ca.crt, token, a.crt and a.key, from `meander certs`.
+tls: /etc/meander/tls
+
+# With etcd, any machine may be lost. Without it the first node holds the store, and the others `join` it.
+etcd: [https://10.0.0.1:2379, https://10.0.0.2:2379, https://10.0.0.3:2379]
+etcd-ca: /etc/meander/tls/ca.crt
+etcd-cert: /etc/meander/tls/a.crt
+etcd-key: /etc/meander/tls/a.key
+# etcd-prefix: meander/
+# join: 10.0.0.1:7400
+
+# Jobs may read and write files only under these folders.
+files: [/srv/meander]
+
+# label: {zone: east}
+# plugin-dir: [/usr/local/lib/meander]
+# heartbeat-timeout: 2s
+# log-level: info
