@@ -48,10 +48,16 @@ def read_units(build: Path) -> dict[Path, Unit]:
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = Path(entry["file"]).resolve()
-        if path.is_relative_to(ROOT) and not path.is_relative_to(build):
+        if path.is_relative_to(ROOT):
             words = shlex.split(entry["command"])
             units[path] = Unit(path, [flag for flag in words[1:words.index("-o")] if flag != "-Werror"])
     return units
+
+
+def unit_of(source: Path, units: dict[Path, Unit]) -> Path | None:
+    """The unit that is the file, or that includes it."""
+    return next((path for path in units
+                 if source == path or f'"{os.path.relpath(source, path.parent)}"' in path.read_text()), None)
 
 
 def record_path(unit: Unit, version: str) -> Path:
@@ -102,17 +108,15 @@ def main() -> int:
     arguments = parser.parse_args()
 
     units = read_units(arguments.build.resolve())
-    chosen = [path.resolve() for path in arguments.files] or sorted(units)
-    for path in chosen:
-        if path not in units:
-            parser.error(f"the build does not compile {path}")
+    chosen = sorted({unit_of(path.resolve(), units) or parser.error(f"the build does not compile {path}")
+                     for path in arguments.files} or units)
 
     # Only the first line: the rest describes the processor.
     version = subprocess.check_output(["clang-tidy", "--version"], text=True).splitlines()[0]
     CACHE.mkdir(parents=True, exist_ok=True)
     records = {path: record_path(units[path], version) for path in chosen}
     changed = [path for path in chosen if not passed_before(records[path])]
-    print(f"clang-tidy: checking {len(changed)} of {len(chosen)} files; the rest passed before", flush=True)
+    print(f"clang-tidy: checking {len(changed)} of {len(chosen)} units; the rest passed before", flush=True)
 
     failed = False
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:

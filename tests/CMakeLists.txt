@@ -7,7 +7,7 @@ add_custom_target(sanitized_tests)
 # meander_tests(NAME FOLDER dir LABEL label USES target...): the program NAME_tests, of every .cpp in FOLDER.
 function(meander_tests name)
   cmake_parse_arguments(tests "" "FOLDER;LABEL" "USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${tests_FOLDER}/*.cpp)
+  meander_units(sources ${tests_FOLDER})
   if(NOT sources)
     return()
   endif()

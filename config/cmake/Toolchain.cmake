@@ -16,7 +16,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>
                     # GCC 12 reports overlaps that cannot happen inside std::string's operator+.
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                    # It takes the .cpp files that a unit includes for headers.
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 if(MEANDER_SANITIZE)
   # Line numbers are all that a report needs, and full debug information is slow to write and to link.
