@@ -16,7 +16,7 @@ std::string piece_key(const piece_id& id) {
   return "c" + encode(id);
 }
 
-std::string job_prefix(std::uint64_t job) {
+std::string pieces_prefix(std::uint64_t job) {
   return "c" + encode(job);
 }
 
@@ -100,7 +100,7 @@ result<std::vector<piece_id>> checkpoint_store::lacking(const piece_id& manifest
       if (!bytes && !is_lost(bytes.error())) return bytes.error();
       return static_cast<bool>(bytes);
     }
-    const auto [listed, is_new] = keys_by_component.try_emplace(job_prefix(id.job) + encode(id.component));
+    const auto [listed, is_new] = keys_by_component.try_emplace(pieces_prefix(id.job) + encode(id.component));
     if (is_new) {
       auto keys = keys_under(data_, listed->first);
       if (!keys) return keys.error();
@@ -121,7 +121,7 @@ result<std::vector<piece_id>> checkpoint_store::lacking(const piece_id& manifest
 }
 
 result<> checkpoint_store::trim(std::uint64_t job, step_number stable, const std::vector<piece_id>& keep) {
-  const auto held = ids_under(data_, job_prefix(job));
+  const auto held = ids_under(data_, pieces_prefix(job));
   if (!held) return held.error();
 
   std::unordered_set<std::string> needed;
@@ -147,7 +147,7 @@ result<> checkpoint_store::trim(std::uint64_t job, step_number stable, const std
 
 result<> checkpoint_store::erase_all(std::uint64_t job) {
   write_batch batch;
-  batch.erase_range(job_prefix(job), prefix_end(job_prefix(job)));
+  batch.erase_range(pieces_prefix(job), prefix_end(pieces_prefix(job)));
   return data_.write(std::move(batch), durability::synced);
 }
 

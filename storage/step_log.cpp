@@ -10,7 +10,7 @@
 namespace meander {
 namespace {
 
-std::string job_prefix(std::uint64_t job) {
+std::string logs_prefix(std::uint64_t job) {
   return "l" + key_part(job);
 }
 
@@ -27,7 +27,7 @@ failure no_step_zero() {
 }  // namespace
 
 step_log::step_log(database& data, std::uint64_t job, std::string name)
-    : data_(&data), name_(std::move(name)), prefix_(job_prefix(job) + encode(name_)) {}
+    : data_(&data), name_(std::move(name)), prefix_(logs_prefix(job) + encode(name_)) {}
 
 result<step_log> step_log::open(database& data, std::uint64_t job, const std::string& name) {
   step_log log(data, job, name);
@@ -50,7 +50,7 @@ result<std::vector<std::uint64_t>> step_log::jobs(database& data) {
   if (!keys) return keys.error();
   std::vector<std::uint64_t> found;
   for (const auto& key : *keys) {
-    const std::uint64_t job = last_key_part(key.substr(0, job_prefix(0).size()));
+    const std::uint64_t job = last_key_part(key.substr(0, logs_prefix(0).size()));
     if (found.empty() || found.back() != job) found.push_back(job);
   }
   return found;
@@ -58,7 +58,7 @@ result<std::vector<std::uint64_t>> step_log::jobs(database& data) {
 
 result<> step_log::erase_all(database& data, std::uint64_t job) {
   write_batch batch;
-  batch.erase_range(job_prefix(job), prefix_end(job_prefix(job)));
+  batch.erase_range(logs_prefix(job), prefix_end(logs_prefix(job)));
   return data.write(std::move(batch), durability::synced);
 }
 

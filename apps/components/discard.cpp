@@ -8,7 +8,7 @@ class discard final : public operation {
   void process(const step_input& /*in*/, step_output& /*out*/) override {}
 };
 
-blueprint configure(const component_setup& /*setup*/) {
+blueprint configure_discard(const component_setup& /*setup*/) {
   return {.structure = structure::stateless,
           .make = [](const task_context&) { return std::make_unique<discard>(); }};
 }
@@ -16,7 +16,7 @@ blueprint configure(const component_setup& /*setup*/) {
 }  // namespace
 
 component_type discard_type() {
-  return {"discard", "Takes records and does nothing with them", {}, configure};
+  return {"discard", "Takes records and does nothing with them", {}, configure_discard};
 }
 
 }  // namespace meander

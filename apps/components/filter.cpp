@@ -30,7 +30,7 @@ class filter final : public operation {
   arena scratch_;
 };
 
-blueprint configure(const component_setup& setup) {
+blueprint configure_filter(const component_setup& setup) {
   const auto condition = expression::from_option(setup.options["where"], setup.input_fields());
   return {.structure = structure::stateless,
           .output = &table::table_type(),
@@ -41,8 +41,10 @@ blueprint configure(const component_setup& setup) {
 }  // namespace
 
 component_type filter_type() {
-  return {
-      "filter", "Keeps the records for which a condition is true", {{"where", "the condition"}}, configure};
+  return {"filter",
+          "Keeps the records for which a condition is true",
+          {{"where", "the condition"}},
+          configure_filter};
 }
 
 }  // namespace meander

@@ -76,7 +76,7 @@ class generate final : public source_operation {
   std::int64_t next_ = 0;
 };
 
-blueprint configure(const component_setup& setup) {
+blueprint configure_generate(const component_setup& setup) {
   generate_plan plan;
   if (const auto count = setup.options["count"]) plan.count = count.integer_between(0, max_count);
   shape fields;
@@ -109,7 +109,7 @@ component_type generate_type() {
   help.insert(help.begin(),
               {{"count", "how many records; endless without"},
                {"fields", "each field's expression over n = 0, 1, 2, ...; without, the field n"}});
-  return {"generate", "Makes records from a counter", std::move(help), configure};
+  return {"generate", "Makes records from a counter", std::move(help), configure_generate};
 }
 
 }  // namespace meander

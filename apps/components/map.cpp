@@ -136,7 +136,7 @@ bool path_starts_at(std::string_view path, const std::string& field) {
   return path == field || path.starts_with(field + ".") || path.starts_with(field + "[");
 }
 
-blueprint configure(const component_setup& setup) {
+blueprint configure_map(const component_setup& setup) {
   const options& given = setup.options;
   if (given["keep"] && given["drop"]) given["drop"].fail("give `keep` or `drop`, not both");
   const known_fields known = setup.input_fields();
@@ -172,7 +172,8 @@ component_type map_type() {
   help.insert(help.begin(), {{"fields", "fields to add or replace, each with its expression"},
                              {"keep", "the only fields to pass on, besides the computed ones"},
                              {"drop", "fields to leave out"}});
-  return {"map", "Computes, keeps or drops fields, and can assign event time", std::move(help), configure};
+  return {"map", "Computes, keeps or drops fields, and can assign event time", std::move(help),
+          configure_map};
 }
 
 }  // namespace meander

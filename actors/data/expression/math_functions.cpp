@@ -105,7 +105,7 @@ value round_number(const invocation& call) {
   return rounded;
 }
 
-constexpr function functions[] = {
+constexpr function math_table[] = {
     {"abs", 1, 1, absolute},
     {"sign", 1, 1, sign},
     {"mod", 2, 2, modulo},
@@ -136,7 +136,7 @@ constexpr function functions[] = {
 }  // namespace
 
 std::span<const function> math_functions() {
-  return functions;
+  return math_table;
 }
 
 }  // namespace meander

@@ -73,22 +73,22 @@ value extract(const invocation& call) {
   return found.data() == nullptr ? value{} : value::text({found.data(), found.size()});
 }
 
-value replace(const invocation& call) {
+value replace_matches(const invocation& call) {
   std::string text(call.text(0));
   RE2::GlobalReplace(&text, pattern_of(call), call.text(2));
   return call.new_text(text);
 }
 
-constexpr function functions[] = {
+constexpr function regexp_table[] = {
     {"regexp_like", 2, 2, like, false, prepare_like},
     {"regexp_extract", 2, 3, extract, false, prepare_extract},
-    {"regexp_replace", 3, 3, replace, false, prepare_replace},
+    {"regexp_replace", 3, 3, replace_matches, false, prepare_replace},
 };
 
 }  // namespace
 
 std::span<const function> regexp_functions() {
-  return functions;
+  return regexp_table;
 }
 
 }  // namespace meander

@@ -187,7 +187,7 @@ value ends_with(const invocation& call) {
   return value::boolean(call.text(0).ends_with(call.text(1)));
 }
 
-constexpr function functions[] = {
+constexpr function text_table[] = {
     {"length", 1, 1, length},
     {"lower", 1, 1, change_case<towlower_l>},
     {"upper", 1, 1, change_case<towupper_l>},
@@ -213,7 +213,7 @@ constexpr function functions[] = {
 }  // namespace
 
 std::span<const function> text_functions() {
-  return functions;
+  return text_table;
 }
 
 }  // namespace meander

@@ -97,7 +97,7 @@ value format(const invocation& call) {
                                    : format_time(time));
 }
 
-constexpr function functions[] = {
+constexpr function time_table[] = {
     {"parse_time", 1, 3, parse, false, prepare<time_parser>},
     {"format_time", 1, 3, format, false, prepare<time_printer>},
 };
@@ -105,7 +105,7 @@ constexpr function functions[] = {
 }  // namespace
 
 std::span<const function> time_functions() {
-  return functions;
+  return time_table;
 }
 
 }  // namespace meander

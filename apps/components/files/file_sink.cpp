@@ -139,7 +139,7 @@ class file_writing final : public operation {
   std::string text_;
 };
 
-sink_settings read_settings(const component_setup& setup) {
+sink_settings read_sink_settings(const component_setup& setup) {
   const options& given = setup.options;
   sink_settings settings{.path = setup.path(given["path"])};
   settings.format = choose_format(given, settings.path).value_or(file_format::jsonl);
@@ -156,8 +156,8 @@ sink_settings read_settings(const component_setup& setup) {
   return settings;
 }
 
-blueprint configure(const component_setup& setup) {
-  const sink_settings settings = read_settings(setup);
+blueprint configure_file_sink(const component_setup& setup) {
+  const sink_settings settings = read_sink_settings(setup);
   const bool shared = setup.options["shared"] && setup.options["shared"].boolean();
   if (shared && settings.path == "-") setup.options["shared"].fail("standard output belongs to one node");
 
@@ -186,7 +186,7 @@ component_type file_sink_type() {
               {"escape_formulas", "put ' before CSV text that a spreadsheet would run (default true)"},
               {"shared", "every node has this file at this path, so the sink may move"},
           },
-          configure};
+          configure_file_sink};
 }
 
 }  // namespace meander

@@ -187,7 +187,7 @@ class standard_input_reading final : public source_operation {
   std::optional<record_reader> reader_;
 };
 
-source_settings read_settings(const component_setup& setup) {
+source_settings read_source_settings(const component_setup& setup) {
   const options& given = setup.options;
   source_settings settings{
       .path = setup.path(given["path"]), .time = time_reader::from(given), .declared_types = given["types"]};
@@ -233,8 +233,8 @@ std::optional<std::vector<std::string>> preview_fields(const component_setup& se
   return fields.empty() ? std::nullopt : std::optional(fields);
 }
 
-blueprint configure(const component_setup& setup) {
-  const source_settings settings = read_settings(setup);
+blueprint configure_file_source(const component_setup& setup) {
+  const source_settings settings = read_source_settings(setup);
   const bool live = settings.path == "-";
   const bool shared = setup.options["shared"] && setup.options["shared"].boolean();
   if (live && shared) setup.options["shared"].fail("standard input belongs to one node");
@@ -273,7 +273,8 @@ component_type file_source_type() {
       {"shared", "every node has this file at this path, so the source may move"},
   };
   for (auto& each : time_reader::help()) help.push_back(std::move(each));
-  return {"file_source", "reads records from a file or standard input", std::move(help), configure};
+  return {"file_source", "reads records from a file or standard input", std::move(help),
+          configure_file_source};
 }
 
 }  // namespace meander

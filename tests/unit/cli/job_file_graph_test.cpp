@@ -58,7 +58,7 @@ std::string wiring(const job_graph& graph) {
   return text;
 }
 
-void expect_refusal(const std::string& text, const std::string& start) {
+void expect_job_refused(const std::string& text, const std::string& start) {
   try {
     build(text);
     ADD_FAILURE() << "accepted:\n" << text;
@@ -148,9 +148,9 @@ TEST(job_graph, refuses_a_wrong_component) {
       {"type: file_sink, input: a, path: in/1.csv", "/jobs/in/1.csv is read by 'a' (j.yaml:3)"},
   };
   for (const auto& [entry, message] : cases) {
-    expect_refusal(job_of({"a: {type: source, path: in/*.csv}",
-                           "out: {type: file_sink, input: a, path: out.csv}", "b: {" + entry + "}"}),
-                   "j.yaml:5: component 'b': " + message);
+    expect_job_refused(job_of({"a: {type: source, path: in/*.csv}",
+                               "out: {type: file_sink, input: a, path: out.csv}", "b: {" + entry + "}"}),
+                       "j.yaml:5: component 'b': " + message);
   }
 }
 
@@ -172,7 +172,7 @@ TEST(job_graph, refuses_a_wrong_job) {
        "3: component 'a': option 'input': the components form a cycle: a -> b -> c -> a; the job has no "
        "source"},
   };
-  for (const auto& [text, message] : cases) expect_refusal(text, "j.yaml:" + message);
+  for (const auto& [text, message] : cases) expect_job_refused(text, "j.yaml:" + message);
   EXPECT_EQ(wiring(build(valid + "  out: {type: file_sink, input: a, path: '-'}")), "a out(a)");
 }
 
