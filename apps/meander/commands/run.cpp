@@ -55,7 +55,8 @@ class job_run {
  private:
   void open_cluster() {
     if (serving_) server_ = need(http_server::bind(*serving_));
-    check_same_layout(folder_, plan_ ? plan_->nodes.size() : 0, how_.mode);
+    const std::vector<planned_node> layout = plan_ ? plan_->nodes : std::vector<planned_node>();
+    check_same_layout(folder_, layout, how_.mode);
     tap_function tap;
     if (plan_) {
       auto nodes = start_nodes(*plan_, job_.graph.name);
@@ -67,7 +68,7 @@ class job_run {
       tap = std::bind_front(&local_node::tap, node.get());
       cluster_ = std::move(node);
     }
-    record_layout(folder_, plan_ ? plan_->nodes.size() : 0);
+    record_layout(folder_, layout);
     if (!server_) return;
     // This process may touch any file, so it takes no jobs from others.
     server_->serve(api_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false}));

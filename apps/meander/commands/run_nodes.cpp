@@ -15,6 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using steady = std::chrono::steady_clock;
+using names = std::vector<std::string>;
 
 constexpr std::int64_t max_nodes = 64;
 constexpr std::size_t max_restarts_a_minute = 5;
@@ -30,24 +31,54 @@ void refuse_standard_streams(const job_graph& graph, const options& count) {
   }
 }
 
-std::vector<std::string> node_names(const job_graph& graph, const options& count) {
+/// The names of the nodes of the folder's last run, if it has had one. There are none for one process.
+std::optional<names> earlier_nodes(const std::string& folder) {
+  const auto note = read_small_file(folder + "/nodes");
+  if (!note) return std::nullopt;
+  names found;
+  for (std::size_t start = 0, end = 0; (end = note->find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    found.push_back(note->substr(start, end - start));
+  }
+  return found;
+}
+
+/// A data folder belongs to one name for life, so earlier nodes keep their places where they can.
+names node_names(const job_graph& graph, const options& count, const names& earlier) {
   const auto wanted = static_cast<std::size_t>(count.integer_between(1, max_nodes));
-  std::vector<std::string> names;
-  const auto add = [&](const std::string& name) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  const auto has = [](const names& list, const std::string& name) {
+    return std::ranges::count(list, name) > 0;
   };
-  for (const graph_component& component : graph.components) std::ranges::for_each(component.nodes, add);
-  if (names.size() > wanted)
-    count.fail(fmt::format("the job names {} nodes: {}", names.size(), joined(names)));
+  names named;
+  for (const graph_component& component : graph.components) {
+    for (const std::string& name : component.nodes) {
+      if (!has(named, name)) named.push_back(name);
+    }
+  }
+  if (named.size() > wanted)
+    count.fail(fmt::format("the job names {} nodes: {}", named.size(), joined(named)));
   if (graph.replicas.value_or(1) > wanted) {
     count.fail(fmt::format("`replicas: {0}` needs at least {0} nodes", *graph.replicas));
   }
-  while (names.size() < wanted) {
-    std::size_t number = names.size() + 1;
-    while (std::ranges::count(names, fmt::format("n{}", number)) > 0) ++number;
-    add(fmt::format("n{}", number));
+
+  names places = earlier;
+  for (std::size_t number = 1; places.size() < wanted; ++number) {
+    const std::string name = fmt::format("n{}", number);
+    if (!has(places, name)) places.push_back(name);
   }
-  return names;
+  places.resize(wanted);
+  for (const std::string& name : named) {
+    if (has(places, name)) continue;
+    std::size_t place = earlier.size();
+    while (place < wanted && has(named, places[place])) ++place;
+    if (place >= wanted) {
+      count.fail(fmt::format(
+          "the job names node '{}', but the data folder holds {}; use more nodes, or another --data", name,
+          joined(earlier)));
+    }
+    places[place] = name;
+  }
+  return places;
 }
 
 /// Gives the node the labels that the component requires, unless it has other values for them.
@@ -140,7 +171,9 @@ class tended_cluster final : public remote_cluster {
 local_cluster_plan plan_nodes(const checked_job& job, const options& count, const std::string& folder) {
   refuse_standard_streams(job.graph, count);
   local_cluster_plan plan{.folder = folder, .await_submit = true};
-  for (const std::string& name : node_names(job.graph, count)) plan.nodes.push_back({.name = name});
+  for (const std::string& name : node_names(job.graph, count, earlier_nodes(folder).value_or(names()))) {
+    plan.nodes.push_back({.name = name});
+  }
   assign_labels(job.graph, plan.nodes, count);
   for (const std::string& file : job.types.files) plan.flags.push_back("--plugin=" + file);
   return plan;
@@ -156,18 +189,18 @@ std::unique_ptr<remote_cluster> start_nodes(const local_cluster_plan& plan, cons
   return std::make_unique<tended_cluster>(std::move(nodes), job);
 }
 
-void check_same_layout(const std::string& folder, std::size_t nodes, submit_mode mode) {
-  const auto noted = read_small_file(folder + "/nodes");
-  if (!noted || mode == submit_mode::fresh) return;
-  const std::size_t earlier = std::strtoul(noted->c_str(), nullptr, 10);
-  if (earlier == nodes || (earlier > 0 && nodes > earlier)) return;
-  throw command_failed(
-      fmt::format("{} holds a run {}; run it that way again, or start over with --fresh", folder,
-                  earlier == 0 ? "without --nodes" : fmt::format("with --nodes {}", earlier)));
+void check_same_layout(const std::string& folder, const std::vector<planned_node>& nodes, submit_mode mode) {
+  const auto earlier = earlier_nodes(folder);
+  if (!earlier || mode == submit_mode::fresh) return;
+  if (earlier->empty() == nodes.empty() && earlier->size() <= nodes.size()) return;
+  throw command_failed(fmt::format(
+      "{} holds a run {}; run it that way again, or remove its output files and start over with --fresh",
+      folder, earlier->empty() ? "without --nodes" : fmt::format("with --nodes {}", earlier->size())));
 }
 
-void record_layout(const std::string& folder, std::size_t nodes) {
-  const std::string note = std::to_string(nodes) + "\n";
+void record_layout(const std::string& folder, const std::vector<planned_node>& nodes) {
+  std::string note;
+  for (const planned_node& node : nodes) note += node.name + '\n';
   const auto noted = read_small_file(folder + "/nodes");
   if (!noted || *noted != note) need(write_private_file(folder + "/nodes", note));
 }

@@ -19,7 +19,7 @@ local_cluster_plan plan_nodes(const checked_job& job, const options& count, cons
 std::unique_ptr<remote_cluster> start_nodes(const local_cluster_plan& plan, const std::string& job);
 
 /// Refuses to go on from an earlier run without all of its nodes' state. No nodes means one process.
-void check_same_layout(const std::string& folder, std::size_t nodes, submit_mode mode);
-void record_layout(const std::string& folder, std::size_t nodes);
+void check_same_layout(const std::string& folder, const std::vector<planned_node>& nodes, submit_mode mode);
+void record_layout(const std::string& folder, const std::vector<planned_node>& nodes);
 
 }  // namespace meander

@@ -216,14 +216,31 @@ TEST_F(node_config, beyond_loopback_needs_all_credentials_or_insecure) {
 }
 
 TEST(local_nodes, get_the_names_and_labels_that_the_job_asks_for) {
+  const scratch_folder folder;
   checked_job job;
   job.graph.components = {{.name = "x", .required_labels = {{"zone", "east"}}},
-                          {.name = "y", .nodes = {"n2"}, .required_labels = {{"zone", "west"}}}};
-  const auto nodes = plan_nodes(job, options::scalar("3"), "/data").nodes;
+                          {.name = "y", .nodes = {"n2", "edge"}, .required_labels = {{"zone", "west"}}}};
   strings seen;
-  for (const planned_node& node : nodes) seen.push_back(node.name + " " + node.labels.at("zone"));
-  EXPECT_EQ(seen, (strings{"n2 west", "n3 east", "n4 east"}));
-  EXPECT_THROW(plan_nodes(job, options::scalar("1"), "/data"), job_error);
+  for (const planned_node& node : plan_nodes(job, options::scalar("3"), folder.path()).nodes) {
+    seen.push_back(node.name + " " + node.labels.at("zone"));
+  }
+  EXPECT_EQ(seen, (strings{"edge west", "n2 west", "n3 east"}));
+  EXPECT_THROW(plan_nodes(job, options::scalar("2"), folder.path()), job_error);
+}
+
+TEST(local_nodes, keep_their_places_from_run_to_run) {
+  const scratch_folder folder;
+  record_layout(folder.path(), {{"b"}, {"a"}});
+  checked_job job;
+  job.graph.components = {{.name = "x", .nodes = {"a", "c"}}};
+  const auto nodes = plan_nodes(job, options::scalar("3"), folder.path()).nodes;
+  EXPECT_EQ((strings{nodes[0].name, nodes[1].name, nodes[2].name}), (strings{"b", "a", "c"}));
+  EXPECT_THROW(plan_nodes(job, options::scalar("2"), folder.path()), job_error);
+
+  EXPECT_NO_THROW(check_same_layout(folder.path(), nodes, submit_mode::rerun));
+  EXPECT_THROW(check_same_layout(folder.path(), {{"b"}}, submit_mode::rerun), command_failed);
+  EXPECT_THROW(check_same_layout(folder.path(), {}, submit_mode::resume), command_failed);
+  EXPECT_NO_THROW(check_same_layout(folder.path(), {}, submit_mode::fresh));
 }
 
 TEST(child_process, logs_its_output_and_tells_how_it_ended) {
