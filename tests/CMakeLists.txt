@@ -41,3 +41,6 @@ meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
 meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
 
 meander_tests(sim FOLDER sim LABEL sim USES meander_actors meander_components)
+
+meander_tests(system FOLDER system LABEL system USES meander_cli)
+add_subdirectory(system)

@@ -21,6 +21,8 @@
 #include "storage/base/result.hpp"
 
 namespace meander {
+// The command line has a child_process of its own, which the linker must not take for this one.
+inline namespace test_support {
 
 struct child_options {
   std::string folder;                              ///< The working folder, if not the test's.
@@ -159,4 +161,5 @@ class child_process {
   std::optional<int> status_;
 };
 
+}  // namespace test_support
 }  // namespace meander

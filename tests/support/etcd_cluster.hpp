@@ -14,10 +14,18 @@
 
 namespace meander {
 
+/// On an address of this process's own, no other test takes a port while its owner is down.
+inline std::string own_loopback_address() {
+  const auto id = ::getpid();
+  return "127." + std::to_string(1 + id / 65536) + "." + std::to_string(id / 256 % 256) + "." +
+         std::to_string(id % 256);
+}
+
 struct etcd_options {
   std::size_t members = 1;
   bool tls = false;  ///< With client certificates required. Needs the openssl program.
   std::vector<std::string> flags;
+  std::string host = own_loopback_address();
 };
 
 /// Real etcd processes on loopback, serving when the constructor returns. Throws if they do not start.
@@ -85,13 +93,6 @@ class etcd_cluster {
  private:
   static std::string name(std::size_t index) { return "member" + std::to_string(index); }
 
-  /// On an address of this process's own, no other test takes a port while its member is down.
-  static std::string own_loopback_address() {
-    const auto id = ::getpid();
-    return "127." + std::to_string(1 + id / 65536) + "." + std::to_string(id / 256 % 256) + "." +
-           std::to_string(id % 256);
-  }
-
   std::vector<std::string> free_ports(std::size_t count) const {
     std::vector<int> sockets(count);
     std::vector<std::string> ports;
@@ -129,7 +130,7 @@ class etcd_cluster {
 
   etcd_options options_;
   scratch_folder folder_;
-  std::string host_ = own_loopback_address();
+  std::string host_ = options_.host;
   etcd_settings settings_;
   std::vector<std::string> peers_;
   std::vector<std::unique_ptr<child_process>> members_;

@@ -1,0 +1,7 @@
+add_library(gate MODULE plugin/gate.cpp)
+target_link_libraries(gate PRIVATE meander_headers)
+target_compile_options(gate PRIVATE -O0)
+set_target_properties(gate PROPERTIES CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${MEANDER_TEST_PLUGINS})
+
+# The tests find these relative to their own program.
+add_dependencies(system_tests meander_program test_plugins gate)
