@@ -3,7 +3,7 @@ meander_layer(components FOLDERS components components/files components/aggregat
 meander_library(base storage data protocol net actors components)
 
 set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
-meander_layer(cli FOLDERS meander meander/commands meander/http USES meander_actors meander_components
+meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/http USES meander_actors meander_components
               PRIVATE ${cli_libraries})
 target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
 # No record passes through here, so build time matters more than speed.

@@ -2,8 +2,12 @@
 
 // The faults that users and tests inject. Real nodes and the simulator understand the same ones.
 
+#include <array>
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "storage/base/clock.hpp"
@@ -38,15 +42,15 @@ struct fault {
   };
 
   kind what = kind::heal;
-  /// A node's name. In a schedule it may also be "controller", or a task as "COMPONENT/INDEX", which stand for
-  /// the node that has that role when the fault strikes.
+  /// A node's name. In a schedule it may also be "controller", or a task as "COMPONENT/INDEX", which stand
+  /// for the node that has that role when the fault strikes.
   std::string node;
   /// For faults of links: the other end, named likewise. Empty for all other nodes.
   std::string peer;
   /// Only what `node` sends is affected.
   bool one_way = false;
-  /// How long it lasts; zero for "until healed". For a fault that ends the process, how long a schedule leaves
-  /// the node down before starting it again.
+  /// How long it lasts; zero for "until healed". For a fault that ends the process, how long a schedule
+  /// leaves the node down before starting it again.
   duration length{0};
   duration added_delay{0};
   std::uint64_t bytes_per_second = 0;  ///< Zero for no cap.
@@ -54,12 +58,57 @@ struct fault {
   failpoint point = failpoint::origin_sealed;
   /// For `kill` in a schedule: the node comes back with an empty data folder.
   bool wipe = false;
+
+  bool operator==(const fault&) const = default;
+};
+
+// As users write them, in the order of the enumerations.
+inline constexpr std::array<std::string_view, 9> fault_kind_names = {
+    "kill", "pause", "partition", "delay", "half-open", "disk", "crash-at", "load", "heal"};
+inline constexpr std::array<std::string_view, 6> disk_fault_names = {
+    "full", "slow", "failing", "corrupt", "lose-unsynced", "tear-unsynced"};
+
+inline std::string_view name_of(fault::kind what) {
+  return fault_kind_names[static_cast<std::size_t>(what)];
+}
+inline std::string_view name_of(disk_fault what) {
+  return disk_fault_names[static_cast<std::size_t>(what)];
+}
+inline std::string_view name_of(failpoint point) {
+  return all_failpoints()[static_cast<std::size_t>(point)].name;
+}
+
+/// Whether the node's process ends: at once, or when it reaches the failpoint.
+inline bool ends_process(const fault& strike) {
+  const bool power_cut = strike.disk == disk_fault::lose_unsynced || strike.disk == disk_fault::tear_unsynced;
+  return strike.what == fault::kind::kill || strike.what == fault::kind::crash_at ||
+         (strike.what == fault::kind::disk && power_cut);
+}
+
+inline constexpr std::string_view controller_role = "controller";
+
+/// "COMPONENT/INDEX", where a schedule names a node by a task that it runs.
+struct task_role {
+  std::string component;
+  std::size_t index = 0;
+
+  static std::optional<task_role> parse(std::string_view name) {
+    const std::size_t slash = name.rfind('/');
+    if (slash == 0 || slash == std::string_view::npos) return std::nullopt;
+    task_role role{.component = std::string(name.substr(0, slash))};
+    const char* const end = name.data() + name.size();
+    const auto [rest, error] = std::from_chars(name.data() + slash + 1, end, role.index);
+    if (error != std::errc() || rest != end) return std::nullopt;
+    return role;
+  }
 };
 
 struct timed_fault {
   /// Counted from when the job has started.
   duration at{0};
   fault strike;
+
+  bool operator==(const timed_fault&) const = default;
 };
 
 using fault_schedule = std::vector<timed_fault>;

@@ -1,0 +1,108 @@
+#include "apps/meander/chaos/scenario.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <yaml-cpp/emitter.h>
+
+#include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/job_file.hpp"
+#include "apps/meander/job_file_parts.hpp"
+#include "storage/base/disk.hpp"
+
+namespace meander {
+namespace {
+
+void check_target(const options& given, const std::vector<std::string>& nodes) {
+  const std::string& name = given.text();
+  if (name == controller_role || task_role::parse(name) || std::ranges::count(nodes, name) > 0) return;
+  given.fail("unknown node '" + name + "'; the valid ones are " + comma_separated(nodes) +
+             ", controller, or a task as COMPONENT/INDEX");
+}
+
+timed_fault read_timed_fault(const options& form, const std::vector<std::string>& nodes) {
+  timed_fault timed{.strike = read_fault(form, {"at"})};
+  timed.at = form["at"].duration();
+  if (!timed.strike.node.empty()) check_target(form[name_of(timed.strike.what)], nodes);
+  if (!timed.strike.peer.empty()) check_target(form["peer"], nodes);
+  return timed;
+}
+
+result<std::string> scenario_bytes(const std::string& path) {
+  auto file = system_disk().open(path, disk::access::read);
+  if (!file) return file.error();
+  std::string bytes(max_job_file_bytes + 1, '\0');
+  const auto size = (*file)->read(0, bytes);
+  if (!size) return size.error();
+  bytes.resize(*size);
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<std::string> scenario::node_names() const {
+  std::vector<std::string> names;
+  for (std::size_t number = 1; number <= nodes; ++number) names.push_back("n" + std::to_string(number));
+  return names;
+}
+
+scenario read_scenario(const std::string& path) {
+  if (path.empty()) throw job_error("the scenario file's name is empty");
+  const std::filesystem::path absolute = std::filesystem::absolute(path);
+  const auto bytes = scenario_bytes(absolute.string());
+  if (!bytes) throw job_error(bytes.error().message);
+  return parse_scenario(*bytes, path, absolute.parent_path().string());
+}
+
+scenario parse_scenario(std::string_view bytes, const std::string& name, const std::string& folder) {
+  const job_file_parts::text_origin origin{.name = name};
+  if (bytes.size() > max_job_file_bytes) origin.fail(1, "a scenario has at most 1 MiB");
+  const options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
+  if (root.type() != options::kind::map)
+    origin.fail(1, "a scenario is a map with the keys 'nodes' and 'faults'");
+  const std::vector<std::string> keys = {"description", "nodes", "store", "job", "set", "faults"};
+  for (const options& entry : root.entries()) {
+    if (std::ranges::count(keys, entry.name()) == 0) {
+      entry.fail("not a key of a scenario; the valid ones are " + comma_separated(keys));
+    }
+  }
+
+  scenario plan;
+  if (root["description"]) plan.description = root["description"].text();
+  if (root["nodes"])
+    plan.nodes = static_cast<std::size_t>(root["nodes"].integer_between(1, scenario::max_nodes));
+  if (root["store"])
+    plan.store = static_cast<scenario::store_kind>(root["store"].one_of({"embedded", "etcd"}));
+  if (root["job"])
+    plan.job = (std::filesystem::path(folder) / root["job"].text()).lexically_normal().string();
+  for (const options& assignment : root["set"].items()) plan.set.push_back(assignment.text());
+  for (const options& form : root["faults"].items()) {
+    plan.faults.push_back(read_timed_fault(form, plan.node_names()));
+  }
+  std::ranges::stable_sort(plan.faults, {}, &timed_fault::at);
+  return plan;
+}
+
+std::string to_yaml(const scenario& plan) {
+  YAML::Emitter out;
+  out << YAML::BeginMap;
+  if (!plan.description.empty()) out << "description" << plan.description;
+  out << "nodes" << plan.nodes;
+  out << "store" << (plan.store == scenario::store_kind::etcd ? "etcd" : "embedded");
+  if (!plan.job.empty()) out << "job" << plan.job;
+  if (!plan.set.empty()) {
+    out << "set" << YAML::BeginSeq;
+    for (const std::string& assignment : plan.set) out << assignment;
+    out << YAML::EndSeq;
+  }
+  out << "faults" << YAML::BeginSeq;
+  for (const timed_fault& timed : plan.faults) {
+    out << YAML::Flow << YAML::BeginMap << "at" << milliseconds_text(timed.at);
+    for (const options& entry : fault_form(timed.strike).entries()) out << entry.name() << entry.text();
+    out << YAML::EndMap;
+  }
+  out << YAML::EndSeq << YAML::EndMap;
+  return std::string(out.c_str()) + "\n";
+}
+
+}  // namespace meander

@@ -1,0 +1,41 @@
+#pragma once
+
+// A scenario file: a cluster, perhaps a job, and the faults that strike it. See docs/faults.md.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/protocol/fault.hpp"
+
+namespace meander {
+
+struct scenario {
+  enum class store_kind : std::uint8_t { embedded, etcd };
+  static constexpr std::size_t max_nodes = 16;
+
+  std::string description;
+  /// They are named n1, n2 and so on. The embedded store is in n1.
+  std::size_t nodes = 3;
+  store_kind store = store_kind::embedded;
+  /// The job file's absolute path, or empty.
+  std::string job;
+  /// Overrides for the job, as --set takes them.
+  std::vector<std::string> set;
+  /// In order of time.
+  fault_schedule faults;
+
+  std::vector<std::string> node_names() const;
+};
+
+/// Throws `job_error`, naming file and line. Tasks (COMPONENT/INDEX) are not checked against the job.
+scenario read_scenario(const std::string& path);
+/// The same for a file's bytes. `name` stands for the file in messages, and `folder` is absolute.
+scenario parse_scenario(std::string_view bytes, const std::string& name, const std::string& folder);
+
+/// YAML that reads back as the same scenario, with times rounded down to milliseconds.
+std::string to_yaml(const scenario& plan);
+
+}  // namespace meander
