@@ -11,6 +11,7 @@ LAYERS = [
     ["tests", "docs"],
     ["apps"],
     ["policies"],
+    ["actors/simulation"],
     ["actors/broker", "actors/control", "actors/parmod", "actors/runtime", "actors/stream"],
     ["actors/net"],
     ["actors/protocol"],

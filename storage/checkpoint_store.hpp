@@ -46,8 +46,10 @@ struct manifest {
   std::map<std::uint16_t, std::vector<piece_id>> chains;
   /// What the runtime itself remembers of the task.
   std::string progress;
+  /// The task's number, so that two idle tasks' manifests do not get the same name.
+  std::uint16_t task = 0;
 
-  void serialize(auto& archive) { archive(chains, progress); }
+  void serialize(auto& archive) { archive(chains, progress, task); }
 };
 
 /// The pieces that one node holds. Calls block. Not thread-safe.

@@ -40,7 +40,11 @@ meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
 
 meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
 
-meander_tests(sim FOLDER sim LABEL sim USES meander_actors meander_components)
 
 meander_tests(system FOLDER system LABEL system USES meander_cli)
 add_subdirectory(system)
+meander_layer(trials FOLDERS sim/harness USES meander_simulation meander_components)
+add_executable(simulate sim/harness/main.cpp)
+target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(simulate PRIVATE meander_trials)
+meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)

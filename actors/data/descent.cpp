@@ -31,6 +31,14 @@ void append_timer(std::string& path, const step_output::timer& fired) {
   path.append(2, 0);
 }
 
+/// What a clock timer puts out happens where event time stands, so that it is never late.
+timestamp time_of(const step_output::timer& fired, const step_input& in) {
+  if (!fired.on_clock) return fired.time;
+  if (in.watermark != end_of_time) return in.watermark;
+  return in.previous_watermark != no_time ? std::min(in.previous_watermark, end_of_time - 1)
+                                          : end_of_time - 1;
+}
+
 std::size_t rows_in(const lineage* input) {
   return input == nullptr ? 0 : input->origins.size();
 }
@@ -44,11 +52,11 @@ std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
 }
 
 lineage descend(std::span<const cause> causes, std::uint16_t component, const lineage* input,
-                std::span<const std::uint16_t> input_numbers, std::span<const step_output::timer> timers) {
+                const step_input& in, std::span<const step_output::timer> timers) {
   const std::size_t rows = rows_in(input);
   const bool from_timers = !causes.empty() && causes.back() >= rows;
   const bool timed_input = input != nullptr && !input->times.empty();
-  const bool forks = from_timers || !input_numbers.empty() || (input != nullptr && !input->paths.empty()) ||
+  const bool forks = from_timers || !in.inputs.empty() || (input != nullptr && !input->paths.empty()) ||
                      std::adjacent_find(causes.begin(), causes.end()) != causes.end();
 
   lineage made;
@@ -58,8 +66,9 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
   if (timed_input || from_timers) {
     for (const cause of : causes) {
       const bool inherits = of < rows && timed_input;
-      const bool from_event_timer = of >= rows && !timers[of - rows].on_clock;
-      made.times.push_back(inherits ? input->times[of] : from_event_timer ? timers[of - rows].time : no_time);
+      made.times.push_back(inherits    ? input->times[of]
+                           : of < rows ? no_time
+                                       : time_of(timers[of - rows], in));
       made.watermarks.push_back(inherits ? input->watermarks[of] : no_time);
     }
   }
@@ -73,7 +82,7 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
     } else {
       append_timer(made.paths, timers[of - rows]);
     }
-    append_fork(made.paths, component, of < input_numbers.size() ? input_numbers[of] : 0, emission);
+    append_fork(made.paths, component, of < in.inputs.size() ? in.inputs[of] : 0, emission);
     made.path_ends.push_back(static_cast<std::uint32_t>(made.paths.size()));
   }
   if (made.paths.empty()) made.path_ends.clear();

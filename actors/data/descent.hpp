@@ -13,6 +13,6 @@ std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
 
 /// The lineage of records that a component put out for these causes, which must not fall.
 lineage descend(std::span<const cause> causes, std::uint16_t component, const lineage* input,
-                std::span<const std::uint16_t> input_numbers, std::span<const step_output::timer> timers);
+                const step_input& in, std::span<const step_output::timer> timers);
 
 }  // namespace meander

@@ -119,7 +119,7 @@ port_batches stamper::stamp(const batch& input, const step_input& in, step_outpu
     require(out.causes.size() == rows && std::is_sorted(out.causes.begin(), out.causes.end()) &&
                 out.causes.back() < input.size() + out.timers.size(),
             "each record has a cause, and causes never fall");
-    lineage columns = descend(out.causes, index_, input.lineage.get(), in.inputs, out.timers);
+    lineage columns = descend(out.causes, index_, input.lineage.get(), in, out.timers);
     if (assigns_time) assign_times(std::move(out.times), columns, progress);
     outputs[0] = seal(std::move(out.rows), std::make_shared<lineage>(std::move(columns)), progress);
   }
@@ -169,8 +169,7 @@ batch stamper::reject(const batch& input, const step_input& in, const step_outpu
   }
   if (causes.empty() || component_.on_error != error_policy::dead_letter) return {};
 
-  auto columns =
-      std::make_shared<lineage>(descend(causes, index_, input.lineage.get(), in.inputs, out.timers));
+  auto columns = std::make_shared<lineage>(descend(causes, index_, input.lineage.get(), in, out.timers));
   const auto originals = input.empty() ? nullptr : input.rows->to_table();
   dead_letters letters;
   for (std::size_t index = 0; index < causes.size(); ++index) {
@@ -190,7 +189,7 @@ batch stamper::set_aside_late(const batch& input, const step_input& in, const st
   if (out.late.empty()) return {};
   require(std::is_sorted(out.late.begin(), out.late.end()) && out.late.back() < input.size(),
           "late rows are input rows, in order");
-  auto columns = std::make_shared<lineage>(descend(out.late, index_, input.lineage.get(), in.inputs, {}));
+  auto columns = std::make_shared<lineage>(descend(out.late, index_, input.lineage.get(), in, {}));
   if (progress.counts.late == 0)
     progress.counts.first_late = describe_origin(graph_, columns->origins.front());
   progress.counts.late += out.late.size();

@@ -49,7 +49,7 @@ void checkpointer::receive(node_id from, const msg::held& reply) {
 
 void checkpointer::finish(std::string progress) {
   pieces_.push_back(make_piece(self_.task.job, component_, piece_id::manifest_group, step_,
-                               encode(manifest{chains_, std::move(progress)})));
+                               encode(manifest{chains_, std::move(progress), self_.task.index})));
   unstable_[step_] = {pieces_.back().id};
   out_.reach(failpoint::checkpoint_taken);
   out_.send({self_.node, role::checkpoint_keeper}, msg::store_pieces{std::exchange(pieces_, {})});

@@ -28,6 +28,9 @@ class follower {
     if (opened.header.step == news_.sealed + open_.size() + 1) open_.push_back(opened.header);
   }
 
+  /// Whether the next step is open, and is one in which repeatable sources put out a chunk.
+  bool owes_chunk() const { return !open_.empty() && !open_.front().blank; }
+
   /// The header of the next step, which the caller must then seal.
   std::optional<step_header> take() {
     if (open_.empty()) return std::nullopt;

@@ -17,8 +17,7 @@ result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const j
   std::uint64_t chunks = stable.chunks;
   for (const log_entry& entry : entries) {
     const auto damaged = [&](std::string_view cause) {
-      return failure{failure::kind::damaged,
-                     fmt::format("its log is damaged at step {}: {}", entry.step, cause)};
+      return failure{failure::kind::damaged, fmt::format("step {}: {}", entry.step, cause)};
     };
     auto sealed = decode<sealed_step>(entry.bytes);
     if (!sealed) return damaged(sealed.error().message);

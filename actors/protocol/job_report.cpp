@@ -110,9 +110,9 @@ void explain_wait(const job_record& job, const cluster_view& cluster, const std:
     status.reason =
         first_for_tasks(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
           const task_report* report = cluster.report_of(id, task);
-          const bool stalled = report == nullptr || !report->at_bound.empty() || !job.started();
+          const bool stalled = report == nullptr || !report->waits_for.empty() || !job.started();
           if (stalled && !store_trouble.empty()) return "the store cannot be written: " + store_trouble;
-          return report == nullptr ? std::string() : report->at_bound;
+          return report == nullptr ? std::string() : report->waits_for;
         });
   }
   status.state = status.reason.empty() ? job_state::running : job_state::waiting;

@@ -101,6 +101,7 @@ void origin_log::take_over(node_id from, const msg::log_reply& reply) {
   auto adopted = reply.failed ? *reply.failed : adopt_(reply.entries);
   if (!adopted) {
     unreadable_.insert(from);
+    unreadable_cause_ = adopted.error().message;
     if (covers(unreadable_, plan_.holders)) failed_ = adopted.error();
     return;
   }

@@ -42,6 +42,8 @@ class origin_log {
   std::uint64_t installed_epoch() const { return phase_ >= phase::recording ? plan_.epoch : 0; }
   /// Set if no holder can give the log.
   const std::optional<failure>& failed() const { return failed_; }
+  /// Why one holder could not, while the others have yet to answer.
+  std::string unreadable_copy() const { return recovered_ ? "" : unreadable_cause_; }
 
  private:
   enum class phase : std::uint8_t { fencing, installing, recording, serving };
@@ -66,6 +68,7 @@ class origin_log {
   bool recovered_ = false;
   std::optional<failure> failed_;
   node_set unreadable_;
+  std::string unreadable_cause_;
 
   std::map<step_number, std::string> entries_;
   std::size_t bytes_ = 0;

@@ -39,13 +39,13 @@ struct task_report {
   /// The epoch in which a source has copied its log to all its keepers.
   std::uint64_t installed_epoch = 0;
   std::optional<job_end> end;
-  /// The bound at which a source waits, if it does.
-  std::string at_bound;
+  /// Why a source waits, if it does and the controller cannot tell.
+  std::string waits_for;
   /// Why the attempt has ended. After `unavailable` there is another; anything else fails the job.
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
-    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, at_bound, failed);
+    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, failed);
   }
 };
 

@@ -170,10 +170,7 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
   }
   std::optional<failure> failed;
   if (!want.lacking.empty()) {
-    if (want.refused.size() < want.sources.size()) {
-      ask_next_source(manifest, want);
-      return false;
-    }
+    if (ask_next_source(manifest, want)) return false;
     const auto own_copy = store_.get(want.lacking.front());
     if (own_copy.failed_as(failure::kind::unavailable)) return own_copy.error();
     // Another checkpoint that shares the piece has fetched it meanwhile.
@@ -181,23 +178,31 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
       want.lacking.clear();
       return pursue(manifest, want);
     }
-    failed = {failure::kind::damaged, fmt::format("no node has a whole copy of a checkpoint: {}",
-                                                  want.cause.value_or(own_copy.error()).message)};
+    const bool some_are_away = want.refused.size() < want.sources.size();
+    if (some_are_away && want.refused.empty() && own_copy.failed_as(failure::kind::missing)) return false;
+    failed = {
+        some_are_away ? failure::kind::unavailable : failure::kind::damaged,
+        fmt::format("a checkpoint is damaged, and no node {}has a whole copy: {}",
+                    some_are_away ? "within reach " : "", want.cause.value_or(own_copy.error()).message)};
   }
   if (auto answered = answer(manifest, want, failed); !answered) return answered.error();
   return true;
 }
 
-void checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) {
-  if (now() < want.not_before) return wake_at(want.not_before);
+bool checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) {
   const auto source = std::find_if(want.sources.begin(), want.sources.end(), [&](node_id node) {
     return links_.contains(node) && !want.refused.contains(node);
   });
-  if (source == want.sources.end()) return;
+  if (source == want.sources.end()) return false;
+  if (now() < want.not_before) {
+    wake_at(want.not_before);
+    return true;
+  }
   want.asked = *source;
   const auto end =
       want.lacking.begin() + static_cast<std::ptrdiff_t>(slice_length(want.lacking, std::identity{}));
   send({*source, role::checkpoint_keeper}, msg::fetch_pieces{manifest, {want.lacking.begin(), end}});
+  return true;
 }
 
 result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,

@@ -43,7 +43,8 @@ class checkpoint_keeper final : public keeper {
   wanted& want(const piece_id& manifest, const std::vector<node_id>& sources);
   void give(const address& to, const msg::fetch_pieces& request);
   void take(node_id from, msg::fetched_pieces reply);
-  void ask_next_source(const piece_id& manifest, wanted& want);
+  /// Returns false if no source is within reach that has not refused.
+  bool ask_next_source(const piece_id& manifest, wanted& want);
   void follow(const std::shared_ptr<const job_record>& plan);
 
   /// Each fails only if the disk is out of order.

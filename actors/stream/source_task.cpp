@@ -70,12 +70,25 @@ void source_task::react(const address& from, message& content) {
 }
 
 void source_task::advance() {
-  if (log_ && log_->failed()) throw fatal_error(log_->failed()->message);
-  if (log_) report_.installed_epoch = log_->installed_epoch();
+  if (log_) {
+    const auto about_log = [&](std::string_view state, const std::string& cause) {
+      return fmt::format("the log of '{}' is {}: {}", setup().component().name, state, cause);
+    };
+    if (const auto& cause = log_->failed()) {
+      return fail(
+          {cause->what,
+           about_log(cause->what == failure::kind::unavailable ? "unreadable" : "damaged", cause->message)});
+    }
+    const std::string unreadable = log_->unreadable_copy();
+    report_.waits_for =
+        unreadable.empty() ? "" : about_log("damaged on one node, and no other has answered", unreadable);
+    report_.installed_epoch = log_->installed_epoch();
+  }
   if (!is_open_) return;
   while (publish_next() || replay_next() || seal_next()) {
   }
-  intake_->replenish(!is_copy() && plan().started() && !log_is_over(1) && !report_.end, now());
+  const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
+  intake_->replenish(may_read, now());
   if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
 }
@@ -152,7 +165,7 @@ bool source_task::replay_next() {
 }
 
 bool source_task::seal_next() {
-  if (is_copy() || !replay_.empty() || !has_room()) return false;
+  if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
   if (!design().repeatable && log_->appended() - log_->durable() >= most_live_steps_syncing) return false;
   const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5)};
   const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
@@ -198,7 +211,7 @@ bool source_task::publish_next() {
 
 void source_task::keep_in_touch() {
   const bool at_bound = log_is_over(1) || (leader_ && leader_->at_bound());
-  report_.at_bound =
+  report_.waits_for =
       !at_bound ? std::string()
                 : fmt::format("the log of '{}' is full, and is trimmed at the next stable checkpoint",
                               setup().component().name);
@@ -211,6 +224,12 @@ void source_task::keep_in_touch() {
 
 bool source_task::has_room() const {
   return staged_.size() < window();
+}
+
+/// The leader opened the step on the word of an earlier attempt, whose chunk has yet to be read again.
+bool source_task::awaits_chunk() const {
+  return in_lockstep_ && follower_ && follower_->owes_chunk() && !sealed_.finished() &&
+         intake_->steps_ready() == 0;
 }
 
 std::size_t source_task::steps_ready() const {

@@ -39,6 +39,7 @@ class source_task final : public task_actor {
 
   const blueprint& design() const { return setup().component().blueprint; }
   bool has_room() const;
+  bool awaits_chunk() const;
   bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && intake_->silent(now()); }
   std::size_t steps_ready() const;
   bool log_is_over(double share) const;
@@ -53,6 +54,7 @@ class source_task final : public task_actor {
   std::optional<intake> intake_;
   /// Null until the reader has opened it, and for a source that had finished.
   std::shared_ptr<source_operation> source_;
+  bool in_lockstep_ = in_lockstep(*setup().graph);
   bool is_open_ = false;
   bool is_new_ = true;
 

@@ -12,7 +12,7 @@ namespace {
 constexpr duration counts_interval = std::chrono::milliseconds(100);
 
 auto decisive_part(const task_report& report) {
-  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.at_bound, report.failed);
+  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.failed);
 }
 
 }  // namespace
@@ -73,7 +73,8 @@ void task_actor::handle_message(const address& from, message& content) {
       [&](msg::checkpoint_loaded& part) { loaded(std::move(part)); },
       [&](const msg::held& reply) {
         checkpointer_.receive(from.node, reply);
-        if (const auto& cause = checkpointer_.failed()) fail(*cause);
+        // Starting again from the stable checkpoint mends our copy, or shows that none is whole.
+        if (const auto& cause = checkpointer_.failed()) fail({failure::kind::unavailable, cause->message});
       });
   react(from, content);
 }

@@ -104,7 +104,7 @@ class sequential_operation final : public user_operation<Component> {
  private:
   /// There is no record to reject here, so an exception fails the job.
   void finish(typed_step<In, Out>& step) {
-    step.begin_timer({.time = end_of_time});
+    step.begin_timer({.on_clock = true, .time = end_of_time});
     if constexpr (std::is_void_v<Out>) {
       with_context(step, call_finish, component_);
     } else {

@@ -1,0 +1,133 @@
+#include "actors/simulation/simulated_machine.hpp"
+
+#include <utility>
+
+namespace meander {
+
+simulated_machine::simulated_machine(simulated_world& world, node_settings settings)
+    : world_(world), settings_(std::move(settings)) {}
+
+void simulated_machine::start() {
+  if (is_up()) return;
+  runs_.push_back(std::unique_ptr<run>(new run{
+      simulated_process(world_.time), failpoints([this](failpoint point) { reached(point); }), data_}));
+  run& next = *runs_.back();
+  for (const failpoint_details& each : all_failpoints()) next.crash_points.arm(each.point);
+  apply_slowness();
+  if (boot(next)) return;
+  next.process.end();
+  world_.time.after(std::chrono::milliseconds(200), [this] { start(); });
+}
+
+result<> simulated_machine::boot(run& next) {
+  if (world_.etcd != nullptr) {
+    next.connection = connect_to(world_.etcd->contents(), world_.etcd, next.process, world_.time);
+  } else if (!settings_.join) {
+    auto opened = open_embedded_store(*data_, world_.time);
+    if (!opened) return opened.error();
+    next.embedded = std::move(*opened);
+    next.connection = connect_to(*next.embedded, nullptr, next.process, world_.time);
+  }
+  const auto open_network = [this](node_card card) -> result<std::unique_ptr<network>> {
+    card.address = address();
+    return world_.hub.open(card);
+  };
+  auto started = node::start(settings_, world_.installed,
+                             {.host = next.process,
+                              .time = world_.time,
+                              .files = mounted_,
+                              .data = *data_,
+                              .shared = next.connection.get(),
+                              .store_is_embedded = world_.etcd == nullptr,
+                              .open_network = open_network,
+                              .crash_points = next.crash_points,
+                              .boot = world_.time.random().next() | 1});
+  if (!started) return started.error();
+  next.actors = std::move(*started);
+  return {};
+}
+
+void simulated_machine::kill(duration downtime) {
+  if (!is_up()) return;
+  run& last = *runs_.back();
+  last.process.end();
+  last.actors->close();
+  last.actors->disconnect();
+  if (std::exchange(paused_, false)) world_.hub.resume(address());
+  data_->process_crash();
+  own_files_.process_crash();
+  if (downtime.count() > 0) world_.time.after(downtime, [this] { start(); });
+}
+
+void simulated_machine::cut_power(bool tears, duration downtime) {
+  if (is_up()) world_.hub.power_off(address());
+  kill(downtime);
+  dice& random = world_.time.random();
+  data_->power_cut(tears ? random.below(4) : 0);
+  own_files_.power_cut(random.next(), tears ? memory_disk::unsynced::torn : memory_disk::unsynced::dropped);
+}
+
+void simulated_machine::wipe() {
+  invariant(!is_up(), "a disk is wiped while its node is down");
+  data_ = std::make_shared<memory_database>();
+}
+
+void simulated_machine::set_paused(bool paused) {
+  if (!is_up() || std::exchange(paused_, paused) == paused) return;
+  runs_.back()->process.set_paused(paused);
+  if (paused) {
+    world_.hub.pause(address());
+  } else {
+    world_.hub.resume(address());
+  }
+}
+
+void simulated_machine::set_load(duration slowness) {
+  load_ = slowness;
+  apply_slowness();
+}
+
+bool simulated_machine::break_disk(disk_fault how, duration slowness) {
+  if (how == disk_fault::full) {
+    data_->fill();
+    own_files_.fill();
+  } else if (how == disk_fault::failing) {
+    data_->fail_syncs();
+    own_files_.fail();
+  } else if (how == disk_fault::slow) {
+    disk_slowness_ = slowness;
+    apply_slowness();
+  } else {
+    // Checkpoints, then logs.
+    const auto keys = data_->keys("c", "m");
+    return keys && !keys->empty() && data_->corrupt(world_.time.random().pick(*keys));
+  }
+  return true;
+}
+
+void simulated_machine::mend_disk() {
+  data_->heal();
+  own_files_.heal();
+  disk_slowness_ = {};
+  apply_slowness();
+}
+
+void simulated_machine::reached(failpoint point) {
+  world_.reached.set(static_cast<std::size_t>(point));
+  if (!armed_ || armed_->first != point || !is_up()) return;
+  world_.crashed_at.set(static_cast<std::size_t>(point));
+  const duration downtime = std::exchange(armed_, std::nullopt)->second;
+  // What a protocol has not synced by this point must not matter, so half of these are power cuts.
+  if (world_.time.random().one_in(2)) {
+    cut_power(true, downtime);
+  } else {
+    kill(downtime);
+  }
+  throw simulated_crash{};
+}
+
+void simulated_machine::apply_slowness() {
+  if (!runs_.empty()) runs_.back()->process.set_slowness(load_, disk_slowness_);
+}
+
+}  // namespace meander

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "actors/control/node.hpp"
+#include "actors/net/simulated_network.hpp"
+#include "actors/protocol/fault.hpp"
+#include "actors/simulation/mounted_disk.hpp"
+#include "actors/simulation/simulated_store.hpp"
+#include "storage/base/memory_disk.hpp"
+
+namespace meander {
+
+using failpoint_set = std::bitset<64>;
+
+/// What the machines of a simulation have in common.
+struct simulated_world {
+  timeline& time;
+  simulated_hub& hub;
+  /// Null if the store is embedded in the node that joins no other.
+  simulated_etcd* etcd;
+  memory_disk& shared_files;
+  std::shared_ptr<const installed_types> installed;
+  /// The failpoints that any node has passed, and those at which one has crashed.
+  failpoint_set reached;
+  failpoint_set crashed_at;
+};
+
+/// A machine with its disks, and the node that runs on it from time to time.
+class simulated_machine {
+ public:
+  simulated_machine(simulated_world& world, node_settings settings);
+
+  const std::string& name() const { return settings_.name; }
+  std::string address() const { return name() + ":7400"; }
+  /// Null while the machine is down.
+  node* running() const { return is_up() ? runs_.back()->actors.get() : nullptr; }
+  bool is_paused() const { return paused_; }
+  disk& files() { return mounted_; }
+  memory_database& data() { return *data_; }
+
+  /// Does nothing if the node is running. If its disk is out of order, it tries again as systemd would.
+  void start();
+  /// Each leaves the machine down for `downtime`; for ever if that is zero.
+  void kill(duration downtime);
+  void cut_power(bool tears, duration downtime);
+  /// Also of a later run of the node, until one reaches it.
+  void crash_at(failpoint point, duration downtime) { armed_ = {point, downtime}; }
+  /// Requires that the machine is down.
+  void wipe();
+
+  void set_paused(bool paused);
+  void set_load(duration slowness);
+  /// Returns false if there was nothing to corrupt.
+  bool break_disk(disk_fault how, duration slowness);
+  void mend_disk();
+  void disarm() { armed_.reset(); }
+
+ private:
+  /// One run of the node. It is kept after its end, when its actors and timers may still refer to it.
+  struct run {
+    simulated_process process;
+    failpoints crash_points;
+    std::shared_ptr<memory_database> data;
+    std::unique_ptr<store> embedded;
+    std::unique_ptr<store> connection;
+    std::unique_ptr<node> actors;
+  };
+
+  bool is_up() const { return !runs_.empty() && !runs_.back()->process.has_ended(); }
+  result<> boot(run& next);
+  void reached(failpoint point);
+  void apply_slowness();
+
+  simulated_world& world_;
+  node_settings settings_;
+  std::shared_ptr<memory_database> data_ = std::make_shared<memory_database>();
+  memory_disk own_files_;
+  mounted_disk mounted_{own_files_, world_.shared_files};
+  std::vector<std::unique_ptr<run>> runs_;
+  std::optional<std::pair<failpoint, duration>> armed_;
+  bool paused_ = false;
+  duration load_{0};
+  duration disk_slowness_{0};
+};
+
+}  // namespace meander

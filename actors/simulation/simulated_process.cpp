@@ -1,0 +1,60 @@
+#include "actors/simulation/simulated_process.hpp"
+
+#include <utility>
+
+namespace meander {
+
+actor_host::mailbox simulated_process::spawn(behaviour handle) {
+  auto actor = std::make_shared<resident>();
+  actor->box = time_.actors().spawn([this, handle = std::move(handle)](envelope letter) {
+    if (ended_ && !std::holds_alternative<msg::stop>(letter.content)) return;
+    time_.note(letter);
+    try {
+      handle(std::move(letter));
+    } catch (const simulated_crash&) {
+      invariant(ended_, "a crash has ended its process");
+    }
+  });
+  return [this, actor](envelope letter) { deliver(actor, std::move(letter)); };
+}
+
+void simulated_process::end() {
+  ended_ = true;
+  set_paused(false);
+}
+
+void simulated_process::set_paused(bool paused) {
+  paused_ = paused;
+  for (const auto& actor : std::vector(with_waiting_mail_)) release(actor);
+}
+
+void simulated_process::deliver(const std::shared_ptr<resident>& to, envelope letter) {
+  if (const duration delay = to->busy || ended_ ? duration(0) : draw_delay(letter.to.role);
+      delay.count() > 0) {
+    to->busy = true;
+    time_.after(delay, [this, to] {
+      to->busy = false;
+      release(to);
+    });
+  }
+  if (ended_ || (!to->busy && !paused_)) return to->box(std::move(letter));
+  if (to->waiting.empty()) with_waiting_mail_.push_back(to);
+  to->waiting.push_back(std::move(letter));
+}
+
+void simulated_process::release(const std::shared_ptr<resident>& actor) {
+  if (!ended_ && (actor->busy || paused_)) return;
+  std::erase(with_waiting_mail_, actor);
+  for (envelope& letter : std::exchange(actor->waiting, {})) actor->box(std::move(letter));
+}
+
+duration simulated_process::draw_delay(role of) {
+  using namespace std::chrono_literals;
+  dice& random = time_.random();
+  const bool uses_disk = of == role::log_keeper || of == role::checkpoint_keeper;
+  duration most = slowness_ + (uses_disk ? disk_slowness_ : 0ms);
+  if (random.one_in(uses_disk ? 2 : 16)) most += random.one_in(64) ? 30ms : 1ms;
+  return most.count() == 0 ? most : random.between(most / 4, most);
+}
+
+}  // namespace meander

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "actors/simulation/timeline.hpp"
+
+namespace meander {
+
+/// Thrown through the actor that reaches an armed failpoint, so that it does nothing more.
+struct simulated_crash {};
+
+/// Hosts the actors of one run of a node. Now and then an actor is slow, and its mail waits.
+class simulated_process final : public actor_host {
+ public:
+  explicit simulated_process(timeline& time) : time_(time) {}
+
+  mailbox spawn(behaviour handle) override;
+  void after(duration delay, std::function<void()> act) override { time_.after(delay, std::move(act)); }
+
+  /// From now on the actors get nothing but `msg::stop`.
+  void end();
+  bool has_ended() const { return ended_; }
+  void set_paused(bool paused);
+  /// Makes every actor, or only those that use the disk, take up to this long over its mail.
+  void set_slowness(duration all, duration disk) {
+    slowness_ = all;
+    disk_slowness_ = disk;
+  }
+
+ private:
+  struct resident {
+    mailbox box;
+    std::vector<envelope> waiting;
+    bool busy = false;
+  };
+
+  void deliver(const std::shared_ptr<resident>& to, envelope letter);
+  void release(const std::shared_ptr<resident>& actor);
+  duration draw_delay(role of);
+
+  timeline& time_;
+  std::vector<std::shared_ptr<resident>> with_waiting_mail_;
+  bool ended_ = false;
+  bool paused_ = false;
+  duration slowness_{0};
+  duration disk_slowness_{0};
+};
+
+}  // namespace meander

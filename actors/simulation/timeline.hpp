@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <random>
+
+#include "actors/runtime/actor_host.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// Random choices that follow from a seed alone, whatever the standard library.
+class dice {
+ public:
+  explicit dice(std::uint64_t seed) : engine_(seed) {}
+
+  std::uint64_t next() { return engine_(); }
+  /// In [0, count).
+  std::uint64_t below(std::uint64_t count) { return next() % count; }
+  /// In [least, most].
+  std::int64_t between(std::int64_t least, std::int64_t most) {
+    return least + static_cast<std::int64_t>(below(static_cast<std::uint64_t>(most - least) + 1));
+  }
+  duration between(duration least, duration most) { return duration(between(least.count(), most.count())); }
+  bool one_in(std::uint64_t count) { return below(count) == 0; }
+  const auto& pick(const auto& choices) { return *(std::begin(choices) + below(std::size(choices))); }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Simulated time, and the one thread on which everything happens. Actors with mail run in a random order
+/// and take no time; the clock moves on to the next event only when none has any.
+class timeline final : public clock {
+ public:
+  explicit timeline(std::uint64_t seed) : dice_(seed) {}
+
+  instant now() const override { return now_; }
+  std::int64_t wall_ms() const override;
+
+  dice& random() { return dice_; }
+  stepped_host& actors() { return *actors_; }
+  /// Events due at the same time happen in the order given.
+  void after(duration delay, std::function<void()> event);
+
+  /// Returns as soon as `done` holds, which is asked whenever the actors are at rest, or false at `deadline`.
+  bool run_until(const std::function<bool()>& done, instant deadline);
+  /// Lets the actors handle the mail that they have.
+  void settle();
+
+  /// Folds a delivery into the fingerprint, by which two runs can be compared, and shows it to the observer.
+  void note(const envelope& letter);
+  void observe(std::function<void(const envelope&)> observer) { observer_ = std::move(observer); }
+  std::uint64_t fingerprint() const { return fingerprint_; }
+
+ private:
+  dice dice_;
+  instant now_{0};
+  std::uint64_t fingerprint_ = 0;
+  std::function<void(const envelope&)> observer_;
+  std::unique_ptr<stepped_host> actors_ = make_stepped_host();
+  std::multimap<instant, std::function<void()>> events_;
+};
+
+}  // namespace meander

@@ -1,0 +1,133 @@
+#include "tests/sim/harness/components.hpp"
+
+#include <algorithm>
+
+#include <meander/meander.hpp>
+
+namespace meander::test {
+
+struct item {
+  std::int64_t k = 0;
+  std::int64_t v = 0;
+};
+MEANDER_FIELDS(item, k, v)
+
+struct sent {
+  std::int64_t k = 0;
+  std::int64_t v = 0;
+  std::string from;
+  std::int64_t sequence = 0;
+  std::int64_t chain = 0;
+};
+MEANDER_FIELDS(sent, k, v, from, sequence, chain)
+
+namespace {
+
+using chain_state = state<std::int64_t, std::int64_t>;
+
+void fan_out(const item& in, output<item>& out) {
+  for (std::int64_t copy = 0; copy < in.v % 4; ++copy) out.emit({(in.k + copy * in.v) % 23, in.v + copy});
+}
+
+void chain(const item& in, chain_state& sum, output<item>& out) {
+  *sum = extend_chain(*sum, in.v);
+  out.emit({*sum % 17, *sum});
+  if (*sum % 11 == 0) sum.clear();
+}
+
+struct timers {
+  void process(const item& in, chain_state& sum, output<item>&, context& at) {
+    *sum = extend_chain(*sum, in.v);
+    sum.set_timer(at.time() - at.time() % 50 + 50);
+  }
+  void on_timer(timer, chain_state& sum, output<item>& out) {
+    out.emit({sum.key(), *sum});
+    if (*sum % 2 == 0) out.emit({*sum % 13, sum.key()});
+  }
+};
+
+struct ticker {
+  void process(const item&, chain_state& sum, output<item>&, context& at) {
+    sum.set_clock_timer(at.clock() + 1000);
+  }
+  void on_timer(timer fired, chain_state& sum, output<item>& out) {
+    out.emit({sum.key(), fired.ending ? 1 : 0});
+  }
+};
+
+struct number {
+  void process(const item& in, output<item>& out) { out.emit({in.k, extend_chain(++count, in.v)}); }
+  void finish(output<item>& out) const { out.emit({0, count}); }
+  void save(output_archive& out) const { out << count; }
+  void restore(input_archive& in) { in >> count; }
+
+  std::int64_t count = 0;
+};
+
+void picky(const item& in, output<item>& out) {
+  if (in.v % 7 == 0) throw std::runtime_error("a multiple of seven");
+  out.emit(in);
+}
+
+void tally(const sent& in, chain_state& sum, output<sent>& out) {
+  *sum = extend_chain(*sum, in.v);
+  out.emit({in.k, in.v, in.from, in.sequence, *sum});
+}
+
+struct live {
+  void read(source_batch<sent>& out) {
+    sender& peer = outside->senders.at(name);
+    dice& random = outside->time->random();
+    for (auto left = random.below(4); left > 0 && next < peer.count && !out.full(); --left) {
+      const std::int64_t payload = random.between(0, 999);
+      unacknowledged[next] = payload;
+      out.emit({payload % 9, payload, name, next++});
+    }
+    if (next == peer.count) out.finish();
+  }
+  std::int64_t position() const { return next; }
+  void restore(std::int64_t position) { next = position; }
+
+  void durable(std::int64_t position) {
+    sender& peer = outside->senders.at(name);
+    auto& payloads = peer.acknowledged_payloads;
+    // Records that an earlier owner sent are in the log, but only that owner knew their payloads.
+    if (std::ssize(payloads) < position) payloads.resize(position, -1);
+    for (auto each = unacknowledged.begin(); each != unacknowledged.end() && each->first < position;) {
+      std::int64_t& payload = payloads[each->first];
+      if (payload != -1 && payload != each->second) {
+        peer.complaints.push_back("record " + std::to_string(each->first) +
+                                  " was acknowledged with two payloads");
+      }
+      payload = each->second;
+      each = unacknowledged.erase(each);
+    }
+  }
+
+  outside_world* outside;
+  std::string name;
+  std::int64_t next = 0;
+  std::map<std::int64_t, std::int64_t> unacknowledged;
+};
+
+}  // namespace
+
+std::shared_ptr<const installed_types> simulation_types(outside_world& outside) {
+  auto installed = std::make_shared<installed_types>();
+  add_builtins(installed->types);
+  registry types(installed->types);
+  types.function("fan_out", fan_out);
+  types.keyed("chain", &item::k, chain);
+  types.keyed("timers", &item::k, timers{});
+  types.keyed("ticker", &item::k, ticker{});
+  types.sequential("number", number{});
+  types.function("picky", picky);
+  types.keyed("tally", &sent::k, tally);
+  types.function("wobbly", [&outside](const item& in) {
+    return item{in.k, outside.time->random().between(0, 999)};
+  });
+  for (const char* name : {"a", "b"}) types.source(std::string("live_") + name, live{&outside, name});
+  return installed;
+}
+
+}  // namespace meander::test

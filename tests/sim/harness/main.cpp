@@ -1,0 +1,92 @@
+// Runs many simulated trials, on all cores. See docs/simulation.md.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "storage/base/log.hpp"
+#include "tests/sim/harness/trial.hpp"
+
+namespace {
+
+using namespace meander;
+
+struct totals {
+  std::size_t trials = 0;
+  std::size_t failures = 0;
+  std::size_t faults = 0;
+  std::size_t loud_stops = 0;
+  std::vector<std::size_t> reached = std::vector<std::size_t>(all_failpoints().size());
+  std::vector<std::size_t> crashed_at = reached;
+
+  void add(const test::trial_outcome& outcome) {
+    ++trials;
+    failures += outcome.violation.empty() ? 0 : 1;
+    faults += outcome.faults_struck;
+    loud_stops += outcome.stopped_loudly ? 1 : 0;
+    for (std::size_t point = 0; point < reached.size(); ++point) {
+      reached[point] += outcome.reached[point] ? 1 : 0;
+      crashed_at[point] += outcome.crashed_at[point] ? 1 : 0;
+    }
+  }
+};
+
+void report(const totals& sum, double seconds) {
+  fmt::print("{:<28}{:>16}{:>18}\n", "failpoint", "seeds reaching", "seeds crashing");
+  for (const failpoint_details& each : all_failpoints()) {
+    const auto index = static_cast<std::size_t>(each.point);
+    fmt::print("{:<28}{:>16}{:>18}\n", each.name, sum.reached[index], sum.crashed_at[index]);
+  }
+  fmt::print(
+      "{} seeds in {:.1f} s, {:.1f} a second; {} faults struck; {} jobs stopped loudly on damaged data\n",
+      sum.trials, seconds, static_cast<double>(sum.trials) / seconds, sum.faults, sum.loud_stops);
+  fmt::print("simulator: {} passed, {} failed\n", sum.trials - sum.failures, sum.failures);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const auto is_number = [](const std::string& text) {
+    return !text.empty() && text.size() < 19 && text.find_first_not_of("0123456789") == std::string::npos;
+  };
+  if (arguments.empty() || arguments.size() > 3 ||
+      !std::all_of(arguments.begin(), arguments.end(), is_number)) {
+    fmt::print(stderr, "usage: simulate COUNT [FIRST_SEED [THREADS]]\n");
+    return 2;
+  }
+  const std::uint64_t count = std::stoull(arguments[0]);
+  const std::uint64_t first = arguments.size() > 1 ? std::stoull(arguments[1]) : 1;
+  const std::uint64_t threads =
+      arguments.size() > 2 ? std::stoull(arguments[2]) : std::thread::hardware_concurrency();
+  const bool verbose = count == 1;
+  if (verbose) set_log_level(log_level::debug);
+
+  constexpr std::size_t most_failures = 3;
+  const auto start = std::chrono::steady_clock::now();
+  std::atomic<std::uint64_t> next = first;
+  std::mutex mutex;
+  totals sum;
+  const auto work = [&] {
+    for (std::uint64_t seed = next++; seed < first + count; seed = next++) {
+      const test::trial_outcome outcome = test::run_trial(seed, true, verbose);
+      const std::lock_guard lock(mutex);
+      sum.add(outcome);
+      if (!outcome.violation.empty()) {
+        fmt::print("seed {0} FAILED (replay it with ./dev sim 1 {0}): {1}\n\n", seed, outcome.violation);
+      }
+      if (sum.failures >= most_failures) return;
+    }
+  };
+  std::vector<std::jthread> workers;
+  while (workers.size() < std::max<std::uint64_t>(threads, 1)) workers.emplace_back(work);
+  workers.clear();
+  report(sum, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return sum.failures == 0 ? 0 : 1;
+}

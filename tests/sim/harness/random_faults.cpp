@@ -1,0 +1,69 @@
+#include "tests/sim/harness/random_faults.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace meander::test {
+
+using namespace std::chrono_literals;
+
+fault_source::fault_source(dice& random, const simulation_settings& cluster, std::size_t replicas)
+    : random_(random),
+      cluster_(cluster),
+      wipes_left_(replicas - 1),
+      only_kills_(random.one_in(5)),
+      may_corrupt_(random.one_in(8)) {}
+
+fault fault_source::next() {
+  using kind = fault::kind;
+  const duration timeout = cluster_.heartbeat_timeout;
+  // Brief, about as long as the timeout, or long enough for a lease to end.
+  const std::array lengths{random_.between(1ms, 60ms), random_.between(timeout * 3 / 4, timeout * 5 / 4),
+                           random_.between(timeout, 3s)};
+  fault blow{.node = any_node(), .length = random_.pick(lengths)};
+  if (random_.one_in(2)) blow.peer = any_node();
+  blow.one_way = random_.one_in(3);
+
+  constexpr std::array kinds{kind::kill,      kind::kill,     kind::pause,     kind::pause,   kind::partition,
+                             kind::partition, kind::delay,    kind::half_open, kind::disk,    kind::disk,
+                             kind::disk,      kind::crash_at, kind::load,      kind::crash_at};
+  blow.what = only_kills_ ? kind::kill : random_.pick(kinds);
+  if (blow.what == kind::crash_at) return next_crash();
+  if (blow.what != kind::partition && blow.what != kind::delay && blow.what != kind::half_open)
+    blow.peer.clear();
+  blow.added_delay = random_.between(1ms, 80ms);
+  if (random_.one_in(2)) blow.bytes_per_second = 200'000;
+  constexpr std::array disk_faults{disk_fault::full, disk_fault::slow, disk_fault::failing,
+                                   disk_fault::lose_unsynced, disk_fault::tear_unsynced};
+  blow.disk = may_corrupt_ ? disk_fault::corrupt : random_.pick(disk_faults);
+  const bool has_store = cluster_.embedded_store && blow.node == "n1";
+  blow.wipe = blow.what == kind::kill && wipes_left_ > 0 && !has_store && random_.one_in(2);
+  if (blow.wipe) --wipes_left_;
+  return blow;
+}
+
+fault fault_source::next_crash() {
+  return {.what = fault::kind::crash_at,
+          .node = any_node(),
+          .length = random_.between(1ms, 600ms),
+          .point = random_.pick(all_failpoints()).point};
+}
+
+std::string fault_source::any_node() {
+  return fmt::format("n{}", random_.below(cluster_.nodes) + 1);
+}
+
+std::string describe(const fault& blow) {
+  constexpr std::array kinds{"kill", "pause",    "partition", "delay", "half-open",
+                             "disk", "crash-at", "load",      "heal"};
+  constexpr std::array disk_faults{"full", "slow", "failing", "corrupt", "loses unsynced", "tears unsynced"};
+  std::string text =
+      fmt::format("{} {} {}", kinds.at(static_cast<std::size_t>(blow.what)), blow.node, blow.peer);
+  if (blow.what == fault::kind::disk) text += disk_faults.at(static_cast<std::size_t>(blow.disk));
+  if (blow.what == fault::kind::crash_at) text += all_failpoints()[static_cast<std::size_t>(blow.point)].name;
+  if (blow.what == fault::kind::partition && blow.one_way) text += " one way";
+  return fmt::format("{}{} for {} ms", text, blow.wipe ? "and wipe" : "", blow.length.count() / 1000);
+}
+
+}  // namespace meander::test
