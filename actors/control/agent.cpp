@@ -116,6 +116,8 @@ void agent::follow_election(const msg::election& outcome) {
 void agent::link_up(const node_card& peer) {
   log(log_level::info, fmt::format("linked with node '{}' at {}", peer.name, peer.address));
   peers_[peer.id] = peer.name;
+  // The peer has had the link for a while, and may have written to tasks that we started only since.
+  send({peer.id, role::agent}, msg::resync{self().node});
   // A newcomer may know no address but ours.
   if (roster_) send({peer.id, role::agent}, *roster_);
   has_news_ = true;
