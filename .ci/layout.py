@@ -12,7 +12,7 @@ LAYERS = [
     ["apps"],
     ["policies"],
     ["actors/simulation"],
-    ["actors/broker", "actors/control", "actors/parmod", "actors/runtime", "actors/stream"],
+    ["actors/broker", "actors/control", "actors/faults", "actors/parmod", "actors/runtime", "actors/stream"],
     ["actors/net"],
     ["actors/protocol"],
     ["actors/data"],

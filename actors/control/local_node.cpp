@@ -98,6 +98,7 @@ result<> threaded_node::start(node_settings settings, installed_types types, loc
   auto data = open_database(*machine.files, machine.data_folder);
   if (!data) return data.error();
   data_ = std::move(*data);
+  if (machine.show_database) machine.show_database(*data_);
   if (machine.etcd || !settings.join) {
     auto opened = machine.etcd ? open_etcd_store(*machine.etcd) : open_embedded_store(*data_, system_clock());
     if (!opened) return opened.error();

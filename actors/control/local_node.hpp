@@ -10,6 +10,7 @@
 #include "actors/net/network.hpp"
 #include "storage/base/disk.hpp"
 #include "storage/base/failpoint.hpp"
+#include "storage/database.hpp"
 #include "storage/store.hpp"
 
 namespace meander {
@@ -24,6 +25,8 @@ struct local_machine {
   /// Without it, and without node_settings::join, the store is embedded in this node.
   std::optional<etcd_settings> etcd;
   const failpoints* crash_points = nullptr;
+  /// Optional: is shown the database, which lives as long as the node.
+  std::function<void(database&)> show_database;
 };
 
 /// A node in this process, on real threads and RocksDB. Destroying it ends its tasks without a checkpoint,

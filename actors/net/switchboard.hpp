@@ -33,6 +33,22 @@ class transport {
   virtual void close(connection_id id) = 0;
 };
 
+/// The events of a transport.
+class transport_listener {
+ public:
+  virtual ~transport_listener() = default;
+  virtual void accepted(connection_id id, const std::string& remote_host) = 0;
+  virtual void dialled(connection_id id, const std::string& address) = 0;
+  virtual void dial_failed(const std::string& address, const failure& cause) = 0;
+  virtual void received(connection_id id, std::string_view bytes) = 0;
+  virtual void written(connection_id id) = 0;
+  /// The peer or the system closed the connection.
+  virtual void closed(connection_id id) = 0;
+  /// Does all that is due: decisions, timeouts, writes and dials. Returns when to call it again at the
+  /// latest.
+  virtual instant advance() = 0;
+};
+
 struct link_settings {
   duration heartbeat_interval = std::chrono::milliseconds(250);
   duration heartbeat_timeout = std::chrono::seconds(2);
@@ -43,7 +59,7 @@ struct link_settings {
 };
 
 /// Call advance() after any event or run of events. The listener must not call back into the switchboard.
-class switchboard {
+class switchboard final : public transport_listener {
  public:
   switchboard(node_card own, link_settings settings, const clock& time, transport& io,
               network_listener& listener);
@@ -53,17 +69,16 @@ class switchboard {
   void send(node_id peer, lane priority, std::string frame);
   void join_cluster(std::uint64_t cluster);
 
-  void accepted(connection_id id, const std::string& remote_host);
-  void dialled(connection_id id, const std::string& address);
-  void dial_failed(const std::string& address, const failure& cause);
-  void received(connection_id id, std::string_view bytes);
-  void written(connection_id id);
-  /// The peer or the system closed the connection.
-  void closed(connection_id id);
+  void accepted(connection_id id, const std::string& remote_host) override;
+  void dialled(connection_id id, const std::string& address) override;
+  void dial_failed(const std::string& address, const failure& cause) override;
+  void received(connection_id id, std::string_view bytes) override;
+  void written(connection_id id) override;
+  void closed(connection_id id) override;
+  instant advance() override;
 
-  /// Does all that is due: decisions, timeouts, writes and dials. Returns when to call it again at the
-  /// latest.
-  instant advance();
+  /// Who is at the other end of an open connection. Its id is 0 until it has said hello.
+  const node_card& peer_on(connection_id id) const { return connections_.at(id).peer; }
 
  private:
   enum class phase : std::uint8_t {

@@ -14,8 +14,8 @@
 #include <system_error>
 #include <thread>
 
+#include "actors/net/link_filter.hpp"
 #include "actors/net/sockets.hpp"
-#include "actors/net/switchboard.hpp"
 #include "actors/net/tcp_inbox.hpp"
 #include "storage/base/codec.hpp"
 
@@ -34,6 +34,7 @@ struct broker_parts {
   node_card card;
   link_settings settings;
   owned_socket listening;
+  link_filter* filter = nullptr;
   /// Shared with the dialling threads, which may outlive the network: name resolution cannot be cancelled.
   std::shared_ptr<tcp_inbox> inbox = std::make_shared<tcp_inbox>();
   network_listener* listener = nullptr;
@@ -45,9 +46,16 @@ class link_broker final : public caf::io::broker, private transport, private net
   link_broker(caf::actor_config& config, broker_parts* parts)
       : caf::io::broker(config),
         parts_(*parts),
-        board_(parts->card, parts->settings, system_clock(), *this, *this) {}
+        board_(parts->card, parts->settings, system_clock(),
+               parts->filter != nullptr ? *parts->filter : sockets(), *this) {
+    if (parts_.filter == nullptr) return;
+    parts_.filter->attach(sockets(), board_);
+    events_ = parts_.filter;
+  }
 
  private:
+  transport& sockets() { return *this; }
+
   caf::behavior make_behavior() override {
     add_doorman(parts_.listening.release());
     // CAF would end the broker quietly, and leave a node that is deaf but alive.
@@ -58,24 +66,24 @@ class link_broker final : public caf::io::broker, private transport, private net
     return {
         [this](const caf::io::new_connection_msg& event) {
           prepare(event.handle);
-          board_.accepted(event.handle.id(), remote_addr(event.handle));
+          events_->accepted(event.handle.id(), remote_addr(event.handle));
           advance();
         },
         [this](const caf::io::new_data_msg& event) {
           // CAF clears its whole buffer after each read, so the buffer follows the traffic.
           const auto next_read = std::clamp(4 * event.buf.size(), least_read_bytes, most_read_bytes);
           configure_read(event.handle, caf::io::receive_policy::at_most(next_read));
-          board_.received(event.handle.id(), {event.buf.data(), event.buf.size()});
+          events_->received(event.handle.id(), {event.buf.data(), event.buf.size()});
           advance();
         },
         [this](const caf::io::data_transferred_msg& event) {
           if (event.remaining > 0) return;
-          board_.written(event.handle.id());
+          events_->written(event.handle.id());
           advance();
         },
         [this](const caf::io::connection_closed_msg& event) {
           shutdown(static_cast<int>(event.handle.id()), SHUT_RDWR);  // As in close().
-          board_.closed(event.handle.id());
+          events_->closed(event.handle.id());
           advance();
         },
         [this](const caf::io::acceptor_closed_msg&) {
@@ -95,7 +103,7 @@ class link_broker final : public caf::io::broker, private transport, private net
   }
 
   void advance() {
-    const auto due = board_.advance();
+    const auto due = events_->advance();
     if (due >= alarm_) return;
     alarm_ = due;
     const auto delay = std::max(due - system_clock().now(), duration::zero());
@@ -118,10 +126,10 @@ class link_broker final : public caf::io::broker, private transport, private net
   }
 
   void carry_out(tcp_inbox::dial_outcome& outcome) {
-    if (!outcome.socket) return board_.dial_failed(outcome.address, outcome.socket.error());
+    if (!outcome.socket) return events_->dial_failed(outcome.address, outcome.socket.error());
     const auto handle = add_scribe(outcome.socket->release());
     prepare(handle);
-    board_.dialled(handle.id(), outcome.address);
+    events_->dialled(handle.id(), outcome.address);
   }
 
   void dial(const std::string& address) override {
@@ -174,6 +182,7 @@ class link_broker final : public caf::io::broker, private transport, private net
 
   broker_parts& parts_;
   switchboard board_;
+  transport_listener* events_ = &board_;
   instant alarm_ = instant::max();
 };
 
@@ -268,7 +277,7 @@ result<std::unique_ptr<network>> open_tcp_network(const tcp_settings& settings) 
                    "the node's name, labels and plug-in names exceed 64 KiB together"};
   }
   return std::unique_ptr<network>(std::make_unique<tcp_network>(
-      broker_parts{std::move(card), std::move(*links), std::move(listening->socket)}));
+      broker_parts{std::move(card), std::move(*links), std::move(listening->socket), settings.filter}));
 }
 
 }  // namespace meander

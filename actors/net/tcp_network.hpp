@@ -18,6 +18,8 @@ struct tls_files {
   std::string key;
 };
 
+class link_filter;
+
 struct tcp_settings {
   node_card card;  ///< Its address is ignored: the network fills it in.
   std::string listen = "127.0.0.1:7400";
@@ -28,6 +30,8 @@ struct tcp_settings {
   /// A link goes down when nothing has arrived on it for this long. At least twice the interval.
   duration heartbeat_timeout = std::chrono::seconds(2);
   std::optional<tls_files> tls;
+  /// Optional. It must outlive the network.
+  link_filter* filter = nullptr;
 };
 
 /// Binds the port and loads the TLS files at once; peers are served from start() on.

@@ -130,7 +130,11 @@ result<> local_cluster::launch(std::size_t node, const std::vector<std::string>&
                                  "--token-file=" + plan_.folder + "/token",
                                  "--address-file=" + address_file,
                                  "--files=/"};
-  if (node > 0) words.push_back("--join=" + members_[0].listen);
+  if (!plan_.etcd.empty()) {
+    words.push_back("--etcd=" + plan_.etcd);
+  } else if (node > 0) {
+    words.push_back("--join=" + members_[0].listen);
+  }
   for (const auto& [key, value] : plan_.nodes[node].labels) {
     words.push_back(fmt::format("--label={}={}", key, value));
   }

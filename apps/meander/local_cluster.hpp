@@ -27,6 +27,8 @@ struct local_cluster_plan {
   std::vector<planned_node> nodes;
   /// Further flags for every node.
   std::vector<std::string> flags;
+  /// The URL of an etcd to keep the store in, rather than in the first node.
+  std::string etcd;
   /// A job found in the store stays at rest until it is submitted again. Not so after a restart().
   bool await_submit = false;
   /// The `meander` to run; by default, this process's own.

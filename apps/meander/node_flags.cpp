@@ -107,6 +107,7 @@ parameters node_flags() {
       {"files", "DIR", "Let jobs use the files under this folder (default: none)", /*repeats=*/true},
       {"label", "K=V", "A label that components can require", /*repeats=*/true},
       {"heartbeat-timeout", "DURATION", "How long a silent node is taken to be alive (default: 2s)"},
+      {"allow-faults", "", "Obey `meander fault`, which can kill this node and damage its data"},
       log_level_flag("info"),
       // For local_cluster.
       {"await-submit"},
@@ -122,7 +123,8 @@ node_setup read_node_setup(const arguments& given) {
   node_setup setup{.data_folder = need(absolute_path(given.text("data"))),
                    .links = read_links(given, held),
                    .http = read_http_settings(given, held),
-                   .etcd = read_etcd(given)};
+                   .etcd = read_etcd(given),
+                   .allow_faults = given.on("allow-faults")};
   setup.settings = {.name = held.node,
                     .labels = read_labels(given),
                     .file_roots = read_file_roots(given),

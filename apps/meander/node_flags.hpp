@@ -18,6 +18,7 @@ struct node_setup {
   tcp_settings links;
   http_settings http;
   std::optional<etcd_settings> etcd;
+  bool allow_faults = false;
 };
 
 /// Every flag that a config file may give too.

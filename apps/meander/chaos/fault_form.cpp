@@ -140,6 +140,24 @@ options fault_form(const fault& strike) {
   return form;
 }
 
+std::string describe(const fault& strike) {
+  const std::vector<options> entries = fault_form(strike).entries();
+  std::vector<std::string> settings;
+  for (const options& entry : std::span(entries).subspan(1))
+    settings.push_back(entry.name() + ": " + entry.text());
+  const std::string subject = entries[0].name() + " " + entries[0].text();
+  return settings.empty() ? subject : subject + " (" + comma_separated(settings) + ")";
+}
+
+std::optional<std::string> node_of_task(const job_status& job, std::string_view role) {
+  const auto task = task_role::parse(role);
+  if (!task) return std::nullopt;
+  const auto component = std::ranges::find(job.components, task->component, &component_status::name);
+  if (component == job.components.end() || task->index >= component->tasks.size()) return std::nullopt;
+  const std::string& node = component->tasks[task->index].node;
+  return node.empty() ? std::nullopt : std::optional(node);
+}
+
 std::string milliseconds_text(duration length) {
   return std::to_string(std::chrono::floor<std::chrono::milliseconds>(length).count()) + "ms";
 }

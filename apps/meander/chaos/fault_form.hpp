@@ -3,6 +3,7 @@
 // A fault as a map of options, such as {delay: n2, by: 50ms, for: 1s}. Scenario files, the fault command and
 // the HTTP API all use this one form.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include <meander/options.hpp>
 
 #include "actors/protocol/fault.hpp"
+#include "actors/protocol/status.hpp"
 
 namespace meander {
 
@@ -21,6 +23,12 @@ inline constexpr std::string_view all_nodes = "all";
 fault read_fault(const options& form, const std::vector<std::string>& extra_keys = {});
 /// The inverse. Its first entry is the kind and the node.
 options fault_form(const fault& strike);
+
+/// For people: "delay n2 (by: 50ms, for: 1000ms)".
+std::string describe(const fault& strike);
+
+/// The node of the task that `role` names as COMPONENT/INDEX, if the job has it and it is placed.
+std::optional<std::string> node_of_task(const job_status& job, std::string_view role);
 
 /// Such as "1500ms", rounded down.
 std::string milliseconds_text(duration length);

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "actors/control/local_node.hpp"
+#include "actors/faults/fault_injector.hpp"
+#include "apps/meander/chaos/fault_api.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/config_file.hpp"
 #include "apps/meander/http/api.hpp"
@@ -19,18 +21,31 @@ class running_node {
  public:
   running_node(const node_setup& setup, installed_types types) {
     auto server = need(http_server::bind(setup.http));
-    const auto open_network = [this, links = setup.links](const node_card& card) mutable {
+    node_settings settings = setup.settings;
+    tcp_settings links = setup.links;
+    local_machine machine{.data_folder = setup.data_folder, .etcd = setup.etcd};
+    if (setup.allow_faults) {
+      faults_ = std::make_unique<fault_injector>(setup.data_folder);
+      settings.labels[faults_label] = to_string(server->address());
+      links.filter = &faults_->links();
+      machine.files = &faults_->files();
+      machine.crash_points = &faults_->crash_points();
+      machine.show_database = std::bind_front(&fault_injector::use_database, faults_.get());
+    }
+    machine.open_network = [this, links](const node_card& card) mutable {
       links.card = card;
       auto opened = open_tcp_network(links);
       if (opened) address_ = (*opened)->address();
       return opened;
     };
-    node_ = need(local_node::open(
-        setup.settings, std::move(types),
-        {.data_folder = setup.data_folder, .open_network = open_network, .etcd = setup.etcd}));
-    server->serve(api_routes({.cluster = node_.get(),
+    node_ = need(local_node::open(std::move(settings), std::move(types), std::move(machine)));
+
+    auto routes = api_routes({.cluster = node_.get(),
                               .tap = std::bind_front(&local_node::tap, node_.get()),
-                              .ready = std::bind_front(&local_node::joined, node_.get())}));
+                              .ready = std::bind_front(&local_node::joined, node_.get())});
+    for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
+      routes.push_back(std::move(route));
+    server->serve(std::move(routes));
     server_ = std::move(server);
     log(log_level::info,
         fmt::format("node {} listens on {} and serves {}", setup.settings.name, address_, server_->url()));
@@ -52,6 +67,7 @@ class running_node {
 
  private:
   std::string address_;
+  std::unique_ptr<fault_injector> faults_;  ///< Null without --allow-faults.
   std::unique_ptr<local_node> node_;
   std::unique_ptr<http_server> server_;  ///< Uses node_, so it is destroyed first.
 };

@@ -1,0 +1,155 @@
+#include "actors/faults/fault_injector.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <random>
+
+#include "actors/faults/bit_flip.hpp"
+#include "storage/base/log.hpp"
+
+namespace meander {
+namespace {
+
+void die_at_once() {
+  (void)std::raise(SIGKILL);
+}
+
+void die_at(failpoint point) {
+  log(log_level::warning, fmt::format("fault: crashing at {}", name_of(point)));
+  die_at_once();
+}
+
+/// The kernel's timers run on while the process is stopped. This one repeats, in case it first fires before
+/// the stop.
+void stop_process_for(duration length) {
+  sigevent wake{};
+  wake.sigev_notify = SIGEV_SIGNAL;
+  wake.sigev_signo = SIGCONT;
+  timer_t timer{};
+  if (::timer_create(CLOCK_MONOTONIC, &wake, &timer) != 0) {
+    return log(log_level::error, "fault: not pausing, since no timer could be made to end the pause");
+  }
+  const itimerspec when{.it_interval = {0, 10'000'000},
+                        .it_value = {length.count() / 1'000'000, length.count() % 1'000'000 * 1000}};
+  if (::timer_settime(timer, 0, &when, nullptr) == 0) (void)std::raise(SIGSTOP);
+  ::timer_delete(timer);
+}
+
+void spin(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+  }
+}
+
+}  // namespace
+
+fault_injector::fault_injector(std::string data_folder)
+    : data_folder_(std::move(data_folder)),
+      disk_(system_disk(), data_folder_),
+      links_(system_clock()),
+      crash_points_(die_at),
+      timer_([this](const std::stop_token& stop) { expire(stop); }) {}
+
+result<fault_injector::injected> fault_injector::inject(const fault& strike) {
+  const bool is_timed = strike.length > duration::zero();
+  if (ends_process(strike) && (is_timed || strike.wipe)) {
+    return failure{failure::kind::invalid,
+                   "a node cannot start itself again: 'for' and 'wipe' are for scenarios"};
+  }
+  switch (strike.what) {
+    case fault::kind::kill:
+      return injected{.last_act = die_at_once};
+    case fault::kind::pause:
+      if (!is_timed)
+        return failure{failure::kind::invalid, "a pause needs 'for': a paused node hears no heal"};
+      return injected{.last_act = [length = strike.length] { stop_process_for(length); }};
+    case fault::kind::half_open:
+      if (is_timed) begin(strike);
+      links_.break_silently(strike.peer);
+      break;
+    case fault::kind::disk:
+      return strike_disk(strike);
+    case fault::kind::heal: {
+      const std::lock_guard lock(mutex_);
+      lasting_.clear();
+      crash_points_.disarm_all();
+      enforce();
+      break;
+    }
+    case fault::kind::partition:
+    case fault::kind::delay:
+    case fault::kind::crash_at:
+    case fault::kind::load:
+      begin(strike);
+      break;
+  }
+  return injected{};
+}
+
+std::vector<fault> fault_injector::active() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<fault> faults;
+  for (const auto& [strike, until] : lasting_) {
+    faults.push_back(strike);
+    if (until == instant::max()) continue;
+    faults.back().length = std::max<duration>(until - system_clock().now(), std::chrono::milliseconds(1));
+  }
+  return faults;
+}
+
+result<fault_injector::injected> fault_injector::strike_disk(const fault& strike) {
+  const std::uint64_t seed = std::random_device()();
+  if (strike.disk == disk_fault::corrupt) {
+    invariant(data_ != nullptr, "the injector has been shown the database");
+    const auto hit = flip_stored_bit(*data_, system_disk(), data_folder_, seed);
+    if (!hit) return hit.error();
+    return injected{.note = *hit};
+  }
+  if (!ends_process(strike)) {
+    begin(strike);
+    return injected{};
+  }
+  const auto lost =
+      disk_.cut_power(strike.disk == disk_fault::tear_unsynced ? std::optional(seed) : std::nullopt);
+  return injected{.note = lost ? fmt::format("{} unsynced bytes are lost", *lost) : lost.error().message,
+                  .last_act = die_at_once};
+}
+
+void fault_injector::begin(const fault& strike) {
+  const std::lock_guard lock(mutex_);
+  const bool is_timed = strike.length > duration::zero();
+  if (!is_timed && std::ranges::count(lasting_, strike, &lasting_fault::strike) > 0) return;
+  lasting_.push_back({strike, is_timed ? system_clock().now() + strike.length : instant::max()});
+  if (strike.what == fault::kind::crash_at) crash_points_.arm(strike.point);
+  enforce();
+}
+
+void fault_injector::enforce() {
+  std::vector<fault> faults;
+  for (const lasting_fault& each : lasting_) faults.push_back(each.strike);
+  disk_.impose(faults);
+  if (std::ranges::count(faults, fault::kind::load, &fault::what) == 0) {
+    for (std::jthread& each : spinners_) each.request_stop();
+    spinners_.clear();
+  } else {
+    while (spinners_.size() < std::max(std::thread::hardware_concurrency(), 1U)) spinners_.emplace_back(spin);
+  }
+  links_.impose(std::move(faults));
+  ++changes_;
+  changed_.notify_all();
+}
+
+void fault_injector::expire(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const instant now = system_clock().now();
+    if (std::erase_if(lasting_, [&](const lasting_fault& each) { return each.until <= now; }) > 0) enforce();
+    instant next = now + std::chrono::hours(1);
+    for (const lasting_fault& each : lasting_) next = std::min(next, each.until);
+    changed_.wait_for(lock, stop, next - now, [&, seen = changes_] { return changes_ != seen; });
+  }
+}
+
+}  // namespace meander

@@ -1,0 +1,67 @@
+#pragma once
+
+// What `--allow-faults` adds to a node: a disk, a link filter and failpoints that obey orders.
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "actors/faults/faulty_disk.hpp"
+#include "actors/faults/faulty_links.hpp"
+#include "storage/database.hpp"
+
+namespace meander {
+
+/// Must outlive the node that stands on it. Thread-safe.
+class fault_injector {
+ public:
+  struct injected {
+    /// What it did, where that is not plain from the fault.
+    std::string note;
+    /// If set, it kills or stops this process. The caller runs it once it has answered.
+    std::function<void()> last_act;
+  };
+
+  explicit fault_injector(std::string data_folder);
+
+  disk& files() { return disk_; }
+  faulty_links& links() { return links_; }
+  const failpoints& crash_points() const { return crash_points_; }
+  /// Needed for `corrupt`. Call it before any inject().
+  void use_database(database& data) { data_ = &data; }
+
+  /// Strikes this node, whichever `strike.node` names.
+  result<injected> inject(const fault& strike);
+  /// The faults in force, each with the time that it has left.
+  std::vector<fault> active() const;
+
+ private:
+  struct lasting_fault {
+    fault strike;
+    instant until;
+  };
+
+  result<injected> strike_disk(const fault& strike);
+  void begin(const fault& strike);
+  /// Makes the parts follow lasting_. Requires mutex_.
+  void enforce();
+  void expire(const std::stop_token& stop);
+
+  std::string data_folder_;
+  faulty_disk disk_;
+  faulty_links links_;
+  failpoints crash_points_;
+  database* data_ = nullptr;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::uint64_t changes_ = 0;
+  std::vector<lasting_fault> lasting_;
+  std::vector<std::jthread> spinners_;
+  std::jthread timer_;
+};
+
+}  // namespace meander
