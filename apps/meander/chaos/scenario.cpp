@@ -60,7 +60,7 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
   const options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
   if (root.type() != options::kind::map)
     origin.fail(1, "a scenario is a map with the keys 'nodes' and 'faults'");
-  const std::vector<std::string> keys = {"description", "nodes", "store", "job", "set", "faults"};
+  const std::vector<std::string> keys = {"description", "nodes", "store", "job", "set", "duration", "faults"};
   for (const options& entry : root.entries()) {
     if (std::ranges::count(keys, entry.name()) == 0) {
       entry.fail("not a key of a scenario; the valid ones are " + comma_separated(keys));
@@ -76,11 +76,19 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
   if (root["job"])
     plan.job = (std::filesystem::path(folder) / root["job"].text()).lexically_normal().string();
   for (const options& assignment : root["set"].items()) plan.set.push_back(assignment.text());
+  if (root["duration"]) plan.length = read_trial_length(root["duration"]);
   for (const options& form : root["faults"].items()) {
     plan.faults.push_back(read_timed_fault(form, plan.node_names()));
   }
   std::ranges::stable_sort(plan.faults, {}, &timed_fault::at);
   return plan;
+}
+
+duration read_trial_length(const options& given) {
+  const auto length = given.duration();
+  if (length < std::chrono::milliseconds(10) || length > std::chrono::hours(24))
+    given.fail("expected a time from 10ms to 24h");
+  return length;
 }
 
 std::string to_yaml(const scenario& plan) {
@@ -95,6 +103,7 @@ std::string to_yaml(const scenario& plan) {
     for (const std::string& assignment : plan.set) out << assignment;
     out << YAML::EndSeq;
   }
+  if (plan.length > duration::zero()) out << "duration" << milliseconds_text(plan.length);
   out << "faults" << YAML::BeginSeq;
   for (const timed_fault& timed : plan.faults) {
     out << YAML::Flow << YAML::BeginMap << "at" << milliseconds_text(timed.at);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <meander/options.hpp>
+
 #include "actors/protocol/fault.hpp"
 
 namespace meander {
@@ -24,6 +26,8 @@ struct scenario {
   std::string job;
   /// Overrides for the job, as --set takes them.
   std::vector<std::string> set;
+  /// How long `meander chaos` makes finite sources last. Zero leaves that to it.
+  duration length{0};
   /// In order of time.
   fault_schedule faults;
 
@@ -34,6 +38,9 @@ struct scenario {
 scenario read_scenario(const std::string& path);
 /// The same for a file's bytes. `name` stands for the file in messages, and `folder` is absolute.
 scenario parse_scenario(std::string_view bytes, const std::string& name, const std::string& folder);
+
+/// Checks a value for scenario::length.
+duration read_trial_length(const options& given);
 
 /// YAML that reads back as the same scenario, with times rounded down to milliseconds.
 std::string to_yaml(const scenario& plan);

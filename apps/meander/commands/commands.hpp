@@ -18,12 +18,13 @@ command tap_command();
 command forget_command();
 command certs_command();
 command fault_command();
+command chaos_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(), run_command(),    node_command(),   submit_command(),
-          wait_command(),  stop_command(),   cancel_command(), status_command(),
-          tap_command(),   forget_command(), certs_command(),  fault_command()};
+  return {check_command(), run_command(),    node_command(),   submit_command(), wait_command(),
+          stop_command(),  cancel_command(), status_command(), tap_command(),    forget_command(),
+          certs_command(), fault_command(),  chaos_command()};
 }
 
 }  // namespace meander

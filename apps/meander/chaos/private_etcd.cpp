@@ -1,0 +1,65 @@
+#include "apps/meander/chaos/private_etcd.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "actors/net/sockets.hpp"
+#include "apps/meander/http/client.hpp"
+#include "storage/base/disk.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto etcd_start_patience = 30s;
+
+result<std::string> find_etcd_program() {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr ? "" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (!folder.empty() && ::access((folder + "/etcd").c_str(), X_OK) == 0) return folder + "/etcd";
+  }
+  return failure{failure::kind::missing,
+                 "the store is to be etcd, but no `etcd` is in PATH; Debian's is in etcd-server"};
+}
+
+result<std::pair<host_and_port, host_and_port>> two_free_addresses() {
+  const auto one = listen_on("127.0.0.1:0");
+  const auto other = listen_on("127.0.0.1:0");
+  if (!one || !other) return (one ? other : one).error();
+  return std::pair(one->reached_at, other->reached_at);
+}
+
+}  // namespace
+
+result<private_etcd> start_private_etcd(const std::string& folder) {
+  const auto program = find_etcd_program();
+  if (!program) return program.error();
+  if (const auto made = system_disk().make_folders(folder); !made) return made.error();
+  const auto addresses = two_free_addresses();
+  if (!addresses) return addresses.error();
+
+  const http_endpoint clients{.address = addresses->first};
+  const std::string peers = "http://" + to_string(addresses->second);
+  const std::string log_file = folder + "/etcd.log";
+  // A short election timeout lets leases be as short as the nodes ask.
+  auto process = child_process::start(
+      {.words = {*program, "--name=chaos", "--data-dir=" + folder + "/etcd",
+                 "--listen-client-urls=" + clients.url(), "--advertise-client-urls=" + clients.url(),
+                 "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
+                 "--initial-cluster=chaos=" + peers, "--heartbeat-interval=10", "--election-timeout=50"},
+       .log_file = log_file});
+  if (!process) return process.error();
+
+  const instant deadline = system_clock().now() + etcd_start_patience;
+  while (!(*process)->await_end(10ms) && system_clock().now() < deadline) {
+    if (call_node(clients, {.path = "/health", .timeout = 1s}).body)
+      return private_etcd{std::move(*process), clients.url()};
+  }
+  return failure{failure::kind::unavailable, "etcd did not start; see " + log_file};
+}
+
+}  // namespace meander

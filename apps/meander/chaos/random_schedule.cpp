@@ -1,0 +1,121 @@
+#include "apps/meander/chaos/random_schedule.hpp"
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr duration mean_time_between_faults = 500ms;
+constexpr std::int64_t least_random_faults = 4;
+
+/// Those that a node with work to do reaches again and again, or in a recovery.
+constexpr std::array likely_failpoints{
+    failpoint::origin_sealed,      failpoint::origin_durable,    failpoint::origin_released,
+    failpoint::log_before_sync,    failpoint::log_after_sync,    failpoint::log_trimmed,
+    failpoint::task_restored,      failpoint::task_processed,    failpoint::task_published,
+    failpoint::checkpoint_taken,   failpoint::checkpoint_stored, failpoint::checkpoint_replicated,
+    failpoint::checkpoint_trimmed, failpoint::controller_placed, failpoint::controller_stable,
+    failpoint::node_plan_received};
+
+class schedule_dice {
+ public:
+  schedule_dice(std::uint64_t seed, const scenario& cluster, const job_graph& job)
+      : random_(seed),
+        cluster_(cluster),
+        job_(job),
+        may_wipe_(cluster.nodes > 1 && job.replicas.value_or(2) > 1) {}
+
+  /// The standard distributions differ between libraries.
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+
+  duration between(duration least, duration most) {
+    const auto span = static_cast<std::size_t>((most - least) / 1ms);
+    return std::chrono::floor<std::chrono::milliseconds>(least) +
+           1ms * static_cast<std::int64_t>(below(span + 1));
+  }
+
+  fault next_fault() {
+    using kind = fault::kind;
+    constexpr std::array of_nodes{kind::kill,     kind::kill,     kind::kill, kind::pause,
+                                  kind::pause,    kind::disk,     kind::disk, kind::disk,
+                                  kind::crash_at, kind::crash_at, kind::load};
+    constexpr std::array of_links{kind::partition, kind::partition, kind::partition, kind::delay,
+                                  kind::half_open};
+    const std::size_t choice = below(of_nodes.size() + (cluster_.nodes > 1 ? of_links.size() : 0));
+    fault strike{.what = choice < of_nodes.size() ? of_nodes[choice] : of_links[choice - of_nodes.size()]};
+    strike.node = any_target();
+    // On either side of the heartbeat timeout.
+    strike.length = between(chaos_heartbeat_timeout / 4, 2 * chaos_heartbeat_timeout);
+
+    if (choice >= of_nodes.size()) shape_link_fault(strike);
+    if (strike.what == kind::kill) perhaps_wipe(strike);
+    if (strike.what == kind::disk) shape_disk_fault(strike);
+    if (strike.what == kind::crash_at) strike.point = likely_failpoints[below(likely_failpoints.size())];
+    if (strike.what == kind::crash_at && name_of(strike.point).starts_with(controller_role)) {
+      strike.node = controller_role;
+    }
+    return strike;
+  }
+
+ private:
+  std::string any_target() {
+    const std::size_t choice = below(5);
+    if (choice == 0) return std::string(controller_role);
+    if (choice > 2) return cluster_.node_names()[below(cluster_.nodes)];
+    const graph_component& component = job_.components[below(job_.components.size())];
+    return component.name + "/" + std::to_string(below(component.tasks));
+  }
+
+  void shape_link_fault(fault& strike) {
+    if (below(2) == 0) {
+      const std::size_t one = below(cluster_.nodes);
+      strike.node = cluster_.node_names()[one];
+      strike.peer = cluster_.node_names()[(one + 1 + below(cluster_.nodes - 1)) % cluster_.nodes];
+    }
+    strike.one_way = strike.what != fault::kind::half_open && below(3) == 0;
+    if (strike.what != fault::kind::delay) return;
+    strike.added_delay = between(10ms, chaos_heartbeat_timeout / 2);
+    if (below(2) == 0) strike.bytes_per_second = 50'000 * (1 + below(10));
+  }
+
+  void shape_disk_fault(fault& strike) {
+    constexpr std::array modes{disk_fault::full, disk_fault::slow, disk_fault::failing,
+                               disk_fault::lose_unsynced, disk_fault::tear_unsynced};
+    strike.disk = modes[below(modes.size())];
+    if (strike.disk == disk_fault::slow) strike.added_delay = between(10ms, 200ms);
+  }
+
+  /// One disk at most, so that the job survives however slowly its copies are rebuilt; never the store's.
+  void perhaps_wipe(fault& strike) {
+    if (!may_wipe_ || below(3) != 0) return;
+    const std::size_t spared = cluster_.store == scenario::store_kind::embedded ? 1 : 0;
+    strike.node = cluster_.node_names()[spared + below(cluster_.nodes - spared)];
+    strike.wipe = true;
+    may_wipe_ = false;
+  }
+
+  std::mt19937_64 random_;
+  const scenario& cluster_;
+  const job_graph& job_;
+  bool may_wipe_;
+};
+
+}  // namespace
+
+fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
+                               duration length) {
+  schedule_dice dice(seed, cluster, job);
+  fault_schedule schedule;
+  for (std::int64_t left = std::max(length / mean_time_between_faults, least_random_faults); left > 0;
+       --left) {
+    schedule.push_back({dice.between(length / 20, length * 9 / 10), dice.next_fault()});
+  }
+  std::ranges::stable_sort(schedule, {}, &timed_fault::at);
+  return schedule;
+}
+
+}  // namespace meander

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "actors/data/job_graph.hpp"
+#include "apps/meander/chaos/scenario.hpp"
+
+namespace meander {
+
+/// How long the nodes of a chaos run put up with silence.
+inline constexpr duration chaos_heartbeat_timeout = std::chrono::milliseconds(400);
+
+/// Faults for `cluster` that a correct job survives, all beginning within `length`, and each with an end. The
+/// same arguments give the same schedule on every machine.
+fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
+                               duration length);
+
+}  // namespace meander

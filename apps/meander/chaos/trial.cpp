@@ -1,0 +1,161 @@
+#include "apps/meander/chaos/trial.hpp"
+
+#include <algorithm>
+
+#include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/chaos/private_etcd.hpp"
+#include "apps/meander/chaos/random_schedule.hpp"
+#include "apps/meander/http/remote_cluster.hpp"
+#include "apps/meander/reports.hpp"
+#include "apps/meander/this_process.hpp"
+#include "storage/base/disk.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// After the schedule, a job that stands still for this long is relieved of the faults that have no end.
+constexpr duration time_before_last_heal = 2s;
+/// How long a job gets to do without a node that has reported damage.
+constexpr duration patience_after_damage = 4s;
+
+local_cluster_plan trial_cluster(const scenario& plan, const trial_settings& settings,
+                                 const std::string& etcd) {
+  local_cluster_plan nodes{
+      .folder = settings.folder,
+      .flags = {"--allow-faults", "--heartbeat-timeout=" + milliseconds_text(chaos_heartbeat_timeout)},
+      .etcd = etcd};
+  for (const std::string& name : plan.node_names()) nodes.nodes.push_back({.name = name});
+  for (const std::string& file : settings.plugin_files) nodes.flags.push_back("--plugin=" + file);
+  return nodes;
+}
+
+class trial_run {
+ public:
+  trial_run(local_cluster& cluster, const trial_job& job, const scenario& plan,
+            const trial_settings& settings)
+      : cluster_(cluster),
+        job_(job),
+        plan_(plan),
+        settings_(settings),
+        watch_(endpoints(), job.graph.name, output_files()) {}
+
+  trial_result run() && {
+    await_start();
+    saboteur hand(cluster_, plan_);
+    job_watch::sighting seen = watch_.latest();
+    for (; !has_ended(seen.job->state) && has_hope(hand, seen); seen = watch_.latest()) {
+      note_changes(hand, seen);
+      hand.advance(seen);
+      rest();
+    }
+    if (has_ended(seen.job->state)) {
+      hand.note("the job is " + state_and_reason(*seen.job));
+      if (seen.job->state != job_state::finished) result_.unfinished = state_and_reason(*seen.job);
+    }
+
+    result_.job = *seen.job;
+    result_.length = system_clock().now() - hand.started_at();
+    result_.longest_gap = seen.longest_gap;
+    result_.sabotage = hand.record();
+    std::ranges::stable_sort(result_.sabotage.timeline, {}, &timeline_event::at);
+    // A job that a fault made fail, or stand still, was running.
+    if (seen.job->state == job_state::finished) discount_late_faults(seen.running_at - hand.started_at());
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<http_endpoint> endpoints() const {
+    std::vector<http_endpoint> all;
+    for (std::size_t node = 0; node < cluster_.size(); ++node) all.push_back(cluster_.endpoint(node));
+    return all;
+  }
+
+  std::vector<std::string> output_files() const {
+    std::vector<std::string> paths;
+    for (const trial_output& output : job_.outputs)
+      paths.push_back(settings_.output_folder + "/" + output.file);
+    return paths;
+  }
+
+  void rest() const {
+    if (!pause_for(5ms, settings_.interrupt)) throw command_failed("interrupted");
+  }
+
+  void await_start() {
+    for (const instant deadline = system_clock().now() + settings_.patience;; rest()) {
+      const auto job = watch_.latest().job;
+      if (job && (job->started || has_ended(job->state))) return;
+      for (std::size_t node = 0; node < cluster_.size(); ++node) {
+        if (const auto ending = cluster_.ending(node)) throw command_failed(*ending);
+      }
+      if (system_clock().now() < deadline) continue;
+      throw command_failed("the job did not start" + (job ? "; it is " + state_and_reason(*job) : ""));
+    }
+  }
+
+  bool has_hope(saboteur& hand, const job_watch::sighting& seen) {
+    const instant now = system_clock().now();
+    if (!hand.schedule_is_over()) disturbed_until_ = now;
+    const duration still_for = now - std::max(seen.progressed_at, disturbed_until_);
+    if (still_for > time_before_last_heal && !plan_.faults.empty() && !std::exchange(healed_, true)) {
+      hand.heal_all();
+      hand.note("the schedule is over and the job stands still: heal all");
+    }
+    result_.stalled =
+        still_for > (hand.record().damage_reports.empty() ? settings_.patience : patience_after_damage);
+    if (result_.stalled) {
+      result_.unfinished =
+          "it stood still for " + milliseconds_text(still_for) + ", last seen " + state_and_reason(*seen.job);
+    } else if (plan_.faults.empty() && !job_.live_sources.empty() &&
+               now - hand.started_at() > settings_.patience) {
+      result_.unfinished = "it was still going after " + milliseconds_text(settings_.patience);
+    }
+    return result_.unfinished.empty();
+  }
+
+  void note_changes(saboteur& hand, const job_watch::sighting& seen) {
+    const std::string state = state_and_reason(*seen.job);
+    if (std::exchange(last_state_, state) != state) hand.note("the job is " + state);
+    const std::string before = std::exchange(last_controller_, seen.controller);
+    if (!before.empty() && before != seen.controller) hand.note("the controller is on " + seen.controller);
+  }
+
+  void discount_late_faults(duration last_seen_running) {
+    for (fault_outcome& outcome : result_.sabotage.faults) {
+      if (!outcome.struck_at || *outcome.struck_at < last_seen_running) continue;
+      outcome.struck_at.reset();
+      outcome.note = "the job may have ended by then";
+    }
+  }
+
+  local_cluster& cluster_;
+  const trial_job& job_;
+  const scenario& plan_;
+  const trial_settings& settings_;
+  job_watch watch_;
+  trial_result result_;
+  instant disturbed_until_{};
+  bool healed_ = false;
+  std::string last_state_;
+  std::string last_controller_;
+};
+
+}  // namespace
+
+trial_result run_trial(const trial_job& job, const scenario& plan, const trial_settings& settings) {
+  need(system_disk().make_folders(settings.output_folder));
+  private_etcd store;
+  if (plan.store == scenario::store_kind::etcd) store = need(start_private_etcd(settings.folder));
+  auto cluster = need(local_cluster::start(trial_cluster(plan, settings, store.url)));
+  need(remote_cluster(cluster->endpoint(0)).submit(job.description, {}));
+
+  trial_result result = trial_run(*cluster, job, plan, settings).run();
+  for (std::size_t node = 0; node < cluster->size(); ++node) cluster->kill(node);
+  result.output_folder = settings.folder + "/output";
+  need(system_disk().rename(settings.output_folder, result.output_folder));
+  return result;
+}
+
+}  // namespace meander

@@ -1,0 +1,40 @@
+#pragma once
+
+// The user's job as chaos runs it. Mistakes are thrown as `job_error`.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "apps/meander/job_flags.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+struct trial_output {
+  std::string component;
+  /// Its name in the output folder.
+  std::string file;
+};
+
+struct trial_job {
+  job_description description;
+  job_graph graph;
+  std::vector<trial_output> outputs;
+  /// Sources that could not be counted or paced, and may never end.
+  std::vector<std::string> live_sources;
+};
+
+struct trial_job_settings {
+  /// Absolute. Every file that the job writes goes here.
+  std::string output_folder;
+  /// Finite sources are paced to last this long.
+  duration length{0};
+  std::vector<std::string> nodes;
+  bool keep_checkpoint_interval = false;
+};
+
+/// Reads each finite source once, to count its records.
+trial_job prepare_trial_job(const checked_job& job, const trial_job_settings& settings);
+
+}  // namespace meander

@@ -1,0 +1,175 @@
+#include "apps/meander/chaos/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "apps/meander/chaos/fault_api.hpp"
+#include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/reports.hpp"
+#include "apps/meander/terminal.hpp"
+#include "storage/base/disk.hpp"
+
+namespace meander {
+namespace {
+
+/// Empty if the file was never made.
+std::string output_bytes(const trial_result& run, const trial_output& output) {
+  const auto file = system_disk().open(run.output_folder + "/" + output.file, disk::access::read);
+  if (file.failed_as(failure::kind::missing)) return "";
+  if (!file) throw command_failed(file.error().message);
+  std::string bytes(need((*file)->size()), '\0');
+  bytes.resize(need((*file)->read(0, bytes)));
+  return bytes;
+}
+
+std::string loud_stop_of(const trial_result& run) {
+  if (run.unfinished.empty() || !run.sabotage.flipped_a_bit) return "";
+  if (names_damage(run.job.reason)) return run.job.reason;
+  return run.job.state == job_state::failed ? "" : joined(run.sabotage.damage_reports, "; ");
+}
+
+std::string difference_text(const output_difference& found) {
+  return fmt::format("{} lost, {} repeated, {} reordered, {} changed", grouped(found.lost),
+                     grouped(found.repeated), grouped(found.reordered), grouped(found.changed));
+}
+
+std::string seconds_text(duration time) {
+  return fmt::format("{:.3f}s", std::chrono::duration<double>(time).count());
+}
+
+std::int64_t whole_ms(duration time) {
+  return std::chrono::round<std::chrono::milliseconds>(time).count();
+}
+
+}  // namespace
+
+verdict judge(const trial_job& job, const trial_result& undisturbed, const trial_result& disturbed) {
+  verdict found{.loud_stop = loud_stop_of(disturbed), .problems = disturbed.sabotage.problems};
+  const bool finished = disturbed.unfinished.empty();
+  if (!finished && found.loud_stop.empty())
+    found.problems.push_back("the job did not finish: " + disturbed.unfinished);
+
+  for (const trial_output& output : job.outputs) {
+    std::string expected = output_bytes(undisturbed, output);
+    const std::string actual = output_bytes(disturbed, output);
+    // What a job wrote before it rightly stopped must still be right.
+    if (!found.loud_stop.empty() && expected.starts_with(actual)) expected = actual;
+    const output_difference difference = compare_outputs(expected, actual);
+    if (!difference.none()) {
+      found.problems.push_back(
+          fmt::format("the output of '{}' differs: {}", output.component, difference_text(difference)));
+    }
+    found.outputs.push_back({output.component, difference});
+  }
+  if (finished) blame_difference(undisturbed.job, disturbed.job, found);
+
+  for (const fault_outcome& each : disturbed.sabotage.faults) {
+    if (each.struck_at && each.planned.strike.what != fault::kind::heal) ++found.faults_struck;
+  }
+  if (found.faults_struck == 0) {
+    found.problems.emplace_back(
+        "no fault struck while the job ran, so nothing is proved; give it more input, or the faults earlier "
+        "times");
+  }
+  return found;
+}
+
+void blame_difference(const job_status& one, const job_status& other, verdict& found) {
+  for (std::size_t i = 0; i < std::min(one.components.size(), other.components.size()); ++i) {
+    const component_status& component = one.components[i];
+    const record_counts first = component.total();
+    const record_counts second = other.components[i].total();
+    if (first.in != second.in && component.operation != "source") {
+      return found.problems.push_back(fmt::format("'{}' took {} in one run, and {} in the other",
+                                                  component.name, counted(first.in, "record"),
+                                                  grouped(second.in)));
+    }
+    if (std::tie(first.digest, first.out, first.rejected, first.late) ==
+        std::tie(second.digest, second.out, second.rejected, second.late)) {
+      continue;
+    }
+    found.not_repeatable = component.name;
+    return found.problems.push_back(
+        fmt::format("component '{}' ({}) is not repeatable: it is the first whose records differ between two "
+                    "runs; take time "
+                    "and random numbers from its context, not from the system",
+                    component.name, component.type));
+  }
+}
+
+std::string report_text(const chaos_report& report) {
+  const verdict& found = report.found;
+  text_table timeline("r");
+  for (const timeline_event& event : report.disturbed.sabotage.timeline) {
+    timeline.add({"  " + seconds_text(event.at), event.text});
+  }
+  std::string text = "Timeline:\n" + timeline.text();
+  for (const fault_outcome& each : report.disturbed.sabotage.faults) {
+    if (each.struck_at) continue;
+    text += printable(fmt::format("Did not strike: {} at {}: {}", describe(each.planned.strike),
+                                  seconds_text(each.planned.at), each.note)) +
+            "\n";
+  }
+  text += fmt::format("Longest output gap: {} ({} undisturbed)\n", seconds_text(report.disturbed.longest_gap),
+                      seconds_text(report.undisturbed.longest_gap));
+  for (const auto& [component, difference] : found.outputs) {
+    text += fmt::format("Output of {}: {}; {}\n", component, counted(difference.records, "line"),
+                        difference_text(difference));
+    for (const std::string& example : difference.examples) text += "  " + printable(example) + "\n";
+  }
+  text += "Scenario: " + printable(report.scenario_file) + "\n";
+  if (!report.evidence_folder.empty())
+    text += "Logs, data and outputs: " + printable(report.evidence_folder) + "\n";
+
+  for (const std::string& problem : found.problems) text += "FAILED: " + printable(problem) + "\n";
+  if (!found.passed()) return text;
+  const std::string outcome =
+      found.loud_stop.empty()
+          ? "every component put out the same records"
+          : "the job stopped, named the damage and wrote nothing wrong: " + printable(found.loud_stop);
+  return text + fmt::format("PASSED: {} struck, and {}\n", counted(found.faults_struck, "fault"), outcome);
+}
+
+std::string report_json(const chaos_report& report) {
+  using json = nlohmann::ordered_json;
+  const verdict& found = report.found;
+  json form;
+  form["job"] = report.disturbed.job.name;
+  form["passed"] = found.passed();
+  form["problems"] = found.problems;
+  if (report.seed) form["seed"] = *report.seed;
+  form["state"] = to_string(report.disturbed.job.state);
+  if (!found.not_repeatable.empty()) form["not_repeatable"] = found.not_repeatable;
+  if (!found.loud_stop.empty()) form["loud_stop"] = found.loud_stop;
+
+  for (const char* list : {"faults", "missed_faults", "timeline", "outputs"}) form[list] = json::array();
+  for (const fault_outcome& each : report.disturbed.sabotage.faults) {
+    json& entry = form[each.struck_at ? "faults" : "missed_faults"].emplace_back();
+    entry["at_ms"] = whole_ms(each.struck_at.value_or(each.planned.at));
+    entry["kind"] = name_of(each.planned.strike.what);
+    entry["node"] = each.node.empty() ? each.planned.strike.node : each.node;
+    entry["fault"] = json::parse(fault_json(each.planned.strike));
+    if (!each.note.empty()) entry["note"] = each.note;
+  }
+  for (const timeline_event& event : report.disturbed.sabotage.timeline) {
+    form["timeline"].push_back({{"at_ms", whole_ms(event.at)}, {"event", event.text}});
+  }
+  for (const auto& [component, difference] : found.outputs) {
+    form["outputs"].push_back({{"component", component},
+                               {"records", difference.records},
+                               {"lost", difference.lost},
+                               {"repeated", difference.repeated},
+                               {"reordered", difference.reordered},
+                               {"changed", difference.changed},
+                               {"examples", difference.examples}});
+  }
+  form["longest_gap_ms"] = whole_ms(report.disturbed.longest_gap);
+  form["undisturbed_gap_ms"] = whole_ms(report.undisturbed.longest_gap);
+  form["scenario"] = report.scenario_file;
+  if (!report.evidence_folder.empty()) form["folder"] = report.evidence_folder;
+  return form.dump(-1, ' ', false, json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace meander

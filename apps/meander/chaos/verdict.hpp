@@ -1,0 +1,52 @@
+#pragma once
+
+// What a chaos run found, and its two reports.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apps/meander/chaos/comparison.hpp"
+#include "apps/meander/chaos/trial.hpp"
+
+namespace meander {
+
+struct compared_output {
+  std::string component;
+  output_difference difference;
+};
+
+struct verdict {
+  std::vector<compared_output> outputs;
+  /// Heals do not count.
+  std::size_t faults_struck = 0;
+  /// The component at which two runs first part, if any does.
+  std::string not_repeatable;
+  /// How the job stopped over a flipped bit, if it rightly did.
+  std::string loud_stop;
+  std::vector<std::string> problems;
+
+  bool passed() const { return problems.empty(); }
+};
+
+verdict judge(const trial_job& job, const trial_result& undisturbed, const trial_result& disturbed);
+
+/// Names the first component that put out different records in two runs that both finished.
+void blame_difference(const job_status& one, const job_status& other, verdict& found);
+
+struct chaos_report {
+  std::optional<std::uint64_t> seed;
+  trial_result undisturbed;
+  trial_result disturbed;
+  verdict found;
+  /// The schedule, as a file that can be run again.
+  std::string scenario_file;
+  /// Where logs, data and outputs were kept. Empty if they were removed.
+  std::string evidence_folder;
+};
+
+std::string report_text(const chaos_report& report);
+std::string report_json(const chaos_report& report);
+
+}  // namespace meander
