@@ -127,6 +127,12 @@ TEST_F(killed_run, writes_the_same_bytes_and_redoes_little) {
   EXPECT_TRUE(finish());
 }
 
+TEST_F(killed_run, again_and_again_within_an_interval_still_makes_checkpoints) {
+  for (std::uint64_t round = 1; round <= 8; ++round)
+    kill_and_check(*run_until(round * records_per_interval / 2));
+  EXPECT_GE(measured_runs, 4U);
+}
+
 TEST_F(resume, after_a_kill_before_the_first_checkpoint_of_any_record) {
   command.emplace_back("--set=checkpoint_interval=1h");
   run_until(500)->kill();
