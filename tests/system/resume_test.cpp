@@ -38,6 +38,13 @@ components:
     EXPECT_EQ(count_lines(expected), records);
   }
 
+  ~resume() override {
+    for (const char* node : {"n1", "n2", "n3"}) {
+      const std::string log = here.read(fmt::format("data/{}.log", node));
+      if (HasFailure() && !log.empty()) fmt::print(stderr, "--- node {}\n{}", node, log);
+    }
+  }
+
   ending run(const words& flags = {}, const words& launcher = {}) const {
     return here.meander(command + flags, launcher);
   }
@@ -273,10 +280,6 @@ TEST_F(resume, on_local_nodes_after_one_of_them_and_then_all_are_killed) {
   first->kill();
 
   EXPECT_TRUE(finish());
-  if (!HasFailure()) return;
-  for (const char* node : {"n1", "n2", "n3"}) {
-    fmt::print(stderr, "--- node {}\n{}", node, here.read(fmt::format("data/{}.log", node)));
-  }
 }
 
 /// The folder small/ is a file system that only this test sees.
