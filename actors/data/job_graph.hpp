@@ -51,6 +51,8 @@ struct graph_component {
   error_policy on_error = error_policy::fail;
   /// Whether a sink takes its `late` port.
   bool keeps_late = false;
+  /// `repeatable: false`: its results are logged before anyone sees them, and never computed again.
+  bool logs_results = false;
   /// For a source: records per second.
   std::optional<double> rate;
 };

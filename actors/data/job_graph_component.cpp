@@ -90,6 +90,15 @@ error_policy read_error_policy(const options& on_error) {
   return policy;
 }
 
+bool read_unrepeatable(const options& repeatable, const graph_component& component) {
+  if (!repeatable || repeatable.boolean()) return false;
+  if (component.blueprint.structure != structure::stateless || component.blueprint.output == nullptr) {
+    repeatable.fail("only a stateless function can be declared not repeatable, and '" + component.type +
+                    "' is not one");
+  }
+  return true;
+}
+
 std::optional<double> read_rate(const options& rate) {
   if (!rate) return std::nullopt;
   const double per_second = rate.number();
@@ -144,6 +153,7 @@ void add_component(draft& graph, const declaration& declared) {
   component.nodes = read_nodes(entry["node"], component.tasks);
   component.required_labels = read_labels(entry["requires"]);
   component.on_error = read_error_policy(entry["on_error"]);
+  component.logs_results = read_unrepeatable(entry["repeatable"], component);
   if (component.blueprint.structure == structure::source) component.rate = read_rate(entry["rate"]);
   graph.add(std::move(component), entry);
 }

@@ -103,6 +103,7 @@ port_batches stamper::stamp(const batch& input, const step_input& in, step_outpu
   const std::size_t rows = size_of(out.rows);
   const bool assigns_time = component_.blueprint.event_time.has_value();
   progress.counts.in += input.size();
+  if (graph_.audit && !input.empty()) progress.counts.input_digest += digest_of(*input.rows, *input.lineage);
   progress.input_watermark = in.watermark;
 
   port_batches outputs;

@@ -76,7 +76,8 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
                        std::count(dropped.begin(), dropped.end(), component.name) == 0;
     component.state_since = keeps ? saved->second.state_since : job.generation;
     if (!keeps) continue;
-    component.tasks.front().log.holders = saved->second.log.holders;
+    if (component.structure == structure::source)
+      component.tasks.front().log.holders = saved->second.log.holders;
     // Its files are where it ran before, wherever the job is submitted now.
     const component_plan* before = find_component(earlier, component.name);
     if (component.home_by_default && before != nullptr && before->pinned && !before->homes.empty()) {
@@ -109,6 +110,7 @@ job_record outline_job(const job_description& description, const job_graph& grap
                              .type = each.type,
                              .structure = design.structure,
                              .sink = design.output == nullptr,
+                             .origin = design.structure == structure::source || each.logs_results,
                              .state_layout = design.state_layout,
                              .pinned = design.pinned,
                              .reads = design.reads,

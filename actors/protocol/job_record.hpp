@@ -23,11 +23,11 @@ inline bool covers(const node_set& all, const node_set& some) {
   return std::includes(all.begin(), all.end(), some.begin(), some.end());
 }
 
-/// Who may write a source's log, and who has it.
+/// Who may write an origin's log, and who has it.
 struct log_plan {
-  /// Rises whenever the source or its keepers change.
+  /// Rises whenever the origin or its keepers change.
   std::uint64_t epoch = 0;
-  /// The source serves only while this equals `epoch`.
+  /// The origin serves only while this equals `epoch`.
   std::uint64_t recorded_epoch = 0;
   /// Each of these has every acknowledged entry. None if there is no entry after the stable step.
   node_set holders;
@@ -61,6 +61,9 @@ struct component_plan {
   std::string type;
   meander::structure structure = structure::stateless;
   bool sink = false;
+  /// It makes choices, so each of its tasks has a replicated log: a source, or a component that is not
+  /// repeatable.
+  bool origin = false;
   std::string state_layout;
   bool pinned = false;
   /// The node on which each task starts, and where a pinned one stays. Empty for any.
@@ -74,9 +77,11 @@ struct component_plan {
   std::uint32_t state_since = 0;
   std::vector<task_plan> tasks;
 
+  std::string log_name(std::size_t task) const { return name + "/" + std::to_string(task); }
+
   void serialize(auto& archive) {
-    archive(name, type, structure, sink, state_layout, pinned, homes, home_by_default, required_labels, reads,
-            writes, state_since, tasks);
+    archive(name, type, structure, sink, origin, state_layout, pinned, homes, home_by_default,
+            required_labels, reads, writes, state_since, tasks);
   }
 };
 

@@ -56,12 +56,17 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
     all_have_input = all_have_input && (other.news.wants >= next.step || other.news.finished);
     log_half_full = log_half_full || other.news.wants_mark;
   }
+  bool holds_back = sealed_ - stable_ >= max_unstable_steps;
+  for (const auto& [id, wishes] : wishes_) {
+    log_half_full = log_half_full || wishes.mark;
+    holds_back = holds_back || wishes.no_input;
+  }
   next.last = all_finished;
   if (all_finished || stopping_) return next;
 
   const bool mark_is_due = now - last_mark_ >= interval_ || (log_half_full && marks_.empty());
   const bool has_input = any_has_input && (all_have_input || !lockstep_);
-  if (!at_bound() && (has_input || next_wake() <= next.clock)) {
+  if (!holds_back && (has_input || next_wake() <= next.clock)) {
     next.blank = !has_input;
     next.mark = mark_is_due && marks_.size() < max_unstable_marks;
     return next;
@@ -76,7 +81,9 @@ void leader::sealed(const step_header& header, bool replayed, instant now) {
   headers_.push_back(header);
   unmarked_steps_ = !header.mark;
   if (header.mark) marks_.push_back(header.step);
-  std::erase_if(wakes_, [&](const auto& wake) { return !replayed && wake.second <= header.clock; });
+  for (auto& [id, wishes] : wishes_) {
+    if (!replayed && wishes.wake_at <= header.clock) wishes.wake_at = end_of_time;
+  }
   if (header.last || (stopping_ && !replayed && header.step != first_step_))
     end_ = {header.step, header.last};
 }
@@ -104,7 +111,7 @@ std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) con
 
 timestamp leader::next_wake() const {
   timestamp earliest = end_of_time;
-  for (const auto& [id, at] : wakes_) earliest = std::min(earliest, at);
+  for (const auto& [id, wishes] : wishes_) earliest = std::min(earliest, wishes.wake_at);
   return earliest;
 }
 

@@ -31,7 +31,7 @@ class leader {
 
   void follow(const job_record& plan);
   void receive(const address& from, const msg::follow& news);
-  void receive(const address& from, const msg::wake& request) { wakes_[from.task] = request.at; }
+  void receive(const address& from, const msg::wishes& wishes) { wishes_[from.task] = wishes; }
 
   /// The next step's header, if a step is due.
   std::optional<step_header> decide(const source_outlook& own, instant now, timestamp wall_ms) const;
@@ -43,7 +43,6 @@ class leader {
   /// When decide() may change its answer although nothing has happened.
   std::optional<instant> next_deadline(instant now, timestamp wall_ms) const;
   const std::optional<job_end>& end() const { return end_; }
-  bool at_bound() const { return sealed_ - stable_ >= max_unstable_steps; }
 
  private:
   struct follower {
@@ -71,7 +70,7 @@ class leader {
   instant last_mark_;
   std::optional<job_end> end_;
   std::map<task_id, follower> followers_;
-  std::map<task_id, timestamp> wakes_;
+  std::map<task_id, msg::wishes> wishes_;
 };
 
 }  // namespace meander

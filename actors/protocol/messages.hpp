@@ -85,11 +85,16 @@ struct open_step {
   void serialize(auto& archive) { archive(header); }
 };
 
-/// Asks the leader for a step at a clock time.
-struct wake {
-  timestamp at = 0;
+/// What a task other than a source asks of the leader.
+struct wishes {
+  /// A step at this clock time.
+  timestamp wake_at = end_of_time;
+  /// For an origin whose log is half full, and full.
+  bool mark = false;
+  bool no_input = false;
 
-  void serialize(auto& archive) { archive(at); }
+  bool operator==(const wishes&) const = default;
+  void serialize(auto& archive) { archive(wake_at, mark, no_input); }
 };
 
 // Origin logs. The sender's address names the job.
@@ -335,7 +340,7 @@ using first_local = start;
 
 using message =
     std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
-                 msg::wake, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
+                 msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
                  msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
                  msg::request, msg::reply, msg::tap, msg::tapped,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,

@@ -105,7 +105,7 @@ bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cl
   if (keepers.size() < job.replicas || (!restart && keepers == task.keepers)) return false;
 
   task.keepers = keepers;
-  if (job.components[id.component].structure == structure::source) task.log.epoch = ++job.last_epoch;
+  if (job.components[id.component].origin) task.log.epoch = ++job.last_epoch;
   if (restart) {
     if (node != task.node) ++cluster.nodes.at(node).load;
     task.node = node;

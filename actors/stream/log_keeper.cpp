@@ -5,6 +5,14 @@ namespace {
 
 using kind = msg::log_request::kind;
 
+std::vector<std::string> log_names(const job_record& plan) {
+  std::vector<std::string> names;
+  for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
+    if (component.origin) names.push_back(component.log_name(id.index));
+  });
+  return names;
+}
+
 }  // namespace
 
 void log_keeper::receive(const address& from, message& content) {
@@ -93,9 +101,8 @@ result<> log_keeper::tidy() {
 
   write_batch batch;
   for (const auto& [job, plan] : to_trim_) {
-    for (const component_plan& component : plan->components) {
-      if (component.structure != structure::source || is_garbage(job)) continue;
-      const auto log = open(job, component.name);
+    for (const std::string& name : is_garbage(job) ? std::vector<std::string>() : log_names(*plan)) {
+      const auto log = open(job, name);
       if (log.failed_as(failure::kind::unavailable)) return log.error();
       if (log && (*log)->epoch() != 0) (*log)->trim(plan->stable, batch);
     }

@@ -26,11 +26,7 @@ void source_task::restore(std::vector<msg::checkpoint_loaded> parts) {
   }
   report_.counts = sealed_.stream.counts;
   published_end_ = sealed_.finished();
-  const std::string& name = setup().component().name;
-  if (is_copy()) return send(local(role::log_keeper), msg::log_request{.log = name, .after = plan().stable});
-  log_.emplace(
-      name, self().task, [this](const std::vector<log_entry>& entries) { return inherit(entries); }, *this);
-  log_->follow(plan());
+  open_log([this](const std::vector<log_entry>& entries) { return inherit(entries); });
 }
 
 void source_task::react(const address& from, message& content) {
@@ -38,19 +34,11 @@ void source_task::react(const address& from, message& content) {
   dispatch(
       content,
       [&](const msg::plan_changed&) {
-        if (log_) log_->follow(plan());
         if (leader_) leader_->follow(plan());
         if (follower_) follower_->follow(plan());
       },
       [&](const msg::resync& news) {
-        if (log_) log_->resync(news.node);
         if (follower_) follower_->resync(news.node);
-      },
-      [&](const msg::log_reply& reply) {
-        if (log_) return log_->receive(from.node, reply);
-        if (!is_copy()) return;
-        const auto inherited = reply.failed ? *reply.failed : inherit(reply.entries);
-        if (!inherited) fail(inherited.error());
       },
       [&](msg::chunk_read& read) {
         if (from_reader) receive_chunk(std::move(read));
@@ -64,26 +52,12 @@ void source_task::react(const address& from, message& content) {
       [&](const msg::follow& news) {
         if (leader_) leader_->receive(from, news);
       },
-      [&](const msg::wake& request) {
+      [&](const msg::wishes& request) {
         if (leader_) leader_->receive(from, request);
       });
 }
 
 void source_task::advance() {
-  if (log_) {
-    const auto about_log = [&](std::string_view state, const std::string& cause) {
-      return fmt::format("the log of '{}' is {}: {}", setup().component().name, state, cause);
-    };
-    if (const auto& cause = log_->failed()) {
-      return fail(
-          {cause->what,
-           about_log(cause->what == failure::kind::unavailable ? "unreadable" : "damaged", cause->message)});
-    }
-    const std::string unreadable = log_->unreadable_copy();
-    report_.waits_for =
-        unreadable.empty() ? "" : about_log("damaged on one node, and no other has answered", unreadable);
-    report_.installed_epoch = log_->installed_epoch();
-  }
   if (!is_open_) return;
   while (publish_next() || replay_next() || seal_next()) {
   }
@@ -166,7 +140,7 @@ bool source_task::replay_next() {
 
 bool source_task::seal_next() {
   if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
-  if (!design().repeatable && log_->appended() - log_->durable() >= most_live_steps_syncing) return false;
+  if (!design().repeatable && own_log().appended() - durable() >= most_live_steps_syncing) return false;
   const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5)};
   const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
   if (!header) return false;
@@ -186,7 +160,7 @@ bool source_task::seal_next() {
   sealed_step entry{plan().generation, *header, content.after};
   if (!design().repeatable && content.after.chunks > sealed_.chunks)
     entry.contents = encode_ports(content.outputs);
-  log_->append({header->step, encode(entry)});
+  own_log().append({header->step, encode(entry)});
   sealed_ = content.after;
   staged_.push_back({*header, std::move(content)});
   reach(failpoint::origin_sealed);
@@ -210,14 +184,9 @@ bool source_task::publish_next() {
 }
 
 void source_task::keep_in_touch() {
-  const bool at_bound = log_is_over(1) || (leader_ && leader_->at_bound());
-  report_.waits_for =
-      !at_bound ? std::string()
-                : fmt::format("the log of '{}' is full, and is trimmed at the next stable checkpoint",
-                              setup().component().name);
   if (follower_)
     return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_);
-  leader_->open_through(log_->durable());
+  leader_->open_through(durable());
   report_.end = leader_->end();
   if (const auto deadline = leader_->next_deadline(now(), post().time().wall_ms())) wake_at(*deadline);
 }
@@ -234,11 +203,6 @@ bool source_task::awaits_chunk() const {
 
 std::size_t source_task::steps_ready() const {
   return std::max<std::size_t>(intake_->steps_ready(), carried_ || turns_idle() ? 1 : 0);
-}
-
-bool source_task::log_is_over(double share) const {
-  return log_ &&
-         static_cast<double>(log_->bytes()) >= share * static_cast<double>(setup().node.bounds.origin_bytes);
 }
 
 }  // namespace meander

@@ -8,7 +8,6 @@
 #include "actors/protocol/inherited_log.hpp"
 #include "actors/protocol/intake.hpp"
 #include "actors/protocol/leader.hpp"
-#include "actors/protocol/origin_log.hpp"
 #include "actors/stream/task_actor.hpp"
 
 namespace meander {
@@ -42,11 +41,8 @@ class source_task final : public task_actor {
   bool awaits_chunk() const;
   bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && intake_->silent(now()); }
   std::size_t steps_ready() const;
-  bool log_is_over(double share) const;
-  step_number durable() const { return log_ ? log_->durable() : limit(); }
 
-  /// Not for a temporary copy, which only reads the log on its node.
-  std::optional<origin_log> log_;
+  /// A temporary copy is neither.
   std::optional<leader> leader_;
   std::optional<follower> follower_;
 

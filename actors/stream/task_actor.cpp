@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "actors/protocol/leader.hpp"
+
 namespace meander {
 namespace {
 
@@ -21,6 +23,21 @@ task_actor::task_actor(task_setup setup)
     : actor(setup.node.post, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
   report_ = {.id = self().task, .attempt = plan().task(self().task).attempt, .step = plan().stable};
   if (!is_copy()) publisher_.emplace(setup_, *this);
+}
+
+void task_actor::open_log(origin_log::adopter adopt) {
+  const std::string name = setup_.planned().log_name(self().task.index);
+  if (is_copy()) {
+    adopt_ = std::move(adopt);
+    return send(local(role::log_keeper), msg::log_request{.log = name, .after = plan().stable});
+  }
+  log_.emplace(name, self().task, std::move(adopt), *this);
+  log_->follow(plan());
+}
+
+bool task_actor::log_is_over(double share_of_bound) const {
+  return log_ && static_cast<double>(log_->bytes()) >=
+                     share_of_bound * static_cast<double>(setup_.node.bounds.origin_bytes);
 }
 
 void task_actor::publish(position output) {
@@ -50,6 +67,7 @@ void task_actor::receive(const address& from, message& content) {
   try {
     handle_message(from, content);
     if (restored_ && !report_.failed) advance();
+    if (log_) watch_log();
   } catch (...) {
     fail(setup_.current_failure());
   }
@@ -67,7 +85,16 @@ void task_actor::handle_message(const address& from, message& content) {
         setup_.plan = news.job;
         follow_plan();
       },
-      [&](const msg::resync& news) { checkpointer_.resync(news.node); },
+      [&](const msg::resync& news) {
+        checkpointer_.resync(news.node);
+        if (log_) log_->resync(news.node);
+      },
+      [&](const msg::log_reply& reply) {
+        if (log_) return log_->receive(from.node, reply);
+        if (!adopt_) return;
+        const auto adopted = reply.failed ? *reply.failed : std::exchange(adopt_, nullptr)(reply.entries);
+        if (!adopted) fail(adopted.error());
+      },
       [&](const msg::regenerate& order) { copy_limit_ = order.limit; },
       [&](const msg::tap& request) { taps_.receive(from, request, now()); },
       [&](msg::checkpoint_loaded& part) { loaded(std::move(part)); },
@@ -81,6 +108,7 @@ void task_actor::handle_message(const address& from, message& content) {
 
 void task_actor::follow_plan() {
   checkpointer_.follow(plan());
+  if (log_) log_->follow(plan());
   if (publisher_) publisher_->follow_plan();
   if (!restored_) load_checkpoint();
 }
@@ -122,6 +150,22 @@ void task_actor::finish_restore() {
   restore(std::move(parts));
   restored_ = true;
   reach(failpoint::task_restored);
+}
+
+void task_actor::watch_log() {
+  const auto log_is = [&](std::string_view state) {
+    return fmt::format("the log of '{}' is {}", setup_.component().name, state);
+  };
+  report_.installed_epoch = log_->installed_epoch();
+  report_.waits_for.clear();
+  if (const auto& cause = log_->failed()) {
+    const bool may_pass = cause->what == failure::kind::unavailable;
+    fail({cause->what, log_is(may_pass ? "unreadable: " : "damaged: ") + cause->message});
+  } else if (const std::string unreadable = log_->unreadable_copy(); !unreadable.empty()) {
+    report_.waits_for = log_is("damaged on one node, and no other has answered: ") + unreadable;
+  } else if (log_is_over(1) || report_.step - plan().stable >= leader::max_unstable_steps) {
+    report_.waits_for = log_is("full, and is trimmed at the next stable checkpoint");
+  }
 }
 
 void task_actor::report() {

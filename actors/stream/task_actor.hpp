@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/protocol/checkpointer.hpp"
+#include "actors/protocol/origin_log.hpp"
 #include "actors/runtime/actor.hpp"
 #include "actors/stream/publisher.hpp"
 #include "actors/stream/taps.hpp"
@@ -34,6 +35,14 @@ class task_actor : public actor {
   step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
   step_number window() const { return publisher_ ? publisher_->window() : 1; }
 
+  /// For an origin: takes over its log, or for a temporary copy reads it, and hands the entries to `adopt`.
+  void open_log(origin_log::adopter adopt);
+  /// Requires that the log has been adopted, and that this is no copy.
+  origin_log& own_log() { return *log_; }
+  /// The last step of an origin that may be seen.
+  step_number durable() const { return log_ ? log_->durable() : limit(); }
+  bool log_is_over(double share_of_bound) const;
+
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   /// `state` may be null.
@@ -50,11 +59,15 @@ class task_actor : public actor {
   void load_checkpoint();
   void loaded(msg::checkpoint_loaded part);
   void finish_restore();
+  void watch_log();
   void report();
 
   task_setup setup_;
   std::optional<publisher> publisher_;
   checkpointer checkpointer_;
+  std::optional<origin_log> log_;
+  /// For a copy, until the log on its node has been read.
+  origin_log::adopter adopt_;
   taps taps_{*this};
   step_number copy_limit_ = 0;
 

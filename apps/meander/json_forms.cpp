@@ -79,6 +79,7 @@ void add_counts(json& to, const record_counts& counts) {
   to["late"] = counts.late;
   // As text, since many readers keep only 53 bits of a number.
   if (counts.digest != 0) to["digest"] = fmt::format("{:016x}", counts.digest);
+  if (counts.input_digest != 0) to["input_digest"] = fmt::format("{:016x}", counts.input_digest);
   if (!counts.first_rejection.empty()) to["first_rejection"] = counts.first_rejection;
   if (!counts.first_late.empty()) to["first_late"] = counts.first_late;
 }
@@ -89,6 +90,7 @@ record_counts counts_from(const json& from) {
           .rejected = from.at("rejected"),
           .late = from.at("late"),
           .digest = std::strtoull(from.value("digest", "0").c_str(), nullptr, 16),
+          .input_digest = std::strtoull(from.value("input_digest", "0").c_str(), nullptr, 16),
           .first_rejection = from.value("first_rejection", ""),
           .first_late = from.value("first_late", "")};
 }

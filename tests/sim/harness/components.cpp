@@ -126,6 +126,9 @@ std::shared_ptr<const installed_types> simulation_types(outside_world& outside) 
   types.function("wobbly", [&outside](const item& in) {
     return item{in.k, outside.time->random().between(0, 999)};
   });
+  types.function("rekey", [&outside](const sent& in) {
+    return sent{outside.time->random().between(0, 8), in.v, in.from, in.sequence};
+  });
   for (const char* name : {"a", "b"}) types.source(std::string("live_") + name, live{&outside, name});
   return installed;
 }

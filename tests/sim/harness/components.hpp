@@ -34,6 +34,7 @@ struct outside_world {
 ///   ticker    keyed; one record for each, put out by a clock timer a second later
 ///   live_a, live_b   sources fed by the senders a and b, with the fields k, v, from and sequence
 ///   tally     keyed; passes the live records on, with their key's chain
+///   rekey     not repeatable: gives a live record a random key
 ///   wobbly    not repeatable: adds a different number each time
 std::shared_ptr<const installed_types> simulation_types(outside_world& outside);
 

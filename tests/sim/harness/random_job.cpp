@@ -50,6 +50,12 @@ random_job random_job::live(dice& random) {
   job.senders_ = random.one_in(2) ? std::vector<std::string>{"a"} : std::vector<std::string>{"a", "b"};
   for (const std::string& name : job.senders_) add_source(name, fmt::format(R"("type": "live_{}")", name));
   if (generated == 1) add_generated();
+  if (random.one_in(2)) {
+    job.components_.push_back({"rekey",
+                               fmt::format(R"("type": "rekey", "repeatable": false, "input": [{}])", inputs),
+                               true, false, true});
+    inputs = R"("rekey")";
+  }
   job.components_.push_back({"tally", fmt::format(R"("type": "tally", "input": [{}])", inputs), true});
   job.add_sinks(random);
   return job;
