@@ -25,6 +25,13 @@ class cluster_client {
   virtual result<> stop(const std::string& job) = 0;
   virtual result<> cancel(const std::string& job) = 0;
   virtual result<> forget(const std::string& node) = 0;
+
+  /// Queues an adaptation and returns its AID; job_status::history tells how it fares.
+  virtual result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) = 0;
+  /// Refused once the adaptation is committed.
+  virtual result<> abort_adaptation(const std::string& job, std::uint64_t aid) = 0;
+  /// Returns once the order is recorded; node_status::remaining tells when the node has been emptied.
+  virtual result<> drain(const std::string& node, drain_order order) = 0;
 };
 
 /// Follows a submitted job until it ends, or waits on a fault that nobody is there to mend, and returns its

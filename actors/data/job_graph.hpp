@@ -36,6 +36,8 @@ enum class error_policy : std::uint8_t { fail, skip, dead_letter };
 struct graph_input {
   std::uint16_t component = 0;
   meander::port port = port::main;
+  /// It closes a cycle, so it delivers each step's records in a later step.
+  bool feedback = false;
 };
 
 struct graph_component {
@@ -71,7 +73,7 @@ struct job_graph {
   /// Tasks keep a digest of their output, by which two runs of a job can be compared.
   bool audit = false;
   std::vector<std::string> plugins;
-  /// Sources first, and every component after its inputs; otherwise in the order written.
+  /// Sources first, and every component after its inputs, feedback aside; otherwise in the order written.
   std::vector<graph_component> components;
 };
 

@@ -2,6 +2,7 @@
 
 // What `meander status` shows.
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -19,6 +20,35 @@ inline bool has_ended(job_state state) {
   return state != job_state::running && state != job_state::waiting;
 }
 
+/// One line of `meander history`.
+struct adaptation_entry {
+  enum class outcome : std::uint8_t {
+    queued,
+    running,
+    committed,
+    refused,  ///< It was never begun, or a component said no.
+    aborted,
+  };
+
+  /// Rises within a job.
+  std::uint64_t aid = 0;
+  std::string what;  ///< Such as "split weekly from 2 to 4 tasks".
+  std::string who;
+  std::string why;
+  outcome state = outcome::queued;
+  /// How far it has come, or why it was refused or aborted.
+  std::string detail;
+  /// Milliseconds since 1970, when it was asked for.
+  std::int64_t asked_at = 0;
+  /// From its beginning to its end.
+  std::chrono::milliseconds took{0};
+  /// The longest that a sink went without a step meanwhile.
+  std::chrono::microseconds pause{0};
+
+  bool has_ended() const { return state > outcome::running; }
+  void serialize(auto& archive) { archive(aid, what, who, why, state, detail, asked_at, took, pause); }
+};
+
 struct task_status {
   std::string node;  ///< Empty until it is placed.
   std::uint32_t restarts = 0;
@@ -33,13 +63,15 @@ struct component_status {
   std::string operation;  ///< "source", "stateless", "keyed" or "sequential".
   bool sink = false;
   std::vector<task_status> tasks;
+  /// How many tasks in a row do the same work: more than 1 after a redundant split.
+  std::uint16_t copies = 1;
 
   record_counts total() const {
     record_counts sum;
-    for (const auto& task : tasks) sum += task.counts;
+    for (std::size_t task = 0; task < tasks.size(); task += copies) sum += tasks[task].counts;
     return sum;
   }
-  void serialize(auto& archive) { archive(name, type, operation, sink, tasks); }
+  void serialize(auto& archive) { archive(name, type, operation, sink, tasks, copies); }
 };
 
 struct job_status {
@@ -58,10 +90,12 @@ struct job_status {
   step_number stable_step = 0;
   std::vector<component_status> components;
   std::vector<std::string> single_points_of_failure;
+  /// The latest adaptations, and those that are queued, by rising AID.
+  std::vector<adaptation_entry> history;
 
   void serialize(auto& archive) {
     archive(name, state, reason, faulty, started, replicas, copies, step, stable_step, components,
-            single_points_of_failure);
+            single_points_of_failure, history);
   }
 };
 
@@ -72,7 +106,13 @@ struct node_status {
   std::map<std::string, std::string> labels;
   std::string trouble;  ///< What is wrong with its disk, if anything.
 
-  void serialize(auto& archive) { archive(name, up, address, labels, trouble); }
+  /// It is given no new work, and its tasks and copies move to other nodes.
+  bool draining = false;
+  /// Of a draining node: what has yet to leave it, and what cannot, each with the reason.
+  std::vector<std::string> remaining;
+  std::vector<std::string> stuck;
+
+  void serialize(auto& archive) { archive(name, up, address, labels, trouble, draining, remaining, stuck); }
 };
 
 struct cluster_status {

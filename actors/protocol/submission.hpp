@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <meander/change.hpp>
+
 #include "storage/step_log.hpp"
 
 namespace meander {
@@ -22,6 +24,23 @@ struct submit_options {
   std::vector<std::string> drop_state;
 
   void serialize(auto& archive) { archive(mode, drop_state); }
+};
+
+struct adaptation_request {
+  std::vector<change> changes;
+  std::string who;
+  std::string why;
+  /// A request that is sent again with the same token, other than 0, is queued once.
+  std::uint64_t token = 0;
+
+  void serialize(auto& archive) { archive(changes, who, why, token); }
+};
+
+enum class drain_order : std::uint8_t {
+  drain,
+  /// Only for as long as the node's present process lasts.
+  drain_until_restart,
+  undrain,
 };
 
 struct submit_receipt {

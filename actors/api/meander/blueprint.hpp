@@ -64,6 +64,8 @@ struct blueprint {
   /// Describes what the saved state means, such as the key and window. An edited job keeps the
   /// component's state only if this stays the same.
   std::string state_layout;
+  /// For `keyed`: its operations implement inherit(), so its options can be set while it runs.
+  bool inherits_state = false;
   /// The component uses something that only its node has, so it never moves.
   bool pinned = false;
   /// Absolute paths, or "-" for standard input and output.

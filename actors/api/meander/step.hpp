@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <meander/change.hpp>
 #include <meander/records.hpp>
 
 namespace meander {
@@ -55,6 +56,15 @@ struct step_input {
 /// Why a record was put out: an input row's index, or what step_output::add_timer() returned.
 using cause = std::uint32_t;
 
+/// A component's request for an adaptation of itself or of components upstream. It is queued once, however
+/// often its step is replayed.
+struct control_event {
+  std::vector<change> changes;
+  std::string reason;
+
+  void serialize(auto& archive) { archive(changes, reason); }
+};
+
 struct step_output {
   struct timer {
     /// Clock timers fire before event-time timers; each kind by time, then by key.
@@ -81,6 +91,7 @@ struct step_output {
   std::vector<rejection> rejected;
   /// Input rows that came too late, rising.
   std::vector<std::uint32_t> late;
+  std::vector<control_event> events;
 
   cause add_timer(const step_input& in, timer fired) {
     timers.push_back(std::move(fired));
