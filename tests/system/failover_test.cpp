@@ -130,6 +130,36 @@ components:
   EXPECT_EQ(component_of(cluster.job("finite"), "in").total().rejected, 16U);
 }
 
+/// The parameters are the node that is lost and the job's `recovery`.
+class backlog : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(backlog, of_two_unpaced_sources_survives_the_loss_of_either) {
+  const auto& [lost, recovery] = GetParam();
+  test_cluster cluster({.flags = {gate_plugin()}});
+  const std::string job = "recovery: " + recovery + R"yaml(
+job: rushed
+checkpoint_interval: 20ms
+components:
+  left:  {type: generate, count: 600000, fields: {n: n, key: "n % 1009"}, node: b}
+  right: {type: generate, count: 400000, fields: {n: "-n", key: "n % 503"}, node: c}
+  held:  {type: gate, input: left, at: 200000, key_file: open, node: a}
+  sums:  {type: aggregate, input: [held, right], key: key, compute: {sum: "sum(n)"}, tasks: 3, node: [a, b, c]}
+  some:  {type: filter, input: sums, where: "sum % 10 = 0", tasks: 2, node: [c, b]}
+  out:   {type: file_sink, input: some, path: out.jsonl, node: a}
+)yaml";
+  cluster.submit("rushed", job);
+  cluster.await_lines("out.jsonl", 10'000, cluster.process("a"));
+  cluster.destroy(lost);
+  cluster.await_node(lost, false);
+
+  cluster.write("open", "");
+  ASSERT_TRUE(ended(cluster.client({"wait", "rushed"}), 0));
+  EXPECT_TRUE(same_bytes(cluster.read("out.jsonl"), undisturbed_output(job, {gate_plugin()})));
+}
+
+INSTANTIATE_TEST_SUITE_P(with, backlog,
+                         testing::Combine(testing::Values("b", "c"), testing::Values("log", "regenerate")));
+
 TEST(node_loss, of_the_controller_elects_another) {
   test_cluster cluster(with_etcd());
   const std::string controller = cluster.status().controller;
