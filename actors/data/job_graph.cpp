@@ -67,6 +67,21 @@ void check_policies(const options& policies) {
 
 }  // namespace
 
+std::uint64_t graph_parts::fingerprint_of_options(const declaration& declared) {
+  // A function may have an option of its own that is called `rate`.
+  const bool is_source = declared.inputs.empty();
+  options meant = options::map();
+  for (const options& option : declared.entry.entries()) {
+    const std::string& name = option.name();
+    if (option && name != "tasks" && name != "node" && !(name == "rate" && is_source))
+      meant.set(name, option);
+  }
+  std::string bytes;
+  encoder out(bytes);
+  encode_meaning(meant, 2, out);
+  return checksum(bytes);
+}
+
 std::uint64_t job_description::fingerprint() const {
   std::string bytes;
   encoder out(bytes);
@@ -109,6 +124,7 @@ job_graph build_graph(const job_description& description, const catalog& types, 
   for (const auto& declared : graph_parts::read_declarations(root["components"], types)) {
     graph_parts::add_component(draft, declared);
   }
+  graph_parts::check_feedback(draft);
   graph_parts::add_dead_letter_sinks(draft);
   if (draft.components.size() > job_graph::max_components) {
     root["components"].fail("with its dead-letter files the job has more than " +

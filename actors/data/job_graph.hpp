@@ -57,6 +57,9 @@ struct graph_component {
   bool logs_results = false;
   /// For a source: records per second.
   std::optional<double> rate;
+  /// Changes with the meaning of any option but `tasks`, `node` and a source's `rate`. 0 for a dead-letter
+  /// sink.
+  std::uint64_t options_fingerprint = 0;
 };
 
 /// A checked job. A dead-letter file is a component too: a file sink of the ports that name it.

@@ -14,15 +14,18 @@ namespace {
 constexpr double lowest_rate = 1e-5;
 constexpr double highest_rate = 1e12;
 
+void check_has_output(const graph_component& producer, const options& input) {
+  if (producer.blueprint.output != nullptr) return;
+  input.fail("'" + producer.name + "' is a sink (" + producer.type + "), so it has no output");
+}
+
 std::vector<graph_input> read_inputs(const draft& graph, const declaration& declared) {
+  const std::vector<options> written = declared.entry["input"].items();
   std::vector<graph_input> inputs;
   for (const std::uint16_t index : declared.inputs) {
-    const graph_component& producer = graph.components[index];
-    if (producer.blueprint.output == nullptr) {
-      declared.entry["input"].items()[inputs.size()].fail("'" + producer.name + "' is a sink (" +
-                                                          producer.type + "), so it has no output");
-    }
-    inputs.push_back({.component = index});
+    const bool feedback = index >= graph.components.size();
+    if (!feedback) check_has_output(graph.components[index], written[inputs.size()]);
+    inputs.push_back({.component = index, .feedback = feedback});
   }
   return inputs;
 }
@@ -96,6 +99,11 @@ bool read_unrepeatable(const options& repeatable, const graph_component& compone
     repeatable.fail("only a stateless function can be declared not repeatable, and '" + component.type +
                     "' is not one");
   }
+  if (std::ranges::any_of(component.inputs, &graph_input::feedback)) {
+    repeatable.fail(
+        "a component that is not repeatable cannot take the input that closes a cycle; "
+        "let a component before it take that input");
+  }
   return true;
 }
 
@@ -111,7 +119,9 @@ std::optional<double> read_rate(const options& rate) {
 }  // namespace
 
 bool draft::has_timed_input(const graph_component& component) const {
-  const auto timed = [this](graph_input in) { return in.port == port::main && outputs[in.component].timed; };
+  const auto timed = [this](graph_input in) {
+    return in.feedback || (in.port == port::main && outputs[in.component].timed);
+  };
   return !component.inputs.empty() && std::ranges::all_of(component.inputs, timed);
 }
 
@@ -144,8 +154,10 @@ void add_component(draft& graph, const declaration& declared) {
   graph_component component{.name = declared.name, .type = declared.type->name};
   component.inputs = read_inputs(graph, declared);
   std::vector<stream_facts> inputs;
-  inputs.reserve(declared.inputs.size());
-  for (const std::uint16_t index : declared.inputs) inputs.push_back(graph.outputs[index]);
+  inputs.reserve(component.inputs.size());
+  const stream_facts fed_back{.timed = graph.has_timed_input(component)};
+  for (const graph_input in : component.inputs)
+    inputs.push_back(in.feedback ? fed_back : graph.outputs[in.component]);
   component.blueprint = graph.configure(*declared.type, declared.name, entry, std::move(inputs));
   check_role(component, entry);
 
@@ -155,7 +167,26 @@ void add_component(draft& graph, const declaration& declared) {
   component.on_error = read_error_policy(entry["on_error"]);
   component.logs_results = read_unrepeatable(entry["repeatable"], component);
   if (component.blueprint.structure == structure::source) component.rate = read_rate(entry["rate"]);
+  component.options_fingerprint = fingerprint_of_options(declared);
   graph.add(std::move(component), entry);
+}
+
+void check_feedback(const draft& graph) {
+  for (std::size_t i = 0; i < graph.components.size(); ++i) {
+    const graph_component& component = graph.components[i];
+    const std::vector<options> written = graph.entries[i]["input"].items();
+    for (std::size_t n = 0; n < component.inputs.size(); ++n) {
+      const graph_input input = component.inputs[n];
+      if (!input.feedback) continue;
+      const graph_component& producer = graph.components[input.component];
+      check_has_output(producer, written[n]);
+      if (graph.has_timed_input(component) && !graph.outputs[input.component].timed) {
+        written[n].fail("'" + producer.name +
+                        "' feeds back records without event time, but the other inputs "
+                        "have it; set 'time' on every source that leads into the cycle");
+      }
+    }
+  }
 }
 
 }  // namespace meander::graph_parts

@@ -15,7 +15,7 @@ struct declaration {
   std::string name;
   options entry;
   const component_type* type = nullptr;
-  /// Indexes of earlier declarations, one for each item of `input`.
+  /// Indexes of declarations, one for each item of `input`. Those that are not earlier are feedback.
   std::vector<std::uint16_t> inputs;
 };
 
@@ -30,6 +30,7 @@ struct draft {
   std::vector<options> entries;
   std::vector<stream_facts> outputs;
 
+  /// Feedback is taken to have event time if the other inputs do, until check_feedback().
   bool has_timed_input(const graph_component& component) const;
   /// Whatever the type throws becomes a `job_error` at the entry.
   blueprint configure(const component_type& type, const std::string& name, const options& entry,
@@ -43,7 +44,12 @@ void check_name(const options& where, const std::string& name, bool may_hold_dot
 /// The entries of `components`, in the order of job_graph::components.
 std::vector<declaration> read_declarations(const options& components, const catalog& types);
 
+std::uint64_t fingerprint_of_options(const declaration& declared);
+
 void add_component(draft& graph, const declaration& declared);
+
+/// Checks what add_component() had to assume of inputs that were not yet built.
+void check_feedback(const draft& graph);
 
 /// Adds a file sink for each path that `on_error` or `on_late` names.
 void add_dead_letter_sinks(draft& graph);

@@ -58,27 +58,61 @@ void resolve_inputs(std::vector<declaration>& all) {
   }
 }
 
-/// Every component that still waits has an input that waits, so a walk upstream must come round.
-[[noreturn]] void refuse_cycle(const std::vector<declaration>& all,
-                               const std::vector<std::size_t>& waits_for) {
-  const auto waits = [&](std::size_t index) { return waits_for[index] > 0; };
-  std::size_t at = 0;
-  while (!waits(at)) ++at;
-  std::vector<std::size_t> walk;
-  while (std::ranges::count(walk, at) == 0) {
-    walk.push_back(at);
-    at = *std::ranges::find_if(all[at].inputs, waits);
+/// Per component: those that read it.
+using consumer_lists = std::vector<std::vector<std::size_t>>;
+
+/// Marks `starts`, and whatever their records reach without passing through a component in `barred`.
+std::vector<bool> reached_from(std::vector<std::size_t> starts, const consumer_lists& consumers,
+                               const std::vector<bool>& barred) {
+  std::vector<bool> reached(consumers.size());
+  while (!starts.empty()) {
+    const std::size_t at = starts.back();
+    starts.pop_back();
+    if (reached[at] || barred[at]) continue;
+    reached[at] = true;
+    starts.insert(starts.end(), consumers[at].begin(), consumers[at].end());
   }
+  return reached;
+}
+
+void check_sources_reach_all(const std::vector<declaration>& all, const consumer_lists& consumers) {
+  std::vector<std::size_t> sources;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].inputs.empty()) sources.push_back(i);
+  }
+  const std::vector<bool> reached = reached_from(sources, consumers, std::vector<bool>(all.size()));
+  auto at = static_cast<std::size_t>(std::find(reached.begin(), reached.end(), false) - reached.begin());
+  if (at == all.size()) return;
+
+  // It has inputs, and none of them is reached either, so a walk upstream must come round.
+  std::vector<std::size_t> walk;
+  for (; std::ranges::count(walk, at) == 0; at = all[at].inputs.front()) walk.push_back(at);
   std::string cause = "the components form a cycle: " + all[at].name;
   for (; walk.back() != at; walk.pop_back()) cause += " -> " + all[walk.back()].name;
-  cause += " -> " + all[at].name;
-  if (std::ranges::count(waits_for, 0) == 0) cause += "; the job has no source";
+  cause +=
+      " -> " + all[at].name + (sources.empty() ? "; the job has no source" : "; no source leads into it");
   all[at].entry["input"].fail(cause);
+}
+
+/// The first waiting component that has a placed input, and waits only for its own output to come round.
+/// When none is ready there is one, since sources reach the cycle that lies furthest upstream.
+std::size_t entrance_of_cycle(const std::vector<declaration>& all, const consumer_lists& consumers,
+                              const std::vector<bool>& placed) {
+  const auto is_entrance = [&](std::size_t index) {
+    const std::vector<std::uint16_t>& inputs = all[index].inputs;
+    if (placed[index] || std::ranges::none_of(inputs, [&](std::size_t in) { return placed[in]; }))
+      return false;
+    const std::vector<bool> downstream = reached_from({index}, consumers, placed);
+    return std::ranges::all_of(inputs, [&](std::size_t in) { return placed[in] || downstream[in]; });
+  };
+  std::size_t index = 0;
+  while (!is_entrance(index)) ++index;
+  return index;
 }
 
 std::vector<declaration> in_order_of_flow(std::vector<declaration> all) {
   std::vector<std::size_t> waits_for(all.size());
-  std::vector<std::vector<std::size_t>> consumers(all.size());
+  consumer_lists consumers(all.size());
   // Sources sort first, then the order written.
   std::set<std::pair<bool, std::size_t>> ready;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -86,21 +120,24 @@ std::vector<declaration> in_order_of_flow(std::vector<declaration> all) {
     for (const std::uint16_t input : all[i].inputs) consumers[input].push_back(i);
     if (waits_for[i] == 0) ready.emplace(false, i);
   }
-  std::vector<std::size_t> order;
-  while (!ready.empty()) {
-    order.push_back(ready.extract(ready.begin()).value().second);
-    for (const std::size_t consumer : consumers[order.back()]) {
-      if (--waits_for[consumer] == 0) ready.emplace(true, consumer);
+  check_sources_reach_all(all, consumers);
+
+  std::vector<bool> placed(all.size());
+  std::vector<std::uint16_t> position(all.size());
+  for (std::size_t count = 0; count < all.size(); ++count) {
+    const std::size_t next = ready.empty() ? entrance_of_cycle(all, consumers, placed)
+                                           : ready.extract(ready.begin()).value().second;
+    placed[next] = true;
+    position[next] = static_cast<std::uint16_t>(count);
+    for (const std::size_t consumer : consumers[next]) {
+      if (!placed[consumer] && --waits_for[consumer] == 0) ready.emplace(true, consumer);
     }
   }
-  if (order.size() < all.size()) refuse_cycle(all, waits_for);
 
-  std::vector<std::uint16_t> position(all.size());
-  std::vector<declaration> sorted;
-  for (const std::size_t written : order) {
-    position[written] = static_cast<std::uint16_t>(sorted.size());
-    sorted.push_back(std::move(all[written]));
-    for (std::uint16_t& input : sorted.back().inputs) input = position[input];
+  std::vector<declaration> sorted(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (std::uint16_t& input : all[i].inputs) input = position[input];
+    sorted[position[i]] = std::move(all[i]);
   }
   return sorted;
 }
