@@ -29,9 +29,20 @@ random_bits& context::random() {
   return random_;
 }
 
+void context::ask(change wanted, std::string_view reason) {
+  ask(std::vector{std::move(wanted)}, reason);
+}
+
+void context::ask(std::vector<change> wanted, std::string_view reason) {
+  if (wanted.empty()) throw record_error("an adaptation was asked for, but with no change");
+  out_.events.push_back({std::move(wanted), detail::as_utf8(reason)});
+  askers_.push_back(cause_);
+}
+
 void context::reject_for_exception() {
   out_.rejected.push_back({cause_, detail::rejection_reason()});
   if (!out_.late.empty() && out_.late.back() == cause_) out_.late.pop_back();
+  for (; !askers_.empty() && askers_.back() == cause_; askers_.pop_back()) out_.events.pop_back();
 }
 
 std::string detail::rejection_reason() {

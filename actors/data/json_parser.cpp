@@ -35,6 +35,7 @@ value convert(simdjson::dom::element element, arena& memory) {
     case type::INT64:
       return value::integer(element.get_int64().value_unsafe());
     case type::UINT64:
+      return value::text(memory.copy(std::to_string(element.get_uint64().value_unsafe())));
     case type::DOUBLE:
       return value::real(element.get_double().value_unsafe());
     case type::STRING:

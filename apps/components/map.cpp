@@ -59,7 +59,7 @@ class map final : public operation {
     if (!in.rows) return;
     const auto rows = in.rows->to_table();
     const auto mapped = std::make_shared<table>();
-    prepare(*rows, *mapped);
+    bind_shapes(*rows, *mapped);
     out.causes.reserve(rows->size());
     for (cause row = 0; row < rows->size(); ++row) {
       const auto cells = mapped->add_row(output_shapes_[rows->shape_index(row)]);
@@ -79,7 +79,7 @@ class map final : public operation {
   }
 
  private:
-  void prepare(const table& rows, table& mapped) {
+  void bind_shapes(const table& rows, table& mapped) {
     if (!std::ranges::equal(rows.shapes(), layouts_, {}, {}, &row_layout::input)) {
       layouts_.clear();
       for (const shape_ptr& fields : rows.shapes()) layouts_.emplace_back(plan_, fields);

@@ -158,6 +158,70 @@ class live_counter {
 };
 MEANDER_FIELDS(live_counter::options, count, pause, burst, keys)
 
+struct addend {
+  std::int64_t k = 0;
+  std::int64_t v = 0;
+};
+MEANDER_FIELDS(addend, k, v)
+
+struct running_total {
+  std::int64_t k = 0;
+  std::int64_t sum = 0;
+};
+MEANDER_FIELDS(running_total, k, sum)
+
+/// Adds v times `factor` to the sum of its k, and puts that out.
+struct scaled_sum {
+  struct options {
+    std::int64_t factor = 1;
+  };
+
+  explicit scaled_sum(const options& chosen) : factor(chosen.factor) {}
+
+  void process(const addend& in, meander::state<std::int64_t>& sum,
+               meander::output<running_total>& out) const {
+    out.emit({in.k, *sum += in.v * factor});
+  }
+
+  std::int64_t factor;
+};
+MEANDER_FIELDS(scaled_sum::options, factor)
+
+/// Replaces n by its key's sum so far. At the item whose n is `at`, it asks to be split into `into` tasks.
+struct ask_split {
+  struct options {
+    std::int64_t at = 0;
+    std::uint16_t into = 2;
+  };
+
+  explicit ask_split(const options& chosen) : chosen(chosen) {}
+
+  void process(const item& in, meander::state<std::int64_t>& sum, meander::output<item>& out,
+               meander::context& at) const {
+    if (in.n == chosen.at)
+      at.ask(meander::change::split("", chosen.into), "reached record " + std::to_string(in.n));
+    out.emit({* sum += in.n, in.key});
+  }
+
+  options chosen;
+};
+MEANDER_FIELDS(ask_split::options, at, into)
+
+/// Passes items on, and refuses every adaptation with its `excuse`.
+struct stubborn {
+  struct options {
+    std::string excuse = "I like it as it is";
+  };
+
+  explicit stubborn(options chosen) : chosen(std::move(chosen)) {}
+
+  static item process(const item& in) { return in; }
+  void prepare(const meander::change& /*proposed*/) const { throw std::runtime_error(chosen.excuse); }
+
+  options chosen;
+};
+MEANDER_FIELDS(stubborn::options, excuse)
+
 MEANDER_PLUGIN(registry) {
   registry.keyed("new_peaks", &reading::site, new_peaks);
   registry.keyed<timed_sum>("timed_sum", &item::key);
@@ -165,4 +229,7 @@ MEANDER_PLUGIN(registry) {
   registry.function("read_system_clock", read_system_clock);
   registry.sink<slow_sink>("slow_sink");
   registry.source<live_counter>("live_counter");
+  registry.keyed<scaled_sum>("scaled_sum", &addend::k);
+  registry.keyed<ask_split>("ask_split", &item::key);
+  registry.function<stubborn>("stubborn");
 }

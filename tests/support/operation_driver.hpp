@@ -125,6 +125,20 @@ class operation_driver {
     task_->start();
   }
 
+  /// Replaces the operation by one of `next`, which takes over its state, as when options are set.
+  void set(blueprint next) {
+    const auto previous = std::exchange(task_, next.make(context_));
+    if (next.inherits_state) {
+      task_->inherit(*previous);
+    } else {
+      piece_chains carried;
+      previous->save(carried);
+      for (const auto& [group, chain] : carried.chains) task_->restore(group, chain.at(0));
+    }
+    plan_ = std::move(next);
+    task_->start();
+  }
+
  private:
   struct progress {
     timestamp watermark = no_time;

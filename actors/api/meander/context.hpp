@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include <meander/operation.hpp>
 
@@ -51,6 +53,11 @@ class context {
   /// Numbers that depend on the component's name and on the record's id and content alone.
   random_bits& random();
 
+  /// Asks for an adaptation of this component or of ones upstream, which happens some steps later, if at all.
+  /// Several changes are made all or none. The request is dropped if the record or timer is then rejected.
+  void ask(change wanted, std::string_view reason);
+  void ask(std::vector<change> wanted, std::string_view reason);
+
   const task_context& task() const { return task_; }
   meander::files& files() const { return *task_.files; }
 
@@ -77,6 +84,8 @@ class context {
   std::function<std::uint64_t(cause)> hash_row_;
   random_bits random_{0};
   std::optional<cause> random_cause_;
+  /// The cause of each request made in this step.
+  std::vector<cause> askers_;
 };
 
 namespace detail {

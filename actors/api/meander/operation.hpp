@@ -73,7 +73,8 @@ class operation {
   /// No record reaches a new component before its first save() is durable.
   virtual void start() {}
   virtual void process(const step_input& in, step_output& out) = 0;
-  /// A sequential component saves to group 0. A sink makes what it has written durable first.
+  /// A sequential component puts its whole state to group 0, changed or not, since that is also how it gets
+  /// to the next operation when options are set. A sink makes what it has written durable first.
   virtual void save(state_writer& /*out*/) {}
   /// The clock time at which the operation wants a step even if there is no input.
   virtual timestamp next_clock_timer() const { return end_of_time; }

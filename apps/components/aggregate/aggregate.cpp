@@ -111,7 +111,8 @@ blueprint configure(const component_setup& setup) {
           .fields = *checked.output_fields,
           .make = make,
           .partition = partition,
-          .state_layout = read.state_layout()};
+          .state_layout = read.state_layout(),
+          .inherits_state = true};
 }
 
 }  // namespace

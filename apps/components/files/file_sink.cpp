@@ -35,17 +35,17 @@ class file_writing final : public operation {
  public:
   file_writing(sink_settings settings, const task_context& context)
       : settings_(std::move(settings)),
+        name_(context.component),
         files_(*context.files),
         owns_output_(context.owns_output),
         edited_(context.edited) {
-    state_.text.columns = settings_.columns;
-    state_.text.delimiter = settings_.delimiter.value_or(',');
+    adopt_settings();
   }
 
   void restore(key_group /*group*/, std::string_view piece) override {
     state_ = from_saved_bytes<sink_state>(piece);
     restored_ = true;
-    if (!state_.text.begun) state_.text.columns = settings_.columns;
+    if (!state_.text.begun) adopt_settings();
   }
 
   void start() override {
@@ -84,7 +84,20 @@ class file_writing final : public operation {
     out.put_whole(0, to_saved_bytes(state_));
   }
 
+  void prepare(const change& proposed) override {
+    if (proposed.what != change::kind::set || proposed.component != name_ || !state_.text.begun) return;
+    for (const options& setting : proposed.settings.entries()) {
+      if (setting.name() != "columns" && setting.name() != "delimiter") continue;
+      throw job_error("'" + setting.name() + "' cannot change, since the header has been written");
+    }
+  }
+
  private:
+  void adopt_settings() {
+    state_.text.columns = settings_.columns;
+    state_.text.delimiter = settings_.delimiter.value_or(',');
+  }
+
   /// Deals with a file that was there before the job. A crash may make this happen twice.
   void take_over(file& existing) {
     if (settings_.existing == if_exists::append) return go_to_end(existing);
@@ -130,6 +143,7 @@ class file_writing final : public operation {
   }
 
   sink_settings settings_;
+  std::string name_;
   files& files_;
   bool owns_output_;
   bool edited_;

@@ -243,7 +243,7 @@ TEST_F(components, a_sink_is_called_in_order) {
   task.save();
   task.restart();
   task.finish();
-  EXPECT_EQ(calls, "start save 1 2 flush save restore0 start flush finish ");
+  EXPECT_EQ(calls, "start save 1 2 flush save save restore0 start flush finish ");
   EXPECT_EQ(task.plan().output, nullptr);
 }
 
@@ -329,6 +329,44 @@ TEST(job, describes_itself_as_a_job_file_would) {
   EXPECT_EQ(made.own_types().names(),
             (strings{"program.out", "program.pairs", "program.timers", "program.total"}));
   EXPECT_THROW(file.add("map", "discard"), job_error);
+}
+
+TEST_F(components, a_rejected_record_asks_for_nothing) {
+  add.function("it", [](const entry& in, context& at) {
+    at.ask(change::split("", 2), std::to_string(in.n));
+    if (in.n != 1) at.ask({change::merge("", 1), change::set("up", "rate", "5")}, "both");
+    if (in.n == 2) throw record_error("two");
+    return in.n;
+  });
+  const auto out = operation_driver(plan()).process({.rows = entries({{0, 1}, {0, 2}, {0, 2}, {0, 3}})});
+  strings asked;
+  for (const control_event& event : out.events)
+    asked.push_back(event.reason + " " + std::to_string(event.changes.size()));
+  EXPECT_EQ(asked, (strings{"1 1", "3 1", "both 2"}));
+}
+
+struct counts_by {
+  struct options {
+    std::int64_t stride = 1;
+  };
+
+  explicit counts_by(const options& chosen) : stride(chosen.stride) {}
+  std::int64_t process(const entry& /*in*/) { return total += stride; }
+  void save(output_archive& out) const { out << total; }
+  void restore(input_archive& in) { in >> total; }
+
+  std::int64_t stride;
+  std::int64_t total = 0;
+};
+MEANDER_FIELDS(counts_by::options, stride)
+
+TEST_F(components, sequential_state_is_carried_over_even_just_after_a_checkpoint) {
+  add.sequential<counts_by>("it");
+  operation_driver task(plan());
+  task.process({.rows = entries({{}, {}})});
+  task.save();
+  task.set(plan(R"({"stride": 10})"));
+  EXPECT_EQ(values(task.process({.rows = entries({{}})}).rows), numbers{12});
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ TEST(plugins, load_once_into_a_catalog) {
   ASSERT_TRUE(loaded) << loaded.error().message;
   EXPECT_EQ(loaded->name, "sample");
   EXPECT_EQ(loaded->types, types.names());
-  EXPECT_EQ(loaded->types.size(), 6U);
+  EXPECT_EQ(loaded->types.size(), 9U);
 
   catalog other;
   EXPECT_NE(load_plugin(sample("upgraded"), other)->checksum, loaded->checksum);
@@ -92,6 +92,40 @@ TEST(plugins, exchange_typed_records) {
   operation_driver sums(plan_of("first", "timed_sum", R"({"after": "10ms"})"));
   EXPECT_EQ(json_lines(sums.process({.rows = passed.rows, .times = {0, 1, 2}, .watermark = 12}).rows),
             "{\"key\":0,\"end\":10,\"sum\":2}\n{\"key\":1,\"end\":12,\"sum\":3}\n");
+}
+
+TEST(plugins, keep_keyed_state_when_their_options_are_set) {
+  operation_driver task(plan_of("first", "scaled_sum"));
+  task.process(R"({"k":1,"v":5})");
+  task.save();
+  task.process(R"({"k":2,"v":7})");
+  task.set(plan_of("first", "scaled_sum", R"({"factor": 10})"));
+  EXPECT_EQ(json_lines(task.process(R"({"k":1,"v":1})").rows), compact(R"({"k":1,"sum":15})"));
+
+  // What the earlier operation had not yet saved is in the next checkpoint.
+  task.save();
+  task.restart();
+  EXPECT_EQ(json_lines(task.process(R"({"k":2,"v":1})").rows), compact(R"({"k":2,"sum":17})"));
+}
+
+TEST(plugins, keep_timers_when_their_options_are_set) {
+  operation_driver task(plan_of("first", "timed_sum", R"({"after": "10ms", "on_clock": true})"));
+  task.process(R"({"n":4,"key":1})");
+  task.set(plan_of("first", "timed_sum", R"({"after": "20ms"})"));
+  EXPECT_EQ(task.task().next_clock_timer(), 10);
+  EXPECT_EQ(json_lines(task.process({.clock = 10}).rows), compact(R"({"key":1,"end":10,"sum":4})"));
+}
+
+TEST(plugins, ask_for_adaptations_and_refuse_them) {
+  operation_driver asking(plan_of("first", "ask_split", R"({"at": 2, "into": 5})"));
+  EXPECT_TRUE(asking.process(R"({"n":1,"key":1})").events.empty());
+  const control_event asked = asking.process(R"({"n":2,"key":1})").events.at(0);
+  EXPECT_EQ(asked.reason, "reached record 2");
+  EXPECT_EQ(asked.changes.at(0).tasks, 5);
+
+  EXPECT_NO_THROW(asking.task().prepare(asked.changes[0]));
+  EXPECT_THROW(operation_driver(plan_of("first", "stubborn")).task().prepare(asked.changes[0]),
+               std::runtime_error);
 }
 
 }  // namespace

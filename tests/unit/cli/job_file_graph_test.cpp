@@ -44,7 +44,7 @@ std::string job_of(const names& components) {
   return text;
 }
 
-/// As in "a b(a) c(a,b!)", where ! marks a rejected port and ~ a late one.
+/// As in "a b(a) c(a,b!)", where ! marks a rejected port, ~ a late one and ^ feedback.
 std::string wiring(const job_graph& graph) {
   std::string text;
   for (const graph_component& component : graph.components) {
@@ -52,6 +52,7 @@ std::string wiring(const job_graph& graph) {
     for (const graph_input& input : component.inputs) {
       text += (&input == component.inputs.data() ? "(" : ",") + graph.components.at(input.component).name;
       text += names{"", "!", "~"}[static_cast<std::size_t>(input.port)];
+      if (input.feedback) text += "^";
     }
     if (!component.inputs.empty()) text += ")";
   }
@@ -73,6 +74,33 @@ TEST(job_graph, puts_sources_first_and_components_after_their_inputs) {
               "f: {type: filter, input: a}", "h: {type: filter, input: a}", "b: {type: source}"}));
   EXPECT_EQ(wiring(graph), "a b f(a) g(f) out(g,b) h(a)");
   EXPECT_EQ(graph.components[3].blueprint.fields, names{"n"});
+}
+
+TEST(job_graph, marks_as_feedback_only_the_inputs_that_close_a_cycle) {
+  const std::pair<names, std::string> cases[] = {
+      {{"a: [s, a]"}, "s a(s,a^)"},
+      {{"b: a", "a: [b, s]"}, "s a(b^,s) b(a)"},
+      {{"after: [s, b]", "a: [s, b]", "b: a"}, "s a(s,b^) b(a) after(s,b)"},
+      {{"c: [s, b, c]", "a: [s, b]", "b: a"}, "s a(s,b^) b(a) c(s,b,c^)"},
+      {{"a: [s, c]", "b: [a, c]", "c: b"}, "s a(s,c^) b(a,c^) c(b)"},
+      {{"a: [s, b]", "b: [s, a]"}, "s a(s,b^) b(s,a)"},
+  };
+  for (const auto& [inputs, expected] : cases) {
+    names lines{"s: {type: source}"};
+    for (std::string line : inputs)
+      lines.push_back(line.insert(line.find(' '), " {type: filter, input:") + "}");
+    EXPECT_EQ(wiring(build(job_of(lines))), expected);
+  }
+}
+
+TEST(job_graph, feedback_has_unknown_fields_and_the_time_of_the_other_inputs) {
+  const std::string loop = job_of({"s: {type: source, time: t}", "untimed: {type: source}",
+                                   "a: {type: keyed, input: [s, b], on_late: {dead_letter: late.jsonl}}"});
+  const job_graph graph = build(loop + "  b: {type: filter, input: a}");
+  EXPECT_EQ(wiring(graph), "s untimed a(s,b^) b(a) a.late(a~)");
+  EXPECT_FALSE(graph.components[2].blueprint.fields);
+  expect_job_refused(loop + "  b: {type: filter, input: [a, untimed]}",
+                     "j.yaml:5: component 'a': option 'input': 'b' feeds back records without event time");
 }
 
 TEST(job_graph, reads_settings_and_common_options) {
@@ -129,7 +157,10 @@ TEST(job_graph, refuses_a_wrong_component) {
       {"type: filter, input: otu", "option 'input': unknown component 'otu'; did you mean 'out'?"},
       {"type: filter, input: out", "option 'input': 'out' is a sink"},
       {"type: filter, input: [a, a]", "option 'input': 'a' is listed twice"},
-      {"type: filter, input: b", "option 'input': the components form a cycle: b -> b"},
+      {"type: filter, input: b",
+       "option 'input': the components form a cycle: b -> b; no source leads into it"},
+      {"type: file_sink, input: [a, b]", "option 'input': 'b' is a sink"},
+      {"type: filter, input: [a, b], repeatable: false", "option 'repeatable': a component that is not"},
       {"type: source, input: a", "option 'input': 'source' is a source"},
       {"type: filter", "option 'input' is missing"},
       {"type: keyed, input: a, tasks: 129", "option 'tasks': expected a number from 1 to 128, not '129'"},

@@ -297,5 +297,18 @@ TEST(aggregate, gives_the_weekly_peaks_of_the_rivers) {
   EXPECT_TRUE(run(plan, input, 1000, 2, true) == expected);
 }
 
+TEST(aggregate, keeps_its_totals_when_results_are_set) {
+  for (const std::string window : {R"("none")", R"({"size": "10ms"})"}) {
+    const auto computing = [&](const std::string& result) {
+      return builtin("aggregate", R"({"compute": {"r": ")" + result + R"("}, "window": )" + window + "}");
+    };
+    operation_driver task(computing("sum(t)"));
+    task.process(events({1, 2}, 2));
+    ASSERT_EQ(computing("100 * sum(t)").state_layout, task.plan().state_layout);
+    task.set(computing("100 * sum(t)"));
+    EXPECT_EQ(brief(task.process(events({3}, 10)).rows), window == R"("none")" ? "600|" : "0 10 600|");
+  }
+}
+
 }  // namespace
 }  // namespace meander::test

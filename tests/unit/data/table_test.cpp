@@ -31,6 +31,14 @@ TEST(json, prints_what_it_parsed) {
   EXPECT_THROW(table_of("{\"a\":"), record_error);
 }
 
+TEST(json, never_rounds_an_integer) {
+  EXPECT_EQ(compact(R"({"a":9223372036854775807,"b":9223372036854775808,"c":[18446744073709551615]})"),
+            R"({"a":9223372036854775807,"b":"9223372036854775808","c":["18446744073709551615"]})"
+            "\n");
+  EXPECT_THROW(table_of(R"({"a":18446744073709551616})"), record_error);
+  EXPECT_THROW(table_of(R"({"a":-9223372036854775809})"), record_error);
+}
+
 TEST(json, prints_reals_as_people_write_them) {
   const std::pair<double, std::string_view> cases[] = {{100000, "100000.0"},
                                                        {0.1, "0.1"},

@@ -144,5 +144,18 @@ TEST_F(file_sink, is_not_harmed_by_a_frozen_copy_that_wakes) {
   EXPECT_EQ(disk_.get("a.csv"), "n\n1\n2\n");
 }
 
+TEST_F(file_sink, goes_on_when_its_options_are_set) {
+  auto& sink = open(R"({"path": "a.csv"})", {.component = "it"});
+  const change new_delimiter = change::set("it", "delimiter", ";");
+  sink.task().prepare(new_delimiter);
+  sink.set(configure(file_sink_type(), R"({"path": "a.csv", "delimiter": ";"})"));
+  sink.process(R"({"a": 1, "b": "=x"})");
+  EXPECT_THROW(sink.task().prepare(new_delimiter), job_error);
+  sink.set(configure(file_sink_type(), R"({"path": "a.csv", "delimiter": ";", "escape_formulas": false})"));
+  sink.process(R"({"a": 2, "b": "=x"})");
+  sink.finish();
+  EXPECT_EQ(disk_.get("a.csv"), "a;b\n1;\"'=x\"\n2;=x\n");
+}
+
 }  // namespace
 }  // namespace meander::test

@@ -90,7 +90,10 @@ void add_type(catalog& types, std::string name, structure kind, Maker maker, Com
   static_assert(Maker::valid,
                 "meander: an object given to the registry must be copyable; a class needs a constructor from "
                 "([const options&,] [const meander::task_context&]), and its options need MEANDER_FIELDS");
-  if constexpr (carries_records && Maker::valid) {
+  constexpr bool prepares_rightly = std::is_void_v<in> ? !has_prepare<component> : prepare_fits<component>;
+  static_assert(prepares_rightly,
+                "meander: prepare is void(const meander::change&), and a source cannot have it");
+  if constexpr (carries_records && Maker::valid && prepares_rightly) {
     auto configure = [kind, complete, shared = std::make_shared<const Maker>(std::move(maker))](
                          const component_setup& setup) {
       blueprint plan;
@@ -197,6 +200,7 @@ void add_keyed(catalog& types, std::string name, KeyOf key_of, Maker maker) {
     add_type<shape>(types, std::move(name), structure::keyed, std::move(maker),
                     [key_of](blueprint& plan, const auto& make) {
                       make_with<keyed_operation<C, KeyOf>>(plan, make, key_of);
+                      plan.inherits_state = true;
                       plan.partition = [key_of](const records& rows, std::span<key_group> groups) {
                         partition_by<in>(key_of, rows, groups);
                       };

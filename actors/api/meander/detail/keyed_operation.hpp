@@ -110,6 +110,7 @@ class keyed_operation final : public user_operation<Component> {
 
   void save(state_writer& out) override { store_.save(out); }
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void inherit(operation& previous) override { store_.swap(dynamic_cast<keyed_operation&>(previous).store_); }
   timestamp next_clock_timer() const override {
     // Timers that an earlier build left can never fire without a callback.
     return has_on_timer<Component> ? store_.next_timer(timer_kind::clock) : end_of_time;

@@ -109,6 +109,9 @@ class keyed_store {
     return (kind == timer_kind::clock ? clock_timers_ : event_timers_).next();
   }
 
+  /// Exchanges states, timers and the marks of what is unsaved, in constant time.
+  void swap(keyed_store& other) noexcept { std::swap(*this, other); }
+
   /// Puts a piece for each group that has changed since it was last saved or restored.
   void save(state_writer& out) {
     for (key_group id = 0; id < key_group_count; ++id) {

@@ -13,10 +13,10 @@
 namespace meander::detail {
 
 /// `Interface` is `operation` or `source_operation`.
-template <class Component, class Interface = operation>
-class user_operation : public Interface {
+template <class Component, class Interface>
+class user_object : public Interface {
  public:
-  user_operation(task_context task, const auto& make) : task_(std::move(task)), component_(make(task_)) {}
+  user_object(task_context task, const auto& make) : task_(std::move(task)), component_(make(task_)) {}
 
   void start() override {
     if constexpr (has_start<Component>) component_.start();
@@ -25,6 +25,16 @@ class user_operation : public Interface {
  protected:
   task_context task_;
   Component component_;
+};
+
+template <class Component>
+class user_operation : public user_object<Component, operation> {
+ public:
+  using user_object<Component, operation>::user_object;
+
+  void prepare([[maybe_unused]] const change& proposed) override {
+    if constexpr (has_prepare<Component>) this->component_.prepare(proposed);
+  }
 };
 
 template <class Component, class In, class Out>
@@ -62,7 +72,6 @@ class sequential_operation final : public user_operation<Component> {
 
   void process(const step_input& in, step_output& out) override {
     if (in.size() == 0 && !in.ends()) return;
-    changed_ = true;
     typed_step<In, Out> step(this->task_, in, out);
     process_rows(component_, step);
     if constexpr (std::is_void_v<Out> && has_flush<Component>) component_.flush();
@@ -74,12 +83,10 @@ class sequential_operation final : public user_operation<Component> {
 
   void save([[maybe_unused]] state_writer& out) override {
     if constexpr (saves_and_restores<Component>) {
-      if (!changed_) return;
       std::string piece;
       put_class_version<Component>(piece);
       component_.save(archive_writer(piece).archive());
       out.put_whole(0, std::move(piece));
-      changed_ = false;
     }
   }
 
@@ -111,18 +118,16 @@ class sequential_operation final : public user_operation<Component> {
       with_context(step, call_finish, component_, step.out());
     }
   }
-
-  bool changed_ = true;
 };
 
 /// A position is the count of what was read, then the class version and archive of the user's own position.
 template <class Component, class Out>
-class typed_source final : public user_operation<Component, source_operation> {
-  using user_operation<Component, source_operation>::component_;
+class typed_source final : public user_object<Component, source_operation> {
+  using user_object<Component, source_operation>::component_;
 
  public:
   typed_source(const task_context& task, const auto& make, bool timed)
-      : user_operation<Component, source_operation>(task, make), timed_(timed) {}
+      : user_object<Component, source_operation>(task, make), timed_(timed) {}
 
   void read(std::size_t limit, source_output& out) override {
     if (limit == 0) return;

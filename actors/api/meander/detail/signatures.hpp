@@ -72,6 +72,10 @@ concept has_start = requires {
   &C::start;
 };
 template <class C>
+concept has_prepare = requires {
+  &C::prepare;
+};
+template <class C>
 concept has_flush = requires {
   &C::flush;
 };
@@ -218,6 +222,11 @@ decltype(auto) with_context(context& at, const Call& call, Arguments&... argumen
 template <class C>
 concept start_fits = !has_start<C> || requires(C & c) {
   c.start();
+};
+
+template <class C>
+concept prepare_fits = !has_prepare<C> || requires(C & c, const change& proposed) {
+  c.prepare(proposed);
 };
 
 template <class C>
