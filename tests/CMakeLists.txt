@@ -40,6 +40,8 @@ meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
 
 meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
 
+meander_tests(faults FOLDER unit/faults LABEL unit USES meander_cli)
+
 
 meander_tests(system FOLDER system LABEL system USES meander_cli)
 add_subdirectory(system)

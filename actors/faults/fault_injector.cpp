@@ -17,11 +17,6 @@ void die_at_once() {
   (void)std::raise(SIGKILL);
 }
 
-void die_at(failpoint point) {
-  log(log_level::warning, fmt::format("fault: crashing at {}", name_of(point)));
-  die_at_once();
-}
-
 /// The kernel's timers run on while the process is stopped. This one repeats, in case it first fires before
 /// the stop.
 void stop_process_for(duration length) {
@@ -49,7 +44,7 @@ fault_injector::fault_injector(std::string data_folder)
     : data_folder_(std::move(data_folder)),
       disk_(system_disk(), data_folder_),
       links_(system_clock()),
-      crash_points_(die_at),
+      crash_points_([this](failpoint point) { crash(point); }),
       timer_([this](const std::stop_token& stop) { expire(stop); }) {}
 
 result<fault_injector::injected> fault_injector::inject(const fault& strike) {
@@ -71,6 +66,13 @@ result<fault_injector::injected> fault_injector::inject(const fault& strike) {
       break;
     case fault::kind::disk:
       return strike_disk(strike);
+    case fault::kind::crash_at:
+      ++unanswered_;
+      begin(strike);
+      return injected{.last_act = [this] {
+        --unanswered_;
+        unanswered_.notify_all();
+      }};
     case fault::kind::heal: {
       const std::lock_guard lock(mutex_);
       lasting_.clear();
@@ -80,7 +82,6 @@ result<fault_injector::injected> fault_injector::inject(const fault& strike) {
     }
     case fault::kind::partition:
     case fault::kind::delay:
-    case fault::kind::crash_at:
     case fault::kind::load:
       begin(strike);
       break;
@@ -124,6 +125,12 @@ void fault_injector::begin(const fault& strike) {
   lasting_.push_back({strike, is_timed ? system_clock().now() + strike.length : instant::max()});
   if (strike.what == fault::kind::crash_at) crash_points_.arm(strike.point);
   enforce();
+}
+
+void fault_injector::crash(failpoint point) const {
+  for (int count = unanswered_; count > 0; count = unanswered_) unanswered_.wait(count);
+  log(log_level::warning, fmt::format("fault: crashing at {}", name_of(point)));
+  die_at_once();
 }
 
 void fault_injector::enforce() {

@@ -2,6 +2,7 @@
 
 // What `--allow-faults` adds to a node: a disk, a link filter and failpoints that obey orders.
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -21,7 +22,7 @@ class fault_injector {
   struct injected {
     /// What it did, where that is not plain from the fault.
     std::string note;
-    /// If set, it kills or stops this process. The caller runs it once it has answered.
+    /// If set, the caller must run it once it has answered. It may kill or stop this process.
     std::function<void()> last_act;
   };
 
@@ -46,6 +47,7 @@ class fault_injector {
 
   result<injected> strike_disk(const fault& strike);
   void begin(const fault& strike);
+  void crash(failpoint point) const;
   /// Makes the parts follow lasting_. Requires mutex_.
   void enforce();
   void expire(const std::stop_token& stop);
@@ -55,6 +57,8 @@ class fault_injector {
   faulty_links links_;
   failpoints crash_points_;
   database* data_ = nullptr;
+  /// Orders to crash that have not been answered yet. A crash waits for them.
+  std::atomic<int> unanswered_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

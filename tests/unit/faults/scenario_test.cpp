@@ -1,0 +1,127 @@
+#include "apps/meander/chaos/scenario.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include <meander/error.hpp>
+
+#include "apps/meander/chaos/random_schedule.hpp"
+#include "apps/meander/job_file.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+job_graph two_component_graph(const std::string& settings = "") {
+  catalog types;
+  add_builtins(types);
+  const std::string text = settings + R"(
+job: j
+components:
+  in:  {type: generate, count: 10}
+  out: {type: filter, input: in, where: "n > 0", tasks: 2}
+  end: {type: discard, input: out})";
+  return build_graph(parse_job(text, "j.yaml", "/"), types, nullptr);
+}
+
+TEST(scenario, reads_its_settings_and_sorts_faults_by_time) {
+  const scenario plan = parse_scenario(R"(
+description: "all: of it"
+nodes: 4
+store: etcd
+job: ../jobs/j.yaml
+set: [a.tasks=2]
+duration: 4s
+faults:
+  - {at: 2s, heal: all}
+  - {at: 500ms, kill: controller, for: 200ms, wipe: true}
+  - {at: 1s, delay: a/1, peer: n4, by: 5ms, bandwidth: 1000, one_way: true})",
+                                       "s.yaml", "/home/scenarios");
+
+  EXPECT_EQ(plan.nodes, 4U);
+  EXPECT_EQ(plan.store, scenario::store_kind::etcd);
+  EXPECT_EQ(plan.job, "/home/jobs/j.yaml");
+  const fault_schedule expected{
+      {500ms, {.what = fault::kind::kill, .node = "controller", .length = 200ms, .wipe = true}},
+      {1s,
+       {.what = fault::kind::delay,
+        .node = "a/1",
+        .peer = "n4",
+        .one_way = true,
+        .added_delay = 5ms,
+        .bytes_per_second = 1000}},
+      {2s, {.what = fault::kind::heal}}};
+  EXPECT_EQ(plan.faults, expected);
+
+  const scenario again = parse_scenario(to_yaml(plan), "again.yaml", "/elsewhere");
+  EXPECT_EQ(
+      std::tie(again.description, again.nodes, again.store, again.job, again.set, again.length, again.faults),
+      std::tie(plan.description, plan.nodes, plan.store, plan.job, plan.set, plan.length, plan.faults));
+}
+
+TEST(scenario, a_mistake_names_its_line_and_what_is_valid) {
+  const std::pair<std::string, std::string> mistakes[] = {
+      {"fautls: []", "description, nodes, store, job, set, duration, faults"},
+      {"faults: [{at: 1s, kil: n1}]", "kill, pause, partition, delay, half-open, disk, crash-at, load, heal"},
+      {"faults: [{at: 1s, kill: n1, pause: n2}]", "one kind"},
+      {"faults: [{at: 1s, kill: n3}]", "n1, n2, controller"},
+      {"faults: [{at: 1s, partition: n1, peer: n9}]", "n1, n2, controller"},
+      {"faults: [{at: 1s, partition: n1, peer: n1}]", "no link to itself"},
+      {"faults: [{at: 1s, kill: n1, by: 1s}]", "at, kill, for, wipe"},
+      {"faults: [{kill: n1}]", "at' is missing"},
+      {"faults: [{at: 1s, crash-at: n1, point: nowhere}]", "node.job-erased"},
+      {"faults: [{at: 1s, disk: n1}]", "full, slow, failing, corrupt, lose-unsynced, tear-unsynced"},
+      {"faults: [{at: 1s, disk: n1, mode: slow}]", "needs 'by'"},
+      {"faults: [{at: 1s, delay: n1}]", "'bandwidth'"},
+      {"faults: [{at: 1s, load: n1, for: 0s}]", "from 1ms"},
+      {"faults: [kill]", "is a map"}};
+  for (const auto& [line, phrase] : mistakes) {
+    try {
+      parse_scenario("nodes: 2\n" + line, "s.yaml", "/");
+      ADD_FAILURE() << "accepted: " << line;
+    } catch (const job_error& error) {
+      const std::string message = error.what();
+      EXPECT_TRUE(message.starts_with("s.yaml:2: ")) << message;
+      EXPECT_NE(message.find(phrase), std::string::npos) << message;
+    }
+  }
+}
+
+TEST(random_schedule, follows_its_seed_and_survives_being_written) {
+  const job_graph job = two_component_graph();
+  std::set<fault::kind> kinds;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    scenario plan{.nodes = 1 + seed % 4};
+    plan.faults = random_schedule(seed, plan, job, 2500ms);
+    EXPECT_EQ(plan.faults, random_schedule(seed, plan, job, 2500ms));
+    EXPECT_NE(plan.faults, random_schedule(seed + 1, plan, job, 2500ms));
+    EXPECT_EQ(parse_scenario(to_yaml(plan), "s.yaml", "/").faults, plan.faults) << to_yaml(plan);
+    for (const timed_fault& timed : plan.faults) kinds.insert(timed.strike.what);
+  }
+  EXPECT_EQ(kinds.size(), fault_kind_names.size() - 1) << "every kind but heal";
+}
+
+TEST(random_schedule, is_survivable) {
+  const job_graph replicated = two_component_graph();
+  const job_graph single = two_component_graph("replicas: 1");
+  const auto wipes = [](const timed_fault& timed) { return timed.strike.wipe; };
+  int schedules_that_wipe = 0;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    const fault_schedule faults = random_schedule(seed, {}, replicated, 10s);
+    EXPECT_LE(std::ranges::count_if(faults, wipes), 1);
+    schedules_that_wipe += std::ranges::any_of(faults, wipes) ? 1 : 0;
+    for (const auto& [at, strike] : faults) {
+      EXPECT_LT(at, 10s);
+      EXPECT_GT(strike.length, 0s);
+      EXPECT_NE(strike.disk, disk_fault::corrupt);
+      EXPECT_TRUE(!strike.wipe || strike.node == "n2" || strike.node == "n3");
+    }
+    EXPECT_TRUE(std::ranges::none_of(random_schedule(seed, {}, single, 10s), wipes));
+  }
+  EXPECT_GT(schedules_that_wipe, 0);
+}
+
+}  // namespace
+}  // namespace meander
