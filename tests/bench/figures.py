@@ -1,0 +1,87 @@
+"""What the cases are given and what they return, and its forms as Markdown and JSON."""
+
+import statistics
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effort:
+    runs: int
+    strikes: int  # Runs with kill -9, whose gap depends most on the moment.
+    run_s: float  # The least length of a timed run.
+    memory_s: float  # The length of the run that ten times the input is compared with.
+    idle_s: float
+
+
+FULL = Effort(runs=3, strikes=6, run_s=5, memory_s=2.5, idle_s=10)
+QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=1.2, idle_s=4)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`under` bounds every sample. `at_least` and `at_most` bound the median divided by `flink`."""
+
+    name: str
+    unit: str
+    samples: list[float]
+    under: float | None = None
+    flink: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def ratio(self) -> float | None:
+        return self.median / self.flink if self.flink else None
+
+    def targets(self) -> dict[str, bool | None]:
+        """Whether each is met; None if it needs a figure of Flink's that was not taken."""
+        found: dict[str, bool | None] = {}
+        ratio = self.ratio
+        if self.under is not None:
+            found[f"under {amount(self.under, self.unit)}"] = max(self.samples) < self.under
+        if self.at_least is not None:
+            found[f"at least {self.at_least:g}x Flink"] = None if ratio is None else ratio >= self.at_least
+        if self.at_most is not None:
+            found[f"at most {self.at_most:g}x Flink"] = None if ratio is None else ratio <= self.at_most
+        return found
+
+    @property
+    def missed(self) -> bool:
+        return False in self.targets().values()
+
+    def as_json(self) -> dict[str, object]:
+        return {"name": self.name, "unit": self.unit, "median": self.median, "samples": self.samples,
+                "flink": self.flink, "ratio": self.ratio, "targets": self.targets()}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{number(value)} {unit}"
+
+
+def cells(figure: Figure) -> list[str]:
+    verdicts = {True: "met", False: "**missed**", None: "not compared"}
+    samples = figure.samples
+    return [
+        figure.name,
+        amount(figure.median, figure.unit),
+        f"{number(min(samples))} to {number(max(samples))} ({len(samples)})" if len(samples) > 1 else "(1)",
+        "" if figure.flink is None else amount(figure.flink, figure.unit),
+        "" if figure.ratio is None else f"{figure.ratio:.3g}x",
+        "; ".join(f"{target}: {verdicts[met]}" for target, met in figure.targets().items()),
+    ]
+
+
+def markdown(figures: list[Figure]) -> str:
+    header = ["Figure", "Median", "Range (runs)", "Flink", "Ratio", "Target"]
+    body = [cells(figure) for figure in figures]
+    widths = [max(map(len, column)) for column in zip(header, *body)]
+    rows = [header, ["-" * width for width in widths], *body]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)

@@ -1,0 +1,69 @@
+"""Flink's figures, from the peer programs that are kept outside the project."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from processes import BUILD
+from workloads import Json
+
+# The launcher installs Flink on first use.
+PATIENCE_S = 600
+
+
+def find_flink() -> Path | None:
+    folder = Path(os.environ.get("MEANDER_PEERS") or BUILD.parent.parent / "shared" / "peers")
+    launcher = folder / "flink" / "flink"
+    if launcher.is_file():
+        return launcher
+    print(f"bench: there is no {launcher}, so these are Meander's figures alone; "
+          "MEANDER_PEERS names the peers' folder", file=sys.stderr)
+    return None
+
+
+class Flink:
+    """Runs each mode at most once. A figure is None without a launcher, or if the run failed."""
+
+    def __init__(self, launcher: Path | None) -> None:
+        self._launcher = launcher
+        self._report = functools.cache(self._run)
+        self.reports: list[Json] = []
+        self.failures: list[str] = []
+
+    def million_records_per_s(self, processes: int) -> float | None:
+        report = self._report("tput", "--tms", str(processes))
+        return report["records_per_s"] / 1e6 if report else None
+
+    def resident_mib(self) -> float | None:
+        report = self._report("tput", "--tms", "1")
+        return sum(report["rss_mib"]) if report else None
+
+    def first_result_ms(self) -> float | None:
+        report = self._report("tput", "--tms", "1")
+        return report["first_result_s"] * 1000 if report else None
+
+    def kill_gap_ms(self) -> float | None:
+        report = self._report("kill", "--tuned")
+        return report["output_gap_s"] * 1000 if report else None
+
+    def _run(self, *words: str) -> Json | None:
+        if self._launcher is None:
+            return None
+        name = " ".join(("flink", *words))
+        print(f"bench:   {name}", file=sys.stderr)
+        with subprocess.Popen([str(self._launcher), *words], stdout=subprocess.PIPE, text=True) as peer:
+            try:
+                output, _ = peer.communicate(timeout=PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                output = ""
+            finally:
+                # On SIGTERM it ends the JVMs that it started, which SIGKILL would leave behind.
+                peer.terminate()
+        if peer.returncode != 0 or not output:
+            self.failures.append(f"{name} ended with status {peer.returncode}")
+            return None
+        self.reports.append(json.loads(output.splitlines()[-1]))
+        return self.reports[-1]

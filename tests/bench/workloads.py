@@ -1,0 +1,113 @@
+"""The keyed sum as job files, and the results that it must give."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from processes import PROGRAM, Scratch, require, scratch
+
+Json = dict[str, Any]
+
+KEYS = 100_000
+# Shares no factor with KEYS, so every KEYS records in a row hold each key once.
+MULTIPLIER = 2654435761
+TALLY_REPORT = "tally.jsonl"
+
+
+def write_job(place: Scratch, components: Json, **settings: object) -> Path:
+    path = place.folder / "job.yaml"
+    job: Json = {"job": "bench", "checkpoint_interval": "1s", **settings, "components": components}
+    path.write_text(json.dumps(job))
+    return path
+
+
+def builtin_sum(count: int, sink: Json | None = None) -> Json:
+    fields = {"key": f"n * {MULTIPLIER} % {KEYS}", "amount": "1"}
+    return {
+        "numbers": {"type": "generate", "count": count, "fields": fields},
+        "sums": {"type": "aggregate", "input": "numbers", "key": "key", "compute": {"amount": "sum(amount)"},
+                 "tasks": 2},
+        "out": {"input": "sums", **(sink or {"type": "discard"})},
+    }
+
+
+def plugin_sum(place: Scratch, count: int) -> Json:
+    return {
+        "numbers": {"type": "entries", "count": count},
+        "sums": {"type": "add_up", "input": "numbers", "tasks": 2},
+        "out": {"input": "sums", **tally_sink(place)},
+    }
+
+
+def tally_sink(place: Scratch, records_per_second: float = 0) -> Json:
+    return {"type": "tally", "report": str(place.folder / TALLY_REPORT),
+            "records_per_second": records_per_second}
+
+
+def tally_events(place: Scratch) -> list[Json]:
+    report = place.folder / TALLY_REPORT
+    require(report.exists(), "no record reached the sink")
+    return [json.loads(line) for line in report.read_text().splitlines()]
+
+
+def tasks_of(job_status: Json, component: str) -> list[Json]:
+    return next(each["tasks"] for each in job_status["components"] if each["name"] == component)
+
+
+def check_counts(job_status: Json, count: int) -> None:
+    for component in job_status["components"]:
+        require(component["records_in"] == count,
+                f"'{component['name']}' took {component['records_in']} records, not {count}")
+
+
+@functools.cache
+def typed_total(count: int) -> int:
+    with scratch() as place:
+        return int(place.start("expect", PROGRAM, "expect", count).finish())
+
+
+def check_tally(place: Scratch, count: int) -> None:
+    """Of the typed keyed sum, in the program or the plug-in."""
+    last = tally_events(place)[-1]
+    got, expected = (last["records"], last["sum"]), (count, typed_total(count))
+    require(got == expected, f"the sink's count and sum are {got}, not {expected}")
+
+
+class Output(NamedTuple):
+    size: int
+    sha256: bytes
+
+
+@functools.cache
+def builtin_output(count: int) -> Output:
+    """What a file sink must write for the built-in keyed sum, worked out without Meander."""
+    size, digest = 0, hashlib.sha256()
+    for n in range(count):
+        line = b'{"key":%d,"amount":%d}\n' % (n * MULTIPLIER % KEYS, n // KEYS + 1)
+        size += len(line)
+        digest.update(line)
+    return Output(size, digest.digest())
+
+
+def check_output(path: Path, count: int) -> None:
+    with path.open("rb") as file:
+        require(hashlib.file_digest(file, "sha256").digest() == builtin_output(count).sha256,
+                f"the output differs from the {count} lines expected")
+
+
+def rates(seconds_for: Callable[[int], float], runs: int, least_s: float) -> list[float]:
+    """Records a second in runs that last `least_s` or more. Shorter ones only serve to size the input."""
+    count = 1_000_000
+    found: list[float] = []
+    while len(found) < runs:
+        seconds = seconds_for(count)
+        if seconds >= least_s:
+            found.append(count / seconds)
+        else:
+            # Start-up distorts a very short run, so the next is only a better probe.
+            aim_s = 1.25 * least_s if seconds > least_s / 8 else least_s / 4
+            count = round(count * aim_s / seconds)
+    return found
