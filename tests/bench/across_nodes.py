@@ -12,7 +12,7 @@ from cluster import HEARTBEAT_TIMEOUT_MS, Cluster
 from figures import Effort, Figure
 from peers import Flink
 from processes import PLUGIN, Process, await_condition, require, scratch
-from workloads import Json
+from workloads import Json, Run
 
 GAP_LIMIT_MS = 300
 GAP_RATE = 100_000
@@ -26,7 +26,7 @@ def placed(components: Json, **nodes: object) -> Json:
     return {name: options | {"node": nodes[name]} for name, options in components.items()}
 
 
-def two_node_seconds(typed: bool, count: int) -> float:
+def run_on_two_nodes(typed: bool, count: int) -> Run:
     with scratch() as place:
         cluster = Cluster(place, "ab", "--plugin", PLUGIN)
         components = workloads.plugin_sum(place, count) if typed else workloads.builtin_sum(count)
@@ -43,13 +43,14 @@ def two_node_seconds(typed: bool, count: int) -> float:
         busy = sorted(task["node"] for task in workloads.tasks_of(status, "sums") if task["records_in"])
         require(busy == ["a", "b"], f"the keyed tasks ran on {busy}, not on both nodes")
         require(status["replicas"] == 2, "the job did not have two replicas")
-        return seconds
+        return Run(count, seconds)
 
 
 def two_nodes(effort: Effort, flink: Flink) -> Iterator[Figure]:
     for name, typed in (("typed plug-in", True), ("job file", False)):
-        rates = workloads.rates(functools.partial(two_node_seconds, typed), effort.runs, effort.run_s)
-        yield Figure(f"Keyed sum on two nodes, {name}", "M records/s", [rate / 1e6 for rate in rates],
+        runs = workloads.long_runs(functools.partial(run_on_two_nodes, typed), effort.runs, effort.run_s)
+        samples = [run.million_records_per_s for run in runs]
+        yield Figure(f"Keyed sum on two nodes, {name}", "M records/s", samples,
                      flink=flink.million_records_per_s(processes=2), at_least=3)
 
 

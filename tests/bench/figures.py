@@ -9,12 +9,12 @@ class Effort:
     runs: int
     strikes: int  # Runs with kill -9, whose gap depends most on the moment.
     run_s: float  # The least length of a timed run.
-    memory_s: float  # The length of the run that ten times the input is compared with.
+    memory_s: float  # The least length of the run that ten times the input is compared with.
     idle_s: float
 
 
-FULL = Effort(runs=3, strikes=6, run_s=5, memory_s=2.5, idle_s=10)
-QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=1.2, idle_s=4)
+FULL = Effort(runs=3, strikes=6, run_s=5, memory_s=3.5, idle_s=10)
+QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, idle_s=4)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def number(value: float) -> str:
 
 
 def amount(value: float, unit: str) -> str:
-    return f"{number(value)} {unit}"
+    return number(value) + ("" if unit.startswith("%") else " ") + unit
 
 
 def cells(figure: Figure) -> list[str]:

@@ -10,17 +10,13 @@ import workloads
 from figures import Effort, Figure
 from peers import Flink
 from processes import MEANDER, PLUGIN, PROGRAM, Process, Scratch, await_condition, require, scratch
-from workloads import Json
+from workloads import Json, Run
 
 MEMORY_LIMIT_MIB = 150
 # Memory counts as flat while it grows by less than this.
 FLAT_PERCENT = 25
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_mib: float
+# The first checkpoints fill the write buffers, so a shorter run is no measure of flatness.
+WARM_S = 3.5
 
 
 def start_job(place: Scratch, components: Json, *flags: object) -> Process:
@@ -40,7 +36,7 @@ def run_typed(count: int) -> Run:
     with scratch() as place:
         process = start_typed(place, count)
         process.finish()
-        run = Run(time.monotonic() - process.started, process.peak_mib)
+        run = Run(count, time.monotonic() - process.started, process.peak_mib)
         workloads.check_tally(place, count)
         checkpoints = sum(event["event"] == "checkpoint" for event in workloads.tally_events(place))
         require(checkpoints >= run.seconds // 2, f"only {checkpoints} checkpoints in {run.seconds:.1f} s")
@@ -51,7 +47,7 @@ def run_builtin(count: int) -> Run:
     with scratch() as place:
         process = start_job(place, workloads.builtin_sum(count), "--json")
         status = process.finish()
-        run = Run(time.monotonic() - process.started, process.peak_mib)
+        run = Run(count, time.monotonic() - process.started, process.peak_mib)
         workloads.check_counts(json.loads(status)["jobs"][0], count)
         return run
 
@@ -73,9 +69,6 @@ class Form:
     run: Callable[[int], Run]
     start_with_slow_sink: Callable[[Scratch, int, float], Process]
 
-    def rates(self, runs: int, least_s: float) -> list[float]:
-        return workloads.rates(lambda count: self.run(count).seconds, runs, least_s)
-
 
 FORMS = [Form("typed API", 5, run_typed, start_typed),
          Form("job file", 1.5, run_builtin, start_builtin_with_slow_sink)]
@@ -84,8 +77,8 @@ FORMS = [Form("typed API", 5, run_typed, start_typed),
 def keyed_sum(effort: Effort, flink: Flink) -> Iterator[Figure]:
     check_builtin_sums()
     for form in FORMS:
-        samples = [rate / 1e6 for rate in form.rates(effort.runs, effort.run_s)]
-        yield Figure(f"Keyed sum, {form.name}", "M records/s", samples,
+        runs = workloads.long_runs(form.run, effort.runs, effort.run_s)
+        yield Figure(f"Keyed sum, {form.name}", "M records/s", [run.million_records_per_s for run in runs],
                      flink=flink.million_records_per_s(processes=1), at_least=form.times_flink)
 
 
@@ -102,14 +95,15 @@ def peak_with_slow_sink(form: Form, count: int, sink_rate: float, seconds: float
 
 def memory(effort: Effort, flink: Flink) -> Iterator[Figure]:
     for form in FORMS:
-        rate = form.rates(1, least_s=0.5)[0]
-        count = round(rate * effort.memory_s)
-        base_mib = max(form.run(count).peak_mib for _ in range(min(effort.runs, 2)))
+        [base] = workloads.long_runs(form.run, 1, effort.memory_s)
         name = f"Peak memory, {form.name}"
-        yield Figure(name, "MiB", [base_mib], under=MEMORY_LIMIT_MIB, flink=flink.resident_mib())
-        flat_mib = min(MEMORY_LIMIT_MIB, base_mib * (1 + FLAT_PERCENT / 100))
-        yield Figure(f"{name}, 10x the input", "MiB", [form.run(10 * count).peak_mib], under=flat_mib)
-        slow_mib = peak_with_slow_sink(form, 10 * count, rate / 100, effort.run_s)
+        yield Figure(name, "MiB", [base.peak_mib], under=MEMORY_LIMIT_MIB, flink=flink.resident_mib())
+        flat_mib: float = MEMORY_LIMIT_MIB
+        if effort.memory_s >= WARM_S:
+            flat_mib = min(flat_mib, base.peak_mib * (1 + FLAT_PERCENT / 100))
+        count = 10 * base.records
+        yield Figure(f"{name}, 10x the input", "MiB", [form.run(count).peak_mib], under=flat_mib)
+        slow_mib = peak_with_slow_sink(form, count, base.records / base.seconds / 100, effort.run_s)
         yield Figure(f"{name}, sink 100x too slow", "MiB", [slow_mib], under=flat_mib)
 
 

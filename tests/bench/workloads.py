@@ -98,16 +98,26 @@ def check_output(path: Path, count: int) -> None:
                 f"the output differs from the {count} lines expected")
 
 
-def rates(seconds_for: Callable[[int], float], runs: int, least_s: float) -> list[float]:
-    """Records a second in runs that last `least_s` or more. Shorter ones only serve to size the input."""
+class Run(NamedTuple):
+    records: int
+    seconds: float
+    peak_mib: float = 0  # Measured only for a job in one process.
+
+    @property
+    def million_records_per_s(self) -> float:
+        return self.records / self.seconds / 1e6
+
+
+def long_runs(run_with: Callable[[int], Run], runs: int, least_s: float) -> list[Run]:
+    """Runs that last `least_s` or more. Shorter ones only serve to size the input."""
     count = 1_000_000
-    found: list[float] = []
+    found: list[Run] = []
     while len(found) < runs:
-        seconds = seconds_for(count)
-        if seconds >= least_s:
-            found.append(count / seconds)
+        run = run_with(count)
+        if run.seconds >= least_s:
+            found.append(run)
         else:
             # Start-up distorts a very short run, so the next is only a better probe.
-            aim_s = 1.25 * least_s if seconds > least_s / 8 else least_s / 4
-            count = round(count * aim_s / seconds)
+            aim_s = 1.25 * least_s if run.seconds > least_s / 8 else least_s / 4
+            count = round(count * aim_s / run.seconds)
     return found
