@@ -12,6 +12,8 @@ from workloads import Json
 
 # The launcher installs Flink on first use.
 PATIENCE_S = 600
+# Other work on the machine slows Flink several times over, which would flatter every ratio.
+MOST_FOREIGN_CORES = 0.25
 
 
 def find_flink() -> Path | None:
@@ -25,7 +27,7 @@ def find_flink() -> Path | None:
 
 
 class Flink:
-    """Runs each mode at most once. A figure is None without a launcher, or if the run failed."""
+    """Runs each mode at most once. A figure is None without a launcher, or if the run is of no use."""
 
     def __init__(self, launcher: Path | None) -> None:
         self._launcher = launcher
@@ -65,5 +67,10 @@ class Flink:
         if peer.returncode != 0 or not output:
             self.failures.append(f"{name} ended with status {peer.returncode}")
             return None
-        self.reports.append(json.loads(output.splitlines()[-1]))
-        return self.reports[-1]
+        report = json.loads(output.splitlines()[-1])
+        self.reports.append(report)
+        foreign_cores = report.get("foreign_cores", 0)
+        if foreign_cores > MOST_FOREIGN_CORES:
+            self.failures.append(f"{name} is not compared: other processes used {foreign_cores} cores")
+            return None
+        return report
