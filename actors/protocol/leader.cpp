@@ -76,6 +76,8 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
 
 void leader::sealed(const step_header& header, bool replayed, instant now) {
   if (header.mark) last_mark_ = now;
+  // What was replayed once must not be replayed again after the next crash, so a mark is due at once.
+  if (replayed) last_mark_ = now - interval_;
   sealed_ = header.step;
   clock_ = header.clock;
   headers_.push_back(header);
