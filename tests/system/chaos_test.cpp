@@ -87,6 +87,20 @@ components:
   }
 }
 
+TEST(chaos_command, passes_that_component_once_it_is_declared_not_repeatable) {
+  const workspace here;
+  here.write("job.yaml", R"(
+job: clocked
+components:
+  numbers: {type: generate, count: 1000, fields: {n: n, key: n}, node: n1}
+  stamps:  {type: read_system_clock, input: numbers, repeatable: false, node: n2}
+  out:     {type: file_sink, input: stamps, path: out.csv, node: n3}
+)");
+  here.write("s.yaml", "duration: 1s\nfaults: [{at: 300ms, kill: n2, for: 100ms}, {at: 700ms, kill: out/0}]");
+  EXPECT_TRUE(reported(run_chaos(here, {"job.yaml", "--scenario=s.yaml", sample_plugin()}), 0,
+                       {"1,001 lines; 0 lost, 0 repeated", "PASSED"}));
+}
+
 TEST(chaos_command, fails_when_no_fault_struck) {
   const workspace here;
   here.write("s.yaml", R"(

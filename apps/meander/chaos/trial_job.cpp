@@ -81,6 +81,7 @@ class job_rewriter {
     made_.description = {.root = std::move(root), .folder = job_.description.folder};
     made_.graph = build_graph(made_.description, job_.types.installed.types, &files_of_this_machine());
     check_redirected();
+    find_varying();
     return std::move(made_);
   }
 
@@ -143,6 +144,16 @@ class job_rewriter {
       copy = options::scalar(new_paths_.at(absolute(part)));
     }
     return copy.placed_at(part.place());
+  }
+
+  void find_varying() {
+    const auto varies = [&](graph_input input) {
+      return made_.varying.contains(made_.graph.components[input.component].name);
+    };
+    for (const graph_component& component : made_.graph.components) {
+      if (component.logs_results || std::ranges::any_of(component.inputs, varies))
+        made_.varying.insert(component.name);
+    }
   }
 
   void check_redirected() const {

@@ -3,6 +3,7 @@
 // The user's job as chaos runs it. Mistakes are thrown as `job_error`.
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct trial_job {
   std::vector<trial_output> outputs;
   /// Sources that could not be counted or paced, and may never end.
   std::vector<std::string> live_sources;
+  /// The components that say `repeatable: false`, and all after them. Their records may differ between runs.
+  std::set<std::string> varying;
 };
 
 struct trial_job_settings {

@@ -32,8 +32,9 @@ struct verdict {
 
 verdict judge(const trial_job& job, const trial_result& undisturbed, const trial_result& disturbed);
 
-/// Names the first component that put out different records in two runs that both finished.
-void blame_difference(const job_status& one, const job_status& other, verdict& found);
+/// Names the first component that put out different records in two runs that both finished, and is
+/// not entitled to.
+void blame_difference(const trial_job& job, const job_status& one, const job_status& other, verdict& found);
 
 struct chaos_report {
   std::optional<std::uint64_t> seed;

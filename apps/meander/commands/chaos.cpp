@@ -172,7 +172,7 @@ int chaos(const arguments& given) {
   if (!report.found.passed() && !report.disturbed.unfinished.empty()) {
     say(job.graph.name + ": running undisturbed again, to see whether it repeats itself");
     const trial_result control = run("control", calm);
-    if (control.unfinished.empty()) blame_difference(report.undisturbed.job, control.job, report.found);
+    if (control.unfinished.empty()) blame_difference(job, report.undisturbed.job, control.job, report.found);
   }
   if (!report.found.passed() || given.on("keep")) report.evidence_folder = folder.keep();
   print(given.on("json") ? report_json(report) : report_text(report));

@@ -67,6 +67,24 @@ TEST_F(judged_runs, blame_the_first_component_whose_digest_differs) {
   EXPECT_EQ(found().not_repeatable, "middle");
 }
 
+TEST_F(judged_runs, check_what_may_vary_by_what_was_sent_and_taken) {
+  trial_job job{.outputs = {{"end", "out"}}, .varying = {"middle", "end"}};
+  job.graph.components = {
+      {.name = "in"}, {.name = "middle", .inputs = {{0}}}, {.name = "end", .inputs = {{1}}}};
+  record_counts& middle = rough.job.components[1].tasks[0].counts;
+  record_counts& end = rough.job.components[2].tasks[0].counts;
+  middle.input_digest = 7;
+  middle.digest = end.input_digest = 8;
+  second_folder.write("out", "x\ny\n");
+  EXPECT_TRUE(judge(job, calm, rough).passed());
+
+  second_folder.write("out", "x\nx\ny\n");
+  EXPECT_EQ(judge(job, calm, rough).outputs.at(0).difference.repeated, 1U);
+  second_folder.write("out", "x\ny\n");
+  end.input_digest = 9;
+  EXPECT_FALSE(judge(job, calm, rough).passed());
+}
+
 TEST_F(judged_runs, excuse_a_stop_only_over_a_flipped_bit_and_with_right_output) {
   rough.job.state = job_state::failed;
   rough.unfinished = rough.job.reason = "the checkpoint does not match its checksum";
