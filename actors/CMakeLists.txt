@@ -7,4 +7,4 @@ meander_layer(data FOLDERS api data data/expression USES meander_headers meander
 meander_layer(protocol FOLDERS protocol USES meander_data meander_storage)
 meander_layer(net FOLDERS net USES meander_base PRIVATE CAF::core CAF::io OpenSSL::SSL Boost::serialization)
 meander_layer(actors FOLDERS runtime stream control faults USES meander_protocol meander_net PRIVATE CAF::core CAF::io)
-meander_layer(simulation FOLDERS simulation USES meander_actors)
+meander_layer(simulation FOLDERS simulation simulation/kit USES meander_actors)

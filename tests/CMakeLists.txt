@@ -50,5 +50,6 @@ add_executable(simulate sim/harness/main.cpp)
 target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(simulate PRIVATE meander_trials)
 meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
+add_subdirectory(sim)
 
 add_subdirectory(bench)
