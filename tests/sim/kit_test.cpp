@@ -1,0 +1,73 @@
+// The installed test kit, beyond the examples in its manual.
+
+#include <gmock/gmock.h>
+
+#include <meander/testing.hpp>
+
+namespace meander::test {
+namespace {
+
+auto throws_job_error(const std::string& words) {
+  return testing::ThrowsMessage<job_error>(testing::HasSubstr(words));
+}
+
+test_job counting_job(std::function<std::int64_t()> offset) {
+  job counting("counting");
+  counting.source("numbers", generator(50, [](std::int64_t n) { return n; }))
+      .function("shift", [offset = std::move(offset)](const std::int64_t& n) { return n + offset(); })
+      .add("out", "file_sink", {{"path", "out.jsonl"}});
+  return counting;
+}
+
+TEST(test_kit, names_the_valid_choices) {
+  test_cluster cluster(counting_job([] { return 0; }));
+  EXPECT_THAT([&] { cluster.kill("n9"); }, throws_job_error("n3"));
+  EXPECT_THAT([&] { cluster.pause("shift/4"); }, throws_job_error("shift/0"));
+  EXPECT_THAT([&] { cluster.crash_at("n1", "nowhere"); }, throws_job_error("task.processed"));
+  EXPECT_THAT([&] { cluster.break_disk("n1", "wet"); }, throws_job_error("tear-unsynced"));
+  EXPECT_THAT([] { test_component("filtre"); }, throws_job_error("filter"));
+  EXPECT_THAT([] { test_component("filter", {{"wher", "1"}}); }, throws_job_error("where"));
+  EXPECT_EQ(cluster.run_to_end().component("out").records_in, 50U);
+}
+
+TEST(test_kit, names_the_seed_and_the_component_that_keeps_state_outside) {
+  std::int64_t calls = 0;
+  const std::string verdict = check_under_faults(counting_job([&] { return ++calls; }), {.first_seed = 40});
+  EXPECT_THAT(verdict, testing::AllOf(testing::StartsWith("seed 40 "), testing::HasSubstr("'shift'")));
+}
+
+TEST(test_kit, passes_a_sound_job_and_only_if_faults_struck) {
+  const test_job sound = counting_job([] { return 1; });
+  EXPECT_EQ(check_under_faults(sound, {.seeds = 10, .embedded_store = true}), "");
+  EXPECT_THAT(check_under_faults(sound, {.seeds = 0}), testing::HasSubstr("no fault struck"));
+}
+
+TEST(test_kit, restores_a_source_to_its_checkpoint) {
+  test_component source("file_source", {{"path", "in.jsonl"}});
+  source.write_file("in.jsonl", "1st\n{\"value\": 2}\n{\"value\": 3}\n");
+  source.read(2);
+  source.checkpoint();
+  while (source.read()) continue;
+  source.crash();
+  while (source.read()) continue;
+  EXPECT_THAT(source.take<std::int64_t>(), testing::ElementsAre(2, 3, 3));
+  EXPECT_EQ(source.take_rejected().size(), 1U);
+}
+
+TEST(test_kit, fires_timers_by_the_clock_and_at_the_end) {
+  using number = std::int64_t;
+  auto alarm = test_component::keyed(
+      [](const number& n) { return n; },
+      [](const number& n, state<number, number>& key, output<number>&) { key.set_clock_timer(n); },
+      [](timer, state<number, number>& key, output<number>& out) { out.emit(key.key()); });
+  alarm.feed<number>(100);
+  alarm.feed<number>(900);
+  alarm.advance_clock(500);
+  EXPECT_THAT(alarm.take<number>(), testing::ElementsAre(100));
+  alarm.end_input();
+  EXPECT_THAT(alarm.take<number>(), testing::ElementsAre(900));
+  EXPECT_THAT([&] { alarm.feed<number>(1); }, throws_job_error("has ended"));
+}
+
+}  // namespace
+}  // namespace meander::test

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "apps/meander/job_file.hpp"
+#include "tests/sim/harness/components.hpp"
+#include "tests/sim/harness/trial.hpp"
+
+namespace meander::test {
+
+using namespace std::chrono_literals;
+
+/// The harness's types, and two live sources that emit three records and then nothing, without ending:
+/// `falls_silent`, and `falls_idle`, which has an `idle_after`.
+std::shared_ptr<const installed_types> rig_types(outside_world& outside);
+
+/// A simulated cluster with the harness's types, and one job named "job". A wait that is in vain throws.
+struct rig {
+  explicit rig(const simulation_settings& settings = {}) : cluster(settings, rig_types(outside)) {
+    outside.time = &cluster.time();
+    if (!cluster.await_nodes()) throw std::runtime_error("the cluster did not form");
+  }
+
+  /// `yaml` is a job file without its name, in the folder /shared.
+  void submit(const std::string& yaml, const std::vector<std::string>& overrides = {},
+              submit_mode mode = submit_mode::create) {
+    const auto receipt =
+        cluster.submit(parse_job("job: job\n" + yaml, "job.yaml", "/shared", overrides), {mode});
+    if (!receipt) throw std::runtime_error(receipt.error().message);
+  }
+
+  job_status until(const std::string& what, const std::function<bool(const job_status&)>& holds) {
+    job_status last;
+    const auto wanted = [&](const cluster_status& shown) {
+      return shown.job("job") != nullptr && holds(last = *shown.job("job"));
+    };
+    if (cluster.await(wanted, 60s)) return last;
+    throw std::runtime_error("waited in vain for " + what + "; the job's reason is '" + last.reason + "'");
+  }
+  job_status status() {
+    return until("a status", [](const job_status&) { return true; });
+  }
+  job_status until_saying(const std::string& words) {
+    return until(words, [&](const job_status& job) { return job.reason.find(words) != std::string::npos; });
+  }
+  job_status until_checkpoint() {
+    return until("a checkpoint", [](const job_status& job) { return job.stable_step > 5; });
+  }
+  job_status until_end() {
+    return until("the end", [](const job_status& job) { return has_ended(job.state); });
+  }
+  /// The job's output, once it has finished.
+  std::string finish() {
+    const job_status last = until_end();
+    if (last.state != job_state::finished) throw std::runtime_error("the job did not finish: " + last.reason);
+    return output();
+  }
+  void stop() {
+    if (!cluster.stop("job") || until_end().state != job_state::stopped) throw std::runtime_error("no stop");
+  }
+
+  void strike(const fault& blow) {
+    const auto struck = cluster.strike(blow, "job");
+    if (!struck || !*struck) throw std::runtime_error("a fault did not strike " + blow.node);
+  }
+  void kill(const std::string& node, duration length = {}) {
+    strike({.what = fault::kind::kill, .node = node, .length = length});
+  }
+  void wipe(const std::string& node) { strike({.what = fault::kind::kill, .node = node, .wipe = true}); }
+
+  /// The keys of a node's checkpoints.
+  std::vector<std::string> checkpoints(const std::string& node) const {
+    return *cluster.machine(node)->data().keys("c", "d");
+  }
+  std::string output() const {
+    return read_file(cluster.machine("n1")->files(), "/shared/out.jsonl").value_or("");
+  }
+  std::ptrdiff_t lines() const { return std::ranges::count(output(), '\n'); }
+
+  outside_world outside;
+  simulated_cluster cluster;
+};
+
+inline std::string undisturbed(const std::string& yaml, const std::vector<std::string>& overrides = {}) {
+  rig plain;
+  plain.submit(yaml, overrides);
+  return plain.finish();
+}
+
+/// Lasts two seconds, with state that notices any record lost, repeated or out of order.
+inline const std::string chain_job = R"(
+checkpoint_interval: 100ms
+components:
+  numbers: {type: generate, count: 200, rate: 100, fields: {k: "n % 7", v: n}, node: n1}
+  work: {type: chain, input: numbers, node: n2}
+  out: {type: file_sink, input: work, path: out.jsonl, shared: true, node: n1}
+)";
+
+/// Puts out three records, and runs on for ever.
+inline const std::string idle_job = R"(
+checkpoint_interval: 100ms
+components:
+  in: {type: falls_silent, node: n2}
+  work: {type: chain, input: in, node: n2}
+  out: {type: file_sink, input: work, path: out.jsonl, shared: true, node: n1}
+)";
+
+}  // namespace meander::test
