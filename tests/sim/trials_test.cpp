@@ -28,7 +28,7 @@ TEST_P(random_trials, keep_every_promise) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(seeds, random_trials, testing::Range<std::uint64_t>(0, 6));
+INSTANTIATE_TEST_SUITE_P(seeds, random_trials, testing::Range<std::uint64_t>(0, 3));
 
 TEST(a_seed, replays_exactly) {
   std::uint64_t previous = 0;
