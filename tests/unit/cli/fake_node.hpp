@@ -11,8 +11,16 @@ namespace meander {
 
 /// A status in which every field is set, and differs from its neighbours.
 inline cluster_status sample_status() {
-  const task_status busy{
-      "a", 1, {5120, 96, 2, 3, 0xf00000000000001f, "gauges.csv line 7: no date", "line 9"}};
+  const task_status busy{.node = "a",
+                         .restarts = 1,
+                         .counts = {.in = 5120,
+                                    .out = 96,
+                                    .rejected = 2,
+                                    .late = 3,
+                                    .digest = 0xf00000000000001f,
+                                    .input_digest = 0xe00000000000002e,
+                                    .first_rejection = "gauges.csv line 7: no date",
+                                    .first_late = "line 9"}};
   const job_status rivers{.name = "rivers",
                           .state = job_state::waiting,
                           .reason = "node b is down",
