@@ -47,7 +47,7 @@ struct manifest {
   /// What the runtime itself remembers of the task.
   std::string progress;
   /// The task's number, so that two idle tasks' manifests do not get the same name.
-  std::uint16_t task = 0;
+  std::uint32_t task = 0;
 
   void serialize(auto& archive) { archive(chains, progress, task); }
 };

@@ -100,7 +100,7 @@ void agent::follow_plan(msg::plan plan) {
   }
   // After the tasks, so that none asks for what the keepers are about to trim.
   for (const role keeper : {role::log_keeper, role::checkpoint_keeper})
-    send(local(keeper), msg::plan_changed{job});
+    send(local(keeper), msg::plan_changed{.job = job});
 }
 
 void agent::follow_election(const msg::election& outcome) {

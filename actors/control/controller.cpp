@@ -117,7 +117,7 @@ result<> controller::steer_job(const std::string& name, cluster_view& cluster) {
   const auto retry = retry_at_.find(name);
   const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
   if (retry_is_due) retry_at_.erase(retry);
-  const steering outcome = steer(job, cluster, retry_is_due);
+  const steering outcome = steer(job, cluster, retry_is_due, settings_.outline, wall_ms());
   if (outcome.wants_retry) wake_at(retry_at_.try_emplace(name, now() + task_retry_interval).first->second);
 
   bool repaired = false;
@@ -125,11 +125,10 @@ result<> controller::steer_job(const std::string& name, cluster_view& cluster) {
     repaired = note_repair(job, manifest, holder, cluster) || repaired;
   if (!outcome.changed && !repaired) return {};
 
-  std::optional<failpoint> recorded;
-  if (repaired) recorded = failpoint::controller_repaired;
-  if (outcome.stabilised) recorded = failpoint::controller_stable;
-  if (outcome.placed) recorded = failpoint::controller_placed;
-  if (outcome.changed && !job.active()) recorded = failpoint::controller_ended;
+  // What was decided may allow the next decision without any news.
+  send(self(), msg::alarm{});
+  const std::optional<failpoint> recorded =
+      repaired && !outcome.reached ? failpoint::controller_repaired : outcome.reached;
   if (recorded == failpoint::controller_ended && !job.reason.empty()) {
     log(log_level::warning, fmt::format("job '{}' has ended: {}", name, job.reason));
   }
@@ -207,6 +206,12 @@ std::set<std::uint64_t> controller::incarnations_with_state() const {
 
 cluster_view controller::view() const {
   cluster_view cluster = membership_.view(ledger_->cluster().members, now());
+  for (auto& [id, node] : cluster.nodes) {
+    const auto order = ledger_->cluster().draining.find(node.card.name);
+    node.draining = order != ledger_->cluster().draining.end() &&
+                    (order->second.boot == 0 || order->second.boot == node.card.boot);
+    if (node.draining) node.draining_since = order->second.since_ms;
+  }
   for (const auto& [name, entry] : ledger_->jobs()) {
     if (!entry.job.active()) continue;
     for_each_task(entry.job, [&](const task_id&, const component_plan&, const task_plan& task) {

@@ -7,6 +7,7 @@
 
 #include "actors/control/ledger.hpp"
 #include "actors/protocol/membership.hpp"
+#include "actors/protocol/reshaping.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
@@ -20,6 +21,7 @@ class controller final : public actor {
     duration heartbeat_timeout{};
     bool store_is_embedded = false;
     bool await_submit = false;
+    outliner outline;
   };
 
   controller(post_office& post, store& shared, settings chosen);
@@ -43,6 +45,12 @@ class controller final : public actor {
   result<submit_receipt> submit(job_record outline, const submit_options& how);
   result<> end_job(const std::string& name, job_phase wanted);
   result<> forget(const std::string& name);
+  result<std::uint64_t> adapt(const std::string& name, const adaptation_request& request);
+  result<> abort(const std::string& name, std::uint64_t aid);
+  result<> drain(const std::string& name, drain_order order);
+  result<job_record> find_job(const std::string& name) const;
+  result<node_card> find_node(const std::string& name) const;
+  std::int64_t wall_ms() const { return post().time().wall_ms(); }
 
   void announce_roster(std::optional<node_id> only = std::nullopt);
   void announce_job(const std::string& name, std::optional<node_id> only = std::nullopt);

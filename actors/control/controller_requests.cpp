@@ -6,9 +6,11 @@
 
 #include "actors/control/controller.hpp"
 #include "actors/protocol/admission.hpp"
+#include "actors/protocol/draining.hpp"
 #include "actors/protocol/job_report.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/steering.hpp"
+#include "actors/protocol/transaction.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -43,6 +45,14 @@ void controller::serve(msg::request request) {
     const auto receipt = submit(std::move(request.outline), request.how);
     if (receipt) reply.receipt = *receipt;
     if (!receipt) outcome = receipt.error();
+  } else if (request.what == kind::adapt) {
+    const auto aid = adapt(request.name, request.adaptation);
+    if (aid) reply.aid = *aid;
+    if (!aid) outcome = aid.error();
+  } else if (request.what == kind::abort) {
+    outcome = abort(request.name, request.aid);
+  } else if (request.what == kind::drain) {
+    outcome = drain(request.name, request.order);
   } else if (request.what == kind::forget) {
     outcome = forget(request.name);
   } else {
@@ -60,7 +70,11 @@ cluster_status controller::status() const {
   cluster_status shown{.controller = settings_.card.name, .store_trouble = store_trouble_};
   for (const auto& [id, node] : cluster.nodes) {
     shown.nodes.push_back({node.card.name, cluster.is_up(id), node.card.address, node.card.labels,
-                           node.report != nullptr ? node.report->disk_trouble : ""});
+                           node.report != nullptr ? node.report->disk_trouble : "", node.draining});
+    for (const auto& [name, entry] : ledger_->jobs()) {
+      if (node.draining && entry.job.keeps_state())
+        describe_drain(entry.job, id, cluster, shown.nodes.back());
+    }
   }
   std::sort(shown.nodes.begin(), shown.nodes.end(),
             [](const node_status& one, const node_status& other) { return one.name < other.name; });
@@ -116,42 +130,78 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
 }
 
 result<> controller::end_job(const std::string& name, job_phase wanted) {
-  const auto found = ledger_->jobs().find(name);
-  if (found == ledger_->jobs().end()) {
-    std::vector<std::string> names;
-    for (const auto& [each, entry] : ledger_->jobs()) names.push_back(each);
-    return unknown("job", name, names);
-  }
-  job_record job = found->second.job;
+  auto job = find_job(name);
+  if (!job) return job.error();
   // A job that has already ended stays as it is.
-  if (wanted == job_phase::stopping ? job.phase != job_phase::running : !job.keeps_state()) return {};
-  if (job.active()) note_counts(job, view());
-  job.phase = wanted;
-  if (wanted == job_phase::cancelled) job.saved.clear();
-  return commit(std::move(job));
+  if (wanted == job_phase::stopping ? job->phase != job_phase::running : !job->keeps_state()) return {};
+  if (job->active()) note_counts(*job, view());
+  job->phase = wanted;
+  close_adaptations(*job, wall_ms());
+  if (wanted == job_phase::cancelled) job->saved.clear();
+  return commit(std::move(*job));
 }
 
 result<> controller::forget(const std::string& name) {
+  const auto node = find_node(name);
+  if (!node) return node.error();
+  if (membership_.linked().contains(node->id)) {
+    return failure{failure::kind::conflict, fmt::format("node '{}' is up; end its process first", name)};
+  }
+  for (const auto& [job, entry] : ledger_->jobs()) {
+    if (!depends_on(entry.job, node->id)) continue;
+    return failure{
+        failure::kind::conflict,
+        fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back, or "
+                    "cancel the job first",
+                    name, job)};
+  }
+  cluster_record changed = ledger_->cluster();
+  changed.members.erase(node->id);
+  changed.draining.erase(name);
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  announce_roster();
+  return {};
+}
+
+result<std::uint64_t> controller::adapt(const std::string& name, const adaptation_request& request) {
+  auto job = find_job(name);
+  auto aid = job ? queue_adaptation(*job, request, wall_ms()) : job.error();
+  if (!aid) return aid;
+  const auto committed = commit(std::move(*job), failpoint::adaptation_queued);
+  return committed ? aid : committed.error();
+}
+
+result<> controller::abort(const std::string& name, std::uint64_t aid) {
+  auto job = find_job(name);
+  auto aborted = job ? abort_adaptation(*job, aid, "it was aborted on request", wall_ms()) : job.error();
+  return aborted ? commit(std::move(*job), failpoint::adaptation_aborted) : aborted;
+}
+
+result<> controller::drain(const std::string& name, drain_order order) {
+  const auto node = find_node(name);
+  if (!node) return node.error();
+  cluster_record changed = ledger_->cluster();
+  const bool lasts =
+      order == drain_order::drain || (changed.draining.contains(name) && changed.draining[name].boot == 0);
+  changed.draining[name] = {lasts ? 0 : node->boot, wall_ms()};
+  if (order == drain_order::undrain) changed.draining.erase(name);
+  return ledger_->commit(std::move(changed));
+}
+
+result<job_record> controller::find_job(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const auto& [each, entry] : ledger_->jobs()) {
+    if (each == name) return entry.job;
+    names.push_back(each);
+  }
+  return unknown("job", name, names);
+}
+
+result<node_card> controller::find_node(const std::string& name) const {
   std::vector<std::string> names;
   for (const auto& [id, card] : ledger_->cluster().members) {
+    if (card.name == name) return card;
     names.push_back(card.name);
-    if (card.name != name) continue;
-    if (membership_.linked().contains(id)) {
-      return failure{failure::kind::conflict, fmt::format("node '{}' is up; end its process first", name)};
-    }
-    for (const auto& [job, entry] : ledger_->jobs()) {
-      if (!depends_on(entry.job, id)) continue;
-      return failure{
-          failure::kind::conflict,
-          fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back, or "
-                      "cancel the job first",
-                      name, job)};
-    }
-    cluster_record changed = ledger_->cluster();
-    changed.members.erase(id);
-    if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
-    announce_roster();
-    return {};
   }
   return unknown("node", name, names);
 }

@@ -9,12 +9,21 @@
 
 namespace meander {
 
+struct drain_record {
+  /// The run of the node that it applies to, or 0 for any.
+  std::uint64_t boot = 0;
+  std::int64_t since_ms = 0;
+
+  void serialize(auto& archive) { archive(boot, since_ms); }
+};
+
 struct cluster_record {
   std::map<node_id, node_card> members;
+  std::map<std::string, drain_record> draining;
   std::set<std::string> job_names;
   std::uint64_t next_incarnation = 1;
 
-  void serialize(auto& archive) { archive(members, job_names, next_incarnation); }
+  void serialize(auto& archive) { archive(members, draining, job_names, next_incarnation); }
 };
 
 /// The controller's records in the store, and its copy of them. The copy changes only after the store has.

@@ -8,13 +8,12 @@
 #include <random>
 #include <thread>
 
-#include "actors/control/node.hpp"
+#include "actors/control/request_client.hpp"
 
 namespace meander {
 namespace {
 
 using namespace std::chrono_literals;
-using kind = msg::request::kind;
 
 constexpr auto reply_patience = 5s;
 /// A new node's own election takes a few milliseconds, which its first client should not notice.
@@ -48,7 +47,7 @@ class tap_buffer {
   msg::tapped gathered_;
 };
 
-class threaded_node final : public local_node {
+class threaded_node final : public request_client<local_node> {
  public:
   ~threaded_node() override {
     if (node_) node_->close();
@@ -58,33 +57,12 @@ class threaded_node final : public local_node {
 
   result<> start(node_settings settings, installed_types types, local_machine machine);
 
-  result<cluster_status> status() override {
-    auto reply = ask({.what = kind::status});
-    if (!reply) return reply.error();
-    return std::move(reply->status);
-  }
-
-  result<submit_receipt> submit(const job_description& job, const submit_options& how) override {
-    auto request = node_->prepare_submit(job, how);
-    const auto reply = request ? ask(std::move(*request)) : request.error();
-    if (!reply) return reply.error();
-    return reply->receipt;
-  }
-
-  result<> stop(const std::string& job) override { return order(kind::stop, job); }
-  result<> cancel(const std::string& job) override { return order(kind::cancel, job); }
-  result<> forget(const std::string& name) override { return order(kind::forget, name); }
   result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) override;
   bool joined() const override { return node_->notices().joined; }
   std::optional<failure> fatal() const override { return node_->notices().fatal; }
 
  private:
-  result<msg::reply> ask(msg::request request);
-
-  result<> order(kind what, const std::string& name) {
-    const auto reply = ask({.what = what, .name = name});
-    return reply ? result<>() : reply.error();
-  }
+  result<msg::reply> ask(const request_maker& make) override;
 
   failpoints no_crash_points_;
   std::unique_ptr<database> data_;
@@ -122,7 +100,9 @@ result<> threaded_node::start(node_settings settings, installed_types types, loc
   return {};
 }
 
-result<msg::reply> threaded_node::ask(msg::request request) {
+result<msg::reply> threaded_node::ask(const request_maker& make) {
+  auto request = make(*node_);
+  if (!request) return request.error();
   while (system_clock().now() < started_at_ + start_up_patience && !joined() && !fatal()) {
     std::this_thread::sleep_for(1ms);
   }
@@ -130,7 +110,7 @@ result<msg::reply> threaded_node::ask(msg::request request) {
   const auto promise = std::make_shared<std::promise<msg::reply>>();
   auto answer = promise->get_future();
   const address client =
-      node_->ask(std::move(request), [promise](msg::reply reply) { promise->set_value(std::move(reply)); });
+      node_->ask(std::move(*request), [promise](msg::reply reply) { promise->set_value(std::move(reply)); });
   const bool answered = answer.wait_for(reply_patience) == std::future_status::ready;
   node_->post().retire(client);
   if (!answered) return failure{failure::kind::unavailable, "the controller did not answer in time"};
@@ -164,11 +144,11 @@ result<> threaded_node::tap(const std::string& job, const std::string& component
     const auto plan = plans.find(job);
     goes_on = plan != plans.end() && plan->second->active();
     if (goes_on) {
-      for_each_task(*plan->second,
-                    [&](const task_id& id, const component_plan& owner, const task_plan& task) {
-                      if (owner.name == component)
-                        post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
-                    });
+      for_each_task(
+          *plan->second, [&](const task_id& id, const component_plan& owner, const task_plan& task) {
+            if (owner.name == component && !task.standby && (&task - owner.tasks.data()) % owner.copies == 0)
+              post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
+          });
     }
     const msg::tapped gathered = buffer->take(100ms);
     goes_on = reader(gathered.lines, gathered.skipped) && goes_on;

@@ -61,6 +61,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
     auto links = environment.open_network(card);
     if (!links) return links.error();
     made->links_ = std::move(*links);
+    made->is_alone_ = false;
     card.address = made->links_->address();
   }
 
@@ -76,8 +77,10 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   if (environment.shared != nullptr) {
     post.spawn(std::make_unique<controller>(
         post, *environment.shared,
-        controller::settings{card, made->settings_.heartbeat_timeout, environment.store_is_embedded,
-                             made->settings_.await_submit}));
+        controller::settings{
+            card, made->settings_.heartbeat_timeout, environment.store_is_embedded,
+            made->settings_.await_submit,
+            [self = made.get()](const job_description& description) { return self->outline(description); }}));
     post.spawn(std::make_unique<elector>(post, *environment.shared, card, identity->cluster));
   }
   if (made->links_) made->links_->start(post);
@@ -93,12 +96,21 @@ result<msg::request> node::prepare_submit(const job_description& description,
   try {
     const job_graph graph = build_graph(description, installed_->types, nullptr);
     msg::request request{.what = msg::request::kind::submit,
-                         .outline = outline_job(description, graph, settings_.name, links_ == nullptr),
+                         .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
     auto plugins = plugins_used(graph, *installed_);
     if (!plugins) return plugins.error();
     request.outline.plugins = std::move(*plugins);
     return request;
+  } catch (const job_error& cause) {
+    return failure{failure::kind::invalid, cause.what()};
+  }
+}
+
+result<std::vector<component_plan>> node::outline(const job_description& description) const {
+  try {
+    return outline_components(build_graph(description, installed_->types, nullptr), settings_.name,
+                              is_alone_);
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};
   }

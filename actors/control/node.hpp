@@ -52,6 +52,9 @@ class node {
  private:
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
 
+  result<std::vector<component_plan>> outline(const job_description& description) const;
+
+  bool is_alone_ = true;
   node_settings settings_;
   std::shared_ptr<const installed_types> installed_;
   node_files files_;

@@ -9,6 +9,23 @@
 #include "actors/stream/task_setup.hpp"
 
 namespace meander {
+namespace {
+
+/// Numbers the components as the plan does, where branches come last and removed ones leave gaps.
+job_graph numbered_as_in(const job_record& plan, job_graph graph) {
+  std::vector<graph_component> components(plan.components.size());
+  for (graph_component& each : graph.components) {
+    const auto number = plan.number_of(each.name);
+    if (!number) continue;
+    for (graph_input& input : each.inputs)
+      input.component = plan.number_of(graph.components[input.component].name).value();
+    components[*number] = each;
+  }
+  graph.components = std::move(components);
+  return graph;
+}
+
+}  // namespace
 
 task_roll::~task_roll() {
   retire_if([](const task_id&, const running_task&) { return true; });
@@ -24,12 +41,25 @@ bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
     return id.job == plan->incarnation && (found == wanted.end() || found->second != task.attempt);
   });
 
+  if (wanted.empty()) {
+    graphs_.erase(plan->incarnation);
+    return false;
+  }
+
   bool started = false;
   for (const auto& [id, attempt] : wanted) {
-    if (tasks_.contains(id)) {
-      out_.send(address_of(id), msg::plan_changed{plan});
-    } else {
-      start(plan, id);
+    const auto [task, is_new] = tasks_.try_emplace(id, running_task{attempt});
+    started = started || is_new;
+    try {
+      const built_graphs& built = graphs_for(*plan);
+      if (is_new) {
+        spawn_task({node_, built.graph, built.amended, plan, address_of(id), task->second.stop.get_token()});
+      } else {
+        out_.send(address_of(id), msg::plan_changed{plan, built.graph, built.amended});
+      }
+    } catch (const job_error& cause) {
+      task->second.stop.request_stop();
+      reports_[id] = {.id = id, .attempt = attempt, .failed = failure{failure::kind::invalid, cause.what()}};
       started = true;
     }
   }
@@ -37,26 +67,14 @@ bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
 }
 
 void task_roll::retire_job(std::uint64_t incarnation) {
+  graphs_.erase(incarnation);
   retire_if([&](const task_id& id, const running_task&) { return id.job == incarnation; });
 }
 
 void task_roll::receive(task_report report) {
   const auto task = tasks_.find(report.id);
-  if (task != tasks_.end() && task->second.attempt == report.attempt)
+  if (task != tasks_.end() && task->second.attempt == report.attempt && !task->second.stop.stop_requested())
     reports_[task->first] = std::move(report);
-}
-
-void task_roll::start(const std::shared_ptr<const job_record>& plan, const task_id& id) {
-  running_task& task = tasks_[id];
-  task.attempt = plan->task(id).attempt;
-  try {
-    task.graph = graph_for(*plan);
-  } catch (const job_error& cause) {
-    reports_[id] = {
-        .id = id, .attempt = task.attempt, .failed = failure{failure::kind::invalid, cause.what()}};
-    return;
-  }
-  spawn_task({node_, task.graph, plan, address_of(id), task.stop.get_token()});
 }
 
 void task_roll::retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over) {
@@ -72,21 +90,25 @@ void task_roll::retire_if(const std::function<bool(const task_id&, const running
   }
 }
 
-std::shared_ptr<const job_graph> task_roll::graph_for(const job_record& plan) const {
-  for (const auto& [id, task] : tasks_) {
-    if (id.job == plan.incarnation && id.generation == plan.generation && task.graph) return task.graph;
-  }
-  auto graph = std::make_shared<const job_graph>(build_graph(plan.description, installed_.types, nullptr));
-  const auto agree = [](const graph_component& built, const component_plan& planned) {
-    return built.name == planned.name && built.tasks == planned.tasks.size() &&
-           built.blueprint.state_layout == planned.state_layout;
+const task_roll::built_graphs& task_roll::graphs_for(const job_record& plan) {
+  const bool amends = plan.adapting && plan.adapting->amended;
+  const std::tuple source(plan.generation, plan.edition, amends ? plan.adapting->aid : 0);
+  built_graphs& built = graphs_[plan.incarnation];
+  if (built.graph && built.source == source) return built;
+
+  const auto build = [&](const job_description& description) {
+    return std::make_shared<const job_graph>(
+        numbered_as_in(plan, build_graph(description, installed_.types, nullptr)));
   };
-  if (!std::equal(graph->components.begin(), graph->components.end(), plan.components.begin(),
-                  plan.components.end(), agree)) {
+  auto graph = build(plan.description);
+  const auto agree = [](const graph_component& made, const component_plan& planned) {
+    return made.name == planned.name && made.blueprint.state_layout == planned.state_layout;
+  };
+  if (!std::ranges::equal(graph->components, plan.components, agree)) {
     throw job_error(
         fmt::format("the nodes read job '{}' differently; do they run the same release?", plan.name));
   }
-  return graph;
+  return built = {source, std::move(graph), amends ? build(*plan.adapting->amended) : nullptr};
 }
 
 }  // namespace meander

@@ -19,7 +19,7 @@ class task_roll {
   task_roll(const task_roll&) = delete;
   task_roll& operator=(const task_roll&) = delete;
 
-  /// Starts, informs and retires the job's tasks. Returns whether any was started.
+  /// Starts, informs and retires the job's tasks. Returns whether any was started, or failed to.
   bool follow(const std::shared_ptr<const job_record>& plan);
   void retire_job(std::uint64_t incarnation);
   void receive(task_report report);
@@ -30,18 +30,25 @@ class task_roll {
   struct running_task {
     std::uint32_t attempt = 0;
     std::stop_source stop;
-    std::shared_ptr<const job_graph> graph;
   };
 
-  void start(const std::shared_ptr<const job_record>& plan, const task_id& id);
+  /// A job's graphs, and what they were built from: its generation, edition and amending adaptation.
+  struct built_graphs {
+    std::tuple<std::uint32_t, std::uint64_t, std::uint64_t> source;
+    std::shared_ptr<const job_graph> graph;
+    std::shared_ptr<const job_graph> amended;
+  };
+
   void retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over);
-  std::shared_ptr<const job_graph> graph_for(const job_record& plan) const;
+  /// Throws `job_error`.
+  const built_graphs& graphs_for(const job_record& plan);
   address address_of(const task_id& id) const { return {node_.post.node(), role::task, id}; }
 
   const node_services& node_;
   const installed_types& installed_;
   std::uint64_t boot_;
   courier& out_;
+  std::map<std::uint64_t, built_graphs> graphs_;
   std::map<task_id, running_task> tasks_;
   std::map<task_id, task_report> reports_;
 };

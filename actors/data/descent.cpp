@@ -35,8 +35,11 @@ void append_timer(std::string& path, const step_output::timer& fired) {
 timestamp time_of(const step_output::timer& fired, const step_input& in) {
   if (!fired.on_clock) return fired.time;
   if (in.watermark != end_of_time) return in.watermark;
-  return in.previous_watermark != no_time ? std::min(in.previous_watermark, end_of_time - 1)
-                                          : end_of_time - 1;
+  // Only a sequential component finishes, and it sees every row whatever the layout.
+  const bool finishes = fired.time == end_of_time;
+  const timestamp latest = finishes && !in.times.empty() ? std::ranges::max(in.times) : no_time;
+  const timestamp reached = std::min(std::max(in.previous_watermark, latest), end_of_time - 1);
+  return reached != no_time || finishes ? reached : fired.time;
 }
 
 std::size_t rows_in(const lineage* input) {
@@ -87,6 +90,18 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
   }
   if (made.paths.empty()) made.path_ends.clear();
   return made;
+}
+
+batch come_round(const batch& fed_back) {
+  if (fed_back.empty()) return {};
+  const lineage& before = *fed_back.lineage;
+  auto closed = std::make_shared<lineage>(lineage{before.origins, before.times, before.watermarks});
+  for (std::size_t row = 0; row < fed_back.size(); ++row) {
+    closed->paths += before.path(row);
+    closed->paths.push_back(0);  // Sorts before any fork.
+    closed->path_ends.push_back(static_cast<std::uint32_t>(closed->paths.size()));
+  }
+  return {fed_back.rows, std::move(closed)};
 }
 
 }  // namespace meander

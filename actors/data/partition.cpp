@@ -19,26 +19,24 @@ void spread(const lineage& columns, std::span<key_group> groups) {
 
 }  // namespace
 
-group_range groups_of_task(std::uint16_t task, std::uint16_t tasks) {
-  const auto first_of = [&](unsigned index) {
-    return static_cast<key_group>(index * key_group_count / tasks);
-  };
-  return {first_of(task), first_of(task + 1U)};
+group_range share::groups() const {
+  const auto first_of = [&](unsigned index) { return static_cast<key_group>(index * key_group_count / parts); };
+  return {first_of(part), first_of(part + 1U)};
 }
 
-std::vector<batch> partition(const batch& whole, const graph_component& consumer) {
-  if (consumer.tasks == 1 || whole.empty()) return std::vector<batch>(consumer.tasks, whole);
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts) {
+  if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
 
   std::vector<key_group> groups(whole.size());
-  if (consumer.blueprint.structure == structure::keyed) {
-    consumer.blueprint.partition(*whole.rows, groups);
+  if (consumer.structure == structure::keyed) {
+    consumer.partition(*whole.rows, groups);
   } else {
     spread(*whole.lineage, groups);
   }
 
   std::array<std::uint16_t, key_group_count> task_of{};
-  for (std::uint16_t task = 0; task < consumer.tasks; ++task) {
-    const group_range range = groups_of_task(task, consumer.tasks);
+  for (std::uint16_t task = 0; task < parts; ++task) {
+    const group_range range = share{task, parts}.groups();
     for (key_group group = range.first; group < range.end; ++group) task_of.at(group) = task;
   }
 
@@ -46,7 +44,7 @@ std::vector<batch> partition(const batch& whole, const graph_component& consumer
   // one counter.
   std::array<std::uint32_t, key_group_count> sizes{};
   for (const key_group group : groups) ++sizes.at(group);
-  std::vector<std::uint32_t> next(consumer.tasks + 1U);
+  std::vector<std::uint32_t> next(parts + 1U);
   for (key_group group = 0; group < key_group_count; ++group) next[task_of.at(group) + 1U] += sizes.at(group);
   for (std::size_t task = 1; task < next.size(); ++task) next[task] += next[task - 1];
   const std::vector<std::uint32_t> starts = next;
@@ -54,8 +52,8 @@ std::vector<batch> partition(const batch& whole, const graph_component& consumer
   for (std::uint32_t row = 0; row < groups.size(); ++row) rows[next[task_of[groups[row]]]++] = row;
 
   std::vector<batch> shares;
-  shares.reserve(consumer.tasks);
-  for (std::size_t task = 0; task < consumer.tasks; ++task) {
+  shares.reserve(parts);
+  for (std::size_t task = 0; task < parts; ++task) {
     shares.push_back(select(whole, std::span(rows).subspan(starts[task], starts[task + 1] - starts[task])));
   }
   return shares;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -7,10 +8,17 @@
 
 namespace meander {
 
-/// The key groups of one of a component's tasks.
-group_range groups_of_task(std::uint16_t task, std::uint16_t tasks);
+/// One of the equal ranges into which a component's key groups are cut.
+struct share {
+  std::uint16_t part = 0;
+  std::uint16_t parts = 1;
 
-/// For each of the consumer's tasks, its share of the batch.
-std::vector<batch> partition(const batch& whole, const graph_component& consumer);
+  group_range groups() const;
+  auto operator<=>(const share&) const = default;
+  void serialize(auto& archive) { archive(part, parts); }
+};
+
+/// The batch cut into `parts` shares, for a component of this design.
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts);
 
 }  // namespace meander

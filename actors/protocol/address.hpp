@@ -18,15 +18,16 @@ enum class role : std::uint8_t {
   client,
 };
 
-/// Names a task for as long as the job's layout lasts, wherever it runs.
+/// Names a task wherever it runs.
 struct task_id {
   std::uint64_t job = 0;  ///< The incarnation.
   std::uint32_t generation = 0;
   std::uint16_t component = 0;
-  std::uint16_t index = 0;
+  /// Never used again in its generation, so a task that takes over from another is never mistaken for it.
+  std::uint32_t serial = 0;
 
   auto operator<=>(const task_id&) const = default;
-  void serialize(auto& archive) { archive(job, generation, component, index); }
+  void serialize(auto& archive) { archive(job, generation, component, serial); }
 };
 
 /// Where an actor gets its mail. Actors never exchange handles, so a restart or reconnect leaves none stale.

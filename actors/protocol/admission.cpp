@@ -21,9 +21,8 @@ admission accept(job_record job, outcome what) {
 }
 
 const component_plan* find_component(const job_record& job, const std::string& name) {
-  const auto found = std::find_if(job.components.begin(), job.components.end(),
-                                  [&](const component_plan& each) { return each.name == name; });
-  return found == job.components.end() ? nullptr : &*found;
+  const auto number = job.number_of(name);
+  return number ? &job.components[*number] : nullptr;
 }
 
 result<> check_dropped(const job_record& earlier, const std::vector<std::string>& dropped) {
@@ -49,6 +48,18 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
   job.last_epoch = earlier.last_epoch;
   job.stable = earlier.stable;
   job.saved = earlier.saved;
+  job.cue = job.stable_cue = earlier.cue;
+  job.history = earlier.history;
+  for (adaptation_entry& entry : job.history) {
+    if (!entry.has_ended())
+      entry = {entry.aid,
+               entry.what,
+               entry.who,
+               entry.why,
+               adaptation_entry::outcome::aborted,
+               "the job was resumed",
+               entry.asked_at};
+  }
   job.written = earlier.written;
   job.inherited = earlier.inherited;
 
@@ -100,23 +111,30 @@ admission restart(job_record job) {
 
 }  // namespace
 
-job_record outline_job(const job_description& description, const job_graph& graph,
-                       const std::string& submitter, bool alone) {
-  job_record job{.name = graph.name, .description = description};
-  job.replicas = alone ? 1 : graph.replicas.value_or(0);
+std::vector<component_plan> outline_components(const job_graph& graph, const std::string& submitter,
+                                               bool alone) {
+  std::vector<component_plan> components;
   for (const graph_component& each : graph.components) {
     const blueprint& design = each.blueprint;
-    component_plan component{.name = each.name,
-                             .type = each.type,
-                             .structure = design.structure,
-                             .sink = design.output == nullptr,
-                             .origin = design.structure == structure::source || each.logs_results,
-                             .state_layout = design.state_layout,
-                             .pinned = design.pinned,
-                             .reads = design.reads,
-                             .writes = design.writes,
-                             .state_since = job.generation,
-                             .tasks = std::vector<task_plan>(each.tasks)};
+    component_plan component{{.name = each.name,
+                              .type = each.type,
+                              .structure = design.structure,
+                              .sink = design.output == nullptr,
+                              .origin = design.structure == structure::source || each.logs_results,
+                              .closes_loop = std::ranges::any_of(each.inputs, &graph_input::feedback),
+                              .pinned = design.pinned,
+                              .record_type = design.output != nullptr ? design.output->name : "",
+                              .state_layout = design.state_layout,
+                              .reads = design.reads,
+                              .writes = design.writes}};
+    for (const graph_input& input : each.inputs)
+      component.inputs.push_back(graph.components[input.component].name);
+    // A source that is opened anew would lose what it had read of standard input.
+    component.takes_settings = design.structure == structure::keyed
+                                   ? design.inherits_state
+                                   : std::ranges::count(design.reads, "-") == 0;
+    for (std::uint16_t part = 0; part < each.tasks; ++part)
+      component.tasks.push_back({.share = {part, each.tasks}});
     if (!alone) {
       component.homes = each.nodes;
       component.required_labels = each.required_labels;
@@ -125,7 +143,19 @@ job_record outline_job(const job_description& description, const job_graph& grap
       component.home_by_default = true;
       component.homes.assign(each.tasks, submitter);
     }
-    job.components.push_back(std::move(component));
+    components.push_back(std::move(component));
+  }
+  return components;
+}
+
+job_record outline_job(const job_description& description, const job_graph& graph,
+                       const std::string& submitter, bool alone) {
+  job_record job{.name = graph.name, .description = description, .fingerprint = description.fingerprint()};
+  job.replicas = alone ? 1 : graph.replicas.value_or(0);
+  job.components = outline_components(graph, submitter, alone);
+  for (component_plan& component : job.components) {
+    component.state_since = job.generation;
+    for (task_plan& task : component.tasks) task.serial = ++job.last_serial;
   }
   return job;
 }
@@ -143,7 +173,7 @@ result<admission> admit(job_record outline, const submit_options& how, const job
   }
   const bool finished = earlier != nullptr && earlier->phase == job_phase::finished;
   const bool same = earlier != nullptr && earlier->plugins == outline.plugins &&
-                    earlier->description.fingerprint() == outline.description.fingerprint();
+                    earlier->fingerprint == outline.fingerprint;
 
   switch (how.mode) {
     case submit_mode::create:

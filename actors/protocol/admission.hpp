@@ -7,8 +7,10 @@
 
 namespace meander {
 
-/// A job's record with nothing placed. A pinned component that names no node stays on `submitter`.
+/// The components with nothing placed. A pinned component that names no node stays on `submitter`.
 /// With `alone` the job is to run in one process, so `node`, `requires` and `replicas` are moot.
+std::vector<component_plan> outline_components(const job_graph& graph, const std::string& submitter,
+                                               bool alone);
 job_record outline_job(const job_description& description, const job_graph& graph,
                        const std::string& submitter, bool alone);
 

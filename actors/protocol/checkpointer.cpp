@@ -14,9 +14,11 @@ void checkpointer::adopt(std::map<key_group, std::vector<piece_id>> chains) {
 }
 
 void checkpointer::follow(const job_record& plan) {
-  unstable_.erase(unstable_.begin(), unstable_.upper_bound(plan.stable));
+  stable_ = plan.stable;
+  const saved_component* saved = plan.saved_for(plan.components.at(self_.task.component));
+  if (saved != nullptr) unstable_.erase(unstable_.begin(), unstable_.upper_bound(stable_));
   stable_holders_.clear();
-  if (const saved_component* saved = plan.saved_for(plan.components.at(self_.task.component))) {
+  if (saved != nullptr) {
     for (const checkpoint_ref& part : saved->parts)
       stable_holders_.insert(part.holders.begin(), part.holders.end());
   }
@@ -32,8 +34,8 @@ void checkpointer::resync(node_id node) {
 }
 
 void checkpointer::receive(node_id from, const msg::held& reply) {
-  const auto found = unstable_.find(reply.manifest.step);
-  if (found == unstable_.end() || found->second.manifest != reply.manifest) return;
+  const auto found = std::ranges::find_if(unstable_, [&](const auto& each) { return each.second.manifest == reply.manifest; });
+  if (found == unstable_.end()) return;
   if (reply.failed) {
     if (keepers_.contains(from)) failed_ = reply.failed;
     return;
@@ -47,10 +49,10 @@ void checkpointer::receive(node_id from, const msg::held& reply) {
   if (covers(checkpoint.holders, keepers_)) out_.reach(failpoint::checkpoint_replicated);
 }
 
-void checkpointer::finish(std::string progress) {
-  pieces_.push_back(make_piece(self_.task.job, component_, piece_id::manifest_group, step_,
-                               encode(manifest{chains_, std::move(progress), self_.task.index})));
-  unstable_[step_] = {pieces_.back().id};
+void checkpointer::finish(std::string progress, checkpoint_report notes) {
+  pieces_.push_back(name(piece_id::manifest_group, encode(manifest{chains_, std::move(progress), self_.task.serial})));
+  notes.manifest = pieces_.back().id;
+  unstable_[step_] = std::move(notes);
   out_.reach(failpoint::checkpoint_taken);
   out_.send({self_.node, role::checkpoint_keeper}, msg::store_pieces{std::exchange(pieces_, {})});
 }
@@ -71,7 +73,7 @@ void checkpointer::put_whole(key_group group, std::string bytes) {
 }
 
 void checkpointer::put_changes(key_group group, std::string bytes) {
-  pieces_.push_back(make_piece(self_.task.job, component_, group, step_, std::move(bytes)));
+  pieces_.push_back(name(group, std::move(bytes)));
   chains_[group].push_back(pieces_.back().id);
 }
 
@@ -79,6 +81,11 @@ std::map<step_number, checkpoint_report> checkpointer::complete() const {
   auto whole = unstable_;
   std::erase_if(whole, [&](const auto& each) { return !covers(each.second.holders, keepers_); });
   return whole;
+}
+
+piece checkpointer::name(key_group group, std::string bytes) const {
+  // Keepers trim what is not after the stable step.
+  return make_piece(self_.task.job, component_, group, std::max(step_, stable_ + 1), std::move(bytes));
 }
 
 void checkpointer::ask(node_id keeper, const checkpoint_report& checkpoint) {

@@ -27,8 +27,10 @@ class checkpointer final : public state_writer {
   void receive(node_id from, const msg::held& reply);
 
   /// A checkpoint is begun, filled through state_writer, and finished.
+  /// Step 0 stands for the empty state with which a task of a new branch starts.
   void begin(step_number step) { step_ = step; }
-  void finish(std::string progress);
+  /// `notes` is what to report of it, but for its manifest and holders.
+  void finish(std::string progress, checkpoint_report notes);
 
   bool wants_whole(key_group group) const override;
   void put_whole(key_group group, std::string bytes) override;
@@ -39,6 +41,7 @@ class checkpointer final : public state_writer {
   const std::optional<failure>& failed() const { return failed_; }
 
  private:
+  piece name(key_group group, std::string bytes) const;
   void ask(node_id keeper, const checkpoint_report& checkpoint);
 
   std::string component_;
@@ -48,6 +51,7 @@ class checkpointer final : public state_writer {
   /// Who else has the older pieces of our chains, should our own copy be damaged.
   node_set stable_holders_;
   std::map<key_group, std::vector<piece_id>> chains_;
+  step_number stable_ = 0;
   step_number step_ = 0;
   std::vector<piece> pieces_;
   std::map<step_number, checkpoint_report> unstable_;

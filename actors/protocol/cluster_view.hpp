@@ -22,6 +22,9 @@ struct node_view {
   const node_report* report = nullptr;
   /// How many tasks of all running jobs it has.
   std::size_t load = 0;
+  bool draining = false;
+  /// Milliseconds since 1970.
+  std::int64_t draining_since = 0;
 };
 
 /// The members of the cluster as the controller sees them at one moment.
@@ -30,6 +33,8 @@ struct cluster_view {
 
   bool is_up(node_id node) const { return state_of(node) == node_view::liveness::up; }
   bool is_down(node_id node) const { return state_of(node) == node_view::liveness::down; }
+
+  bool is_draining(node_id node) const { return nodes.contains(node) && nodes.at(node).draining; }
 
   node_view::liveness state_of(node_id node) const {
     const auto found = nodes.find(node);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include <optional>
+#include <map>
 #include <vector>
 
 #include "actors/protocol/courier.hpp"
@@ -9,8 +9,17 @@
 
 namespace meander {
 
+/// Records from one of a task's inputs.
+struct input_part {
+  std::uint16_t input = 0;
+  batch records;
+};
+
 /// The consuming end of a task's input streams: pulls from every task of every input, drops positions that
-/// it already has, and hands out each step once all of its positions are there.
+/// it already has, and hands out each step once it has every share of it.
+///
+/// Since no layout changes what a step holds, it can turn to other producers between any two steps. Of two
+/// redundant copies it takes the first; of three, what two agree on.
 class inbox {
  public:
   /// The most steps that a producer may be ahead.
@@ -18,25 +27,31 @@ class inbox {
 
   struct step {
     step_header header;
-    batch input;
-    /// Per row, which input it came from. Empty if there is only one.
-    std::vector<std::uint16_t> input_numbers;
-    /// The least watermark of the inputs that are not idle.
+    /// By rising input.
+    std::vector<input_part> parts;
+    /// The least watermark of the inputs that are not idle; the flags of any.
     stream_time time;
+    /// How far the producers were ahead.
+    step_number lag = 0;
   };
 
-  /// Starts with the step after the plan's stable one.
-  inbox(const job_graph& graph, const job_record& plan, const task_id& self, courier& out);
+  /// Takes the component's feedback inputs, or else its others, from the step after the plan's stable one.
+  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, courier& out);
 
   /// Pulls from the producers that are new or have moved.
   void follow(const job_record& plan);
   void resync(node_id node);
-  void receive(const address& from, msg::delivery delivery, instant now);
+  /// Takes the delivery's content if it is for this inbox.
+  void receive(const address& from, msg::delivery& delivery, instant now);
   void unsubscribe();
 
   bool ready() const;
-  /// Requires ready(). Fails if a position cannot be decoded.
+  /// Requires ready(). Fails if a position cannot be decoded, or if no two of three copies agree.
   result<step> take(instant now);
+
+  const std::map<task_id, step_number>& outvoted() const { return outvoted_; }
+  /// The last step for which every voting copy has been heard.
+  step_number compared_through() const;
 
  private:
   struct waiting {
@@ -44,28 +59,47 @@ class inbox {
     instant since;
   };
 
-  /// One producing task, as one of our inputs.
-  struct feed {
-    std::uint16_t input = 0;
-    const record_type* type = nullptr;
-    address producer;
+  struct producer {
+    address where;
+    /// The last step that it has sent, or need not send.
+    step_number received = 0;
+    /// What it has sent of the steps that are not yet taken.
     std::deque<waiting> queue;
-    /// Of the positions that came from another node since the stable step, up to the newest.
+    /// Of the positions that came from another node since the stable step, up to `received`.
     std::deque<std::uint64_t> digests;
   };
 
-  step_number next_from(const feed& source) const { return consumed_ + source.queue.size() + 1; }
-  void pull(const feed& source);
+  /// One share of one input, and the copies that produce it.
+  struct feed {
+    std::uint16_t input = 0;
+    std::vector<producer> copies;
+    /// With three copies: the digest of each step taken since the stable one, for the copy that comes last.
+    std::map<step_number, std::uint64_t> agreed;
+
+    bool votes() const { return copies.size() >= 3; }
+  };
+
+  struct input_stream {
+    std::uint16_t number = 0;
+    std::uint16_t component = 0;
+    const record_type* type = nullptr;
+  };
+
+  /// The copy whose delivery of the next step counts, if that is decided.
+  static const producer* winner(const feed& source);
+  void add_feeds(const input_stream& input, const job_record& plan, std::vector<feed>& before);
+  void advance(feed& source, std::uint64_t digest);
+  void pull(const feed& source, const producer& from);
   void grant_credit(duration waited);
 
   courier& out_;
   std::uint32_t attempt_;
+  std::vector<input_stream> inputs_;
   std::vector<feed> feeds_;
-  bool several_inputs_ = false;
-  bool mixed_types_ = false;
   step_number consumed_;
   step_number window_ = 1;
   step_number limit_;
+  std::map<task_id, step_number> outvoted_;
 };
 
 }  // namespace meander

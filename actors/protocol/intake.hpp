@@ -17,6 +17,11 @@ class intake {
          std::uint64_t logged_chunks, const address& reader, courier& out);
 
   void receive(chunk read, instant now);
+  /// For a live source, whose chunks need not be read again at another pace.
+  void set_pace(const pace& chosen) {
+    pace_ = chosen;
+    next_due_.reset();
+  }
   /// Without `may_read`, asks only for what the replay needs.
   void replenish(bool may_read, instant now);
   std::optional<instant> next_deadline() const { return deadline_; }

@@ -6,84 +6,19 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "actors/data/counts.hpp"
 #include "actors/data/job_graph.hpp"
+#include "actors/protocol/adaptation.hpp"
 #include "actors/protocol/address.hpp"
+#include "actors/protocol/status.hpp"
+#include "actors/protocol/submission.hpp"
 #include "storage/checkpoint_store.hpp"
 
 namespace meander {
-
-using node_set = std::set<node_id>;
-
-inline bool covers(const node_set& all, const node_set& some) {
-  return std::includes(all.begin(), all.end(), some.begin(), some.end());
-}
-
-/// Who may write an origin's log, and who has it.
-struct log_plan {
-  /// Rises whenever the origin or its keepers change.
-  std::uint64_t epoch = 0;
-  /// The origin serves only while this equals `epoch`.
-  std::uint64_t recorded_epoch = 0;
-  /// Each of these has every acknowledged entry. None if there is no entry after the stable step.
-  node_set holders;
-
-  void serialize(auto& archive) { archive(epoch, recorded_epoch, holders); }
-};
-
-struct task_plan {
-  node_id node = 0;  ///< 0 until it is placed.
-  std::uint64_t boot = 0;
-  /// Rises each time that the task is started. Reports from an earlier attempt count for nothing.
-  std::uint32_t attempt = 0;
-  std::uint32_t restarts = 0;
-  /// The `replicas` nodes, its own among them, to which it writes checkpoints and its origin log.
-  node_set keepers;
-  log_plan log;
-  /// Why its last attempt could not go on, until an attempt gets past `trouble_step`.
-  std::string trouble;
-  step_number trouble_step = 0;
-  /// As last reported when the record was written.
-  record_counts counts;
-
-  void serialize(auto& archive) {
-    archive(node, boot, attempt, restarts, keepers, log, trouble, trouble_step, counts);
-  }
-};
-
-/// What the controller needs of a component, so that it never runs users' code.
-struct component_plan {
-  std::string name;
-  std::string type;
-  meander::structure structure = structure::stateless;
-  bool sink = false;
-  /// It makes choices, so each of its tasks has a replicated log: a source, or a component that is not
-  /// repeatable.
-  bool origin = false;
-  std::string state_layout;
-  bool pinned = false;
-  /// The node on which each task starts, and where a pinned one stays. Empty for any.
-  std::vector<std::string> homes;
-  /// It is pinned to the node at which the job was submitted, for want of a `node` option.
-  bool home_by_default = false;
-  std::map<std::string, std::string> required_labels;
-  std::vector<std::string> reads;
-  std::vector<std::string> writes;
-  /// The first generation whose checkpoints and log entries it may use.
-  std::uint32_t state_since = 0;
-  std::vector<task_plan> tasks;
-
-  std::string log_name(std::size_t task) const { return name + "/" + std::to_string(task); }
-
-  void serialize(auto& archive) {
-    archive(name, type, structure, sink, origin, state_layout, pinned, homes, home_by_default,
-            required_labels, reads, writes, state_since, tasks);
-  }
-};
 
 /// One task's part of the stable checkpoint.
 struct checkpoint_ref {
@@ -101,10 +36,12 @@ struct saved_component {
   bool matters = false;
   std::uint32_t state_since = 0;
   std::vector<checkpoint_ref> parts;
+  /// The manifests of redundant copies and standbys. Nobody restores them, but later ones build on them.
+  std::vector<piece_id> spares;
   /// Of a source whose job is being resumed: its log as the generation that saved this left it.
   log_plan log;
 
-  void serialize(auto& archive) { archive(type, state_layout, matters, state_since, parts, log); }
+  void serialize(auto& archive) { archive(type, state_layout, matters, state_since, parts, spares, log); }
 };
 
 enum class job_phase : std::uint8_t { running, stopping, stopped, finished, failed, cancelled };
@@ -121,7 +58,14 @@ struct job_record {
   bool overlaps = false;
   std::uint64_t last_epoch = 0;
 
+  /// With the options that apply at the stable step, those of the adaptation `settings_aid`.
   job_description description;
+  std::uint64_t settings_aid = 0;
+  /// Rises whenever `description` changes.
+  std::uint64_t edition = 0;
+  /// Of the description as it was submitted.
+  std::uint64_t fingerprint = 0;
+  std::uint32_t last_serial = 0;
   /// The checksum of each plug-in that the job uses.
   std::map<std::string, std::uint64_t> plugins;
   std::uint16_t replicas = 1;
@@ -133,6 +77,15 @@ struct job_record {
   /// The stable checkpoint, by component name.
   std::map<std::string, saved_component> saved;
 
+  /// Raising the cue makes the leader seal a marked step, whose header and all later ones carry it.
+  std::uint64_t cue = 0;
+  std::uint64_t stable_cue = 0;
+  std::optional<adaptation> adapting;
+  std::vector<queued_adaptation> queue;
+  std::vector<adaptation_entry> history;
+  /// The AIDs of recent requests, by token.
+  std::map<std::uint64_t, std::uint64_t> tokens;
+
   /// The files that this incarnation has written, and those that discarded ones did.
   std::set<std::string> written;
   std::set<std::string> inherited;
@@ -141,13 +94,46 @@ struct job_record {
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
   bool started() const { return stable >= first_step; }
 
-  task_id id_of(std::size_t component, std::size_t task) const {
-    return {incarnation, generation, static_cast<std::uint16_t>(component), static_cast<std::uint16_t>(task)};
+  task_id id_of(std::size_t component, const task_plan& task) const {
+    return {incarnation, generation, static_cast<std::uint16_t>(component), task.serial};
   }
-  const task_plan& task(const task_id& id) const { return components.at(id.component).tasks.at(id.index); }
+  /// Null if the plan has no such task: not yet, or no longer.
+  const task_plan* find(const task_id& id) const {
+    if (id.component >= components.size()) return nullptr;
+    const std::vector<task_plan>& tasks = components[id.component].tasks;
+    const auto found = std::ranges::find(tasks, id.serial, &task_plan::serial);
+    return found == tasks.end() ? nullptr : &*found;
+  }
+  const task_plan& task(const task_id& id) const {
+    const task_plan* found = find(id);
+    invariant(found != nullptr, "the task is in the plan");
+    return *found;
+  }
   address address_of(const task_id& id) const { return {task(id).node, role::task, id}; }
   /// The first source seals every step's header.
-  address leader() const { return address_of(id_of(0, 0)); }
+  address leader() const { return address_of(id_of(0, components.front().tasks.front())); }
+
+  /// The component's number, if there is one of that name.
+  std::optional<std::uint16_t> number_of(const std::string& component) const {
+    const auto found = std::ranges::find(components, component, &component_plan::name);
+    if (component.empty() || found == components.end()) return std::nullopt;
+    return static_cast<std::uint16_t>(found - components.begin());
+  }
+
+  /// Enters a task's part of the stable checkpoint. A component's tasks must come in order.
+  void save(const component_plan& component, const task_plan& task, const piece_id& manifest) {
+    saved_component& entry = saved[component.name];
+    entry.type = component.type;
+    entry.state_layout = component.state_layout;
+    entry.matters = component.structure != structure::stateless && !component.sink;
+    entry.state_since = component.state_since;
+    if (task.standby || entry.parts.size() > task.share.part) {
+      entry.spares.push_back(manifest);
+    } else {
+      entry.parts.push_back({manifest, task.share.groups(), task.keepers});
+    }
+    written.insert(component.writes.begin(), component.writes.end());
+  }
 
   /// Null if the component starts empty.
   const saved_component* saved_for(const component_plan& component) const {
@@ -157,18 +143,17 @@ struct job_record {
   }
 
   void serialize(auto& archive) {
-    archive(name, incarnation, generation, first_step, overlaps, last_epoch, description, plugins, replicas,
-            components, phase, reason, stable, saved, written, inherited);
+    archive(name, incarnation, generation, first_step, overlaps, last_epoch, description, settings_aid,
+            edition, fingerprint, last_serial, plugins, replicas, components, phase, reason, stable, saved,
+            cue, stable_cue, adapting, queue, history, tokens, written, inherited);
   }
 };
 
-/// Calls `visit(id, component, task)` for each task of a job record, const or not.
+/// Calls `visit(id, component, task)` for each task of a job record, const or not; standbys too.
 void for_each_task(auto& job, const auto& visit) {
   for (std::size_t component = 0; component < job.components.size(); ++component) {
-    auto& plan = job.components[component];
-    for (std::size_t task = 0; task < plan.tasks.size(); ++task) {
-      visit(job.id_of(component, task), plan, plan.tasks[task]);
-    }
+    for (auto& task : job.components[component].tasks)
+      visit(job.id_of(component, task), job.components[component], task);
   }
 }
 

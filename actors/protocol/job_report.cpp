@@ -6,6 +6,7 @@
 #include <array>
 
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/transaction.hpp"
 
 namespace meander {
 namespace {
@@ -161,11 +162,19 @@ job_status describe_job(const job_record& job, const cluster_view& cluster,
       status.copies = std::min(status.copies, static_cast<std::uint16_t>(count_up(part.holders, cluster)));
     }
   }
+  status.history = job.history;
+  for (adaptation_entry& entry : status.history) {
+    if (job.adapting && entry.aid == job.adapting->aid) entry.detail = describe_progress(job, cluster);
+  }
   for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
-    if (id.index == 0) {
-      status.components.push_back({component.name, component.type,
+    if (is_on_trial(job, component, task)) return;
+    if (&task == &component.tasks.front()) {
+      status.components.push_back({component.name,
+                                   component.type,
                                    structure_names.at(static_cast<std::size_t>(component.structure)),
-                                   component.sink});
+                                   component.sink,
+                                   {},
+                                   component.copies});
     }
     const task_report* report = job.active() ? cluster.report_of(id, task) : nullptr;
     // While a task replays, its counts do not go back.

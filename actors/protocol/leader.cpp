@@ -15,7 +15,9 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
       stable_(plan.stable),
       sealed_(plan.stable),
       clock_(clock),
-      last_mark_(now) {
+      cue_(plan.stable_cue),
+ settings_(plan.settings_aid),
+ last_mark_(now) {
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
     if (component.structure == structure::source && id.component != 0) followers_[id].news.sealed = stable_;
   });
@@ -24,6 +26,14 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
 void leader::follow(const job_record& plan) {
   stable_ = plan.stable;
   stopping_ = plan.phase == job_phase::stopping;
+  wanted_cue_ = plan.cue;
+  const bool amends = plan.adapting && plan.adapting->committed() && plan.adapting->amended;
+  wanted_settings_ = amends ? plan.adapting->aid : plan.settings_aid;
+  std::erase_if(wishes_, [&](const auto& each) { return each.first.serial <= plan.last_serial && plan.find(each.first) == nullptr; });
+  loop_tasks_.clear();
+  for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+    if (component.closes_loop && !task.standby) loop_tasks_.emplace_back(id, task.share);
+  });
   while (!headers_.empty() && headers_.front().step <= stable_) headers_.pop_front();
   while (!marks_.empty() && marks_.front() <= stable_) marks_.pop_front();
 }
@@ -37,13 +47,22 @@ void leader::receive(const address& from, const msg::follow& news) {
   other.news = news;
 }
 
+void leader::receive(const address& from, const msg::wishes& wishes) {
+  msg::wishes& known = wishes_[from.task];
+  const msg::wishes before = std::exchange(known, wishes);
+  // What an earlier attempt said of a later step still holds.
+  if (before.settled > wishes.settled) std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
+}
+
 std::optional<step_header> leader::decide(const source_outlook& own, instant now, timestamp wall_ms) const {
   if (end_) return std::nullopt;
-  step_header next{.step = sealed_ + 1, .clock = clock_, .mark = true, .blank = true};
+  step_header next{.step = sealed_ + 1, .clock = clock_, .mark = true, .blank = true, .cue = cue_, .settings_aid = settings_};
   // The first step holds no choice, so that each attempt can seal it afresh.
   if (next.step == first_step_) return next;
   if (stable_ < first_step_) return std::nullopt;
   next.clock = std::max(clock_, wall_ms);
+ next.cue = std::max(cue_, wanted_cue_);
+ next.settings_aid = std::max(settings_, wanted_settings_);
 
   bool all_finished = own.finished;
   bool any_has_input = own.has_input;
@@ -61,11 +80,14 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
     log_half_full = log_half_full || wishes.mark;
     holds_back = holds_back || wishes.no_input;
   }
-  next.last = all_finished;
-  if (all_finished || stopping_) return next;
+  const loop_state loops = state_of_loops();
+  next.last = all_finished && loops == loop_state::drained;
+  if (next.last || stopping_ || next.cue != cue_) return next;
 
   const bool mark_is_due = now - last_mark_ >= interval_ || (log_half_full && marks_.empty());
-  const bool has_input = any_has_input && (all_have_input || !lockstep_);
+  // In lockstep, feedback rides on the sources' steps for as long as there are any.
+  const bool has_input = (any_has_input && (all_have_input || !lockstep_)) ||
+                         (loops == loop_state::circulating && (all_finished || !lockstep_));
   if (!holds_back && (has_input || next_wake() <= next.clock)) {
     next.blank = !has_input;
     next.mark = mark_is_due && marks_.size() < max_unstable_marks;
@@ -80,6 +102,8 @@ void leader::sealed(const step_header& header, bool replayed, instant now) {
   if (replayed) last_mark_ = now - interval_;
   sealed_ = header.step;
   clock_ = header.clock;
+ cue_ = header.cue;
+ settings_ = header.settings_aid;
   headers_.push_back(header);
   unmarked_steps_ = !header.mark;
   if (header.mark) marks_.push_back(header.step);
@@ -109,6 +133,20 @@ std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) con
     deadline = std::min(deadline.value_or(at), at);
   }
   return deadline;
+}
+
+leader::loop_state leader::state_of_loops() const {
+  // Of a share's redundant copies, the first to speak speaks for all.
+  std::map<std::pair<std::uint16_t, share>, bool> heard;
+  bool circulating = false;
+  for (const auto& [id, part] : loop_tasks_) {
+    const auto wishes = wishes_.find(id);
+    const bool is_current = wishes != wishes_.end() && wishes->second.settled == sealed_;
+    heard[{id.component, part}] |= is_current;
+    circulating = circulating || (is_current && wishes->second.circulating);
+  }
+  if (circulating) return loop_state::circulating;
+  return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? loop_state::drained : loop_state::unknown;
 }
 
 timestamp leader::next_wake() const {

@@ -31,7 +31,7 @@ class leader {
 
   void follow(const job_record& plan);
   void receive(const address& from, const msg::follow& news);
-  void receive(const address& from, const msg::wishes& wishes) { wishes_[from.task] = wishes; }
+  void receive(const address& from, const msg::wishes& wishes);
 
   /// The next step's header, if a step is due.
   std::optional<step_header> decide(const source_outlook& own, instant now, timestamp wall_ms) const;
@@ -51,6 +51,9 @@ class leader {
     step_number next_to_open = 0;
   };
 
+  enum class loop_state : std::uint8_t { unknown, circulating, drained };
+
+  loop_state state_of_loops() const;
   bool may_mark() const { return unmarked_steps_ && marks_.size() < max_unstable_marks; }
   timestamp next_wake() const;
 
@@ -60,9 +63,14 @@ class leader {
   step_number first_step_;
   step_number stable_;
   bool stopping_ = false;
+  std::uint64_t wanted_cue_ = 0;
+  std::uint64_t wanted_settings_ = 0;
+  std::vector<std::pair<task_id, share>> loop_tasks_;
 
   step_number sealed_;
   timestamp clock_;
+  std::uint64_t cue_;
+  std::uint64_t settings_;
   /// The headers after the stable step, and which of them are marked.
   std::deque<step_header> headers_;
   std::deque<step_number> marks_;

@@ -54,12 +54,14 @@ struct delivery {
   std::uint16_t input = 0;
   step_header header;
   stream_time time;
+  /// How many later steps the producer had put out by then.
+  step_number lag = 0;
   /// Between nodes the records travel encoded, and within one they are shared.
   std::string bytes;
   std::uint64_t digest = 0;
   batch share;
 
-  void serialize(auto& archive) { archive(input, header, time, bytes, digest); }
+  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest); }
 };
 
 // Sealing.
@@ -89,12 +91,16 @@ struct open_step {
 struct wishes {
   /// A step at this clock time.
   timestamp wake_at = end_of_time;
-  /// For an origin whose log is half full, and full.
+  /// For an origin whose log is half full, or a component that has asked for an adaptation.
   bool mark = false;
+  /// For an origin whose log is full.
   bool no_input = false;
+  /// For a task with feedback inputs: the last step whose feedback it has, and whether it needs more steps.
+  step_number settled = 0;
+  bool circulating = false;
 
   bool operator==(const wishes&) const = default;
-  void serialize(auto& archive) { archive(wake_at, mark, no_input); }
+  void serialize(auto& archive) { archive(wake_at, mark, no_input, settled, circulating); }
 };
 
 // Origin logs. The sender's address names the job.
@@ -202,7 +208,7 @@ struct resync {
 // Clients.
 
 struct request {
-  enum class kind : std::uint8_t { status, submit, stop, cancel, forget };
+  enum class kind : std::uint8_t { status, submit, stop, cancel, forget, adapt, abort, drain };
 
   kind what = kind::status;
   address client;
@@ -210,16 +216,20 @@ struct request {
   /// For a submit: the job with nothing placed. `replicas` is 0 if the job leaves it open.
   job_record outline;
   submit_options how;
+  adaptation_request adaptation;
+  std::uint64_t aid = 0;
+  drain_order order = drain_order::drain;
 
-  void serialize(auto& archive) { archive(what, client, name, outline, how); }
+  void serialize(auto& archive) { archive(what, client, name, outline, how, adaptation, aid, order); }
 };
 
 struct reply {
   std::optional<failure> failed;
   cluster_status status;
   submit_receipt receipt;
+  std::uint64_t aid = 0;
 
-  void serialize(auto& archive) { archive(failed, status, receipt); }
+  void serialize(auto& archive) { archive(failed, status, receipt, aid); }
 };
 
 /// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
@@ -263,6 +273,9 @@ struct link_failed {
 
 struct plan_changed {
   std::shared_ptr<const job_record> job;
+  /// For a task: the graph of the plan's description, and of the one that an adaptation amends it to.
+  std::shared_ptr<const job_graph> graph;
+  std::shared_ptr<const job_graph> amended;
 };
 
 /// From a task to its temporary copy: the last step that it may put out for now.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "actors/data/partition.hpp"
 #include "actors/protocol/inbox.hpp"
 #include "storage/base/checksum.hpp"
 
@@ -12,90 +11,115 @@ namespace {
 
 constexpr step_number no_bound = std::numeric_limits<step_number>::max() / 2;
 
-step_number least(const auto& subscribers, step_number bound, const auto& measure) {
+step_number least(const auto& subscribers, const auto& measure) {
+  step_number bound = no_bound;
   for (const auto& [whose, each] : subscribers) bound = std::min<step_number>(bound, measure(each));
   return bound;
 }
 
+/// Whether new tasks may soon ask for what the producer has put out since the stable step.
+bool may_get_new_consumers(const job_record& plan, const component_plan& producer) {
+  if (!plan.adapting) return false;
+  const auto reads_producer = [&](const component_plan& consumer) { return std::ranges::count(consumer.inputs, producer.name) > 0; };
+  return std::ranges::any_of(plan.adapting->grown, reads_producer) ||
+         std::ranges::any_of(plan.adapting->reshapings,
+                             [&](const reshaping& each) { return reads_producer(plan.components[each.component]); });
+}
+
 }  // namespace
 
-outbox::outbox(const job_graph& graph, const job_record& plan, const address& self, courier& out)
-    : graph_(graph), self_(self), out_(out), stable_(plan.stable) {
-  for_each_task(plan, [&](const task_id& consumer, const component_plan&, const task_plan&) {
-    const std::size_t inputs = graph.components.at(consumer.component).inputs.size();
-    for (std::uint16_t input = 0; input < inputs; ++input) {
-      if (!feeds(consumer, input)) continue;
-      subscribers_[{consumer, 0, input}] = {.next = stable_ + 1, .consumed = stable_, .limit = stable_};
+void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> graph) {
+  graph_ = std::move(graph);
+  stable_ = plan.stable;
+  const component_plan& own = plan.components[self_.task.component];
+  is_voted_on_ = own.copies >= 3;
+  consumers_may_change_ = may_get_new_consumers(plan, own);
+
+  std::erase_if(subscribers_, [&](const auto& each) {
+    return plan.find(std::get<task_id>(each.first)) == nullptr || (each.second.temporary() && each.second.next <= stable_);
+  });
+  const bool serves = !plan.task(self_.task).standby;
+  for_each_task(plan, [&](const task_id& id, const component_plan& consumer, const task_plan& task) {
+    const auto& inputs = graph_->components.at(id.component).inputs;
+    for (std::size_t input = 0; input < inputs.size() && serves; ++input) {
+      if (inputs[input].component != self_.task.component) continue;
+      subscriber& entry = subscribers_[{id, 0, static_cast<std::uint16_t>(input)}];
+      entry.share = task.share;
+      entry.copies = consumer.copies;
+      entry.standby = task.standby;
     }
   });
+  for (auto& [whose, each] : subscribers_) {
+    each.digests.erase(each.digests.begin(), each.digests.upper_bound(stable_));
+    each.consumed = std::max(each.consumed, stable_);
+    each.next = std::max(each.next, stable_ + 1);
+    each.limit = std::max(each.limit, stable_);
+  }
+  for (const auto& [whose, early] : std::exchange(early_, {})) {
+    const task_id& id = early.first.task;
+    if (id.serial > plan.last_serial || plan.find(id) != nullptr) receive(early.first, early.second);
+  }
 }
 
 void outbox::receive(const address& from, const msg::pull& request) {
-  if (!feeds(from.task, request.input)) return;
-  // Only a task that has been replaced, or a copy that is about to be, asks for what is trimmed.
-  if (request.from <= stable_) return;
-  subscriber& entry = subscribers_[{from.task, from.instance, request.input}];
-  if (request.attempt < entry.attempt) return;
+  const subscription whose{from.task, from.instance, request.input};
+  const auto task = subscribers_.find({from.task, 0, request.input});
+  if (task == subscribers_.end()) {
+    early_[whose] = {from, request};
+    return;
+  }
+  // A copy that asks for what is trimmed is about to be retired.
+  if (request.attempt < task->second.attempt || (from.instance != 0 && request.from <= stable_)) return;
+  subscriber& entry = subscribers_[whose];
+  entry.share = task->second.share;
   entry.consumer = from;
   entry.attempt = request.attempt;
-  entry.next = request.from;
-  entry.consumed = request.from - 1;
+  entry.next = std::max(request.from, stable_ + 1);
+  entry.consumed = entry.next - 1;
   entry.limit = request.limit;
   step_number step = request.from - request.digests.size();
   for (const std::uint64_t digest : request.digests) entry.digests[step++] = digest;
 }
 
 void outbox::receive(const address& from, const msg::credit& grant) {
-  const auto found = subscribers_.find({from.task, from.instance, grant.input});
+  const subscription whose{from.task, from.instance, grant.input};
+  if (const auto early = early_.find(whose); early != early_.end()) early->second.second.limit = grant.limit;
+  const auto found = subscribers_.find(whose);
   if (found == subscribers_.end()) return;
   subscriber& entry = found->second;
   if (entry.consumer != from || entry.attempt != grant.attempt) return;
   entry.consumed = std::max(entry.consumed, grant.consumed);
   entry.next = std::max(entry.next, grant.consumed + 1);
   entry.limit = grant.limit;
+  if (entry.standby && !entry.chase) entry.chase = {newest_, entry.consumed};
 }
 
 void outbox::unsubscribe(const address& copy) {
-  std::erase_if(subscribers_,
-                [&](const auto& each) { return each.second.temporary() && each.second.consumer == copy; });
+  std::erase_if(subscribers_, [&](const auto& each) { return each.second.temporary() && each.second.consumer == copy; });
+  std::erase_if(early_, [&](const auto& each) { return each.second.first == copy; });
 }
 
 void outbox::link_down(node_id node) {
-  std::erase_if(subscribers_, [&](const auto& each) {
-    return each.second.temporary() && each.second.consumer.node == node;
-  });
-}
-
-void outbox::trim(step_number stable) {
-  stable_ = stable;
-  std::erase_if(subscribers_,
-                [&](const auto& each) { return each.second.temporary() && each.second.next <= stable; });
-  for (auto& [whose, each] : subscribers_) {
-    each.digests.erase(each.digests.begin(), each.digests.upper_bound(stable));
-    each.consumed = std::max(each.consumed, stable);
-    each.next = std::max(each.next, stable + 1);
-  }
+  std::erase_if(subscribers_, [&](const auto& each) { return each.second.temporary() && each.second.consumer.node == node; });
+  std::erase_if(early_, [&](const auto& each) { return each.second.first.node == node; });
 }
 
 bool outbox::agrees(const position& computed) {
   shares_step_ = 0;
-  return std::all_of(subscribers_.begin(), subscribers_.end(), [&](const auto& each) {
+  return std::ranges::all_of(subscribers_, [&](const auto& each) {
     const auto known = each.second.digests.find(computed.header.step);
     return known == each.second.digests.end() ||
-           known->second == checksum(encode_batch(share_of(computed, each.first)));
+           known->second == checksum(encode_batch(share_of(computed, each.first, each.second.share)));
   });
 }
 
 std::optional<step_number> outbox::serve(step_number newest, const lookup& find) {
-  const auto is_due = [&](const subscriber& each) {
-    return each.consumer.node != 0 && each.next <= std::min(newest, each.limit);
-  };
+  newest_ = newest;
+  const auto is_due = [&](const subscriber& each) { return each.consumer.node != 0 && each.next <= std::min(newest, each.limit); };
   std::optional<step_number> lacking;
   // Step by step, so that each position is read and partitioned once for all who lack it.
   for (step_number step = 0;;) {
-    step = least(subscribers_, no_bound, [&](const subscriber& each) {
-      return is_due(each) && each.next > step ? each.next : no_bound;
-    });
+    step = least(subscribers_, [&](const subscriber& each) { return is_due(each) && each.next > step ? each.next : no_bound; });
     if (step == no_bound) break;
     const std::optional<position> whole = find(step);
     if (!whole) {
@@ -111,52 +135,74 @@ std::optional<step_number> outbox::serve(step_number newest, const lookup& find)
 }
 
 step_number outbox::limit() const {
-  return least(subscribers_, no_bound,
-               [](const subscriber& each) { return each.temporary() ? no_bound : each.limit; });
+  // While a standby is far behind, the task takes one step for every two of the standby's. The gap then
+  // closes even when the job runs flat out.
+  const step_number chased = least(subscribers_, [](const subscriber& each) {
+    if (!each.standby || !each.chase) return no_bound;
+    const auto [newest, consumed] = *each.chase;
+    return std::max(each.limit + standby_slack, newest + standby_slack + (each.consumed - std::min(each.consumed, consumed)) / 2);
+  });
+  return std::min(chased, least_of_pacers([](const subscriber& each) { return each.limit; }));
 }
 
 step_number outbox::window() const {
-  return least(subscribers_, inbox::max_window, [](const subscriber& each) {
-    return each.temporary() ? no_bound : std::max(each.limit, each.consumed + 1) - each.consumed;
-  });
+  return std::min(inbox::max_window, least_of_pacers([](const subscriber& each) {
+                    return std::max(each.limit, each.consumed + 1) - each.consumed;
+                  }));
 }
 
 step_number outbox::first_unsent() const {
-  return least(subscribers_, no_bound, [](const subscriber& each) { return each.next; });
+  // One that has not pulled yet waits for nothing.
+  return least(subscribers_, [](const subscriber& each) { return each.consumer.node == 0 ? no_bound : each.next; });
 }
 
 step_number outbox::first_unconsumed() const {
-  return least(subscribers_, no_bound, [](const subscriber& each) { return each.consumed + 1; });
+  return least(subscribers_, [](const subscriber& each) { return each.consumed + 1; });
 }
 
-bool outbox::crosses_nodes() const {
-  return std::any_of(subscribers_.begin(), subscribers_.end(),
-                     [&](const auto& each) { return each.second.consumer.node != self_.node; });
+step_number outbox::first_in_flight() const {
+  return least_of_pacers([](const subscriber& each) { return each.consumed + 1; });
 }
 
-bool outbox::feeds(const task_id& consumer, std::uint16_t input) const {
-  if (consumer.component >= graph_.components.size()) return false;
-  const graph_component& component = graph_.components[consumer.component];
-  return consumer.index < component.tasks && input < component.inputs.size() &&
-         component.inputs[input].component == self_.task.component;
+bool outbox::needs_log() const {
+  return consumers_may_change_ ||
+         std::ranges::any_of(subscribers_, [&](const auto& each) { return each.second.consumer.node != self_.node; });
 }
 
-const batch& outbox::share_of(const position& whole, const subscription& whose) {
+step_number outbox::least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const {
+  step_number bound = no_bound;
+  std::map<std::tuple<std::uint16_t, std::uint16_t, share>, std::vector<step_number>> redundant;
+  for (const auto& [whose, each] : subscribers_) {
+    if (each.temporary() || each.standby) continue;
+    if (each.copies == 1) {
+      bound = std::min(bound, measure(each));
+    } else {
+      redundant[{std::get<task_id>(whose).component, std::get<2>(whose), each.share}].push_back(measure(each));
+    }
+  }
+  for (auto& [part, values] : redundant) {
+    std::ranges::sort(values, std::greater{});
+    bound = std::min(bound, values[(values.size() - 1) / 2]);
+  }
+  return bound;
+}
+
+const batch& outbox::share_of(const position& whole, const subscription& whose, share part) {
   const auto& [consumer, instance, input] = whose;
-  const graph_component& component = graph_.components[consumer.component];
+  const graph_component& component = graph_->components[consumer.component];
   const port which = component.inputs[input].port;
   if (std::exchange(shares_step_, whole.header.step) != whole.header.step) shares_.clear();
-  std::vector<batch>& shares = shares_[{consumer.component, which}];
-  if (shares.empty()) shares = partition(on_port(whole.outputs, which), component);
-  return shares[consumer.index];
+  std::vector<batch>& shares = shares_[{consumer.component, which, part.parts}];
+  if (shares.empty()) shares = partition(on_port(whole.outputs, which), component.blueprint, part.parts);
+  return shares[part.part];
 }
 
 void outbox::deliver(const position& whole, const subscription& whose, subscriber& to) {
-  msg::delivery delivery{std::get<2>(whose), whole.header, whole.time};
-  if (to.consumer.node == self_.node) {
-    delivery.share = share_of(whole, whose);
+  msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
+  if (to.consumer.node == self_.node && !is_voted_on_) {
+    delivery.share = share_of(whole, whose, to.share);
   } else {
-    delivery.bytes = encode_batch(share_of(whole, whose));
+    delivery.bytes = encode_batch(share_of(whole, whose, to.share));
     delivery.digest = checksum(delivery.bytes);
     to.digests[to.next] = delivery.digest;
   }

@@ -13,22 +13,6 @@ failure wait_because(std::string cause) {
   return {failure::kind::unavailable, std::move(cause)};
 }
 
-/// Why the node cannot run the component. Empty if it can.
-std::string unfitness(const job_record& job, const component_plan& component, const node_card& node) {
-  for (const auto& [plugin, build] : job.plugins) {
-    const auto found = node.plugins.find(plugin);
-    if (found == node.plugins.end()) return fmt::format("lacks the plug-in '{}'", plugin);
-    if (found->second != build) return fmt::format("has another build of the plug-in '{}'", plugin);
-  }
-  for (const auto& [label, wanted] : component.required_labels) {
-    const auto found = node.labels.find(label);
-    if (found == node.labels.end() || (!wanted.empty() && found->second != wanted)) {
-      return fmt::format("lacks the label {}{}{}", label, wanted.empty() ? "" : "=", wanted);
-    }
-  }
-  return {};
-}
-
 /// Only a guess, since the node resolves symbolic links. The node itself enforces its folders.
 bool seems_to_allow_files(const component_plan& component, const node_view& node) {
   if (node.report == nullptr || !node.report->file_roots) return true;
@@ -48,10 +32,53 @@ bool holds_state(const job_record& job, const component_plan& component, node_id
                      [&](const checkpoint_ref& part) { return part.holders.contains(node); });
 }
 
+/// The fit node of the least cost. `cost` gives nothing for a node that will not do.
+result<node_id> cheapest_node(const job_record& job, const component_plan& component,
+                              const cluster_view& cluster, const auto& cost) {
+  const node_view* best = nullptr;
+  std::string problem = "every node is down, draining or has it already";
+  for (const auto& [candidate, node] : cluster.nodes) {
+    if (!cluster.is_up(candidate) || !cost(node)) continue;
+    if (const std::string why = unfitness(job, component, node.card); !why.empty()) {
+      problem = fmt::format("node '{}' {}", node.card.name, why);
+    } else if (best == nullptr || cost(node) < cost(*best)) {
+      best = &node;
+    }
+  }
+  if (best == nullptr) return wait_because(fmt::format("no node can take '{}': {}", component.name, problem));
+  return best->card.id;
+}
+
+auto balance(const job_record& job, const component_plan& component, const node_view& node,
+             std::ptrdiff_t siblings) {
+  return std::tuple(siblings, node.load, !holds_state(job, component, node.card.id),
+                    std::string_view(node.card.name));
+}
+
 }  // namespace
 
 bool is_in_place(const task_plan& task, const cluster_view& cluster) {
   return !cluster.is_down(task.node) && cluster.nodes.at(task.node).card.boot == task.boot;
+}
+
+bool is_on_trial(const job_record& job, const component_plan& component, const task_plan& task) {
+  return task.standby ||
+         (job.adapting && !job.adapting->committed() && component.branch == job.adapting->aid);
+}
+
+std::string unfitness(const job_record& job, const component_plan& component, const node_card& node) {
+  for (const auto& [plugin, build] : job.plugins) {
+    const auto found = node.plugins.find(plugin);
+    if (found == node.plugins.end()) return fmt::format("lacks the plug-in '{}'", plugin);
+    if (found->second != build) return fmt::format("has another build of the plug-in '{}'", plugin);
+  }
+  for (const auto& [label, wanted] : component.required_labels) {
+    const auto found = node.labels.find(label);
+    if (found == node.labels.end() || (!wanted.empty() && found->second != wanted)) {
+      return fmt::format("lacks the label {}{}{}", label, wanted.empty() ? "" : "=", wanted);
+    }
+  }
+  return {};
 }
 
 result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_view& cluster) {
@@ -59,7 +86,8 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
   const task_plan& task = job.task(id);
 
   if (!component.homes.empty() && (component.pinned || task.attempt == 0)) {
-    const std::string& name = component.homes[id.index];
+    const std::string& name =
+        component.homes[std::min<std::size_t>(task.share.part, component.homes.size() - 1)];
     const auto home = std::find_if(cluster.nodes.begin(), cluster.nodes.end(),
                                    [&](const auto& node) { return node.second.card.name == name; });
     const auto needs_home = [&](std::string_view problem) {
@@ -73,39 +101,60 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
     if (component.pinned || !cluster.is_down(home->first)) return needs_home("is down");
   }
 
-  const auto cost = [&](const node_view& node) {
-    const auto siblings = std::count_if(component.tasks.begin(), component.tasks.end(),
-                                        [&](const task_plan& other) { return other.node == node.card.id; });
-    return std::tuple(!seems_to_allow_files(component, node), node.card.id != task.node, siblings, node.load,
-                      !holds_state(job, component, node.card.id), std::string_view(node.card.name));
-  };
-  const node_view* best = nullptr;
-  std::string problem = "no node is up";
-  for (const auto& [candidate, node] : cluster.nodes) {
-    if (!cluster.is_up(candidate)) continue;
-    if (const std::string why = unfitness(job, component, node.card); !why.empty()) {
-      problem = fmt::format("node '{}' {}", node.card.name, why);
-    } else if (best == nullptr || cost(node) < cost(*best)) {
-      best = &node;
-    }
-  }
-  if (best == nullptr) return wait_because(fmt::format("no node can run '{}': {}", component.name, problem));
-  return best->card.id;
+  return cheapest_node(job, component, cluster, [&](const node_view& node) {
+    const auto is_here = [&](const task_plan& other) { return other.node == node.card.id; };
+    const auto is_copy_here = [&](const task_plan& other) {
+      return &other != &task && other.share == task.share && is_here(other);
+    };
+    return std::optional(
+        std::tuple(!seems_to_allow_files(component, node), std::ranges::any_of(component.tasks, is_copy_here),
+                   node.draining, node.card.id != task.node,
+                   balance(job, component, node, std::ranges::count_if(component.tasks, is_here))));
+  });
+}
+
+result<node_id> choose_free_node(const job_record& job, const component_plan& component,
+                                 const cluster_view& cluster, const std::vector<node_id>& siblings,
+                                 const node_set& avoided) {
+  return cheapest_node(job, component, cluster, [&](const node_view& node) {
+    const auto cost = std::tuple(!seems_to_allow_files(component, node),
+                                 balance(job, component, node, std::ranges::count(siblings, node.card.id)));
+    return node.draining || avoided.contains(node.card.id) ? std::nullopt : std::optional(cost);
+  });
 }
 
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
                         const cluster_view& cluster) {
-  node_set keepers{own};
-  for (const node_id node : preferred) {
-    if (keepers.size() < replicas && !cluster.is_down(node)) keepers.insert(node);
-  }
-  // Going round the ring from `own` spreads the copies evenly.
-  auto next = cluster.nodes.upper_bound(own);
-  for (std::size_t tried = 0; tried < cluster.nodes.size() && keepers.size() < replicas; ++tried, ++next) {
-    if (next == cluster.nodes.end()) next = cluster.nodes.begin();
-    if (cluster.is_up(next->first)) keepers.insert(next->first);
+  node_set keepers;
+  if (own != 0) keepers.insert(own);
+  for (const bool draining : {false, true}) {
+    const auto consider = [&](node_id node) {
+      if (keepers.size() < replicas && cluster.is_draining(node) == draining) keepers.insert(node);
+    };
+    for (const node_id node : preferred) {
+      if (!cluster.is_down(node)) consider(node);
+    }
+    // Going round the ring from `own` spreads the copies evenly.
+    auto next = cluster.nodes.upper_bound(own);
+    for (std::size_t tried = 0; tried < cluster.nodes.size(); ++tried, ++next) {
+      if (next == cluster.nodes.end()) next = cluster.nodes.begin();
+      if (cluster.is_up(next->first)) consider(next->first);
+    }
   }
   return keepers;
+}
+
+bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
+                cluster_view& cluster) {
+  node_set keepers = choose_keepers(node, task.keepers, job.replicas, cluster);
+  if (keepers.size() < job.replicas) return false;
+  task.keepers = std::move(keepers);
+  if (component.origin) task.log.epoch = ++job.last_epoch;
+  if (node != task.node) ++cluster.nodes.at(node).load;
+  task.node = node;
+  task.boot = cluster.nodes.at(node).card.boot;
+  ++task.attempt;
+  return true;
 }
 
 std::optional<std::string> conflicting_plugin(const job_record& job, const node_card& node) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "actors/protocol/cluster_view.hpp"
 
@@ -9,13 +11,29 @@ namespace meander {
 /// Whether the process that was given the task may still be running it.
 bool is_in_place(const task_plan& task, const cluster_view& cluster);
 
-/// The node on which a task should start, or (`unavailable`) why there is none.
+/// Whether the task is part of an adaptation that is not committed. Losing it aborts that adaptation, and
+/// neither restarts the task nor fails the job.
+bool is_on_trial(const job_record& job, const component_plan& component, const task_plan& task);
+
+/// Why the node cannot run the component. Empty if it can.
+std::string unfitness(const job_record& job, const component_plan& component, const node_card& node);
+
+/// The node on which a task should start or start again, or (`unavailable`) why there is none.
 result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_view& cluster);
 
-/// `replicas` nodes: `own`, then those of `preferred` that are not down, then others. Fewer if the cluster
-/// has no more.
+/// The best node that is neither draining nor `avoided`, given those of the component's other tasks.
+result<node_id> choose_free_node(const job_record& job, const component_plan& component,
+                                 const cluster_view& cluster, const std::vector<node_id>& siblings,
+                                 const node_set& avoided);
+
+/// Up to `replicas` nodes: `own` unless that is 0, then those of `preferred` that are not down, then others;
+/// draining ones only for want of others.
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
                         const cluster_view& cluster);
+
+/// Begins a new attempt of the task on `node`. Returns false, changing nothing, for want of keepers.
+bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
+                cluster_view& cluster);
 
 /// The plug-in of which the node has another build than the job, if any.
 std::optional<std::string> conflicting_plugin(const job_record& job, const node_card& node);

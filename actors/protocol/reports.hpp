@@ -15,9 +15,15 @@ namespace meander {
 struct checkpoint_report {
   piece_id manifest;
   node_set holders;
+  /// Of the step's header.
+  std::uint64_t cue = 0;
+  std::uint64_t settings_aid = 0;
+  /// What the component has asked for since its checkpoint before. The controller queues them when their
+  /// step becomes stable, and so exactly once.
+  std::vector<control_event> events;
 
-  bool operator==(const checkpoint_report&) const = default;
-  void serialize(auto& archive) { archive(manifest, holders); }
+  bool operator==(const checkpoint_report& other) const { return manifest == other.manifest && holders == other.holders; }
+  void serialize(auto& archive) { archive(manifest, holders, cue, settings_aid, events); }
 };
 
 /// The last step of a job, as its leader sealed it.
@@ -27,6 +33,21 @@ struct job_end {
 
   bool operator==(const job_end&) const = default;
   void serialize(auto& archive) { archive(step, finished); }
+};
+
+/// A task's part in the adaptation under way.
+struct adaptation_report {
+  std::uint64_t aid = 0;
+  /// Why it votes against, if it does.
+  std::string refusal;
+  /// For a standby.
+  bool restored = false;
+  bool caught_up = false;
+  /// For a task of a new branch: its empty state, without which it takes no record.
+  std::optional<checkpoint_report> first_checkpoint;
+
+  bool operator==(const adaptation_report&) const = default;
+  void serialize(auto& archive) { archive(aid, refusal, restored, caught_up, first_checkpoint); }
 };
 
 struct task_report {
@@ -41,11 +62,16 @@ struct task_report {
   std::optional<job_end> end;
   /// Why a source waits, if it does and the controller cannot tell.
   std::string waits_for;
+  adaptation_report adapting;
+  /// The longest that the adaptation has kept this task from its steps.
+  std::chrono::microseconds pause{0};
+  /// The producers whose results lost a vote, each with the first step at which.
+  std::map<task_id, step_number> outvoted;
   /// Why the attempt has ended. After `unavailable` there is another; anything else fails the job.
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
-    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, failed);
+    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, adapting, pause, outvoted, failed);
   }
 };
 

@@ -1,16 +1,15 @@
 #include "actors/protocol/steering.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "actors/data/partition.hpp"
+#include "actors/protocol/draining.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/transaction.hpp"
 
 namespace meander {
 namespace {
-
-std::size_t count_live(const node_set& nodes, const cluster_view& cluster) {
-  return std::count_if(nodes.begin(), nodes.end(), [&](node_id node) { return !cluster.is_down(node); });
-}
 
 void fail(job_record& job, const std::string& reason) {
   // A resume that is refused leaves the job as it was.
@@ -20,9 +19,9 @@ void fail(job_record& job, const std::string& reason) {
 }
 
 void read_reports(job_record& job, const cluster_view& cluster, steering& outcome) {
-  for_each_task(job, [&](const task_id& id, const component_plan&, task_plan& task) {
+  for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
-    if (report == nullptr || !job.active()) return;
+    if (report == nullptr || !job.active() || (report->failed && is_on_trial(job, component, task))) return;
     if (report->failed && report->failed->what != failure::kind::unavailable) {
       fail(job, report->failed->message);
       outcome.changed = true;
@@ -65,20 +64,25 @@ step_number latest_whole_checkpoint(const job_record& job, const cluster_view& c
   return latest;
 }
 
-void stabilise(job_record& job, step_number step, const cluster_view& cluster) {
-  job.stable = step;
+void stabilise(job_record& job, step_number step, const cluster_view& cluster, std::int64_t wall_ms) {
+  const step_number before = std::exchange(job.stable, step);
   job.saved.clear();
+  std::vector<std::pair<std::string, control_event>> events;
   for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
-    saved_component& saved = job.saved[component.name];
-    saved.type = component.type;
-    saved.state_layout = component.state_layout;
-    saved.matters = component.structure != structure::stateless && !component.sink;
-    saved.state_since = component.state_since;
-    const auto tasks = static_cast<std::uint16_t>(component.tasks.size());
-    saved.parts.push_back({cluster.report_of(id, task)->checkpoints.at(step).manifest,
-                           groups_of_task(id.index, tasks), task.keepers});
-    job.written.insert(component.writes.begin(), component.writes.end());
+    const auto& checkpoints = cluster.report_of(id, task)->checkpoints;
+    const checkpoint_report& checkpoint = checkpoints.at(step);
+    job.save(component, task, checkpoint.manifest);
+    job.stable_cue = checkpoint.cue;
+    if (std::exchange(job.settings_aid, checkpoint.settings_aid) != checkpoint.settings_aid) {
+      job.description = *std::exchange(job.adapting->amended, std::nullopt);
+      ++job.edition;
+    }
+    if (job.saved[component.name].parts.back().manifest != checkpoint.manifest) return;
+    for (auto each = checkpoints.upper_bound(before); each != checkpoints.upper_bound(step); ++each) {
+      for (const control_event& event : each->second.events) events.emplace_back(component.name, event);
+    }
   });
+  for (auto& [asker, event] : events) queue_control_event(job, asker, std::move(event), wall_ms);
 
   const task_id leader = job.leader().task;
   const std::optional<job_end>& end = cluster.report_of(leader, job.task(leader))->end;
@@ -90,50 +94,92 @@ void stabilise(job_record& job, step_number step, const cluster_view& cluster) {
                 [](const task_id&, const component_plan&, task_plan& task) { task.log.holders.clear(); });
 }
 
-/// Returns whether anything changed. A task that cannot be given a whole set of keepers stays as it is.
-bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cluster, bool retry) {
-  const task_report* report = cluster.report_of(id, task);
-  const bool in_place = is_in_place(task, cluster);
-  const bool restart = !in_place || (retry && report != nullptr && report->failed);
-  node_id node = task.node;
-  if (!in_place) {
-    const auto chosen = choose_node(job, id, cluster);
-    if (!chosen) return false;
-    node = *chosen;
-  }
-  const node_set keepers = choose_keepers(node, task.keepers, job.replicas, cluster);
-  if (keepers.size() < job.replicas || (!restart && keepers == task.keepers)) return false;
-
-  task.keepers = keepers;
-  if (job.components[id.component].origin) task.log.epoch = ++job.last_epoch;
-  if (restart) {
-    if (node != task.node) ++cluster.nodes.at(node).load;
-    task.node = node;
-    task.boot = cluster.nodes.at(node).card.boot;
-    if (task.attempt++ > 0) ++task.restarts;
+/// Gives a copy that has lost a vote a successor, on another node if there is one. Returns whether it did.
+bool replace_outvoted(job_record& job, cluster_view& cluster, std::int64_t wall_ms) {
+  std::map<task_id, step_number> outvoted;
+  for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
+    if (const task_report* report = cluster.report_of(id, task))
+      outvoted.insert(report->outvoted.begin(), report->outvoted.end());
+  });
+  std::erase_if(outvoted, [&](const auto& each) { return job.find(each.first) == nullptr; });
+  if (outvoted.empty()) return false;
+  if (job.adapting) (void)abort_adaptation(job, job.adapting->aid, "a copy was outvoted", wall_ms);
+  for (const auto& [id, step] : outvoted) {
+    if (job.find(id) == nullptr) continue;
+    component_plan& component = job.components[id.component];
+    task_plan& wrong = *std::ranges::find(component.tasks, id.serial, &task_plan::serial);
+    note_in_history(job, fmt::format("replace {}/{}", component.name, &wrong - component.tasks.data()),
+                    fmt::format("on node '{}' it was outvoted at step {}", cluster.name_of(wrong.node), step),
+                    wall_ms);
+    node_set avoided;
+    for (const task_plan& copy : component.tasks) {
+      if (copy.share == wrong.share) avoided.insert(copy.node);
+    }
+    const auto elsewhere = choose_free_node(job, component, cluster, {}, avoided);
+    wrong.serial = ++job.last_serial;
+    wrong.boot = 0;
+    if (elsewhere) wrong.node = *elsewhere;
   }
   return true;
 }
 
+/// Returns whether anything changed. A task that cannot be given a whole set of keepers stays as it is.
+bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cluster, bool retry) {
+  const component_plan& component = job.components[id.component];
+  const task_report* report = cluster.report_of(id, task);
+  const bool in_place = is_in_place(task, cluster);
+  if (!in_place || (retry && report != nullptr && report->failed)) {
+    const auto node = in_place ? task.node : choose_node(job, id, cluster);
+    if (is_on_trial(job, component, task) || !node || !start_task(job, component, task, *node, cluster))
+      return false;
+    if (task.attempt > 1) ++task.restarts;
+    return true;
+  }
+  const node_set keepers = choose_keepers(task.node, task.keepers, job.replicas, cluster);
+  if (keepers.size() < job.replicas || keepers == task.keepers) return false;
+  task.keepers = keepers;
+  if (component.origin) task.log.epoch = ++job.last_epoch;
+  return true;
+}
+
+/// The nodes that should hold a part of the stable checkpoint. Empty while none of its holders is up.
+node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const cluster_view& cluster) {
+  const bool has_source =
+      std::ranges::any_of(part.holders, [&](node_id node) { return cluster.is_up(node); });
+  return has_source ? choose_keepers(0, part.holders, job.replicas, cluster) : node_set{};
+}
+
 }  // namespace
 
-steering steer(job_record& job, cluster_view& cluster, bool retry) {
+steering steer(job_record& job, cluster_view& cluster, bool retry, const outliner& outline,
+               std::int64_t wall_ms) {
   steering outcome;
   if (!job.active()) return outcome;
   read_reports(job, cluster, outcome);
+  // Before the stable step moves, so that a wrong copy's state never becomes part of it.
+  if (replace_outvoted(job, cluster, wall_ms)) outcome.changed = true;
   if (const step_number step = latest_whole_checkpoint(job, cluster); step > job.stable) {
-    stabilise(job, step, cluster);
-    outcome.stabilised = true;
+    stabilise(job, step, cluster, wall_ms);
+    outcome.reached = failpoint::controller_stable;
   }
   // Tasks that name their node go first, so that the others balance around them.
   for (const bool with_home : {true, false}) {
     for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
       if (!job.active() || component.homes.empty() == with_home) return;
-      outcome.placed = place(job, id, task, cluster, retry) || outcome.placed;
+      if (place(job, id, task, cluster, retry)) outcome.reached = failpoint::controller_placed;
     });
   }
-  outcome.changed = outcome.changed || outcome.placed || outcome.stabilised;
-  if (outcome.changed) note_counts(job, cluster);
+  if (outcome.changed || outcome.reached) note_counts(job, cluster);
+
+  if (job.active()) {
+    // An adaptation takes one stage for each write.
+    outcome.changed = queue_drain(job, cluster, wall_ms) || outcome.changed;
+    if (const auto reached = advance_adaptation(job, cluster, outline, wall_ms)) outcome.reached = reached;
+  } else {
+    close_adaptations(job, wall_ms);
+    outcome.reached = failpoint::controller_ended;
+  }
+  outcome.changed = outcome.changed || outcome.reached;
   return outcome;
 }
 
@@ -148,10 +194,7 @@ std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, c
   std::vector<std::pair<node_id, msg::hold>> repairs;
   for (const auto& [name, saved] : job.saved) {
     for (const checkpoint_ref& part : saved.parts) {
-      const auto source = std::find_if(part.holders.begin(), part.holders.end(),
-                                       [&](node_id node) { return cluster.is_up(node); });
-      if (source == part.holders.end() || count_live(part.holders, cluster) >= job.replicas) continue;
-      for (const node_id node : choose_keepers(*source, part.holders, job.replicas, cluster)) {
+      for (const node_id node : wanted_holders(job, part, cluster)) {
         if (part.holders.contains(node)) continue;
         repairs.emplace_back(node, msg::hold{part.manifest, {part.holders.begin(), part.holders.end()}});
       }
@@ -165,9 +208,8 @@ bool note_repair(job_record& job, const piece_id& manifest, node_id holder, cons
   if (saved == job.saved.end()) return false;
   for (checkpoint_ref& part : saved->second.parts) {
     if (part.manifest != manifest || !part.holders.insert(holder).second) continue;
-    if (count_live(part.holders, cluster) >= job.replicas) {
-      std::erase_if(part.holders, [&](node_id node) { return cluster.is_down(node); });
-    }
+    const node_set wanted = wanted_holders(job, part, cluster);
+    if (wanted.size() >= job.replicas && covers(part.holders, wanted)) part.holders = wanted;
     return true;
   }
   return false;

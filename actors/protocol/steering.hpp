@@ -9,20 +9,22 @@
 
 #include "actors/protocol/cluster_view.hpp"
 #include "actors/protocol/messages.hpp"
+#include "actors/protocol/reshaping.hpp"
 
 namespace meander {
 
 struct steering {
   bool changed = false;
-  bool placed = false;
-  bool stabilised = false;
+  /// The most notable thing that was decided, if any was.
+  std::optional<failpoint> reached;
   /// A task is out of order, and should be started again after a while.
   bool wants_retry = false;
 };
 
-/// Brings an active job's record up to date: failures, new log sets, the stable step, the job's end, and new
-/// places for lost tasks and keepers. With `retry`, tasks that are out of order start again.
-steering steer(job_record& job, cluster_view& cluster, bool retry);
+/// Brings an active job's record up to date: failures, new log sets, the stable step, the job's end, new
+/// places for lost tasks and keepers, and adaptations. With `retry`, tasks that are out of order start again.
+steering steer(job_record& job, cluster_view& cluster, bool retry, const outliner& outline,
+               std::int64_t wall_ms);
 
 /// Keeps the tasks' latest counts in the record, for when they no longer report.
 void note_counts(job_record& job, const cluster_view& cluster);

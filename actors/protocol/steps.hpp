@@ -22,9 +22,13 @@ struct step_header {
   bool blank = false;
   /// Every source has finished, and no step follows.
   bool last = false;
+  /// See job_record::cue.
+  std::uint64_t cue = 0;
+  /// The last adaptation that set options. Every task switches to them with the first step that names it.
+  std::uint64_t settings_aid = 0;
 
   bool operator==(const step_header&) const = default;
-  void serialize(auto& archive) { archive(step, clock, mark, blank, last); }
+  void serialize(auto& archive) { archive(step, clock, mark, blank, last, cue, settings_aid); }
 };
 
 /// How far a stream's event time has come.
@@ -32,9 +36,13 @@ struct stream_time {
   timestamp watermark = no_time;
   /// Its sources are silent, so it holds back no other input's watermark.
   bool idle = false;
+  /// Whether the task put out records in this step, and whether it or any task before it did. From these
+  /// every task of a loop can tell when nothing circulates any more.
+  bool emitted = false;
+  bool busy = false;
 
   bool operator==(const stream_time&) const = default;
-  void serialize(auto& archive) { archive(watermark, idle); }
+  void serialize(auto& archive) { archive(watermark, idle, emitted, busy); }
 };
 
 /// All that one task puts out in one step.

@@ -6,8 +6,6 @@
 namespace meander {
 namespace {
 
-using request_kind = msg::request::kind;
-
 simulated_link_settings links_for(const simulation_settings& settings) {
   return {.heartbeat_interval = settings.heartbeat_timeout / 4,
           .heartbeat_timeout = settings.heartbeat_timeout};
@@ -41,29 +39,9 @@ simulated_cluster::~simulated_cluster() {
   time_.settle();
 }
 
-result<cluster_status> simulated_cluster::status() {
-  auto reply = ask([](const node&) { return msg::request{.what = request_kind::status}; });
-  if (!reply) return reply.error();
-  return std::move(reply->status);
-}
-
 result<submit_receipt> simulated_cluster::submit(const job_description& job, const submit_options& how) {
   contact_ = 0;
-  const auto reply = ask([&](const node& through) { return through.prepare_submit(job, how); });
-  if (!reply) return reply.error();
-  return reply->receipt;
-}
-
-result<> simulated_cluster::stop(const std::string& job) {
-  return order(request_kind::stop, job);
-}
-
-result<> simulated_cluster::cancel(const std::string& job) {
-  return order(request_kind::cancel, job);
-}
-
-result<> simulated_cluster::forget(const std::string& node) {
-  return order(request_kind::forget, node);
+  return request_client::submit(job, how);
 }
 
 void simulated_cluster::run_for(duration span) {
@@ -102,14 +80,14 @@ simulated_machine* simulated_cluster::machine(const std::string& name) const {
   return nullptr;
 }
 
-result<msg::reply> simulated_cluster::ask(const std::function<result<msg::request>(const node&)>& prepare) {
+result<msg::reply> simulated_cluster::ask(const request_maker& make) {
   node* through = nullptr;
   for (std::size_t tried = 0; tried < machines_.size() && through == nullptr; ++tried) {
     if (!machines_[contact_]->is_paused()) through = machines_[contact_]->running();
     if (through == nullptr) contact_ = (contact_ + 1) % machines_.size();
   }
   if (through == nullptr) return failure{failure::kind::unavailable, "no node is running"};
-  auto request = prepare(*through);
+  auto request = make(*through);
   if (!request) return request.error();
 
   std::optional<msg::reply> answer;
@@ -122,11 +100,6 @@ result<msg::reply> simulated_cluster::ask(const std::function<result<msg::reques
       answer ? *answer->failed : failure{failure::kind::unavailable, "no answer came in time"};
   if (cause.what == failure::kind::unavailable) contact_ = (contact_ + 1) % machines_.size();
   return cause;
-}
-
-result<> simulated_cluster::order(request_kind what, const std::string& name) {
-  const auto reply = ask([&](const node&) { return msg::request{.what = what, .name = name}; });
-  return reply ? result<>() : reply.error();
 }
 
 }  // namespace meander

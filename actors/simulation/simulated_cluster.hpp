@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/control/cluster_client.hpp"
+#include "actors/control/request_client.hpp"
 #include "actors/simulation/simulated_machine.hpp"
 
 namespace meander {
@@ -24,7 +24,7 @@ struct simulation_settings {
 /// A whole cluster of the real actors in the calling thread, on a simulated clock, network, disk and store.
 /// The same seed and the same calls give the same run. Time passes only inside calls, the client's among
 /// them, and component code must not block. Files under /shared are on every node.
-class simulated_cluster final : public cluster_client {
+class simulated_cluster final : public request_client<cluster_client> {
  public:
   /// The nodes have been started, but no time has passed yet.
   simulated_cluster(const simulation_settings& settings, std::shared_ptr<const installed_types> installed);
@@ -32,12 +32,8 @@ class simulated_cluster final : public cluster_client {
   simulated_cluster(const simulated_cluster&) = delete;
   simulated_cluster& operator=(const simulated_cluster&) = delete;
 
-  result<cluster_status> status() override;
   /// Goes through n1 while that is up, so that is where components with files of their own stay by default.
   result<submit_receipt> submit(const job_description& job, const submit_options& how) override;
-  result<> stop(const std::string& job) override;
-  result<> cancel(const std::string& job) override;
-  result<> forget(const std::string& node) override;
 
   void run_for(duration span);
   /// Asks for the status now and then until it is as `wanted`. Returns nothing if it is not in time.
@@ -63,8 +59,7 @@ class simulated_cluster final : public cluster_client {
   simulated_machine* machine(const std::string& name) const;
 
  private:
-  result<msg::reply> ask(const std::function<result<msg::request>(const node&)>& prepare);
-  result<> order(msg::request::kind what, const std::string& name);
+  result<msg::reply> ask(const request_maker& make) override;
   /// Null if no node has the role now.
   result<simulated_machine*> resolve(const std::string& name, const std::string& job);
   void strike_links(const fault& blow, simulated_machine& target, const simulated_machine* peer);

@@ -11,7 +11,7 @@ class helper_actor {
  public:
   /// The caller spawns an actor from setup().
   helper_actor(const task_setup& owner, role kind)
-      : setup_{owner.node, owner.graph, owner.plan,
+      : setup_{owner.node, owner.graph, owner.amended, owner.plan,
                address{owner.self.node, kind, owner.self.task, owner.node.post.new_instance()},
                stop_.get_token()} {}
 
@@ -22,7 +22,7 @@ class helper_actor {
   helper_actor(const helper_actor&) = delete;
   helper_actor& operator=(const helper_actor&) = delete;
 
-  const task_setup& setup() const { return setup_; }
+  task_setup& setup() { return setup_; }
   const address& self() const { return setup_.self; }
 
  private:

@@ -7,8 +7,8 @@ using kind = msg::log_request::kind;
 
 std::vector<std::string> log_names(const job_record& plan) {
   std::vector<std::string> names;
-  for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
-    if (component.origin) names.push_back(component.log_name(id.index));
+  for_each_task(plan, [&](const task_id&, const component_plan& component, const task_plan& task) {
+    if (component.origin) names.push_back(component.log_name(task));
   });
   return names;
 }

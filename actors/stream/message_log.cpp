@@ -56,11 +56,14 @@ void message_log::drop_before(step_number step) {
   while (!tail_.empty() && first_in_memory() < step) pop_tail();
 }
 
-bool message_log::shed(step_number needed, bool spill) {
+bool message_log::shed(step_number needed, step_number in_flight, bool spill) {
   bool spilled_any = false;
-  while (tail_bytes_ > node_.bounds.message_memory_bytes && first_in_memory() < needed) {
-    if (spill && write_to_disk(tail_.front())) {
+  while (tail_bytes_ > node_.bounds.message_memory_bytes && first_in_memory() < std::min(in_flight, newest_)) {
+    const bool is_needed = first_in_memory() >= needed;
+    if ((spill || is_needed) && write_to_disk(tail_.front())) {
       spilled_any = true;
+    } else if (is_needed) {
+      break;
     } else {
       drop_spilled_before(first_in_memory());  // The log has no holes, so what is older goes too.
     }

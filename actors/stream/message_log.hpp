@@ -29,9 +29,13 @@ class message_log {
   step_number newest() const { return newest_; }
 
   void drop_before(step_number step);
-  /// Gets back within the memory bound, as far as the positions before `needed` allow: they go to disk with
-  /// `spill`, and are dropped otherwise. Returns whether any went to disk.
-  bool shed(step_number needed, bool spill);
+  /// Gets back within the bounds as far as it can. The positions from `in_flight` on stay in memory, and those
+  /// from `needed` on are never dropped. Older ones go to disk with `spill`, and are dropped otherwise.
+  /// Returns whether any went to disk.
+  bool shed(step_number needed, step_number in_flight, bool spill);
+  bool is_over_bounds() const {
+    return spilled_bytes_ > node_.bounds.message_disk_bytes || tail_bytes_ > node_.bounds.message_memory_bytes;
+  }
 
  private:
   step_number first_in_memory() const { return newest_ + 1 - tail_.size(); }

@@ -9,73 +9,102 @@
 namespace meander {
 namespace {
 
+/// A component that asks for more between two checkpoints has lost its way, and the rest are dropped.
+constexpr std::size_t most_unsaved_events = 16;
+
+struct saved_progress {
+  task_progress stream;
+  feedback_loop::saved loop;
+
+  void serialize(auto& archive) { archive(stream, loop); }
+};
+
 struct logged_result {
   std::uint32_t generation = 0;
   step_header header;
   stream_time time;
   std::string outputs;
   task_progress after;
+  std::vector<control_event> events;
 
-  void serialize(auto& archive) { archive(generation, header, time, outputs, after); }
+  void serialize(auto& archive) { archive(generation, header, time, outputs, after, events); }
 };
 
 }  // namespace
 
 operation_task::operation_task(task_setup given)
     : task_actor(std::move(given)),
-      context_(setup().context()),
-      inbox_(*setup().graph, plan(), self().task, *this),
-      stamper_(*setup().graph, self().task.component) {}
+      operation_(setup().context(), self().task.component),
+      inbox_(*setup().graph, plan(), self().task, false, *this) {
+  if (setup().planned().closes_loop) feedback_.emplace(*setup().graph, plan(), self().task, true, *this);
+}
 
 void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
-  operation_ = setup().component().blueprint.make(context_);
+  operation_.make(settings());
   for (msg::checkpoint_loaded& each : parts) {
-    const auto saved = decode<task_progress>(each.content.progress);
+    const auto saved = decode<saved_progress>(each.content.progress);
     if (!saved) throw fatal_error("its checkpoint is malformed");
-    progress_.input_watermark = saved->input_watermark;
-    progress_.watermark = saved->watermark;
+    progress_.input_watermark = saved->stream.input_watermark;
+    progress_.watermark = saved->stream.watermark;
     // When the layout has changed, each old task's counts go to exactly one new one.
-    if (context_.groups.contains(each.part.groups.first)) progress_.counts += saved->counts;
-    for (piece& link : each.pieces) operation_->restore(link.id.group, std::exchange(link.bytes, {}));
+    if (operation_.context().groups.contains(each.part.groups.first)) progress_.counts += saved->stream.counts;
+    const auto looped = loop_.restore(saved->loop, *settings(), self().task.component, setup().task().share);
+    if (!looped) throw fatal_error(looped.error().message);
+    for (piece& link : each.pieces) operation_.code().restore(link.id.group, std::exchange(link.bytes, {}));
   }
-  operation_->start();
+  operation_.code().start();
+  published_ = progress_;
   report_.counts = progress_.counts;
+  if (setup().task().standby) reach(failpoint::adaptation_restored);
+  if (!has_first_checkpoint()) save({});
   is_ready_ = !setup().planned().origin;
   if (!is_ready_) open_log([this](const std::vector<log_entry>& entries) { return inherit(entries); });
 }
 
 void operation_task::react(const address& from, message& content) {
+  const auto for_inboxes = [&](const auto& act) {
+    act(inbox_);
+    if (feedback_) act(*feedback_);
+  };
   // The leader may have moved or restarted, and with it our wishes.
   const auto doubt_leader = [&] {
-    if (told_ != msg::wishes{} || setup().planned().origin) told_.reset();
+    if (told_ != msg::wishes{} || setup().planned().origin || feedback_) told_.reset();
   };
+  const bool begins = !is_pulling_ && (is_ready_ || !setup().task().standby);
+  is_pulling_ = is_pulling_ || begins;
+  if (is_pulling_ && (begins || std::holds_alternative<msg::plan_changed>(content))) {
+    for_inboxes([&](inbox& each) { each.follow(plan()); });
+    doubt_leader();
+  }
   dispatch(
-      content,  //
-      [&](const msg::start&) { inbox_.follow(plan()); },
-      [&](const msg::plan_changed&) {
-        inbox_.follow(plan());
-        doubt_leader();
-      },
-      [&](msg::delivery& delivery) { inbox_.receive(from, std::move(delivery), now()); },
+      content,
+      [&](msg::delivery& delivery) { for_inboxes([&](inbox& each) { each.receive(from, delivery, now()); }); },
       [&](const msg::resync& news) {
-        inbox_.resync(news.node);
+        for_inboxes([&](inbox& each) { each.resync(news.node); });
         doubt_leader();
       },
       [&](const msg::stop&) {
-        if (is_copy()) inbox_.unsubscribe();
+        if (is_copy()) for_inboxes([](inbox& each) { each.unsubscribe(); });
       });
 }
 
 void operation_task::advance() {
-  while (is_ready_ && !context_.stop.stop_requested() && !report_.failed) {
-    if (!staged_.empty() && staged_.front().output.header.step <= std::min(durable(), limit())) {
-      put(std::move(staged_.front()));
-      staged_.pop_front();
-    } else if (!take_next()) {
-      break;
-    }
+  const auto goes_on = [&] { return !operation_.context().stop.stop_requested() && !report_.failed; };
+  while (is_ready_ && has_first_checkpoint() && goes_on() && (closing_ ? close_step() : put_next() || take_next())) {
   }
-  if (!is_copy()) tell_leader();
+  report_.outvoted = inbox_.outvoted();
+  if (feedback_) report_.outvoted.insert(feedback_->outvoted().begin(), feedback_->outvoted().end());
+  if (!is_copy() && !setup().task().standby) tell_leader();
+}
+
+void operation_task::check_change(const change& proposed) {
+  operation_.code().prepare(proposed);
+  if (proposed.what == change::kind::set && setup().amended) operation_.try_settings(*setup().amended);
+}
+
+step_number operation_task::vouches_through() const {
+  // A copy's state must not become stable before its results have been compared with the others'.
+  return std::min({report_.step, inbox_.compared_through(), feedback_ ? feedback_->compared_through() : report_.step});
 }
 
 result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry>& entries) {
@@ -86,9 +115,9 @@ result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry
     if (!logged) return logged.error();
     if (logged->generation != plan().generation) continue;
     if (entry.step != ++kept.sealed) return failure{failure::kind::damaged, "a step is missing"};
-    auto outputs = decode_ports(logged->outputs, setup().component().blueprint.output);
+    auto outputs = decode_ports(logged->outputs, component().blueprint.output);
     if (!outputs) return outputs.error();
-    found.push_back({{logged->header, logged->time, std::move(*outputs)}, std::move(logged->after)});
+    found.push_back({{logged->header, logged->time, std::move(*outputs)}, std::move(logged->after), std::move(logged->events)});
     kept.entries.push_back(entry);
   }
   replay_ = std::move(found);
@@ -96,65 +125,91 @@ result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry
   return kept;
 }
 
+std::optional<inbox::step> operation_task::take_from(inbox& source) {
+  if (!source.ready()) return std::nullopt;
+  auto next = source.take(now());
+  if (next) return std::move(*next);
+  fail({next.error().what, "component '" + component().name + "': " + next.error().message});
+  return std::nullopt;
+}
+
 bool operation_task::take_next() {
   const bool is_origin = setup().planned().origin;
-  const bool has_room =
-      is_origin ? staged_.size() < window() && !(is_copy() && replay_.empty()) : report_.step < limit();
-  if (!has_room || !inbox_.ready()) return false;
-  const auto next = inbox_.take(now());
-  if (!next) {
-    fail({next.error().what, "component '" + context_.component + "': " + next.error().message});
-  } else if (!is_origin) {
-    put(compute(*next));
-  } else if (!replay_.empty()) {
+  const bool has_room = is_origin ? staged_.size() < window() && !(is_copy() && replay_.empty())
+                                  : staged_.empty() && report_.step < limit();
+  auto next = has_room ? take_from(inbox_) : std::nullopt;
+  if (!next) return false;
+  if (switch_settings(next->header)) operation_.change_settings(settings());
+  if (setup().task().standby && next->lag <= outbox::standby_slack + inbox::max_window && !report_.adapting.caught_up) {
+    report_.adapting.caught_up = true;
+    reach(failpoint::adaptation_caught_up);
+  }
+
+  if (!replay_.empty()) {
     progress_ = replay_.front().after;
     staged_.push_back(std::move(replay_.front()));
     replay_.pop_front();
     reach(failpoint::origin_replayed);
-  } else {
-    const auto& [output, after] = staged_.emplace_back(compute(*next));
-    const logged_result entry{plan().generation, output.header, output.time, encode_ports(output.outputs),
-                              after};
-    own_log().append({output.header.step, encode(entry)});
-    reach(failpoint::origin_sealed);
+    return true;
   }
+  const auto& [output, after, events] = staged_.emplace_back(compute(std::move(*next)));
+  if (!is_origin) return true;
+  const logged_result entry{plan().generation, output.header, output.time, encode_ports(output.outputs), after, events};
+  own_log().append({output.header.step, encode(entry)});
+  reach(failpoint::origin_sealed);
   return true;
 }
 
-operation_task::step_result operation_task::compute(const inbox::step& next) {
-  step_input in{.rows = next.input.rows,
-                .inputs = next.input_numbers,
-                .previous_watermark = progress_.input_watermark,
-                .watermark = std::max(progress_.input_watermark, next.time.watermark),
-                .clock = next.header.clock};
-  if (!next.input.empty()) {
-    in.times = next.input.lineage->times;
-    in.row_watermarks = next.input.lineage->watermarks;
-    in.origins = next.input.lineage->origins;
-  }
-  step_output out;
-  operation_->process(in, out);
-  port_batches outputs = stamper_.stamp(next.input, in, std::move(out), progress_);
+operation_task::step_result operation_task::compute(inbox::step next) {
+  if (feedback_) loop_.release_into(next, progress_.input_watermark);
+  auto [outputs, input, events] = operation_.process(next, progress_);
   reach(failpoint::task_processed);
-  if (setup().planned().sink) show_to_taps(next.input);
+  if (setup().planned().sink) show_to_taps(input);
   if (told_ && told_->wake_at <= next.header.clock) told_.reset();
-  return {{next.header, {progress_.watermark, next.time.idle}, std::move(outputs)}, progress_};
+  const stream_time time{.watermark = progress_.watermark, .idle = next.time.idle, .busy = next.time.busy};
+  return {{next.header, time, std::move(outputs)}, progress_, std::move(events)};
 }
 
-void operation_task::put(step_result done) {
-  const step_header header = done.output.header;
-  report_.counts = done.after.counts;
+bool operation_task::put_next() {
+  if (staged_.empty() || staged_.front().output.header.step > std::min(durable(), limit())) return false;
+  step_result done = std::move(staged_.front());
+  staged_.pop_front();
+  for (control_event& event : done.events) {
+    if (unsaved_events_.size() < most_unsaved_events) unsaved_events_.push_back(std::move(event));
+  }
+  published_ = std::move(done.after);
+  report_.counts = published_.counts;
+  closing_ = done.output.header;
   publish(std::move(done.output));
-  if (!header.mark) return;
   // The step counts as done only with its checkpoint, which is where a sink finds its disk full.
   --report_.step;
-  take_checkpoint(header.step, operation_.get(), encode(done.after));
-  ++report_.step;
+  return true;
+}
+
+bool operation_task::close_step() {
+  if (feedback_) {
+    auto feedback = take_from(*feedback_);
+    if (!feedback) return false;
+    loop_.hold(std::move(*feedback));
+    reach(failpoint::feedback_held);
+  }
+  if (closing_->mark) save(*closing_);
+  report_.step = std::exchange(closing_, std::nullopt)->step;
+  return true;
+}
+
+void operation_task::save(const step_header& header) {
+  take_checkpoint(header, &operation_.code(), encode(saved_progress{published_, loop_.save()}), std::exchange(unsaved_events_, {}));
 }
 
 void operation_task::tell_leader() {
-  const msg::wishes wishes{operation_->next_clock_timer(), log_is_over(0.5), log_is_over(1)};
-  if (std::exchange(told_, wishes) != wishes) send(plan().leader(), wishes);
+  const msg::wishes wishes{.wake_at = operation_.code().next_clock_timer(),
+                           .mark = log_is_over(0.5) || !unsaved_events_.empty(),
+                           .no_input = log_is_over(1),
+                           .settled = feedback_ ? report_.step : 0,
+                           .circulating = feedback_ && loop_.circulates()};
+  // Between putting a step and getting its feedback, the loop's state belongs to neither step.
+  if (!closing_ && std::exchange(told_, wishes) != wishes) send(plan().leader(), wishes);
 }
 
 }  // namespace meander

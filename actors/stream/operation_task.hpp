@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/feedback_loop.hpp"
 #include "actors/protocol/inbox.hpp"
+#include "actors/stream/running_operation.hpp"
 #include "actors/stream/task_actor.hpp"
 
 namespace meander {
@@ -18,31 +20,47 @@ class operation_task final : public task_actor {
   explicit operation_task(task_setup setup);
 
  private:
-  void restore(std::vector<msg::checkpoint_loaded> parts) override;
-  void react(const address& from, message& content) override;
-  void advance() override;
-
   /// A step's results, with the task's progress after it.
   struct step_result {
     position output;
     task_progress after;
+    std::vector<control_event> events;
   };
 
-  result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
-  bool take_next();
-  step_result compute(const inbox::step& next);
-  void put(step_result done);
-  void tell_leader();
+  void restore(std::vector<msg::checkpoint_loaded> parts) override;
+  void react(const address& from, message& content) override;
+  void advance() override;
+  void check_change(const change& proposed) override;
+  step_number vouches_through() const override;
 
-  task_context context_;
-  std::unique_ptr<operation> operation_;
+  result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
+  std::optional<inbox::step> take_from(inbox& source);
+  bool take_next();
+  step_result compute(inbox::step next);
+  bool put_next();
+  bool close_step();
+  void save(const step_header& header);
+  void tell_leader();
+  bool has_first_checkpoint() const { return !plan().started() || plan().saved_for(setup().planned()) != nullptr; }
+
+  running_operation operation_;
   inbox inbox_;
-  stamper stamper_;
+  /// For a component with feedback inputs.
+  std::optional<inbox> feedback_;
+  feedback_loop loop_;
+
+  /// After the last step that was computed, and the last that was put.
   task_progress progress_;
+  task_progress published_;
+  /// A standby pulls only once it has restored, so that what it hears of its lag is fresh.
+  bool is_pulling_ = false;
   bool is_ready_ = false;
-  /// For an origin: the results found in its log, and those that are not yet durable.
+  /// The results found in an origin's log, and those that wait to be put.
   std::deque<step_result> replay_;
   std::deque<step_result> staged_;
+  /// A step that is put, and whose feedback and checkpoint are yet to come.
+  std::optional<step_header> closing_;
+  std::vector<control_event> unsaved_events_;
   /// What the leader takes our wishes to be, if we know.
   std::optional<msg::wishes> told_;
 };

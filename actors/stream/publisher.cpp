@@ -12,7 +12,7 @@ namespace meander {
 publisher::publisher(const task_setup& setup, courier& out)
     : setup_(setup),
       out_(out),
-      outbox_(*setup.graph, *setup.plan, setup.self, out),
+      outbox_(setup.self, out),
       log_(setup.node, std::to_string(setup.node.post.new_instance()), setup.component().blueprint.output,
            setup.plan->stable) {}
 
@@ -40,11 +40,11 @@ bool publisher::receive(const address& from, message& content) {
 
 void publisher::follow_plan() {
   const step_number stable = setup_.plan->stable;
-  outbox_.trim(stable);
+  outbox_.follow(*setup_.plan, setup_.graph);
   log_.drop_before(stable + 1);
   // The input of a copy that is behind the stable step is being trimmed.
   if (regeneration_ && regeneration_->next <= stable) regeneration_.reset();
-  if (regeneration_) out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan});
+  if (regeneration_) out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
   serve();
 }
 
@@ -52,6 +52,12 @@ void publisher::put(position output) {
   check(output);
   log_.put(std::move(output));
   serve();
+}
+
+step_number publisher::limit() const {
+  // At the log's bounds the task waits for whoever lags.
+  const bool is_full = log_.is_over_bounds() && outbox_.first_unconsumed() < outbox_.first_in_flight();
+  return is_full ? std::min(log_.newest(), outbox_.limit()) : outbox_.limit();
 }
 
 void publisher::check(const position& computed) {
@@ -68,14 +74,14 @@ void publisher::serve() {
     return found != regenerated_.end() ? found->second : log_.find(step);
   }));
 
-  const blueprint& design = setup_.component().blueprint;
-  // A copy of a sink would act on the world again, so a sink always logs its few dead letters.
-  const bool is_sink = design.output == nullptr;
+  const component_plan& own = setup_.planned();
+  const bool is_standby = setup_.plan->task(setup_.self.task).standby;
   const step_number needed = outbox_.first_unconsumed();
-  if (!is_sink && (setup_.graph->regenerate || !outbox_.crosses_nodes())) {
-    log_.drop_before(needed);
-  } else if (log_.shed(needed, design.structure != structure::source)) {
-    // A source's positions are regenerated from its origin log for less than it costs to spill them.
+  // A copy of a sink would act on the world again, so a sink always logs its few dead letters. A standby
+  // keeps its latest steps for the consumers that will turn to it.
+  if (!own.sink && !is_standby && (setup_.graph->regenerate || !outbox_.needs_log())) log_.drop_before(needed);
+  // A source's positions are regenerated from its origin log for less than it costs to spill them.
+  if (log_.shed(needed, outbox_.first_in_flight(), own.structure != structure::source && !is_standby)) {
     out_.reach(failpoint::message_log_spilled);
   }
 }

@@ -24,7 +24,7 @@ class publisher {
   /// Throws `fatal_error` if the position differs from what a consumer once got for its step.
   void put(position output);
 
-  step_number limit() const { return outbox_.limit(); }
+  step_number limit() const;
   step_number window() const { return outbox_.window(); }
 
  private:

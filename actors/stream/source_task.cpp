@@ -58,9 +58,10 @@ void source_task::react(const address& from, message& content) {
 }
 
 void source_task::advance() {
-  if (!is_open_) return;
-  while (publish_next() || replay_next() || seal_next()) {
+  if (!intake_) return;
+  while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
   }
+  if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
   intake_->replenish(may_read, now());
   if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
@@ -88,19 +89,32 @@ result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& 
     follower_->follow(plan());
   }
 
-  // A repeatable source reads its logged steps again; a live one goes on after all that it acknowledged.
-  const source_progress& newest = carried_          ? carried_->after
-                                  : replay_.empty() ? sealed_
-                                                    : replay_.back().after;
-  const source_progress& from = design().repeatable ? sealed_ : newest;
-  reader_.emplace(setup(), role::reader);
-  intake_.emplace(*setup().graph, self().task.component, from, newest.chunks, reader_->self(), *this);
-  is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
-  if (!is_open_) {
-    post().spawn(std::make_unique<source_reader>(reader_->setup(), self(),
-                                                 is_new_ && !carried_ ? std::nullopt : std::optional(from)));
-  }
+  open_reader();
   return std::move(found->adoption);
+}
+
+void source_task::open_reader() {
+  // A repeatable source reads its logged steps again; a live one goes on after all that it acknowledged.
+  const source_progress& newest = carried_ ? carried_->after : replay_.empty() ? sealed_ : replay_.back().after;
+  const source_progress& from = design().repeatable ? sealed_ : newest;
+  source_.reset();
+  reader_.emplace(setup(), role::reader);
+  reader_->setup().graph = settings();
+  intake_.emplace(*settings(), self().task.component, from, newest.chunks, reader_->self(), *this);
+  is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
+  const bool is_new = std::exchange(is_new_, false) && !carried_;
+  if (is_open_) return;
+  post().spawn(std::make_unique<source_reader>(reader_->setup(), self(), is_new ? std::nullopt : std::optional(from)));
+}
+
+/// Called after the step is staged: new options apply to what is read from then on.
+void source_task::apply_settings(const step_header& header) {
+  const auto before = switch_settings(header);
+  if (!before) return;
+  const bool only_pace = before->components[self().task.component].options_fingerprint == component().options_fingerprint;
+  if (only_pace && !design().repeatable) return intake_->set_pace(pace(*settings(), self().task.component));
+  // What was read ahead is read again, as after a crash.
+  open_reader();
 }
 
 void source_task::receive_chunk(msg::chunk_read read) {
@@ -125,8 +139,7 @@ bool source_task::replay_next() {
         again.after.stream.counts != logged.after.stream.counts) {
       throw fatal_error(
           fmt::format("its input has changed since it was first read, after its record {}. Put the input "
-                      "back as it was, go on "
-                      "with the changed input with --resume, or start over with --fresh",
+                      "back as it was, go on with the changed input with --resume, or start over with --fresh",
                       sealed_.stream.counts.in));
     }
     outputs = std::move(again.outputs);
@@ -134,6 +147,7 @@ bool source_task::replay_next() {
   sealed_ = std::move(logged.after);
   staged_.push_back({logged.header, {std::move(outputs), sealed_}});
   replay_.pop_front();
+  apply_settings(staged_.back().header);
   reach(failpoint::origin_replayed);
   return true;
 }
@@ -164,6 +178,7 @@ bool source_task::seal_next() {
   sealed_ = content.after;
   staged_.push_back({*header, std::move(content)});
   reach(failpoint::origin_sealed);
+  apply_settings(*header);
   return true;
 }
 
@@ -176,7 +191,7 @@ bool source_task::publish_next() {
   published_end_ = after.finished();
   publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
   reach(failpoint::origin_released);
-  if (header.mark) take_checkpoint(header.step, nullptr, encode(after));
+  if (header.mark) take_checkpoint(header, nullptr, encode(after));
   if (std::exchange(published_chunks_, after.chunks) != after.chunks && source_ && !is_copy()) {
     source_->durable(after.position);
   }

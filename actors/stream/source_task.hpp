@@ -30,13 +30,15 @@ class source_task final : public task_actor {
   void advance() override;
 
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
+  void open_reader();
+  void apply_settings(const step_header& header);
   void receive_chunk(msg::chunk_read read);
   bool replay_next();
   bool seal_next();
   bool publish_next();
   void keep_in_touch();
 
-  const blueprint& design() const { return setup().component().blueprint; }
+  const blueprint& design() const { return component().blueprint; }
   bool has_room() const;
   bool awaits_chunk() const;
   bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && intake_->silent(now()); }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <meander/error.hpp>
+
 #include "actors/protocol/leader.hpp"
 
 namespace meander {
@@ -14,7 +16,7 @@ namespace {
 constexpr duration counts_interval = std::chrono::milliseconds(100);
 
 auto decisive_part(const task_report& report) {
-  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.failed);
+  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.adapting, report.outvoted, report.failed);
 }
 
 }  // namespace
@@ -23,10 +25,11 @@ task_actor::task_actor(task_setup setup)
     : actor(setup.node.post, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
   report_ = {.id = self().task, .attempt = plan().task(self().task).attempt, .step = plan().stable};
   if (!is_copy()) publisher_.emplace(setup_, *this);
+ if (plan().adapting && plan().adapting->committed()) moved_at_ = now();
 }
 
 void task_actor::open_log(origin_log::adopter adopt) {
-  const std::string name = setup_.planned().log_name(self().task.index);
+  const std::string name = setup_.planned().log_name(setup_.task());
   if (is_copy()) {
     adopt_ = std::move(adopt);
     return send(local(role::log_keeper), msg::log_request{.log = name, .after = plan().stable});
@@ -40,19 +43,31 @@ bool task_actor::log_is_over(double share_of_bound) const {
                      share_of_bound * static_cast<double>(setup_.node.bounds.origin_bytes);
 }
 
+std::shared_ptr<const job_graph> task_actor::switch_settings(const step_header& header) {
+  if (header.settings_aid <= settings_aid_) return nullptr;
+  // No step names an adaptation before every task has voted on it.
+  if (!setup_.amended) throw unavailable("it has not heard of the options for step " + std::to_string(header.step));
+  settings_aid_ = header.settings_aid;
+  reach(failpoint::adaptation_applied);
+  return std::exchange(settings_, setup_.amended);
+}
+
 void task_actor::publish(position output) {
+  output.time.emitted = !on_port(output.outputs, port::main).empty();
+  output.time.busy = output.time.busy || output.time.emitted;
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
-  show_to_taps(on_port(output.outputs, port::main));
+  measure_pause(output.header);
+ show_to_taps(on_port(output.outputs, port::main));
   publisher_->put(std::move(output));
   reach(failpoint::task_published);
 }
 
-void task_actor::take_checkpoint(step_number step, operation* state, std::string progress) {
+void task_actor::take_checkpoint(const step_header& header, operation* state, std::string progress, std::vector<control_event> events) {
   if (is_copy()) return;
-  checkpointer_.begin(step);
+  checkpointer_.begin(header.step);
   if (state != nullptr) state->save(checkpointer_);
-  checkpointer_.finish(std::move(progress));
+  checkpointer_.finish(std::move(progress), {.cue = header.cue, .settings_aid = header.settings_aid, .events = std::move(events)});
 }
 
 void task_actor::fail(failure cause) {
@@ -66,7 +81,8 @@ void task_actor::receive(const address& from, message& content) {
   if (setup_.stop.stop_requested() || report_.failed) return;
   try {
     handle_message(from, content);
-    if (restored_ && !report_.failed) advance();
+    if (restored_ && !is_copy()) vote();
+ if (restored_ && !report_.failed) advance();
     if (log_) watch_log();
   } catch (...) {
     fail(setup_.current_failure());
@@ -83,6 +99,8 @@ void task_actor::handle_message(const address& from, message& content) {
         // Only a copy can fall behind the stable step, and its task is about to retire it.
         if (news.job->stable > report_.step) return;
         setup_.plan = news.job;
+ setup_.graph = news.graph;
+ setup_.amended = news.amended;
         follow_plan();
       },
       [&](const msg::resync& news) {
@@ -107,6 +125,7 @@ void task_actor::handle_message(const address& from, message& content) {
 }
 
 void task_actor::follow_plan() {
+  if (!plan().adapting) moved_at_.reset();
   checkpointer_.follow(plan());
   if (log_) log_->follow(plan());
   if (publisher_) publisher_->follow_plan();
@@ -152,6 +171,35 @@ void task_actor::finish_restore() {
   reach(failpoint::task_restored);
 }
 
+void task_actor::vote() {
+  const auto& adapting = plan().adapting;
+  if (!adapting || adapting->aid == report_.adapting.aid) return;
+  report_.adapting = {.aid = adapting->aid, .restored = true};
+  report_.pause = {};
+  if (adapting->now != adaptation::stage::preparing) return;
+  try {
+    for (const change& each : adapting->changes) {
+      if (each.component == setup_.planned().name) check_change(each);
+    }
+  } catch (...) {
+    report_.adapting.refusal = setup_.current_failure().message;
+  }
+  reach(failpoint::adaptation_voted);
+}
+
+/// At a sink, the pause is how much longer a step took to come than the leader took to seal it. That misses
+/// a leader that is itself being moved, so a moved task counts the time until it is back in step.
+void task_actor::measure_pause(const step_header& header) {
+  const auto before = std::exchange(last_step_, std::pair(now(), header.clock));
+  if (!plan().adapting) return;
+  if (moved_at_ && header.cue >= plan().cue) {
+    report_.pause = std::max(report_.pause, now() - *std::exchange(moved_at_, std::nullopt));
+  } else if (before && setup_.planned().sink) {
+    const duration sealed_apart = std::chrono::milliseconds(header.clock - before->second);
+    report_.pause = std::max(report_.pause, now() - before->first - sealed_apart);
+  }
+}
+
 void task_actor::watch_log() {
   const auto log_is = [&](std::string_view state) {
     return fmt::format("the log of '{}' is {}", setup_.component().name, state);
@@ -170,6 +218,8 @@ void task_actor::watch_log() {
 
 void task_actor::report() {
   report_.checkpoints = checkpointer_.complete();
+  report_.checkpoints.erase(report_.checkpoints.upper_bound(vouches_through()), report_.checkpoints.end());
+  if (auto first = report_.checkpoints.extract(0)) report_.adapting.first_checkpoint = std::move(first.mapped());
   if (reported_ && decisive_part(*reported_) == decisive_part(report_)) {
     if (reported_->step == report_.step) return;
     if (now() < reported_at_ + counts_interval) return wake_at(reported_at_ + counts_interval);

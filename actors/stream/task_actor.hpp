@@ -26,10 +26,20 @@ class task_actor : public actor {
   virtual void react(const address& from, message& content) = 0;
   /// Called after every message, once restored, to do whatever has become possible.
   virtual void advance() = 0;
+  /// Throws to vote against an adaptation that changes this component.
+  virtual void check_change(const change& /*proposed*/) {}
+  /// The last step whose checkpoint may become stable, as far as this task knows.
+  virtual step_number vouches_through() const { return report_.step; }
 
   bool is_copy() const { return self().instance != 0; }
   const task_setup& setup() const { return setup_; }
   const job_record& plan() const { return *setup_.plan; }
+
+  /// The graph whose options the task runs with. Holding it keeps what it made valid.
+  const std::shared_ptr<const job_graph>& settings() const { return settings_; }
+  const graph_component& component() const { return settings_->components[self().task.component]; }
+  /// Switches to the options that the step calls for, and returns the old ones if they were others.
+  std::shared_ptr<const job_graph> switch_settings(const step_header& header);
 
   /// The last step that may be published for now, and how many steps consumers take at a time.
   step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
@@ -46,7 +56,7 @@ class task_actor : public actor {
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   /// `state` may be null.
-  void take_checkpoint(step_number step, operation* state, std::string progress);
+  void take_checkpoint(const step_header& header, operation* state, std::string progress, std::vector<control_event> events = {});
   void fail(failure cause);
 
   /// Sent to the node's agent soon after it changes.
@@ -59,10 +69,14 @@ class task_actor : public actor {
   void load_checkpoint();
   void loaded(msg::checkpoint_loaded part);
   void finish_restore();
+  void vote();
+  void measure_pause(const step_header& header);
   void watch_log();
   void report();
 
   task_setup setup_;
+  std::shared_ptr<const job_graph> settings_ = setup_.graph;
+  std::uint64_t settings_aid_ = setup_.plan->settings_aid;
   std::optional<publisher> publisher_;
   checkpointer checkpointer_;
   std::optional<origin_log> log_;
@@ -74,6 +88,11 @@ class task_actor : public actor {
   bool restored_ = false;
   std::vector<checkpoint_ref> needed_parts_;
   std::map<piece_id, msg::checkpoint_loaded> loaded_parts_;
+
+  /// When the last step was published, and its clock.
+  std::optional<std::pair<instant, timestamp>> last_step_;
+  /// Set if an adaptation has started this task in place of one that it stopped, until it has caught up.
+  std::optional<instant> moved_at_;
 
   std::optional<task_report> reported_;
   instant reported_at_{0};

@@ -6,7 +6,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/data/partition.hpp"
 #include "actors/stream/operation_task.hpp"
 #include "actors/stream/source_task.hpp"
 
@@ -17,7 +16,7 @@ task_context task_setup::context() const {
   const auto is_inherited = [&](const std::string& path) { return plan->inherited.contains(path); };
   return {.job = plan->name,
           .component = component().name,
-          .groups = groups_of_task(self.task.index, component().tasks),
+          .groups = task().share.groups(),
           .files = &node.files,
           .stop = stop,
           .owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited),

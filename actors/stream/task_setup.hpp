@@ -12,7 +12,9 @@ namespace meander {
 /// What a task, a temporary copy of it, or a source's reader is started with.
 struct task_setup {
   const node_services& node;
+  /// Of the plan's description, and of the one that an adaptation amends it to, if any.
   std::shared_ptr<const job_graph> graph;
+  std::shared_ptr<const job_graph> amended;
   /// The task starts from this plan's stable step.
   std::shared_ptr<const job_record> plan;
   address self;
@@ -21,6 +23,7 @@ struct task_setup {
 
   const graph_component& component() const { return graph->components[self.task.component]; }
   const component_plan& planned() const { return plan->components[self.task.component]; }
+  const task_plan& task() const { return plan->task(self.task); }
   task_context context() const;
   /// Turns the exception being handled into a failure that names the component.
   failure current_failure() const;

@@ -56,6 +56,18 @@ constexpr auto details = std::to_array<failpoint_details>({
     {failpoint::node_plan_received, "node.plan-received",
      "a node has a job's new plan, and has not yet acted on it"},
     {failpoint::node_job_erased, "node.job-erased", "a node has erased an ended job's checkpoints"},
+    {failpoint::adaptation_queued, "adaptation.queued", "the controller has recorded a request for an adaptation, and not yet answered"},
+    {failpoint::adaptation_begun, "adaptation.begun", "the controller has recorded an adaptation's beginning, and not yet announced it"},
+    {failpoint::adaptation_voted, "adaptation.voted", "a task has checked an adaptation, and not yet reported its vote"},
+    {failpoint::adaptation_copying, "adaptation.copying", "the controller has recorded an adaptation's standbys or new branch"},
+    {failpoint::adaptation_restored, "adaptation.restored", "a standby has restored its checkpoint"},
+    {failpoint::adaptation_caught_up, "adaptation.caught-up", "a standby has caught up, and not yet reported it"},
+    {failpoint::adaptation_committed, "adaptation.committed", "the controller has recorded a commit, and not yet announced it"},
+    {failpoint::adaptation_turned, "adaptation.turned", "a consumer has turned to new producers"},
+    {failpoint::adaptation_applied, "adaptation.applied", "a task has switched to new options"},
+    {failpoint::adaptation_aborted, "adaptation.aborted", "the controller has recorded an abort, and not yet announced it"},
+    {failpoint::adaptation_ended, "adaptation.ended", "the controller has recorded that a committed adaptation is stable"},
+    {failpoint::feedback_held, "feedback.held", "a task has taken a step's feedback, which is not yet in a checkpoint"},
 });
 
 constexpr bool in_order() {

@@ -44,6 +44,18 @@ enum class failpoint : std::uint8_t {
   controller_ended,
   node_plan_received,
   node_job_erased,
+  adaptation_queued,
+  adaptation_begun,
+  adaptation_voted,
+  adaptation_copying,
+  adaptation_restored,
+  adaptation_caught_up,
+  adaptation_committed,
+  adaptation_turned,
+  adaptation_applied,
+  adaptation_aborted,
+  adaptation_ended,
+  feedback_held,
 };
 
 struct failpoint_details {

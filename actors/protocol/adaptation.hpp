@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include <meander/change.hpp>
+
+#include "actors/protocol/component_plan.hpp"
+
+namespace meander {
+
+/// The tasks that a component will have once an adaptation is committed.
+struct reshaping {
+  struct place {
+    /// Of a task that there is already, or of a new one.
+    std::uint32_t serial = 0;
+    meander::share share;
+    /// Where it is to start; 0 if it stays where it is.
+    node_id node = 0;
+
+    void serialize(auto& archive) { archive(serial, share, node); }
+  };
+
+  std::uint16_t component = 0;
+  std::uint16_t copies = 1;
+  /// The tasks start at the commit, as in a recovery, instead of catching up beforehand.
+  bool cold = false;
+  std::vector<place> places;
+
+  void serialize(auto& archive) { archive(component, copies, cold, places); }
+};
+
+/// The adaptation transaction under way.
+struct adaptation {
+  enum class stage : std::uint8_t {
+    preparing,  ///< Tasks vote, log what new tasks will need, and take a checkpoint to start those from.
+    copying,    ///< Standbys restore that checkpoint and catch up.
+    growing,    ///< The tasks of new branches start.
+    settling,   ///< It is committed, and ends with the next stable step.
+  };
+
+  std::uint64_t aid = 0;
+  stage now = stage::preparing;
+  std::int64_t began_at = 0;
+  std::vector<change> changes;
+
+  std::vector<reshaping> reshapings;
+  std::vector<component_plan> grown;
+  std::set<std::uint16_t> removed;
+  /// The job with its new branches, for as long as they are not yet in its record; then the job without them.
+  std::optional<job_description> swapped;
+  /// The job as of the commit, if branches go.
+  std::optional<job_description> pruned;
+  /// The job with its new options, which apply from the first step whose header names this AID.
+  std::optional<job_description> amended;
+
+  bool committed() const { return now == stage::settling; }
+  void serialize(auto& archive) {
+    archive(aid, now, began_at, changes, reshapings, grown, removed, swapped, pruned, amended);
+  }
+};
+
+struct queued_adaptation {
+  std::uint64_t aid = 0;
+  std::vector<change> changes;
+
+  void serialize(auto& archive) { archive(aid, changes); }
+};
+
+}  // namespace meander

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "actors/data/counts.hpp"
+#include "actors/data/partition.hpp"
+#include "actors/protocol/node_card.hpp"
+#include "storage/step_log.hpp"
+
+namespace meander {
+
+using node_set = std::set<node_id>;
+
+inline bool covers(const node_set& all, const node_set& some) {
+  return std::includes(all.begin(), all.end(), some.begin(), some.end());
+}
+
+/// Who may write an origin's log, and who has it.
+struct log_plan {
+  /// Rises whenever the origin or its keepers change.
+  std::uint64_t epoch = 0;
+  /// The origin serves only while this equals `epoch`.
+  std::uint64_t recorded_epoch = 0;
+  /// Each of these has every acknowledged entry. None if there is no entry after the stable step.
+  node_set holders;
+
+  void serialize(auto& archive) { archive(epoch, recorded_epoch, holders); }
+};
+
+struct task_plan {
+  std::uint32_t serial = 0;
+  meander::share share;
+  /// It catches up beside the tasks that it is to replace, and nobody takes its output yet.
+  bool standby = false;
+  node_id node = 0;  ///< 0 until it is placed.
+  std::uint64_t boot = 0;
+  /// Rises each time that the task is started. Reports from an earlier attempt count for nothing.
+  std::uint32_t attempt = 0;
+  std::uint32_t restarts = 0;
+  /// The `replicas` nodes, its own among them, to which it writes checkpoints and its origin log.
+  node_set keepers;
+  log_plan log;
+  /// Why its last attempt could not go on, until an attempt gets past `trouble_step`.
+  std::string trouble;
+  step_number trouble_step = 0;
+  /// As last reported when the record was written.
+  record_counts counts;
+
+  void serialize(auto& archive) {
+    archive(serial, share, standby, node, boot, attempt, restarts, keepers, log, trouble, trouble_step, counts);
+  }
+};
+
+/// What the controller needs to know of a component's options.
+struct component_outline {
+  /// Empty for a component that was removed. It keeps its place, since components are known by number.
+  std::string name;
+  std::string type;
+  meander::structure structure = structure::stateless;
+  bool sink = false;
+  /// It makes choices, so each of its tasks has a replicated log: a source, or a component that is not
+  /// repeatable.
+  bool origin = false;
+  /// It takes a feedback input.
+  bool closes_loop = false;
+  bool pinned = false;
+  std::vector<std::string> inputs;
+  std::string record_type;
+  std::string state_layout;
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+
+  bool operator==(const component_outline&) const = default;
+  void serialize(auto& archive) {
+    archive(name, type, structure, sink, origin, closes_loop, pinned, inputs, record_type, state_layout, reads, writes);
+  }
+};
+
+struct component_plan : component_outline {
+  /// Whether a new operation can go on from the state of one with other options.
+  bool takes_settings = false;
+  /// The node on which each task starts, and where a pinned one stays. Empty for any.
+  std::vector<std::string> homes;
+  /// It is pinned to the node at which the job was submitted, for want of a `node` option.
+  bool home_by_default = false;
+  std::map<std::string, std::string> required_labels;
+  /// The first generation whose checkpoints and log entries it may use.
+  std::uint32_t state_since = 0;
+  /// The adaptation that grew it as part of a branch, if one did, and the component that it split.
+  std::uint64_t branch = 0;
+  std::string branch_of;
+  /// How many tasks do the work of each share. Two race; three vote.
+  std::uint16_t copies = 1;
+  /// By share, with the copies of a share together, and then any standbys.
+  std::vector<task_plan> tasks;
+
+  std::string log_name(const task_plan& task) const { return name + "/" + std::to_string(task.share.part); }
+
+  void serialize(auto& archive) {
+    component_outline::serialize(archive);
+    archive(takes_settings, homes, home_by_default, required_labels, state_since, branch, branch_of, copies, tasks);
+  }
+};
+
+}  // namespace meander

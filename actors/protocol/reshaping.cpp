@@ -1,0 +1,229 @@
+#include "actors/protocol/reshaping.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <meander/error.hpp>
+
+#include "actors/protocol/amending.hpp"
+#include "actors/protocol/placement.hpp"
+
+namespace meander {
+namespace {
+
+using split_mode = change::split_mode;
+
+template <class... Arguments>
+[[noreturn]] void refuse_change(fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
+  throw job_error(fmt::format(cause, std::forward<Arguments>(arguments)...));
+}
+
+/// Applies migrations, splits and merges to the layout that a component is to have.
+class reshaper {
+ public:
+  reshaper(job_record& job, cluster_view& cluster, std::uint16_t number)
+      : job_(job), cluster_(cluster), component_(job.components[number]), goal_{number, component_.copies} {
+    // These act on the world or make choices, so a second instance cannot run beside the first.
+    goal_.cold = component_.origin || component_.sink;
+    for (const task_plan& task : component_.tasks) goal_.places.push_back({task.serial, task.share});
+  }
+
+  void apply(const change& wanted) {
+    if (component_.pinned && wanted.what != change::kind::migrate) refuse_pinned();
+    if (wanted.what == change::kind::migrate) return migrate(wanted);
+    const std::size_t now = goal_.places.size();
+    const bool splits = wanted.what == change::kind::split;
+    if (wanted.tasks == now) return;
+    if (wanted.tasks == 0) refuse_change("'{}' needs at least one task", component_.name);
+    if (splits != (wanted.tasks > now)) {
+      refuse_change("'{}' has {} task{}, so going to {} is a {}", component_.name, now, now == 1 ? "" : "s",
+                    wanted.tasks, splits ? "merge" : "split");
+    }
+    const std::size_t parts = now / goal_.copies;
+    if (splits ? wanted.mode == split_mode::redundant : goal_.copies > 1 && wanted.tasks >= parts) {
+      set_copies(wanted.tasks, parts);
+    } else {
+      set_parts(wanted.tasks, splits ? goal_.copies : 1);
+    }
+  }
+
+  std::optional<reshaping> goal() const {
+    const auto moves = [](const reshaping::place& each) { return each.node != 0; };
+    const bool changes = goal_.places.size() != component_.tasks.size() || std::ranges::any_of(goal_.places, moves);
+    return changes ? std::optional(goal_) : std::nullopt;
+  }
+
+ private:
+  [[noreturn]] void refuse_pinned() const {
+    refuse_change("'{}' cannot leave node '{}', since it uses files that only that node has; if every node has them, say `shared: true`",
+                  component_.name, component_.homes.front());
+  }
+
+  node_id node_of(const reshaping::place& place) const {
+    const auto task = std::ranges::find(component_.tasks, place.serial, &task_plan::serial);
+    return place.node != 0 ? place.node : task->node;
+  }
+
+  /// The nodes of the other copies of a share.
+  node_set siblings_of(const reshaping::place& place) const {
+    node_set nodes;
+    for (const reshaping::place& other : goal_.places) {
+      if (other.share == place.share && other.serial != place.serial) nodes.insert(node_of(other));
+    }
+    return nodes;
+  }
+
+  node_id choose(const reshaping::place& place, node_set avoided) {
+    avoided.merge(siblings_of(place));
+    std::vector<node_id> used;
+    for (const reshaping::place& other : goal_.places) {
+      if (other.serial != place.serial) used.push_back(node_of(other));
+    }
+    const auto chosen = choose_free_node(job_, component_, cluster_, used, avoided);
+    if (!chosen) refuse_change("{}", chosen.error().message);
+    ++cluster_.nodes.at(*chosen).load;
+    return *chosen;
+  }
+
+  void migrate(const change& wanted) {
+    if (wanted.task && *wanted.task >= goal_.places.size()) {
+      refuse_change("'{}' has no task {}; its tasks count from 0 to {}", component_.name, *wanted.task, goal_.places.size() - 1);
+    }
+    const node_id target = wanted.node.empty() ? 0 : find_target(wanted.node);
+    for (std::size_t index = 0; index < goal_.places.size(); ++index) {
+      reshaping::place& place = goal_.places[index];
+      if (wanted.task.value_or(index) != index || node_of(place) == target) continue;
+      if (component_.pinned) refuse_pinned();
+      if (target != 0) check_target(target, place);
+      place.node = target != 0 ? target : choose(place, {node_of(place)});
+      goal_.cold = goal_.cold || wanted.protocol == change::move_protocol::rollback;
+      // A task that moves cold keeps its name, and with it its origin log.
+      if (!goal_.cold) place.serial = ++job_.last_serial;
+    }
+  }
+
+  node_id find_target(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const auto& [id, node] : cluster_.nodes) {
+      if (node.card.name == name) return id;
+      names.push_back(node.card.name);
+    }
+    refuse_change("there is no node '{}'; {}", name, suggest(name, names));
+  }
+
+  void check_target(node_id target, const reshaping::place& place) const {
+    const node_view& node = cluster_.nodes.at(target);
+    std::string problem = unfitness(job_, component_, node.card);
+    if (node.draining) problem = "is draining";
+    if (!cluster_.is_up(target)) problem = "is down";
+    if (siblings_of(place).contains(target)) problem = "has another copy of that task";
+    if (!problem.empty()) refuse_change("'{}' cannot move to node '{}', which {}", component_.name, node.card.name, problem);
+  }
+
+  void add_place(share part) {
+    const reshaping::place added{++job_.last_serial, part};
+    const node_id node = choose(added, {});
+    const auto next = std::ranges::upper_bound(goal_.places, part, {}, &reshaping::place::share);
+    goal_.places.insert(next, added)->node = node;
+  }
+
+  void set_parts(std::size_t tasks, std::uint16_t copies) {
+    const bool is_parallel = component_.structure == structure::keyed || component_.structure == structure::stateless;
+    if (!is_parallel) {
+      refuse_change("'{}' runs as one task, since it must see every record{}", component_.name,
+                    goal_.cold ? "" : "; it can be split with --mode redundant");
+    }
+    if (component_.origin) refuse_change("'{}' is not repeatable, so its number of tasks is fixed", component_.name);
+    if (tasks % copies != 0) {
+      refuse_change("'{}' has {} copies of each task, so the total must be a multiple of that", component_.name, copies);
+    }
+    if (tasks / copies > key_group_count) refuse_change("a component has at most {} parallel tasks", key_group_count);
+    for (const task_plan& task : component_.tasks) {
+      if (const auto node = cluster_.nodes.find(task.node); node != cluster_.nodes.end() && node->second.load > 0) --node->second.load;
+    }
+    goal_.places.clear();
+    goal_.copies = copies;
+    const auto parts = static_cast<std::uint16_t>(tasks / copies);
+    for (std::size_t task = 0; task < tasks; ++task) add_place({static_cast<std::uint16_t>(task / copies), parts});
+  }
+
+  void set_copies(std::size_t tasks, std::size_t parts) {
+    if (component_.origin || component_.sink) {
+      refuse_change("'{}' cannot have redundant copies, since it {}", component_.name,
+                    component_.sink ? "is a sink" : "decides what its records are");
+    }
+    if (tasks % parts != 0 || tasks / parts > 3) {
+      refuse_change("'{}' can have 1, 2 or 3 copies of its {} parallel task{}: a total of {}, {} or {}", component_.name,
+                    parts, parts == 1 ? "" : "s", parts, 2 * parts, 3 * parts);
+    }
+    const auto copies = static_cast<std::uint16_t>(tasks / parts);
+    const std::uint16_t before = std::exchange(goal_.copies, copies);
+    std::size_t index = 0;
+    std::erase_if(goal_.places, [&](const reshaping::place&) { return index++ % before >= copies; });
+    for (std::size_t added = 0; copies > before && added < (copies - before) * parts; ++added) {
+      add_place({static_cast<std::uint16_t>(added % parts), static_cast<std::uint16_t>(parts)});
+    }
+  }
+
+  job_record& job_;
+  cluster_view& cluster_;
+  const component_plan& component_;
+  reshaping goal_;
+};
+
+std::string describe_change(const change& one) {
+  if (one.what == change::kind::migrate) {
+    return fmt::format("migrate {}{} to {}{}", one.component, one.task ? fmt::format("/{}", *one.task) : "",
+                       one.node.empty() ? "another node" : one.node,
+                       one.protocol == change::move_protocol::rollback ? " by rollback" : "");
+  }
+  const bool splits = one.what == change::kind::split;
+  std::string named;
+  for (const options& each : one.settings.type() == options::kind::map ? one.settings.entries() : std::vector<options>{}) {
+    named += " " + each.name();
+    if (!splits) named += "=" + (each.type() == options::kind::scalar ? each.text() : each ? "..." : "");
+  }
+  if (one.what == change::kind::set) return "set " + one.component + named;
+  if (one.mode == split_mode::configuration) {
+    return splits ? fmt::format("branch from {}:{}", one.component, named) : "remove the branch of " + one.component;
+  }
+  return fmt::format("{} {} to {} {}task{}", splits ? "split" : "merge", one.component, one.tasks,
+                     splits && one.mode == split_mode::redundant ? "redundant " : "", one.tasks == 1 ? "" : "s");
+}
+
+}  // namespace
+
+result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_view cluster,
+                                   const outliner& outline) try {
+  adaptation planned{.changes = std::move(changes)};
+  std::map<std::uint16_t, reshaper> reshapers;
+  for (const change& each : planned.changes) {
+    const auto number = job.number_of(each.component);
+    if (!number) {
+      std::vector<std::string> names;
+      for (const component_plan& component : job.components) {
+        if (!component.name.empty()) names.push_back(component.name);
+      }
+      refuse_change("job '{}' has no component '{}'; {}", job.name, each.component, suggest(each.component, names));
+    }
+    if (!changes_description(each)) reshapers.try_emplace(*number, job, cluster, *number).first->second.apply(each);
+  }
+  amend(job, outline, planned);
+  for (const auto& [number, layout] : reshapers) {
+    auto goal = layout.goal();
+    if (goal && !planned.removed.contains(number)) planned.reshapings.push_back(std::move(*goal));
+  }
+  return planned;
+} catch (const job_error& cause) {
+  return failure{failure::kind::invalid, cause.what()};
+}
+
+std::string describe_changes(const std::vector<change>& changes) {
+  constexpr std::size_t longest = 300;
+  std::string words;
+  for (const change& each : changes) words += (words.empty() ? "" : "; ") + describe_change(each);
+  return words.size() <= longest ? words : words.substr(0, longest) + "...";
+}
+
+}  // namespace meander

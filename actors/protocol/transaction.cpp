@@ -1,0 +1,350 @@
+#include "actors/protocol/transaction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/protocol/amending.hpp"
+#include "actors/protocol/placement.hpp"
+#include "storage/base/codec.hpp"
+#include "storage/store.hpp"
+
+namespace meander {
+namespace {
+
+using stage = adaptation::stage;
+using verdict = adaptation_entry::outcome;
+
+constexpr std::size_t most_queued = 64;
+constexpr std::size_t most_remembered = 100;
+constexpr std::size_t longest_words = 500;
+
+bool fits_store(const job_record& job) {
+  return encode(job).size() < store::max_value_bytes * 3 / 4;
+}
+
+adaptation_entry& entry_of(job_record& job, std::uint64_t aid) {
+  return *std::ranges::find(job.history, aid, &adaptation_entry::aid);
+}
+
+adaptation_entry& add_entry(job_record& job, std::string what, const std::string& who, const std::string& why,
+                            std::int64_t wall_ms) {
+  const std::uint64_t aid = job.history.empty() ? 1 : job.history.back().aid + 1;
+  if (std::ranges::count_if(job.history, &adaptation_entry::has_ended) >= std::ptrdiff_t{most_remembered}) {
+    const auto oldest = std::ranges::find_if(job.history, &adaptation_entry::has_ended);
+    std::erase_if(job.tokens, [&](const auto& token) { return token.second == oldest->aid; });
+    job.history.erase(oldest);
+  }
+  job.history.push_back({aid, std::move(what), who.substr(0, longest_words), why.substr(0, longest_words), verdict::queued, "", wall_ms});
+  return job.history.back();
+}
+
+void conclude(job_record& job, verdict how, const std::string& detail, std::int64_t wall_ms) {
+  adaptation_entry& entry = entry_of(job, job.adapting->aid);
+  entry.state = how;
+  entry.detail = detail.substr(0, longest_words);
+  entry.took = std::chrono::milliseconds(std::max<std::int64_t>(0, wall_ms - job.adapting->began_at));
+  job.adapting.reset();
+}
+
+void remove_components(job_record& job, const std::set<std::uint16_t>& numbers) {
+  for (const std::uint16_t number : numbers) {
+    job.saved.erase(job.components[number].name);
+    job.components[number] = {};
+  }
+  while (job.components.back().name.empty()) job.components.pop_back();
+}
+
+void swap_description(job_record& job, job_description& other) {
+  std::swap(job.description, other);
+  ++job.edition;
+}
+
+/// Puts the job back as it was.
+void undo(job_record& job, verdict how, const std::string& why, std::int64_t wall_ms) {
+  std::set<std::uint16_t> grown;
+  for (std::size_t number = 0; number < job.components.size(); ++number) {
+    std::erase_if(job.components[number].tasks, [](const task_plan& task) { return task.standby; });
+    if (job.components[number].branch == job.adapting->aid) grown.insert(static_cast<std::uint16_t>(number));
+  }
+  remove_components(job, grown);
+  if (job.adapting->now == stage::growing) swap_description(job, *job.adapting->swapped);
+  conclude(job, how, why, wall_ms);
+}
+
+class transaction {
+ public:
+  transaction(job_record& job, cluster_view& cluster, std::int64_t wall_ms) : job_(job), cluster_(cluster), wall_ms_(wall_ms) {}
+
+  std::optional<failpoint> begin(const outliner& outline) {
+    const queued_adaptation next = std::move(job_.queue.front());
+    job_.queue.erase(job_.queue.begin());
+    auto planned = plan_adaptation(job_, next.changes, cluster_, outline);
+    job_.adapting = planned ? std::move(*planned) : adaptation{};
+    current().aid = next.aid;
+    current().began_at = wall_ms_;
+    entry_of(job_, next.aid).state = verdict::running;
+    if (!planned) return give_up(verdict::refused, planned.error().message);
+    if (!fits_store(job_)) return give_up(verdict::refused, "the job's description would grow too large");
+    if (current().reshapings.empty() && !current().swapped && !current().pruned && !current().amended) {
+      conclude(job_, verdict::committed, "the job was already so", wall_ms_);
+      return failpoint::adaptation_ended;
+    }
+    // A rollback must work even when the old task is too stuck to vote or to take a checkpoint.
+    const auto is_rollback = [](const change& each) {
+      return each.what == change::kind::migrate && each.protocol == change::move_protocol::rollback;
+    };
+    if (std::ranges::all_of(current().changes, is_rollback)) return commit();
+    ++job_.cue;
+    return failpoint::adaptation_begun;
+  }
+
+  std::optional<failpoint> advance() {
+    if (current().committed()) return settle();
+    if (const std::string refusal = find_refusal(); !refusal.empty()) return give_up(verdict::refused, refusal);
+    if (const std::string loss = find_loss(); !loss.empty()) return give_up(verdict::aborted, loss);
+    if (!all_tasks([&](const component_plan& component, const task_plan& task, const adaptation_report& report) {
+          if (task.standby) return report.caught_up;
+          return component.branch != current().aid || (report.first_checkpoint && covers(report.first_checkpoint->holders, task.keepers));
+        })) {
+      return std::nullopt;
+    }
+    if (current().now == stage::preparing && job_.stable_cue < job_.cue) return std::nullopt;
+    if (current().now == stage::preparing && needs_standbys()) return add_standbys();
+    if (current().now != stage::growing && !current().grown.empty()) return add_branches();
+    return commit();
+  }
+
+ private:
+  adaptation& current() { return *job_.adapting; }
+
+  failpoint give_up(verdict how, const std::string& why) {
+    undo(job_, how, why, wall_ms_);
+    return failpoint::adaptation_aborted;
+  }
+
+  /// Whether every task has heard of the adaptation, and reports what `holds` asks.
+  bool all_tasks(const auto& holds) {
+    bool all = true;
+    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+      const task_report* report = cluster_.report_of(id, task);
+      all = all && report != nullptr && report->adapting.aid == current().aid && holds(component, task, report->adapting);
+    });
+    return all;
+  }
+
+  std::string find_refusal() {
+    std::string refusal;
+    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+      const task_report* report = cluster_.report_of(id, task);
+      if (report == nullptr || !refusal.empty()) return;
+      if (report->adapting.aid == current().aid) refusal = report->adapting.refusal;
+      if (report->failed && is_on_trial(job_, component, task)) refusal = report->failed->message;
+    });
+    return refusal;
+  }
+
+  std::string find_loss() {
+    std::string loss;
+    const auto lose = [&](node_id node) { loss = fmt::format("node '{}' was lost before the commit", cluster_.name_of(node)); };
+    for (const reshaping& goal : current().reshapings) {
+      for (const reshaping::place& place : goal.places) {
+        if (place.node != 0 && cluster_.is_down(place.node)) lose(place.node);
+      }
+    }
+    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+      const task_report* report = cluster_.report_of(id, task);
+      if (is_on_trial(job_, component, task) && !is_in_place(task, cluster_)) lose(task.node);
+      if (report != nullptr && report->end) loss = "the job ended first";
+    });
+    return loss;
+  }
+
+  bool needs_standbys() {
+    return std::ranges::any_of(current().reshapings, [](const reshaping& goal) {
+      return !goal.cold && std::ranges::any_of(goal.places, [](const reshaping::place& place) { return place.node != 0; });
+    });
+  }
+
+  failpoint add_standbys() {
+    for (const reshaping& goal : current().reshapings) {
+      component_plan& component = job_.components[goal.component];
+      for (const reshaping::place& place : goal.places) {
+        if (goal.cold || place.node == 0) continue;
+        component.tasks.push_back({.serial = place.serial, .share = place.share, .standby = true});
+        if (!start_task(job_, component, component.tasks.back(), place.node, cluster_)) return lack_nodes();
+      }
+    }
+    current().now = stage::copying;
+    ++job_.cue;  // Gives the standbys of an idle job a step by which to see that they have caught up.
+    return failpoint::adaptation_copying;
+  }
+
+  failpoint add_branches() {
+    current().now = stage::growing;
+    swap_description(job_, *current().swapped);
+    for (const component_plan& grown : current().grown) {
+      const std::size_t number = job_.components.size();
+      job_.components.push_back(grown);
+      component_plan& component = job_.components.back();
+      component.branch = current().aid;
+      for (task_plan& task : component.tasks) {
+        const auto node = choose_node(job_, job_.id_of(number, task), cluster_);
+        if (!node) return give_up(verdict::refused, node.error().message);
+        if (!start_task(job_, component, task, *node, cluster_)) return lack_nodes();
+      }
+    }
+    return failpoint::adaptation_copying;
+  }
+
+  failpoint lack_nodes() { return give_up(verdict::aborted, "there are fewer nodes than the job has replicas"); }
+
+  failpoint commit() {
+    job_record committed = job_;
+    for (const reshaping& goal : current().reshapings) {
+      component_plan& component = committed.components[goal.component];
+      const std::vector<task_plan> before = std::exchange(component.tasks, {});
+      component.copies = goal.copies;
+      for (const reshaping::place& place : goal.places) {
+        const auto known = std::ranges::find(before, place.serial, &task_plan::serial);
+        component.tasks.push_back(known != before.end() ? *known : task_plan{.serial = place.serial, .share = place.share});
+        task_plan& task = component.tasks.back();
+        const bool starts = place.node != 0 && !std::exchange(task.standby, false);
+        if (starts && !start_task(committed, component, task, place.node, cluster_)) return lack_nodes();
+      }
+    }
+    record_first_checkpoints(committed);
+    job_ = std::move(committed);
+    remove_components(job_, current().removed);
+    if (current().pruned) swap_description(job_, *current().pruned);
+    current().now = stage::settling;
+    current().swapped.reset();
+    current().pruned.reset();
+    ++job_.cue;
+    note_pause();
+    return failpoint::adaptation_committed;
+  }
+
+  void record_first_checkpoints(job_record& job) {
+    for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+      if (component.branch != current().aid) return;
+      job.save(component, task, cluster_.report_of(id, task)->adapting.first_checkpoint->manifest);
+    });
+  }
+
+  std::optional<failpoint> settle() {
+    if (job_.stable_cue < job_.cue) return std::nullopt;
+    note_pause();
+    conclude(job_, verdict::committed, "", wall_ms_);
+    return failpoint::adaptation_ended;
+  }
+
+  void note_pause() {
+    adaptation_entry& entry = entry_of(job_, current().aid);
+    for_each_task(job_, [&](const task_id& id, const component_plan&, const task_plan& task) {
+      const task_report* report = cluster_.report_of(id, task);
+      if (report != nullptr && report->adapting.aid == entry.aid) entry.pause = std::max(entry.pause, report->pause);
+    });
+  }
+
+  job_record& job_;
+  cluster_view& cluster_;
+  std::int64_t wall_ms_;
+};
+
+}  // namespace
+
+result<std::uint64_t> queue_adaptation(job_record& job, const adaptation_request& request, std::int64_t wall_ms) {
+  if (const auto known = job.tokens.find(request.token); known != job.tokens.end()) return known->second;
+  if (request.changes.empty()) return failure{failure::kind::invalid, "an adaptation needs at least one change"};
+  if (job.phase != job_phase::running) return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job.name)};
+  job.queue.push_back({0, request.changes});
+  if (job.queue.size() > most_queued || !fits_store(job)) {
+    job.queue.pop_back();
+    return failure{failure::kind::conflict,
+                   fmt::format("the queue of job '{}' is full; it holds {} adaptations, or fewer large ones", job.name, most_queued)};
+  }
+  const std::uint64_t aid = add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms).aid;
+  job.queue.back().aid = aid;
+  if (request.token != 0) job.tokens[request.token] = aid;
+  return aid;
+}
+
+void queue_control_event(job_record& job, const std::string& asker, control_event event, std::int64_t wall_ms) {
+  std::string refusal;
+  for (change& each : event.changes) {
+    if (each.component.empty()) each.component = asker;
+    if (each.component != asker && !is_upstream(job, each.component, asker)) {
+      refusal = fmt::format("a component may adapt only itself and those upstream, and '{}' is neither", each.component);
+    }
+  }
+  const adaptation_request request{std::move(event.changes), "component " + asker, std::move(event.reason)};
+  if (refusal.empty()) {
+    const auto queued = queue_adaptation(job, request, wall_ms);
+    if (queued) return;
+    refusal = queued.error().message;
+  }
+  adaptation_entry& entry = add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms);
+  entry.state = verdict::refused;
+  entry.detail = refusal;
+}
+
+void note_in_history(job_record& job, std::string what, std::string why, std::int64_t wall_ms) {
+  add_entry(job, std::move(what), "the controller", why, wall_ms).state = verdict::committed;
+}
+
+result<> abort_adaptation(job_record& job, std::uint64_t aid, const std::string& why, std::int64_t wall_ms) {
+  const auto entry = std::ranges::find(job.history, aid, &adaptation_entry::aid);
+  if (entry == job.history.end()) {
+    return failure{failure::kind::missing, fmt::format("job '{}' has no adaptation {}", job.name, aid)};
+  }
+  if (entry->state == verdict::queued) {
+    std::erase_if(job.queue, [&](const queued_adaptation& each) { return each.aid == aid; });
+    entry->state = verdict::aborted;
+    entry->detail = why;
+  } else if (entry->state == verdict::running && !job.adapting->committed()) {
+    undo(job, verdict::aborted, why, wall_ms);
+  } else if (entry->state == verdict::running || entry->state == verdict::committed) {
+    return failure{failure::kind::conflict, fmt::format("adaptation {} is already committed", aid)};
+  }
+  return {};
+}
+
+void close_adaptations(job_record& job, std::int64_t wall_ms) {
+  const std::string why = job.phase == job_phase::stopping ? "the job was stopped" : "the job ended first";
+  while (!job.queue.empty()) (void)abort_adaptation(job, job.queue.back().aid, why, wall_ms);
+  if (job.adapting && !job.adapting->committed()) undo(job, verdict::aborted, why, wall_ms);
+  if (!job.adapting || job.phase == job_phase::stopping || job.phase == job_phase::failed) return;
+  // New options that no step came to name have had no effect.
+  const bool took_effect = !job.adapting->amended;
+  conclude(job, took_effect ? verdict::committed : verdict::aborted, took_effect ? "" : why, wall_ms);
+}
+
+std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& cluster, const outliner& outline,
+                                            std::int64_t wall_ms) {
+  transaction step(job, cluster, wall_ms);
+  if (job.adapting) return step.advance();
+  bool all_are_placed = true;
+  for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) { all_are_placed = all_are_placed && task.node != 0; });
+  return !job.queue.empty() && job.started() && all_are_placed ? step.begin(outline) : std::nullopt;
+}
+
+std::string describe_progress(const job_record& job, const cluster_view& cluster) {
+  if (job.adapting->now == stage::preparing) return "taking a checkpoint";
+  if (job.adapting->now == stage::growing) return "starting the branch";
+  if (job.adapting->committed()) return "committed; waiting for the next checkpoint";
+  step_number newest = job.stable;
+  step_number slowest = std::numeric_limits<step_number>::max();
+  bool restored = true;
+  for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
+    const task_report* report = cluster.report_of(id, task);
+    if (report != nullptr) newest = std::max(newest, report->step);
+    if (!task.standby) return;
+    restored = restored && report != nullptr && report->adapting.restored;
+    if (report != nullptr) slowest = std::min(slowest, report->step);
+  });
+  if (restored) return fmt::format("catching up: {} steps behind", newest - std::min(newest, slowest));
+  return "restoring the checkpoint";
+}
+
+}  // namespace meander

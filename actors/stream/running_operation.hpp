@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "actors/protocol/inbox.hpp"
+
+namespace meander {
+
+/// A component's code in one task, with the options that it runs under. Calls throw what that code throws.
+class running_operation {
+ public:
+  struct processed {
+    port_batches outputs;
+    /// What it took in, merged.
+    batch input;
+    std::vector<control_event> events;
+  };
+
+  running_operation(task_context context, std::uint16_t component) : context_(std::move(context)), number_(component) {}
+  running_operation(const running_operation&) = delete;
+  running_operation& operator=(const running_operation&) = delete;
+
+  /// Makes the operation, which must then be restored and started.
+  void make(std::shared_ptr<const job_graph> settings);
+  operation& code() { return *code_; }
+  const task_context& context() const { return context_; }
+
+  /// Throws if no operation can be made with these options.
+  void try_settings(const job_graph& settings) const;
+  /// Goes on under other options, with the state that it has.
+  void change_settings(std::shared_ptr<const job_graph> settings);
+
+  processed process(inbox::step& next, task_progress& progress);
+
+ private:
+  const graph_component& component() const { return settings_->components[number_]; }
+
+  task_context context_;
+  std::uint16_t number_;
+  std::shared_ptr<const job_graph> settings_;
+  /// The graph that made the operation, which may refer to it.
+  std::shared_ptr<const job_graph> maker_;
+  std::unique_ptr<operation> code_;
+  bool mixes_types_ = false;
+};
+
+}  // namespace meander
