@@ -35,6 +35,12 @@ void chain(const item& in, chain_state& sum, output<item>& out) {
   if (*sum % 11 == 0) sum.clear();
 }
 
+void shrink(const item& in, chain_state& sum, output<item>& out) {
+  *sum = extend_chain(*sum, in.v);
+  out.emit({*sum % 17, in.v % 64 / 2});
+  if (*sum % 5 == 0) out.emit({in.k, in.v % 64 / 4});
+}
+
 struct timers {
   void process(const item& in, chain_state& sum, output<item>&, context& at) {
     *sum = extend_chain(*sum, in.v);
@@ -118,6 +124,7 @@ std::shared_ptr<const installed_types> simulation_types(outside_world& outside) 
   registry types(installed->types);
   types.function("fan_out", fan_out);
   types.keyed("chain", &item::k, chain);
+  types.keyed("shrink", &item::k, shrink);
   types.keyed("timers", &item::k, timers{});
   types.keyed("ticker", &item::k, ticker{});
   types.sequential("number", number{});

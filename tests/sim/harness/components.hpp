@@ -28,6 +28,7 @@ struct outside_world {
 /// The built-ins, and these types, whose records have the integer fields k and v:
 ///   fan_out   0 to 3 records for each
 ///   chain     keyed; a hash of all values so far, so it notices any change of order
+///   shrink    keyed; puts out smaller values, under keys that depend on the order of its input
 ///   timers    keyed; the same, put out by event-time timers
 ///   number    sequential; counts its records
 ///   picky     rejects some records

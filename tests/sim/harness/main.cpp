@@ -21,6 +21,7 @@ struct totals {
   std::size_t trials = 0;
   std::size_t failures = 0;
   std::size_t faults = 0;
+  std::size_t adaptations = 0;
   std::size_t loud_stops = 0;
   std::vector<std::size_t> reached = std::vector<std::size_t>(all_failpoints().size());
   std::vector<std::size_t> crashed_at = reached;
@@ -29,6 +30,7 @@ struct totals {
     ++trials;
     failures += outcome.violation.empty() ? 0 : 1;
     faults += outcome.faults_struck;
+    adaptations += outcome.adaptations;
     loud_stops += outcome.stopped_loudly ? 1 : 0;
     for (std::size_t point = 0; point < reached.size(); ++point) {
       reached[point] += outcome.reached[point] ? 1 : 0;
@@ -44,8 +46,10 @@ void report(const totals& sum, double seconds) {
     fmt::print("{:<28}{:>16}{:>18}\n", each.name, sum.reached[index], sum.crashed_at[index]);
   }
   fmt::print(
-      "{} seeds in {:.1f} s, {:.1f} a second; {} faults struck; {} jobs stopped loudly on damaged data\n",
-      sum.trials, seconds, static_cast<double>(sum.trials) / seconds, sum.faults, sum.loud_stops);
+      "{} seeds in {:.1f} s, {:.1f} a second; {} faults struck; {} adaptations; {} loud stops on damaged "
+      "data\n",
+      sum.trials, seconds, static_cast<double>(sum.trials) / seconds, sum.faults, sum.adaptations,
+      sum.loud_stops);
   fmt::print("simulator: {} passed, {} failed\n", sum.trials - sum.failures, sum.failures);
 }
 

@@ -50,6 +50,14 @@ fault fault_source::next_crash() {
           .point = random_.pick(all_failpoints()).point};
 }
 
+fault fault_source::next_crash_in_adaptation() {
+  fault blow = next_crash();
+  blow.point =
+      static_cast<failpoint>(random_.between(static_cast<std::int64_t>(failpoint::adaptation_queued),
+                                             static_cast<std::int64_t>(failpoint::adaptation_ended)));
+  return blow;
+}
+
 std::string fault_source::any_node() {
   return fmt::format("n{}", random_.below(cluster_.nodes) + 1);
 }

@@ -14,6 +14,7 @@ class fault_source {
 
   fault next();
   fault next_crash();
+  fault next_crash_in_adaptation();
   bool only_kills() const { return only_kills_; }
 
  private:

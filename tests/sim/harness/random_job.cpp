@@ -27,7 +27,10 @@ random_job random_job::repeatable(dice& random) {
              R"("type": "generate", "count": {}, "rate": {}, "fields": {{{}}}, "time": "t", "max_delay": "{}ms")",
              job.records_ / share, job.rate_ / random.between(1, share), fields, random.between(0, 20))});
   }
-  for (std::int64_t left = random.between(2, 4); left > 0; --left) job.add_inner(random);
+  for (std::int64_t left = random.between(2, 4); left > 0; --left) {
+    job.add_inner(random);
+    if (random.one_in(8)) job.add_loop(random);
+  }
   job.add_sinks(random);
   return job;
 }
@@ -108,6 +111,20 @@ void random_job::add_inner(dice& random) {
   made.has_files = made.settings.find("dead_letter") != std::string::npos;
   made.settings += R"(, "input": )" + inputs;
   components_.push_back(std::move(made));
+}
+
+/// Records go round while their value, halved each time, is not small.
+void random_job::add_loop(dice& random) {
+  const std::string head = fmt::format("h{}", components_.size());
+  components_.back().consumed = true;
+  const std::string inputs = fmt::format(R"("input": ["{}", "{}_back"])", components_.back().name, head);
+  const char* type =
+      random.one_in(2) ? R"("type": "shrink")" : R"("type": "map", "fields": {"v": "v % 64 / 2"})";
+  components_.push_back(
+      {head + "_back",
+       fmt::format(R"("type": "filter", "where": "v % 3 <> 1 AND v > 2", "input": "{}")", head), true, false,
+       true});
+  components_.push_back({head, fmt::format("{}, {}", type, inputs), true});
 }
 
 void random_job::add_sinks(dice& random) {

@@ -11,7 +11,7 @@ namespace meander::test {
 /// A job named "job", apart from its layout.
 class random_job {
  public:
-  /// Repeatable sources, shuffles, fan-out, unions, windows and timers.
+  /// Repeatable sources, shuffles, fan-out, unions, windows, timers and cycles.
   static random_job repeatable(dice& random);
   /// Live sources, and perhaps a repeatable one, into one `tally`.
   static random_job live(dice& random);
@@ -39,6 +39,7 @@ class random_job {
 
   explicit random_job(dice& random);
   void add_inner(dice& random);
+  void add_loop(dice& random);
   void add_sinks(dice& random);
   std::string new_output(dice& random, const std::string& name);
   job_description describe(const std::string& settings, const std::vector<std::string>& layouts) const;

@@ -10,7 +10,9 @@
 
 #include <meander/json.hpp>
 
+#include "actors/protocol/reshaping.hpp"
 #include "tests/sim/harness/components.hpp"
+#include "tests/sim/harness/random_changes.hpp"
 #include "tests/sim/harness/random_faults.hpp"
 #include "tests/sim/harness/random_job.hpp"
 #include "tests/support/tables.hpp"
@@ -42,6 +44,10 @@ std::string summarise(const result<cluster_status>& shown) {
     for (const task_status& task : component.tasks) {
       text += fmt::format(" {}@{}+{}:{}", component.name, task.node, task.restarts, task.counts.in);
     }
+  }
+  for (const adaptation_entry& entry : job->history) {
+    text +=
+        fmt::format("\n  {} {}: {} {}", entry.aid, entry.what, static_cast<int>(entry.state), entry.detail);
   }
   return text;
 }
@@ -102,7 +108,7 @@ class trial {
         return machine->running() != nullptr && machine->running()->post().node() == where.node;
       });
       const std::string task =
-          fmt::format(" {}/{}{}", where.task.component, where.task.index, where.instance != 0 ? "'" : "");
+          fmt::format(" {}/{}{}", where.task.component, where.task.serial, where.instance != 0 ? "'" : "");
       return fmt::format("{} {}{}", owner == cluster_->machines().end() ? "gone" : (*owner)->name(),
                          roles.at(static_cast<std::size_t>(where.role)), where.task.job != 0 ? task : "");
     };
@@ -120,8 +126,11 @@ class trial {
     submit(submit_mode::create);
     watch_output();
 
+    const bool adapts = !faults.only_kills() && !random_.one_in(3);
     for (std::int64_t left = with_faults_ ? random_.between(1, 6) : 0; left > 0; --left) {
-      cluster_->run_for(random_.between(0ms, random_.one_in(4) ? 900ms : 150ms));
+      cluster_->run_for(random_.between(0ms, random_.one_in(4) && !adapts ? 900ms : 100ms));
+      if (adapts) adapt(faults);
+      if (adapts && random_.one_in(2)) continue;
       if (faults.only_kills() || !random_.one_in(8)) {
         strike(faults.next());
       } else if (random_.one_in(2)) {
@@ -146,6 +155,12 @@ class trial {
     read_output();
     promise(history_.empty(), history_);
     if (faults.only_kills()) check_restarts(*last);
+    for (const adaptation_entry& entry : last->history) {
+      promise(entry.has_ended() || outcome_.stopped_loudly,
+              fmt::format("adaptation {} never ended", entry.aid));
+      promise(entry.why.find("outvoted") == std::string::npos, "a sound copy was outvoted");
+      if (entry.state == adaptation_entry::outcome::committed && entry.detail.empty()) ++outcome_.adaptations;
+    }
     return *last;
   }
 
@@ -158,11 +173,28 @@ class trial {
     corrupted_ = corrupted_ || (blow.what == fault::kind::disk && blow.disk == disk_fault::corrupt);
   }
 
+  void adapt(fault_source& faults) {
+    const auto shown = cluster_->status();
+    if (!shown || shown->job("job") == nullptr) return;
+    if (random_.one_in(3)) strike(faults.next_crash_in_adaptation());
+    if (random_.one_in(10)) {
+      const std::string node = random_.pick(shown->nodes).name;
+      tell("drain " + node);
+      (void)cluster_->drain(node, random_.one_in(3) ? drain_order::undrain : drain_order::drain);
+      return;
+    }
+    const auto changes = random_changes(random_, *shown->job("job"), settings_.nodes);
+    tell(describe_changes(changes));
+    const auto aid = cluster_->adapt("job", {changes, "a trial"});
+    cluster_->run_for(random_.between(0ms, 15ms));
+    if (aid && random_.one_in(10)) (void)cluster_->abort_adaptation("job", *aid);
+  }
+
   /// A client cannot know whether a request without an answer took effect, so it asks again.
-  void submit(submit_mode mode) {
+  void submit(submit_mode mode, const std::vector<std::string>& branches = {}) {
     const job_description description = job_.laid_out(random_, settings_.nodes, replicas_);
     for (const instant deadline = cluster_->time().now() + 2 * recovery_bound;; cluster_->run_for(50ms)) {
-      const auto receipt = cluster_->submit(description, {mode});
+      const auto receipt = cluster_->submit(description, {mode, branches});
       if (receipt || receipt.error().message.find("already running") != std::string::npos) break;
       promise(receipt.failed_as(failure::kind::unavailable) && cluster_->time().now() < deadline,
               "the job was not accepted: " + receipt.error().message);
@@ -190,7 +222,11 @@ class trial {
     }
     const auto last = cluster_->await_end("job", recovery_bound);
     promise(last.has_value(), "the job did not stop");
-    if (last->state == job_state::stopped) submit(submit_mode::resume);
+    std::vector<std::string> branches;
+    for (const component_status& component : last->components) {
+      if (component.name.starts_with("b_")) branches.push_back(component.name);
+    }
+    if (last->state == job_state::stopped) submit(submit_mode::resume, branches);
   }
 
   /// Reads the output files again and again, as a user might. Whatever was once seen must stay true.
@@ -223,7 +259,7 @@ class trial {
               fmt::format("{} differs from the plain run's:\n{}\nagainst\n{}", path,
                           output_[path].substr(0, 1500), wanted.substr(0, 1500)));
     }
-    for (std::size_t index = 0; index < last.components.size() && !outcome_.stopped_loudly; ++index) {
+    for (std::size_t index = 0; index < expected->components.size() && !outcome_.stopped_loudly; ++index) {
       const auto figures = [&](const job_status& job) {
         const record_counts total = job.components[index].total();
         return std::tuple(total.in, total.out, total.rejected, total.late, total.digest);

@@ -12,6 +12,8 @@ struct trial_outcome {
   std::string violation;
   std::uint64_t fingerprint = 0;
   std::size_t faults_struck = 0;
+  /// Those that changed the job.
+  std::size_t adaptations = 0;
   /// The job failed on damaged data, as it may.
   bool stopped_loudly = false;
   failpoint_set reached;
