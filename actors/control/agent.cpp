@@ -62,6 +62,10 @@ void agent::follow_roster(const msg::roster& roster) {
   if (roster.term < identity_.term || (identity_.cluster != 0 && roster.cluster != identity_.cluster)) return;
   if (roster_ && std::tie(roster.term, roster.edition) <= std::tie(roster_->term, roster_->edition)) return;
   roster_ = roster;
+  // A peer that is no member yet may know no address but ours.
+  for (const auto& [peer, name] : peers_) {
+    if (std::ranges::count(roster.members, peer, &node_card::id) == 0) send({peer, role::agent}, roster);
+  }
   join_cluster(roster.cluster, roster.term);
   update_connections();
 

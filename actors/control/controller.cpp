@@ -44,6 +44,7 @@ void controller::receive(const address& from, message& content) {
 
 void controller::follow_election(const msg::election& outcome) {
   cluster_ = outcome.cluster;
+  lease_trouble_ = outcome.failed ? outcome.failed->message : "";
   if (ledger_ && ledger_->term() == outcome.term) return;
   ledger_.reset();
   roster_edition_ = 0;

@@ -69,7 +69,9 @@ class controller final : public actor {
   /// Present while this node is elected.
   std::optional<ledger> ledger_;
   std::uint64_t roster_edition_ = 0;
+  /// Why the last write to the ledger failed, and the last renewal of the lease.
   std::string store_trouble_;
+  std::string lease_trouble_;
   instant retry_store_at_ = instant::min();
 
   std::set<std::string> submitted_;

@@ -67,7 +67,8 @@ void controller::serve(msg::request request) {
 
 cluster_status controller::status() const {
   const cluster_view cluster = view();
-  cluster_status shown{.controller = settings_.card.name, .store_trouble = store_trouble_};
+  cluster_status shown{.controller = settings_.card.name,
+                       .store_trouble = store_trouble_.empty() ? lease_trouble_ : store_trouble_};
   for (const auto& [id, node] : cluster.nodes) {
     shown.nodes.push_back({node.card.name, cluster.is_up(id), node.card.address, node.card.labels,
                            node.report != nullptr ? node.report->disk_trouble : "", node.draining});
@@ -136,6 +137,7 @@ result<> controller::end_job(const std::string& name, job_phase wanted) {
   if (wanted == job_phase::stopping ? job->phase != job_phase::running : !job->keeps_state()) return {};
   if (job->active()) note_counts(*job, view());
   job->phase = wanted;
+  job->reason.clear();
   close_adaptations(*job, wall_ms());
   if (wanted == job_phase::cancelled) job->saved.clear();
   return commit(std::move(*job));

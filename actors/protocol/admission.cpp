@@ -25,6 +25,17 @@ const component_plan* find_component(const job_record& job, const std::string& n
   return number ? &job.components[*number] : nullptr;
 }
 
+bool is_filter(const job_record& job) {
+  const auto reads_standard_input = [](const component_plan& each) {
+    return std::ranges::count(each.reads, "-") > 0;
+  };
+  const auto writes_no_file = [](const component_plan& each) {
+    return std::ranges::count(each.writes, "-") == std::ssize(each.writes);
+  };
+  return std::ranges::any_of(job.components, reads_standard_input) &&
+         std::ranges::all_of(job.components, writes_no_file);
+}
+
 result<> check_dropped(const job_record& earlier, const std::vector<std::string>& dropped) {
   std::vector<std::string> known;
   for (const auto& [name, saved] : earlier.saved) known.push_back(name);
@@ -177,7 +188,8 @@ result<admission> admit(job_record outline, const submit_options& how, const job
 
   switch (how.mode) {
     case submit_mode::create:
-      if (!has_state) break;
+      // A job that never got as far as its first step has nothing to lose.
+      if (!has_state || earlier->stable == 0) break;
       return refuse(
           fmt::format("a job named '{}' has saved state; go on from it with --resume, or discard it with "
                       "`meander cancel`",
@@ -189,6 +201,8 @@ result<admission> admit(job_record outline, const submit_options& how, const job
       break;
     case submit_mode::rerun:
     case submit_mode::resume:
+      // A filter in a shell pipeline has new input each time, and no output to keep.
+      if (finished && is_filter(outline)) break;
       if (finished && same) return accept(*earlier, outcome::already_finished);
       if (finished) {
         return refuse(
@@ -201,7 +215,6 @@ result<admission> admit(job_record outline, const submit_options& how, const job
       }
       if (!has_state) break;
       if (same) return restart(*earlier);
-      // A job that never got as far as its first step has nothing to lose.
       outline.inherited = earlier->inherited;
       if (earlier->stable == 0) break;
       return refuse(

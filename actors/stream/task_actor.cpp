@@ -16,7 +16,8 @@ namespace {
 constexpr duration counts_interval = std::chrono::milliseconds(100);
 
 auto decisive_part(const task_report& report) {
-  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.adapting, report.outvoted, report.failed);
+  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.adapting,
+                  report.outvoted, report.failed);
 }
 
 }  // namespace
@@ -25,7 +26,7 @@ task_actor::task_actor(task_setup setup)
     : actor(setup.node.post, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
   report_ = {.id = self().task, .attempt = plan().task(self().task).attempt, .step = plan().stable};
   if (!is_copy()) publisher_.emplace(setup_, *this);
- if (plan().adapting && plan().adapting->committed()) moved_at_ = now();
+  if (plan().adapting && plan().adapting->committed()) moved_at_ = now();
 }
 
 void task_actor::open_log(origin_log::adopter adopt) {
@@ -46,7 +47,8 @@ bool task_actor::log_is_over(double share_of_bound) const {
 std::shared_ptr<const job_graph> task_actor::switch_settings(const step_header& header) {
   if (header.settings_aid <= settings_aid_) return nullptr;
   // No step names an adaptation before every task has voted on it.
-  if (!setup_.amended) throw unavailable("it has not heard of the options for step " + std::to_string(header.step));
+  if (!setup_.amended)
+    throw unavailable("it has not heard of the options for step " + std::to_string(header.step));
   settings_aid_ = header.settings_aid;
   reach(failpoint::adaptation_applied);
   return std::exchange(settings_, setup_.amended);
@@ -58,16 +60,18 @@ void task_actor::publish(position output) {
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
   measure_pause(output.header);
- show_to_taps(on_port(output.outputs, port::main));
+  show_to_taps(on_port(output.outputs, port::main));
   publisher_->put(std::move(output));
   reach(failpoint::task_published);
 }
 
-void task_actor::take_checkpoint(const step_header& header, operation* state, std::string progress, std::vector<control_event> events) {
+void task_actor::take_checkpoint(const step_header& header, operation* state, std::string progress,
+                                 std::vector<control_event> events) {
   if (is_copy()) return;
   checkpointer_.begin(header.step);
   if (state != nullptr) state->save(checkpointer_);
-  checkpointer_.finish(std::move(progress), {.cue = header.cue, .settings_aid = header.settings_aid, .events = std::move(events)});
+  checkpointer_.finish(std::move(progress),
+                       {.cue = header.cue, .settings_aid = header.settings_aid, .events = std::move(events)});
 }
 
 void task_actor::fail(failure cause) {
@@ -82,7 +86,7 @@ void task_actor::receive(const address& from, message& content) {
   try {
     handle_message(from, content);
     if (restored_ && !is_copy()) vote();
- if (restored_ && !report_.failed) advance();
+    if (restored_ && !report_.failed) advance();
     if (log_) watch_log();
   } catch (...) {
     fail(setup_.current_failure());
@@ -99,8 +103,8 @@ void task_actor::handle_message(const address& from, message& content) {
         // Only a copy can fall behind the stable step, and its task is about to retire it.
         if (news.job->stable > report_.step) return;
         setup_.plan = news.job;
- setup_.graph = news.graph;
- setup_.amended = news.amended;
+        setup_.graph = news.graph;
+        setup_.amended = news.amended;
         follow_plan();
       },
       [&](const msg::resync& news) {
@@ -219,10 +223,13 @@ void task_actor::watch_log() {
 void task_actor::report() {
   report_.checkpoints = checkpointer_.complete();
   report_.checkpoints.erase(report_.checkpoints.upper_bound(vouches_through()), report_.checkpoints.end());
-  if (auto first = report_.checkpoints.extract(0)) report_.adapting.first_checkpoint = std::move(first.mapped());
+  if (auto first = report_.checkpoints.extract(0))
+    report_.adapting.first_checkpoint = std::move(first.mapped());
   if (reported_ && decisive_part(*reported_) == decisive_part(report_)) {
     if (reported_->step == report_.step) return;
-    if (now() < reported_at_ + counts_interval) return wake_at(reported_at_ + counts_interval);
+    // A young task reports often, so that a job that fails early still shows what it had read.
+    const instant due = reported_at_ + std::min(counts_interval, (reported_at_ - started_at_) / 16);
+    if (now() < due) return wake_at(due);
   }
   reported_ = report_;
   reported_at_ = now();

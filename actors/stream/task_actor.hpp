@@ -56,7 +56,8 @@ class task_actor : public actor {
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   /// `state` may be null.
-  void take_checkpoint(const step_header& header, operation* state, std::string progress, std::vector<control_event> events = {});
+  void take_checkpoint(const step_header& header, operation* state, std::string progress,
+                       std::vector<control_event> events = {});
   void fail(failure cause);
 
   /// Sent to the node's agent soon after it changes.
@@ -95,7 +96,8 @@ class task_actor : public actor {
   std::optional<instant> moved_at_;
 
   std::optional<task_report> reported_;
-  instant reported_at_{0};
+  instant started_at_ = now();
+  instant reported_at_ = started_at_;
 };
 
 }  // namespace meander
