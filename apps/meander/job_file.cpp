@@ -17,12 +17,12 @@ namespace {
 using job_file_parts::text_origin;
 
 /// Reads one byte more than a job file may have, so that an endless input is refused too.
-std::string read_bounded(const std::string& path) {
+std::string read_bounded(const std::string& path, const std::string& noun) {
   const auto unreadable = [&] {
     return job_error(path + ": " +
                      (errno == EISDIR
-                          ? "this is a folder, not a job file"
-                          : "cannot read the job file: " + std::generic_category().message(errno)));
+                          ? "this is a folder, not a " + noun
+                          : "cannot read the " + noun + ": " + std::generic_category().message(errno)));
   };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> in(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!in) throw unreadable();
@@ -107,7 +107,7 @@ void apply_override(options& root, const std::string& argument) {
 }  // namespace
 
 job_description read_job_file(const std::string& path, const std::vector<std::string>& overrides) {
-  const std::string bytes = read_bounded(path);
+  const std::string bytes = read_bounded(path, "job file");
   return parse_job(bytes, path, folder_of(path), overrides);
 }
 
@@ -122,6 +122,32 @@ job_description parse_job(std::string_view bytes, const std::string& name, std::
   if (root.type() != options::kind::map) root.fail("a job is a map with the keys 'job' and 'components'");
   for (const std::string& argument : overrides) apply_override(root, argument);
   return {.root = std::move(root), .folder = std::move(folder)};
+}
+
+options parse_assignments(const std::vector<std::string>& assignments) {
+  options settings = options::map();
+  for (const std::string& argument : assignments) {
+    const std::string text = job_file_parts::decode_text(argument, {.name = "set", .has_lines = false});
+    const std::size_t equals = text.find('=');
+    const std::string key = text.substr(0, equals);
+    const text_origin origin{.name = "set " + key, .has_lines = false};
+    const std::vector<std::string> keys = split_at_dots(key);
+    if (equals == std::string::npos || std::ranges::count(keys, "") > 0 ||
+        keys.size() >= job_file_parts::max_depth) {
+      origin.fail(1, "expected KEY=VALUE, as in rate=5000");
+    }
+    settings.set(key, parse_override_value(text.substr(equals + 1), origin));
+  }
+  return settings;
+}
+
+yaml_file read_yaml_file(const std::string& path, const std::string& noun) {
+  const text_origin origin{.name = path};
+  const std::string bytes = read_bounded(path, noun);
+  if (bytes.size() > max_job_file_bytes) origin.fail(1, "a " + noun + " has at most 1 MiB");
+  options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
+  if (!root) origin.fail(1, "the " + noun + " is empty");
+  return {.root = std::move(root), .folder = folder_of(path)};
 }
 
 }  // namespace meander

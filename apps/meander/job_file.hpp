@@ -21,4 +21,16 @@ job_description read_job_file(const std::string& path, const std::vector<std::st
 job_description parse_job(std::string_view bytes, const std::string& name, std::string folder,
                           const std::vector<std::string>& overrides = {});
 
+/// KEY=VALUE pairs, with values as for --set, as a map. Dotted keys stay whole, and an empty value is absent.
+options parse_assignments(const std::vector<std::string>& assignments);
+
+/// Another file in the YAML of job files, and the folder of its relative paths.
+struct yaml_file {
+  options root;
+  std::string folder;
+};
+
+/// `noun`, such as "branch file", is for messages. An empty file is refused.
+yaml_file read_yaml_file(const std::string& path, const std::string& noun);
+
 }  // namespace meander

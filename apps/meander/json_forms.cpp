@@ -3,21 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
-
-#include <meander/error.hpp>
 
 #include "apps/meander/job_file.hpp"
+#include "apps/meander/json_parts.hpp"
 #include "apps/meander/reports.hpp"
 
 namespace meander {
+
+using namespace json_parts;
+
 namespace {
-
-using json = nlohmann::ordered_json;
-using names = std::vector<std::string>;
-
-constexpr int max_json_depth = 64;
 
 // In the order of their enums.
 const names failure_kinds{"unavailable", "damaged", "missing", "conflict", "invalid"};
@@ -31,45 +26,6 @@ names job_states() {
     states.push_back(to_string(static_cast<job_state>(i)));
   }
   return states;
-}
-
-const std::string& name_of(auto choice, const names& choices) {
-  return choices.at(static_cast<std::size_t>(choice));
-}
-
-std::size_t index_of(const std::string& name, const names& choices, const std::string& what) {
-  const auto found = std::ranges::find(choices, name);
-  if (found == choices.end())
-    throw job_error("unknown " + what + " '" + name + "'; " + suggest(name, choices));
-  return static_cast<std::size_t>(found - choices.begin());
-}
-
-template <class Enum>
-Enum choice_in(const json& object, const char* member, const names& choices) {
-  return static_cast<Enum>(index_of(object.at(member).get<std::string>(), choices, member));
-}
-
-std::string line_of(const json& content) {
-  return content.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
-}
-
-json parse(std::string_view text) {
-  return json::parse(text, [](int depth, json::parse_event_t, json&) {
-    if (depth > max_json_depth) throw job_error("the JSON is nested too deeply");
-    return true;
-  });
-}
-
-template <class T>
-result<T> read(std::string_view text, T (*convert)(const json&)) {
-  try {
-    return convert(parse(text));
-  } catch (const json::exception& error) {
-    const std::string cause = error.what();  // It starts with the library's code for it, in brackets.
-    return failure{failure::kind::invalid, "wrong JSON:" + cause.substr(cause.find(']') + 1)};
-  } catch (const job_error& error) {
-    return failure{failure::kind::invalid, error.what()};
-  }
 }
 
 void add_counts(json& to, const record_counts& counts) {
@@ -102,6 +58,7 @@ json form_of(const component_status& component) {
   form["operation"] = component.operation;
   form["sink"] = component.sink;
   add_counts(form, component.total());
+  form["copies"] = component.copies;
   json& tasks = form["tasks"] = json::array();
   for (const task_status& task : component.tasks) {
     json& entry = tasks.emplace_back();
@@ -116,7 +73,8 @@ component_status component_from(const json& from) {
   component_status component{.name = from.at("name"),
                              .type = from.at("type"),
                              .operation = from.at("operation"),
-                             .sink = from.at("sink")};
+                             .sink = from.at("sink"),
+                             .copies = std::max<std::uint16_t>(from.at("copies"), 1)};
   for (const json& task : from.at("tasks")) {
     component.tasks.push_back(
         {.node = task.at("node"), .restarts = task.at("restarts"), .counts = counts_from(task)});
@@ -138,6 +96,8 @@ json form_of(const job_status& job) {
   form["single_points_of_failure"] = job.single_points_of_failure;
   json& components = form["components"] = json::array();
   for (const component_status& component : job.components) components.push_back(form_of(component));
+  json& history = form["history"] = json::array();
+  for (const adaptation_entry& entry : job.history) history.push_back(entry_form(entry));
   return form;
 }
 
@@ -153,16 +113,18 @@ job_status job_from(const json& from) {
                  .stable_step = from.at("stable_step"),
                  .single_points_of_failure = from.at("single_points_of_failure").get<names>()};
   for (const json& component : from.at("components")) job.components.push_back(component_from(component));
+  for (const json& entry : from.at("history")) job.history.push_back(entry_from(entry));
   return job;
 }
 
 json form_of(const node_status& node) {
   json form;
   form["name"] = node.name;
-  form["state"] = node.up ? "up" : "down";
+  form["state"] = state_of(node);
   form["address"] = node.address;
   form["labels"] = node.labels;
   if (!node.trouble.empty()) form["trouble"] = node.trouble;
+  if (node.draining) form["drain"] = {{"remaining", node.remaining}, {"stuck", node.stuck}};
   return form;
 }
 
@@ -171,54 +133,25 @@ cluster_status cluster_from(const json& from) {
                          .store_trouble = from.value("store_trouble", ""),
                          .single_points_of_failure = from.at("single_points_of_failure").get<names>()};
   for (const json& node : from.at("nodes")) {
+    const json drain = node.value("drain", json::object());
     cluster.nodes.push_back({.name = node.at("name"),
                              .up = node.at("state").get<std::string>() != "down",
                              .address = node.at("address"),
                              .labels = node.at("labels").get<std::map<std::string, std::string>>(),
-                             .trouble = node.value("trouble", "")});
+                             .trouble = node.value("trouble", ""),
+                             .draining = node.contains("drain"),
+                             .remaining = drain.value("remaining", names()),
+                             .stuck = drain.value("stuck", names())});
   }
   for (const json& job : from.at("jobs")) cluster.jobs.push_back(job_from(job));
   return cluster;
-}
-
-json form_of(const options& part) {
-  json form;
-  form["place"] = part.place();
-  if (part.type() == options::kind::scalar) {
-    form["text"] = part.text();
-  } else if (part.type() == options::kind::list) {
-    json& items = form["list"] = json::array();
-    for (const options& item : part.items()) items.push_back(form_of(item));
-  } else if (part.type() == options::kind::map) {
-    json& entries = form["map"] = json::object();
-    for (const options& entry : part.entries()) entries[entry.name()] = form_of(entry);
-  }
-  return form;
-}
-
-options options_from(const json& from) {
-  options part;
-  if (from.contains("text")) {
-    part = options::scalar(from.at("text"));
-  } else if (from.contains("list")) {
-    std::vector<options> items;
-    for (const json& item : from.at("list")) items.push_back(options_from(item));
-    part = options::list(std::move(items));
-  } else if (from.contains("map")) {
-    part = options::map();
-    for (const auto& entry : from.at("map").items()) part.set(entry.key(), options_from(entry.value()));
-  }
-  part.placed_at(from.value("place", ""));
-  return part;
 }
 
 submit_request request_from(const json& from) {
   if (!from.is_object() || from.contains("text") == from.contains("tree")) {
     throw job_error("a submission is an object with the job as either 'text' or 'tree'");
   }
-  for (const auto& member : from.items()) {
-    index_of(member.key(), {"text", "tree", "file", "folder", "sets", "mode", "drop_state"}, "member");
-  }
+  allow_members(from, {"text", "tree", "file", "folder", "sets", "mode", "drop_state"});
   std::string folder = from.value("folder", "");
   if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
     throw job_error("'folder' must be the absolute path against which the job's paths are resolved");
@@ -251,6 +184,10 @@ std::string json_text(const cluster_status& cluster) {
   return line_of(form);
 }
 
+std::string json_text(const node_status& node) {
+  return line_of(form_of(node));
+}
+
 std::string json_text(const job_status& job) {
   return line_of(form_of(job));
 }
@@ -258,7 +195,7 @@ std::string json_text(const job_status& job) {
 std::string json_text(const submit_receipt& receipt) {
   json form;
   form["job"] = receipt.job;
-  form["outcome"] = name_of(receipt.what, outcomes);
+  form["outcome"] = name_among(receipt.what, outcomes);
   form["replicas"] = receipt.replicas;
   form["from_step"] = receipt.from_step;
   return line_of(form);
@@ -274,7 +211,7 @@ std::string json_text(const job_graph& graph) {
     json& entry = form["components"].emplace_back();
     entry["name"] = component.name;
     entry["type"] = component.type;
-    entry["operation"] = name_of(component.blueprint.structure, structures);
+    entry["operation"] = name_among(component.blueprint.structure, structures);
     entry["tasks"] = component.tasks;
     json& inputs = entry["inputs"] = json::array();
     for (const graph_input& input : component.inputs)
@@ -285,16 +222,16 @@ std::string json_text(const job_graph& graph) {
 
 std::string json_text(const failure& cause) {
   json form;
-  form["error"]["kind"] = name_of(cause.what, failure_kinds);
+  form["error"]["kind"] = name_among(cause.what, failure_kinds);
   form["error"]["message"] = cause.message;
   return line_of(form);
 }
 
 result<std::string> json_text(const submit_request& request) {
   json form;
-  form["tree"] = form_of(request.job.root);
+  form["tree"] = options_form(request.job.root);
   form["folder"] = request.job.folder;
-  form["mode"] = name_of(request.how.mode, submit_modes);
+  form["mode"] = name_among(request.how.mode, submit_modes);
   form["drop_state"] = request.how.drop_state;
   try {
     return form.dump();
@@ -315,15 +252,15 @@ std::string json_text(const tap_notice& notice) {
 }
 
 result<cluster_status> read_cluster_status(std::string_view text) {
-  return read(text, cluster_from);
+  return read_json(text, cluster_from);
 }
 
 result<submit_request> read_submit_request(std::string_view text) {
-  return read(text, request_from);
+  return read_json(text, request_from);
 }
 
 result<submit_receipt> read_submit_receipt(std::string_view text) {
-  return read<submit_receipt>(text, [](const json& from) {
+  return read_json<submit_receipt>(text, [](const json& from) {
     return submit_receipt{.job = from.at("job"),
                           .what = choice_in<submit_receipt::outcome>(from, "outcome", outcomes),
                           .replicas = from.at("replicas"),
@@ -332,7 +269,7 @@ result<submit_receipt> read_submit_receipt(std::string_view text) {
 }
 
 std::optional<failure> read_failure(std::string_view text) {
-  const auto cause = read<std::optional<failure>>(text, [](const json& from) {
+  const auto cause = read_json<std::optional<failure>>(text, [](const json& from) {
     const json& error = from.at("error");
     return std::optional(
         failure{choice_in<failure::kind>(error, "kind", failure_kinds), error.at("message")});
@@ -341,7 +278,7 @@ std::optional<failure> read_failure(std::string_view text) {
 }
 
 result<tap_notice> read_tap_notice(std::string_view text) {
-  return read<tap_notice>(text, [](const json& from) { return tap_notice{from.at(0), from.at(1)}; });
+  return read_json<tap_notice>(text, [](const json& from) { return tap_notice{from.at(0), from.at(1)}; });
 }
 
 }  // namespace meander

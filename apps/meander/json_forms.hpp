@@ -20,6 +20,7 @@ struct submit_request {
 };
 
 std::string json_text(const cluster_status& cluster);
+std::string json_text(const node_status& node);
 std::string json_text(const job_status& job);
 std::string json_text(const submit_receipt& receipt);
 std::string json_text(const job_graph& graph);

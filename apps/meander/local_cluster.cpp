@@ -64,8 +64,9 @@ result<std::unique_ptr<local_cluster>> local_cluster::start(local_cluster_plan p
 }
 
 local_cluster::~local_cluster() {
+  // Not SIGTERM, on which the nodes would drain into each other.
   for (member& each : members_) {
-    if (each.process) each.process->signal(SIGTERM);
+    if (each.process) each.process->signal(SIGINT);
   }
   // Whichever is left is killed by its own destructor.
   const auto deadline = steady::now() + 1s;

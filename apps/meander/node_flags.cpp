@@ -107,6 +107,8 @@ parameters node_flags() {
       {"files", "DIR", "Let jobs use the files under this folder (default: none)", /*repeats=*/true},
       {"label", "K=V", "A label that components can require", /*repeats=*/true},
       {"heartbeat-timeout", "DURATION", "How long a silent node is taken to be alive (default: 2s)"},
+      {"drain-timeout", "DURATION",
+       "How long SIGTERM waits for tasks to move away; 0s for not at all (default: 30s)"},
       {"allow-faults", "", "Obey `meander fault`, which can kill this node and damage its data"},
       log_level_flag("info"),
       // For local_cluster.
@@ -131,6 +133,10 @@ node_setup read_node_setup(const arguments& given) {
                     .await_submit = given.on("await-submit"),
                     .heartbeat_timeout = setup.links.heartbeat_timeout};
   if (given.has("join")) setup.settings.join = given.text("join");
+  if (const options timeout = given["drain-timeout"]) {
+    setup.drain_timeout = timeout.duration();
+    if (setup.drain_timeout > 24h) timeout.fail("expected at most 24h");
+  }
   return setup;
 }
 

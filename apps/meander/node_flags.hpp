@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,7 @@ struct node_setup {
   http_settings http;
   std::optional<etcd_settings> etcd;
   bool allow_faults = false;
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(30);
 };
 
 /// Every flag that a config file may give too.

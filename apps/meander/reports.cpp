@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <ctime>
 
 #include "apps/meander/terminal.hpp"
 
@@ -27,10 +28,45 @@ std::string node_table(const cluster_status& cluster) {
     for (const auto& [key, value] : node.labels) labels.push_back(fmt::format("{}={}", key, value));
     std::vector<std::string> notes;
     if (node.name == cluster.controller) notes.emplace_back("controller");
+    if (node.draining && node.remaining.empty() && node.stuck.empty()) notes.emplace_back("drained");
     if (!node.trouble.empty()) notes.push_back(node.trouble);
-    table.add({node.name, node.up ? "up" : "down", node.address, joined(labels, ","), joined(notes, "; ")});
+    table.add({node.name, state_of(node), node.address, joined(labels, ","), joined(notes, "; ")});
   }
   return table.text();
+}
+
+std::string span_text(std::chrono::duration<double, std::milli> time) {
+  if (time.count() >= 1000) return fmt::format("{:.2f} s", time.count() / 1000);
+  return fmt::format("{:.3g} ms", time.count());
+}
+
+std::string utc_text(std::int64_t ms_since_1970) {
+  const std::time_t seconds = ms_since_1970 / 1000;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::gmtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%FT%TZ", &parts);
+  return text.data();
+}
+
+/// A job that is over for good, or has made no checkpoint yet, has no copies to miss.
+std::string steps_text(const job_status& job) {
+  const bool needs_copies =
+      job.state != job_state::finished && job.state != job_state::cancelled && job.stable_step > 0;
+  return fmt::format("Step {}, stable step {}, replicas {}{}\n", job.step, job.stable_step, job.replicas,
+                     needs_copies ? fmt::format(", copies {}", job.copies) : "");
+}
+
+std::string adapting_text(const job_status& job) {
+  std::string text;
+  for (const component_status& component : job.components) {
+    if (component.copies == 1) continue;
+    text += fmt::format("{}: {} copies of each task, listed side by side; {}\n", printable(component.name),
+                        component.copies, component.copies == 2 ? "the first result wins" : "they vote");
+  }
+  for (const adaptation_entry& entry : job.history) {
+    if (!entry.has_ended()) text += "Under way: " + describe(entry) + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -38,6 +74,16 @@ std::string node_table(const cluster_status& cluster) {
 std::string to_string(job_state state) {
   constexpr std::array names{"running", "waiting", "stopped", "finished", "failed", "cancelled"};
   return names.at(static_cast<std::size_t>(state));
+}
+
+std::string to_string(adaptation_entry::outcome state) {
+  constexpr std::array names{"queued", "running", "committed", "refused", "aborted"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+std::string state_of(const node_status& node) {
+  if (!node.up) return "down";
+  return node.draining ? "draining" : "up";
 }
 
 std::string describe(const submit_receipt& receipt) {
@@ -111,13 +157,42 @@ std::string job_report(const job_status& job) {
                  grouped(task.counts.rejected), grouped(task.counts.late)});
     }
   }
-  return fmt::format("Job {}: {}\nStep {}, stable step {}, replicas {}, copies {}\n", printable(job.name),
-                     state_and_reason(job), job.step, job.stable_step, job.replicas, job.copies) +
-         table.text() + loss_report(job) + weak_points(job.single_points_of_failure);
+  return fmt::format("Job {}: {}\n", printable(job.name), state_and_reason(job)) + steps_text(job) +
+         table.text() + adapting_text(job) + loss_report(job) + weak_points(job.single_points_of_failure);
+}
+
+std::string describe(const adaptation_entry& entry) {
+  std::string text = fmt::format("adaptation {}, {}: {}", entry.aid, entry.what, to_string(entry.state));
+  if (entry.state == adaptation_entry::outcome::committed) {
+    text += fmt::format(" in {}, with a pause of {}", span_text(entry.took), span_text(entry.pause));
+  }
+  return printable(entry.detail.empty() ? text : text + ": " + entry.detail);
+}
+
+std::string history_report(const job_status& job) {
+  if (job.history.empty()) return printable(job.name) + " has had no adaptations.\n";
+  text_table table("rlllrr");
+  table.add({"AID", "ASKED", "WHAT", "OUTCOME", "DURATION", "PAUSE", "WHO", "WHY", "DETAIL"});
+  for (const adaptation_entry& entry : job.history) {
+    const bool ran = entry.has_ended() && entry.state != adaptation_entry::outcome::refused;
+    table.add({std::to_string(entry.aid), utc_text(entry.asked_at), entry.what, to_string(entry.state),
+               ran ? span_text(entry.took) : "-", ran ? span_text(entry.pause) : "-", entry.who,
+               entry.why.empty() ? "-" : entry.why, entry.detail});
+  }
+  return table.text();
+}
+
+std::string drain_report(const node_status& node) {
+  std::string text;
+  for (const std::string& part : node.remaining)
+    text += printable("Yet to leave " + node.name + ": " + part) + '\n';
+  for (const std::string& part : node.stuck) text += printable("Stuck on " + node.name + ": " + part) + '\n';
+  return text;
 }
 
 std::string cluster_report(const cluster_status& cluster) {
   std::string text = node_table(cluster);
+  for (const node_status& node : cluster.nodes) text += drain_report(node);
   if (!cluster.store_trouble.empty()) text += "Store: " + printable(cluster.store_trouble) + '\n';
   text += weak_points(cluster.single_points_of_failure);
   if (cluster.jobs.empty()) text += "\nNo jobs.\n";

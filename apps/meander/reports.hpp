@@ -10,6 +10,9 @@
 namespace meander {
 
 std::string to_string(job_state state);
+std::string to_string(adaptation_entry::outcome state);
+/// "up", "draining" or "down".
+std::string state_of(const node_status& node);
 
 /// "rivers: started, replicas: 2", or from which step it resumes.
 std::string describe(const submit_receipt& receipt);
@@ -23,6 +26,12 @@ std::string summary_report(const job_status& job);
 std::string loss_report(const job_status& job);
 /// The job with a row for each task.
 std::string job_report(const job_status& job);
+/// One line: "adaptation 3, split weekly from 2 to 4 tasks: committed in 120 ms, with a pause of 8.5 ms".
+std::string describe(const adaptation_entry& entry);
+/// A row for each adaptation.
+std::string history_report(const job_status& job);
+/// A line for each thing that has yet to leave a draining node, or cannot.
+std::string drain_report(const node_status& node);
 /// The nodes, and every job.
 std::string cluster_report(const cluster_status& cluster);
 

@@ -1,9 +1,11 @@
 #include "apps/meander/this_process.hpp"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <condition_variable>
@@ -22,11 +24,14 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_small_file_bytes = std::size_t{1} << 20;
 
+std::atomic<int> first_signal{0};
+
 void await_signals(sigset_t signals, std::stop_source stop) {
   int number = 0;
   ::sigwait(&signals, &number);
   // timeout(1) signals the process and then its group, which is one request and not two.
   const auto echo_ends = std::chrono::steady_clock::now() + 50ms;
+  first_signal = number;
   stop.request_stop();
   do {
     ::sigwait(&signals, &number);
@@ -50,6 +55,10 @@ std::stop_token stop_on_signals() {
   const std::stop_source stop;
   std::thread(await_signals, signals, stop).detach();
   return stop.get_token();
+}
+
+int stop_signal() {
+  return first_signal;
 }
 
 bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop) {
@@ -76,6 +85,14 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string user_name() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> texts{};
+  ::getpwuid_r(::getuid(), &entry, texts.data(), texts.size(), &found);
+  return found != nullptr ? found->pw_name : "user " + std::to_string(::getuid());
 }
 
 result<std::string> absolute_path(const std::string& path) {

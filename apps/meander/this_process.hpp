@@ -14,6 +14,8 @@ void ignore_write_signals();
 /// From now on SIGINT or SIGTERM requests a stop, and a second one ends the process at once. Call it once,
 /// before any other thread starts.
 std::stop_token stop_on_signals();
+/// The signal that requested that stop, or 0.
+int stop_signal();
 
 /// Returns false, early, if a stop is requested.
 bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop);
@@ -24,6 +26,8 @@ void exit_soon(int status);
 
 std::string own_executable();
 std::string host_name();
+/// The login name of this process's user, or else the number.
+std::string user_name();
 /// Resolves a path against the working folder.
 result<std::string> absolute_path(const std::string& path);
 /// Reads a file, or a pipe, of at most 1 MiB.

@@ -27,4 +27,5 @@ files: [/srv/meander]
 # label: {zone: east}
 # plugin-dir: [/usr/local/lib/meander]
 # heartbeat-timeout: 2s
+# drain-timeout: 30s              # keep it below the service's TimeoutStopSec
 # log-level: info

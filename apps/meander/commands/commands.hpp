@@ -15,6 +15,15 @@ command stop_command();
 command cancel_command();
 command status_command();
 command tap_command();
+command migrate_command();
+command split_command();
+command merge_command();
+command set_command();
+command adapt_command();
+command abort_command();
+command history_command();
+command drain_command();
+command undrain_command();
 command forget_command();
 command certs_command();
 command fault_command();
@@ -22,9 +31,11 @@ command chaos_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(), run_command(),    node_command(),   submit_command(), wait_command(),
-          stop_command(),  cancel_command(), status_command(), tap_command(),    forget_command(),
-          certs_command(), fault_command(),  chaos_command()};
+  return {check_command(),   run_command(),    node_command(),    submit_command(), wait_command(),
+          stop_command(),    cancel_command(), status_command(),  tap_command(),    migrate_command(),
+          split_command(),   merge_command(),  set_command(),     adapt_command(),  abort_command(),
+          history_command(), drain_command(),  undrain_command(), forget_command(), certs_command(),
+          fault_command(),   chaos_command()};
 }
 
 }  // namespace meander

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "actors/control/local_node.hpp"
 #include "actors/faults/fault_injector.hpp"
 #include "apps/meander/chaos/fault_api.hpp"
@@ -8,6 +10,7 @@
 #include "apps/meander/http/api.hpp"
 #include "apps/meander/installation.hpp"
 #include "apps/meander/node_flags.hpp"
+#include "apps/meander/parting_drain.hpp"
 #include "apps/meander/serving_flags.hpp"
 #include "apps/meander/terminal.hpp"
 #include "apps/meander/this_process.hpp"
@@ -54,12 +57,15 @@ class running_node {
   /// One line: the address for nodes, and that of the HTTP API.
   std::string addresses() const { return address_ + " " + to_string(server_->address()) + "\n"; }
 
-  int serve_until(const std::stop_token& interrupt) const {
+  int serve_until(const std::stop_token& interrupt, const node_setup& setup) const {
     while (pause_for(500ms, interrupt)) {
       if (const auto cause = node_->fatal()) {
         say("meander: " + cause->message);
         return exit_failed;
       }
+    }
+    if (stop_signal() == SIGTERM && node_->joined()) {
+      drain_before_ending(*node_, setup.settings.name, setup.drain_timeout);
     }
     log(log_level::info, "ending on a signal");
     return exit_done;
@@ -81,7 +87,7 @@ int node(const arguments& flags) {
 
   const running_node running(setup, install_everything(given).installed);
   if (given.has("address-file")) need(write_private_file(given.text("address-file"), running.addresses()));
-  const int status = running.serve_until(interrupt);
+  const int status = running.serve_until(interrupt, setup);
   exit_soon(status);
   return status;
 }

@@ -1,7 +1,9 @@
 #include "apps/meander/http/api.hpp"
 
 #include <algorithm>
+#include <charconv>
 
+#include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
 
@@ -53,6 +55,58 @@ http_reply forget(const api_backend& backend, const http_request& request) {
   return acknowledge(backend.cluster->forget(request.names[0]));
 }
 
+bool grows_branch(const change& wanted) {
+  return wanted.what == change::kind::split && wanted.mode == change::split_mode::configuration;
+}
+
+http_reply adapt(const api_backend& backend, const http_request& request) {
+  const auto asked = read_adaptation_request(request.body);
+  if (!asked) return error_reply(asked.error());
+  if (!backend.takes_jobs && std::ranges::any_of(asked->changes, grows_branch)) {
+    return error_reply(
+        403,
+        "`meander run` takes no branches, which could touch any file; submit the job to a `meander node`");
+  }
+  const auto aid = backend.cluster->adapt(request.names[0], *asked);
+  return aid ? http_reply{.body = aid_json(*aid)} : error_reply(aid.error());
+}
+
+http_reply history(const api_backend& backend, const http_request& request) {
+  const auto found = status_of_job(backend, request.names[0]);
+  return found ? http_reply{.body = history_json(*found)} : error_reply(found.error());
+}
+
+result<std::uint64_t> aid_in_path(const std::string& text) {
+  std::uint64_t aid = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), aid);
+  if (error == std::errc() && rest == text.data() + text.size()) return aid;
+  return failure{failure::kind::invalid, "an AID is a number, not '" + text + "'"};
+}
+
+http_reply adaptation(const api_backend& backend, const http_request& request) {
+  const auto aid = aid_in_path(request.names[1]);
+  if (!aid) return error_reply(aid.error());
+  const auto found = status_of_job(backend, request.names[0]);
+  if (!found) return error_reply(found.error());
+  if (const adaptation_entry* entry = find_adaptation(*found, *aid)) return {.body = json_text(*entry)};
+  return error_reply(404, "the history of '" + found->name + "' has no adaptation " + request.names[1]);
+}
+
+http_reply abort_adaptation(const api_backend& backend, const http_request& request) {
+  const auto aid = aid_in_path(request.names[1]);
+  return aid ? acknowledge(backend.cluster->abort_adaptation(request.names[0], *aid))
+             : error_reply(aid.error());
+}
+
+http_reply drain(const api_backend& backend, const http_request& request) {
+  const auto order = read_drain_order(request.body);
+  return order ? acknowledge(backend.cluster->drain(request.names[0], *order)) : error_reply(order.error());
+}
+
+http_reply undrain(const api_backend& backend, const http_request& request) {
+  return acknowledge(backend.cluster->drain(request.names[0], drain_order::undrain));
+}
+
 /// Checked ahead, since a stream's status code goes out before its first record.
 result<> check_tap(const api_backend& backend, const std::string& job_name, const std::string& component) {
   const auto found = status_of_job(backend, job_name);
@@ -92,7 +146,13 @@ std::vector<http_route> api_routes(const api_backend& backend) {
           {"GET", "/v1/jobs/*", on(job)},
           {"POST", "/v1/jobs/*/stop", on(stop)},
           {"POST", "/v1/jobs/*/cancel", on(cancel)},
+          {"POST", "/v1/jobs/*/adaptations", on(adapt)},
+          {"GET", "/v1/jobs/*/adaptations/*", on(adaptation)},
+          {"POST", "/v1/jobs/*/adaptations/*/abort", on(abort_adaptation)},
+          {"GET", "/v1/jobs/*/history", on(history)},
           {"GET", "/v1/jobs/*/components/*/tap", on(tap)},
+          {"POST", "/v1/nodes/*/drain", on(drain)},
+          {"POST", "/v1/nodes/*/undrain", on(undrain)},
           {"POST", "/v1/nodes/*/forget", on(forget)}};
 }
 
@@ -102,6 +162,16 @@ result<job_status> find_job(const cluster_status& cluster, const std::string& na
   for (const job_status& each : cluster.jobs) names.push_back(each.name);
   return failure{failure::kind::missing,
                  "there is no job '" + name + "'" + (names.empty() ? "" : "; " + suggest(name, names))};
+}
+
+const adaptation_entry* find_adaptation(const job_status& job, std::uint64_t aid) {
+  const auto found = std::ranges::find(job.history, aid, &adaptation_entry::aid);
+  return found == job.history.end() ? nullptr : &*found;
+}
+
+const node_status* find_member(const cluster_status& cluster, const std::string& node) {
+  const auto found = std::ranges::find(cluster.nodes, node, &node_status::name);
+  return found == cluster.nodes.end() ? nullptr : &*found;
 }
 
 }  // namespace meander

@@ -20,6 +20,7 @@ struct api_backend {
   tap_function tap;
   /// What /healthz reports.
   std::function<bool()> ready = [] { return true; };
+  /// Whether callers may bring components of their own, as a job or as a branch.
   bool takes_jobs = true;
 };
 
@@ -27,5 +28,9 @@ std::vector<http_route> api_routes(const api_backend& backend);
 
 /// Fails with `missing`, and the nearest name.
 result<job_status> find_job(const cluster_status& cluster, const std::string& name);
+/// Null if the history does not have it.
+const adaptation_entry* find_adaptation(const job_status& job, std::uint64_t aid);
+/// Null if the cluster has no such node.
+const node_status* find_member(const cluster_status& cluster, const std::string& node);
 
 }  // namespace meander

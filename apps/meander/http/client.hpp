@@ -28,6 +28,8 @@ struct http_call {
   std::string body;  ///< JSON.
   /// The longest silence that is put up with.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  /// Whether it may be sent again when no answer came, since it takes effect once at most.
+  bool idempotent = false;
   /// If set, it takes the body of a successful reply as it arrives, and ends the call by returning false.
   std::function<bool(std::string_view bytes)> receive;
 };

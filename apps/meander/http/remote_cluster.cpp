@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/json_forms.hpp"
 
 namespace meander {
@@ -63,19 +64,19 @@ result<std::string> remote_cluster::call(const http_call& request) const {
   for (;; std::this_thread::sleep_for(100ms)) {
     http_outcome outcome = call_node(node_, request);
     if (outcome.body || outcome.body.error().what != failure::kind::unavailable ||
-        outcome.reached == http_outcome::stage::unanswered) {
+        (outcome.reached == http_outcome::stage::unanswered && !request.idempotent)) {
       return std::move(outcome.body);
     }
-    const bool answered = outcome.reached == http_outcome::stage::answered;
+    const bool listens = outcome.reached != http_outcome::stage::unsent;
     if (std::chrono::steady_clock::now() - began >=
-        (answered ? patience_.unavailable : patience_.unreachable)) {
+        (listens ? patience_.unavailable : patience_.unreachable)) {
       return std::move(outcome.body);
     }
   }
 }
 
-result<> remote_cluster::post(const std::string& path) const {
-  const auto body = call({.method = "POST", .path = path, .body = "{}"});
+result<> remote_cluster::post(const std::string& path, const std::string& content) const {
+  const auto body = call({.method = "POST", .path = path, .body = content});
   return body ? result<>() : body.error();
 }
 
@@ -103,6 +104,25 @@ result<> remote_cluster::cancel(const std::string& job) {
 
 result<> remote_cluster::forget(const std::string& node) {
   return post("/v1/nodes/" + path_segment(node) + "/forget");
+}
+
+result<std::uint64_t> remote_cluster::adapt(const std::string& job, const adaptation_request& request) {
+  const auto body = json_text(request);
+  if (!body) return body.error();
+  return decoded(call({.method = "POST",
+                       .path = "/v1/jobs/" + path_segment(job) + "/adaptations",
+                       .body = *body,
+                       .idempotent = request.token != 0}),
+                 read_aid);
+}
+
+result<> remote_cluster::abort_adaptation(const std::string& job, std::uint64_t aid) {
+  return post("/v1/jobs/" + path_segment(job) + "/adaptations/" + std::to_string(aid) + "/abort");
+}
+
+result<> remote_cluster::drain(const std::string& node, drain_order order) {
+  return post("/v1/nodes/" + path_segment(node) + (order == drain_order::undrain ? "/undrain" : "/drain"),
+              order == drain_order::drain_until_restart ? R"({"until_restart":true})" : "{}");
 }
 
 result<> remote_cluster::tap(const std::string& job, const std::string& component,

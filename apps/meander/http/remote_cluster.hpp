@@ -27,17 +27,20 @@ class remote_cluster : public cluster_client {
   result<> stop(const std::string& job) override;
   result<> cancel(const std::string& job) override;
   result<> forget(const std::string& node) override;
+  result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override;
+  result<> abort_adaptation(const std::string& job, std::uint64_t aid) override;
+  result<> drain(const std::string& node, drain_order order) override;
 
   /// As local_node::tap().
   result<> tap(const std::string& job, const std::string& component,
                const local_node::tap_reader& reader) const;
   /// For callers that have their own patience.
   result<cluster_status> status_once(std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
-  /// Any route. A call that may have taken effect without an answer is not repeated.
+  /// Any route. A call that may have taken effect without an answer is not repeated, unless it is idempotent.
   result<std::string> call(const http_call& request) const;
 
  private:
-  result<> post(const std::string& path) const;
+  result<> post(const std::string& path, const std::string& content = "{}") const;
 
   http_endpoint node_;
   retry_patience patience_;
