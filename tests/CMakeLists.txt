@@ -40,6 +40,8 @@ meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
 
 meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
 
+meander_tests(faults FOLDER unit/faults LABEL unit USES meander_cli)
+
 
 meander_tests(system FOLDER system LABEL system USES meander_cli)
 add_subdirectory(system)
@@ -48,3 +50,5 @@ add_executable(simulate sim/harness/main.cpp)
 target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(simulate PRIVATE meander_trials)
 meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
+
+add_subdirectory(bench)
