@@ -30,7 +30,7 @@ TEST_P(kept_scenario, passes) {
 
 INSTANTIATE_TEST_SUITE_P(chaos, kept_scenario,
                          testing::Values("controller-killed-in-recovery", "unsynced-writes-lost", "bit-flip",
-                                         "disk-full"));
+                                         "disk-full", "killed-while-adapting"));
 
 TEST(chaos_command, passes_a_seed_leaves_the_users_files_alone_and_writes_a_scenario_that_runs) {
   const workspace here;
@@ -67,6 +67,21 @@ TEST(chaos_command, with_etcd_the_controllers_node_can_lose_its_disk) {
       "store: etcd\nduration: 1500ms\nfaults: [{at: 700ms, kill: controller, wipe: true, for: 200ms}]");
   EXPECT_TRUE(reported(run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml"}), 0,
                        {"with an empty disk", "PASSED"}));
+}
+
+TEST(chaos_command, reports_adaptations_and_needs_no_faults_beside_them) {
+  const workspace here;
+  here.write("s.yaml", R"(
+duration: 2s
+adaptations:
+  - {at: 0ms, split: sums, tasks: 3}
+  - {at: 10ms, split: out, tasks: 2}
+  - {at: 10m, merge: sums, tasks: 1}
+)");
+  EXPECT_TRUE(
+      reported(run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml"}), 0,
+               {"split sums (tasks: 3) is adaptation", "with a pause of", "refused",
+                "Did not commit: merge sums", "PASSED: 0 faults struck, 1 of 3 adaptations committed"}));
 }
 
 TEST(chaos_command, names_a_component_that_reads_the_system_clock) {

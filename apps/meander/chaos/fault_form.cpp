@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "apps/meander/change_form.hpp"
+
 namespace meander {
 namespace {
 
@@ -87,6 +89,15 @@ void check_settings(const fault& strike, const options& form) {
   if (strike.peer == strike.node && !strike.peer.empty()) form.fail("a node has no link to itself");
 }
 
+std::string describe_form(const options& form) {
+  const std::vector<options>& entries = form.entries();
+  std::vector<std::string> settings;
+  for (const options& entry : std::span(entries).subspan(1))
+    settings.push_back(entry.name() + ": " + entry.text());
+  const std::string subject = entries[0].name() + " " + entries[0].text();
+  return settings.empty() ? subject : subject + " (" + comma_separated(settings) + ")";
+}
+
 }  // namespace
 
 fault read_fault(const options& form, const std::vector<std::string>& extra_keys) {
@@ -141,12 +152,11 @@ options fault_form(const fault& strike) {
 }
 
 std::string describe(const fault& strike) {
-  const std::vector<options> entries = fault_form(strike).entries();
-  std::vector<std::string> settings;
-  for (const options& entry : std::span(entries).subspan(1))
-    settings.push_back(entry.name() + ": " + entry.text());
-  const std::string subject = entries[0].name() + " " + entries[0].text();
-  return settings.empty() ? subject : subject + " (" + comma_separated(settings) + ")";
+  return describe_form(fault_form(strike));
+}
+
+std::string describe(const change& wanted) {
+  return describe_form(change_form(wanted));
 }
 
 std::optional<std::string> node_of_task(const job_status& job, std::string_view role) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <meander/change.hpp>
 #include <meander/options.hpp>
 
 #include "actors/protocol/fault.hpp"
@@ -26,6 +27,8 @@ options fault_form(const fault& strike);
 
 /// For people: "delay n2 (by: 50ms, for: 1000ms)".
 std::string describe(const fault& strike);
+/// Likewise for a scenario's adaptation: "split sums (tasks: 4)".
+std::string describe(const change& wanted);
 
 /// The node of the task that `role` names as COMPONENT/INDEX, if the job has it and it is placed.
 std::optional<std::string> node_of_task(const job_status& job, std::string_view role);

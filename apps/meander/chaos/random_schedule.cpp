@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <random>
 
 namespace meander {
@@ -104,6 +105,67 @@ class schedule_dice {
   bool may_wipe_;
 };
 
+/// Draws changes, and keeps the shape that each component has after them.
+class change_dice {
+ public:
+  change_dice(schedule_dice& dice, const scenario& cluster, const job_graph& job)
+      : dice_(dice), cluster_(cluster), job_(job) {
+    for (const graph_component& component : job.components) shapes_.push_back({.parts = component.tasks});
+  }
+
+  /// Nothing if the component that was drawn cannot take the kind of change that was.
+  std::optional<change> draw() {
+    const std::size_t index = dice_.below(shapes_.size());
+    const graph_component& component = job_.components[index];
+    shape& now = shapes_[index];
+    if (component.blueprint.pinned) return std::nullopt;
+    if (now.copies > 1) {
+      now.copies = 1;
+      return change::merge(component.name, now.parts);
+    }
+    const std::size_t choice = dice_.below(6);
+    if (choice < 2) return moved(component, now);
+    const bool runs_twice =
+        !component.inputs.empty() && component.blueprint.output != nullptr && !component.logs_results;
+    if (!runs_twice) return std::nullopt;
+    return choice == 2 ? copied(component, now) : resized(component, now);
+  }
+
+ private:
+  struct shape {
+    std::uint16_t parts = 1;
+    std::uint16_t copies = 1;
+  };
+
+  std::optional<change> moved(const graph_component& component, const shape& now) {
+    if (cluster_.nodes == 1) return std::nullopt;
+    change move = change::migrate(component.name, cluster_.node_names()[dice_.below(cluster_.nodes)]);
+    if (now.parts > 1 && dice_.below(3) != 0) move.task = static_cast<std::uint16_t>(dice_.below(now.parts));
+    if (dice_.below(4) == 0) move.protocol = change::move_protocol::rollback;
+    return move;
+  }
+
+  std::optional<change> copied(const graph_component& component, shape& now) {
+    if (cluster_.nodes == 1) return std::nullopt;
+    now.copies = cluster_.nodes > 2 && dice_.below(2) == 0 ? 3 : 2;
+    return change::split(component.name, static_cast<std::uint16_t>(now.parts * now.copies),
+                         change::split_mode::redundant);
+  }
+
+  std::optional<change> resized(const graph_component& component, shape& now) {
+    constexpr std::size_t most_parts = 5;
+    const auto parts = static_cast<std::uint16_t>(1 + dice_.below(most_parts));
+    if (component.blueprint.structure == structure::sequential || parts == now.parts) return std::nullopt;
+    return std::exchange(now.parts, parts) < parts ? change::split(component.name, parts)
+                                                   : change::merge(component.name, parts);
+  }
+
+  schedule_dice& dice_;
+  const scenario& cluster_;
+  const job_graph& job_;
+  std::vector<shape> shapes_;
+};
+
 }  // namespace
 
 fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
@@ -115,6 +177,27 @@ fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, cons
     schedule.push_back({dice.between(length / 20, length * 9 / 10), dice.next_fault()});
   }
   std::ranges::stable_sort(schedule, {}, &timed_fault::at);
+  return schedule;
+}
+
+std::vector<timed_change> random_adaptations(std::uint64_t seed, const scenario& cluster,
+                                             const job_graph& job, duration length) {
+  // Some jobs take few changes or none, such as a source and a sink on one node.
+  constexpr std::size_t draws_for_each = 50;
+  const auto wanted =
+      static_cast<std::size_t>(std::max(length / mean_time_between_faults, least_random_faults));
+  schedule_dice dice(~seed, cluster, job);
+  change_dice changes(dice, cluster, job);
+  std::vector<timed_change> schedule;
+  std::vector<duration> times;
+  for (std::size_t left = wanted * draws_for_each; left > 0 && schedule.size() < wanted; --left) {
+    auto drawn = changes.draw();
+    if (!drawn) continue;
+    schedule.push_back({.wanted = std::move(*drawn)});
+    times.push_back(dice.between(length / 20, length * 8 / 10));
+  }
+  std::ranges::sort(times);
+  for (std::size_t i = 0; i < schedule.size(); ++i) schedule[i].at = times[i];
   return schedule;
 }
 

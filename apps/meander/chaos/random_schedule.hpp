@@ -15,4 +15,9 @@ inline constexpr duration chaos_heartbeat_timeout = std::chrono::milliseconds(40
 fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
                                duration length);
 
+/// Migrations, splits and merges within `length`, each of which fits the job if those before it commit. They
+/// do not depend on the seed's faults, nor those on them.
+std::vector<timed_change> random_adaptations(std::uint64_t seed, const scenario& cluster,
+                                             const job_graph& job, duration length);
+
 }  // namespace meander

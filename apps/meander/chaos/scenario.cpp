@@ -5,6 +5,7 @@
 
 #include <yaml-cpp/emitter.h>
 
+#include "apps/meander/change_form.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/job_file_parts.hpp"
@@ -26,6 +27,22 @@ timed_fault read_timed_fault(const options& form, const std::vector<std::string>
   if (!timed.strike.node.empty()) check_target(form[name_of(timed.strike.what)], nodes);
   if (!timed.strike.peer.empty()) check_target(form["peer"], nodes);
   return timed;
+}
+
+timed_change read_timed_change(const options& form, const std::vector<std::string>& nodes) {
+  timed_change timed{.wanted = read_change(form, {"at"})};
+  timed.at = form["at"].duration();
+  if (timed.wanted.what == change::kind::set || timed.wanted.mode == change::split_mode::configuration) {
+    form.fail("a scenario's adaptations must leave the output as it is, which `set` and branches do not");
+  }
+  if (form["to"]) form["to"].one_of(nodes);
+  return timed;
+}
+
+void emit_timed(YAML::Emitter& out, duration at, const options& form) {
+  out << YAML::Flow << YAML::BeginMap << "at" << milliseconds_text(at);
+  for (const options& entry : form.entries()) out << entry.name() << entry.text();
+  out << YAML::EndMap;
 }
 
 result<std::string> scenario_bytes(const std::string& path) {
@@ -60,7 +77,8 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
   const options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
   if (root.type() != options::kind::map)
     origin.fail(1, "a scenario is a map with the keys 'nodes' and 'faults'");
-  const std::vector<std::string> keys = {"description", "nodes", "store", "job", "set", "duration", "faults"};
+  const std::vector<std::string> keys = {"description", "nodes",    "store",  "job",
+                                         "set",         "duration", "faults", "adaptations"};
   for (const options& entry : root.entries()) {
     if (std::ranges::count(keys, entry.name()) == 0) {
       entry.fail("not a key of a scenario; the valid ones are " + comma_separated(keys));
@@ -81,6 +99,10 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
     plan.faults.push_back(read_timed_fault(form, plan.node_names()));
   }
   std::ranges::stable_sort(plan.faults, {}, &timed_fault::at);
+  for (const options& form : root["adaptations"].items()) {
+    plan.adaptations.push_back(read_timed_change(form, plan.node_names()));
+  }
+  std::ranges::stable_sort(plan.adaptations, {}, &timed_change::at);
   return plan;
 }
 
@@ -105,12 +127,14 @@ std::string to_yaml(const scenario& plan) {
   }
   if (plan.length > duration::zero()) out << "duration" << milliseconds_text(plan.length);
   out << "faults" << YAML::BeginSeq;
-  for (const timed_fault& timed : plan.faults) {
-    out << YAML::Flow << YAML::BeginMap << "at" << milliseconds_text(timed.at);
-    for (const options& entry : fault_form(timed.strike).entries()) out << entry.name() << entry.text();
-    out << YAML::EndMap;
+  for (const timed_fault& timed : plan.faults) emit_timed(out, timed.at, fault_form(timed.strike));
+  out << YAML::EndSeq;
+  if (!plan.adaptations.empty()) {
+    out << "adaptations" << YAML::BeginSeq;
+    for (const timed_change& timed : plan.adaptations) emit_timed(out, timed.at, change_form(timed.wanted));
+    out << YAML::EndSeq;
   }
-  out << YAML::EndSeq << YAML::EndMap;
+  out << YAML::EndMap;
   return std::string(out.c_str()) + "\n";
 }
 

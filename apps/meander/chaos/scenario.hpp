@@ -1,6 +1,7 @@
 #pragma once
 
-// A scenario file: a cluster, perhaps a job, and the faults that strike it. See docs/faults.md.
+// A scenario file: a cluster, perhaps a job, the faults that strike it and the adaptations that reshape it.
+// See docs/faults.md.
 
 #include <cstddef>
 #include <cstdint>
@@ -8,11 +9,19 @@
 #include <string_view>
 #include <vector>
 
+#include <meander/change.hpp>
 #include <meander/options.hpp>
 
 #include "actors/protocol/fault.hpp"
 
 namespace meander {
+
+/// A migration, or a split or merge of tasks: a change that leaves the output as it is.
+struct timed_change {
+  /// Counted from when the job has started.
+  duration at{0};
+  change wanted;
+};
 
 struct scenario {
   enum class store_kind : std::uint8_t { embedded, etcd };
@@ -30,11 +39,13 @@ struct scenario {
   duration length{0};
   /// In order of time.
   fault_schedule faults;
+  /// In order of time too.
+  std::vector<timed_change> adaptations;
 
   std::vector<std::string> node_names() const;
 };
 
-/// Throws `job_error`, naming file and line. Tasks (COMPONENT/INDEX) are not checked against the job.
+/// Throws `job_error`, naming file and line. Components and tasks are not checked against the job.
 scenario read_scenario(const std::string& path);
 /// The same for a file's bytes. `name` stands for the file in messages, and `folder` is absolute.
 scenario parse_scenario(std::string_view bytes, const std::string& name, const std::string& folder);

@@ -44,12 +44,18 @@ class trial_run {
   trial_result run() && {
     await_start();
     saboteur hand(cluster_, plan_);
+    reshaper shaper(endpoints(), job_.graph.name, plan_.adaptations, hand.started_at());
+    const auto note_adaptations = [&](const job_status& job) {
+      for (std::string& line : shaper.news(job)) hand.note(std::move(line));
+    };
     job_watch::sighting seen = watch_.latest();
     for (; !has_ended(seen.job->state) && has_hope(hand, seen); seen = watch_.latest()) {
       note_changes(hand, seen);
+      note_adaptations(*seen.job);
       hand.advance(seen);
       rest();
     }
+    note_adaptations(*seen.job);
     if (has_ended(seen.job->state)) {
       hand.note("the job is " + state_and_reason(*seen.job));
       if (seen.job->state != job_state::finished) result_.unfinished = state_and_reason(*seen.job);
@@ -58,6 +64,7 @@ class trial_run {
     result_.job = *seen.job;
     result_.length = system_clock().now() - hand.started_at();
     result_.longest_gap = seen.longest_gap;
+    result_.adaptations = shaper.outcomes();
     result_.sabotage = hand.record();
     std::ranges::stable_sort(result_.sabotage.timeline, {}, &timeline_event::at);
     // A job that a fault made fail, or stand still, was running.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/meander/chaos/reshaper.hpp"
 #include "apps/meander/chaos/saboteur.hpp"
 #include "apps/meander/chaos/trial_job.hpp"
 
@@ -31,6 +32,8 @@ struct trial_result {
   bool stalled = false;
   /// A fault has `struck_at` only if the job was seen running afterwards.
   sabotage_record sabotage;
+  /// In the schedule's order.
+  std::vector<adaptation_outcome> adaptations;
   duration length{0};
   duration longest_gap{0};
   std::string output_folder;

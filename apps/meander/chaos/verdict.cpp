@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "apps/meander/change_form.hpp"
 #include "apps/meander/chaos/fault_api.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/json_parts.hpp"
 #include "apps/meander/reports.hpp"
 #include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
@@ -68,7 +69,14 @@ verdict judge(const trial_job& job, const trial_result& undisturbed, const trial
   for (const fault_outcome& each : disturbed.sabotage.faults) {
     if (each.struck_at && each.planned.strike.what != fault::kind::heal) ++found.faults_struck;
   }
-  if (found.faults_struck == 0) {
+  for (const adaptation_outcome& each : disturbed.adaptations) {
+    if (each.entry.state == adaptation_entry::outcome::committed) ++found.adaptations_committed;
+  }
+  // Adaptations make up for faults only in a schedule that has none.
+  if (disturbed.sabotage.faults.empty() && !disturbed.adaptations.empty()) {
+    if (found.adaptations_committed == 0)
+      found.problems.emplace_back("no adaptation was committed, so nothing is proved");
+  } else if (found.faults_struck == 0) {
     found.problems.emplace_back(
         "no fault struck while the job ran, so nothing is proved; give it more input, or the faults earlier "
         "times");
@@ -112,6 +120,12 @@ std::string report_text(const chaos_report& report) {
                                   seconds_text(each.planned.at), each.note)) +
             "\n";
   }
+  for (const auto& [planned, entry] : report.disturbed.adaptations) {
+    if (entry.has_ended()) continue;
+    text += printable(fmt::format("Did not commit: {} at {}: the job ended first", describe(planned.wanted),
+                                  seconds_text(planned.at))) +
+            "\n";
+  }
   text += fmt::format("Longest output gap: {} ({} undisturbed)\n", seconds_text(report.disturbed.longest_gap),
                       seconds_text(report.undisturbed.longest_gap));
   for (const auto& [component, difference] : found.outputs) {
@@ -129,7 +143,12 @@ std::string report_text(const chaos_report& report) {
       found.loud_stop.empty()
           ? "every component put out the same records"
           : "the job stopped, named the damage and wrote nothing wrong: " + printable(found.loud_stop);
-  return text + fmt::format("PASSED: {} struck, and {}\n", counted(found.faults_struck, "fault"), outcome);
+  const std::string adapted = report.disturbed.adaptations.empty()
+                                  ? ""
+                                  : fmt::format("{} of {} committed, ", found.adaptations_committed,
+                                                counted(report.disturbed.adaptations.size(), "adaptation"));
+  return text + fmt::format("PASSED: {} struck, {}and {}\n", counted(found.faults_struck, "fault"), adapted,
+                            outcome);
 }
 
 std::string report_json(const chaos_report& report) {
@@ -144,7 +163,8 @@ std::string report_json(const chaos_report& report) {
   if (!found.not_repeatable.empty()) form["not_repeatable"] = found.not_repeatable;
   if (!found.loud_stop.empty()) form["loud_stop"] = found.loud_stop;
 
-  for (const char* list : {"faults", "missed_faults", "timeline", "outputs"}) form[list] = json::array();
+  for (const char* list : {"faults", "missed_faults", "adaptations", "timeline", "outputs"})
+    form[list] = json::array();
   for (const fault_outcome& each : report.disturbed.sabotage.faults) {
     json& entry = form[each.struck_at ? "faults" : "missed_faults"].emplace_back();
     entry["at_ms"] = whole_ms(each.struck_at.value_or(each.planned.at));
@@ -152,6 +172,12 @@ std::string report_json(const chaos_report& report) {
     entry["node"] = each.node.empty() ? each.planned.strike.node : each.node;
     entry["fault"] = json::parse(fault_json(each.planned.strike));
     if (!each.note.empty()) entry["note"] = each.note;
+  }
+  for (const auto& [planned, seen] : report.disturbed.adaptations) {
+    json& entry = form["adaptations"].emplace_back(json_parts::entry_form(seen));
+    entry["at_ms"] = whole_ms(planned.at);
+    for (const options& part : change_form(planned.wanted).entries())
+      entry["change"][part.name()] = part.text();
   }
   for (const timeline_event& event : report.disturbed.sabotage.timeline) {
     form["timeline"].push_back({{"at_ms", whole_ms(event.at)}, {"event", event.text}});

@@ -21,6 +21,7 @@ struct verdict {
   std::vector<compared_output> outputs;
   /// Heals do not count.
   std::size_t faults_struck = 0;
+  std::size_t adaptations_committed = 0;
   /// The component at which two runs first part, if any does.
   std::string not_repeatable;
   /// How the job stopped over a flipped bit, if it rightly did.

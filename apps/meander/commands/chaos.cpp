@@ -38,9 +38,11 @@ scenario read_chaos_plan(const arguments& given) {
   }
   if (plan.job.empty()) throw usage_error("chaos needs JOB.yaml, or a scenario that names a job");
   for (const std::string& assignment : given.texts("set")) plan.set.push_back(assignment);
+  if (given.on("no-adaptations")) plan.adaptations.clear();
   if (plan.length == duration::zero()) {
-    plan.length = std::max(usual_trial_length,
-                           plan.faults.empty() ? 0ms : plan.faults.back().at + input_after_last_fault);
+    const duration last = std::max(plan.faults.empty() ? 0ms : plan.faults.back().at,
+                                   plan.adaptations.empty() ? 0ms : plan.adaptations.back().at);
+    plan.length = std::max(usual_trial_length, last + input_after_last_fault);
   }
   return plan;
 }
@@ -62,7 +64,11 @@ void check_fault_targets(const scenario& plan, const job_graph& graph) {
   std::vector<std::string> targets = plan.node_names();
   targets.emplace_back(controller_role);
   for (const graph_component& component : graph.components) {
-    for (unsigned task = 0; task < component.tasks; ++task)
+    std::uint16_t most_tasks = component.tasks;
+    for (const timed_change& timed : plan.adaptations) {
+      if (timed.wanted.component == component.name) most_tasks = std::max(most_tasks, timed.wanted.tasks);
+    }
+    for (unsigned task = 0; task < most_tasks; ++task)
       targets.push_back(fmt::format("{}/{}", component.name, task));
   }
   for (const timed_fault& timed : plan.faults) {
@@ -75,6 +81,20 @@ void check_fault_targets(const scenario& plan, const job_graph& graph) {
       throw usage_error(
           "n1 holds the only copy of the store, so no job survives its wiping; use `store: etcd`");
     }
+  }
+}
+
+void check_adaptation_targets(const scenario& plan, const job_graph& graph) {
+  std::vector<std::string> components;
+  for (const graph_component& component : graph.components) components.push_back(component.name);
+  for (const timed_change& timed : plan.adaptations) {
+    const auto check = [&](const std::string& name, const std::vector<std::string>& valid) {
+      if (name.empty() || std::ranges::count(valid, name) > 0) return;
+      throw usage_error(fmt::format("the scenario's adaptation at {} names '{}'; {}",
+                                    milliseconds_text(timed.at), name, suggest(name, valid)));
+    };
+    check(timed.wanted.component, components);
+    check(timed.wanted.node, plan.node_names());
   }
 }
 
@@ -135,9 +155,10 @@ int chaos(const arguments& given) {
   if (!given.has("scenario")) {
     report.seed = given.has("seed") ? given["seed"].integer_between(0, INT64_MAX) : std::random_device()();
     plan.faults = random_schedule(*report.seed, plan, original.graph, plan.length);
-    plan.description = fmt::format("The faults of --seed {}", *report.seed);
+    plan.description = fmt::format("The schedule of --seed {}", *report.seed);
   }
   check_fault_targets(plan, original.graph);
+  check_adaptation_targets(plan, original.graph);
 
   chaos_folder folder(given);
   const auto sets_interval = [](const std::string& each) { return each.starts_with("checkpoint_interval="); };
@@ -146,6 +167,9 @@ int chaos(const arguments& given) {
                                    .length = plan.length,
                                    .nodes = plan.node_names(),
                                    .keep_checkpoint_interval = std::ranges::any_of(plan.set, sets_interval)});
+  // From the rewritten job, whose files are shared and so can move.
+  if (report.seed && !given.on("no-adaptations"))
+    plan.adaptations = random_adaptations(*report.seed, plan, job.graph, plan.length);
   const auto run = [&](const std::string& name, const scenario& conditions) {
     try {
       return run_trial(job, conditions,
@@ -163,7 +187,8 @@ int chaos(const arguments& given) {
 
   report.scenario_file = folder / "scenario.yaml";
   need(write_private_file(report.scenario_file, to_yaml(plan)));
-  say(fmt::format("{}: running under {}{}", job.graph.name, counted(plan.faults.size(), "fault"),
+  say(fmt::format("{}: running under {}{}{}", job.graph.name, counted(plan.faults.size(), "fault"),
+                  plan.adaptations.empty() ? "" : " and " + counted(plan.adaptations.size(), "adaptation"),
                   report.seed ? fmt::format(" (--seed {})", *report.seed) : ""));
   report.disturbed = run("disturbed", plan);
   report.found = judge(job, report.undisturbed, report.disturbed);
@@ -183,8 +208,9 @@ int chaos(const arguments& given) {
 
 command chaos_command() {
   const parameters own{
-      {"seed", "N", "Chooses the faults (default: a random seed, which is printed)"},
-      {"scenario", "FILE", "Take the faults from this file instead"},
+      {"seed", "N", "Chooses the faults and adaptations (default: a random seed, which is printed)"},
+      {"scenario", "FILE", "Take them from this file instead"},
+      {"no-adaptations", "", "Strike with faults alone, and neither move, split nor merge"},
       {"nodes", "N", "How many node processes (default: 3)"},
       {"store", "KIND", "embedded, in n1 (the default), or etcd: a private one, from PATH"},
       {"duration", "DURATION", "Finite sources are paced to last this long (default: 2500ms)"},

@@ -76,6 +76,9 @@ TEST(scenario, a_mistake_names_its_line_and_what_is_valid) {
       {"faults: [{at: 1s, disk: n1, mode: slow}]", "needs 'by'"},
       {"faults: [{at: 1s, delay: n1}]", "'bandwidth'"},
       {"faults: [{at: 1s, load: n1, for: 0s}]", "from 1ms"},
+      {"adaptations: [{split: a, tasks: 2}]", "at' is missing"},
+      {"adaptations: [{at: 1s, migrate: a, to: n3}]", "n3"},
+      {"adaptations: [{at: 1s, set: a, options: {rate: 1}}]", "leave the output as it is"},
       {"faults: [kill]", "is a map"}};
   for (const auto& [line, phrase] : mistakes) {
     try {
@@ -101,6 +104,30 @@ TEST(random_schedule, follows_its_seed_and_survives_being_written) {
     for (const timed_fault& timed : plan.faults) kinds.insert(timed.strike.what);
   }
   EXPECT_EQ(kinds.size(), fault_kind_names.size() - 1) << "every kind but heal";
+}
+
+TEST(random_adaptations, follow_their_seed_fit_the_job_and_survive_being_written) {
+  const job_graph job = two_component_graph();
+  std::set<std::pair<change::kind, change::split_mode>> kinds;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    scenario plan{.nodes = 1 + seed % 4};
+    plan.adaptations = random_adaptations(seed, plan, job, 2500ms);
+    const std::string text = to_yaml(plan);
+    EXPECT_EQ(to_yaml(parse_scenario(text, "s.yaml", "/")), text);
+    EXPECT_EQ(to_yaml({.nodes = plan.nodes, .adaptations = random_adaptations(seed, plan, job, 2500ms)}),
+              text);
+
+    std::uint16_t tasks = 2;
+    for (const auto& [at, wanted] : plan.adaptations) {
+      kinds.emplace(wanted.what, wanted.mode);
+      EXPECT_LT(at, 2500ms);
+      if (wanted.what == change::kind::migrate) continue;
+      EXPECT_EQ(wanted.component, "out") << text;
+      EXPECT_EQ(std::exchange(tasks, wanted.tasks) < wanted.tasks, wanted.what == change::kind::split)
+          << text;
+    }
+  }
+  EXPECT_EQ(kinds.size(), 4U) << "migrations, merges, and parallel and redundant splits";
 }
 
 TEST(random_schedule, is_survivable) {
