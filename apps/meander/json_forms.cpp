@@ -74,7 +74,7 @@ component_status component_from(const json& from) {
                              .type = from.at("type"),
                              .operation = from.at("operation"),
                              .sink = from.at("sink"),
-                             .copies = std::max<std::uint16_t>(from.at("copies"), 1)};
+                             .copies = std::max(from.at("copies").get<std::uint16_t>(), std::uint16_t{1})};
   for (const json& task : from.at("tasks")) {
     component.tasks.push_back(
         {.node = task.at("node"), .restarts = task.at("restarts"), .counts = counts_from(task)});

@@ -13,26 +13,13 @@
 #include "apps/meander/node_flags.hpp"
 #include "apps/meander/terminal.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/unit/cli/fake_node.hpp"
+#include "tests/unit/cli/transcript.hpp"
 
 namespace meander {
 namespace {
 
 using namespace std::chrono_literals;
 using strings = std::vector<std::string>;
-
-struct transcript {
-  int status = 0;
-  std::string out;
-  std::string err;
-};
-
-transcript invoke(const strings& words, const std::vector<command>& commands = all_commands()) {
-  testing::internal::CaptureStdout();
-  testing::internal::CaptureStderr();
-  const int status = run_command_line(commands, words);
-  return {status, testing::internal::GetCapturedStdout(), testing::internal::GetCapturedStderr()};
-}
 
 /// Gives `body` the arguments that `words` make for these flags.
 transcript with_flags(const parameters& flags, strings words,
@@ -43,12 +30,6 @@ transcript with_flags(const parameters& flags, strings words,
     return exit_done;
   };
   return invoke(words, {{.name = "probe", .flags = flags, .run = run}});
-}
-
-testing::AssertionResult ends(const transcript& seen, int status, const std::string& message) {
-  if (seen.status == status && seen.err.find(message) != std::string::npos)
-    return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "status " << seen.status << ", and: " << seen.err;
 }
 
 TEST(command_line, refuses_wrong_usage_with_status_2) {
@@ -65,6 +46,21 @@ TEST(command_line, refuses_wrong_usage_with_status_2) {
       {{"submit", "a", "--drop-state", "x"}, "needs --resume"},
       {{"wait", "j", "--timeout", "soon"}, "--timeout: "},
       {{"status", "--at", "ftp://localhost:1"}, "--at: expected"},
+      {{"migrate", "rivers/weekly"}, "needs --to"},
+      {{"migrate", "rivers/weekly/one", "--to=b"}, "a task is a number"},
+      {{"migrate", "rivers/weekly/65536", "--to=b"}, "a task is a number"},
+      {{"migrate", "rivers/weekly", "--to=b", "--protocol=rolback"}, "rollback"},
+      {{"split", "rivers", "--tasks=2"}, "JOB/COMPONENT"},
+      {{"split", "rivers/weekly/0", "--tasks=2"}, "JOB/COMPONENT"},
+      {{"split", "rivers/weekly"}, "--tasks N"},
+      {{"split", "rivers/weekly", "--tasks=0"}, "--tasks: "},
+      {{"split", "rivers/weekly", "--branch=b.yaml"}, "needs --mode configuration"},
+      {{"split", "rivers/weekly", "--mode=configuration"}, "needs --branch"},
+      {{"split", "rivers/weekly", "--mode=configuration", "--branch=absent"}, "cannot read the branch file"},
+      {{"merge", "rivers/weekly", "--mode=configuration", "--tasks=1"}, "takes no --tasks"},
+      {{"set", "rivers/high"}, "needs KEY=VALUE"},
+      {{"set", "rivers/high", "where"}, "expected KEY=VALUE"},
+      {{"abort", "rivers", "last"}, "last"},
       {{"tap", "rivers"}, "JOB/COMPONENT"}};
   for (const auto& [words, message] : examples)
     EXPECT_TRUE(ends(invoke(words), exit_usage, message)) << message;
@@ -84,23 +80,6 @@ TEST(command_line, a_repeated_flag_takes_one_value_each_time_as_it_is) {
              [&](const arguments& given) { sets = given.texts("set"); });
   EXPECT_EQ(sets, (strings{"a.keep=[x,y]", "b.c=1", "[z]"}));
 }
-
-class client_commands : public testing::Test {
- protected:
-  transcript ask(strings words) {
-    words.push_back("--at=" + to_string(node.address()));
-    return invoke(words);
-  }
-  void put_job_in(job_state state, const std::string& reason = "") {
-    node.edit([&](auto& script) {
-      script.cluster.jobs[0].state = state;
-      script.cluster.jobs[0].reason = reason;
-    });
-  }
-
-  fake_node node;
-  scratch_folder folder;
-};
 
 TEST_F(client_commands, wait_succeeds_only_for_a_finished_job) {
   EXPECT_TRUE(ends(ask({"wait", "rivers", "--timeout=1ms"}), exit_failed, "still waiting: node b is down"));
@@ -192,6 +171,7 @@ TEST_F(node_config, names_the_line_of_a_mistake) {
                                                                   {"label: [zone]", "K=V"},
                                                                   {"files: absent", "absent"},
                                                                   {"heartbeat-timeout: 1ms", "100ms"},
+                                                                  {"drain-timeout: soon", "soon"},
                                                                   {"etcd-prefix: p", "needs --etcd"},
                                                                   {"listen: 0.0.0.0:7400", "meander certs"},
                                                                   {"http: 0.0.0.0:7480", "meander certs"},

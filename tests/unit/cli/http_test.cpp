@@ -89,6 +89,60 @@ TEST(http_api, takes_a_job_as_text) {
   EXPECT_EQ(seen.how.mode, submit_mode::fresh);
 }
 
+TEST(http_api, takes_changes_as_plain_json) {
+  fake_node node;
+  const std::string body = R"({"who": "ann", "why": "floods", "token": 18446744073709551615, "changes": [
+      {"split": "weekly", "tasks": 4}, {"set": "in", "options": {"rate": 2.5, "max_delay": null}}]})";
+  EXPECT_TRUE(holds(receive(send_raw(node, post_json("/v1/jobs/rivers/adaptations", body))), R"({"aid":7})"));
+  const adaptation_request asked = node.seen().asked;
+  EXPECT_EQ(std::tie(asked.who, asked.why, asked.token), std::tuple("ann by HTTP", "floods", UINT64_MAX));
+  ASSERT_EQ(asked.changes.size(), 2U);
+  EXPECT_EQ(encode(asked.changes[0]), encode(change::split("weekly", 4)));
+  EXPECT_EQ(asked.changes[1].settings["rate"].text(), "2.5");
+  EXPECT_FALSE(asked.changes[1].settings.entries().at(1));
+}
+
+TEST(http_api, refuses_malformed_adaptations_before_the_cluster_sees_them) {
+  fake_node node;
+  const std::pair<std::string, std::string> examples[] = {
+      {"[]", "an adaptation is an object"},
+      {R"({"changes": []})", "a list of changes"},
+      {R"({"changes": [{"split": "w"}]})", "tasks"},
+      {R"({"changes": [{"split": "w", "tasks": 65537}]})", "65537"},
+      {R"({"changes": [{"split": "w", "merge": "w"}]})", "exactly one"},
+      {R"({"changes": [{"migrate": "w", "too": "b"}]})", "did you mean 'to'"},
+      {R"({"changes": [{"migrate": ""}]})", "name a component"},
+      {R"({"changes": [{"split": "w", "mode": "configuration", "branch": "b.yaml"}]})", "expected a map"},
+      {R"({"changes": [{"migrate": "w"}], "token": -1})", "'token'"},
+      {R"({"changes": [{"migrate": "w"}], "why": ")" + std::string(1001, 'x') + "\"}", "1000 bytes"}};
+  for (const auto& [body, message] : examples) {
+    const std::string reply = receive(send_raw(node, post_json("/v1/jobs/rivers/adaptations", body)));
+    EXPECT_TRUE(holds(reply, "HTTP/1.1 400"));
+    EXPECT_TRUE(holds(reply, message));
+  }
+  EXPECT_EQ(node.seen().calls, strings{});
+}
+
+TEST(http_api, serves_the_history_and_its_entries) {
+  const fake_node node;
+  const auto at = [&](const std::string& path) {
+    return receive(send_raw(node, get("/v1/jobs/rivers" + path)));
+  };
+  EXPECT_TRUE(holds(at("/history"), R"({"job":"rivers","history":[{"aid":6,)"));
+  EXPECT_TRUE(holds(at("/adaptations/6"), R"("duration_ms":1250,"pause_ms":8.513})"));
+  EXPECT_TRUE(holds(at("/adaptations/7"), "HTTP/1.1 404"));
+  EXPECT_TRUE(holds(at("/adaptations/6x"), "HTTP/1.1 400"));
+}
+
+TEST(http_api, carries_aborts_and_each_order_to_drain) {
+  fake_node node;
+  remote_cluster cluster({node.address()});
+  EXPECT_TRUE(cluster.abort_adaptation("rivers", 7) && cluster.drain("a", drain_order::drain) &&
+              cluster.drain("b", drain_order::drain_until_restart) &&
+              cluster.drain("c", drain_order::undrain));
+  EXPECT_EQ(node.seen().calls, (strings{"abort rivers 7", "drain a", "drain until restart b", "undrain c"}));
+}
+
 TEST(http_api, passes_names_on_as_they_are) {
   fake_node node;
   remote_cluster cluster({node.address()});
@@ -122,6 +176,14 @@ TEST(http_api, health_follows_membership) {
 TEST(http_api, a_run_takes_no_jobs) {
   const fake_node node({}, /*takes_jobs=*/false);
   EXPECT_TRUE(holds(receive(send_raw(node, post_json("/v1/jobs", "{}"))), "HTTP/1.1 403"));
+}
+
+TEST(http_api, a_run_adapts_but_takes_no_branches) {
+  const fake_node node({}, /*takes_jobs=*/false);
+  remote_cluster cluster({node.address()});
+  EXPECT_TRUE(cluster.adapt("rivers", {{change::split("weekly", 2)}}));
+  const change branch = change::add_branch("weekly", options::map().set("copy", options::map()));
+  EXPECT_TRUE(holds(cluster.adapt("rivers", {{branch}}).error().message, "takes no branches"));
 }
 
 TEST(http_tap, delivers_records_gaps_and_the_error_that_ends_it) {
