@@ -11,8 +11,11 @@
 
 namespace meander {
 
+/// RocksDB numbers its logs. Other `.log` files in the folder, such as a node's messages, are not ours.
 inline bool is_write_ahead_log(std::string_view path) {
-  return path.ends_with(".log");
+  const auto name = path.substr(path.rfind('/') + 1);
+  const auto digits = name.find_first_not_of("0123456789");
+  return digits != 0 && digits != std::string_view::npos && name.substr(digits) == ".log";
 }
 
 /// An empty file with a write-ahead log's name and this suffix says that the log must exist.

@@ -229,6 +229,15 @@ TEST(rocksdb, an_unsynced_tail_of_zeros_is_no_damage) {
   EXPECT_EQ(must(everything(files)), (table{{"a", "1"}}));
 }
 
+TEST(rocksdb, leaves_other_log_files_in_its_folder_alone) {
+  memory_disk files;
+  const std::string message = "info: node n1 listens on 127.0.0.1:7400\n";
+  must(put(*must(open_database(files, "/db")), "a", "1"));
+  must(must(files.open("/db/n1.log", disk::access::write))->write(0, message));
+  EXPECT_EQ(must(everything(files)), (table{{"a", "1"}}));
+  EXPECT_EQ(file_content(files, "/db/n1.log"), message);
+}
+
 TEST(rocksdb, survives_a_disk_that_fails_at_any_call) {
   bool undisturbed = false;
   for (std::uint64_t calls = 0; !undisturbed; ++calls) {
