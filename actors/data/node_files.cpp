@@ -103,7 +103,8 @@ std::string node_files::admit(const std::string& path) const {
       return resolved;
     listed += (listed.empty() ? "" : ", ") + root;
   }
-  throw fatal_error(path + " is outside the folders that this node allows (" + listed +
+  const std::string subject = resolved == path ? path : path + ", with its symbolic links resolved,";
+  throw fatal_error(subject + " is outside the folders that this node allows (" + listed +
                     "); start the node with --files for its folder");
 }
 
