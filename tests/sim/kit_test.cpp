@@ -42,6 +42,18 @@ TEST(test_kit, passes_a_sound_job_and_only_if_faults_struck) {
   EXPECT_THAT(check_under_faults(sound, {.seeds = 0}), testing::HasSubstr("no fault struck"));
 }
 
+TEST(test_kit, adapts_a_job_or_says_why_not) {
+  job counting("counting");
+  counting.add("numbers", "generate", {{"count", 50}, {"rate", 10}, {"fields", {{"v", "n"}}}})
+      .add("few", "filter", {{"where", "v < 40"}})
+      .add("out", "file_sink", {{"path", "out.jsonl"}});
+  test_cluster cluster(counting);
+  EXPECT_EQ(cluster.adapt({change::split("few", 2), change::set("few", "where", "v < 45")}), "");
+  EXPECT_THAT(cluster.adapt({change::migrate("few", "n9")}), testing::HasSubstr("no node 'n9'"));
+  EXPECT_EQ(cluster.run_to_end().component("out").records_in, 45U);
+  EXPECT_THAT(cluster.adapt({change::merge("few", 1)}), testing::HasSubstr("not running"));
+}
+
 TEST(test_kit, restores_a_source_to_its_checkpoint) {
   test_component source("file_source", {{"path", "in.jsonl"}});
   source.write_file("in.jsonl", "1st\n{\"value\": 2}\n{\"value\": 3}\n");

@@ -10,6 +10,35 @@ struct key_and_value {
 };
 MEANDER_FIELDS(key_and_value, k, v)
 
+struct scaled_sum {
+  struct options {
+    std::int64_t factor = 1;
+  };
+
+  explicit scaled_sum(const options& chosen) : factor(chosen.factor) {}
+  void process(const key_and_value& in, state<std::int64_t>& sum, output<key_and_value>& out) const {
+    out.emit({in.k, (*sum += in.v) * factor});
+  }
+
+  std::int64_t factor;
+};
+MEANDER_FIELDS(scaled_sum::options, factor)
+
+struct asker {
+  struct options {
+    std::string of;
+  };
+
+  explicit asker(const options& chosen) : of(chosen.of) {}
+  void process(const key_and_value& in, output<key_and_value>& out, context& at) const {
+    if (in.v == 50) at.ask(change::split(of, 2), "it saw 50");
+    out.emit(in);
+  }
+
+  std::string of;
+};
+MEANDER_FIELDS(asker::options, of)
+
 namespace {
 
 struct falls_silent {
@@ -28,6 +57,23 @@ struct falls_idle : falls_silent {
   static constexpr event_time_rule event_time{.idle_after = 500ms};
 };
 
+struct stubborn {
+  void process(const key_and_value& in, output<key_and_value>& out) const { out.emit(in); }
+  void prepare(const change& proposed) const {
+    if (proposed.what == change::kind::migrate) throw std::runtime_error("it likes it here");
+  }
+};
+
+struct miscounts {
+  void process(const key_and_value& in, state<std::int64_t>& sum, output<key_and_value>& out) const {
+    if (in.v % 150 == 0 && ++(*sightings)[in.v] == in.v / 150) ++*sum;
+    out.emit({in.k, *sum += in.v});
+  }
+
+  /// Shared by all copies.
+  std::shared_ptr<std::map<std::int64_t, int>> sightings = std::make_shared<std::map<std::int64_t, int>>();
+};
+
 }  // namespace
 
 std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
@@ -35,6 +81,10 @@ std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
   registry types(installed->types);
   types.source("falls_silent", falls_silent{});
   types.source("falls_idle", falls_idle{});
+  types.keyed<scaled_sum>("scaled_sum", &key_and_value::k);
+  types.function("stubborn", stubborn{});
+  types.function<asker>("asker");
+  types.keyed("miscounts", &key_and_value::k, miscounts{});
   return installed;
 }
 

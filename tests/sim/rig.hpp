@@ -16,7 +16,12 @@ namespace meander::test {
 using namespace std::chrono_literals;
 
 /// The harness's types, and two live sources that emit three records and then nothing, without ending:
-/// `falls_silent`, and `falls_idle`, which has an `idle_after`.
+/// `falls_silent`, and `falls_idle`, which has an `idle_after`. For adaptations there are also:
+///   scaled_sum   keyed; its key's sum, times the option `factor`
+///   stubborn     passes records on, and refuses to be migrated
+///   asker        passes records on, and at v = 50 asks to split the component `of` in two
+///   miscounts    as scaled_sum, but wrong in the first copy to see v = 150, the second at 300, the third at
+///   450
 std::shared_ptr<const installed_types> rig_types(outside_world& outside);
 
 /// A simulated cluster with the harness's types, and one job named "job". A wait that is in vain throws.
@@ -64,6 +69,41 @@ struct rig {
     if (!cluster.stop("job") || until_end().state != job_state::stopped) throw std::runtime_error("no stop");
   }
 
+  /// Returns the AID. The token makes it safe to ask again while the controller is away.
+  std::uint64_t request(const std::vector<change>& changes) {
+    const adaptation_request wanted{changes, "a test", "to see", ++last_token};
+    for (const instant limit = cluster.time().now() + 60s;; cluster.run_for(20ms)) {
+      const auto aid = cluster.adapt("job", wanted);
+      if (aid) return *aid;
+      if (!aid.failed_as(failure::kind::unavailable) || cluster.time().now() > limit) {
+        throw std::runtime_error(aid.error().message);
+      }
+    }
+  }
+  adaptation_entry until_outcome(std::uint64_t aid) {
+    const auto has_ended = [&](const job_status& job) {
+      return job.history.size() >= aid && job.history[aid - 1].has_ended();
+    };
+    return until("the end of an adaptation", has_ended).history[aid - 1];
+  }
+  adaptation_entry attempt(const std::vector<change>& changes) { return until_outcome(request(changes)); }
+  /// Throws unless it is committed.
+  void adapt(const std::vector<change>& changes) {
+    const adaptation_entry entry = attempt(changes);
+    if (entry.state != adaptation_entry::outcome::committed) {
+      throw std::runtime_error(entry.what + " was not committed: " + entry.detail);
+    }
+  }
+  /// The node of each of the component's tasks.
+  std::vector<std::string> nodes_of(const std::string& name) {
+    std::vector<std::string> nodes;
+    for (const component_status& component : status().components) {
+      if (component.name != name) continue;
+      for (const task_status& task : component.tasks) nodes.push_back(task.node);
+    }
+    return nodes;
+  }
+
   void strike(const fault& blow) {
     const auto struck = cluster.strike(blow, "job");
     if (!struck || !*struck) throw std::runtime_error("a fault did not strike " + blow.node);
@@ -77,13 +117,14 @@ struct rig {
   std::vector<std::string> checkpoints(const std::string& node) const {
     return *cluster.machine(node)->data().keys("c", "d");
   }
-  std::string output() const {
-    return read_file(cluster.machine("n1")->files(), "/shared/out.jsonl").value_or("");
+  std::string output(const std::string& name = "out.jsonl") const {
+    return read_file(cluster.machine("n1")->files(), "/shared/" + name).value_or("");
   }
   std::ptrdiff_t lines() const { return std::ranges::count(output(), '\n'); }
 
   outside_world outside;
   simulated_cluster cluster;
+  std::uint64_t last_token = 0;
 };
 
 inline std::string undisturbed(const std::string& yaml, const std::vector<std::string>& overrides = {}) {
@@ -100,6 +141,9 @@ components:
   work: {type: chain, input: numbers, node: n2}
   out: {type: file_sink, input: work, path: out.jsonl, shared: true, node: n1}
 )";
+
+/// Makes chain_job last six seconds.
+inline const std::string longer = "numbers.count=600";
 
 /// Puts out three records, and runs on for ever.
 inline const std::string idle_job = R"(

@@ -28,6 +28,28 @@ std::optional<job_description> job_of(const scenario& plan) {
   return read_job_file(plan.job, overrides);
 }
 
+/// Strikes the faults and requests the adaptations, each at its time from now. Returns how many struck.
+std::size_t play_timeline(rig& it, const scenario& plan) {
+  const instant start = it.cluster.time().now();
+  const auto time_to = [&](duration at) { return start + at - it.cluster.time().now(); };
+  auto next = plan.adaptations.begin();
+  const auto adapt_until = [&](duration at) {
+    for (; next != plan.adaptations.end() && next->at <= at; ++next) {
+      it.cluster.run_for(time_to(next->at));
+      it.request({next->wanted});
+    }
+  };
+  std::size_t struck = 0;
+  for (const timed_fault& each : plan.faults) {
+    adapt_until(each.at);
+    const auto outcome = it.cluster.play({{time_to(each.at), each.strike}}, "job");
+    if (!outcome) throw std::runtime_error(outcome.error().message);
+    struck += *outcome;
+  }
+  adapt_until(duration::max());
+  return struck;
+}
+
 void play_scenario(const scenario& plan, const job_description& job) {
   const bool corrupts = std::ranges::any_of(plan.faults, [](const timed_fault& each) {
     return each.strike.what == fault::kind::disk && each.strike.disk == disk_fault::corrupt;
@@ -43,10 +65,11 @@ void play_scenario(const scenario& plan, const job_description& job) {
         {.seed = seed, .nodes = plan.nodes, .embedded_store = plan.store == scenario::store_kind::embedded});
     ASSERT_TRUE(it.cluster.submit(job, {}));
     it.until("the start", &job_status::started);
-    const auto struck = it.cluster.play(plan.faults, "job");
-    ASSERT_TRUE(struck) << struck.error().message;
-    EXPECT_GT(*struck, 0U);
+    EXPECT_EQ(play_timeline(it, plan) > 0, !plan.faults.empty());
     const job_status last = it.until_end();
+    EXPECT_EQ(
+        std::ranges::count(last.history, adaptation_entry::outcome::committed, &adaptation_entry::state) > 0,
+        !plan.adaptations.empty());
     if (corrupts && last.reason.find("damaged") != std::string::npos) {
       EXPECT_TRUE(expected.starts_with(it.output()));
     } else {

@@ -21,6 +21,7 @@ struct test_cluster::parts {
   job_graph graph;
   /// How many more disks the job can lose.
   std::size_t spare_copies = 0;
+  std::uint64_t last_token = 0;
 };
 
 }  // namespace meander

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t most_test_nodes = 16;
 constexpr std::chrono::seconds status_patience{10};
+constexpr std::chrono::minutes adaptation_patience{1};
 constexpr std::chrono::milliseconds slow_sync{50};
 
 std::shared_ptr<const installed_types> with_builtins(const catalog& own) {
@@ -127,6 +128,30 @@ bool test_cluster::crash_at(const std::string& node, const std::string& failpoin
 
 void test_cluster::heal() {
   parts_->cluster.heal();
+}
+
+std::string test_cluster::adapt(const std::vector<change>& changes) {
+  simulated_cluster& cluster = parts_->cluster;
+  const std::string& job = parts_->graph.name;
+  const adaptation_request request{changes, "the test", "", ++parts_->last_token};
+  std::string verdict = "it has not ended within a minute";
+  const auto has_ended = [&](const cluster_status& now) {
+    // Asking again is harmless, since the token has it queued once.
+    const auto aid = cluster.adapt(job, request);
+    if (aid.failed_as(failure::kind::unavailable)) return false;
+    if (!aid) {
+      verdict = aid.error().message;
+      return true;
+    }
+    if (now.job(job) == nullptr) return false;
+    const auto& history = now.job(job)->history;
+    const auto entry = std::ranges::find(history, *aid, &adaptation_entry::aid);
+    if (entry == history.end() || !entry->has_ended()) return false;
+    verdict = entry->state == adaptation_entry::outcome::committed ? "" : entry->detail;
+    return true;
+  };
+  cluster.await(has_ended, adaptation_patience);
+  return verdict;
 }
 
 void test_cluster::run_for(span length) {

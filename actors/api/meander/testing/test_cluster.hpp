@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <meander/change.hpp>
 #include <meander/job.hpp>
 
 namespace meander {
@@ -82,6 +83,10 @@ class test_cluster {
   /// Runs for about `length` under faults that follow from the seed and that a correct job survives, then
   /// heals. Returns a line for each that struck before the job ended.
   std::vector<std::string> run_with_random_faults(span length);
+
+  /// Makes the changes, all or none, and runs until that has ended. Returns an empty text if it was
+  /// committed, and otherwise why not.
+  [[nodiscard]] std::string adapt(const std::vector<change>& changes);
 
   void run_for(span length);
   /// Returns when the job has ended or `limit` has passed, whichever is first.

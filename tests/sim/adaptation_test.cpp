@@ -1,0 +1,304 @@
+// Adaptation transactions, and the changes that leave a job's output as it is.
+
+#include <gmock/gmock.h>
+
+#include "tests/sim/rig.hpp"
+#include "tests/sim/seeds.hpp"
+
+namespace meander::test {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::SizeIs;
+using verdict = adaptation_entry::outcome;
+
+constexpr auto redundantly = change::split_mode::redundant;
+
+std::uint32_t restarts_of(const job_status& job) {
+  std::uint32_t sum = 0;
+  for (const component_status& component : job.components) {
+    for (const task_status& task : component.tasks) sum += task.restarts;
+  }
+  return sum;
+}
+
+/// The longest that the output stood still in the time to come.
+std::chrono::milliseconds longest_silence(rig& it, std::chrono::milliseconds span) {
+  std::chrono::milliseconds longest{0};
+  std::chrono::milliseconds silence{0};
+  for (; span > 0ms; --span) {
+    const auto before = it.lines();
+    it.cluster.run_for(1ms);
+    silence = it.lines() > before ? 0ms : silence + 1ms;
+    longest = std::max(longest, silence);
+  }
+  return longest;
+}
+
+TEST(three_copies, outvote_and_replace_a_wrong_one) {
+  rig it({.nodes = 4});
+  it.submit(chain_job, {longer, "work.type=miscounts"});
+  it.adapt({change::split("work", 3, redundantly)});
+  ASSERT_LT(it.lines(), 150);
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer, "work.type=scaled_sum"}));
+
+  const auto history = it.status().history;
+  ASSERT_THAT(history, SizeIs(4));
+  for (std::size_t index = 1; index < history.size(); ++index) {
+    EXPECT_THAT(history[index].what, HasSubstr("replace work/"));
+    EXPECT_THAT(history[index].why, HasSubstr("outvoted"));
+  }
+  EXPECT_THAT(it.nodes_of("work"), SizeIs(3));
+}
+
+// The lost node may be the controller, or keep the source's log: neither may hold the output up.
+TEST(two_copies, leave_no_gap_when_one_is_killed) {
+  const std::string expected = undisturbed(chain_job, {longer});
+  for (std::uint64_t seed = 1; seed <= seed_count(3); ++seed) {
+    for (const std::size_t copy : {0, 1}) {
+      rig it({.seed = seed});
+      it.submit(chain_job, {longer});
+      it.adapt({change::split("work", 2, redundantly)});
+      if (it.nodes_of("work").at(1) == "n1")
+        it.adapt({{.what = change::kind::migrate, .component = "work", .task = 1, .node = "n3"}});
+      ASSERT_THAT(it.nodes_of("work"), ElementsAre("n2", "n3"));
+      it.kill(it.nodes_of("work").at(copy));
+      EXPECT_LT(longest_silence(it, 1500ms).count(), 30) << "seed " << seed << ", copy " << copy;
+      EXPECT_EQ(it.finish(), expected);
+    }
+  }
+}
+
+TEST(an_adaptation, of_several_changes_is_all_or_nothing) {
+  rig it;
+  const std::vector<std::string> stubborn{longer, "work.type=stubborn"};
+  it.submit(chain_job, stubborn);
+  const change zeroes = change::set("numbers", "fields.v", "0");
+  EXPECT_EQ(it.attempt({zeroes, change::migrate("out", "n3"), change::split("numbers", 2)}).state,
+            verdict::refused);
+
+  const adaptation_entry vetoed =
+      it.attempt({zeroes, change::migrate("out", "n3"), change::migrate("work", "n3")});
+  EXPECT_EQ(vetoed.state, verdict::refused);
+  EXPECT_THAT(vetoed.detail, HasSubstr("it likes it here"));
+  EXPECT_THAT(it.nodes_of("out"), ElementsAre("n1"));
+  EXPECT_THAT(it.nodes_of("work"), ElementsAre("n2"));
+  EXPECT_EQ(restarts_of(it.status()), 0U);
+
+  it.adapt({change::migrate("numbers", "n2"), change::split("work", 3), change::migrate("out", "n3")});
+  EXPECT_THAT(it.nodes_of("numbers"), ElementsAre("n2"));
+  EXPECT_THAT(it.nodes_of("work"), SizeIs(3));
+  EXPECT_THAT(it.nodes_of("out"), ElementsAre("n3"));
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, stubborn));
+}
+
+TEST(an_adaptation, waits_for_those_requested_before_it) {
+  rig it;
+  it.submit(chain_job, {longer});
+  // Each is valid only after the one before.
+  const std::vector<change> changes{change::split("work", 7),
+                                    {.what = change::kind::migrate, .component = "work", .task = 6},
+                                    change::merge("work", 2),
+                                    change::split("work", 5)};
+  for (std::size_t index = 0; index < changes.size(); ++index)
+    EXPECT_EQ(it.request({changes[index]}), index + 1);
+  EXPECT_EQ(it.status().history.back().state, verdict::queued);
+  it.until_outcome(changes.size());
+  for (const adaptation_entry& entry : it.status().history) {
+    EXPECT_EQ(entry.state, verdict::committed) << entry.detail;
+    EXPECT_EQ(entry.who + ", " + entry.why, "a test, to see");
+    EXPECT_GT(entry.took, 0ms);
+    EXPECT_GT(entry.pause, 0ms);
+  }
+  EXPECT_THAT(it.nodes_of("work"), SizeIs(5));
+  it.kill("work/4", 1s);
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
+}
+
+TEST(a_long_move, shows_its_progress_and_can_be_aborted) {
+  rig it({.nodes = 4});
+  it.submit(chain_job, {longer});
+  it.until_checkpoint();
+  it.strike({.what = fault::kind::delay, .node = "n4", .added_delay = 100ms});
+  const std::uint64_t move = it.request({change::migrate("work", "n4")});
+  const std::uint64_t waiting = it.request({change::split("work", 2)});
+  it.until("progress",
+           [](const job_status& job) { return job.history[0].detail == "restoring the checkpoint"; });
+  ASSERT_TRUE(it.cluster.abort_adaptation("job", waiting));
+  ASSERT_TRUE(it.cluster.abort_adaptation("job", move));
+  EXPECT_EQ(it.until_outcome(move).state, verdict::aborted);
+  EXPECT_EQ(it.until_outcome(waiting).state, verdict::aborted);
+  EXPECT_THAT(it.nodes_of("work"), ElementsAre("n2"));
+  EXPECT_EQ(restarts_of(it.status()), 0U);
+
+  it.cluster.heal();
+  it.adapt({change::migrate("work", "n4")});
+  EXPECT_TRUE(it.cluster.abort_adaptation("job", 3).failed_as(failure::kind::conflict));
+  EXPECT_TRUE(it.cluster.abort_adaptation("job", 9).failed_as(failure::kind::missing));
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
+}
+
+TEST(a_move, to_where_the_task_is_succeeds_at_once) {
+  rig it;
+  it.submit(chain_job, {"out.shared=false"});
+  const adaptation_entry entry = it.attempt({change::migrate("work", "n2"), change::migrate("out", "n1")});
+  EXPECT_EQ(entry.state, verdict::committed);
+  EXPECT_EQ(entry.took, 0ms);
+  EXPECT_EQ(restarts_of(it.status()), 0U);
+}
+
+TEST(a_wrong_change, is_refused_with_the_reason_and_touches_nothing) {
+  const std::string job = R"(
+components:
+  numbers: {type: generate, count: 600, rate: 100, fields: {k: "n % 7", v: n}, node: n1}
+  some: {type: filter, input: numbers, where: "v > 3", node: n1}
+  count: {type: number, input: some, node: n1}
+  work: {type: aggregate, input: count, key: k, compute: {sum: sum(v)}, tasks: 2, node: [n1, n2]}
+  out: {type: file_sink, input: work, path: out.jsonl, node: n1}
+)";
+  const std::vector<std::pair<change, std::string>> cases{
+      {change::migrate("wrok", "n2"), "'work'"},
+      {change::migrate("work", "n9"), "no node 'n9'"},
+      {change::migrate("work", "n4"), "is down"},
+      {change::migrate("work", "n3"), "is draining"},
+      {{.what = change::kind::migrate, .component = "work", .task = 2, .node = "n1"}, "no task 2"},
+      {change::migrate("out", "n2"), "shared: true"},
+      {change::split("count", 2), "runs as one task"},
+      {change::split("numbers", 2), "runs as one task"},
+      {change::split("numbers", 2, redundantly), "cannot have redundant copies"},
+      {change::split("work", 5, redundantly), "2, 4 or 6"},
+      {change::split("work", 6, redundantly), "node"},
+      {change::split("work", 1), "is a merge"},
+      {change::split("work", 60'000), "at most"},
+      {change::merge("work", 3), "is a split"},
+      {change::merge("work", 0), "at least one task"},
+      {change::remove_branch("work"), "no branch"},
+      {change::set("some", "where", "v >"), "where"},
+      {change::set("some", "wher", "v > 1"), "'where'"},
+      {change::set("some", "input", "work"), "input"},
+      {change::set("numbers", "rate", "fast"), "rate"},
+      {change::set("numbers", "rate", "-1"), "rate"},
+      {change::set("work", "key", "v"), "state"},
+  };
+  rig it({.nodes = 4});
+  it.kill("n4");
+  it.cluster.run_for(5s);
+  ASSERT_TRUE(it.cluster.drain("n3", drain_order::drain));
+  it.submit(job);
+  for (const auto& [wrong, words] : cases) {
+    const adaptation_entry entry = it.attempt({wrong});
+    EXPECT_EQ(entry.state, verdict::refused) << entry.what;
+    EXPECT_THAT(entry.detail, HasSubstr(words)) << entry.what;
+  }
+  EXPECT_TRUE(it.cluster.adapt("other", {{change::split("work", 3)}}).failed_as(failure::kind::missing));
+  EXPECT_TRUE(it.cluster.adapt("job", {}).failed_as(failure::kind::invalid));
+  EXPECT_EQ(it.finish(), undisturbed(job));
+  EXPECT_EQ(restarts_of(it.status()), 0U);
+}
+
+// Between them, a move, a `set` that changes no record and a refusal pass every failpoint.
+TEST(a_crash_at_any_failpoint, of_any_node_leaves_the_output_as_it_is) {
+  const std::vector<std::string> paced{"numbers.count=120", "numbers.rate=20", "work.type=scaled_sum"};
+  const std::string expected = undisturbed(chain_job, paced);
+  for (const failpoint_details& each : all_failpoints()) {
+    if (!std::string_view(each.name).starts_with("adaptation.")) continue;
+    bool crashed = false;
+    for (const std::string node : {"n1", "n2", "n3"}) {
+      SCOPED_TRACE(std::string(each.name) + " on " + node);
+      rig it;
+      it.submit(chain_job, paced);
+      it.until_checkpoint();
+      it.strike({.what = fault::kind::crash_at, .node = node, .length = 300ms, .point = each.point});
+      const adaptation_entry move =
+          it.attempt({change::migrate("work", "n3"), change::set("work", "factor", "1")});
+      EXPECT_THAT(move.state, testing::AnyOf(verdict::committed, verdict::aborted)) << move.detail;
+      EXPECT_EQ(it.attempt({change::merge("work", 0)}).state, verdict::refused);
+      EXPECT_EQ(it.finish(), expected);
+      EXPECT_THAT(it.status().history, SizeIs(2));
+      crashed = crashed || it.cluster.world().crashed_at[static_cast<std::size_t>(each.point)];
+    }
+    EXPECT_TRUE(crashed) << each.name;
+  }
+}
+
+node_status until_drained(rig& it, std::size_t index) {
+  const auto is_drained = [&](const cluster_status& now) {
+    return now.nodes.at(index).draining && now.nodes.at(index).remaining.empty();
+  };
+  return it.cluster.await(is_drained, 60s).value().nodes.at(index);
+}
+
+TEST(a_drain, of_each_node_in_turn_lets_it_restart_unnoticed) {
+  const std::vector<std::string> paced{"numbers.count=300", "numbers.rate=20", "work.tasks=2",
+                                       "work.node=[n2, n3]"};
+  rig it;
+  it.submit(chain_job, paced);
+  it.until_checkpoint();
+  for (std::size_t index = 0; index < 3; ++index) {
+    const std::string node = "n" + std::to_string(index + 1);
+    ASSERT_TRUE(it.cluster.drain(node, drain_order::drain));
+    EXPECT_THAT(until_drained(it, index).stuck, testing::IsEmpty());
+    for (const char* name : {"numbers", "work", "out"}) EXPECT_THAT(it.nodes_of(name), Not(Contains(node)));
+    it.kill(node, 200ms);
+    EXPECT_LT(longest_silence(it, 1s).count(), 100) << node;
+    ASSERT_TRUE(it.cluster.await_nodes());
+    EXPECT_THAT(it.attempt({change::migrate("work", node)}).detail, HasSubstr("is draining"));
+    ASSERT_TRUE(it.cluster.drain(node, drain_order::undrain));
+    it.adapt({change::migrate("work", node)});
+    EXPECT_THAT(it.nodes_of("work"), Each(node));
+  }
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, paced));
+}
+
+TEST(a_drain, lists_what_cannot_leave) {
+  rig it;
+  it.submit(chain_job, {longer, "out.shared=false", "work.type=stubborn", "work.node=n1"});
+  it.until_checkpoint();
+  EXPECT_TRUE(it.cluster.drain("n9", drain_order::drain).failed_as(failure::kind::missing));
+  ASSERT_TRUE(it.cluster.drain("n1", drain_order::drain));
+  EXPECT_THAT(until_drained(it, 0).stuck,
+              testing::UnorderedElementsAre(HasSubstr("it likes it here"), HasSubstr("job/out/0")));
+  EXPECT_THAT(it.nodes_of("numbers"), Not(Contains("n1")));
+  EXPECT_EQ(it.status().state, job_state::running);
+}
+
+TEST(a_job_with_a_cycle, ends_recovers_and_adapts) {
+  const std::string collatz = R"(
+checkpoint_interval: 100ms
+components:
+  numbers: {type: generate, count: 100, rate: 25, fields: {start: "n + 2", x: "n + 2", moves: "0"}}
+  move:
+    type: map
+    input: [numbers, again]
+    fields: {x: "CASE WHEN x % 2 = 0 THEN x / 2 ELSE 3 * x + 1 END", moves: "moves + 1"}
+  again: {type: filter, input: move, where: "x <> 1"}
+  arrived: {type: filter, input: move, where: "x = 1"}
+  result: {type: map, input: arrived, keep: [start, moves]}
+  out: {type: file_sink, input: result, path: out.jsonl, shared: true}
+)";
+  const std::string expected = undisturbed(collatz);
+  EXPECT_EQ(std::ranges::count(expected, '\n'), 100);
+  for (int start = 2; start < 102; ++start) {
+    int moves = 0;
+    for (int x = start; x != 1; x = x % 2 == 0 ? x / 2 : 3 * x + 1) ++moves;
+    EXPECT_THAT(expected, HasSubstr("{\"start\":" + std::to_string(start) +
+                                    ",\"moves\":" + std::to_string(moves) + "}\n"));
+  }
+
+  rig it;
+  it.submit(collatz);
+  it.until_checkpoint();
+  it.adapt({change::split("move", 3), change::split("again", 2)});
+  it.kill("move/1", 300ms);
+  it.cluster.run_for(1s);
+  it.adapt({change::merge("move", 2), change::migrate("again", "n2")});
+  it.kill("again/0", 300ms);
+  EXPECT_EQ(it.finish(), expected);
+}
+
+}  // namespace
+}  // namespace meander::test
