@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs demo.yaml three times: undisturbed, through kill -9, and on three nodes of which one dies.
-# Exits 0 only if every kill struck while the job ran and the three outputs are the same.
+# The tour: runs demo.yaml on three nodes through a split, a migration and a kill -9, and times each pause.
+# Exits 0 only if each of them met the running job, and the output equals that of an undisturbed run.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -53,9 +53,44 @@ await() {
   done
 }
 
-rows() { if [[ -f daily.jsonl ]]; then wc -l <daily.jsonl; else echo 0; fi; }
+rows() { if [[ -f hourly.jsonl ]]; then wc -l <hourly.jsonl; else echo 0; fi; }
 
 has_written_percent() { (($(rows) * 100 >= total * $1)); }
+
+# Prints the longest time in ms for which the output did not grow, once it has grown after `enough` appears.
+watch_output() {
+  local size=0 previous now grew=${EPOCHREALTIME//[!0-9]/} longest=0 ending=false
+  until $ending && ((size > previous)); do
+    if [[ -e enough ]]; then ending=true; fi
+    sleep 0.002
+    previous=$size
+    size=$(stat --format=%s hourly.jsonl)
+    now=${EPOCHREALTIME//[!0-9]/}
+    if ((now - grew > longest)); then longest=$((now - grew)); fi
+    if ((size > previous)); then grew=$now; fi
+    ((now - grew < 10000000)) || die "the output has not grown for 10 s"
+  done
+  echo $(((longest + 500) / 1000))
+}
+
+pauses=()
+
+# timed WHAT COMMAND...: watches the output from just before the command until a second after it.
+timed() {
+  rm -f enough
+  watch_output >pause &
+  local watcher=$!
+  running[$watcher]=1
+  sleep 0.05
+  "${@:2}"
+  sleep 1
+  (($(rows) < total)) || die "the job ended too soon to time '$1'"
+  : >enough
+  wait "$watcher"
+  unset "running[$watcher]"
+  printf -- '--> The output stood still for at most %d ms. %d of %d rows are written.\n' "$(<pause)" "$(rows)" "$total"
+  pauses+=("$1" "$(<pause)")
+}
 
 # Each part has a folder of its own, with the same job file.
 enter() {
@@ -65,29 +100,13 @@ enter() {
 }
 
 run_undisturbed() {
-  heading "1. Run it undisturbed"
+  heading "1. Run it undisturbed, in one process and at full speed"
   enter undisturbed
-  meander run demo.yaml
+  meander run demo.yaml --set gauges.rate=100000000
   total=$(rows)
   ((total > 0)) || die "the job wrote nothing"
-  printf '\nIt wrote %d rows to daily.jsonl. The first three:\n' "$total"
-  head -n 3 daily.jsonl
-}
-
-run_with_kills() {
-  heading "2. Run it in a new folder, and kill -9 it three times. The same command resumes it"
-  enter killed
-  local percent
-  for percent in 25 50 75; do
-    echo '$ meander run demo.yaml'
-    start run.log run demo.yaml
-    await run.log has_written_percent $percent
-    strike "$pid" || die "the run had ended before the kill: $(<run.log)"
-    (($(rows) < total)) || die "the kill came after the last row"
-    cat run.log
-    printf -- '--> kill -9 %d, with %d of %d rows written\n\n' "$pid" "$(rows)" "$total"
-  done
-  meander run demo.yaml
+  printf '\nIt wrote %d rows to hourly.jsonl. The first three:\n' "$total"
+  head -n 3 hourly.jsonl
 }
 
 # Leaves the addresses that the node has logged in BASH_REMATCH.
@@ -102,27 +121,38 @@ start_node() {
 
 is_up() { [[ $("$program" status --json) == *"\"name\":\"$1\",\"state\":\"up\""* ]]; }
 
-run_on_nodes() {
-  heading "3. Run it on three nodes, and kill -9 one that runs a task of the aggregate"
+start_on_nodes() {
+  heading "2. Start it again, on three nodes"
   enter nodes
   start_node a
   local first=${BASH_REMATCH[1]}
   export MEANDER_AT=${BASH_REMATCH[2]}
   start_node b --join "$first"
   start_node c --join "$first"
-  local victim=$pid
+  node_c=$pid
   await b.log is_up b
   await c.log is_up c
 
   echo
-  meander submit demo.yaml --set gauges.node=a --set high.node=a --set 'daily.node=[b,c]' --set out.node=a
-  await a.log has_written_percent 50
-  strike "$victim" || die "node c had ended before the kill: $(<c.log)"
-  local written
-  written=$(rows)
-  ((written < total)) || die "the kill came after the last row"
-  printf -- '--> kill -9 %d (node c), with %d of %d rows written. It stays dead\n\n' \
-    "$victim" "$written" "$total"
+  meander submit demo.yaml --set gauges.node=a --set high.node=a --set 'hourly.node=[b,c]' --set out.node=a
+  await a.log has_written_percent 3
+  printf '\nTo compare with, a second in which nothing is done to it:\n'
+  timed "nothing" true
+}
+
+kill_node_c() {
+  printf '$ kill -9 %d\n' "$node_c"
+  strike "$node_c" || die "node c had ended before the kill: $(<c.log)"
+}
+
+disturb() {
+  heading "3. Split the aggregate from two tasks into four, while records flow"
+  timed "split" meander split demo/hourly --tasks 4
+  heading "4. Migrate those of its tasks that are on node b to node c"
+  timed "migration" meander migrate demo/hourly --to c
+  heading "5. Kill node c, which now runs all four. It stays dead"
+  timed "kill -9" kill_node_c
+  echo
   meander wait demo --timeout 20s
   echo
   meander status demo
@@ -130,16 +160,15 @@ run_on_nodes() {
 }
 
 compare() {
-  heading "4. Compare the three outputs"
+  heading "6. Compare the two outputs"
   cd "$scratch"
-  sha256sum {undisturbed,killed,nodes}/daily.jsonl
-  local part
-  for part in killed nodes; do
-    [[ $(sha256sum <$part/daily.jsonl) == "$(sha256sum <undisturbed/daily.jsonl)" ]] ||
-      die "$part/daily.jsonl differs from the undisturbed output"
-  done
-  printf '\nByte-identical: through four kills, none of the %d rows was lost, repeated or moved.\n' "$total"
-  echo "To write a job of your own, start from config/jobs/demo.yaml and docs/jobs.md."
+  sha256sum {undisturbed,nodes}/hourly.jsonl
+  [[ $(sha256sum <nodes/hourly.jsonl) == "$(sha256sum <undisturbed/hourly.jsonl)" ]] ||
+    die "the output differs from the undisturbed run's"
+  printf '\nByte-identical: none of the %d rows was lost, repeated or moved.\n\n' "$total"
+  echo "The longest pause of the output file, which this script looked at every few milliseconds:"
+  printf '  %-10s %5d ms\n' "${pauses[@]}"
+  printf '\nTo write a job of your own, start from config/jobs/demo.yaml and docs/jobs.md.\n'
 }
 
 (($# == 0)) || die "it takes no arguments"
@@ -150,6 +179,6 @@ trap clean_up EXIT
 heading "The job: config/jobs/demo.yaml"
 cat "$here/demo.yaml"
 run_undisturbed
-run_with_kills
-run_on_nodes
+start_on_nodes
+disturb
 compare
