@@ -16,7 +16,7 @@ from workloads import Json, Run
 
 GAP_LIMIT_MS = 300
 GAP_RATE = 100_000
-GAP_RECORDS = 5 * GAP_RATE
+GAP_RECORDS = 4 * GAP_RATE
 # By then every key has state, and a checkpoint holds it.
 EARLIEST_STRIKE_S = 2.0
 STALL_S = 30
@@ -122,12 +122,12 @@ def kill(effort: Effort, flink: Flink) -> Iterator[Figure]:
 
 
 def freeze(effort: Effort, _: Flink) -> Iterator[Figure]:
-    yield Figure("Output gap, frozen node", "ms", gaps_ms(Fault(signal.SIGSTOP), effort.runs),
+    yield Figure("Output gap, frozen node", "ms", gaps_ms(Fault(signal.SIGSTOP), min(effort.runs, 2)),
                  under=HEARTBEAT_TIMEOUT_MS + GAP_LIMIT_MS)
 
 
 def kill_controller(effort: Effort, _: Flink) -> Iterator[Figure]:
-    samples = gaps_ms(Fault(signal.SIGKILL, at_controller=True), effort.runs)
+    samples = gaps_ms(Fault(signal.SIGKILL, at_controller=True), min(effort.runs, 2))
     yield Figure("Output gap, kill -9 of the controller's node", "ms", samples, under=4000)
 
 

@@ -45,16 +45,16 @@ class Cluster:
                         == len(names), "the nodes to join")
 
     def status(self, at: str) -> Json:
-        return json.loads(self._client(at, "status", "--json").finish())
+        return json.loads(self.client(at, "status", "--json").finish())
 
     def submit(self, at: str, job_file: Path) -> None:
-        self._client(at, "submit", job_file).finish()
+        self.client(at, "submit", job_file).finish()
 
     def wait(self, at: str) -> Json:
         """The job's last status."""
-        return json.loads(self._client(at, "wait", "bench", "--json").finish())
+        return json.loads(self.client(at, "wait", "bench", "--json").finish())
 
-    def _client(self, at: str, verb: str, *words: object) -> Process:
+    def client(self, at: str, verb: str, *words: object) -> Process:
         return self._place.start(verb, MEANDER, verb, *words, "--at", self._http[at])
 
     def _start_node(self, name: str, *flags: object) -> str:

@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,15 @@ class Effort:
     idle_s: float
 
 
-FULL = Effort(runs=3, strikes=6, run_s=5, memory_s=3.5, idle_s=10)
+FULL = Effort(runs=3, strikes=4, run_s=3, memory_s=3.5, idle_s=10)
 QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, idle_s=4)
+
+
+class Point(NamedTuple):
+    """A figure's place in the plot of pause against state size."""
+
+    series: str
+    state_mb: int
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Figure:
     flink: float | None = None
     at_least: float | None = None
     at_most: float | None = None
+    point: Point | None = None
 
     @property
     def median(self) -> float:

@@ -51,6 +51,10 @@ class Flink:
         report = self._report("kill", "--tuned")
         return report["output_gap_s"] * 1000 if report else None
 
+    def rescale_gap_ms(self) -> float | None:
+        report = self._report("rescale", "--tuned")
+        return report["output_gap_s"] * 1000 if report else None
+
     def _run(self, *words: str) -> Json | None:
         if self._launcher is None:
             return None

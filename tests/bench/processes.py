@@ -30,10 +30,11 @@ def require(condition: bool, complaint: str) -> None:
         raise Failure(complaint)
 
 
-def await_condition(condition: Callable[[], object], what: str, interval_s: float = 0.02) -> None:
-    deadline = time.monotonic() + 30
+def await_condition(condition: Callable[[], object], what: str, interval_s: float = 0.02,
+                    patience_s: float = 30) -> None:
+    deadline = time.monotonic() + patience_s
     while not condition():
-        require(time.monotonic() < deadline, f"waited 30 s for {what}")
+        require(time.monotonic() < deadline, f"waited {patience_s} s for {what}")
         time.sleep(interval_s)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from processes import PROGRAM, Scratch, require, scratch
+from processes import PROGRAM, Failure, Scratch, require, scratch
 
 Json = dict[str, Any]
 
@@ -96,6 +96,57 @@ def check_output(path: Path, count: int) -> None:
     with path.open("rb") as file:
         require(hashlib.file_digest(file, "sha256").digest() == builtin_output(count).sha256,
                 f"the output differs from the {count} lines expected")
+
+
+class BallastedSum:
+    """An endless keyed sum with a chosen amount of state.
+
+    The KEYS busy keys make 2 MB. The rest is ballast: the first records each give a further key a text to
+    keep. From then on one record in VISIT_EVERY goes to such a key, and its result shows the text's length.
+    """
+
+    TEXT_BYTES = 1000
+    # A prime, so that the other records still reach every busy key.
+    VISIT_EVERY = 101
+    # Spreads the visits over all the ballast.
+    VISIT_STRIDE = 7919
+
+    def __init__(self, state_mb: int) -> None:
+        self._ballast_keys = (state_mb - 2) * 10**6 // self.TEXT_BYTES
+        self.filled_after = self._ballast_keys + 2 * KEYS
+
+    def components(self, output: Path, rate: int | None) -> Json:
+        ballast = self._ballast_keys
+        key = f"n * {MULTIPLIER} % {KEYS}"
+        if ballast:
+            visited = f"{KEYS} + n * {self.VISIT_STRIDE} % {ballast}"
+            key = (f"case when n < {ballast} then {KEYS} + n "
+                   f"when n % {self.VISIT_EVERY} = 0 then {visited} else {key} end")
+        fields = {"key": key, "text": f"case when n < {ballast} then lpad(n, {self.TEXT_BYTES}, '.') end"}
+        return {
+            "numbers": {"type": "generate", "fields": fields, **({"rate": rate} if rate else {})},
+            "sums": {"type": "aggregate", "input": "numbers", "key": "key", "tasks": 1,
+                     "compute": {"amount": "count(*)", "kept": "length(max(text))"}},
+            "out": {"type": "file_sink", "input": "sums", "path": output.name},
+        }
+
+    def check_output(self, path: Path, count: int) -> None:
+        ballast, lines = self._ballast_keys, 0
+        amounts = [0] * (KEYS + ballast)
+        with path.open("rb") as file:
+            for n, line in enumerate(file):
+                if n < ballast:
+                    key = KEYS + n
+                elif ballast and n % self.VISIT_EVERY == 0:
+                    key = KEYS + n * self.VISIT_STRIDE % ballast
+                else:
+                    key = n * MULTIPLIER % KEYS
+                amounts[key] += 1
+                kept = b"null" if key < KEYS else b"%d" % self.TEXT_BYTES
+                if line != b'{"key":%d,"amount":%d,"kept":%s}\n' % (key, amounts[key], kept):
+                    raise Failure(f"line {n + 1} of the output is wrong: {line!r}")
+                lines += 1
+        require(lines == count, f"the output has {lines} lines, not {count}")
 
 
 class Run(NamedTuple):
