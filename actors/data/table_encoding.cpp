@@ -72,8 +72,11 @@ class table_writer {
     if (size > 0) std::memcpy(room(size), data, size);
     used_ += size;
   }
-  void put_tag(tag kind) { put_bytes(&kind, 1); }
-  void put_varint(std::uint64_t number) {
+  void put_tag(tag kind) {
+    *room(1) = static_cast<char>(kind);
+    ++used_;
+  }
+  [[gnu::always_inline]] void put_varint(std::uint64_t number) {
     char* const start = room(max_varint_bytes);
     char* next = start;
     for (; number >= 0x80; number >>= 7) *next++ = static_cast<char>(number | 0x80);

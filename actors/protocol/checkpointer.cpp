@@ -34,7 +34,8 @@ void checkpointer::resync(node_id node) {
 }
 
 void checkpointer::receive(node_id from, const msg::held& reply) {
-  const auto found = std::ranges::find_if(unstable_, [&](const auto& each) { return each.second.manifest == reply.manifest; });
+  const auto found = std::ranges::find_if(
+      unstable_, [&](const auto& each) { return each.second.manifest == reply.manifest; });
   if (found == unstable_.end()) return;
   if (reply.failed) {
     if (keepers_.contains(from)) failed_ = reply.failed;
@@ -49,8 +50,14 @@ void checkpointer::receive(node_id from, const msg::held& reply) {
   if (covers(checkpoint.holders, keepers_)) out_.reach(failpoint::checkpoint_replicated);
 }
 
+void checkpointer::begin(step_number step) {
+  step_ = step;
+  rewrite_budget_ = std::max<std::uint64_t>(least_rewrite_bytes, std::exchange(changed_bytes_, 0));
+}
+
 void checkpointer::finish(std::string progress, checkpoint_report notes) {
-  pieces_.push_back(name(piece_id::manifest_group, encode(manifest{chains_, std::move(progress), self_.task.serial})));
+  pieces_.push_back(
+      name(piece_id::manifest_group, encode(manifest{chains_, std::move(progress), self_.task.serial})));
   notes.manifest = pieces_.back().id;
   unstable_[step_] = std::move(notes);
   out_.reach(failpoint::checkpoint_taken);
@@ -63,16 +70,20 @@ bool checkpointer::wants_whole(key_group group) const {
   const std::vector<piece_id>& chain = found->second;
   std::uint64_t changes = 0;
   for (std::size_t link = 1; link < chain.size(); ++link) changes += chain[link].size;
-  // The limit differs by group, so that the groups are not all rewritten in one checkpoint.
-  return changes >= chain.front().size || chain.size() + group % (max_chain / 2) >= max_chain;
+  return rewrite_budget_ > 0 && (changes >= chain.front().size || chain.size() >= long_chain);
 }
 
 void checkpointer::put_whole(key_group group, std::string bytes) {
-  chains_.erase(group);
-  put_changes(group, std::move(bytes));
+  if (chains_.erase(group) > 0) rewrite_budget_ -= std::min<std::uint64_t>(rewrite_budget_, bytes.size());
+  add_piece(group, std::move(bytes));
 }
 
 void checkpointer::put_changes(key_group group, std::string bytes) {
+  changed_bytes_ += bytes.size();
+  add_piece(group, std::move(bytes));
+}
+
+void checkpointer::add_piece(key_group group, std::string bytes) {
   pieces_.push_back(name(group, std::move(bytes)));
   chains_[group].push_back(pieces_.back().id);
 }

@@ -15,8 +15,11 @@ namespace meander {
 /// others then fetch what they lack. A keeper that is new to the task thereby gets whole chains.
 class checkpointer final : public state_writer {
  public:
-  /// A longer chain, or one whose changes outweigh its whole piece, is replaced by a whole piece.
-  static constexpr std::size_t max_chain = 32;
+  /// A chain that is long, or whose changes outweigh its whole piece, is replaced by a whole piece. That
+  /// takes the task's time, so a checkpoint rewrites only about as much as changes between two, or
+  /// `least_rewrite_bytes`.
+  static constexpr std::size_t long_chain = 32;
+  static constexpr std::size_t least_rewrite_bytes = std::size_t{4} << 20;
 
   checkpointer(const job_record& plan, const address& self, courier& out);
 
@@ -28,7 +31,7 @@ class checkpointer final : public state_writer {
 
   /// A checkpoint is begun, filled through state_writer, and finished.
   /// Step 0 stands for the empty state with which a task of a new branch starts.
-  void begin(step_number step) { step_ = step; }
+  void begin(step_number step);
   /// `notes` is what to report of it, but for its manifest and holders.
   void finish(std::string progress, checkpoint_report notes);
 
@@ -41,6 +44,7 @@ class checkpointer final : public state_writer {
   const std::optional<failure>& failed() const { return failed_; }
 
  private:
+  void add_piece(key_group group, std::string bytes);
   piece name(key_group group, std::string bytes) const;
   void ask(node_id keeper, const checkpoint_report& checkpoint);
 
@@ -54,6 +58,8 @@ class checkpointer final : public state_writer {
   step_number stable_ = 0;
   step_number step_ = 0;
   std::vector<piece> pieces_;
+  std::uint64_t changed_bytes_ = 0;
+  std::uint64_t rewrite_budget_ = 0;
   std::map<step_number, checkpoint_report> unstable_;
   std::optional<failure> failed_;
 };

@@ -91,7 +91,7 @@ struct open_step {
 struct wishes {
   /// A step at this clock time.
   timestamp wake_at = end_of_time;
-  /// For an origin whose log is half full, or a component that has asked for an adaptation.
+  /// For a task whose log is half full, or a component that has asked for an adaptation.
   bool mark = false;
   /// For an origin whose log is full.
   bool no_input = false;

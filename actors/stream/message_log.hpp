@@ -29,12 +29,14 @@ class message_log {
   step_number newest() const { return newest_; }
 
   void drop_before(step_number step);
-  /// Gets back within the bounds as far as it can. The positions from `in_flight` on stay in memory, and those
-  /// from `needed` on are never dropped. Older ones go to disk with `spill`, and are dropped otherwise.
+  /// Gets back within the bounds as far as it can. The positions from `in_flight` on stay in memory, and
+  /// those from `needed` on are never dropped. Older ones go to disk with `spill`, and are dropped otherwise.
   /// Returns whether any went to disk.
   bool shed(step_number needed, step_number in_flight, bool spill);
+  bool is_half_full() const { return 2 * tail_bytes_ > node_.bounds.message_memory_bytes; }
   bool is_over_bounds() const {
-    return spilled_bytes_ > node_.bounds.message_disk_bytes || tail_bytes_ > node_.bounds.message_memory_bytes;
+    return spilled_bytes_ > node_.bounds.message_disk_bytes ||
+           tail_bytes_ > node_.bounds.message_memory_bytes;
   }
 
  private:

@@ -47,7 +47,8 @@ void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
     progress_.input_watermark = saved->stream.input_watermark;
     progress_.watermark = saved->stream.watermark;
     // When the layout has changed, each old task's counts go to exactly one new one.
-    if (operation_.context().groups.contains(each.part.groups.first)) progress_.counts += saved->stream.counts;
+    if (operation_.context().groups.contains(each.part.groups.first))
+      progress_.counts += saved->stream.counts;
     const auto looped = loop_.restore(saved->loop, *settings(), self().task.component, setup().task().share);
     if (!looped) throw fatal_error(looped.error().message);
     for (piece& link : each.pieces) operation_.code().restore(link.id.group, std::exchange(link.bytes, {}));
@@ -78,7 +79,9 @@ void operation_task::react(const address& from, message& content) {
   }
   dispatch(
       content,
-      [&](msg::delivery& delivery) { for_inboxes([&](inbox& each) { each.receive(from, delivery, now()); }); },
+      [&](msg::delivery& delivery) {
+        for_inboxes([&](inbox& each) { each.receive(from, delivery, now()); });
+      },
       [&](const msg::resync& news) {
         for_inboxes([&](inbox& each) { each.resync(news.node); });
         doubt_leader();
@@ -90,7 +93,8 @@ void operation_task::react(const address& from, message& content) {
 
 void operation_task::advance() {
   const auto goes_on = [&] { return !operation_.context().stop.stop_requested() && !report_.failed; };
-  while (is_ready_ && has_first_checkpoint() && goes_on() && (closing_ ? close_step() : put_next() || take_next())) {
+  while (is_ready_ && has_first_checkpoint() && goes_on() &&
+         (closing_ ? close_step() : put_next() || take_next())) {
   }
   report_.outvoted = inbox_.outvoted();
   if (feedback_) report_.outvoted.insert(feedback_->outvoted().begin(), feedback_->outvoted().end());
@@ -104,7 +108,8 @@ void operation_task::check_change(const change& proposed) {
 
 step_number operation_task::vouches_through() const {
   // A copy's state must not become stable before its results have been compared with the others'.
-  return std::min({report_.step, inbox_.compared_through(), feedback_ ? feedback_->compared_through() : report_.step});
+  return std::min(
+      {report_.step, inbox_.compared_through(), feedback_ ? feedback_->compared_through() : report_.step});
 }
 
 result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry>& entries) {
@@ -117,7 +122,9 @@ result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry
     if (entry.step != ++kept.sealed) return failure{failure::kind::damaged, "a step is missing"};
     auto outputs = decode_ports(logged->outputs, component().blueprint.output);
     if (!outputs) return outputs.error();
-    found.push_back({{logged->header, logged->time, std::move(*outputs)}, std::move(logged->after), std::move(logged->events)});
+    found.push_back({{logged->header, logged->time, std::move(*outputs)},
+                     std::move(logged->after),
+                     std::move(logged->events)});
     kept.entries.push_back(entry);
   }
   replay_ = std::move(found);
@@ -140,7 +147,8 @@ bool operation_task::take_next() {
   auto next = has_room ? take_from(inbox_) : std::nullopt;
   if (!next) return false;
   if (switch_settings(next->header)) operation_.change_settings(settings());
-  if (setup().task().standby && next->lag <= outbox::standby_slack + inbox::max_window && !report_.adapting.caught_up) {
+  if (setup().task().standby && next->lag <= outbox::standby_slack + inbox::max_window &&
+      !report_.adapting.caught_up) {
     report_.adapting.caught_up = true;
     reach(failpoint::adaptation_caught_up);
   }
@@ -154,7 +162,8 @@ bool operation_task::take_next() {
   }
   const auto& [output, after, events] = staged_.emplace_back(compute(std::move(*next)));
   if (!is_origin) return true;
-  const logged_result entry{plan().generation, output.header, output.time, encode_ports(output.outputs), after, events};
+  const logged_result entry{
+      plan().generation, output.header, output.time, encode_ports(output.outputs), after, events};
   own_log().append({output.header.step, encode(entry)});
   reach(failpoint::origin_sealed);
   return true;
@@ -199,12 +208,13 @@ bool operation_task::close_step() {
 }
 
 void operation_task::save(const step_header& header) {
-  take_checkpoint(header, &operation_.code(), encode(saved_progress{published_, loop_.save()}), std::exchange(unsaved_events_, {}));
+  take_checkpoint(header, &operation_.code(), encode(saved_progress{published_, loop_.save()}),
+                  std::exchange(unsaved_events_, {}));
 }
 
 void operation_task::tell_leader() {
   const msg::wishes wishes{.wake_at = operation_.code().next_clock_timer(),
-                           .mark = log_is_over(0.5) || !unsaved_events_.empty(),
+                           .mark = log_is_over(0.5) || message_log_wants_mark() || !unsaved_events_.empty(),
                            .no_input = log_is_over(1),
                            .settled = feedback_ ? report_.step : 0,
                            .circulating = feedback_ && loop_.circulates()};

@@ -25,6 +25,8 @@ class publisher {
   void put(position output);
 
   step_number limit() const;
+  /// Whether a checkpoint now would save the log from going to disk, which costs more.
+  bool wants_mark() const { return log_.is_half_full() && log_.first() < outbox_.first_unconsumed(); }
   step_number window() const { return outbox_.window(); }
 
  private:

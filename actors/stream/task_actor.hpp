@@ -52,6 +52,7 @@ class task_actor : public actor {
   /// The last step of an origin that may be seen.
   step_number durable() const { return log_ ? log_->durable() : limit(); }
   bool log_is_over(double share_of_bound) const;
+  bool message_log_wants_mark() const { return publisher_ && publisher_->wants_mark(); }
 
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
