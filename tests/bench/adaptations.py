@@ -20,7 +20,7 @@ from workloads import BallastedSum
 # The watch goes on for a checkpoint interval, to take in the old tasks' end and the new ones' first save.
 AFTERMATH_S = 1.1
 # A job that has fallen further behind is not running at the stated rate.
-LEAST_SHARE_OF_RATE = 0.9
+MOST_SHORTFALL_PERCENT = 10
 REPLICAS = 2
 
 
@@ -113,7 +113,6 @@ def gaps_and_durations(job: Job, rounds: int) -> tuple[dict[str, list[float]], l
     """Each round takes one task to another node, splits it in two, and merges those."""
     gaps_ms: dict[str, list[float]] = {"no adaptation": [], "migrate": [], "split": [], "merge": []}
     durations_s: list[float] = []
-    started, records = time.monotonic(), job.records()
     for _ in range(rounds):
         gaps_ms["no adaptation"].append(job.growth.longest_gap_ms(lambda: time.sleep(1)))
         for words, tasks in ((job.migration(), 1), (["split", "--tasks=2"], 2), (["merge", "--tasks=1"], 1)):
@@ -122,8 +121,6 @@ def gaps_and_durations(job: Job, rounds: int) -> tuple[dict[str, list[float]], l
             gaps_ms[words[0]].append(gap_ms)
             after = job.keyed_nodes()
             require(after != before and len(after) == tasks, f"{words[0]} took tasks on {before} to {after}")
-    rate = (job.records() - records) / (time.monotonic() - started)
-    require(rate >= LEAST_SHARE_OF_RATE * GAP_RATE, f"the job ran at only {rate:,.0f} records a second")
     return gaps_ms, durations_s
 
 
@@ -131,7 +128,9 @@ def pauses(state_mb: int, rounds: int, under_ms: float, flink: Flink | None = No
     with running(BallastedSum(state_mb)) as job:
         stored_mb = job.stored_mb()
         require(stored_mb >= REPLICAS * state_mb, f"the nodes hold only {stored_mb:.0f} MB")
+        started, records = time.monotonic(), job.records()
         gaps_ms, durations_s = gaps_and_durations(job, rounds)
+        rate = (job.records() - records) / (time.monotonic() - started)
     state = f"{state_mb:,} MB of state"
     for series, samples in gaps_ms.items():
         name, point = f"Output gap, {series}, {state}", Point(series, state_mb)
@@ -142,6 +141,8 @@ def pauses(state_mb: int, rounds: int, under_ms: float, flink: Flink | None = No
         else:
             yield Figure(name, "ms", samples, under_ms, point=point)
     yield Figure(f"Duration of those adaptations, {state}", "s", durations_s)
+    yield Figure(f"Shortfall of the rate meanwhile, {state}", "%", [max(0, 100 - 100 * rate / GAP_RATE)],
+                 under=MOST_SHORTFALL_PERCENT)
     yield Figure(f"On the nodes' disks before them, {state}", "MB", [stored_mb])
 
 
