@@ -55,22 +55,45 @@ TEST(three_copies, outvote_and_replace_a_wrong_one) {
   EXPECT_THAT(it.nodes_of("work"), SizeIs(3));
 }
 
-// The lost node may be the controller, or keep the source's log: neither may hold the output up.
-TEST(two_copies, leave_no_gap_when_one_is_killed) {
-  const std::string expected = undisturbed(chain_job, {longer});
+TEST(three_copies, accuse_none_when_all_are_right) {
   for (std::uint64_t seed = 1; seed <= seed_count(3); ++seed) {
-    for (const std::size_t copy : {0, 1}) {
+    rig it({.seed = seed});
+    // The first copy shares a node with its consumer, to which it sends batches that are not encoded.
+    it.submit(chain_job, {"numbers.count=100000", "numbers.rate=200", "work.node=n1"});
+    it.strike({.what = fault::kind::delay, .node = "n2", .added_delay = 10ms});
+    for (int round = 0; round < 2; ++round) {
+      it.adapt({change::split("work", 3, redundantly)});
+      it.adapt({change::merge("work", 1)});
+    }
+    for (const adaptation_entry& entry : it.status().history)
+      EXPECT_EQ(entry.why, "to see") << "seed " << seed;
+  }
+}
+
+void kill_each_of_two_copies(const std::string& replicas) {
+  const std::string expected = undisturbed(chain_job, {"numbers.count=300"});
+  for (std::uint64_t seed = 1; seed <= seed_count(2); ++seed) {
+    for (const std::string node : {"n2", "n3"}) {
       rig it({.seed = seed});
-      it.submit(chain_job, {longer});
+      it.submit(chain_job, {"numbers.count=300", replicas});
       it.adapt({change::split("work", 2, redundantly)});
-      if (it.nodes_of("work").at(1) == "n1")
-        it.adapt({{.what = change::kind::migrate, .component = "work", .task = 1, .node = "n3"}});
+      it.adapt({{.what = change::kind::migrate, .component = "work", .task = 1, .node = "n3"}});
       ASSERT_THAT(it.nodes_of("work"), ElementsAre("n2", "n3"));
-      it.kill(it.nodes_of("work").at(copy));
-      EXPECT_LT(longest_silence(it, 1500ms).count(), 30) << "seed " << seed << ", copy " << copy;
+      const std::string controller = it.cluster.status()->controller;
+      it.kill(node, 1s);
+      EXPECT_LT(longest_silence(it, 800ms).count(), 30)
+          << "seed " << seed << ", " << node << " killed, controller " << controller;
       EXPECT_EQ(it.finish(), expected);
     }
   }
+}
+
+TEST(two_copies, leave_no_gap_when_one_is_killed) {
+  kill_each_of_two_copies("replicas=1");
+}
+
+TEST(two_copies, leave_no_gap_even_if_its_node_keeps_the_sources_log) {
+  kill_each_of_two_copies("replicas=2");
 }
 
 TEST(an_adaptation, of_several_changes_is_all_or_nothing) {
