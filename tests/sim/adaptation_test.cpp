@@ -17,6 +17,8 @@ using testing::SizeIs;
 using verdict = adaptation_entry::outcome;
 
 constexpr auto redundantly = change::split_mode::redundant;
+/// Above the simulator's random stalls of up to 30 ms each, and well below a heartbeat timeout.
+constexpr auto no_gap = 100ms;
 
 std::uint32_t restarts_of(const job_status& job) {
   std::uint32_t sum = 0;
@@ -56,11 +58,18 @@ TEST(three_copies, outvote_and_replace_a_wrong_one) {
 }
 
 TEST(three_copies, accuse_none_when_all_are_right) {
+  // Batches from the first copy are not encoded, and queue up at the sink while it waits for `far`.
+  const std::string job = R"(
+components:
+  numbers: {type: generate, rate: 100, fields: {k: "n % 7", v: n}, node: n1}
+  work: {type: chain, input: numbers, node: n1}
+  far: {type: chain, input: numbers, node: n2}
+  out: {type: discard, input: [work, far], node: n1}
+)";
   for (std::uint64_t seed = 1; seed <= seed_count(3); ++seed) {
     rig it({.seed = seed});
-    // The first copy shares a node with its consumer, to which it sends batches that are not encoded.
-    it.submit(chain_job, {"numbers.count=100000", "numbers.rate=200", "work.node=n1"});
-    it.strike({.what = fault::kind::delay, .node = "n2", .added_delay = 10ms});
+    it.submit(job);
+    it.strike({.what = fault::kind::delay, .node = "n2", .added_delay = 20ms});
     for (int round = 0; round < 2; ++round) {
       it.adapt({change::split("work", 3, redundantly)});
       it.adapt({change::merge("work", 1)});
@@ -81,7 +90,7 @@ void kill_each_of_two_copies(const std::string& replicas) {
       ASSERT_THAT(it.nodes_of("work"), ElementsAre("n2", "n3"));
       const std::string controller = it.cluster.status()->controller;
       it.kill(node, 1s);
-      EXPECT_LT(longest_silence(it, 800ms).count(), 30)
+      EXPECT_LT(longest_silence(it, 800ms).count(), no_gap.count())
           << "seed " << seed << ", " << node << " killed, controller " << controller;
       EXPECT_EQ(it.finish(), expected);
     }
@@ -267,7 +276,7 @@ TEST(a_drain, of_each_node_in_turn_lets_it_restart_unnoticed) {
     EXPECT_THAT(until_drained(it, index).stuck, testing::IsEmpty());
     for (const char* name : {"numbers", "work", "out"}) EXPECT_THAT(it.nodes_of(name), Not(Contains(node)));
     it.kill(node, 200ms);
-    EXPECT_LT(longest_silence(it, 1s).count(), 100) << node;
+    EXPECT_LT(longest_silence(it, 1s).count(), no_gap.count()) << node;
     ASSERT_TRUE(it.cluster.await_nodes());
     EXPECT_THAT(it.attempt({change::migrate("work", node)}).detail, HasSubstr("is draining"));
     ASSERT_TRUE(it.cluster.drain(node, drain_order::undrain));
