@@ -125,8 +125,14 @@ TEST_F(adapted_job, moves_its_sources_and_its_shared_sink) {
   }
 }
 
-TEST_F(adapted_job, goes_on_when_one_of_two_copies_is_killed) {
-  const sums_job copied{.source = "a", .first_sums = {"c"}, .second_sums = {"a"}, .replicas = 1};
+/// The parameter is the job's `replicas`.
+class redundant_job : public adapted_job, public testing::WithParamInterface<int> {};
+
+INSTANTIATE_TEST_SUITE_P(with_replicas, redundant_job, testing::Values(1, 2),
+                         testing::PrintToStringParamName());
+
+TEST_P(redundant_job, goes_on_when_one_of_two_copies_is_killed) {
+  const sums_job copied{.source = "a", .first_sums = {"c"}, .second_sums = {"a"}, .replicas = GetParam()};
   cluster.submit(job.name, copied.text(), {"--set=rekeyed.node=a"});
   cluster.await_progress(job.name);
   ASSERT_TRUE(commits({"split", "sums/first", "--tasks=2", "--mode=redundant"}));
