@@ -78,7 +78,7 @@ result<> elector::identify_cluster() {
 
 result<> elector::campaign() {
   if (lease_ != 0) {
-    const auto renewed = store_.renew_lease(lease_);
+    auto renewed = store_.renew_lease(lease_);
     if (renewed.failed_as(failure::kind::unavailable)) return renewed;
     if (!renewed) lease_ = 0;
   }

@@ -35,7 +35,8 @@ adaptation_entry& add_entry(job_record& job, std::string what, const std::string
     std::erase_if(job.tokens, [&](const auto& token) { return token.second == oldest->aid; });
     job.history.erase(oldest);
   }
-  job.history.push_back({aid, std::move(what), who.substr(0, longest_words), why.substr(0, longest_words), verdict::queued, "", wall_ms});
+  job.history.push_back({aid, std::move(what), who.substr(0, longest_words), why.substr(0, longest_words),
+                         verdict::queued, "", wall_ms});
   return job.history.back();
 }
 
@@ -74,7 +75,8 @@ void undo(job_record& job, verdict how, const std::string& why, std::int64_t wal
 
 class transaction {
  public:
-  transaction(job_record& job, cluster_view& cluster, std::int64_t wall_ms) : job_(job), cluster_(cluster), wall_ms_(wall_ms) {}
+  transaction(job_record& job, cluster_view& cluster, std::int64_t wall_ms)
+      : job_(job), cluster_(cluster), wall_ms_(wall_ms) {}
 
   std::optional<failpoint> begin(const outliner& outline) {
     const queued_adaptation next = std::move(job_.queue.front());
@@ -101,12 +103,15 @@ class transaction {
 
   std::optional<failpoint> advance() {
     if (current().committed()) return settle();
-    if (const std::string refusal = find_refusal(); !refusal.empty()) return give_up(verdict::refused, refusal);
+    if (const std::string refusal = find_refusal(); !refusal.empty())
+      return give_up(verdict::refused, refusal);
     if (const std::string loss = find_loss(); !loss.empty()) return give_up(verdict::aborted, loss);
-    if (!all_tasks([&](const component_plan& component, const task_plan& task, const adaptation_report& report) {
-          if (task.standby) return report.caught_up;
-          return component.branch != current().aid || (report.first_checkpoint && covers(report.first_checkpoint->holders, task.keepers));
-        })) {
+    if (!all_tasks(
+            [&](const component_plan& component, const task_plan& task, const adaptation_report& report) {
+              if (task.standby) return report.caught_up;
+              return component.branch != current().aid ||
+                     (report.first_checkpoint && covers(report.first_checkpoint->holders, task.keepers));
+            })) {
       return std::nullopt;
     }
     if (current().now == stage::preparing && job_.stable_cue < job_.cue) return std::nullopt;
@@ -128,7 +133,8 @@ class transaction {
     bool all = true;
     for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
       const task_report* report = cluster_.report_of(id, task);
-      all = all && report != nullptr && report->adapting.aid == current().aid && holds(component, task, report->adapting);
+      all = all && report != nullptr && report->adapting.aid == current().aid &&
+            holds(component, task, report->adapting);
     });
     return all;
   }
@@ -146,7 +152,9 @@ class transaction {
 
   std::string find_loss() {
     std::string loss;
-    const auto lose = [&](node_id node) { loss = fmt::format("node '{}' was lost before the commit", cluster_.name_of(node)); };
+    const auto lose = [&](node_id node) {
+      loss = fmt::format("node '{}' was lost before the commit", cluster_.name_of(node));
+    };
     for (const reshaping& goal : current().reshapings) {
       for (const reshaping::place& place : goal.places) {
         if (place.node != 0 && cluster_.is_down(place.node)) lose(place.node);
@@ -162,7 +170,8 @@ class transaction {
 
   bool needs_standbys() {
     return std::ranges::any_of(current().reshapings, [](const reshaping& goal) {
-      return !goal.cold && std::ranges::any_of(goal.places, [](const reshaping::place& place) { return place.node != 0; });
+      return !goal.cold &&
+             std::ranges::any_of(goal.places, [](const reshaping::place& place) { return place.node != 0; });
     });
   }
 
@@ -197,7 +206,9 @@ class transaction {
     return failpoint::adaptation_copying;
   }
 
-  failpoint lack_nodes() { return give_up(verdict::aborted, "there are fewer nodes than the job has replicas"); }
+  failpoint lack_nodes() {
+    return give_up(verdict::aborted, "there are fewer nodes than the job has replicas");
+  }
 
   failpoint commit() {
     job_record committed = job_;
@@ -207,7 +218,8 @@ class transaction {
       component.copies = goal.copies;
       for (const reshaping::place& place : goal.places) {
         const auto known = std::ranges::find(before, place.serial, &task_plan::serial);
-        component.tasks.push_back(known != before.end() ? *known : task_plan{.serial = place.serial, .share = place.share});
+        component.tasks.push_back(
+            known != before.end() ? *known : task_plan{.serial = place.serial, .share = place.share});
         task_plan& task = component.tasks.back();
         const bool starts = place.node != 0 && !std::exchange(task.standby, false);
         if (starts && !start_task(committed, component, task, place.node, cluster_)) return lack_nodes();
@@ -243,7 +255,8 @@ class transaction {
     adaptation_entry& entry = entry_of(job_, current().aid);
     for_each_task(job_, [&](const task_id& id, const component_plan&, const task_plan& task) {
       const task_report* report = cluster_.report_of(id, task);
-      if (report != nullptr && report->adapting.aid == entry.aid) entry.pause = std::max(entry.pause, report->pause);
+      if (report != nullptr && report->adapting.aid == entry.aid)
+        entry.pause = std::max(entry.pause, report->pause);
     });
   }
 
@@ -254,28 +267,35 @@ class transaction {
 
 }  // namespace
 
-result<std::uint64_t> queue_adaptation(job_record& job, const adaptation_request& request, std::int64_t wall_ms) {
+result<std::uint64_t> queue_adaptation(job_record& job, const adaptation_request& request,
+                                       std::int64_t wall_ms) {
   if (const auto known = job.tokens.find(request.token); known != job.tokens.end()) return known->second;
-  if (request.changes.empty()) return failure{failure::kind::invalid, "an adaptation needs at least one change"};
-  if (job.phase != job_phase::running) return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job.name)};
+  if (request.changes.empty())
+    return failure{failure::kind::invalid, "an adaptation needs at least one change"};
+  if (job.phase != job_phase::running)
+    return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job.name)};
   job.queue.push_back({0, request.changes});
   if (job.queue.size() > most_queued || !fits_store(job)) {
     job.queue.pop_back();
     return failure{failure::kind::conflict,
-                   fmt::format("the queue of job '{}' is full; it holds {} adaptations, or fewer large ones", job.name, most_queued)};
+                   fmt::format("the queue of job '{}' is full; it holds {} adaptations, or fewer large ones",
+                               job.name, most_queued)};
   }
-  const std::uint64_t aid = add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms).aid;
+  const std::uint64_t aid =
+      add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms).aid;
   job.queue.back().aid = aid;
   if (request.token != 0) job.tokens[request.token] = aid;
   return aid;
 }
 
-void queue_control_event(job_record& job, const std::string& asker, control_event event, std::int64_t wall_ms) {
+void queue_control_event(job_record& job, const std::string& asker, control_event event,
+                         std::int64_t wall_ms) {
   std::string refusal;
   for (change& each : event.changes) {
     if (each.component.empty()) each.component = asker;
     if (each.component != asker && !is_upstream(job, each.component, asker)) {
-      refusal = fmt::format("a component may adapt only itself and those upstream, and '{}' is neither", each.component);
+      refusal = fmt::format("a component may adapt only itself and those upstream, and '{}' is neither",
+                            each.component);
     }
   }
   const adaptation_request request{std::move(event.changes), "component " + asker, std::move(event.reason)};
@@ -284,12 +304,13 @@ void queue_control_event(job_record& job, const std::string& asker, control_even
     if (queued) return;
     refusal = queued.error().message;
   }
-  adaptation_entry& entry = add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms);
+  adaptation_entry& entry =
+      add_entry(job, describe_changes(request.changes), request.who, request.why, wall_ms);
   entry.state = verdict::refused;
   entry.detail = refusal;
 }
 
-void note_in_history(job_record& job, std::string what, std::string why, std::int64_t wall_ms) {
+void note_in_history(job_record& job, std::string what, const std::string& why, std::int64_t wall_ms) {
   add_entry(job, std::move(what), "the controller", why, wall_ms).state = verdict::committed;
 }
 
@@ -325,7 +346,9 @@ std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& clust
   transaction step(job, cluster, wall_ms);
   if (job.adapting) return step.advance();
   bool all_are_placed = true;
-  for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) { all_are_placed = all_are_placed && task.node != 0; });
+  for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
+    all_are_placed = all_are_placed && task.node != 0;
+  });
   return !job.queue.empty() && job.started() && all_are_placed ? step.begin(outline) : std::nullopt;
 }
 

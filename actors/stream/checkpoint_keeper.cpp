@@ -129,9 +129,9 @@ result<> checkpoint_keeper::tidy() {
     std::vector<piece_id> keep;
     for (const auto& [name, saved] : plan.saved) {
       for (const checkpoint_ref& part : saved.parts) keep.push_back(part.manifest);
- keep.insert(keep.end(), saved.spares.begin(), saved.spares.end());
+      keep.insert(keep.end(), saved.spares.begin(), saved.spares.end());
     }
-    const result<> trimmed = store_.trim(plan.incarnation, plan.stable, keep);
+    result<> trimmed = store_.trim(plan.incarnation, plan.stable, keep);
     if (trimmed.failed_as(failure::kind::unavailable)) return trimmed;
     if (!trimmed) log(log_level::warning, trimmed.error().message);
     reach(failpoint::checkpoint_trimmed);

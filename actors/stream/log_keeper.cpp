@@ -46,7 +46,7 @@ result<> log_keeper::commit() {
   write_batch batch;
   std::vector<std::optional<failure>> refusals;
   for (const pending& each : pending_) {
-    const result<> staged = stage(each, batch);
+    result<> staged = stage(each, batch);
     if (staged.failed_as(failure::kind::unavailable)) return staged;
     refusals.push_back(staged ? std::nullopt : std::optional(staged.error()));
   }
