@@ -21,8 +21,8 @@ options setting::describe_real(double number) {
       {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
 }
 
-job::job(std::string name) {
-  set({"job", std::move(name)});
+job::job(const std::string& name) {
+  set({"job", name});
 }
 
 stream<table> job::add(const std::string& name, const std::string& type,

@@ -45,6 +45,7 @@ struct setting {
       return options::scalar(std::to_string(std::chrono::milliseconds(content).count()) + "ms");
     } else if constexpr (detail::is_vector<Content>) {
       std::vector<options> items;
+      items.reserve(content.size());
       for (const typename Content::value_type& item : content) items.push_back(describe(item));
       return options::list(std::move(items));
     } else {
@@ -60,7 +61,7 @@ class stream;
 /// is used twice; other mistakes are found by run().
 class job {
  public:
-  explicit job(std::string name);
+  explicit job(const std::string& name);
   job(const job&) = delete;
   job& operator=(const job&) = delete;
 
