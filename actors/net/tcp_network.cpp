@@ -107,7 +107,11 @@ class link_broker final : public caf::io::broker, private transport, private net
     if (due >= alarm_) return;
     alarm_ = due;
     const auto delay = std::max(due - system_clock().now(), duration::zero());
-    delayed_send(this, delay, alarm_atom::value, std::int64_t{due.count()});
+    // With no sender, an alarm left in the mailbox at shutdown cannot keep the broker alive. CAF's
+    // delayed_anon_send() names one all the same.
+    auto alarm = caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, alarm_atom::value,
+                                           std::int64_t{due.count()});
+    clock().schedule_message(clock().now() + delay, ctrl(), std::move(alarm));
   }
 
   void prepare(connection_handle handle) {
