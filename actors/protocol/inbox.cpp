@@ -13,6 +13,11 @@ namespace {
 /// Input that waits longer than this only delays marks, so the window shrinks.
 constexpr duration longest_useful_wait = std::chrono::milliseconds(50);
 
+/// Records that stay on their node come without a digest.
+void add_digest(msg::delivery& delivery) {
+  if (delivery.digest == 0) delivery.digest = checksum(encode_batch(delivery.share));
+}
+
 result<batch> open(const msg::delivery& delivery, const record_type* type) {
   if (delivery.bytes.empty()) return delivery.share;
   if (checksum(delivery.bytes) != delivery.digest) {
@@ -51,19 +56,28 @@ void inbox::add_feeds(const input_stream& input, const job_record& plan, std::ve
     const address where{task.node, role::task, plan.id_of(input.component, task)};
     producer copy{.received = consumed_};
     for (feed& old : before) {
-      const auto known = std::ranges::find(old.copies, where.task, [](const producer& each) { return each.where.task; });
+      const auto known =
+          std::ranges::find(old.copies, where.task, [](const producer& each) { return each.where.task; });
       if (old.input != input.number || known == old.copies.end()) continue;
       copy = std::move(*known);
       source.agreed.merge(old.agreed);
     }
     source.agreed.erase(source.agreed.begin(), source.agreed.upper_bound(plan.stable));
-    while (copy.digests.size() > copy.received - std::min(copy.received, plan.stable)) copy.digests.pop_front();
+    while (copy.digests.size() > copy.received - std::min(copy.received, plan.stable))
+      copy.digests.pop_front();
     // What is stable is trimmed, and a copy that lagged behind it will not send it any more.
     const bool skips = copy.received < plan.stable;
     if (skips) copy.received = plan.stable;
     if (copy.where.task.job == 0 && !before.empty()) out_.reach(failpoint::adaptation_turned);
-    if (std::exchange(copy.where, where) != where || skips) to_pull.emplace_back(feeds_.size() - 1, source.copies.size());
+    if (std::exchange(copy.where, where) != where || skips)
+      to_pull.emplace_back(feeds_.size() - 1, source.copies.size());
     source.copies.push_back(std::move(copy));
+  }
+  for (feed& source : std::span(feeds_).subspan(first)) {
+    for (producer& copy : source.copies) {
+      if (!source.votes()) break;
+      for (waiting& each : copy.queue) add_digest(each.delivery);
+    }
   }
   for (const auto& [source, copy] : to_pull) pull(feeds_[source], feeds_[source].copies[copy]);
 }
@@ -89,9 +103,11 @@ void inbox::receive(const address& from, msg::delivery& delivery, instant now) {
     } else {
       copy->digests.clear();
     }
+    if (source.votes()) add_digest(delivery);
     if (step > consumed_) return copy->queue.push_back({std::move(delivery), now});
     const auto agreed = source.agreed.find(step);
-    if (agreed != source.agreed.end() && agreed->second != delivery.digest) outvoted_.emplace(from.task, step);
+    if (source.votes() && agreed != source.agreed.end() && agreed->second != delivery.digest)
+      outvoted_.emplace(from.task, step);
     return;
   }
 }
@@ -106,7 +122,8 @@ const inbox::producer* inbox::winner(const feed& source) {
   for (const producer& copy : source.copies) {
     if (copy.queue.empty()) continue;
     const auto agrees = [&](const producer& other) {
-      return !other.queue.empty() && other.queue.front().delivery.digest == copy.queue.front().delivery.digest;
+      return !other.queue.empty() &&
+             other.queue.front().delivery.digest == copy.queue.front().delivery.digest;
     };
     if (!source.votes() || std::ranges::count_if(source.copies, agrees) >= 2) return &copy;
   }
@@ -127,8 +144,10 @@ result<inbox::step> inbox::take(instant now) {
   for (feed& source : feeds_) {
     const producer* chosen = winner(source);
     if (chosen == nullptr) {
-      return failure{failure::kind::invalid,
-                     fmt::format("no two copies of one of its inputs agree on step {}; is that component repeatable?", consumed_)};
+      return failure{
+          failure::kind::invalid,
+          fmt::format("no two copies of one of its inputs agree on step {}; is that component repeatable?",
+                      consumed_)};
     }
     const auto& [delivery, since] = chosen->queue.front();
     invariant(next.parts.empty() || delivery.header == next.header, "a step has one header");
@@ -165,17 +184,22 @@ void inbox::advance(feed& source, std::uint64_t digest) {
   if (source.votes()) source.agreed[consumed_] = digest;
   for (producer& copy : source.copies) {
     if (copy.queue.empty()) continue;
-    if (source.votes() && copy.queue.front().delivery.digest != digest) outvoted_.emplace(copy.where.task, consumed_);
+    if (source.votes() && copy.queue.front().delivery.digest != digest)
+      outvoted_.emplace(copy.where.task, consumed_);
     copy.queue.pop_front();
   }
 }
 
 void inbox::pull(const feed& source, const producer& from) {
-  out_.send(from.where, msg::pull{source.input, attempt_, from.received + 1, limit_, {from.digests.begin(), from.digests.end()}});
+  out_.send(
+      from.where,
+      msg::pull{
+          source.input, attempt_, from.received + 1, limit_, {from.digests.begin(), from.digests.end()}});
 }
 
 void inbox::grant_credit(duration waited) {
-  window_ = waited > longest_useful_wait ? std::max<step_number>(1, window_ / 2) : std::min(max_window, window_ + 1);
+  window_ = waited > longest_useful_wait ? std::max<step_number>(1, window_ / 2)
+                                         : std::min(max_window, window_ + 1);
   // Credit goes out in halves of a window, to save messages.
   if (consumed_ + window_ < limit_ + (window_ + 1) / 2) return;
   limit_ = consumed_ + window_;

@@ -20,10 +20,13 @@ step_number least(const auto& subscribers, const auto& measure) {
 /// Whether new tasks may soon ask for what the producer has put out since the stable step.
 bool may_get_new_consumers(const job_record& plan, const component_plan& producer) {
   if (!plan.adapting) return false;
-  const auto reads_producer = [&](const component_plan& consumer) { return std::ranges::count(consumer.inputs, producer.name) > 0; };
+  const auto reads_producer = [&](const component_plan& consumer) {
+    return std::ranges::count(consumer.inputs, producer.name) > 0;
+  };
   return std::ranges::any_of(plan.adapting->grown, reads_producer) ||
-         std::ranges::any_of(plan.adapting->reshapings,
-                             [&](const reshaping& each) { return reads_producer(plan.components[each.component]); });
+         std::ranges::any_of(plan.adapting->reshapings, [&](const reshaping& each) {
+           return reads_producer(plan.components[each.component]);
+         });
 }
 
 }  // namespace
@@ -32,11 +35,12 @@ void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> gra
   graph_ = std::move(graph);
   stable_ = plan.stable;
   const component_plan& own = plan.components[self_.task.component];
-  is_voted_on_ = own.copies >= 3;
+
   consumers_may_change_ = may_get_new_consumers(plan, own);
 
   std::erase_if(subscribers_, [&](const auto& each) {
-    return plan.find(std::get<task_id>(each.first)) == nullptr || (each.second.temporary() && each.second.next <= stable_);
+    return plan.find(std::get<task_id>(each.first)) == nullptr ||
+           (each.second.temporary() && each.second.next <= stable_);
   });
   const bool serves = !plan.task(self_.task).standby;
   for_each_task(plan, [&](const task_id& id, const component_plan& consumer, const task_plan& task) {
@@ -95,12 +99,15 @@ void outbox::receive(const address& from, const msg::credit& grant) {
 }
 
 void outbox::unsubscribe(const address& copy) {
-  std::erase_if(subscribers_, [&](const auto& each) { return each.second.temporary() && each.second.consumer == copy; });
+  std::erase_if(subscribers_,
+                [&](const auto& each) { return each.second.temporary() && each.second.consumer == copy; });
   std::erase_if(early_, [&](const auto& each) { return each.second.first == copy; });
 }
 
 void outbox::link_down(node_id node) {
-  std::erase_if(subscribers_, [&](const auto& each) { return each.second.temporary() && each.second.consumer.node == node; });
+  std::erase_if(subscribers_, [&](const auto& each) {
+    return each.second.temporary() && each.second.consumer.node == node;
+  });
   std::erase_if(early_, [&](const auto& each) { return each.second.first.node == node; });
 }
 
@@ -115,11 +122,15 @@ bool outbox::agrees(const position& computed) {
 
 std::optional<step_number> outbox::serve(step_number newest, const lookup& find) {
   newest_ = newest;
-  const auto is_due = [&](const subscriber& each) { return each.consumer.node != 0 && each.next <= std::min(newest, each.limit); };
+  const auto is_due = [&](const subscriber& each) {
+    return each.consumer.node != 0 && each.next <= std::min(newest, each.limit);
+  };
   std::optional<step_number> lacking;
   // Step by step, so that each position is read and partitioned once for all who lack it.
   for (step_number step = 0;;) {
-    step = least(subscribers_, [&](const subscriber& each) { return is_due(each) && each.next > step ? each.next : no_bound; });
+    step = least(subscribers_, [&](const subscriber& each) {
+      return is_due(each) && each.next > step ? each.next : no_bound;
+    });
     if (step == no_bound) break;
     const std::optional<position> whole = find(step);
     if (!whole) {
@@ -140,7 +151,8 @@ step_number outbox::limit() const {
   const step_number chased = least(subscribers_, [](const subscriber& each) {
     if (!each.standby || !each.chase) return no_bound;
     const auto [newest, consumed] = *each.chase;
-    return std::max(each.limit + standby_slack, newest + standby_slack + (each.consumed - std::min(each.consumed, consumed)) / 2);
+    return std::max(each.limit + standby_slack,
+                    newest + standby_slack + (each.consumed - std::min(each.consumed, consumed)) / 2);
   });
   return std::min(chased, least_of_pacers([](const subscriber& each) { return each.limit; }));
 }
@@ -153,7 +165,8 @@ step_number outbox::window() const {
 
 step_number outbox::first_unsent() const {
   // One that has not pulled yet waits for nothing.
-  return least(subscribers_, [](const subscriber& each) { return each.consumer.node == 0 ? no_bound : each.next; });
+  return least(subscribers_,
+               [](const subscriber& each) { return each.consumer.node == 0 ? no_bound : each.next; });
 }
 
 step_number outbox::first_unconsumed() const {
@@ -164,9 +177,15 @@ step_number outbox::first_in_flight() const {
   return least_of_pacers([](const subscriber& each) { return each.consumed + 1; });
 }
 
+bool outbox::has_laggard() const {
+  return least(subscribers_, [](const subscriber& each) { return each.next; }) <
+         std::min(first_in_flight(), newest_ + 1);
+}
+
 bool outbox::needs_log() const {
-  return consumers_may_change_ ||
-         std::ranges::any_of(subscribers_, [&](const auto& each) { return each.second.consumer.node != self_.node; });
+  return consumers_may_change_ || std::ranges::any_of(subscribers_, [&](const auto& each) {
+           return each.second.consumer.node != self_.node;
+         });
 }
 
 step_number outbox::least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const {
@@ -177,7 +196,8 @@ step_number outbox::least_of_pacers(const std::function<step_number(const subscr
     if (each.copies == 1) {
       bound = std::min(bound, measure(each));
     } else {
-      redundant[{std::get<task_id>(whose).component, std::get<2>(whose), each.share}].push_back(measure(each));
+      redundant[{std::get<task_id>(whose).component, std::get<2>(whose), each.share}].push_back(
+          measure(each));
     }
   }
   for (auto& [part, values] : redundant) {
@@ -199,7 +219,7 @@ const batch& outbox::share_of(const position& whole, const subscription& whose, 
 
 void outbox::deliver(const position& whole, const subscription& whose, subscriber& to) {
   msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
-  if (to.consumer.node == self_.node && !is_voted_on_) {
+  if (to.consumer.node == self_.node) {
     delivery.share = share_of(whole, whose, to.share);
   } else {
     delivery.bytes = encode_batch(share_of(whole, whose, to.share));

@@ -48,6 +48,8 @@ class outbox {
   step_number first_unconsumed() const;
   /// The same among the consumers that set the pace.
   step_number first_in_flight() const;
+  /// Whether a consumer has yet to be sent what those that set the pace have consumed.
+  bool has_laggard() const;
   /// Whether a consumer could be lost or replaced while this task lives on.
   bool needs_log() const;
 
@@ -82,7 +84,7 @@ class outbox {
   std::shared_ptr<const job_graph> graph_;
   step_number stable_ = 0;
   step_number newest_ = 0;
-  bool is_voted_on_ = false;
+
   bool consumers_may_change_ = false;
   std::map<subscription, subscriber> subscribers_;
   /// Pulls from tasks that a plan names which has not reached us yet.

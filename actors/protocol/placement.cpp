@@ -144,10 +144,24 @@ node_set choose_keepers(node_id own, const node_set& preferred, std::size_t repl
   return keepers;
 }
 
+node_set keepers_for(const job_record& job, const component_plan& component, const task_plan& task,
+                     node_id node, const cluster_view& cluster) {
+  node_set copies;
+  for (const task_plan& other : component.tasks) {
+    const bool is_copy =
+        other.share == task.share && other.serial != task.serial && !other.standby && !task.standby;
+    if (is_copy && is_in_place(other, cluster)) copies.insert(other.node);
+  }
+  node_set keepers = choose_keepers(node, copies.empty() ? task.keepers : copies, job.replicas, cluster);
+  if (keepers.size() < job.replicas) return {};
+  keepers.merge(copies);
+  return keepers;
+}
+
 bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
                 cluster_view& cluster) {
-  node_set keepers = choose_keepers(node, task.keepers, job.replicas, cluster);
-  if (keepers.size() < job.replicas) return false;
+  node_set keepers = keepers_for(job, component, task, node, cluster);
+  if (keepers.empty()) return false;
   task.keepers = std::move(keepers);
   if (component.origin) task.log.epoch = ++job.last_epoch;
   if (node != task.node) ++cluster.nodes.at(node).load;

@@ -31,6 +31,11 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
                         const cluster_view& cluster);
 
+/// Where a task on `node` should keep its checkpoints: on `replicas` nodes, and on those of its redundant
+/// copies, so that any copy that survives has the state. Empty for want of nodes.
+node_set keepers_for(const job_record& job, const component_plan& component, const task_plan& task,
+                     node_id node, const cluster_view& cluster);
+
 /// Begins a new attempt of the task on `node`. Returns false, changing nothing, for want of keepers.
 bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
                 cluster_view& cluster);

@@ -30,7 +30,6 @@ class reshaper {
   }
 
   void apply(const change& wanted) {
-    if (component_.pinned && wanted.what != change::kind::migrate) refuse_pinned();
     if (wanted.what == change::kind::migrate) return migrate(wanted);
     const std::size_t now = goal_.places.size();
     const bool splits = wanted.what == change::kind::split;
@@ -50,14 +49,17 @@ class reshaper {
 
   std::optional<reshaping> goal() const {
     const auto moves = [](const reshaping::place& each) { return each.node != 0; };
-    const bool changes = goal_.places.size() != component_.tasks.size() || std::ranges::any_of(goal_.places, moves);
+    const bool changes =
+        goal_.places.size() != component_.tasks.size() || std::ranges::any_of(goal_.places, moves);
     return changes ? std::optional(goal_) : std::nullopt;
   }
 
  private:
   [[noreturn]] void refuse_pinned() const {
-    refuse_change("'{}' cannot leave node '{}', since it uses files that only that node has; if every node has them, say `shared: true`",
-                  component_.name, component_.homes.front());
+    refuse_change(
+        "'{}' cannot leave node '{}', since it uses files that only that node has; if every node has them, "
+        "say `shared: true`",
+        component_.name, component_.homes.front());
   }
 
   node_id node_of(const reshaping::place& place) const {
@@ -88,7 +90,8 @@ class reshaper {
 
   void migrate(const change& wanted) {
     if (wanted.task && *wanted.task >= goal_.places.size()) {
-      refuse_change("'{}' has no task {}; its tasks count from 0 to {}", component_.name, *wanted.task, goal_.places.size() - 1);
+      refuse_change("'{}' has no task {}; its tasks count from 0 to {}", component_.name, *wanted.task,
+                    goal_.places.size() - 1);
     }
     const node_id target = wanted.node.empty() ? 0 : find_target(wanted.node);
     for (std::size_t index = 0; index < goal_.places.size(); ++index) {
@@ -118,34 +121,43 @@ class reshaper {
     if (node.draining) problem = "is draining";
     if (!cluster_.is_up(target)) problem = "is down";
     if (siblings_of(place).contains(target)) problem = "has another copy of that task";
-    if (!problem.empty()) refuse_change("'{}' cannot move to node '{}', which {}", component_.name, node.card.name, problem);
+    if (!problem.empty())
+      refuse_change("'{}' cannot move to node '{}', which {}", component_.name, node.card.name, problem);
   }
 
   void add_place(share part) {
     const reshaping::place added{++job_.last_serial, part};
+    if (component_.pinned) refuse_pinned();
     const node_id node = choose(added, {});
     const auto next = std::ranges::upper_bound(goal_.places, part, {}, &reshaping::place::share);
     goal_.places.insert(next, added)->node = node;
   }
 
   void set_parts(std::size_t tasks, std::uint16_t copies) {
-    const bool is_parallel = component_.structure == structure::keyed || component_.structure == structure::stateless;
+    const bool is_parallel =
+        component_.structure == structure::keyed || component_.structure == structure::stateless;
     if (!is_parallel) {
       refuse_change("'{}' runs as one task, since it must see every record{}", component_.name,
                     goal_.cold ? "" : "; it can be split with --mode redundant");
     }
-    if (component_.origin) refuse_change("'{}' is not repeatable, so its number of tasks is fixed", component_.name);
+    if (component_.origin)
+      refuse_change("'{}' is not repeatable, so its number of tasks is fixed", component_.name);
     if (tasks % copies != 0) {
-      refuse_change("'{}' has {} copies of each task, so the total must be a multiple of that", component_.name, copies);
+      refuse_change("'{}' has {} copies of each task, so the total must be a multiple of that",
+                    component_.name, copies);
     }
-    if (tasks / copies > key_group_count) refuse_change("a component has at most {} parallel tasks", key_group_count);
+    if (tasks / copies > key_group_count)
+      refuse_change("a component has at most {} parallel tasks", key_group_count);
     for (const task_plan& task : component_.tasks) {
-      if (const auto node = cluster_.nodes.find(task.node); node != cluster_.nodes.end() && node->second.load > 0) --node->second.load;
+      if (const auto node = cluster_.nodes.find(task.node);
+          node != cluster_.nodes.end() && node->second.load > 0)
+        --node->second.load;
     }
     goal_.places.clear();
     goal_.copies = copies;
     const auto parts = static_cast<std::uint16_t>(tasks / copies);
-    for (std::size_t task = 0; task < tasks; ++task) add_place({static_cast<std::uint16_t>(task / copies), parts});
+    for (std::size_t task = 0; task < tasks; ++task)
+      add_place({static_cast<std::uint16_t>(task / copies), parts});
   }
 
   void set_copies(std::size_t tasks, std::size_t parts) {
@@ -154,8 +166,8 @@ class reshaper {
                     component_.sink ? "is a sink" : "decides what its records are");
     }
     if (tasks % parts != 0 || tasks / parts > 3) {
-      refuse_change("'{}' can have 1, 2 or 3 copies of its {} parallel task{}: a total of {}, {} or {}", component_.name,
-                    parts, parts == 1 ? "" : "s", parts, 2 * parts, 3 * parts);
+      refuse_change("'{}' can have 1, 2 or 3 copies of its {} parallel task{}: a total of {}, {} or {}",
+                    component_.name, parts, parts == 1 ? "" : "s", parts, 2 * parts, 3 * parts);
     }
     const auto copies = static_cast<std::uint16_t>(tasks / parts);
     const std::uint16_t before = std::exchange(goal_.copies, copies);
@@ -180,16 +192,19 @@ std::string describe_change(const change& one) {
   }
   const bool splits = one.what == change::kind::split;
   std::string named;
-  for (const options& each : one.settings.type() == options::kind::map ? one.settings.entries() : std::vector<options>{}) {
+  for (const options& each :
+       one.settings.type() == options::kind::map ? one.settings.entries() : std::vector<options>{}) {
     named += " " + each.name();
     if (!splits) named += "=" + (each.type() == options::kind::scalar ? each.text() : each ? "..." : "");
   }
   if (one.what == change::kind::set) return "set " + one.component + named;
   if (one.mode == split_mode::configuration) {
-    return splits ? fmt::format("branch from {}:{}", one.component, named) : "remove the branch of " + one.component;
+    return splits ? fmt::format("branch from {}:{}", one.component, named)
+                  : "remove the branch of " + one.component;
   }
   return fmt::format("{} {} to {} {}task{}", splits ? "split" : "merge", one.component, one.tasks,
-                     splits && one.mode == split_mode::redundant ? "redundant " : "", one.tasks == 1 ? "" : "s");
+                     splits && one.mode == split_mode::redundant ? "redundant " : "",
+                     one.tasks == 1 ? "" : "s");
 }
 
 }  // namespace
@@ -205,9 +220,11 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
       for (const component_plan& component : job.components) {
         if (!component.name.empty()) names.push_back(component.name);
       }
-      refuse_change("job '{}' has no component '{}'; {}", job.name, each.component, suggest(each.component, names));
+      refuse_change("job '{}' has no component '{}'; {}", job.name, each.component,
+                    suggest(each.component, names));
     }
-    if (!changes_description(each)) reshapers.try_emplace(*number, job, cluster, *number).first->second.apply(each);
+    if (!changes_description(each))
+      reshapers.try_emplace(*number, job, cluster, *number).first->second.apply(each);
   }
   amend(job, outline, planned);
   for (const auto& [number, layout] : reshapers) {

@@ -135,8 +135,8 @@ bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cl
     if (task.attempt > 1) ++task.restarts;
     return true;
   }
-  const node_set keepers = choose_keepers(task.node, task.keepers, job.replicas, cluster);
-  if (keepers.size() < job.replicas || keepers == task.keepers) return false;
+  const node_set keepers = keepers_for(job, component, task, task.node, cluster);
+  if (keepers.empty() || keepers == task.keepers) return false;
   task.keepers = keepers;
   if (component.origin) task.log.epoch = ++job.last_epoch;
   return true;

@@ -349,7 +349,11 @@ std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& clust
   for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
     all_are_placed = all_are_placed && task.node != 0;
   });
-  return !job.queue.empty() && job.started() && all_are_placed ? step.begin(outline) : std::nullopt;
+  // A new controller would take a node that it has not heard from for unfit.
+  const bool all_are_known = std::ranges::none_of(
+      cluster.nodes, [](const auto& node) { return node.second.state == node_view::liveness::unheard; });
+  return !job.queue.empty() && job.started() && all_are_placed && all_are_known ? step.begin(outline)
+                                                                                : std::nullopt;
 }
 
 std::string describe_progress(const job_record& job, const cluster_view& cluster) {

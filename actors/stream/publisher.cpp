@@ -44,7 +44,8 @@ void publisher::follow_plan() {
   log_.drop_before(stable + 1);
   // The input of a copy that is behind the stable step is being trimmed.
   if (regeneration_ && regeneration_->next <= stable) regeneration_.reset();
-  if (regeneration_) out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
+  if (regeneration_)
+    out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
   serve();
 }
 
@@ -56,7 +57,7 @@ void publisher::put(position output) {
 
 step_number publisher::limit() const {
   // At the log's bounds the task waits for whoever lags.
-  const bool is_full = log_.is_over_bounds() && outbox_.first_unconsumed() < outbox_.first_in_flight();
+  const bool is_full = log_.is_over_bounds() && outbox_.has_laggard();
   return is_full ? std::min(log_.newest(), outbox_.limit()) : outbox_.limit();
 }
 
@@ -79,7 +80,8 @@ void publisher::serve() {
   const step_number needed = outbox_.first_unconsumed();
   // A copy of a sink would act on the world again, so a sink always logs its few dead letters. A standby
   // keeps its latest steps for the consumers that will turn to it.
-  if (!own.sink && !is_standby && (setup_.graph->regenerate || !outbox_.needs_log())) log_.drop_before(needed);
+  if (!own.sink && !is_standby && (setup_.graph->regenerate || !outbox_.needs_log()))
+    log_.drop_before(needed);
   // A source's positions are regenerated from its origin log for less than it costs to spill them.
   if (log_.shed(needed, outbox_.first_in_flight(), own.structure != structure::source && !is_standby)) {
     out_.reach(failpoint::message_log_spilled);

@@ -35,9 +35,19 @@ void running_operation::make(std::shared_ptr<const job_graph> settings) {
 }
 
 void running_operation::try_settings(const job_graph& settings) const {
-  const blueprint& design = settings.components[number_].blueprint;
+  const graph_component& proposed = settings.components[number_];
   // Making a sink may already act on the world.
-  if (design.output != nullptr) design.make(context_);
+  if (proposed.blueprint.output == nullptr) return;
+  const auto trial = proposed.blueprint.make(context_);
+  if (sample_.empty()) return;
+  const std::vector<std::uint16_t> first_input(proposed.inputs.size() > 1 ? sample_.size() : 0);
+  const lineage& columns = *sample_.lineage;
+  const step_input in{sample_.rows, columns.times, columns.watermarks, first_input, columns.origins};
+  step_output out;
+  task_progress unused;
+  trial->start();
+  trial->process(in, out);
+  stamper(settings, number_).stamp(sample_, in, std::move(out), unused);
 }
 
 void running_operation::change_settings(std::shared_ptr<const job_graph> settings) {
@@ -65,6 +75,9 @@ running_operation::processed running_operation::process(inbox::step& next, task_
   const batch input = merge(parts, component().inputs.size() > 1 ? &input_numbers : nullptr);
   for (auto& number : input_numbers) number = next.parts[number].input;
   parts.clear();
+  const bool may_be_tried =
+      component().blueprint.structure == structure::stateless && !component().logs_results;
+  if (may_be_tried && component().blueprint.output != nullptr && !input.empty()) sample_ = input;
 
   step_input in{.rows = input.rows,
                 .inputs = input_numbers,

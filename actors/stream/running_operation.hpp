@@ -17,7 +17,8 @@ class running_operation {
     std::vector<control_event> events;
   };
 
-  running_operation(task_context context, std::uint16_t component) : context_(std::move(context)), number_(component) {}
+  running_operation(task_context context, std::uint16_t component)
+      : context_(std::move(context)), number_(component) {}
   running_operation(const running_operation&) = delete;
   running_operation& operator=(const running_operation&) = delete;
 
@@ -26,7 +27,8 @@ class running_operation {
   operation& code() { return *code_; }
   const task_context& context() const { return context_; }
 
-  /// Throws if no operation can be made with these options.
+  /// Throws if no operation can be made with these options, or if a stateless one would fail on the latest
+  /// input.
   void try_settings(const job_graph& settings) const;
   /// Goes on under other options, with the state that it has.
   void change_settings(std::shared_ptr<const job_graph> settings);
@@ -43,6 +45,8 @@ class running_operation {
   std::shared_ptr<const job_graph> maker_;
   std::unique_ptr<operation> code_;
   bool mixes_types_ = false;
+  /// The latest input of a stateless operation, on which to try new options.
+  batch sample_;
 };
 
 }  // namespace meander
