@@ -61,7 +61,7 @@ piece make_piece(std::uint64_t job, std::string component, std::uint16_t group, 
   return {std::move(id), std::move(bytes)};
 }
 
-result<> checkpoint_store::put(std::vector<piece> pieces) {
+result<> checkpoint_store::put(const std::vector<piece>& pieces) {
   write_batch batch;
   for (auto& [id, bytes] : pieces) {
     if (auto whole = check_bytes(id, bytes); !whole) return whole;

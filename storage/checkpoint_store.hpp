@@ -58,7 +58,7 @@ class checkpoint_store {
   explicit checkpoint_store(database& data) : data_(data) {}
 
   /// Durable on return. A piece whose bytes do not match its id is `damaged`. Mends a damaged copy.
-  result<> put(std::vector<piece> pieces);
+  result<> put(const std::vector<piece>& pieces);
   /// Fails with `missing` or `damaged`, naming the component and step.
   result<std::string> get(const piece_id& id);
   result<manifest> get_manifest(const piece_id& id);

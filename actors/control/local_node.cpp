@@ -9,6 +9,9 @@
 #include <thread>
 
 #include "actors/control/request_client.hpp"
+#include "actors/stream/message_log.hpp"
+#include "storage/divided_database.hpp"
+#include "storage/stored_form.hpp"
 
 namespace meander {
 namespace {
@@ -23,6 +26,22 @@ constexpr std::uint64_t tap_budget_bytes = std::uint64_t{1} << 20;
 std::uint64_t random_boot() {
   std::random_device entropy;
   return (std::uint64_t{entropy()} << 32 | entropy()) | 1;
+}
+
+/// Checkpoints and message logs are written apart from the origin logs, which every step waits for.
+result<std::unique_ptr<database>> open_node_database(disk& files, const std::string& folder) {
+  auto prompt = open_database(files, folder);
+  auto bulk = prompt ? open_database(files, folder + "/" + bulk_folder) : prompt.error();
+  if (bulk.failed_as(failure::kind::damaged)) {
+    return failure{failure::kind::damaged,
+                   bulk.error().message + ". Nothing was deleted. Restore the folder; or remove " + folder +
+                       ", after which a node takes its data from the replicas, and a lone run starts over"};
+  }
+  if (!bulk) return bulk;
+  return divide_database(std::move(*prompt), std::move(*bulk),
+                         [message_logs = "l" + key_part(message_log::scratch_job)](std::string_view key) {
+                           return key.starts_with('c') || key.starts_with(message_logs);
+                         });
 }
 
 /// What tasks have shown to a tap, until the client's thread fetches it.
@@ -73,7 +92,7 @@ class threaded_node final : public request_client<local_node> {
 };
 
 result<> threaded_node::start(node_settings settings, installed_types types, local_machine machine) {
-  auto data = open_database(*machine.files, machine.data_folder);
+  auto data = open_node_database(*machine.files, machine.data_folder);
   if (!data) return data.error();
   data_ = std::move(*data);
   if (machine.show_database) machine.show_database(*data_);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "storage/divided_database.hpp"
 #include "storage/stored_form.hpp"
 
 namespace meander {
@@ -55,6 +56,9 @@ result<std::string> flip_stored_bit(database& data, disk& files, const std::stri
   keys->insert(keys->end(), pieces->begin(), pieces->end());
   auto names = files.list(folder);
   if (!names) return names.error();
+  if (const auto bulk_names = files.list(folder + "/" + bulk_folder)) {
+    for (const std::string& name : *bulk_names) names->push_back(std::string(bulk_folder) + "/" + name);
+  }
   std::erase_if(*names, [](const std::string& name) {
     return !name.ends_with(".log") && !name.ends_with(".blob") && !name.ends_with(".sst");
   });

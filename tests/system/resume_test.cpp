@@ -240,7 +240,8 @@ TEST_F(resume, waits_until_a_damaged_checkpoint_is_restored) {
   interrupt_at(1000);
   // Opening the folder again moves the checkpoint from the write-ahead log into a blob file.
   ASSERT_TRUE(ended(run({"--set=first.tasks=1"}), 1, {"edited"}));
-  const auto blobs = stored("*.blob");
+  auto blobs = stored("*.blob");
+  std::erase_if(blobs, [](const auto& blob) { return !blob.first.starts_with("data/bulk/"); });
   ASSERT_FALSE(blobs.empty());
   const std::string written = here.read(output);
   for (auto [name, bytes] : blobs) {

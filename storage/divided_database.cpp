@@ -1,0 +1,53 @@
+#include "storage/divided_database.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace meander {
+namespace {
+
+class divided_database final : public database {
+ public:
+  divided_database(std::unique_ptr<database> prompt, std::unique_ptr<database> bulk,
+                   std::function<bool(std::string_view)> is_bulk)
+      : prompt_(std::move(prompt)), bulk_(std::move(bulk)), is_bulk_(std::move(is_bulk)) {}
+
+  result<std::string> get(std::string_view key) override { return home_of(key).get(key); }
+
+  result<> scan(std::string_view from, std::string_view to, const visitor& visit) override {
+    return home_of(from).scan(from, to, visit);
+  }
+
+  result<std::vector<std::string>> keys(std::string_view from, std::string_view to) override {
+    auto all = prompt_->keys(from, to);
+    auto others = all ? bulk_->keys(from, to) : all;
+    if (!others) return others;
+    const auto middle =
+        all->insert(all->end(), std::move_iterator(others->begin()), std::move_iterator(others->end()));
+    std::inplace_merge(all->begin(), middle, all->end());
+    return all;
+  }
+
+  result<> write(write_batch batch, durability level) override {
+    database& home = batch.changes.empty() ? *prompt_ : home_of(batch.changes.front().key);
+    for (const auto& change : batch.changes)
+      invariant(&home_of(change.key) == &home, "a batch stays in one database");
+    return home.write(std::move(batch), level);
+  }
+
+ private:
+  database& home_of(std::string_view key) const { return is_bulk_(key) ? *bulk_ : *prompt_; }
+
+  std::unique_ptr<database> prompt_;
+  std::unique_ptr<database> bulk_;
+  std::function<bool(std::string_view)> is_bulk_;
+};
+
+}  // namespace
+
+std::unique_ptr<database> divide_database(std::unique_ptr<database> prompt, std::unique_ptr<database> bulk,
+                                          std::function<bool(std::string_view key)> is_bulk) {
+  return std::make_unique<divided_database>(std::move(prompt), std::move(bulk), std::move(is_bulk));
+}
+
+}  // namespace meander
