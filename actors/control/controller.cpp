@@ -207,6 +207,7 @@ std::set<std::uint64_t> controller::incarnations_with_state() const {
 
 cluster_view controller::view() const {
   cluster_view cluster = membership_.view(ledger_->cluster().members, now());
+  cluster.controller = self().node;
   for (auto& [id, node] : cluster.nodes) {
     const auto order = ledger_->cluster().draining.find(node.card.name);
     node.draining = order != ledger_->cluster().draining.end() &&

@@ -30,6 +30,7 @@ struct node_view {
 /// The members of the cluster as the controller sees them at one moment.
 struct cluster_view {
   std::map<node_id, node_view> nodes;
+  node_id controller = 0;
 
   bool is_up(node_id node) const { return state_of(node) == node_view::liveness::up; }
   bool is_down(node_id node) const { return state_of(node) == node_view::liveness::down; }

@@ -124,12 +124,15 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
 }
 
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
-                        const cluster_view& cluster) {
+                        const cluster_view& cluster, node_id shunned) {
   node_set keepers;
   if (own != 0) keepers.insert(own);
-  for (const bool draining : {false, true}) {
+  const auto reluctance = [&](node_id node) {
+    return cluster.is_draining(node) ? 2 : node == shunned ? 1 : 0;
+  };
+  for (const int level : {0, 1, 2}) {
     const auto consider = [&](node_id node) {
-      if (keepers.size() < replicas && cluster.is_draining(node) == draining) keepers.insert(node);
+      if (keepers.size() < replicas && reluctance(node) == level) keepers.insert(node);
     };
     for (const node_id node : preferred) {
       if (!cluster.is_down(node)) consider(node);
@@ -152,7 +155,10 @@ node_set keepers_for(const job_record& job, const component_plan& component, con
         other.share == task.share && other.serial != task.serial && !other.standby && !task.standby;
     if (is_copy && is_in_place(other, cluster)) copies.insert(other.node);
   }
-  node_set keepers = choose_keepers(node, copies.empty() ? task.keepers : copies, job.replicas, cluster);
+  // An origin that loses a keeper waits for the controller to name another, so the two should not be one
+  // node.
+  node_set keepers = choose_keepers(node, copies.empty() ? task.keepers : copies, job.replicas, cluster,
+                                    component.origin ? cluster.controller : 0);
   if (keepers.size() < job.replicas) return {};
   keepers.merge(copies);
   return keepers;

@@ -27,9 +27,9 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
                                  const node_set& avoided);
 
 /// Up to `replicas` nodes: `own` unless that is 0, then those of `preferred` that are not down, then others;
-/// draining ones only for want of others.
+/// `shunned`, and then draining ones, only for want of others.
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
-                        const cluster_view& cluster);
+                        const cluster_view& cluster, node_id shunned = 0);
 
 /// Where a task on `node` should keep its checkpoints: on `replicas` nodes, and on those of its redundant
 /// copies, so that any copy that survives has the state. Empty for want of nodes.
