@@ -96,7 +96,7 @@ std::uint32_t table::add_shape(shape_ptr fields) {
       if (equal(each->second)) return each->second;
     }
   }
-  for (const auto& name : *fields) shape_bytes_ += sizeof name + name.size();
+  for (const auto& name : *fields) shape_bytes_ += sizeof(shape::value_type) + name.size();
   shapes_.push_back(std::move(fields));
   return count;
 }

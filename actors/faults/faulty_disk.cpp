@@ -143,8 +143,7 @@ result<std::uint64_t> faulty_disk::cut_power(std::optional<std::uint64_t> tear_s
     if (!changes->dirty || !entry || entry->size != changes->size) continue;
     const auto real = real_.open(path, access::write);
     if (!real) return real.error();
-    const auto undone =
-        changes->undo(**real, tear_seed && changes->tail() > 0 ? random() % changes->tail() : 0);
+    auto undone = changes->undo(**real, tear_seed && changes->tail() > 0 ? random() % changes->tail() : 0);
     if (!undone) return undone;
     lost += *undone;
   }

@@ -53,7 +53,7 @@ class simulated_cluster final : public request_client<cluster_client> {
   void heal();
 
   timeline& time() { return time_; }
-  const simulated_world& world() const { return world_; }
+  const simulated_site& world() const { return world_; }
   const std::vector<std::unique_ptr<simulated_machine>>& machines() const { return machines_; }
   /// Null if there is none.
   simulated_machine* machine(const std::string& name) const;
@@ -71,7 +71,7 @@ class simulated_cluster final : public request_client<cluster_client> {
   simulated_hub hub_;
   std::optional<simulated_etcd> etcd_;
   memory_disk shared_files_;
-  simulated_world world_;
+  simulated_site world_;
   std::vector<std::unique_ptr<simulated_machine>> machines_;
   /// The node that clients go through, until it fails them.
   std::size_t contact_ = 0;

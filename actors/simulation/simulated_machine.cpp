@@ -4,13 +4,13 @@
 
 namespace meander {
 
-simulated_machine::simulated_machine(simulated_world& world, node_settings settings)
+simulated_machine::simulated_machine(simulated_site& world, node_settings settings)
     : world_(world), settings_(std::move(settings)) {}
 
 void simulated_machine::start() {
   if (is_up()) return;
-  runs_.push_back(std::unique_ptr<run>(new run{
-      simulated_process(world_.time), failpoints([this](failpoint point) { reached(point); }), data_}));
+  runs_.push_back(std::make_unique<run>(
+      world_.time, [this](failpoint point) { reached(point); }, data_));
   run& next = *runs_.back();
   for (const failpoint_details& each : all_failpoints()) next.crash_points.arm(each.point);
   apply_slowness();

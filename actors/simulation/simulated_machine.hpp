@@ -17,7 +17,7 @@ namespace meander {
 using failpoint_set = std::bitset<64>;
 
 /// What the machines of a simulation have in common.
-struct simulated_world {
+struct simulated_site {
   timeline& time;
   simulated_hub& hub;
   /// Null if the store is embedded in the node that joins no other.
@@ -32,7 +32,7 @@ struct simulated_world {
 /// A machine with its disks, and the node that runs on it from time to time.
 class simulated_machine {
  public:
-  simulated_machine(simulated_world& world, node_settings settings);
+  simulated_machine(simulated_site& world, node_settings settings);
 
   const std::string& name() const { return settings_.name; }
   std::string address() const { return name() + ":7400"; }
@@ -62,6 +62,9 @@ class simulated_machine {
  private:
   /// One run of the node. It is kept after its end, when its actors and timers may still refer to it.
   struct run {
+    run(timeline& time, std::function<void(failpoint)> reached, std::shared_ptr<memory_database> disk)
+        : process(time), crash_points(std::move(reached)), data(std::move(disk)) {}
+
     simulated_process process;
     failpoints crash_points;
     std::shared_ptr<memory_database> data;
@@ -75,7 +78,7 @@ class simulated_machine {
   void reached(failpoint point);
   void apply_slowness();
 
-  simulated_world& world_;
+  simulated_site& world_;
   node_settings settings_;
   std::shared_ptr<memory_database> data_ = std::make_shared<memory_database>();
   memory_disk own_files_;

@@ -26,7 +26,7 @@ constexpr std::size_t max_small_file_bytes = std::size_t{1} << 20;
 
 std::atomic<int> first_signal{0};
 
-void await_signals(sigset_t signals, std::stop_source stop) {
+void await_signals(sigset_t signals, const std::stop_source& stop) {
   int number = 0;
   ::sigwait(&signals, &number);
   // timeout(1) signals the process and then its group, which is one request and not two.

@@ -56,7 +56,7 @@ void calculator::expect_rows(std::size_t count) {
 }
 
 void calculator::emit(const totals& of) {
-  static const accumulator untouched;
+  static const accumulator untouched{};
   const std::size_t first_call = heading().size();
   for (std::size_t call = 0; call < functions_.size(); ++call) {
     group_[first_call + call] =

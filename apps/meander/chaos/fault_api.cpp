@@ -115,7 +115,7 @@ result<node_faults> ask_faults(const http_endpoint& node, std::chrono::milliseco
 
 result<std::string> send_fault(const http_endpoint& node, const fault& strike,
                                std::chrono::milliseconds timeout) {
-  const auto body =
+  auto body =
       call_node(node, {.method = "POST", .path = faults_path, .body = fault_json(strike), .timeout = timeout})
           .body;
   if (!body) return body;

@@ -51,6 +51,7 @@ char* encode_to(char* out, const T& content) {
     out = encode_to(out, static_cast<encoded_count>(content.size()));
     if constexpr (flat_sequence<T>) {
       const std::size_t size = content.size() * sizeof(typename T::value_type);
+      // NOLINTNEXTLINE(bugprone-not-null-terminated-result): its length goes before it.
       if (size != 0) std::memcpy(out, content.data(), size);
       out += size;
     } else {
