@@ -92,11 +92,13 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
   return made;
 }
 
-batch come_round(const batch& fed_back) {
+batch come_round(const batch& fed_back, std::uint16_t component) {
   if (fed_back.empty()) return {};
   const lineage& before = *fed_back.lineage;
   auto closed = std::make_shared<lineage>(lineage{before.origins, before.times, before.watermarks});
   for (std::size_t row = 0; row < fed_back.size(); ++row) {
+    closed->paths.push_back(0);
+    append_big_endian(closed->paths, component);
     closed->paths += before.path(row);
     closed->paths.push_back(0);  // Sorts before any fork.
     closed->path_ends.push_back(static_cast<std::uint32_t>(closed->paths.size()));

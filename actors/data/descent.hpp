@@ -15,8 +15,9 @@ std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
 lineage descend(std::span<const cause> causes, std::uint16_t component, const lineage* input,
                 const step_input& in, std::span<const step_output::timer> timers);
 
-/// The batch as it comes back round a cycle. Its paths are closed, so that the forks of the next round, at
-/// components that it has passed before, cannot change its order.
-batch come_round(const batch& fed_back);
+/// The batch as it comes back round a cycle to `component`. Its paths are closed at both ends, so that no
+/// fork of the next round can change their order: among themselves, or against a new record of the same
+/// lineage, such as that of a timer that has fired again.
+batch come_round(const batch& fed_back, std::uint16_t component);
 
 }  // namespace meander

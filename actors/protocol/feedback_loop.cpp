@@ -14,7 +14,8 @@ void feedback_loop::release_into(inbox::step& next, timestamp previous_watermark
   if (next.header.blank) return;
 
   next.time.busy = next.time.busy || pending_;
-  for (const input_part& part : std::exchange(held_, {})) next.parts.push_back({part.input, come_round(part.records)});
+  for (const input_part& part : std::exchange(held_, {}))
+    next.parts.push_back({part.input, come_round(part.records, component_)});
   std::ranges::stable_sort(next.parts, {}, &input_part::input);
   pending_ = stirring_ = false;
 }
@@ -31,16 +32,18 @@ feedback_loop::saved feedback_loop::save() const {
   return state;
 }
 
-result<> feedback_loop::restore(const saved& from, const job_graph& graph, std::uint16_t component, share own) {
+result<> feedback_loop::restore(const saved& from, const job_graph& graph, share own) {
   pending_ = from.pending;
   stirring_ = from.stirring;
   withholds_end_ = from.withholds_end;
-  const graph_component& consumer = graph.components[component];
+  const graph_component& consumer = graph.components[component_];
   for (const auto& [input, bytes] : from.held) {
     if (input >= consumer.inputs.size() || !consumer.inputs[input].feedback) {
-      return failure{failure::kind::invalid, "its checkpoint holds feedback for an input that it no longer has"};
+      return failure{failure::kind::invalid,
+                     "its checkpoint holds feedback for an input that it no longer has"};
     }
-    const auto whole = decode_batch(bytes, graph.components[consumer.inputs[input].component].blueprint.output);
+    const auto whole =
+        decode_batch(bytes, graph.components[consumer.inputs[input].component].blueprint.output);
     if (!whole) return whole.error();
     add({input, partition(*whole, consumer.blueprint, own.parts)[own.part]});
   }

@@ -25,6 +25,8 @@ class feedback_loop {
     void serialize(auto& archive) { archive(held, pending, stirring, withholds_end); }
   };
 
+  explicit feedback_loop(std::uint16_t component) : component_(component) {}
+
   /// Adds what is held to a step of the other inputs, and holds back its watermark if need be.
   void release_into(inbox::step& next, timestamp previous_watermark);
   void hold(inbox::step feedback);
@@ -33,11 +35,12 @@ class feedback_loop {
 
   saved save() const;
   /// Takes the task's own share of what one task held.
-  result<> restore(const saved& from, const job_graph& graph, std::uint16_t component, share own);
+  result<> restore(const saved& from, const job_graph& graph, share own);
 
  private:
   void add(input_part part);
 
+  std::uint16_t component_;
   /// By rising input.
   std::vector<input_part> held_;
   /// Since the last delivery: whether any task was fed back records, and whether anything before it stirred.

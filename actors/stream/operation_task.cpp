@@ -49,7 +49,7 @@ void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
     // When the layout has changed, each old task's counts go to exactly one new one.
     if (operation_.context().groups.contains(each.part.groups.first))
       progress_.counts += saved->stream.counts;
-    const auto looped = loop_.restore(saved->loop, *settings(), self().task.component, setup().task().share);
+    const auto looped = loop_.restore(saved->loop, *settings(), setup().task().share);
     if (!looped) throw fatal_error(looped.error().message);
     for (piece& link : each.pieces) operation_.code().restore(link.id.group, std::exchange(link.bytes, {}));
   }

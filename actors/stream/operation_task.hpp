@@ -41,13 +41,15 @@ class operation_task final : public task_actor {
   bool close_step();
   void save(const step_header& header);
   void tell_leader();
-  bool has_first_checkpoint() const { return !plan().started() || plan().saved_for(setup().planned()) != nullptr; }
+  bool has_first_checkpoint() const {
+    return !plan().started() || plan().saved_for(setup().planned()) != nullptr;
+  }
 
   running_operation operation_;
   inbox inbox_;
   /// For a component with feedback inputs.
   std::optional<inbox> feedback_;
-  feedback_loop loop_;
+  feedback_loop loop_{self().task.component};
 
   /// After the last step that was computed, and the last that was put.
   task_progress progress_;
