@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/rocks/engine.hpp"
+
 namespace meander {
 namespace {
 
@@ -45,9 +47,18 @@ class divided_database final : public database {
 
 }  // namespace
 
-std::unique_ptr<database> divide_database(std::unique_ptr<database> prompt, std::unique_ptr<database> bulk,
-                                          std::function<bool(std::string_view key)> is_bulk) {
-  return std::make_unique<divided_database>(std::move(prompt), std::move(bulk), std::move(is_bulk));
+result<std::unique_ptr<database>> open_divided_database(disk& files, const std::string& folder,
+                                                        std::function<bool(std::string_view key)> is_bulk) {
+  const std::string inner = folder + "/" + bulk_folder;
+  // Opening replaces files. Without the lock the folder is new or in use, and opening says which.
+  if (const auto lock = files.inspect(inner) ? files.lock(inner + "/LOCK") : failure{}) {
+    if (const auto whole = rocks_engine::examine(files, inner, false); !whole) return whole.error();
+  }
+  auto prompt = open_database(files, folder);
+  auto bulk = prompt ? open_database(files, inner) : prompt.error();
+  if (!bulk) return bulk;
+  return std::unique_ptr<database>(
+      std::make_unique<divided_database>(std::move(*prompt), std::move(*bulk), std::move(is_bulk)));
 }
 
 }  // namespace meander

@@ -30,18 +30,17 @@ std::uint64_t random_boot() {
 
 /// Checkpoints and message logs are written apart from the origin logs, which every step waits for.
 result<std::unique_ptr<database>> open_node_database(disk& files, const std::string& folder) {
-  auto prompt = open_database(files, folder);
-  auto bulk = prompt ? open_database(files, folder + "/" + bulk_folder) : prompt.error();
-  if (bulk.failed_as(failure::kind::damaged)) {
-    return failure{failure::kind::damaged,
-                   bulk.error().message + ". Nothing was deleted. Restore the folder; or remove " + folder +
-                       ", after which a node takes its data from the replicas, and a lone run starts over"};
-  }
-  if (!bulk) return bulk;
-  return divide_database(std::move(*prompt), std::move(*bulk),
-                         [message_logs = "l" + key_part(message_log::scratch_job)](std::string_view key) {
-                           return key.starts_with('c') || key.starts_with(message_logs);
-                         });
+  const std::string message_logs = "l" + key_part(message_log::scratch_job);
+  auto data = open_divided_database(files, folder, [message_logs](std::string_view key) {
+    return key.starts_with('c') || key.starts_with(message_logs);
+  });
+  if (!data.failed_as(failure::kind::damaged)) return data;
+  return failure{
+      failure::kind::damaged,
+      fmt::format(
+          "{}. Nothing was deleted. Restore the folder; or remove {}, after which a node takes its data "
+          "from the replicas, and a lone run starts over",
+          data.error().message, folder)};
 }
 
 /// What tasks have shown to a tap, until the client's thread fetches it.

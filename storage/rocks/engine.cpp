@@ -102,7 +102,8 @@ std::size_t estimated_bytes(const write_batch& batch) {
 
 }  // namespace
 
-result<std::unique_ptr<rocks_engine>> rocks_engine::open(disk& files, const std::string& folder) {
+result<std::unique_ptr<rocks_engine>> rocks_engine::examine(disk& files, const std::string& folder,
+                                                            bool then_start) {
   const auto exists = check_folder(files, folder);
   if (!exists) {
     return exists.error().what == failure::kind::damaged ? damage(folder, exists.error().message)
@@ -110,7 +111,7 @@ result<std::unique_ptr<rocks_engine>> rocks_engine::open(disk& files, const std:
   }
   auto engine = std::make_unique<rocks_engine>(files, folder);
   auto opened = *exists ? engine->inspect() : result<>();
-  if (opened) opened = engine->start(*exists);
+  if (opened && then_start) opened = engine->start(*exists);
   if (opened) return engine;
   // While opening, RocksDB reports even a file that it could not reach as corrupt.
   const std::scoped_lock guard(engine->fault_mutex_);

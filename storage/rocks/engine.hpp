@@ -26,7 +26,12 @@ namespace meander {
 class rocks_engine final : public database {
  public:
   /// The caller holds the folder's lock.
-  static result<std::unique_ptr<rocks_engine>> open(disk& files, const std::string& folder);
+  static result<std::unique_ptr<rocks_engine>> open(disk& files, const std::string& folder) {
+    return examine(files, folder, true);
+  }
+  /// Fails as open() would for damage, and changes nothing. Without `then_start` the engine is of no use.
+  static result<std::unique_ptr<rocks_engine>> examine(disk& files, const std::string& folder,
+                                                       bool then_start);
 
   rocks_engine(disk& files, std::string folder);
   ~rocks_engine() override;
