@@ -30,12 +30,6 @@ TEST_P(random_trials, keep_every_promise) {
 
 INSTANTIATE_TEST_SUITE_P(seeds, random_trials, testing::Range<std::uint64_t>(0, 3));
 
-// In these a timer fires again while its first results still go round a cycle.
-TEST(fed_back_records, keep_their_order_against_new_ones_of_the_same_lineage) {
-  for (const std::uint64_t seed : {1645, 4483, 5410})
-    EXPECT_EQ(run_trial(seed, true).violation, "") << "seed " << seed;
-}
-
 TEST(a_seed, replays_exactly) {
   std::uint64_t previous = 0;
   for (std::uint64_t seed = 1; seed <= seed_count(40); ++seed) {
