@@ -20,7 +20,9 @@ void spread(const lineage& columns, std::span<key_group> groups) {
 }  // namespace
 
 group_range share::groups() const {
-  const auto first_of = [&](unsigned index) { return static_cast<key_group>(index * key_group_count / parts); };
+  const auto first_of = [&](unsigned index) {
+    return static_cast<key_group>(index * key_group_count / parts);
+  };
   return {first_of(part), first_of(part + 1U)};
 }
 

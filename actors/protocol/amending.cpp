@@ -25,11 +25,15 @@ std::vector<component_plan> new_components(const job_record& job, const job_desc
     }
     const component_plan& running = job.components[*number];
     if (running.state_layout != component.state_layout) {
-      throw job_error(fmt::format("that would change what the state of '{}' means, from ({}) to ({}); stop the job and "
-                                  "resume it with --drop-state", running.name, running.state_layout, component.state_layout));
+      throw job_error(
+          fmt::format("that would change what the state of '{}' means, from ({}) to ({}); stop the job and "
+                      "resume it with --drop-state",
+                      running.name, running.state_layout, component.state_layout));
     }
     if (static_cast<const component_outline&>(running) != component) {
-      throw job_error(fmt::format("that would change the inputs, files or kind of '{}', which takes a stop and a resume", running.name));
+      throw job_error(
+          fmt::format("that would change the inputs, files or kind of '{}', which takes a stop and a resume",
+                      running.name));
     }
   }
   return added;
@@ -41,7 +45,8 @@ void grow(job_record& job, const change& wanted, const outliner& outline, adapta
   for (component_plan& component : new_components(job, *planned.swapped, outline)) {
     if (std::ranges::count(planned.grown, component.name, &component_plan::name) > 0) continue;
     if (component.structure == structure::source) {
-      throw job_error(fmt::format("a branch cannot have a source of its own, and '{}' is one", component.name));
+      throw job_error(
+          fmt::format("a branch cannot have a source of its own, and '{}' is one", component.name));
     }
     for (task_plan& task : component.tasks) task.serial = ++job.last_serial;
     if (component.home_by_default) {
@@ -64,20 +69,24 @@ void prune(const job_record& job, const change& wanted, adaptation& planned) {
   for (const component_plan& component : job.components) {
     if (component.branch_of == wanted.component) branch = std::max(branch, component.branch);
   }
-  if (branch == 0) throw job_error(fmt::format("'{}' is in no branch, and none has grown from it", wanted.component));
+  if (branch == 0)
+    throw job_error(fmt::format("'{}' is in no branch, and none has grown from it", wanted.component));
   for (const component_plan& member : job.components) {
     for (std::size_t number = 0; member.branch == branch && number < job.components.size(); ++number) {
       const std::string& name = job.components[number].name;
-      if (name == member.name || is_upstream(job, member.name, name)) planned.removed.insert(static_cast<std::uint16_t>(number));
+      if (name == member.name || is_upstream(job, member.name, name))
+        planned.removed.insert(static_cast<std::uint16_t>(number));
     }
   }
 }
 
-job_description apply_settings(const job_record& job, const change& wanted, const job_description& description) {
+job_description apply_settings(const job_record& job, const change& wanted,
+                               const job_description& description) {
   const component_plan& component = job.components[*job.number_of(wanted.component)];
   const auto is_runtime_option = [](const options& each) { return each.name() == "rate"; };
   if (!component.takes_settings && !std::ranges::all_of(wanted.settings.entries(), is_runtime_option)) {
-    throw job_error(fmt::format("'{}' ({}) cannot take new options while it runs", component.name, component.type));
+    throw job_error(
+        fmt::format("'{}' ({}) cannot take new options while it runs", component.name, component.type));
   }
   return with_settings(description, wanted.component, wanted.settings);
 }
@@ -106,7 +115,8 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
   }
   if (!planned.amended) return;
   const auto outlined = outline(latest);
-  const auto remaining = std::ranges::count_if(job.components, [](const component_plan& each) { return !each.name.empty(); });
+  const auto remaining =
+      std::ranges::count_if(job.components, [](const component_plan& each) { return !each.name.empty(); });
   if (new_components(job, latest, outline).size() != planned.grown.size() ||
       outlined->size() != remaining + planned.grown.size() - planned.removed.size()) {
     throw job_error("that would add or remove a dead-letter file, which takes a stop and a resume");

@@ -52,7 +52,8 @@ struct task_plan {
   record_counts counts;
 
   void serialize(auto& archive) {
-    archive(serial, share, standby, node, boot, attempt, restarts, keepers, log, trouble, trouble_step, counts);
+    archive(serial, share, standby, node, boot, attempt, restarts, keepers, log, trouble, trouble_step,
+            counts);
   }
 };
 
@@ -77,7 +78,8 @@ struct component_outline {
 
   bool operator==(const component_outline&) const = default;
   void serialize(auto& archive) {
-    archive(name, type, structure, sink, origin, closes_loop, pinned, inputs, record_type, state_layout, reads, writes);
+    archive(name, type, structure, sink, origin, closes_loop, pinned, inputs, record_type, state_layout,
+            reads, writes);
   }
 };
 
@@ -103,7 +105,8 @@ struct component_plan : component_outline {
 
   void serialize(auto& archive) {
     component_outline::serialize(archive);
-    archive(takes_settings, homes, home_by_default, required_labels, state_since, branch, branch_of, copies, tasks);
+    archive(takes_settings, homes, home_by_default, required_labels, state_since, branch, branch_of, copies,
+            tasks);
   }
 };
 

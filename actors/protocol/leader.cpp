@@ -16,8 +16,8 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
       sealed_(plan.stable),
       clock_(clock),
       cue_(plan.stable_cue),
- settings_(plan.settings_aid),
- last_mark_(now) {
+      settings_(plan.settings_aid),
+      last_mark_(now) {
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
     if (component.structure == structure::source && id.component != 0) followers_[id].news.sealed = stable_;
   });
@@ -29,7 +29,9 @@ void leader::follow(const job_record& plan) {
   wanted_cue_ = plan.cue;
   const bool amends = plan.adapting && plan.adapting->committed() && plan.adapting->amended;
   wanted_settings_ = amends ? plan.adapting->aid : plan.settings_aid;
-  std::erase_if(wishes_, [&](const auto& each) { return each.first.serial <= plan.last_serial && plan.find(each.first) == nullptr; });
+  std::erase_if(wishes_, [&](const auto& each) {
+    return each.first.serial <= plan.last_serial && plan.find(each.first) == nullptr;
+  });
   loop_tasks_.clear();
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan& task) {
     if (component.closes_loop && !task.standby) loop_tasks_.emplace_back(id, task.share);
@@ -51,18 +53,24 @@ void leader::receive(const address& from, const msg::wishes& wishes) {
   msg::wishes& known = wishes_[from.task];
   const msg::wishes before = std::exchange(known, wishes);
   // What an earlier attempt said of a later step still holds.
-  if (before.settled > wishes.settled) std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
+  if (before.settled > wishes.settled)
+    std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
 }
 
 std::optional<step_header> leader::decide(const source_outlook& own, instant now, timestamp wall_ms) const {
   if (end_) return std::nullopt;
-  step_header next{.step = sealed_ + 1, .clock = clock_, .mark = true, .blank = true, .cue = cue_, .settings_aid = settings_};
+  step_header next{.step = sealed_ + 1,
+                   .clock = clock_,
+                   .mark = true,
+                   .blank = true,
+                   .cue = cue_,
+                   .settings_aid = settings_};
   // The first step holds no choice, so that each attempt can seal it afresh.
   if (next.step == first_step_) return next;
   if (stable_ < first_step_) return std::nullopt;
   next.clock = std::max(clock_, wall_ms);
- next.cue = std::max(cue_, wanted_cue_);
- next.settings_aid = std::max(settings_, wanted_settings_);
+  next.cue = std::max(cue_, wanted_cue_);
+  next.settings_aid = std::max(settings_, wanted_settings_);
 
   bool all_finished = own.finished;
   bool any_has_input = own.has_input;
@@ -102,8 +110,8 @@ void leader::sealed(const step_header& header, bool replayed, instant now) {
   if (replayed) last_mark_ = now - interval_;
   sealed_ = header.step;
   clock_ = header.clock;
- cue_ = header.cue;
- settings_ = header.settings_aid;
+  cue_ = header.cue;
+  settings_ = header.settings_aid;
   headers_.push_back(header);
   unmarked_steps_ = !header.mark;
   if (header.mark) marks_.push_back(header.step);
@@ -146,7 +154,8 @@ leader::loop_state leader::state_of_loops() const {
     circulating = circulating || (is_current && wishes->second.circulating);
   }
   if (circulating) return loop_state::circulating;
-  return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? loop_state::drained : loop_state::unknown;
+  return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? loop_state::drained
+                                                                                  : loop_state::unknown;
 }
 
 timestamp leader::next_wake() const {

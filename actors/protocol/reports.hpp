@@ -22,7 +22,9 @@ struct checkpoint_report {
   /// step becomes stable, and so exactly once.
   std::vector<control_event> events;
 
-  bool operator==(const checkpoint_report& other) const { return manifest == other.manifest && holders == other.holders; }
+  bool operator==(const checkpoint_report& other) const {
+    return manifest == other.manifest && holders == other.holders;
+  }
   void serialize(auto& archive) { archive(manifest, holders, cue, settings_aid, events); }
 };
 
@@ -71,7 +73,8 @@ struct task_report {
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
-    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, adapting, pause, outvoted, failed);
+    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, adapting, pause,
+            outvoted, failed);
   }
 };
 

@@ -11,7 +11,10 @@ class helper_actor {
  public:
   /// The caller spawns an actor from setup().
   helper_actor(const task_setup& owner, role kind)
-      : setup_{owner.node, owner.graph, owner.amended, owner.plan,
+      : setup_{owner.node,
+               owner.graph,
+               owner.amended,
+               owner.plan,
                address{owner.self.node, kind, owner.self.task, owner.node.post.new_instance()},
                stop_.get_token()} {}
 

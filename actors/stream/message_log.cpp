@@ -58,7 +58,8 @@ void message_log::drop_before(step_number step) {
 
 bool message_log::shed(step_number needed, step_number in_flight, bool spill) {
   bool spilled_any = false;
-  while (tail_bytes_ > node_.bounds.message_memory_bytes && first_in_memory() < std::min(in_flight, newest_)) {
+  while (tail_bytes_ > node_.bounds.message_memory_bytes &&
+         first_in_memory() < std::min(in_flight, newest_)) {
     const bool is_needed = first_in_memory() >= needed;
     if ((spill || is_needed) && write_to_disk(tail_.front())) {
       spilled_any = true;

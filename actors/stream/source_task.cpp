@@ -95,7 +95,9 @@ result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& 
 
 void source_task::open_reader() {
   // A repeatable source reads its logged steps again; a live one goes on after all that it acknowledged.
-  const source_progress& newest = carried_ ? carried_->after : replay_.empty() ? sealed_ : replay_.back().after;
+  const source_progress& newest = carried_          ? carried_->after
+                                  : replay_.empty() ? sealed_
+                                                    : replay_.back().after;
   const source_progress& from = design().repeatable ? sealed_ : newest;
   source_.reset();
   reader_.emplace(setup(), role::reader);
@@ -104,14 +106,16 @@ void source_task::open_reader() {
   is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
   const bool is_new = std::exchange(is_new_, false) && !carried_;
   if (is_open_) return;
-  post().spawn(std::make_unique<source_reader>(reader_->setup(), self(), is_new ? std::nullopt : std::optional(from)));
+  post().spawn(
+      std::make_unique<source_reader>(reader_->setup(), self(), is_new ? std::nullopt : std::optional(from)));
 }
 
 /// Called after the step is staged: new options apply to what is read from then on.
 void source_task::apply_settings(const step_header& header) {
   const auto before = switch_settings(header);
   if (!before) return;
-  const bool only_pace = before->components[self().task.component].options_fingerprint == component().options_fingerprint;
+  const bool only_pace =
+      before->components[self().task.component].options_fingerprint == component().options_fingerprint;
   if (only_pace && !design().repeatable) return intake_->set_pace(pace(*settings(), self().task.component));
   // What was read ahead is read again, as after a crash.
   open_reader();
@@ -137,10 +141,10 @@ bool source_task::replay_next() {
     chunk again = intake_->take();
     if (again.after.position != logged.after.position || again.after.finished() != logged.after.finished() ||
         again.after.stream.counts != logged.after.stream.counts) {
-      throw fatal_error(
-          fmt::format("its input has changed since it was first read, after its record {}. Put the input "
-                      "back as it was, go on with the changed input with --resume, or start over with --fresh",
-                      sealed_.stream.counts.in));
+      throw fatal_error(fmt::format(
+          "its input has changed since it was first read, after its record {}. Put the input "
+          "back as it was, go on with the changed input with --resume, or start over with --fresh",
+          sealed_.stream.counts.in));
     }
     outputs = std::move(again.outputs);
   }
