@@ -65,7 +65,7 @@ result<> checkpoint_store::put(const std::vector<piece>& pieces) {
   write_batch batch;
   for (auto& [id, bytes] : pieces) {
     if (auto whole = check_bytes(id, bytes); !whole) return whole;
-    batch.put(piece_key(id), std::move(bytes));
+    batch.put(piece_key(id), bytes);
   }
   return data_.write(std::move(batch), durability::synced);
 }
