@@ -86,7 +86,7 @@ constexpr bool in_order() {
   return true;
 }
 
-static_assert(in_order() && details.size() <= 64, "each failpoint has its own bit of the armed mask");
+static_assert(in_order());
 
 }  // namespace
 

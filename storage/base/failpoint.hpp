@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -75,17 +77,17 @@ class failpoints {
   /// `strike` runs on the thread that reaches an armed point.
   explicit failpoints(std::function<void(failpoint)> strike) : strike_(std::move(strike)) {}
 
-  void arm(failpoint point) { armed_ |= bit(point); }
-  void disarm_all() { armed_ = 0; }
+  void arm(failpoint point) { armed_[static_cast<std::size_t>(point)] = true; }
+  void disarm_all() {
+    for (auto& each : armed_) each = false;
+  }
 
   void reach(failpoint point) const {
-    if ((armed_.load(std::memory_order_relaxed) & bit(point)) != 0) strike_(point);
+    if (armed_[static_cast<std::size_t>(point)].load(std::memory_order_relaxed)) strike_(point);
   }
 
  private:
-  static std::uint64_t bit(failpoint point) { return std::uint64_t{1} << static_cast<unsigned>(point); }
-
-  std::atomic<std::uint64_t> armed_ = 0;
+  std::array<std::atomic<bool>, std::numeric_limits<std::uint8_t>::max() + 1> armed_{};
   std::function<void(failpoint)> strike_;
 };
 
