@@ -34,6 +34,7 @@ BANNED = {
     INSTALLED: ("fmt/", "spdlog/"),
     "actors/data": FRAMEWORKS,
     "actors/protocol": (*FRAMEWORKS, "filesystem", "fstream", "iostream", "sys/", "thread", "unistd.h"),
+    "actors/broker/protocol": ("filesystem", "fstream", "iostream", "mutex", "sys/", "thread", "unistd.h"),
     "apps": FRAMEWORKS,
     "policies": FRAMEWORKS,
     "storage": ("caf/",),

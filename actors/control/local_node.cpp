@@ -8,6 +8,7 @@
 #include <random>
 #include <thread>
 
+#include "actors/broker/broker_port.hpp"
 #include "actors/control/request_client.hpp"
 #include "actors/stream/message_log.hpp"
 #include "storage/divided_database.hpp"
@@ -76,6 +77,7 @@ class threaded_node final : public request_client<local_node> {
   result<> start(node_settings settings, installed_types types, local_machine machine);
 
   result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) override;
+  broker_port broker() const override { return broker_port(node_->post()); }
   bool joined() const override { return node_->notices().joined; }
   std::optional<failure> fatal() const override { return node_->notices().fatal; }
 

@@ -15,6 +15,8 @@
 
 namespace meander {
 
+class broker_port;
+
 /// What a real node stands on. Whatever is pointed to must outlive it.
 struct local_machine {
   /// Absolute. Made if it is missing.
@@ -42,6 +44,7 @@ class local_node : public cluster_client {
 
   /// Shows what a component puts out (for a sink, what it takes) until the job ends or `reader` says so.
   virtual result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) = 0;
+  virtual broker_port broker() const = 0;
   /// Whether the controller has admitted this node to the cluster.
   virtual bool joined() const = 0;
   /// Why the node cannot go on, such as a cluster that refuses it. Its process should then end.

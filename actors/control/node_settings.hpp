@@ -9,6 +9,7 @@
 
 #include <meander/catalog.hpp>
 
+#include "actors/broker/broker_settings.hpp"
 #include "actors/stream/log_bounds.hpp"
 #include "storage/base/clock.hpp"
 
@@ -35,6 +36,7 @@ struct node_settings {
   /// How long a silent node is taken to be alive.
   duration heartbeat_timeout = std::chrono::seconds(2);
   log_bounds bounds;
+  broker_settings broker;
 };
 
 }  // namespace meander

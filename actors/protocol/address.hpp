@@ -16,6 +16,9 @@ enum class role : std::uint8_t {
   task,
   reader,  ///< Runs a source's own code, which may block.
   client,
+  broker,
+  broker_disk,
+  store_clerk,  ///< Calls the store for brokers, also for those of nodes that have no way to it.
 };
 
 /// Names a task wherever it runs.

@@ -246,6 +246,16 @@ struct tapped {
   void serialize(auto& archive) { archive(lines, skipped); }
 };
 
+/// All traffic of the broker overlay, whose own messages are in actors/broker.
+struct brokered {
+  std::string bytes;
+  lane priority = lane::control;
+  /// Within a node, this stands for the bytes.
+  std::shared_ptr<void> parcel;
+
+  void serialize(auto& archive) { archive(bytes); }
+};
+
 // The rest never leave their node.
 
 /// An actor's first and last messages.
@@ -355,7 +365,7 @@ using message =
     std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
                  msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
                  msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                 msg::request, msg::reply, msg::tap, msg::tapped,  //
+                 msg::request, msg::reply, msg::tap, msg::tapped, msg::brokered,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
                  msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
                  msg::helper_failed, msg::store_pieces, msg::load_checkpoint, msg::checkpoint_loaded,

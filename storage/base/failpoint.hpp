@@ -58,6 +58,19 @@ enum class failpoint : std::uint8_t {
   adaptation_aborted,
   adaptation_ended,
   feedback_held,
+  broker_leased,
+  broker_claimed,
+  broker_matrices_written,
+  broker_advanced,
+  broker_epoch_adopted,
+  broker_log_claimed,
+  broker_holders_recorded,
+  broker_appended,
+  broker_copied,
+  broker_durable,
+  broker_forwarded,
+  broker_log_read,
+  broker_cursor_saved,
 };
 
 struct failpoint_details {

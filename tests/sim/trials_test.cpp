@@ -24,6 +24,7 @@ TEST_P(random_trials, keep_every_promise) {
   // The rarest failpoints take more seeds than a sanitized build has time for.
   if (is_sanitized) return;
   for (const failpoint_details& each : all_failpoints()) {
+    if (each.name.starts_with("broker.")) continue;  // The overlay has trials of its own.
     EXPECT_TRUE(reached[static_cast<std::size_t>(each.point)]) << each.name << " was never reached";
   }
 }

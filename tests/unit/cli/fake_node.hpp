@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "actors/broker/broker_port.hpp"
 #include "actors/control/local_node.hpp"
 #include "apps/meander/http/api.hpp"
 #include "apps/meander/http/server.hpp"
@@ -119,6 +120,7 @@ class fake_node final : public local_node {
     while (reader("", 0)) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return {};
   }
+  broker_port broker() const override { throw std::logic_error("this node has no broker"); }
   bool joined() const override { return seen().joined; }
   std::optional<failure> fatal() const override { return std::nullopt; }
 
