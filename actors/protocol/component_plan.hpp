@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -50,10 +51,13 @@ struct task_plan {
   step_number trouble_step = 0;
   /// As last reported when the record was written.
   record_counts counts;
+  /// Its counts at the stable step, if it was a standby then. That checkpoint is of the old layout, which
+  /// divides the counts otherwise than this task's living siblings have.
+  std::optional<record_counts> stable_counts;
 
   void serialize(auto& archive) {
     archive(serial, share, standby, node, boot, attempt, restarts, keepers, log, trouble, trouble_step,
-            counts);
+            counts, stable_counts);
   }
 };
 

@@ -21,11 +21,12 @@ struct checkpoint_report {
   /// What the component has asked for since its checkpoint before. The controller queues them when their
   /// step becomes stable, and so exactly once.
   std::vector<control_event> events;
+  record_counts counts;
 
   bool operator==(const checkpoint_report& other) const {
     return manifest == other.manifest && holders == other.holders;
   }
-  void serialize(auto& archive) { archive(manifest, holders, cue, settings_aid, events); }
+  void serialize(auto& archive) { archive(manifest, holders, cue, settings_aid, events, counts); }
 };
 
 /// The last step of a job, as its leader sealed it.

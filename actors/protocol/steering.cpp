@@ -68,10 +68,11 @@ void stabilise(job_record& job, step_number step, const cluster_view& cluster, s
   const step_number before = std::exchange(job.stable, step);
   job.saved.clear();
   std::vector<std::pair<std::string, control_event>> events;
-  for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+  for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const auto& checkpoints = cluster.report_of(id, task)->checkpoints;
     const checkpoint_report& checkpoint = checkpoints.at(step);
     job.save(component, task, checkpoint.manifest);
+    task.stable_counts = task.standby ? std::optional(checkpoint.counts) : std::nullopt;
     job.stable_cue = checkpoint.cue;
     if (std::exchange(job.settings_aid, checkpoint.settings_aid) != checkpoint.settings_aid) {
       job.description = *std::exchange(job.adapting->amended, std::nullopt);

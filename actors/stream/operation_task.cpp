@@ -53,6 +53,7 @@ void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
     if (!looped) throw fatal_error(looped.error().message);
     for (piece& link : each.pieces) operation_.code().restore(link.id.group, std::exchange(link.bytes, {}));
   }
+  progress_.counts = setup().task().stable_counts.value_or(progress_.counts);
   operation_.code().start();
   published_ = progress_;
   report_.counts = progress_.counts;

@@ -70,8 +70,10 @@ void task_actor::take_checkpoint(const step_header& header, operation* state, st
   if (is_copy()) return;
   checkpointer_.begin(header.step);
   if (state != nullptr) state->save(checkpointer_);
-  checkpointer_.finish(std::move(progress),
-                       {.cue = header.cue, .settings_aid = header.settings_aid, .events = std::move(events)});
+  checkpointer_.finish(std::move(progress), {.cue = header.cue,
+                                             .settings_aid = header.settings_aid,
+                                             .events = std::move(events),
+                                             .counts = report_.counts});
 }
 
 void task_actor::fail(failure cause) {

@@ -105,6 +105,34 @@ TEST(two_copies, leave_no_gap_even_if_its_node_keeps_the_sources_log) {
   kill_each_of_two_copies("replicas=2");
 }
 
+// A copy grants credit only now and then, so it can seem to lag although it has been sent everything.
+TEST(two_copies, do_not_stall_a_producer_whose_log_is_full) {
+  rig it({.bounds = {.message_memory_bytes = 1, .message_disk_bytes = 1}});
+  it.submit(chain_job);
+  it.adapt({change::split("work", 2, redundantly)});
+  // Shrinks one copy's window for a while, after which the two grant their credit at different steps.
+  it.strike({.what = fault::kind::pause, .node = "work/1", .length = 150ms});
+  EXPECT_EQ(it.finish(), undisturbed(chain_job));
+}
+
+// One new task then restores a later checkpoint of the old layout than its sibling did.
+TEST(a_split, keeps_the_counts_if_a_new_task_is_lost_before_the_next_checkpoint) {
+  rig it({.nodes = 4, .embedded_store = true});
+  it.submit(chain_job, {longer});
+  it.until_checkpoint();
+  it.strike({.what = fault::kind::delay, .node = "n4", .added_delay = 60ms});
+  it.request({change::split("work", 2)});
+  const auto at_stage = [&](const std::string& words) {
+    return it.until(words, [&](const job_status& job) { return job.history[0].detail.starts_with(words); });
+  };
+  const step_number restored = at_stage("restoring").stable_step;
+  ASSERT_GT(at_stage("committed").stable_step, restored);
+  ASSERT_THAT(it.nodes_of("work"), Contains("n4"));
+  it.kill("n4");
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
+  EXPECT_EQ(it.status().components.at(1).total().in, 600U);
+}
+
 TEST(an_adaptation, of_several_changes_is_all_or_nothing) {
   rig it;
   const std::vector<std::string> stubborn{longer, "work.type=stubborn"};
