@@ -20,6 +20,17 @@ auto decisive_part(const task_report& report) {
                   report.outvoted, report.failed);
 }
 
+/// A watermark never goes back, so it cannot follow another field. For a plug-in without event time, `time`
+/// is an option like any other.
+void check_event_time(const task_setup& setup, const change& proposed) {
+  if (proposed.what != change::kind::set || !setup.amended) return;
+  const bool has_event_time = setup.component().blueprint.event_time ||
+                              setup.amended->components[setup.self.task.component].blueprint.event_time;
+  if (!has_event_time || std::ranges::count(proposed.settings.entries(), "time", &options::name) == 0) return;
+  throw job_error(
+      "'time' cannot be set while the job runs; stop the job, edit it and use 'meander submit --resume'");
+}
+
 }  // namespace
 
 task_actor::task_actor(task_setup setup)
@@ -185,7 +196,9 @@ void task_actor::vote() {
   if (adapting->now != adaptation::stage::preparing) return;
   try {
     for (const change& each : adapting->changes) {
-      if (each.component == setup_.planned().name) check_change(each);
+      if (each.component != setup_.planned().name) continue;
+      check_event_time(setup_, each);
+      check_change(each);
     }
   } catch (...) {
     report_.adapting.refusal = setup_.current_failure().message;
