@@ -39,6 +39,10 @@ class schedule_dice {
            1ms * static_cast<std::int64_t>(below(span + 1));
   }
 
+  /// On either side of the heartbeat timeout.
+  duration fault_length() { return between(chaos_heartbeat_timeout / 4, 2 * chaos_heartbeat_timeout); }
+  std::string any_node() { return cluster_.node_names()[below(cluster_.nodes)]; }
+
   fault next_fault() {
     using kind = fault::kind;
     constexpr std::array of_nodes{kind::kill,     kind::kill,     kind::kill, kind::pause,
@@ -49,8 +53,7 @@ class schedule_dice {
     const std::size_t choice = below(of_nodes.size() + (cluster_.nodes > 1 ? of_links.size() : 0));
     fault strike{.what = choice < of_nodes.size() ? of_nodes[choice] : of_links[choice - of_nodes.size()]};
     strike.node = any_target();
-    // On either side of the heartbeat timeout.
-    strike.length = between(chaos_heartbeat_timeout / 4, 2 * chaos_heartbeat_timeout);
+    strike.length = fault_length();
 
     if (choice >= of_nodes.size()) shape_link_fault(strike);
     if (strike.what == kind::kill) perhaps_wipe(strike);
@@ -66,7 +69,7 @@ class schedule_dice {
   std::string any_target() {
     const std::size_t choice = below(5);
     if (choice == 0) return std::string(controller_role);
-    if (choice > 2) return cluster_.node_names()[below(cluster_.nodes)];
+    if (choice > 2) return any_node();
     const graph_component& component = job_.components[below(job_.components.size())];
     return component.name + "/" + std::to_string(below(component.tasks));
   }
@@ -139,7 +142,7 @@ class change_dice {
 
   std::optional<change> moved(const graph_component& component, const shape& now) {
     if (cluster_.nodes == 1) return std::nullopt;
-    change move = change::migrate(component.name, cluster_.node_names()[dice_.below(cluster_.nodes)]);
+    change move = change::migrate(component.name, dice_.any_node());
     if (now.parts > 1 && dice_.below(3) != 0) move.task = static_cast<std::uint16_t>(dice_.below(now.parts));
     if (dice_.below(4) == 0) move.protocol = change::move_protocol::rollback;
     return move;
@@ -165,6 +168,25 @@ class change_dice {
   const job_graph& job_;
   std::vector<shape> shapes_;
 };
+
+/// A failpoint that the change passes on its way to the commit or after, and who passes it.
+fault crash_during(const change& wanted, schedule_dice& dice) {
+  const std::string controller(controller_role);
+  std::vector<std::pair<failpoint, std::string>> moments{{failpoint::adaptation_queued, controller},
+                                                         {failpoint::adaptation_committed, controller},
+                                                         {failpoint::adaptation_ended, controller}};
+  if (wanted.protocol == change::move_protocol::rollforward) {
+    moments.insert(moments.end(), {{failpoint::adaptation_begun, controller},
+                                   {failpoint::adaptation_copying, controller},
+                                   {failpoint::adaptation_voted, wanted.component + "/0"}});
+    const std::string target = wanted.node.empty() ? dice.any_node() : wanted.node;
+    moments.insert(moments.end(), {{failpoint::adaptation_restored, target},
+                                   {failpoint::adaptation_caught_up, target},
+                                   {failpoint::adaptation_turned, dice.any_node()}});
+  }
+  const auto& [point, node] = moments[dice.below(moments.size())];
+  return {.what = fault::kind::crash_at, .node = node, .length = dice.fault_length(), .point = point};
+}
 
 }  // namespace
 
@@ -199,6 +221,16 @@ std::vector<timed_change> random_adaptations(std::uint64_t seed, const scenario&
   std::ranges::sort(times);
   for (std::size_t i = 0; i < schedule.size(); ++i) schedule[i].at = times[i];
   return schedule;
+}
+
+void add_adaptation_crashes(std::uint64_t seed, scenario& plan, const job_graph& job) {
+  constexpr duration time_to_arm = 50ms;
+  schedule_dice dice(seed + 1, plan, job);
+  for (const auto& [at, wanted] : plan.adaptations) {
+    if (dice.below(4) == 0)
+      plan.faults.push_back({at - std::min(at, time_to_arm), crash_during(wanted, dice)});
+  }
+  std::ranges::stable_sort(plan.faults, {}, &timed_fault::at);
 }
 
 }  // namespace meander

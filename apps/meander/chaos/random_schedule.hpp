@@ -20,4 +20,7 @@ fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, cons
 std::vector<timed_change> random_adaptations(std::uint64_t seed, const scenario& cluster,
                                              const job_graph& job, duration length);
 
+/// Adds crashes at the failpoints of the plan's adaptations, each armed just before its adaptation.
+void add_adaptation_crashes(std::uint64_t seed, scenario& plan, const job_graph& job);
+
 }  // namespace meander

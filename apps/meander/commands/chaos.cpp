@@ -168,8 +168,10 @@ int chaos(const arguments& given) {
                                    .nodes = plan.node_names(),
                                    .keep_checkpoint_interval = std::ranges::any_of(plan.set, sets_interval)});
   // From the rewritten job, whose files are shared and so can move.
-  if (report.seed && !given.on("no-adaptations"))
+  if (report.seed && !given.on("no-adaptations")) {
     plan.adaptations = random_adaptations(*report.seed, plan, job.graph, plan.length);
+    add_adaptation_crashes(*report.seed, plan, job.graph);
+  }
   const auto run = [&](const std::string& name, const scenario& conditions) {
     try {
       return run_trial(job, conditions,

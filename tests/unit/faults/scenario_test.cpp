@@ -130,6 +130,22 @@ TEST(random_adaptations, follow_their_seed_fit_the_job_and_survive_being_written
   EXPECT_EQ(kinds.size(), 4U) << "migrations, merges, and parallel and redundant splits";
 }
 
+TEST(random_adaptations, are_struck_at_every_failpoint_of_a_move_that_commits) {
+  const job_graph job = two_component_graph();
+  std::set<std::string_view> points;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    scenario plan;
+    plan.adaptations = random_adaptations(seed, plan, job, 2500ms);
+    add_adaptation_crashes(seed, plan, job);
+    EXPECT_EQ(parse_scenario(to_yaml(plan), "s.yaml", "/").faults, plan.faults) << to_yaml(plan);
+    for (const timed_fault& timed : plan.faults) points.insert(name_of(timed.strike.point));
+  }
+  EXPECT_EQ(points,
+            (std::set<std::string_view>{"adaptation.queued", "adaptation.begun", "adaptation.voted",
+                                        "adaptation.copying", "adaptation.restored", "adaptation.caught-up",
+                                        "adaptation.committed", "adaptation.turned", "adaptation.ended"}));
+}
+
 TEST(random_schedule, is_survivable) {
   const job_graph replicated = two_component_graph();
   const job_graph single = two_component_graph("replicas: 1");
