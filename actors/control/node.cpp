@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <meander/error.hpp>
 
 #include "actors/control/controller.hpp"
@@ -35,6 +37,23 @@ result<std::map<std::string, std::uint64_t>> plugins_used(const job_graph& graph
     used.insert(*found);
   }
   return used;
+}
+
+/// Whether this node sees the very files that the job's sources will read. Trouble with reaching one is left
+/// to its source to report.
+bool sees_all_inputs(const job_graph& graph, const std::string& node, files& local) {
+  const auto is_here = [&](const std::string& path) {
+    try {
+      return path != "-" && local.inspect(path).has_value();
+    } catch (const std::runtime_error&) {
+      return false;
+    }
+  };
+  return std::ranges::all_of(graph.components, [&](const graph_component& each) {
+    const bool is_elsewhere = each.blueprint.pinned && !each.nodes.empty() && each.nodes.front() != node;
+    return each.blueprint.reads.empty() ||
+           (!is_elsewhere && std::ranges::all_of(each.blueprint.reads, is_here));
+  });
 }
 
 }  // namespace
@@ -95,6 +114,9 @@ result<msg::request> node::prepare_submit(const job_description& description,
                                           const submit_options& how) const {
   try {
     const job_graph graph = build_graph(description, installed_->types, nullptr);
+    // A resumed job's sources stay where they were, which need not be here.
+    if (how.mode != submit_mode::resume && sees_all_inputs(graph, settings_.name, files_))
+      build_graph(description, installed_->types, &files_);
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};

@@ -26,7 +26,7 @@ struct node_environment {
   std::uint64_t boot = 0;
 };
 
-/// A node's actors. No call blocks. Thread-safe, but for close().
+/// A node's actors. No call waits for them. Thread-safe, but for close().
 class node {
  public:
   using reply_handler = std::function<void(msg::reply)>;
@@ -40,7 +40,8 @@ class node {
   void close();
   void disconnect() { links_.reset(); }
 
-  /// A request to submit the job, which fails as `invalid` if the description is wrong.
+  /// A request to submit the job, which fails as `invalid` if the description is wrong. It may read the
+  /// beginning of the job's input files.
   result<msg::request> prepare_submit(const job_description& description, const submit_options& how) const;
   /// Sends a request to the controller. `handle` is called at most once, from any thread, and must not block.
   /// The caller ends the exchange with `post().retire()` of the address returned.
@@ -57,7 +58,7 @@ class node {
   bool is_alone_ = true;
   node_settings settings_;
   std::shared_ptr<const installed_types> installed_;
-  node_files files_;
+  mutable node_files files_;
   node_notices notices_;
   std::shared_ptr<post_office> post_;
   std::optional<node_services> services_;

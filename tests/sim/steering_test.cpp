@@ -56,6 +56,40 @@ std::string output_with(const change& wanted, const std::string& job, const std:
   return it.finish();
 }
 
+const std::string timed_job = R"(
+components:
+  rows: {type: file_source, path: in.csv, shared: true, rate: 1, time: taken}
+  out: {type: discard, input: rows}
+)";
+
+void write_timed_input(rig& it) {
+  std::string text = "taken,sent\n";
+  for (int second = 10; second < 30; ++second)
+    text += "2024-01-01T00:00:" + std::to_string(second) + "Z,2025-01-01T00:00:00Z\n";
+  const auto file = it.cluster.machine("n1")->files().open("/shared/in.csv", disk::access::write);
+  ASSERT_TRUE(file && (*file)->write(0, text));
+}
+
+TEST(set, leaves_the_field_of_event_time_alone) {
+  rig it;
+  write_timed_input(it);
+  it.submit(timed_job);
+  const adaptation_entry entry = it.attempt({change::set("rows", "time", "sent")});
+  EXPECT_EQ(entry.state, adaptation_entry::outcome::refused);
+  EXPECT_THAT(entry.detail, testing::HasSubstr("'time' cannot be set"));
+  it.adapt({change::set("rows", "max_delay", "1s")});
+}
+
+TEST(submit, refuses_a_field_that_the_header_of_its_nodes_file_lacks) {
+  rig it;
+  write_timed_input(it);
+  const auto receipt =
+      it.cluster.submit(parse_job("job: job\n" + timed_job, "job.yaml", "/shared", {"rows.time=takne"}), {});
+  ASSERT_TRUE(receipt.failed_as(failure::kind::invalid));
+  EXPECT_THAT(receipt.error().message, testing::HasSubstr("there is no field 'takne'"));
+  EXPECT_THAT(it.cluster.status()->jobs, testing::IsEmpty());
+}
+
 TEST(set, changes_a_filter_at_one_step_in_all_tasks) {
   const auto evens = [](std::int64_t n) { return n % 2 == 0 ? line_of(n, n) : ""; };
   const auto odds = [](std::int64_t n) { return n % 2 == 1 ? line_of(n, n) : ""; };
