@@ -71,7 +71,7 @@ result<> controller::govern() {
     wake_at(patience_ends);
   if (auto admitted = admit_nodes(); !admitted) return admitted;
 
-  cluster_view cluster = view();
+  cluster_state cluster = view();
   for (const auto& [name, entry] : ledger_->jobs()) {
     if (!entry.job.keeps_state() || !is_attended(name)) continue;
     if (auto steered = steer_job(name, cluster); !steered) return steered;
@@ -113,7 +113,7 @@ result<> controller::admit_nodes() {
   return {};
 }
 
-result<> controller::steer_job(const std::string& name, cluster_view& cluster) {
+result<> controller::steer_job(const std::string& name, cluster_state& cluster) {
   job_record job = ledger_->jobs().at(name).job;
   const auto retry = retry_at_.find(name);
   const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
@@ -146,7 +146,7 @@ result<> controller::commit(job_record changed, std::optional<failpoint> recorde
   return {};
 }
 
-void controller::ask_for_repairs(const job_record& job, const cluster_view& cluster) {
+void controller::ask_for_repairs(const job_record& job, const cluster_state& cluster) {
   std::erase_if(repairs_asked_, [&](const auto& asked) {
     return asked.first.job == job.incarnation &&
            (asked.first.step < job.stable || repairs_done_.contains(asked));
@@ -205,8 +205,8 @@ std::set<std::uint64_t> controller::incarnations_with_state() const {
   return incarnations;
 }
 
-cluster_view controller::view() const {
-  cluster_view cluster = membership_.view(ledger_->cluster().members, now());
+cluster_state controller::view() const {
+  cluster_state cluster = membership_.view(ledger_->cluster().members, now());
   cluster.controller = self().node;
   for (auto& [id, node] : cluster.nodes) {
     const auto order = ledger_->cluster().draining.find(node.card.name);

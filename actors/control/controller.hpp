@@ -34,9 +34,9 @@ class controller final : public actor {
   /// Each fails only if the ledger does.
   result<> govern();
   result<> admit_nodes();
-  result<> steer_job(const std::string& name, cluster_view& cluster);
+  result<> steer_job(const std::string& name, cluster_state& cluster);
   result<> commit(job_record changed, std::optional<failpoint> recorded = std::nullopt);
-  void ask_for_repairs(const job_record& job, const cluster_view& cluster);
+  void ask_for_repairs(const job_record& job, const cluster_state& cluster);
   void note_trouble(const result<>& outcome);
 
   // The clients' side, in controller_requests.cpp.
@@ -60,7 +60,7 @@ class controller final : public actor {
   bool is_attended(const std::string& job) const {
     return !settings_.await_submit || submitted_.contains(job);
   }
-  cluster_view view() const;
+  cluster_state view() const;
 
   store& store_;
   settings settings_;

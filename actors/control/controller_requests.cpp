@@ -66,7 +66,7 @@ void controller::serve(msg::request request) {
 }
 
 cluster_status controller::status() const {
-  const cluster_view cluster = view();
+  const cluster_state cluster = view();
   cluster_status shown{.controller = settings_.card.name,
                        .store_trouble = store_trouble_.empty() ? lease_trouble_ : store_trouble_};
   for (const auto& [id, node] : cluster.nodes) {
@@ -102,7 +102,7 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
                    fmt::format("job '{}' is too large: its record takes {} bytes, and the limit is {}", name,
                                size, max_outline_bytes)};
   }
-  const cluster_view cluster = view();
+  const cluster_state cluster = view();
   const auto found = ledger_->jobs().find(name);
   const job_record* earlier = found == ledger_->jobs().end() ? nullptr : &found->second.job;
   bool at_rest = true;

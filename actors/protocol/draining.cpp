@@ -16,7 +16,7 @@ std::string drain_of(const node_view& node) {
 
 /// Why the task must stay on its draining node. Empty if it can go.
 std::string why_stuck(const job_record& job, const component_plan& component, const task_plan& task,
-                      const cluster_view& cluster) {
+                      const cluster_state& cluster) {
   if (component.pinned) return "it uses files that only this node has";
   node_set avoided;
   for (const task_plan& copy : component.tasks) {
@@ -39,7 +39,7 @@ std::string why_stuck(const job_record& job, const component_plan& component, co
 
 }  // namespace
 
-bool queue_drain(job_record& job, const cluster_view& cluster, std::int64_t wall_ms) {
+bool queue_drain(job_record& job, const cluster_state& cluster, std::int64_t wall_ms) {
   if (job.adapting || !job.queue.empty() || !job.started() || job.phase != job_phase::running) return false;
   // One component at a time, so that one that refuses does not keep the others.
   for (const component_plan& component : job.components) {
@@ -60,7 +60,7 @@ bool queue_drain(job_record& job, const cluster_view& cluster, std::int64_t wall
   return false;
 }
 
-void describe_drain(const job_record& job, node_id node, const cluster_view& cluster, node_status& status) {
+void describe_drain(const job_record& job, node_id node, const cluster_state& cluster, node_status& status) {
   bool keeps_copies = false;
   for (const auto& [name, saved] : job.saved) {
     for (const checkpoint_ref& part : saved.parts) keeps_copies = keeps_copies || part.holders.contains(node);

@@ -11,11 +11,11 @@
 namespace meander {
 namespace {
 
-std::size_t count_up(const node_set& nodes, const cluster_view& cluster) {
+std::size_t count_up(const node_set& nodes, const cluster_state& cluster) {
   return std::count_if(nodes.begin(), nodes.end(), [&](node_id node) { return cluster.is_up(node); });
 }
 
-std::string list_names(const node_set& nodes, const cluster_view& cluster) {
+std::string list_names(const node_set& nodes, const cluster_state& cluster) {
   std::string names;
   for (const node_id node : nodes) {
     const std::string name = cluster.name_of(node);
@@ -42,7 +42,7 @@ std::string first_for_tasks(const job_record& job, const auto& find) {
   return reason;
 }
 
-std::string fault_of(const job_record& job, const cluster_view& cluster) {
+std::string fault_of(const job_record& job, const cluster_state& cluster) {
   for (const node_id id : nodes_used(job)) {
     if (!cluster.is_up(id)) continue;
     const node_view& node = cluster.nodes.at(id);
@@ -58,7 +58,7 @@ std::string fault_of(const job_record& job, const cluster_view& cluster) {
   });
 }
 
-std::string lack_of_nodes(const job_record& job, const cluster_view& cluster) {
+std::string lack_of_nodes(const job_record& job, const cluster_state& cluster) {
   const auto up = std::count_if(cluster.nodes.begin(), cluster.nodes.end(),
                                 [&](const auto& node) { return cluster.is_up(node.first); });
   if (up < job.replicas) {
@@ -85,7 +85,7 @@ std::string lack_of_nodes(const job_record& job, const cluster_view& cluster) {
   });
 }
 
-std::string broken_link(const job_record& job, const cluster_view& cluster) {
+std::string broken_link(const job_record& job, const cluster_state& cluster) {
   const node_set used = nodes_used(job);
   const auto lacks_link = [&](node_id from, node_id to) {
     const node_report* report = cluster.is_up(from) ? cluster.nodes.at(from).report : nullptr;
@@ -101,7 +101,7 @@ std::string broken_link(const job_record& job, const cluster_view& cluster) {
   return {};
 }
 
-void explain_wait(const job_record& job, const cluster_view& cluster, const std::string& store_trouble,
+void explain_wait(const job_record& job, const cluster_state& cluster, const std::string& store_trouble,
                   job_status& status) {
   status.reason = fault_of(job, cluster);
   status.faulty = !status.reason.empty();
@@ -144,7 +144,7 @@ job_state final_state(job_phase phase) {
 
 }  // namespace
 
-job_status describe_job(const job_record& job, const cluster_view& cluster,
+job_status describe_job(const job_record& job, const cluster_state& cluster,
                         const std::string& store_trouble) {
   constexpr std::array structure_names{"source", "stateless", "keyed", "sequential"};
   job_status status{.name = job.name,

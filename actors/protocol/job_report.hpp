@@ -2,12 +2,13 @@
 
 #include <string>
 
-#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/cluster_state.hpp"
 #include "actors/protocol/status.hpp"
 
 namespace meander {
 
 /// A job's status, with the reason if it waits. `store_trouble` is why the store cannot be written, if so.
-job_status describe_job(const job_record& job, const cluster_view& cluster, const std::string& store_trouble);
+job_status describe_job(const job_record& job, const cluster_state& cluster,
+                        const std::string& store_trouble);
 
 }  // namespace meander

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/cluster_state.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {
@@ -37,8 +37,8 @@ class membership {
   const std::map<node_id, node_card>& linked() const { return linked_; }
 
   /// Valid until the next change.
-  cluster_view view(const std::map<node_id, node_card>& members, instant now) const {
-    cluster_view seen;
+  cluster_state view(const std::map<node_id, node_card>& members, instant now) const {
+    cluster_state seen;
     for (const auto& [id, card] : members) {
       node_view& node = seen.nodes[id] = {card};
       if (const auto link = linked_.find(id); link != linked_.end() && link->second.boot == card.boot) {

@@ -34,7 +34,7 @@ bool holds_state(const job_record& job, const component_plan& component, node_id
 
 /// The fit node of the least cost. `cost` gives nothing for a node that will not do.
 result<node_id> cheapest_node(const job_record& job, const component_plan& component,
-                              const cluster_view& cluster, const auto& cost) {
+                              const cluster_state& cluster, const auto& cost) {
   const node_view* best = nullptr;
   std::string problem = "every node is down, draining or has it already";
   for (const auto& [candidate, node] : cluster.nodes) {
@@ -57,7 +57,7 @@ auto balance(const job_record& job, const component_plan& component, const node_
 
 }  // namespace
 
-bool is_in_place(const task_plan& task, const cluster_view& cluster) {
+bool is_in_place(const task_plan& task, const cluster_state& cluster) {
   return !cluster.is_down(task.node) && cluster.nodes.at(task.node).card.boot == task.boot;
 }
 
@@ -81,7 +81,7 @@ std::string unfitness(const job_record& job, const component_plan& component, co
   return {};
 }
 
-result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_view& cluster) {
+result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_state& cluster) {
   const component_plan& component = job.components[id.component];
   const task_plan& task = job.task(id);
 
@@ -114,7 +114,7 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
 }
 
 result<node_id> choose_free_node(const job_record& job, const component_plan& component,
-                                 const cluster_view& cluster, const std::vector<node_id>& siblings,
+                                 const cluster_state& cluster, const std::vector<node_id>& siblings,
                                  const node_set& avoided) {
   return cheapest_node(job, component, cluster, [&](const node_view& node) {
     const auto cost = std::tuple(!seems_to_allow_files(component, node),
@@ -124,7 +124,7 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
 }
 
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
-                        const cluster_view& cluster, node_id shunned) {
+                        const cluster_state& cluster, node_id shunned) {
   node_set keepers;
   if (own != 0) keepers.insert(own);
   const auto reluctance = [&](node_id node) {
@@ -148,7 +148,7 @@ node_set choose_keepers(node_id own, const node_set& preferred, std::size_t repl
 }
 
 node_set keepers_for(const job_record& job, const component_plan& component, const task_plan& task,
-                     node_id node, const cluster_view& cluster) {
+                     node_id node, const cluster_state& cluster) {
   node_set copies;
   for (const task_plan& other : component.tasks) {
     const bool is_copy =
@@ -165,7 +165,7 @@ node_set keepers_for(const job_record& job, const component_plan& component, con
 }
 
 bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
-                cluster_view& cluster) {
+                cluster_state& cluster) {
   node_set keepers = keepers_for(job, component, task, node, cluster);
   if (keepers.empty()) return false;
   task.keepers = std::move(keepers);

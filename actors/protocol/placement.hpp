@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/cluster_state.hpp"
 
 namespace meander {
 
 /// Whether the process that was given the task may still be running it.
-bool is_in_place(const task_plan& task, const cluster_view& cluster);
+bool is_in_place(const task_plan& task, const cluster_state& cluster);
 
 /// Whether the task is part of an adaptation that is not committed. Losing it aborts that adaptation, and
 /// neither restarts the task nor fails the job.
@@ -19,26 +19,26 @@ bool is_on_trial(const job_record& job, const component_plan& component, const t
 std::string unfitness(const job_record& job, const component_plan& component, const node_card& node);
 
 /// The node on which a task should start or start again, or (`unavailable`) why there is none.
-result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_view& cluster);
+result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_state& cluster);
 
 /// The best node that is neither draining nor `avoided`, given those of the component's other tasks.
 result<node_id> choose_free_node(const job_record& job, const component_plan& component,
-                                 const cluster_view& cluster, const std::vector<node_id>& siblings,
+                                 const cluster_state& cluster, const std::vector<node_id>& siblings,
                                  const node_set& avoided);
 
 /// Up to `replicas` nodes: `own` unless that is 0, then those of `preferred` that are not down, then others;
 /// `shunned`, and then draining ones, only for want of others.
 node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
-                        const cluster_view& cluster, node_id shunned = 0);
+                        const cluster_state& cluster, node_id shunned = 0);
 
 /// Where a task on `node` should keep its checkpoints: on `replicas` nodes, and on those of its redundant
 /// copies, so that any copy that survives has the state. Empty for want of nodes.
 node_set keepers_for(const job_record& job, const component_plan& component, const task_plan& task,
-                     node_id node, const cluster_view& cluster);
+                     node_id node, const cluster_state& cluster);
 
 /// Begins a new attempt of the task on `node`. Returns false, changing nothing, for want of keepers.
 bool start_task(job_record& job, const component_plan& component, task_plan& task, node_id node,
-                cluster_view& cluster);
+                cluster_state& cluster);
 
 /// The plug-in of which the node has another build than the job, if any.
 std::optional<std::string> conflicting_plugin(const job_record& job, const node_card& node);

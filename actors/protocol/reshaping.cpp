@@ -22,7 +22,7 @@ template <class... Arguments>
 /// Applies migrations, splits and merges to the layout that a component is to have.
 class reshaper {
  public:
-  reshaper(job_record& job, cluster_view& cluster, std::uint16_t number)
+  reshaper(job_record& job, cluster_state& cluster, std::uint16_t number)
       : job_(job), cluster_(cluster), component_(job.components[number]), goal_{number, component_.copies} {
     // These act on the world or make choices, so a second instance cannot run beside the first.
     goal_.cold = component_.origin || component_.sink;
@@ -179,7 +179,7 @@ class reshaper {
   }
 
   job_record& job_;
-  cluster_view& cluster_;
+  cluster_state& cluster_;
   const component_plan& component_;
   reshaping goal_;
 };
@@ -209,7 +209,7 @@ std::string describe_change(const change& one) {
 
 }  // namespace
 
-result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_view cluster,
+result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_state cluster,
                                    const outliner& outline) try {
   adaptation planned{.changes = std::move(changes)};
   std::map<std::uint16_t, reshaper> reshapers;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/cluster_state.hpp"
 
 namespace meander {
 
@@ -12,7 +12,7 @@ using outliner = std::function<result<std::vector<component_plan>>(const job_des
 
 /// Works out what the changes amount to, and chooses the nodes for new tasks. Takes their serials from
 /// `job`, which it otherwise leaves as it is. Fails with the reason for a refusal.
-result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_view cluster,
+result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_state cluster,
                                    const outliner& outline);
 
 /// The changes in words, for the history.

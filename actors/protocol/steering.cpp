@@ -18,7 +18,7 @@ void fail(job_record& job, const std::string& reason) {
   job.reason = reason;
 }
 
-void read_reports(job_record& job, const cluster_view& cluster, steering& outcome) {
+void read_reports(job_record& job, const cluster_state& cluster, steering& outcome) {
   for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     if (report == nullptr || !job.active() || (report->failed && is_on_trial(job, component, task))) return;
@@ -46,7 +46,7 @@ void read_reports(job_record& job, const cluster_view& cluster, steering& outcom
 ///
 /// An earlier attempt's checkpoint must not count. Its successor started from the stable step, and needs
 /// the logs that a later stable step would trim.
-step_number latest_whole_checkpoint(const job_record& job, const cluster_view& cluster) {
+step_number latest_whole_checkpoint(const job_record& job, const cluster_state& cluster) {
   std::map<step_number, std::size_t> tasks_done;
   std::size_t tasks = 0;
   for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
@@ -64,7 +64,7 @@ step_number latest_whole_checkpoint(const job_record& job, const cluster_view& c
   return latest;
 }
 
-void stabilise(job_record& job, step_number step, const cluster_view& cluster, std::int64_t wall_ms) {
+void stabilise(job_record& job, step_number step, const cluster_state& cluster, std::int64_t wall_ms) {
   const step_number before = std::exchange(job.stable, step);
   job.saved.clear();
   std::vector<std::pair<std::string, control_event>> events;
@@ -96,7 +96,7 @@ void stabilise(job_record& job, step_number step, const cluster_view& cluster, s
 }
 
 /// Gives a copy that has lost a vote a successor, on another node if there is one. Returns whether it did.
-bool replace_outvoted(job_record& job, cluster_view& cluster, std::int64_t wall_ms) {
+bool replace_outvoted(job_record& job, cluster_state& cluster, std::int64_t wall_ms) {
   std::map<task_id, step_number> outvoted;
   for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
     if (const task_report* report = cluster.report_of(id, task))
@@ -125,7 +125,7 @@ bool replace_outvoted(job_record& job, cluster_view& cluster, std::int64_t wall_
 }
 
 /// Returns whether anything changed. A task that cannot be given a whole set of keepers stays as it is.
-bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cluster, bool retry) {
+bool place(job_record& job, const task_id& id, task_plan& task, cluster_state& cluster, bool retry) {
   const component_plan& component = job.components[id.component];
   const task_report* report = cluster.report_of(id, task);
   const bool in_place = is_in_place(task, cluster);
@@ -144,7 +144,7 @@ bool place(job_record& job, const task_id& id, task_plan& task, cluster_view& cl
 }
 
 /// The nodes that should hold a part of the stable checkpoint. Empty while none of its holders is up.
-node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const cluster_view& cluster) {
+node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const cluster_state& cluster) {
   const bool has_source =
       std::ranges::any_of(part.holders, [&](node_id node) { return cluster.is_up(node); });
   return has_source ? choose_keepers(0, part.holders, job.replicas, cluster) : node_set{};
@@ -152,7 +152,7 @@ node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const
 
 }  // namespace
 
-steering steer(job_record& job, cluster_view& cluster, bool retry, const outliner& outline,
+steering steer(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
                std::int64_t wall_ms) {
   steering outcome;
   if (!job.active()) return outcome;
@@ -184,14 +184,14 @@ steering steer(job_record& job, cluster_view& cluster, bool retry, const outline
   return outcome;
 }
 
-void note_counts(job_record& job, const cluster_view& cluster) {
+void note_counts(job_record& job, const cluster_state& cluster) {
   for_each_task(job, [&](const task_id& id, const component_plan&, task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     if (report != nullptr && report->counts.in >= task.counts.in) task.counts = report->counts;
   });
 }
 
-std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_view& cluster) {
+std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_state& cluster) {
   std::vector<std::pair<node_id, msg::hold>> repairs;
   for (const auto& [name, saved] : job.saved) {
     for (const checkpoint_ref& part : saved.parts) {
@@ -204,7 +204,7 @@ std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, c
   return repairs;
 }
 
-bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_view& cluster) {
+bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_state& cluster) {
   const auto saved = job.saved.find(manifest.component);
   if (saved == job.saved.end()) return false;
   for (checkpoint_ref& part : saved->second.parts) {

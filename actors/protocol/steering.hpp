@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "actors/protocol/cluster_view.hpp"
+#include "actors/protocol/cluster_state.hpp"
 #include "actors/protocol/messages.hpp"
 #include "actors/protocol/reshaping.hpp"
 
@@ -23,17 +23,17 @@ struct steering {
 
 /// Brings an active job's record up to date: failures, new log sets, the stable step, the job's end, new
 /// places for lost tasks and keepers, and adaptations. With `retry`, tasks that are out of order start again.
-steering steer(job_record& job, cluster_view& cluster, bool retry, const outliner& outline,
+steering steer(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
                std::int64_t wall_ms);
 
 /// Keeps the tasks' latest counts in the record, for when they no longer report.
-void note_counts(job_record& job, const cluster_view& cluster);
+void note_counts(job_record& job, const cluster_state& cluster);
 
 /// The nodes that should fetch a part of the stable checkpoint, because it has too few live copies.
-std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_view& cluster);
+std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_state& cluster);
 
 /// Notes a rebuilt copy. Returns false if that checkpoint is no longer the stable one.
-bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_view& cluster);
+bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_state& cluster);
 
 /// Whether some of the job's state is on this node and no other.
 bool depends_on(const job_record& job, node_id node);

@@ -75,7 +75,7 @@ void undo(job_record& job, verdict how, const std::string& why, std::int64_t wal
 
 class transaction {
  public:
-  transaction(job_record& job, cluster_view& cluster, std::int64_t wall_ms)
+  transaction(job_record& job, cluster_state& cluster, std::int64_t wall_ms)
       : job_(job), cluster_(cluster), wall_ms_(wall_ms) {}
 
   std::optional<failpoint> begin(const outliner& outline) {
@@ -261,7 +261,7 @@ class transaction {
   }
 
   job_record& job_;
-  cluster_view& cluster_;
+  cluster_state& cluster_;
   std::int64_t wall_ms_;
 };
 
@@ -341,7 +341,7 @@ void close_adaptations(job_record& job, std::int64_t wall_ms) {
   conclude(job, took_effect ? verdict::committed : verdict::aborted, took_effect ? "" : why, wall_ms);
 }
 
-std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& cluster, const outliner& outline,
+std::optional<failpoint> advance_adaptation(job_record& job, cluster_state& cluster, const outliner& outline,
                                             std::int64_t wall_ms) {
   transaction step(job, cluster, wall_ms);
   if (job.adapting) return step.advance();
@@ -356,7 +356,7 @@ std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& clust
                                                                                 : std::nullopt;
 }
 
-std::string describe_progress(const job_record& job, const cluster_view& cluster) {
+std::string describe_progress(const job_record& job, const cluster_state& cluster) {
   if (job.adapting->now == stage::preparing) return "taking a checkpoint";
   if (job.adapting->now == stage::growing) return "starting the branch";
   if (job.adapting->committed()) return "committed; waiting for the next checkpoint";

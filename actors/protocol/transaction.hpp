@@ -31,10 +31,10 @@ void close_adaptations(job_record& job, std::int64_t wall_ms);
 
 /// Takes the adaptation under way as far as it can go, or begins the next. Returns the point that it has
 /// reached, if it has changed the record.
-std::optional<failpoint> advance_adaptation(job_record& job, cluster_view& cluster, const outliner& outline,
+std::optional<failpoint> advance_adaptation(job_record& job, cluster_state& cluster, const outliner& outline,
                                             std::int64_t wall_ms);
 
 /// How far the adaptation under way has come.
-std::string describe_progress(const job_record& job, const cluster_view& cluster);
+std::string describe_progress(const job_record& job, const cluster_state& cluster);
 
 }  // namespace meander

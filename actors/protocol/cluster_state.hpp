@@ -28,7 +28,7 @@ struct node_view {
 };
 
 /// The members of the cluster as the controller sees them at one moment.
-struct cluster_view {
+struct cluster_state {
   std::map<node_id, node_view> nodes;
   node_id controller = 0;
 
