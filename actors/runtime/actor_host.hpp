@@ -22,6 +22,8 @@ class actor_host {
   virtual mailbox spawn(behaviour handle) = 0;
   /// `act` must not block.
   virtual void after(duration delay, std::function<void()> act) = 0;
+  /// How far the calling actor has run ahead of the others, which only simulated work makes it do.
+  virtual duration ahead() const { return {}; }
 };
 
 /// Gives each actor a thread of its own. Destroying it waits for the actors to end.

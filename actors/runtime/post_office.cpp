@@ -56,6 +56,11 @@ void post_office::close() {
 }
 
 void post_office::send(envelope letter) {
+  if (host_.ahead().count() > 0) {
+    return host_.after({}, [office = weak_from_this(), letter = std::move(letter)] {
+      if (const auto open = office.lock()) open->send(letter);
+    });
+  }
   if (letter.to.node == node_) return deliver(std::move(letter));
   if (letter.to.node == 0) return;
   std::string frame = encode_envelope(letter);

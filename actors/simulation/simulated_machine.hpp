@@ -14,7 +14,7 @@
 
 namespace meander {
 
-using failpoint_set = std::bitset<64>;
+using failpoint_set = std::bitset<256>;
 
 /// What the machines of a simulation have in common.
 struct simulated_site {

@@ -6,15 +6,20 @@ namespace meander {
 
 actor_host::mailbox simulated_process::spawn(behaviour handle) {
   auto actor = std::make_shared<resident>();
-  actor->box = time_.actors().spawn([this, handle = std::move(handle)](envelope letter) {
-    if (ended_ && !std::holds_alternative<msg::stop>(letter.content)) return;
-    time_.note(letter);
-    try {
-      handle(std::move(letter));
-    } catch (const simulated_crash&) {
-      invariant(ended_, "a crash has ended its process");
-    }
-  });
+  actor->box =
+      time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {
+        const bool stops = std::holds_alternative<msg::stop>(letter.content);
+        if (ended_ && !stops) return;
+        const std::shared_ptr<resident> alive = self.lock();
+        if (alive && alive->working && !stops) return alive->overtaken.push_back(std::move(letter));
+        time_.note(letter);
+        try {
+          handle(std::move(letter));
+        } catch (const simulated_crash&) {
+          invariant(ended_, "a crash has ended its process");
+        }
+        if (alive && time_.spent().count() > 0) work(alive);
+      });
   return [this, actor](envelope letter) { deliver(actor, std::move(letter)); };
 }
 
@@ -37,13 +42,22 @@ void simulated_process::deliver(const std::shared_ptr<resident>& to, envelope le
       release(to);
     });
   }
-  if (ended_ || (!to->busy && !paused_)) return to->box(std::move(letter));
+  if (ended_ || (!to->busy && !to->working && !paused_)) return to->box(std::move(letter));
   if (to->waiting.empty()) with_waiting_mail_.push_back(to);
   to->waiting.push_back(std::move(letter));
 }
 
+void simulated_process::work(const std::shared_ptr<resident>& actor) {
+  actor->working = true;
+  time_.after({}, [this, actor] {
+    actor->working = false;
+    for (envelope& letter : std::exchange(actor->overtaken, {})) actor->box(std::move(letter));
+    release(actor);
+  });
+}
+
 void simulated_process::release(const std::shared_ptr<resident>& actor) {
-  if (!ended_ && (actor->busy || paused_)) return;
+  if (!ended_ && (actor->busy || actor->working || paused_)) return;
   std::erase(with_waiting_mail_, actor);
   for (envelope& letter : std::exchange(actor->waiting, {})) actor->box(std::move(letter));
 }

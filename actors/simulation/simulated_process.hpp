@@ -17,6 +17,7 @@ class simulated_process final : public actor_host {
 
   mailbox spawn(behaviour handle) override;
   void after(duration delay, std::function<void()> act) override { time_.after(delay, std::move(act)); }
+  duration ahead() const override { return time_.spent(); }
 
   /// From now on the actors get nothing but `msg::stop`.
   void end();
@@ -33,8 +34,12 @@ class simulated_process final : public actor_host {
     mailbox box;
     std::vector<envelope> waiting;
     bool busy = false;
+    /// It is spending time, and this is the mail that had got into its box by then.
+    bool working = false;
+    std::vector<envelope> overtaken;
   };
 
+  void work(const std::shared_ptr<resident>& actor);
   void deliver(const std::shared_ptr<resident>& to, envelope letter);
   void release(const std::shared_ptr<resident>& actor);
   duration draw_delay(role of);

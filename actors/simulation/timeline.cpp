@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <meander/spend.hpp>
+
 namespace meander {
 
 std::int64_t timeline::wall_ms() const {
   constexpr std::int64_t start_of_2020 = 1'577'836'800'000;
-  return start_of_2020 + std::chrono::duration_cast<std::chrono::milliseconds>(now_).count();
+  return start_of_2020 + std::chrono::duration_cast<std::chrono::milliseconds>(now()).count();
 }
 
 void timeline::after(duration delay, std::function<void()> event) {
-  events_.emplace(now_ + std::max(delay, duration(0)), std::move(event));
+  events_.emplace(now() + std::max(delay, duration(0)), std::move(event));
 }
 
 bool timeline::run_until(const std::function<bool()>& done, instant deadline) {
@@ -33,7 +35,10 @@ void timeline::settle() {
     if (handled == most_messages_at_one_instant) {
       throw std::runtime_error("the simulated actors never come to rest; an endless source needs a `rate`");
     }
+    detail::simulated_spending() = &spent_;
     actors_->run(dice_.below(actors_->runnable()));
+    detail::simulated_spending() = nullptr;
+    spent_ = {};
   }
 }
 

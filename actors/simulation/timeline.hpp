@@ -32,12 +32,13 @@ class dice {
 };
 
 /// Simulated time, and the one thread on which everything happens. Actors with mail run in a random order
-/// and take no time; the clock moves on to the next event only when none has any.
+/// and take no time unless they spend() it; the clock moves on to the next event only when none has any.
 class timeline final : public clock {
  public:
   explicit timeline(std::uint64_t seed) : dice_(seed) {}
 
-  instant now() const override { return now_; }
+  /// Within an actor, it includes what that has spent.
+  instant now() const override { return now_ + spent_; }
   std::int64_t wall_ms() const override;
 
   dice& random() { return dice_; }
@@ -49,6 +50,8 @@ class timeline final : public clock {
   bool run_until(const std::function<bool()>& done, instant deadline);
   /// Lets the actors handle the mail that they have.
   void settle();
+  /// What the actor that is running has spent on the letter at hand.
+  duration spent() const { return spent_; }
 
   /// Folds a delivery into the fingerprint, by which two runs can be compared, and shows it to the observer.
   void note(const envelope& letter);
@@ -58,6 +61,7 @@ class timeline final : public clock {
  private:
   dice dice_;
   instant now_{0};
+  duration spent_{0};
   std::uint64_t fingerprint_ = 0;
   std::function<void(const envelope&)> observer_;
   std::unique_ptr<stepped_host> actors_ = make_stepped_host();
