@@ -2,7 +2,7 @@ add_library(meander_headers INTERFACE)
 target_include_directories(meander_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api>)
 target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_map)
 
-meander_layer(data FOLDERS api data data/expression USES meander_headers meander_base
+meander_layer(data FOLDERS api data data/expression data/matching USES meander_headers meander_base
               PRIVATE date::date-tz simdjson::simdjson PkgConfig::re2)
 meander_layer(protocol FOLDERS protocol USES meander_data meander_storage)
 meander_layer(net FOLDERS net USES meander_base PRIVATE CAF::core CAF::io OpenSSL::SSL Boost::serialization)

@@ -25,6 +25,7 @@ endfunction()
 meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
 
 meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
+meander_tests(matching FOLDER unit/matching LABEL unit USES meander_data)
 
 add_subdirectory(plugins)
 meander_tests(api FOLDER unit/api LABEL unit USES "$<LINK_LIBRARY:WHOLE_ARCHIVE,meander_data>")
