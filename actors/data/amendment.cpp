@@ -16,6 +16,9 @@ constexpr std::pair<std::string_view, std::string_view> unsettable_options[] = {
     {"tasks", "use 'meander split' or 'meander merge'"},
     {"node", "use 'meander migrate'"},
     {"requires", "use 'meander migrate', or stop the job, edit it and use 'meander submit --resume'"},
+    {"operation", "use 'meander switch'"},
+    {"operations", "use 'meander split', 'meander merge' or 'meander migrate'"},
+    {"ordered", "stop the job, edit it and use 'meander submit --resume'"},
     {"repeatable", "stop the job, edit it and use 'meander submit --resume'"},
 };
 

@@ -40,6 +40,20 @@ struct graph_input {
   bool feedback = false;
 };
 
+/// One way in which a stateless component can work, and where its workers go.
+struct graph_operation {
+  std::string name;
+  bool data_parallel = false;
+  /// 0 for as many as the operation before it had.
+  std::uint16_t tasks = 0;
+  /// Where its workers start, in turn. Empty for anywhere.
+  std::vector<std::string> nodes;
+  /// Besides those that the component requires.
+  std::map<std::string, std::string> required_labels;
+
+  void serialize(auto& archive) { archive(name, data_parallel, tasks, nodes, required_labels); }
+};
+
 struct graph_component {
   std::string name;
   std::string type;
@@ -55,6 +69,10 @@ struct graph_component {
   bool keeps_late = false;
   /// `repeatable: false`: its results are logged before anyone sees them, and never computed again.
   bool logs_results = false;
+  /// Empty unless it is stateless and no sink. It starts with the one at `operation`.
+  std::vector<graph_operation> operations;
+  std::uint16_t operation = 0;
+  bool ordered = true;
   /// For a source: records per second.
   std::optional<double> rate;
   /// Changes with the meaning of any option but `tasks`, `node` and a source's `rate`. 0 for a dead-letter
@@ -79,6 +97,9 @@ struct job_graph {
   /// Sources first, and every component after its inputs, feedback aside; otherwise in the order written.
   std::vector<graph_component> components;
 };
+
+/// The type of a component's inputs once they are merged: a table, if they differ.
+const record_type* input_type(const job_graph& graph, const graph_component& consumer);
 
 /// Throws `job_error`. With `local_files`, components may look at their input to refuse more mistakes.
 job_graph build_graph(const job_description& description, const catalog& types, files* local_files);

@@ -54,35 +54,13 @@ std::uint16_t read_tasks(const options& tasks, const graph_component& component)
 }
 
 std::vector<std::string> read_nodes(const options& node, std::uint16_t tasks) {
-  std::vector<std::string> names;
-  for (const options& item : node.items()) {
-    if (item.text().empty()) item.fail("a node's name cannot be empty");
-    names.push_back(item.text());
-  }
+  std::vector<std::string> names = read_node_names(node);
   if (node.type() == options::kind::scalar) names.resize(tasks, node.text());
   if (node && names.size() != tasks) {
     node.fail("the list has a length of " + std::to_string(names.size()) + ", but 'tasks' is " +
               std::to_string(tasks) + "; give one name, or one for each task");
   }
   return names;
-}
-
-std::map<std::string, std::string> read_labels(const options& required) {
-  std::map<std::string, std::string> labels;
-  const auto add = [&](const options& where, const std::string& key, const std::string& wanted) {
-    if (key.empty()) where.fail("a label needs a name, as in 'gpu' or 'zone=east'");
-    if (!labels.emplace(key, wanted).second) where.fail("the label '" + key + "' is listed twice");
-  };
-  if (required.type() == options::kind::map) {
-    for (const options& label : required.entries()) add(label, label.name(), label ? label.text() : "");
-    return labels;
-  }
-  for (const options& label : required.items()) {
-    const std::string& text = label.text();
-    const std::size_t equals = text.find('=');
-    add(label, text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1));
-  }
-  return labels;
 }
 
 error_policy read_error_policy(const options& on_error) {
@@ -117,6 +95,33 @@ std::optional<double> read_rate(const options& rate) {
 }
 
 }  // namespace
+
+std::vector<std::string> read_node_names(const options& node) {
+  std::vector<std::string> names;
+  for (const options& item : node.items()) {
+    if (item.text().empty()) item.fail("a node's name cannot be empty");
+    names.push_back(item.text());
+  }
+  return names;
+}
+
+std::map<std::string, std::string> read_labels(const options& required) {
+  std::map<std::string, std::string> labels;
+  const auto add = [&](const options& where, const std::string& key, const std::string& wanted) {
+    if (key.empty()) where.fail("a label needs a name, as in 'gpu' or 'zone=east'");
+    if (!labels.emplace(key, wanted).second) where.fail("the label '" + key + "' is listed twice");
+  };
+  if (required.type() == options::kind::map) {
+    for (const options& label : required.entries()) add(label, label.name(), label ? label.text() : "");
+    return labels;
+  }
+  for (const options& label : required.items()) {
+    const std::string& text = label.text();
+    const std::size_t equals = text.find('=');
+    add(label, text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1));
+  }
+  return labels;
+}
 
 bool draft::has_timed_input(const graph_component& component) const {
   const auto timed = [this](graph_input in) {
@@ -166,6 +171,7 @@ void add_component(draft& graph, const declaration& declared) {
   component.required_labels = read_labels(entry["requires"]);
   component.on_error = read_error_policy(entry["on_error"]);
   component.logs_results = read_unrepeatable(entry["repeatable"], component);
+  read_operations(declared, component);
   if (component.blueprint.structure == structure::source) component.rate = read_rate(entry["rate"]);
   component.options_fingerprint = fingerprint_of_options(declared);
   graph.add(std::move(component), entry);

@@ -46,6 +46,11 @@ std::vector<declaration> read_declarations(const options& components, const cata
 
 std::uint64_t fingerprint_of_options(const declaration& declared);
 
+std::vector<std::string> read_node_names(const options& node);
+std::map<std::string, std::string> read_labels(const options& required);
+/// Completes a component whose other options have been read.
+void read_operations(const declaration& declared, graph_component& component);
+
 void add_component(draft& graph, const declaration& declared);
 
 /// Checks what add_component() had to assume of inputs that were not yet built.

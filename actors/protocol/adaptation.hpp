@@ -32,6 +32,19 @@ struct reshaping {
   void serialize(auto& archive) { archive(component, copies, cold, places); }
 };
 
+/// The workers that a component will have once an adaptation is committed.
+struct crew_change {
+  std::uint16_t component = 0;
+  std::uint16_t operation = 0;
+  std::vector<worker_plan> workers;
+  /// No longer `automatic` after the commit.
+  change::move_protocol protocol = change::move_protocol::rollforward;
+  change::consistency_level consistency = change::consistency_level::strong;
+  bool switches = false;
+
+  void serialize(auto& archive) { archive(component, operation, workers, protocol, consistency, switches); }
+};
+
 /// The adaptation transaction under way.
 struct adaptation {
   enum class stage : std::uint8_t {
@@ -47,6 +60,7 @@ struct adaptation {
   std::vector<change> changes;
 
   std::vector<reshaping> reshapings;
+  std::vector<crew_change> crews;
   std::vector<component_plan> grown;
   std::set<std::uint16_t> removed;
   /// The job with its new branches, for as long as they are not yet in its record; then the job without them.
@@ -57,8 +71,17 @@ struct adaptation {
   std::optional<job_description> amended;
 
   bool committed() const { return now == stage::settling; }
+  /// Whether it changes anything that a checkpoint holds or depends on, as workers do not.
+  bool needs_checkpoint() const {
+    return !reshapings.empty() || !grown.empty() || !removed.empty() || amended;
+  }
+  /// Null if the component's workers stay as they are.
+  const crew_change* crew_of(std::uint16_t component) const {
+    const auto found = std::ranges::find(crews, component, &crew_change::component);
+    return found == crews.end() ? nullptr : &*found;
+  }
   void serialize(auto& archive) {
-    archive(aid, now, began_at, changes, reshapings, grown, removed, swapped, pruned, amended);
+    archive(aid, now, began_at, changes, reshapings, crews, grown, removed, swapped, pruned, amended);
   }
 };
 

@@ -16,6 +16,7 @@ enum class role : std::uint8_t {
   task,
   reader,  ///< Runs a source's own code, which may block.
   client,
+  worker,  ///< Of a parallel module.
   broker,
   broker_disk,
   store_clerk,  ///< Calls the store for brokers, also for those of nodes that have no way to it.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "actors/data/counts.hpp"
+#include "actors/data/job_graph.hpp"
 #include "actors/data/partition.hpp"
 #include "actors/protocol/node_card.hpp"
 #include "storage/step_log.hpp"
@@ -61,6 +62,18 @@ struct task_plan {
   }
 };
 
+/// A worker keeps nothing, so one that is lost is not started again: another, with a new serial, takes its
+/// place.
+struct worker_plan : task_plan {
+  std::uint16_t operation = 0;
+  /// It gets no more work, and goes once it has finished what it holds.
+  bool retiring = false;
+
+  void serialize(auto& archive) {
+    archive(serial, node, boot, attempt, restarts, counts, operation, retiring);
+  }
+};
+
 /// What the controller needs to know of a component's options.
 struct component_outline {
   /// Empty for a component that was removed. It keeps its place, since components are known by number.
@@ -105,12 +118,22 @@ struct component_plan : component_outline {
   /// By share, with the copies of a share together, and then any standbys.
   std::vector<task_plan> tasks;
 
+  /// Empty unless it can have workers. It then has one task, the head, which without any works by itself.
+  std::vector<graph_operation> operations;
+  std::uint16_t operation = 0;
+  /// It declares its operations, and so always has workers.
+  bool is_module = false;
+  /// Those that are retiring come last.
+  std::vector<worker_plan> workers;
+
+  std::size_t degree() const { return std::ranges::count(workers, false, &worker_plan::retiring); }
+
   std::string log_name(const task_plan& task) const { return name + "/" + std::to_string(task.share.part); }
 
   void serialize(auto& archive) {
     component_outline::serialize(archive);
     archive(takes_settings, homes, home_by_default, required_labels, state_since, branch, branch_of, copies,
-            tasks);
+            tasks, operations, operation, is_module, workers);
   }
 };
 

@@ -157,4 +157,12 @@ void for_each_task(auto& job, const auto& visit) {
   }
 }
 
+/// The same for each worker.
+void for_each_worker(auto& job, const auto& visit) {
+  for (std::size_t component = 0; component < job.components.size(); ++component) {
+    for (auto& worker : job.components[component].workers)
+      visit(job.id_of(component, worker), job.components[component], worker);
+  }
+}
+
 }  // namespace meander

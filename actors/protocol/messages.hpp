@@ -18,6 +18,7 @@
 #include "actors/protocol/status.hpp"
 #include "actors/protocol/steps.hpp"
 #include "actors/protocol/submission.hpp"
+#include "actors/protocol/work.hpp"
 #include "storage/store.hpp"
 
 namespace meander {
@@ -365,7 +366,7 @@ using message =
     std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
                  msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
                  msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                 msg::request, msg::reply, msg::tap, msg::tapped, msg::brokered,  //
+                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
                  msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
                  msg::helper_failed, msg::store_pieces, msg::load_checkpoint, msg::checkpoint_loaded,

@@ -48,9 +48,14 @@ struct adaptation_report {
   bool caught_up = false;
   /// For a task of a new branch: its empty state, without which it takes no record.
   std::optional<checkpoint_report> first_checkpoint;
+  /// For a head whose workers change: with its vote, and once the old ones are done with.
+  std::optional<switch_costs> costs;
+  std::optional<switch_outcome> handed_over;
 
   bool operator==(const adaptation_report&) const = default;
-  void serialize(auto& archive) { archive(aid, refusal, restored, caught_up, first_checkpoint); }
+  void serialize(auto& archive) {
+    archive(aid, refusal, restored, caught_up, first_checkpoint, costs, handed_over);
+  }
 };
 
 struct task_report {
@@ -70,12 +75,14 @@ struct task_report {
   std::chrono::microseconds pause{0};
   /// The producers whose results lost a vote, each with the first step at which.
   std::map<task_id, step_number> outvoted;
+  /// From a head that has had workers.
+  std::optional<module_report> module;
   /// Why the attempt has ended. After `unavailable` there is another; anything else fails the job.
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
     archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, adapting, pause,
-            outvoted, failed);
+            outvoted, module, failed);
   }
 };
 

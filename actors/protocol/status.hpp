@@ -5,11 +5,13 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "actors/data/counts.hpp"
+#include "actors/protocol/module_report.hpp"
 #include "storage/step_log.hpp"
 
 namespace meander {
@@ -44,9 +46,13 @@ struct adaptation_entry {
   std::chrono::milliseconds took{0};
   /// The longest that a sink went without a step meanwhile.
   std::chrono::microseconds pause{0};
+  /// Of a switch between operations.
+  std::optional<switch_outcome> switched;
 
   bool has_ended() const { return state > outcome::running; }
-  void serialize(auto& archive) { archive(aid, what, who, why, state, detail, asked_at, took, pause); }
+  void serialize(auto& archive) {
+    archive(aid, what, who, why, state, detail, asked_at, took, pause, switched);
+  }
 };
 
 struct task_status {
@@ -60,18 +66,22 @@ struct task_status {
 struct component_status {
   std::string name;
   std::string type;
-  std::string operation;  ///< "source", "stateless", "keyed" or "sequential".
+  /// "source", "stateless", "keyed" or "sequential"; with workers, the name of the operation that they run.
+  std::string operation;
   bool sink = false;
   std::vector<task_status> tasks;
   /// How many tasks in a row do the same work: more than 1 after a redundant split.
   std::uint16_t copies = 1;
+  /// If its tasks are workers: the node of its head, and the operations among which it can switch.
+  std::string head;
+  std::vector<std::string> operations;
 
   record_counts total() const {
     record_counts sum;
     for (std::size_t task = 0; task < tasks.size(); task += copies) sum += tasks[task].counts;
     return sum;
   }
-  void serialize(auto& archive) { archive(name, type, operation, sink, tasks, copies); }
+  void serialize(auto& archive) { archive(name, type, operation, sink, tasks, copies, head, operations); }
 };
 
 struct job_status {

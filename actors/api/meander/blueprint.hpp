@@ -15,6 +15,8 @@
 
 namespace meander {
 
+struct module_design;
+
 enum class structure : std::uint8_t {
   source,
   stateless,   ///< Any task may take any record.
@@ -54,6 +56,8 @@ struct blueprint {
   /// For `keyed`: fills in each record's key group. Never throws: a record whose key cannot be had goes to
   /// group 0, whose task rejects it.
   std::function<void(const records& rows, std::span<key_group> groups)> partition;
+  /// For a stateless component that declares its operations. See <meander/module.hpp>.
+  std::shared_ptr<const module_design> module;
 
   std::function<std::unique_ptr<source_operation>(const task_context&)> make_source;
   /// The source can read the same records again from any position, so they need not be logged.

@@ -11,7 +11,7 @@ namespace meander {
 
 /// One change to a running job. An adaptation makes one or several, all or none.
 struct change {
-  enum class kind : std::uint8_t { migrate, split, merge, set };
+  enum class kind : std::uint8_t { migrate, split, merge, set, switch_operation };
 
   enum class split_mode : std::uint8_t {
     parallel,       ///< Each task takes a share of the records.
@@ -22,7 +22,17 @@ struct change {
   enum class move_protocol : std::uint8_t {
     rollforward,  ///< The new task catches up while the old one still serves.
     rollback,     ///< The old task stops at once, as in a recovery.
+    automatic,    ///< For a switch: whichever the cost models favour.
   };
+
+  /// What a switch by rollback does again.
+  enum class consistency_level : std::uint8_t {
+    strong,  ///< The records that have no result.
+    weak,    ///< Every record from the first of those on, so unordered output may repeat results.
+  };
+
+  /// Stands in `task` for the head of a component that has workers.
+  static constexpr std::uint16_t head = UINT16_MAX;
 
   kind what = kind::set;
   /// When a component asks, empty stands for itself.
@@ -42,6 +52,10 @@ struct change {
   /// removes the option. For a new branch, its components as a job file has them.
   options settings;
 
+  /// For a switch, which also has a `protocol`.
+  std::string operation;
+  consistency_level consistency = consistency_level::strong;
+
   static change migrate(std::string component, std::string node) {
     return {.what = kind::migrate, .component = std::move(component), .node = std::move(node)};
   }
@@ -56,6 +70,15 @@ struct change {
     made.settings.set(std::move(option), options::scalar(std::move(value)));
     return made;
   }
+  static change switch_to(std::string component, std::string operation,
+                          move_protocol protocol = move_protocol::automatic,
+                          consistency_level consistency = consistency_level::strong) {
+    return {.what = kind::switch_operation,
+            .component = std::move(component),
+            .protocol = protocol,
+            .operation = std::move(operation),
+            .consistency = consistency};
+  }
   static change add_branch(std::string component, options components) {
     return {.what = kind::split,
             .component = std::move(component),
@@ -67,7 +90,9 @@ struct change {
     return {.what = kind::merge, .component = std::move(component), .mode = split_mode::configuration};
   }
 
-  void serialize(auto& archive) { archive(what, component, task, node, protocol, tasks, mode, settings); }
+  void serialize(auto& archive) {
+    archive(what, component, task, node, protocol, tasks, mode, settings, operation, consistency);
+  }
 };
 
 }  // namespace meander

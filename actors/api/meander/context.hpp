@@ -58,6 +58,8 @@ class context {
   void ask(change wanted, std::string_view reason);
   void ask(std::vector<change> wanted, std::string_view reason);
 
+  /// The record's place in the batch at hand, which depends on the layout.
+  cause row() const { return cause_; }
   const task_context& task() const { return task_; }
   meander::files& files() const { return *task_.files; }
 

@@ -77,6 +77,8 @@ struct step_output {
   struct rejection {
     cause of = 0;
     std::string reason;
+
+    void serialize(auto& archive) { archive(of, reason); }
   };
 
   /// Null if there is no record.
