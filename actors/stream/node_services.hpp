@@ -8,12 +8,15 @@
 
 namespace meander {
 
+class event_bus;
+
 /// What a node gives its actors. All of it outlives them.
 struct node_services {
   post_office& post;
   database& data;
   meander::files& files;
   log_bounds bounds;
+  event_bus* events = nullptr;
 };
 
 }  // namespace meander

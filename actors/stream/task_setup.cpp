@@ -18,6 +18,7 @@ task_context task_setup::context() const {
           .component = component().name,
           .groups = task().share.groups(),
           .files = &node.files,
+          .events = node.events,
           .stop = stop,
           .owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited),
           .edited = plan->overlaps || (plan->generation > 1 && !plan->started())};

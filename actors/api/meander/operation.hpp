@@ -16,6 +16,8 @@
 
 namespace meander {
 
+class event_bus;
+
 /// Keys hash to this many groups, so it is also the most tasks that a component can have.
 inline constexpr std::uint16_t key_group_count = 128;
 using key_group = std::uint16_t;
@@ -46,6 +48,8 @@ struct task_context {
   std::string component;
   group_range groups;
   meander::files* files = nullptr;
+  /// The cluster's brokers: see <meander/event_bus.hpp>.
+  event_bus* events = nullptr;
   /// Requested when the task is to end; a call that blocks should then return.
   std::stop_token stop;
   /// The files that this component declares to write were written by an earlier, discarded run of this job.
