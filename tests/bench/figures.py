@@ -25,9 +25,17 @@ class Point(NamedTuple):
     state_mb: int
 
 
+class Peer(NamedTuple):
+    """Another program's figure for the same work."""
+
+    name: str
+    value: float | None  # None if it was not taken.
+
+
 @dataclass(frozen=True)
 class Figure:
-    """`under` bounds every sample. `at_least` and `at_most` bound the median divided by `flink`."""
+    """`under` bounds every sample, and `over` the median. `at_least` and `at_most` bound the median divided
+    by the peer's figure, for which `flink` is short."""
 
     name: str
     unit: str
@@ -37,6 +45,12 @@ class Figure:
     at_least: float | None = None
     at_most: float | None = None
     point: Point | None = None
+    peer: Peer | None = None
+    over: float | None = None
+
+    @property
+    def compared(self) -> Peer:
+        return self.peer or Peer("Flink", self.flink)
 
     @property
     def median(self) -> float:
@@ -44,18 +58,20 @@ class Figure:
 
     @property
     def ratio(self) -> float | None:
-        return self.median / self.flink if self.flink else None
+        return self.median / self.compared.value if self.compared.value else None
 
     def targets(self) -> dict[str, bool | None]:
-        """Whether each is met; None if it needs a figure of Flink's that was not taken."""
+        """Whether each is met; None if it needs a peer's figure that was not taken."""
         found: dict[str, bool | None] = {}
-        ratio = self.ratio
+        ratio, peer = self.ratio, self.compared.name
         if self.under is not None:
             found[f"under {amount(self.under, self.unit)}"] = max(self.samples) < self.under
+        if self.over is not None:
+            found[f"at least {amount(self.over, self.unit)}"] = self.median >= self.over
         if self.at_least is not None:
-            found[f"at least {self.at_least:g}x Flink"] = None if ratio is None else ratio >= self.at_least
+            found[f"at least {self.at_least:g}x {peer}"] = None if ratio is None else ratio >= self.at_least
         if self.at_most is not None:
-            found[f"at most {self.at_most:g}x Flink"] = None if ratio is None else ratio <= self.at_most
+            found[f"at most {self.at_most:g}x {peer}"] = None if ratio is None else ratio <= self.at_most
         return found
 
     @property
@@ -64,7 +80,7 @@ class Figure:
 
     def as_json(self) -> dict[str, object]:
         return {"name": self.name, "unit": self.unit, "median": self.median, "samples": self.samples,
-                "flink": self.flink, "ratio": self.ratio, "targets": self.targets()}
+                "peer": self.compared._asdict(), "ratio": self.ratio, "targets": self.targets()}
 
 
 def number(value: float) -> str:
@@ -77,19 +93,19 @@ def amount(value: float, unit: str) -> str:
 
 def cells(figure: Figure) -> list[str]:
     verdicts = {True: "met", False: "**missed**", None: "not compared"}
-    samples = figure.samples
+    samples, peer = figure.samples, figure.compared
     return [
         figure.name,
         amount(figure.median, figure.unit),
         f"{number(min(samples))} to {number(max(samples))} ({len(samples)})" if len(samples) > 1 else "(1)",
-        "" if figure.flink is None else amount(figure.flink, figure.unit),
+        "" if peer.value is None else f"{peer.name}: {amount(peer.value, figure.unit)}",
         "" if figure.ratio is None else f"{figure.ratio:.3g}x",
         "; ".join(f"{target}: {verdicts[met]}" for target, met in figure.targets().items()),
     ]
 
 
 def markdown(figures: list[Figure]) -> str:
-    header = ["Figure", "Median", "Range (runs)", "Flink", "Ratio", "Target"]
+    header = ["Figure", "Median", "Range (runs)", "Peer", "Ratio", "Target"]
     body = [cells(figure) for figure in figures]
     widths = [max(map(len, column)) for column in zip(header, *body)]
     rows = [header, ["-" * width for width in widths], *body]
