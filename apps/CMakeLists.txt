@@ -2,6 +2,7 @@ meander_layer(components FOLDERS components components/files components/aggregat
               USES meander_data PRIVATE fmt::fmt)
 meander_library(base storage data protocol brokering net actors simulation components)
 add_subdirectory(atmosphere)
+add_subdirectory(flood)
 
 set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
 meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/http USES meander_actors meander_components

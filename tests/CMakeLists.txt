@@ -37,6 +37,8 @@ meander_tests(files FOLDER unit/files LABEL unit USES meander_components)
 
 meander_tests(atmosphere FOLDER unit/atmosphere LABEL unit USES meander_atmosphere meander ${MEANDER_ECCODES})
 
+meander_tests(flood FOLDER unit/flood LABEL unit USES meander_flood meander lapack)
+
 meander_tests(net FOLDER unit/net LABEL unit USES meander_net OpenSSL::SSL)
 
 meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
