@@ -183,6 +183,8 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
         {cluster.name_of(task.node), task.restarts, is_newer ? report->counts : task.counts});
     if (report != nullptr) status.step = std::max(status.step, report->step);
   });
+  for (component_status& shown : status.components)
+    shown.inputs = std::ranges::find(job.components, shown.name, &component_plan::name)->inputs;
   return status;
 }
 

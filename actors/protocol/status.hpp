@@ -75,13 +75,16 @@ struct component_status {
   /// If its tasks are workers: the node of its head, and the operations among which it can switch.
   std::string head;
   std::vector<std::string> operations;
+  std::vector<std::string> inputs;
 
   record_counts total() const {
     record_counts sum;
     for (std::size_t task = 0; task < tasks.size(); task += copies) sum += tasks[task].counts;
     return sum;
   }
-  void serialize(auto& archive) { archive(name, type, operation, sink, tasks, copies, head, operations); }
+  void serialize(auto& archive) {
+    archive(name, type, operation, sink, tasks, copies, head, operations, inputs);
+  }
 };
 
 struct job_status {

@@ -55,6 +55,7 @@ json form_of(const component_status& component) {
   json form;
   form["name"] = component.name;
   form["type"] = component.type;
+  form["inputs"] = component.inputs;
   form["operation"] = component.operation;
   form["sink"] = component.sink;
   add_counts(form, component.total());
@@ -75,6 +76,7 @@ component_status component_from(const json& from) {
                              .operation = from.at("operation"),
                              .sink = from.at("sink"),
                              .copies = std::max(from.at("copies").get<std::uint16_t>(), std::uint16_t{1})};
+  component.inputs = from.at("inputs").get<names>();
   for (const json& task : from.at("tasks")) {
     component.tasks.push_back(
         {.node = task.at("node"), .restarts = task.at("restarts"), .counts = counts_from(task)});
