@@ -26,12 +26,14 @@ group_range share::groups() const {
   return {first_of(part), first_of(part + 1U)};
 }
 
-std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts) {
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
+                             std::uint16_t input) {
   if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
 
   std::vector<key_group> groups(whole.size());
   if (consumer.structure == structure::keyed) {
-    consumer.partition(*whole.rows, groups);
+    const auto& by_input = consumer.partition_by_input;
+    (by_input.empty() ? consumer.partition : by_input.at(input))(*whole.rows, groups);
   } else {
     spread(*whole.lineage, groups);
   }

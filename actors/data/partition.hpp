@@ -18,7 +18,8 @@ struct share {
   void serialize(auto& archive) { archive(part, parts); }
 };
 
-/// The batch cut into `parts` shares, for a component of this design.
-std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts);
+/// The batch cut into `parts` shares, for a component of this design that takes it as that input.
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
+                             std::uint16_t input = 0);
 
 }  // namespace meander

@@ -45,7 +45,7 @@ result<> feedback_loop::restore(const saved& from, const job_graph& graph, share
     const auto whole =
         decode_batch(bytes, graph.components[consumer.inputs[input].component].blueprint.output);
     if (!whole) return whole.error();
-    add({input, partition(*whole, consumer.blueprint, own.parts)[own.part]});
+    add({input, partition(*whole, consumer.blueprint, own.parts, input)[own.part]});
   }
   return {};
 }

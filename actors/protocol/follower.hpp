@@ -41,10 +41,11 @@ class follower {
   }
 
   /// `finished` must be durable, since the leader ends the job on it.
-  void tell(std::size_t steps_ready, bool wants_mark, bool finished) {
+  void tell(std::size_t steps_ready, bool wants_mark, bool finished, source_stance stance) {
     news_.wants = steps_ready == 0 ? 0 : news_.sealed + steps_ready;
     news_.wants_mark = wants_mark;
     news_.finished = finished;
+    news_.stance = stance;
     if (told_ == news_) return;
     msg::follow letter = news_;
     letter.anew = !told_;

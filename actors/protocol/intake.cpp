@@ -50,7 +50,7 @@ void intake::receive(chunk read, instant now) {
   ready_.push_back(std::move(read));
 }
 
-void intake::replenish(bool may_read, instant now) {
+void intake::replenish(bool may_read, bool acknowledged, instant now) {
   deadline_.reset();
   while (!finished_ && has_room()) {
     if (asked_ >= logged_chunks_) {
@@ -64,10 +64,13 @@ void intake::replenish(bool may_read, instant now) {
     }
     out_.send(reader_, msg::read_chunk{pace_.limit(asked_++)});
     ++outstanding_;
-    if (!silent_since_) silent_since_ = now;
   }
-  // A source that is held back is not idle.
-  if (!may_read || finished_) silent_since_.reset();
+  // A source that is held back is not idle, nor is one whose senders wait for their acknowledgements.
+  if (!may_read || finished_ || !acknowledged || !ready_.empty()) {
+    silent_since_.reset();
+  } else if (outstanding_ > 0 && !silent_since_) {
+    silent_since_ = now;
+  }
   if (idle_after_ && silent_since_ && !silent(now)) {
     deadline_ = std::min(deadline_.value_or(instant::max()), *silent_since_ + *idle_after_);
   }

@@ -22,8 +22,9 @@ class intake {
     pace_ = chosen;
     next_due_.reset();
   }
-  /// Without `may_read`, asks only for what the replay needs.
-  void replenish(bool may_read, instant now);
+  /// Without `may_read`, asks only for what the replay needs. `acknowledged` says that all chunks that
+  /// were taken have been published.
+  void replenish(bool may_read, bool acknowledged, instant now);
   std::optional<instant> next_deadline() const { return deadline_; }
 
   /// How many steps the chunks at hand would fill.

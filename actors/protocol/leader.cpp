@@ -71,15 +71,18 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
   next.clock = std::max(clock_, wall_ms);
   next.cue = std::max(cue_, wanted_cue_);
   next.settings_aid = std::max(settings_, wanted_settings_);
+  const auto aligned_to = horizon(own.stance);
+  next.horizon = aligned_to.value_or(no_time);
 
   bool all_finished = own.finished;
-  bool any_has_input = own.has_input;
-  bool all_have_input = own.has_input || own.finished;
+  bool any_has_input = own.has_input && own.stance.needs <= next.horizon;
+  bool all_have_input = aligned_to && (own.has_input || own.finished);
   bool log_half_full = own.log_half_full || sealed_ - stable_ >= max_unstable_steps / 2;
   for (const auto& [id, other] : followers_) {
     if (next.step > other.news.sealed + inbox::max_window) return std::nullopt;
     all_finished = all_finished && other.news.finished;
-    any_has_input = any_has_input || other.news.wants >= next.step;
+    any_has_input =
+        any_has_input || (other.news.wants >= next.step && other.news.stance.needs <= next.horizon);
     all_have_input = all_have_input && (other.news.wants >= next.step || other.news.finished);
     log_half_full = log_half_full || other.news.wants_mark;
   }
@@ -141,6 +144,17 @@ std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) con
     deadline = std::min(deadline.value_or(at), at);
   }
   return deadline;
+}
+
+std::optional<timestamp> leader::horizon(source_stance own) const {
+  timestamp lowest = own.watermark;
+  for (const auto& [id, other] : followers_) {
+    // In lockstep the horizon decides which chunks meet, so it must not depend on how fast news travels.
+    const bool is_stale = other.news.sealed != sealed_ && other.news.stance.watermark != end_of_time;
+    if (lockstep_ && is_stale) return std::nullopt;
+    lowest = std::min(lowest, other.news.stance.watermark);
+  }
+  return lowest;
 }
 
 leader::loop_state leader::state_of_loops() const {

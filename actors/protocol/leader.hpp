@@ -15,6 +15,7 @@ struct source_outlook {
   bool has_input = false;
   bool finished = false;
   bool log_half_full = false;
+  source_stance stance;
 };
 
 /// The first source's second job: decides when there is a step and what its header says, and opens durable
@@ -53,6 +54,8 @@ class leader {
 
   enum class loop_state : std::uint8_t { unknown, circulating, drained };
 
+  /// Nothing while it is too early to tell.
+  std::optional<timestamp> horizon(source_stance own) const;
   loop_state state_of_loops() const;
   bool may_mark() const { return unmarked_steps_ && marks_.size() < max_unstable_marks; }
   timestamp next_wake() const;

@@ -77,9 +77,10 @@ struct follow {
   bool finished = false;
   /// Asks for the headers after `sealed` again.
   bool anew = false;
+  source_stance stance;
 
   bool operator==(const follow&) const = default;
-  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_mark, finished, anew); }
+  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_mark, finished, anew, stance); }
 };
 
 struct open_step {

@@ -213,7 +213,8 @@ const batch& outbox::share_of(const position& whole, const subscription& whose, 
   const port which = component.inputs[input].port;
   if (std::exchange(shares_step_, whole.header.step) != whole.header.step) shares_.clear();
   std::vector<batch>& shares = shares_[{consumer.component, which, part.parts}];
-  if (shares.empty()) shares = partition(on_port(whole.outputs, which), component.blueprint, part.parts);
+  if (shares.empty())
+    shares = partition(on_port(whole.outputs, which), component.blueprint, part.parts, input);
   return shares[part.part];
 }
 

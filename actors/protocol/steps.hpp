@@ -26,9 +26,21 @@ struct step_header {
   std::uint64_t cue = 0;
   /// The last adaptation that set options. Every task switches to them with the first step that names it.
   std::uint64_t settings_aid = 0;
+  /// The lowest watermark of the sources that are aligned. See alignment.hpp.
+  timestamp horizon = end_of_time;
 
   bool operator==(const step_header&) const = default;
-  void serialize(auto& archive) { archive(step, clock, mark, blank, last, cue, settings_aid); }
+  void serialize(auto& archive) { archive(step, clock, mark, blank, last, cue, settings_aid, horizon); }
+};
+
+/// Where a source stands among those that are aligned. By default it neither holds others back nor waits.
+struct source_stance {
+  timestamp watermark = end_of_time;
+  /// It adds records only to a step whose horizon has reached this.
+  timestamp needs = no_time;
+
+  bool operator==(const source_stance&) const = default;
+  void serialize(auto& archive) { archive(watermark, needs); }
 };
 
 /// How far a stream's event time has come.

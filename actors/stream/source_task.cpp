@@ -23,6 +23,8 @@ void source_task::restore(std::vector<msg::checkpoint_loaded> parts) {
     if (!saved) throw fatal_error("its checkpoint is malformed");
     sealed_ = std::move(*saved);
     is_new_ = false;
+    published_chunks_ = sealed_.chunks;
+    published_position_ = sealed_.position;
   }
   report_.counts = sealed_.stream.counts;
   published_end_ = sealed_.finished();
@@ -63,7 +65,8 @@ void source_task::advance() {
   }
   if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
-  intake_->replenish(may_read, now());
+  const bool all_published = staged_.empty() || staged_.back().content.after.chunks == published_chunks_;
+  intake_->replenish(may_read, all_published && replay_.empty(), now());
   if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
 }
@@ -125,6 +128,7 @@ void source_task::receive_chunk(msg::chunk_read read) {
   if (std::exchange(is_open_, true)) return intake_->receive(std::move(read.content), now());
   source_ = std::move(read.source);
   if (replay_.empty() && !carried_) sealed_.position = std::move(read.content.after.position);
+  acknowledge();
 }
 
 bool source_task::replay_next() {
@@ -159,7 +163,8 @@ bool source_task::replay_next() {
 bool source_task::seal_next() {
   if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
   if (!design().repeatable && own_log().appended() - durable() >= most_live_steps_syncing) return false;
-  const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5)};
+  const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5),
+                           alignment_.stance_after(sealed_)};
   const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
   if (!header) return false;
   if (leader_) leader_->sealed(*header, false, now());
@@ -168,7 +173,7 @@ bool source_task::seal_next() {
   const bool may_hold_records = header->step != plan().first_step && !(design().repeatable && header->blank);
   if (may_hold_records && carried_) {
     content = *std::exchange(carried_, std::nullopt);
-  } else if (may_hold_records && intake_->steps_ready() > 0) {
+  } else if (may_hold_records && intake_->steps_ready() > 0 && own.stance.needs <= header->horizon) {
     content = intake_->take();
   } else if (turns_idle()) {
     content.after.idle = true;
@@ -196,15 +201,23 @@ bool source_task::publish_next() {
   publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
   reach(failpoint::origin_released);
   if (header.mark) take_checkpoint(header, nullptr, encode(after));
-  if (std::exchange(published_chunks_, after.chunks) != after.chunks && source_ && !is_copy()) {
-    source_->durable(after.position);
+  if (std::exchange(published_chunks_, after.chunks) != after.chunks) {
+    published_position_ = after.position;
+    acknowledge();
   }
   return true;
 }
 
+/// A source that is opened anew hears it too, since it cannot tell whether its restored position is durable.
+void source_task::acknowledge() {
+  if (source_ && published_position_ && !is_copy()) source_->durable(*published_position_);
+}
+
 void source_task::keep_in_touch() {
-  if (follower_)
-    return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_);
+  if (follower_) {
+    return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_,
+                           alignment_.stance_after(sealed_));
+  }
   leader_->open_through(durable());
   report_.end = leader_->end();
   if (const auto deadline = leader_->next_deadline(now(), post().time().wall_ms())) wake_at(*deadline);

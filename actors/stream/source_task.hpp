@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/alignment.hpp"
 #include "actors/protocol/follower.hpp"
 #include "actors/protocol/inherited_log.hpp"
 #include "actors/protocol/intake.hpp"
@@ -36,6 +37,7 @@ class source_task final : public task_actor {
   bool replay_next();
   bool seal_next();
   bool publish_next();
+  void acknowledge();
   void keep_in_touch();
 
   const blueprint& design() const { return component().blueprint; }
@@ -53,6 +55,7 @@ class source_task final : public task_actor {
   /// Null until the reader has opened it, and for a source that had finished.
   std::shared_ptr<source_operation> source_;
   bool in_lockstep_ = in_lockstep(*setup().graph);
+  alignment alignment_{*setup().graph, self().task.component};
   bool is_open_ = false;
   bool is_new_ = true;
 
@@ -62,6 +65,8 @@ class source_task final : public task_actor {
   /// Where the source stood after the last staged step, and after the last published one.
   source_progress sealed_;
   std::uint64_t published_chunks_ = 0;
+  /// The source's position after the last published step, from the restored one on.
+  std::optional<std::string> published_position_;
   bool published_end_ = false;
 };
 

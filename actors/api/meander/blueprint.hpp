@@ -58,6 +58,11 @@ struct blueprint {
   std::function<void(const records& rows, std::span<key_group> groups)> partition;
   /// For a stateless component that declares its operations. See <meander/module.hpp>.
   std::shared_ptr<const module_design> module;
+  /// In place of `partition`, where the inputs have their keys in different fields: one for each input.
+  std::vector<decltype(partition)> partition_by_input;
+  /// It keeps an input's records until the other inputs reach their event time, so a source that runs far
+  /// ahead of the others must wait.
+  bool aligns_inputs = false;
 
   std::function<std::unique_ptr<source_operation>(const task_context&)> make_source;
   /// The source can read the same records again from any position, so they need not be logged.
