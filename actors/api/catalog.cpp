@@ -24,4 +24,22 @@ std::vector<std::string> catalog::names() const {
   return sorted;
 }
 
+void catalog::add_policy(policy_type type) {
+  const auto [entry, is_new] = policies_.try_emplace(type.name);
+  if (!is_new) throw job_error("there already is a policy type named '" + type.name + "'");
+  entry->second = std::move(type);
+}
+
+const policy_type* catalog::find_policy(std::string_view name) const {
+  const auto found = policies_.find(name);
+  return found == policies_.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> catalog::policy_names() const {
+  std::vector<std::string> sorted;
+  sorted.reserve(policies_.size());
+  for (const auto& [name, type] : policies_) sorted.push_back(name);
+  return sorted;
+}
+
 }  // namespace meander

@@ -6,9 +6,19 @@
 #include <condition_variable>
 #include <mutex>
 
+#include <meander/cluster_facts.hpp>
+
+#include "actors/control/request_client.hpp"
 #include "storage/base/clock.hpp"
+#include "storage/base/codec.hpp"
 
 namespace meander {
+
+result<std::shared_ptr<const cluster_facts>> decode_facts(const result<msg::reply>& reply) {
+  auto facts = reply ? decode<cluster_facts>(reply->view) : reply.error();
+  if (!facts) return facts.error();
+  return std::make_shared<const cluster_facts>(std::move(*facts));
+}
 
 result<job_status> see_through(cluster_client& cluster, const std::string& job,
                                const std::stop_token& interrupt,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 
@@ -10,6 +11,8 @@
 #include "storage/base/result.hpp"
 
 namespace meander {
+
+struct cluster_facts;
 
 /// A cluster as its users see it, through any one node. Calls block for a bounded time. Failures are
 /// `invalid` for a wrong job description, `missing` for an unknown name, `conflict` for any other refusal,
@@ -32,6 +35,11 @@ class cluster_client {
   virtual result<> abort_adaptation(const std::string& job, std::uint64_t aid) = 0;
   /// Returns once the order is recorded; node_status::remaining tells when the node has been emptied.
   virtual result<> drain(const std::string& node, drain_order order) = 0;
+
+  /// What the monitors have measured after `since`, in milliseconds since 1970.
+  virtual result<std::shared_ptr<const cluster_facts>> view(std::int64_t since) = 0;
+  /// Attaches a policy, or changes the one of that name. An absent entry removes it.
+  virtual result<> set_policy(const std::string& job, const std::string& name, const options& entry) = 0;
 };
 
 /// Follows a submitted job until it ends, or waits on a fault that nobody is there to mend, and returns its

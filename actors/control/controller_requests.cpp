@@ -53,6 +53,8 @@ void controller::serve(msg::request request) {
     outcome = abort(request.name, request.aid);
   } else if (request.what == kind::drain) {
     outcome = drain(request.name, request.order);
+  } else if (request.what == kind::view || request.what == kind::set_policy) {
+    outcome = failure{failure::kind::missing, "this node has no monitor"};
   } else if (request.what == kind::forget) {
     outcome = forget(request.name);
   } else {

@@ -35,6 +35,8 @@ struct node_settings {
   bool await_submit = false;
   /// How long a silent node is taken to be alive.
   duration heartbeat_timeout = std::chrono::seconds(2);
+  /// How often it measures itself and runs the policies. Zero for never.
+  duration monitor_interval = std::chrono::milliseconds(500);
   log_bounds bounds;
   broker_settings broker;
 };

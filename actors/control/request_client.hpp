@@ -7,6 +7,8 @@
 
 namespace meander {
 
+result<std::shared_ptr<const cluster_facts>> decode_facts(const result<msg::reply>& reply);
+
 /// Makes each call of a `Client`, a kind of cluster_client, one request through a node.
 template <class Client>
 class request_client : public Client {
@@ -34,6 +36,14 @@ class request_client : public Client {
 
   result<> drain(const std::string& name, drain_order how) override {
     return order({.what = kind::drain, .name = name, .order = how});
+  }
+
+  result<std::shared_ptr<const cluster_facts>> view(std::int64_t since) override {
+    return decode_facts(ask_for({.what = kind::view, .since = since}));
+  }
+
+  result<> set_policy(const std::string& job, const std::string& name, const options& entry) override {
+    return order({.what = kind::set_policy, .name = job, .policy = {name, entry}});
   }
 
  protected:

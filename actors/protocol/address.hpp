@@ -20,6 +20,9 @@ enum class role : std::uint8_t {
   broker,
   broker_disk,
   store_clerk,  ///< Calls the store for brokers, also for those of nodes that have no way to it.
+  monitor,
+  supervisor,  ///< Of the policies. It is beside each controller, and gathers the monitors' summaries.
+  policy,
 };
 
 /// Names a task wherever it runs.

@@ -94,6 +94,14 @@ std::map<step_number, checkpoint_report> checkpointer::complete() const {
   return whole;
 }
 
+std::uint64_t checkpointer::bytes() const {
+  std::uint64_t total = 0;
+  for (const auto& [group, chain] : chains_) {
+    for (const piece_id& link : chain) total += link.size;
+  }
+  return total;
+}
+
 piece checkpointer::name(key_group group, std::string bytes) const {
   // Keepers trim what is not after the stable step.
   return make_piece(self_.task.job, component_, group, std::max(step_, stable_ + 1), std::move(bytes));

@@ -41,6 +41,8 @@ class checkpointer final : public state_writer {
 
   /// The checkpoints after the stable step that all keepers hold.
   std::map<step_number, checkpoint_report> complete() const;
+  /// The size of the latest checkpoint.
+  std::uint64_t bytes() const;
   const std::optional<failure>& failed() const { return failed_; }
 
  private:

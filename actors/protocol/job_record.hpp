@@ -14,6 +14,7 @@
 #include "actors/data/job_graph.hpp"
 #include "actors/protocol/adaptation.hpp"
 #include "actors/protocol/address.hpp"
+#include "actors/protocol/policy_record.hpp"
 #include "actors/protocol/status.hpp"
 #include "actors/protocol/submission.hpp"
 #include "storage/checkpoint_store.hpp"
@@ -85,6 +86,7 @@ struct job_record {
   std::vector<adaptation_entry> history;
   /// The AIDs of recent requests, by token.
   std::map<std::uint64_t, std::uint64_t> tokens;
+  policy_book policies;
 
   /// The files that this incarnation has written, and those that discarded ones did.
   std::set<std::string> written;
@@ -145,7 +147,7 @@ struct job_record {
   void serialize(auto& archive) {
     archive(name, incarnation, generation, first_step, overlaps, last_epoch, description, settings_aid,
             edition, fingerprint, last_serial, plugins, replicas, components, phase, reason, stable, saved,
-            cue, stable_cue, adapting, queue, history, tokens, written, inherited);
+            cue, stable_cue, adapting, queue, history, tokens, written, inherited, policies);
   }
 };
 

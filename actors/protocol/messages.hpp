@@ -22,6 +22,9 @@
 #include "storage/store.hpp"
 
 namespace meander {
+
+struct monitoring_mail;
+
 namespace msg {
 
 // Streams.
@@ -210,7 +213,18 @@ struct resync {
 // Clients.
 
 struct request {
-  enum class kind : std::uint8_t { status, submit, stop, cancel, forget, adapt, abort, drain };
+  enum class kind : std::uint8_t {
+    status,
+    submit,
+    stop,
+    cancel,
+    forget,
+    adapt,
+    abort,
+    drain,
+    view,
+    set_policy
+  };
 
   kind what = kind::status;
   address client;
@@ -221,8 +235,14 @@ struct request {
   adaptation_request adaptation;
   std::uint64_t aid = 0;
   drain_order order = drain_order::drain;
+  /// For `set_policy`: its name, and its entry, or none to remove it.
+  std::pair<std::string, options> policy;
+  /// For `view`: readings from after this time, in milliseconds since 1970.
+  std::int64_t since = 0;
 
-  void serialize(auto& archive) { archive(what, client, name, outline, how, adaptation, aid, order); }
+  void serialize(auto& archive) {
+    archive(what, client, name, outline, how, adaptation, aid, order, policy, since);
+  }
 };
 
 struct reply {
@@ -230,8 +250,10 @@ struct reply {
   cluster_status status;
   submit_receipt receipt;
   std::uint64_t aid = 0;
+  /// The encoded `cluster_facts`.
+  std::string view;
 
-  void serialize(auto& archive) { archive(failed, status, receipt, aid); }
+  void serialize(auto& archive) { archive(failed, status, receipt, aid, view); }
 };
 
 /// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
@@ -254,6 +276,16 @@ struct brokered {
   lane priority = lane::control;
   /// Within a node, this stands for the bytes.
   std::shared_ptr<void> parcel;
+
+  void serialize(auto& archive) { archive(bytes); }
+};
+
+/// All traffic of monitors and policies, whose own messages are in monitoring_mail.hpp.
+struct monitoring {
+  std::string bytes;
+  lane priority = lane::control;
+  /// Within a node, this stands for the bytes.
+  std::shared_ptr<monitoring_mail> parcel;
 
   void serialize(auto& archive) { archive(bytes); }
 };
@@ -307,6 +339,8 @@ struct read_chunk {
 struct chunk_read {
   chunk content;
   std::shared_ptr<source_operation> source;
+  /// The processor time that reading it took.
+  std::chrono::microseconds work{0};
 };
 
 /// From a reader or a temporary copy to its task.
@@ -367,7 +401,8 @@ using message =
     std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
                  msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
                  msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered,  //
+                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered,
+                 msg::monitoring,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
                  msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
                  msg::helper_failed, msg::store_pieces, msg::load_checkpoint, msg::checkpoint_loaded,

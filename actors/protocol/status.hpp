@@ -30,6 +30,8 @@ struct adaptation_entry {
     committed,
     refused,  ///< It was never begun, or a component said no.
     aborted,
+    advised,  ///< A policy with `advise: true` proposed it.
+    noted,    ///< No adaptation, but something that a policy reports, or that happened to one.
   };
 
   /// Rises within a job.
@@ -87,6 +89,18 @@ struct component_status {
   }
 };
 
+struct policy_status {
+  std::string name;
+  std::string type;
+  bool advises = false;
+  bool disabled = false;
+  std::uint32_t restarts = 0;
+  /// Its last report, piece of advice or failure.
+  std::string note;
+
+  void serialize(auto& archive) { archive(name, type, advises, disabled, restarts, note); }
+};
+
 struct job_status {
   std::string name;
   job_state state = job_state::running;
@@ -105,10 +119,11 @@ struct job_status {
   std::vector<std::string> single_points_of_failure;
   /// The latest adaptations, and those that are queued, by rising AID.
   std::vector<adaptation_entry> history;
+  std::vector<policy_status> policies;
 
   void serialize(auto& archive) {
     archive(name, state, reason, faulty, started, replicas, copies, step, stable_step, components,
-            single_points_of_failure, history);
+            single_points_of_failure, history, policies);
   }
 };
 

@@ -64,10 +64,11 @@ void post_office::send(envelope letter) {
   if (letter.to.node == node_) return deliver(std::move(letter));
   if (letter.to.node == 0) return;
   std::string frame = encode_envelope(letter);
-  if (frame.size() > network::max_frame_bytes) {
+  if (frame.size() + link_meter::stamp_bytes > network::max_frame_bytes) {
     throw std::length_error(
         "one step's records, or one key group's state, exceed the limit of 1 GiB between nodes");
   }
+  traffic_.stamp(letter.to.node, frame, time_.now());
   const std::lock_guard lock(mutex_);
   if (links_ != nullptr) links_->send(letter.to.node, lane_of(letter.content), std::move(frame));
 }
@@ -79,6 +80,7 @@ void post_office::send_after(duration delay, envelope letter) {
 }
 
 void post_office::link_up(const node_card& peer) {
+  traffic_.forget(peer.id);
   tell_everyone(msg::link_up{peer});
   tell_everyone(msg::resync{peer.id});
 }
@@ -88,10 +90,12 @@ void post_office::link_down(node_id peer, const std::string& cause) {
 }
 
 void post_office::received(node_id peer, std::string frame) {
-  auto letter = decode_envelope(frame);
+  const instant arrived = time_.now();
+  auto letter = decode_envelope(link_meter::without_stamp(frame));
   if (!letter || letter->from.node != peer || letter->to.node != node_) {
     return log(log_level::warning, fmt::format("dropped a malformed message from node {:x}", peer));
   }
+  traffic_.note_arrival(peer, frame, arrived);
   deliver(std::move(*letter));
 }
 

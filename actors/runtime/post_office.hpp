@@ -7,6 +7,7 @@
 
 #include "actors/net/network.hpp"
 #include "actors/runtime/actor_host.hpp"
+#include "actors/runtime/link_meter.hpp"
 #include "storage/base/failpoint.hpp"
 
 namespace meander {
@@ -26,6 +27,8 @@ class post_office final : public network_listener, public std::enable_shared_fro
   const failpoints& crash_points() const { return crash_points_; }
   /// An `instance` that no other address in the cluster has.
   std::uint64_t new_instance() { return ++last_instance_; }
+
+  link_meter& traffic() { return traffic_; }
 
   void spawn(std::unique_ptr<actor> newcomer);
   /// Gives an address to something that is not an actor. `deliver` must not block.
@@ -52,6 +55,7 @@ class post_office final : public network_listener, public std::enable_shared_fro
   const clock& time_;
   const failpoints& crash_points_;
   std::atomic<std::uint64_t> last_instance_;
+  link_meter traffic_;
 
   std::mutex mutex_;
   network* links_;

@@ -10,25 +10,10 @@ namespace json_parts {
 
 namespace {
 
-const names adaptation_outcomes{"queued", "running", "committed", "refused", "aborted"};
+const names adaptation_outcomes{"queued", "running", "committed", "refused", "aborted", "advised", "noted"};
 
 /// Every entry of a job's history is stored with the job, and sent with each status.
 constexpr std::size_t max_remark_bytes = 1000;
-
-options plain_options(const json& from) {
-  options part;
-  if (from.is_object()) {
-    part = options::map();
-    for (const auto& entry : from.items()) part.set(entry.key(), plain_options(entry.value()));
-  } else if (from.is_array()) {
-    std::vector<options> items;
-    for (const json& item : from) items.push_back(plain_options(item));
-    part = options::list(std::move(items));
-  } else if (!from.is_null()) {
-    part = options::scalar(from.is_string() ? from.get<std::string>() : from.dump());
-  }
-  return part.placed_at("request");
-}
 
 std::string remark_in(const json& from, const std::string& member) {
   std::string text = from.value(member, "");
@@ -57,6 +42,21 @@ adaptation_request adaptation_from(const json& from) {
 }
 
 }  // namespace
+
+options plain_options(const json& from) {
+  options part;
+  if (from.is_object()) {
+    part = options::map();
+    for (const auto& entry : from.items()) part.set(entry.key(), plain_options(entry.value()));
+  } else if (from.is_array()) {
+    std::vector<options> items;
+    for (const json& item : from) items.push_back(plain_options(item));
+    part = options::list(std::move(items));
+  } else if (!from.is_null()) {
+    part = options::scalar(from.is_string() ? from.get<std::string>() : from.dump());
+  }
+  return part.placed_at("request");
+}
 
 json entry_form(const adaptation_entry& entry) {
   json form;

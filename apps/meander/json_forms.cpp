@@ -100,6 +100,14 @@ json form_of(const job_status& job) {
   for (const component_status& component : job.components) components.push_back(form_of(component));
   json& history = form["history"] = json::array();
   for (const adaptation_entry& entry : job.history) history.push_back(entry_form(entry));
+  for (const policy_status& policy : job.policies) {
+    form["policies"].push_back({{"name", policy.name},
+                                {"type", policy.type},
+                                {"advise", policy.advises},
+                                {"disabled", policy.disabled},
+                                {"restarts", policy.restarts},
+                                {"note", policy.note}});
+  }
   return form;
 }
 
@@ -116,6 +124,10 @@ job_status job_from(const json& from) {
                  .single_points_of_failure = from.at("single_points_of_failure").get<names>()};
   for (const json& component : from.at("components")) job.components.push_back(component_from(component));
   for (const json& entry : from.at("history")) job.history.push_back(entry_from(entry));
+  for (const json& policy : from.value("policies", json::array())) {
+    job.policies.push_back({policy.at("name"), policy.at("type"), policy.at("advise"), policy.at("disabled"),
+                            policy.at("restarts"), policy.at("note")});
+  }
   return job;
 }
 

@@ -49,6 +49,8 @@ Enum choice_in(const json& object, const char* member, const names& choices) {
 /// A tree in which every part keeps its place.
 json options_form(const options& part);
 options options_from(const json& from);
+/// From JSON as a person writes it.
+options plain_options(const json& from);
 
 json entry_form(const adaptation_entry& entry);
 adaptation_entry entry_from(const json& from);

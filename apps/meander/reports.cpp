@@ -77,7 +77,7 @@ std::string to_string(job_state state) {
 }
 
 std::string to_string(adaptation_entry::outcome state) {
-  constexpr std::array names{"queued", "running", "committed", "refused", "aborted"};
+  constexpr std::array names{"queued", "running", "committed", "refused", "aborted", "advised", "noted"};
   return names.at(static_cast<std::size_t>(state));
 }
 

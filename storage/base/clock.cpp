@@ -1,5 +1,7 @@
 #include "storage/base/clock.hpp"
 
+#include <ctime>
+
 namespace meander {
 namespace {
 
@@ -12,6 +14,12 @@ class real_clock final : public clock {
   std::int64_t wall_ms() const override {
     const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
     return std::chrono::duration_cast<std::chrono::milliseconds>(since_1970).count();
+  }
+
+  duration thread_time() const override {
+    timespec used{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::seconds(used.tv_sec) + duration(used.tv_nsec / 1000);
   }
 };
 

@@ -17,6 +17,8 @@ class clock {
   virtual instant now() const = 0;
   /// Milliseconds since 1970.
   virtual std::int64_t wall_ms() const = 0;
+  /// The processor time that the calling actor has used.
+  virtual duration thread_time() const { return {}; }
 };
 
 const clock& system_clock();

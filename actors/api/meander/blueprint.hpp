@@ -56,6 +56,8 @@ struct blueprint {
   /// For `keyed`: fills in each record's key group. Never throws: a record whose key cannot be had goes to
   /// group 0, whose task rejects it.
   std::function<void(const records& rows, std::span<key_group> groups)> partition;
+  /// For `keyed`: each record's key in words, so that hot keys can be named. Optional.
+  std::function<std::vector<std::string>(const records& rows)> name_keys;
   /// For a stateless component that declares its operations. See <meander/module.hpp>.
   std::shared_ptr<const module_design> module;
   /// In place of `partition`, where the inputs have their keys in different fields: one for each input.

@@ -9,7 +9,19 @@
 
 namespace meander {
 
-/// The component types that jobs can name.
+struct policy;
+using policy_maker = std::function<std::shared_ptr<policy>()>;
+
+struct policy_type {
+  std::string name;
+  std::string summary;
+  /// Its own options, besides those that every policy takes.
+  std::vector<option_help> options;
+  /// Throws `job_error`, through options::fail(), if the options are wrong. Changes nothing.
+  std::function<policy_maker(const component_setup&)> configure;
+};
+
+/// The types of components and policies that jobs can name.
 class catalog {
  public:
   /// Throws `job_error` if the name is taken.
@@ -19,11 +31,19 @@ class catalog {
   /// Sorted.
   std::vector<std::string> names() const;
 
+  /// The same for policies, whose names are apart from the components'.
+  void add_policy(policy_type type);
+  const policy_type* find_policy(std::string_view name) const;
+  std::vector<std::string> policy_names() const;
+
  private:
   std::map<std::string, component_type, std::less<>> types_;
+  std::map<std::string, policy_type, std::less<>> policies_;
 };
 
 /// Adds `file_source`, `filter`, `aggregate` and the other built-in types.
 void add_builtins(catalog& types);
+/// The part of that which adds `autoscale` and the other policies.
+void add_builtin_policies(catalog& types);
 
 }  // namespace meander

@@ -5,6 +5,7 @@
 
 #include <meander/catalog.hpp>
 #include <meander/detail/component_types.hpp>
+#include <meander/detail/policy_types.hpp>
 
 namespace meander {
 
@@ -76,6 +77,13 @@ class registry {
   template <class Sink>
   void sink(std::string name, Sink write) {
     detail::add_sink(types_, std::move(name), detail::by_copy<detail::as_writer<Sink>>{{std::move(write)}});
+  }
+
+  /// A class derived from `meander::policy`, made from its entry under `policies` if it names an `options`
+  /// struct.
+  template <class Policy>
+  void policy(std::string name, std::string summary = "A policy written in C++.") {
+    types_.add_policy(detail::describe_policy<Policy>(std::move(name), std::move(summary)));
   }
 
   /// A component that works on whole batches, as the built-in ones do.

@@ -6,6 +6,7 @@
 #include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/view_json.hpp"
 
 namespace meander {
 namespace {
@@ -107,6 +108,26 @@ http_reply undrain(const api_backend& backend, const http_request& request) {
   return acknowledge(backend.cluster->drain(request.names[0], drain_order::undrain));
 }
 
+http_reply view(const api_backend& backend, const http_request& request) {
+  const std::string text = request.names.empty() ? "0" : request.names[0];
+  std::int64_t since = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), since);
+  if (error != std::errc() || rest != text.data() + text.size())
+    return error_reply(400, "a time is a number of milliseconds since 1970, not '" + text + "'");
+  const auto facts = backend.cluster->view(since);
+  return facts ? http_reply{.body = json_text(**facts)} : error_reply(facts.error());
+}
+
+http_reply attach_policy(const api_backend& backend, const http_request& request) {
+  const auto entry = read_policy_entry(request.body);
+  return entry ? acknowledge(backend.cluster->set_policy(request.names[0], request.names[1], *entry))
+               : error_reply(entry.error());
+}
+
+http_reply remove_policy(const api_backend& backend, const http_request& request) {
+  return acknowledge(backend.cluster->set_policy(request.names[0], request.names[1], {}));
+}
+
 /// Checked ahead, since a stream's status code goes out before its first record.
 result<> check_tap(const api_backend& backend, const std::string& job_name, const std::string& component) {
   const auto found = status_of_job(backend, job_name);
@@ -142,7 +163,11 @@ std::vector<http_route> api_routes(const api_backend& backend) {
   const auto on = [&](auto* answer) { return std::bind_front(answer, backend); };
   return {{"GET", "/healthz", on(health), /*needs_token=*/false},
           {"GET", "/v1/status", on(status)},
+          {"GET", "/v1/view", on(view)},
+          {"GET", "/v1/view/*", on(view)},
           {"POST", "/v1/jobs", on(submit)},
+          {"POST", "/v1/jobs/*/policies/*", on(attach_policy)},
+          {"POST", "/v1/jobs/*/policies/*/remove", on(remove_policy)},
           {"GET", "/v1/jobs/*", on(job)},
           {"POST", "/v1/jobs/*/stop", on(stop)},
           {"POST", "/v1/jobs/*/cancel", on(cancel)},

@@ -5,6 +5,7 @@
 
 #include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/json_forms.hpp"
+#include "apps/meander/view_json.hpp"
 
 namespace meander {
 namespace {
@@ -123,6 +124,15 @@ result<> remote_cluster::abort_adaptation(const std::string& job, std::uint64_t 
 result<> remote_cluster::drain(const std::string& node, drain_order order) {
   return post("/v1/nodes/" + path_segment(node) + (order == drain_order::undrain ? "/undrain" : "/drain"),
               order == drain_order::drain_until_restart ? R"({"until_restart":true})" : "{}");
+}
+
+result<std::shared_ptr<const cluster_facts>> remote_cluster::view(std::int64_t since) {
+  return decoded(call({.path = "/v1/view/" + std::to_string(since), .timeout = 15s}), read_cluster_facts);
+}
+
+result<> remote_cluster::set_policy(const std::string& job, const std::string& name, const options& entry) {
+  const std::string path = "/v1/jobs/" + path_segment(job) + "/policies/" + path_segment(name);
+  return entry ? post(path, policy_entry_json(entry)) : post(path + "/remove");
 }
 
 result<> remote_cluster::tap(const std::string& job, const std::string& component,

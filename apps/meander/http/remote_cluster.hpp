@@ -30,6 +30,8 @@ class remote_cluster : public cluster_client {
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override;
   result<> abort_adaptation(const std::string& job, std::uint64_t aid) override;
   result<> drain(const std::string& node, drain_order order) override;
+  result<std::shared_ptr<const cluster_facts>> view(std::int64_t since) override;
+  result<> set_policy(const std::string& job, const std::string& name, const options& entry) override;
 
   /// As local_node::tap().
   result<> tap(const std::string& job, const std::string& component,

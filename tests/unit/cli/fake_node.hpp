@@ -101,6 +101,12 @@ class fake_node final : public local_node {
   }
   result<> stop(const std::string& job) override { return note("stop " + job); }
   result<> cancel(const std::string& job) override { return note("cancel " + job); }
+  result<std::shared_ptr<const cluster_facts>> view(std::int64_t /*since*/) override {
+    return failure{failure::kind::missing, "nothing was measured"};
+  }
+  result<> set_policy(const std::string& job, const std::string& name, const options& entry) override {
+    return note((entry ? "attach " : "detach ") + job + " " + name);
+  }
   result<> forget(const std::string& node) override { return note("forget " + node); }
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override {
     if (const result<> allowed = note("adapt " + job); !allowed) return allowed.error();

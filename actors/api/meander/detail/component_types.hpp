@@ -204,6 +204,9 @@ void add_keyed(catalog& types, std::string name, KeyOf key_of, Maker maker) {
                       plan.partition = [key_of](const records& rows, std::span<key_group> groups) {
                         partition_by<in>(key_of, rows, groups);
                       };
+                      plan.name_keys = [key_of](const records& rows) {
+                        return name_keys_by<in>(key_of, rows);
+                      };
                       plan.state_layout += type_name(typeid(typename shape::state_type)) + " by " +
                                            key_traits<key_type<KeyOf, in>>::name();
                     });

@@ -42,6 +42,27 @@ void partition_by(const KeyOf& key_of, const records& batch, std::span<key_group
   for (const step_output::rejection& unfit : view.unfit()) groups[unfit.of] = 0;
 }
 
+template <class Key>
+std::string key_words(const Key& key) {
+  if constexpr (std::is_same_v<Key, std::string>) {
+    return key;
+  } else if constexpr (requires { typename key_traits<Key>::number; }) {
+    return std::to_string(static_cast<typename key_traits<Key>::number>(key));
+  } else {
+    std::string words;
+    std::apply([&](const auto&... parts) { (words.append(", ").append(key_words(parts)), ...); }, key);
+    return words.erase(0, 2);
+  }
+}
+
+template <class In, class KeyOf>
+std::vector<std::string> name_keys_by(const KeyOf& key_of, const records& batch) {
+  const typed_view<In> view(&batch);
+  std::vector<std::string> names;
+  for (const In& record : view.rows()) names.push_back(key_words(key_in(record, key_of)));
+  return names;
+}
+
 /// Whether a timer may be set from a record's callback, or from that of the timer `firing`. Throws if it is
 /// wrong to try.
 bool admit_timer(bool has_callback, const std::optional<timer>& firing, bool on_clock, timestamp time);
