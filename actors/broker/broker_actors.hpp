@@ -1,0 +1,24 @@
+#pragma once
+
+// A node's three actors for the overlay: the broker, which never blocks, and one each to wait for the disk
+// and for the store.
+
+#include "actors/broker/broker_settings.hpp"
+#include "actors/runtime/post_office.hpp"
+#include "storage/database.hpp"
+#include "storage/store.hpp"
+
+namespace meander {
+
+struct broker_environment {
+  database& data;
+  /// Null on a node that must go through the one in which the store is embedded.
+  store* shared = nullptr;
+  bool store_is_embedded = false;
+};
+
+/// Fails, and starts nothing, if what the database holds for the broker is damaged.
+result<> start_broker(post_office& post, const node_card& self, const broker_settings& settings,
+                      const broker_environment& environment);
+
+}  // namespace meander

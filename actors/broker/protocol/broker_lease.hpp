@@ -1,0 +1,33 @@
+#pragma once
+
+#include "actors/broker/protocol/store_line.hpp"
+
+namespace meander::overlay {
+
+/// Keeps a key in the store that shows this run of the node to be alive, for as long as that is wanted.
+class broker_lease {
+ public:
+  broker_lease(broker_context& context, store_line& store)
+      : context_(context), store_(store), step_(context.plans, [this] { step(); }) {}
+
+  void want(bool wanted);
+  bool is_held() const { return is_shown_; }
+
+ private:
+  void step();
+  void grant();
+  void show();
+  void renew();
+  /// Goes on with the next step, after `pause`.
+  void resume(duration pause);
+
+  broker_context& context_;
+  store_line& store_;
+  chore step_;
+  bool is_wanted_ = false;
+  bool is_calling_ = false;
+  lease_id lease_ = 0;
+  bool is_shown_ = false;
+};
+
+}  // namespace meander::overlay

@@ -1,0 +1,77 @@
+#pragma once
+
+// Durable subscriptions. The store keeps a cursor under each name, so any node can go on from it. A
+// subscription first makes itself the name's holder by test-and-set, after which an earlier one can save no
+// more.
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/broker/protocol/store_line.hpp"
+#include "actors/broker/protocol/subscribers.hpp"
+
+namespace meander::overlay {
+
+/// The subscriber's end of a subscription. No call may block, or call the broker.
+class subscriber_end {
+ public:
+  virtual ~subscriber_end() = default;
+  /// `weight` is the credit that the notice uses up.
+  virtual void notify(subscriber_notice news, std::size_t weight) = 0;
+  /// The cursor of that acknowledgement is in the store.
+  virtual void saved(std::uint64_t serial) = 0;
+  virtual void fail(failure cause) = 0;
+};
+
+struct subscription_request {
+  subscribers::id id = 0;
+  selector wanted;
+  std::string durable;
+  std::optional<event_cursor> from;
+  std::size_t credit = 0;
+  std::shared_ptr<subscriber_end> end;
+};
+
+class durables {
+ public:
+  durables(broker_context& context, store_line& store, subscribers& readers)
+      : context_(context), store_(store), readers_(readers) {}
+
+  /// One without a name goes straight to the subscribers.
+  void open(subscription_request request);
+  void acknowledge(subscribers::id id, event_cursor cursor, std::uint64_t serial);
+  void close(subscribers::id id);
+  void forget(const std::string& name, std::function<void(result<>)> done);
+
+ private:
+  struct session {
+    subscription_request request;
+    std::uint64_t holder = 0;
+    revision modified = 0;
+    bool holds_name = false;
+    bool is_calling = false;
+    bool is_closed = false;
+    /// What is to be saved, and the serial number of its acknowledgement.
+    std::optional<event_cursor> unsaved;
+    std::uint64_t serial = 0;
+    /// A new name's start is saved before the subscriber hears of it.
+    std::optional<notice::subscribed> withheld;
+  };
+
+  void read(subscribers::id id);
+  void take_name(subscribers::id id, durable_record stored);
+  void begin(subscribers::id id, const std::optional<event_cursor>& from);
+  void save(subscribers::id id);
+  void fail(subscribers::id id, failure cause);
+
+  broker_context& context_;
+  store_line& store_;
+  subscribers& readers_;
+  /// A session stays until its last call is answered.
+  std::map<subscribers::id, session> sessions_;
+};
+
+}  // namespace meander::overlay
