@@ -1,5 +1,7 @@
 #include "apps/meander/command.hpp"
 
+#include <algorithm>
+
 #include <meander/error.hpp>
 
 #include "apps/meander/terminal.hpp"
@@ -20,6 +22,18 @@ std::vector<std::string> arguments::texts(const std::string& name) const {
   std::vector<std::string> texts;
   for (const options& value : all(name)) texts.push_back(value.text());
   return texts;
+}
+
+std::vector<std::string> arguments::listed(const std::string& name) const {
+  std::vector<std::string> items;
+  for (const std::string& text : texts(name)) {
+    for (std::size_t start = 0; start <= text.size();) {
+      const std::size_t end = std::min(text.find(',', start), text.size());
+      items.push_back(text.substr(start, end - start));
+      start = end + 1;
+    }
+  }
+  return items;
 }
 
 int exit_status_of(const std::function<int()>& body) {

@@ -79,6 +79,8 @@ class arguments {
   const std::vector<options>& all(const std::string& name) const;
   std::string text(const std::string& name, const std::string& otherwise = "") const;
   std::vector<std::string> texts(const std::string& name) const;
+  /// The same, with each split at its commas.
+  std::vector<std::string> listed(const std::string& name) const;
 
  private:
   std::map<std::string, std::vector<options>> values_;

@@ -64,12 +64,7 @@ std::optional<etcd_settings> read_etcd(const arguments& given) {
                      .certificate_file = given.text("etcd-cert"),
                      .key_file = given.text("etcd-key")};
   etcd.prefix = given.text("etcd-prefix", etcd.prefix);
-  const std::string urls = joined(given.texts("etcd"), ",");
-  for (std::size_t start = 0; start <= urls.size();) {
-    const std::size_t end = std::min(urls.find(',', start), urls.size());
-    etcd.endpoints.push_back(urls.substr(start, end - start));
-    start = end + 1;
-  }
+  etcd.endpoints = given.listed("etcd");
   if (const auto usable = open_etcd_store(etcd); !usable) given["etcd"].fail(usable.error().message);
   return etcd;
 }
@@ -87,6 +82,23 @@ tcp_settings read_links(const arguments& given, const credentials& held) {
     links.heartbeat_interval = std::min(links.heartbeat_interval, links.heartbeat_timeout / 4);
   }
   return links;
+}
+
+broker_settings read_broker(const arguments& given) {
+  broker_settings broker{.joins = given.on("broker"), .neighbors = given.listed("broker-neighbors")};
+  if (!broker.joins && !broker.neighbors.empty()) given["broker-neighbors"].fail("this needs --broker");
+  if (const options replicas = given["broker-replicas"]) {
+    broker.replicas = static_cast<std::uint32_t>(replicas.integer_between(1, 9));
+  }
+  if (const options retention = given["broker-retention"]) {
+    if (retention.duration() < 1s || retention.duration() > 3650 * 24h)
+      retention.fail("expected from 1s to 3650d");
+    broker.retention = retention.duration();
+  }
+  if (const options mib = given["broker-retention-mib"]) {
+    broker.retention_bytes = static_cast<std::uint64_t>(mib.integer_between(1, 1 << 24)) << 20;
+  }
+  return broker;
 }
 
 }  // namespace
@@ -109,6 +121,12 @@ parameters node_flags() {
       {"heartbeat-timeout", "DURATION", "How long a silent node is taken to be alive (default: 2s)"},
       {"drain-timeout", "DURATION",
        "How long SIGTERM waits for tasks to move away; 0s for not at all (default: 30s)"},
+      {"broker", "", "Join the broker overlay"},
+      {"broker-neighbors", "A,B", "The brokers to link with then (default: two central ones)",
+       /*repeats=*/true},
+      {"broker-replicas", "N", "How many brokers hold each event log that this one owns (default: 2)"},
+      {"broker-retention", "DURATION", "How long those logs keep an event (default: 24h)"},
+      {"broker-retention-mib", "N", "How many MiB of events each of them keeps (default: 1024)"},
       {"allow-faults", "", "Obey `meander fault`, which can kill this node and damage its data"},
       log_level_flag("info"),
       // For local_cluster.
@@ -132,6 +150,7 @@ node_setup read_node_setup(const arguments& given) {
                     .file_roots = read_file_roots(given),
                     .await_submit = given.on("await-submit"),
                     .heartbeat_timeout = setup.links.heartbeat_timeout};
+  setup.settings.broker = read_broker(given);
   if (given.has("join")) setup.settings.join = given.text("join");
   if (const options timeout = given["drain-timeout"]) {
     setup.drain_timeout = timeout.duration();

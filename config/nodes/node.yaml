@@ -24,6 +24,11 @@ etcd-key: /etc/meander/tls/a.key
 # Jobs may read and write files only under these folders.
 files: [/srv/meander]
 
+# Take part in the broker overlay.
+# broker: true
+# broker-neighbors: [b, c]
+# broker-retention: 24h
+
 # label: {zone: east}
 # plugin-dir: [/usr/local/lib/meander]
 # heartbeat-timeout: 2s

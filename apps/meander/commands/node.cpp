@@ -8,6 +8,7 @@
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/config_file.hpp"
 #include "apps/meander/http/api.hpp"
+#include "apps/meander/http/overlay_api.hpp"
 #include "apps/meander/installation.hpp"
 #include "apps/meander/node_flags.hpp"
 #include "apps/meander/parting_drain.hpp"
@@ -48,6 +49,7 @@ class running_node {
                               .ready = std::bind_front(&local_node::joined, node_.get())});
     for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
       routes.push_back(std::move(route));
+    for (http_route& route : overlay_routes(node_->broker())) routes.push_back(std::move(route));
     server->serve(std::move(routes));
     server_ = std::move(server);
     log(log_level::info,

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/broker/broker_port.hpp"
+#include "apps/meander/http/message.hpp"
+
+namespace meander {
+
+/// The routes under /v1/brokers (docs/brokers.md).
+std::vector<http_route> overlay_routes(const broker_port& port);
+
+}  // namespace meander
