@@ -58,3 +58,9 @@ meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
 add_subdirectory(sim)
 
 add_subdirectory(bench)
+
+meander_layer(overlay_trials FOLDERS sim/overlay USES meander_simulation meander_components)
+add_executable(simulate_brokers sim/overlay/main.cpp)
+target_include_directories(simulate_brokers PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(simulate_brokers PRIVATE meander_overlay_trials)
+meander_tests(overlay FOLDER unit/overlay LABEL sim USES meander_overlay_trials)
