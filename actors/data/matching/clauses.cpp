@@ -1,6 +1,7 @@
 #include "actors/data/matching/clauses.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace meander::matching {
 namespace {
@@ -11,7 +12,7 @@ constexpr std::size_t most_products = 64;
 constexpr std::size_t most_constraints = 8;
 
 /// False if no event can meet the clause any more.
-bool narrow_by(clause& whole, const clause& added) {
+bool narrow_by(clause& whole, const clause& added, bool& is_exact) {
   for (const constraint& each : added) {
     const auto place = std::find_if(whole.begin(), whole.end(), [&](const constraint& present) {
       return present.tested->name() >= each.tested->name();
@@ -21,36 +22,42 @@ bool narrow_by(clause& whole, const clause& added) {
       if (place->keys.low >= place->keys.high) return false;
     } else if (whole.size() < most_constraints) {
       whole.insert(place, each);
+    } else {
+      is_exact = false;
     }
   }
   return true;
 }
 
-std::vector<clause> multiply_out(const std::vector<condition>& parts) {
-  std::vector<clause> product(1);
+clause_list multiply_out(const std::vector<condition>& parts) {
+  clause_list product{std::vector<clause>(1)};
   for (const condition& part : parts) {
-    const std::vector<clause> factor = clauses_of(part);
-    if (product.size() * factor.size() > std::max({most_products, product.size(), factor.size()})) continue;
-    std::vector<clause> next;
-    for (const clause& left : product) {
+    const auto [factor, is_exact] = clauses_of(part);
+    const std::size_t size = product.clauses.size();
+    const bool fits = size * factor.size() <= std::max({most_products, size, factor.size()});
+    product.is_exact = product.is_exact && is_exact && fits;
+    if (!fits) continue;
+    for (const clause& left : std::exchange(product.clauses, {})) {
       for (const clause& right : factor) {
-        if (clause both = left; narrow_by(both, right)) next.push_back(std::move(both));
+        if (clause both = left; narrow_by(both, right, product.is_exact))
+          product.clauses.push_back(std::move(both));
       }
     }
-    product = std::move(next);
   }
   return product;
 }
 
 }  // namespace
 
-std::vector<clause> clauses_of(const condition& whole) {
+clause_list clauses_of(const condition& whole) {
   if (whole.type == condition::kind::all) return multiply_out(whole.parts);
-  std::vector<clause> sum;
+  clause_list sum;
   for (std::size_t index = 0; index < whole.keys.size(); ++index)
-    sum.push_back({{&whole.tested, whole.keys[index]}});
+    sum.clauses.push_back({{&whole.tested, whole.keys[index]}});
   for (const condition& part : whole.parts) {
-    for (clause& each : clauses_of(part)) sum.push_back(std::move(each));
+    clause_list term = clauses_of(part);
+    sum.is_exact = sum.is_exact && term.is_exact;
+    std::move(term.clauses.begin(), term.clauses.end(), std::back_inserter(sum.clauses));
   }
   return sum;
 }

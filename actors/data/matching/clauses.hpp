@@ -17,8 +17,14 @@ struct constraint {
 /// Has each subject once, in the order of their names.
 using clause = std::vector<constraint>;
 
-/// Whenever the condition holds, one of these does. The reverse is true too, unless multiplying out would
-/// have made too many: then constraints are left out. Their size is at most in proportion to the condition's.
-std::vector<clause> clauses_of(const condition& whole);
+/// Whenever the condition holds, one of the clauses does.
+struct clause_list {
+  std::vector<clause> clauses;
+  /// The reverse is true too. Otherwise constraints were left out, since multiplying out made too many.
+  bool is_exact = true;
+};
+
+/// Its size is at most in proportion to the condition's.
+clause_list clauses_of(const condition& whole);
 
 }  // namespace meander::matching

@@ -4,15 +4,15 @@
 #include <unordered_map>
 #include <utility>
 
+#include "actors/data/matching/clauses.hpp"
 #include "actors/data/matching/route_tree.hpp"
 
 namespace meander {
-
 namespace matching {
 
-struct subscription {
-  matcher::id id;
+struct filed_selector {
   selector wanted;
+  std::vector<filed_clause> clauses;
   /// Several of its clauses may lead to it in one search.
   std::uint64_t last_search = 0;
 };
@@ -20,8 +20,37 @@ struct subscription {
 /// An axis, and the clauses that are filed under it because they need the event to have that path.
 struct filed_axis : axis {
   std::uint64_t last_search = 0;
+  std::uint64_t last_visit = 0;
   std::size_t uses = 0;
   route_tree clauses;
+};
+
+/// Fills each axis at most once, and offers `accept` one clause of each selector whose turns pass. True from
+/// that ends the search.
+template <class Fill, class Accept>
+class index_search final : public frontier {
+ public:
+  index_search(scratch& memory, std::uint64_t number, std::uint64_t& tries, Fill fill, Accept accept)
+      : frontier(memory), number_(number), tries_(tries), fill_(fill), accept_(accept) {}
+
+  const axis& read(axis& wanted) override {
+    if (std::exchange(static_cast<filed_axis&>(wanted).last_search, number_) != number_) fill_(wanted);
+    return wanted;
+  }
+
+ private:
+  bool try_lead(const filed_clause& lead) override {
+    ++tries_;
+    return std::ranges::all_of(lead.turns,
+                               [&](const turn& each) { return each.admits(read(*each.along).key); }) &&
+           (lead.is_only_clause || std::exchange(lead.owner->last_search, number_) != number_) &&
+           accept_(lead);
+  }
+
+  std::uint64_t number_;
+  std::uint64_t& tries_;
+  Fill fill_;
+  Accept accept_;
 };
 
 }  // namespace matching
@@ -29,13 +58,14 @@ struct filed_axis : axis {
 namespace {
 
 using matching::filed_axis;
+using matching::filed_clause;
 
 /// With more axes than this, going through the event's paths is quicker than trying each axis.
 constexpr std::size_t few_axes = 16;
 constexpr std::size_t most_tries_to_cover = 256;
 
-bool needs_its_path(const matching::constraint& each) {
-  return each.tested->is_path() && each.keys.low.front() != static_cast<char>(matching::family::null);
+bool needs_its_path(const matching::turn& each) {
+  return each.along->tested.is_path() && each.low.front() != static_cast<char>(matching::family::null);
 }
 
 }  // namespace
@@ -44,25 +74,28 @@ class matcher::index {
  public:
   void add(id name, selector wanted) {
     remove(name);
-    auto& added = subscriptions_.emplace(name, matching::subscription{name, std::move(wanted)}).first->second;
-    for (const matching::clause& each : clauses_of(added.wanted.condition())) {
-      for (const matching::constraint& part : each) use_axis(*part.tested);
-      tree_for(each).insert(route_of(each, added));
+    auto& added = selectors_.emplace(name, matching::filed_selector{std::move(wanted)}).first->second;
+    const auto [clauses, is_exact] = clauses_of(added.wanted.condition());
+    added.clauses.reserve(clauses.size());
+    for (const matching::clause& each : clauses) {
+      filed_clause& filed = added.clauses.emplace_back(
+          filed_clause{{}, &added, name, ++numbered_, is_exact, clauses.size() == 1});
+      add_turns(filed, each);
+      tree_for(filed).insert(filed);
     }
   }
 
   bool remove(id name) {
-    const auto found = subscriptions_.find(name);
-    if (found == subscriptions_.end()) return false;
-    const auto clauses = clauses_of(found->second.wanted.condition());
-    for (const matching::clause& each : clauses) tree_for(each).erase(route_of(each, found->second));
-    for (const matching::clause& each : clauses) {
-      for (const matching::constraint& part : each) {
-        const auto used = axes_.find(part.tested->name());
-        if (--used->second.uses == 0) axes_.erase(used);
+    const auto found = selectors_.find(name);
+    if (found == selectors_.end()) return false;
+    for (const filed_clause& each : found->second.clauses) {
+      tree_for(each).erase(each);
+      for (const matching::turn& part : each.turns) {
+        if (--static_cast<filed_axis*>(part.along)->uses == 0)
+          axes_.erase(axes_.find(part.along->tested.name()));
       }
     }
-    subscriptions_.erase(found);
+    selectors_.erase(found);
     return true;
   }
 
@@ -70,76 +103,61 @@ class matcher::index {
   bool match(value event, const auto& take) {
     const auto fill = [&](matching::axis& read) {
       read.tested.read(event, read.key);
-      read.known = true;
       read.low = read.high = matching::rank_of(read.key);
     };
-    const auto check = [&](const matching::subscription& lead) {
-      return lead.wanted.matches(event) && take(lead.id);
+    const auto accept = [&](const filed_clause& lead) {
+      return (lead.is_exact || lead.owner->wanted.matches(event)) && take(lead.owner_id);
     };
-    search<decltype(fill), decltype(check)> looking{*this, ++searches_, fill, check};
-    if (unfiled_.find(looking)) return true;
+    matching::index_search search(scratch_, ++searches_, evaluations_, fill, accept);
+    unfiled_.find(search);
     if (axes_.size() > few_axes) {
       path_.clear();
-      return find_by_paths(event, looking);
+      find_by_paths(event, search);
+    } else {
+      for (const auto& [name, each] : axes_) each.clauses.find(search);
     }
-    return std::ranges::any_of(axes_, [&](const auto& each) { return each.second.clauses.find(looking); });
+    return search.run();
   }
 
   // Whatever covers the selector covers its first clause, so that clause stands for an event.
   std::optional<id> find_cover(const selector& wanted) {
-    const auto clauses = clauses_of(wanted.condition());
+    const auto clauses = clauses_of(wanted.condition()).clauses;
     if (clauses.empty()) return std::nullopt;
     std::optional<id> cover;
     std::size_t tries = 0;
-    const auto fill = [](matching::axis& read) { read.known = false; };
-    const auto check = [&](const matching::subscription& lead) {
-      if (lead.wanted.covers(wanted)) cover = lead.id;
+    const auto fill = [](matching::axis& read) {
+      read.key.clear();
+      read.low = read.high = 0;
+    };
+    const auto accept = [&](const filed_clause& lead) {
+      if (lead.owner->wanted.covers(wanted)) cover = lead.owner_id;
       return cover || ++tries == most_tries_to_cover;
     };
-    search<decltype(fill), decltype(check)> looking{*this, ++searches_, fill, check};
-    const std::vector<filed_axis*> known = assume(clauses.front());
-    if (unfiled_.find(looking)) return cover;
-    for (const filed_axis* each : known) {
-      if (each->clauses.find(looking)) break;
-    }
+    matching::index_search search(scratch_, ++searches_, evaluations_, fill, accept);
+    for (const filed_axis* each : assume(clauses.front())) each->clauses.find(search);
+    unfiled_.find(search);
+    search.run();
     return cover;
   }
 
-  std::size_t size() const { return subscriptions_.size(); }
+  std::size_t size() const { return selectors_.size(); }
   std::uint64_t evaluations() const { return evaluations_; }
 
  private:
-  /// Fills each axis, and checks each lead, at most once.
-  template <class Fill, class Check>
-  struct search {
-    index& searched;
-    std::uint64_t number;
-    Fill fill;
-    Check check;
-
-    const matching::axis& read(matching::axis& wanted) const {
-      if (std::exchange(static_cast<filed_axis&>(wanted).last_search, number) != number) fill(wanted);
-      return wanted;
-    }
-    bool visit(matching::subscription& lead) const {
-      if (std::exchange(lead.last_search, number) == number) return false;
-      ++searched.evaluations_;
-      return check(lead);
-    }
-  };
-
-  bool find_by_paths(value whole, auto& looking) {
-    if (whole.type() != value::kind::object) return false;
+  void find_by_paths(value whole, matching::frontier& search) {
+    if (whole.type() != value::kind::object) return;
     const std::size_t start = path_.size();
     for (const member& each : whole.as_object()) {
       path_.resize(start);
       path_ += each.name;
       path_ += matching::subject::end_of_name;
       const auto found = axes_.find(path_);
-      if (found != axes_.end() && found->second.clauses.find(looking)) return true;
-      if (path_.size() < longest_path_ && find_by_paths(each.content, looking)) return true;
+      // An object may have a name twice.
+      if (found != axes_.end() && std::exchange(found->second.last_visit, searches_) != searches_) {
+        found->second.clauses.find(search);
+      }
+      if (path_.size() < longest_path_) find_by_paths(each.content, search);
     }
-    return false;
   }
 
   /// Fills the axes that the clause constrains, for the current search, and returns them.
@@ -150,7 +168,6 @@ class matcher::index {
       if (found == axes_.end()) continue;
       filed_axis& read = *known.emplace_back(&found->second);
       read.last_search = searches_;
-      read.known = true;
       read.key = each.keys.low;
       read.low = matching::rank_of(each.keys.low);
       read.high = matching::rank_of(each.keys.high);
@@ -158,34 +175,39 @@ class matcher::index {
     return known;
   }
 
-  void use_axis(const matching::subject& tested) {
+  void add_turns(filed_clause& filed, const matching::clause& given) {
+    filed.turns.reserve(given.size());
+    for (const auto& [tested, keys] : given) {
+      const matching::turn& added = filed.turns.emplace_back(use_axis(*tested), keys);
+      if (added.low != keys.low || added.high != keys.high) filed.is_exact = false;
+    }
+    std::sort(filed.turns.begin(), filed.turns.end(), [](const auto& left, const auto& right) {
+      return std::pair(right.length, left.along->number) < std::pair(left.length, right.along->number);
+    });
+  }
+
+  filed_axis& use_axis(const matching::subject& tested) {
     filed_axis& used = axes_[tested.name()];
-    if (used.uses++ > 0) return;
+    if (used.uses++ > 0) return used;
     used.tested = tested;
-    used.number = ++axes_made_;
+    used.number = ++numbered_;
     if (tested.is_path()) longest_path_ = std::max(longest_path_, tested.name().size());
+    return used;
   }
 
-  matching::route_tree& tree_for(const matching::clause& filed) {
-    const auto first = std::ranges::find_if(filed, needs_its_path);
-    return first == filed.end() ? unfiled_ : axes_.at(first->tested->name()).clauses;
-  }
-
-  matching::route route_of(const matching::clause& filed, matching::subscription& owner) {
-    matching::route made{.id = owner.id, .owner = &owner};
-    made.turns.reserve(filed.size());
-    for (const matching::constraint& each : filed)
-      made.turns.emplace_back(axes_.at(each.tested->name()), each.keys);
-    return made;
+  matching::route_tree& tree_for(const filed_clause& filed) {
+    const auto first = std::ranges::find_if(filed.turns, needs_its_path);
+    return first == filed.turns.end() ? unfiled_ : static_cast<filed_axis*>(first->along)->clauses;
   }
 
   // The trees point into both maps, whose elements never move.
-  std::unordered_map<id, matching::subscription> subscriptions_;
+  std::unordered_map<id, matching::filed_selector> selectors_;
   std::unordered_map<std::string, filed_axis> axes_;
   matching::route_tree unfiled_;
+  matching::frontier::scratch scratch_;
   std::string path_;
   std::size_t longest_path_ = 0;
-  std::uint64_t axes_made_ = 0;
+  std::uint64_t numbered_ = 0;
   std::uint64_t searches_ = 0;
   std::uint64_t evaluations_ = 0;
 };

@@ -41,7 +41,7 @@ class matcher {
   /// selector::covers() it may miss one.
   std::optional<id> find_cover(const selector& wanted);
 
-  /// How many selectors the searches have had to evaluate, in all: the matches, and the index's false leads.
+  /// How many clauses of selectors the searches have tried, in all: the matches, and the index's false leads.
   std::uint64_t evaluations() const;
 
  private:

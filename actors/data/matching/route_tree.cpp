@@ -1,21 +1,18 @@
 #include "actors/data/matching/route_tree.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace meander::matching {
 namespace {
 
-constexpr std::size_t most_unindexed = 4;
-
-void sort_turns(std::vector<turn>& turns) {
-  std::sort(turns.begin(), turns.end(), [](const turn& left, const turn& right) {
-    return std::pair(left.length, left.along->number) < std::pair(right.length, right.along->number);
-  });
+std::uint64_t hash_of(std::string_view key, std::uint32_t length) {
+  return std::hash<std::string_view>{}(key.substr(0, length));
 }
 
-bool forks_next(const route& rest) {
-  return !rest.turns.empty() && rest.turns.back().length != turn::range;
+bool starts_hashed(std::span<const turn> rest) {
+  return !rest.empty() && rest.front().length != turn::range;
 }
 
 auto fork_for(auto& forks, const turn& next) {
@@ -23,84 +20,98 @@ auto fork_for(auto& forks, const turn& next) {
       forks, [&](const auto& each) { return each.along == next.along && each.length == next.length; });
 }
 
-/// Of a route that has only ranges left.
-std::pair<std::vector<axis*>, box_tree::entry> boxed(const route& rest) {
+std::pair<std::vector<axis*>, box> boxed(std::span<const turn> ranges) {
   std::vector<axis*> axes;
-  box_tree::entry made{.id = rest.id, .owner = rest.owner};
-  for (std::size_t index = 0; index < std::min(rest.turns.size(), max_dimensions); ++index) {
-    axes.push_back(rest.turns[index].along);
-    made.corners[2 * index] = rest.turns[index].low;
-    made.corners[2 * index + 1] = rest.turns[index].high;
+  box corners{};
+  for (std::size_t index = 0; index < std::min(ranges.size(), max_dimensions); ++index) {
+    axes.push_back(ranges[index].along);
+    corners[2 * index] = rank_of(ranges[index].low);
+    corners[2 * index + 1] = rank_of(ranges[index].high);
   }
-  return {std::move(axes), made};
+  return {std::move(axes), corners};
 }
 
 }  // namespace
 
-turn::turn(axis& tested, interval keys) : along(&tested) {
+turn::turn(axis& tested, interval keys)
+    : along(&tested), low(keys.low.substr(0, max_key_bytes)), high(keys.high.substr(0, max_key_bytes)) {
+  if (high.size() < keys.high.size()) high += '\xff';
   // Ranks tell texts apart by their first bytes alone, so an interval of text goes by what its ends share.
-  const auto shared = std::ranges::mismatch(keys.low, keys.high).in1 - keys.low.begin();
-  if (keys.is_single()) {
+  const auto shared = std::ranges::mismatch(low, high).in1 - low.begin();
+  if (interval{low, high}.is_single()) {
     length = whole_key;
-  } else if (keys.low.front() == static_cast<char>(family::text) && shared > 1) {
+  } else if (low.front() == static_cast<char>(family::text) && shared > 1) {
     length = static_cast<std::uint32_t>(shared);
   }
-  low = length == range ? rank_of(keys.low) : hash_of(keys.low, length);
-  high = rank_of(keys.high);
 }
 
-void route_tree::insert(route added) {
-  sort_turns(added.turns);
-  place(std::move(added));
+void route_tree::find(frontier& search) const {
+  for (const filed_clause* each : few_) {
+    if (each != nullptr) search.note_lead(*each);
+  }
+  if (!forked_) return;
+  for (const fork& each : forked_->hashed) {
+    search.note(visit_fork, &each, 0, hash_of(search.read(*each.along).key, each.length));
+  }
+  for (const range_group& each : forked_->ranges) {
+    box inner{};
+    for (std::size_t index = 0; index < each.axes.size(); ++index) {
+      const axis& read = search.read(*each.axes[index]);
+      inner[2 * index] = read.low;
+      inner[2 * index + 1] = read.high;
+    }
+    each.boxes->find(inner, search);
+  }
 }
 
-void route_tree::erase(route removed) {
-  sort_turns(removed.turns);
-  unplace(std::move(removed));
+bool route_tree::visit_fork(frontier& search, const void* noted, std::uint64_t hash) {
+  const auto& children = static_cast<const fork*>(noted)->children;
+  if (const auto child = children.find(hash); child != children.end()) child->second.find(search);
+  return false;
 }
 
-void route_tree::place(route added) {
+void route_tree::insert(const filed_clause& added, std::size_t depth) {
   if (!forked_) {
-    added.turns.shrink_to_fit();
-    few_.push_back(std::move(added));
-    if (few_.size() <= most_unindexed) return;
+    if (few_.back() == nullptr) {
+      *std::ranges::find(few_, nullptr) = &added;
+      return;
+    }
     forked_ = std::make_unique<forks>();
-    for (route& each : std::exchange(few_, {})) place(std::move(each));
-  } else if (forks_next(added)) {
-    const turn next = added.turns.back();
-    added.turns.pop_back();
+    for (const filed_clause* each : std::exchange(few_, {})) insert(*each, depth);
+  }
+  const auto rest = std::span{added.turns}.subspan(depth);
+  if (starts_hashed(rest)) {
+    const turn& next = rest.front();
     auto found = fork_for(forked_->hashed, next);
     if (found == forked_->hashed.end()) found = forked_->hashed.insert(found, {next.along, next.length, {}});
-    found->children[next.low].place(std::move(added));
+    found->children[hash_of(next.low, next.length)].insert(added, depth + 1);
   } else {
-    const auto [axes, entry] = boxed(added);
+    const auto [axes, corners] = boxed(rest);
     auto found = std::ranges::find(forked_->ranges, axes, &range_group::axes);
-    if (found == forked_->ranges.end()) found = forked_->ranges.insert(found, {axes, box_tree(axes.size())});
-    found->boxes.insert(entry);
+    if (found == forked_->ranges.end())
+      found = forked_->ranges.insert(found, {axes, box_tree::make(axes.size())});
+    found->boxes->insert(corners, added);
   }
 }
 
-void route_tree::unplace(route removed) {
+void route_tree::erase(const filed_clause& removed, std::size_t depth) {
   if (!forked_) {
-    std::erase_if(few_, [&](const route& each) { return each.id == removed.id; });
+    std::fill(std::remove(few_.begin(), few_.end(), &removed), few_.end(), nullptr);
     return;
   }
-  if (forks_next(removed)) {
-    const turn next = removed.turns.back();
-    removed.turns.pop_back();
-    const auto found = fork_for(forked_->hashed, next);
-    if (found == forked_->hashed.end()) return;
-    auto child = found->children.find(next.low);
-    if (child == found->children.end()) return;
-    child.value().unplace(std::move(removed));
-    if (child->second.empty()) found->children.erase(next.low);
+  const auto rest = std::span{removed.turns}.subspan(depth);
+  if (starts_hashed(rest)) {
+    const auto found = fork_for(forked_->hashed, rest.front());
+    const std::uint64_t hash = hash_of(rest.front().low, rest.front().length);
+    route_tree& child = found->children.at(hash);
+    child.erase(removed, depth + 1);
+    if (child.empty()) found->children.erase(hash);
     if (found->children.empty()) forked_->hashed.erase(found);
   } else {
-    const auto [axes, entry] = boxed(removed);
+    const auto [axes, corners] = boxed(rest);
     const auto found = std::ranges::find(forked_->ranges, axes, &range_group::axes);
-    if (found == forked_->ranges.end()) return;
-    found->boxes.erase(entry);
-    if (found->boxes.empty()) forked_->ranges.erase(found);
+    found->boxes->erase(corners, removed);
+    if (found->boxes->empty()) forked_->ranges.erase(found);
   }
   if (forked_->hashed.empty() && forked_->ranges.empty()) forked_.reset();
 }

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <meander/event_bus.hpp>
 #include <meander/expression.hpp>
 
 #include "actors/data/expression/utf8.hpp"
@@ -32,6 +33,10 @@ selector selector::parse(std::string_view text) {
   const syntax::parsed parsed = syntax::parse(blank ? "TRUE" : text, {}, *literals);
   return selector(
       std::make_shared<body>(body{matching::reduce(parsed.whole.root, literals), std::string(text)}));
+}
+
+void check_selector(std::string_view selector) {
+  selector::parse(selector);
 }
 
 const std::string& selector::text() const {

@@ -117,6 +117,22 @@ TEST(matcher, holds_a_selector_that_is_too_large_to_multiply_out) {
   EXPECT_EQ(index.find_cover(selector::parse(text)), 1U);
 }
 
+TEST(matcher, tells_long_texts_apart_and_reports_a_match_once_for_a_name_that_is_there_twice) {
+  matcher index;
+  for (matcher::id name = 0; name < 40; ++name) {
+    const std::string text = "'" + std::string(235 + name, 'x') + "'";
+    index.add(name, selector::parse("s = " + text));
+    index.add(100 + name,
+              selector::parse("s > " + text + " AND s <= " + text.substr(0, text.size() - 1) + "y'"));
+    index.add(200 + name, selector::parse("other" + to_string(name) + " = 1"));
+  }
+  for (matcher::id name = 0; name < 40; ++name) {
+    ids expected{name};
+    for (matcher::id shorter = 0; shorter < name; ++shorter) expected.push_back(100 + shorter);
+    EXPECT_EQ(matches_of(index, R"({"s":1,"s":")" + std::string(235 + name, 'x') + "\"}"), expected) << name;
+  }
+}
+
 TEST(matcher, finds_a_cover_without_a_scan) {
   matcher index;
   for (matcher::id name = 0; name < 2000; ++name) {
@@ -139,7 +155,7 @@ TEST(matcher, finds_only_true_covers_and_nearly_all_that_a_scan_finds) {
     while (present.size() < 60) {
       const selector next = selector::parse(dice.draw(2).text);
       // Anything covers a selector that no event can match, and it has no place in the index.
-      if (matching::clauses_of(next.condition()).empty()) continue;
+      if (matching::clauses_of(next.condition()).clauses.empty()) continue;
       if (const auto cover = index.find_cover(next)) {
         ASSERT_TRUE(present[*cover].covers(next)) << "seed " << seed;
         ++by_index;
