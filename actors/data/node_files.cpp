@@ -120,13 +120,20 @@ std::unique_ptr<file> node_files::open_to_write(const std::string& path) {
 
 std::optional<file_details> node_files::inspect(const std::string& path) {
   const auto entry = disk_.inspect(admit(path));
-  if (entry) return file_details{entry->what == disk_entry::kind::file, entry->size, entry->modified_ns};
+  if (entry)
+    return file_details{entry->what == disk_entry::kind::file, entry->size, entry->modified_ns, entry->inode};
   if (entry.error().what == failure::kind::missing) return std::nullopt;
   raise_failure(entry.error());
 }
 
 std::vector<std::string> node_files::list(const std::string& folder) {
   return or_throw(disk_.list(admit(folder)));
+}
+
+void node_files::remove(const std::string& path) {
+  const std::string folder = admit(folder_of(path));
+  or_throw(disk_.remove(folder + path.substr(path.rfind('/'))));
+  or_throw(disk_.sync_folder(folder));
 }
 
 void node_files::admit_standard_streams() const {

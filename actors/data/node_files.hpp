@@ -31,6 +31,7 @@ class node_files final : public files {
   std::unique_ptr<file> open_to_write(const std::string& path) override;
   std::optional<file_details> inspect(const std::string& path) override;
   std::vector<std::string> list(const std::string& folder) override;
+  void remove(const std::string& path) override;
 
   std::optional<std::size_t> read_standard_input(std::span<char> into,
                                                  std::chrono::milliseconds patience) override;

@@ -79,10 +79,10 @@ port_batches stamper::stamp(source_output read, task_progress& progress) const {
     const std::uint64_t place = rejected.place != 0 ? rejected.place : progress.place + 1;
     progress.place = std::max(progress.place, place);
     const std::uint64_t origin = origins::of_record(index_, place);
-    count_rejection(origin, rejected.reason, progress);
+    count_rejection(origin, rejected.reason, progress, rejected.where);
     if (component_.on_error != error_policy::dead_letter) continue;
-    letters.add(component_.name, describe_origin(graph_, origin), rejected.reason,
-                value::text(rejected.original));
+    letters.add(component_.name, rejected.where.empty() ? describe_origin(graph_, origin) : rejected.where,
+                rejected.reason, value::text(rejected.original));
     letter_columns.origins.push_back(origin);
   }
   require(progress.place <= origins::max_place, "places stay below 2^48");
@@ -150,9 +150,11 @@ void stamper::assign_times(std::vector<timestamp> times, lineage& columns, task_
   }
 }
 
-void stamper::count_rejection(std::uint64_t origin, const std::string& reason,
-                              task_progress& progress) const {
-  const auto message = [&] { return fmt::format("{}: {}", describe_origin(graph_, origin), reason); };
+void stamper::count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
+                              const std::string& where) const {
+  const auto message = [&] {
+    return fmt::format("{}: {}", where.empty() ? describe_origin(graph_, origin) : where, reason);
+  };
   if (component_.on_error == error_policy::fail) throw fatal_error(message());
   if (progress.counts.rejected++ == 0) progress.counts.first_rejection = message().substr(0, 500);
 }

@@ -38,7 +38,8 @@ class stamper {
  private:
   batch seal(records_ptr rows, std::shared_ptr<const lineage> columns, task_progress& progress) const;
   void assign_times(std::vector<timestamp> times, lineage& columns, task_progress& progress) const;
-  void count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress) const;
+  void count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
+                       const std::string& where = {}) const;
   batch reject(const batch& input, const step_input& in, const step_output& out,
                task_progress& progress) const;
   batch set_aside_late(const batch& input, const step_input& in, const step_output& out,

@@ -36,6 +36,21 @@ bool is_filter(const job_record& job) {
          std::ranges::all_of(job.components, writes_no_file);
 }
 
+bool writes_again(const job_record& job, const job_record& earlier) {
+  const auto was_written = [&](const std::string& path) {
+    return path != "-" && earlier.written.contains(path);
+  };
+  return std::ranges::any_of(job.components, [&](const component_plan& each) {
+    return std::ranges::any_of(each.writes, was_written);
+  });
+}
+
+result<admission> keep_finished(const job_record& earlier, bool same) {
+  if (same) return accept(earlier, outcome::already_finished);
+  return refuse(
+      fmt::format("job '{}' has finished and was edited since; start it over with --fresh", earlier.name));
+}
+
 result<> check_dropped(const job_record& earlier, const std::vector<std::string>& dropped) {
   std::vector<std::string> known;
   for (const auto& [name, saved] : earlier.saved) known.push_back(name);
@@ -185,9 +200,11 @@ result<admission> admit(job_record outline, const submit_options& how, const job
   const bool finished = earlier != nullptr && earlier->phase == job_phase::finished;
   const bool same = earlier != nullptr && earlier->plugins == outline.plugins &&
                     earlier->fingerprint == outline.fingerprint;
+  if (earlier != nullptr) outline.written = earlier->written;
 
   switch (how.mode) {
     case submit_mode::create:
+      if (finished && writes_again(outline, *earlier)) return keep_finished(*earlier, same);
       // A job that never got as far as its first step has nothing to lose.
       if (!has_state || earlier->stable == 0) break;
       return refuse(
@@ -195,19 +212,13 @@ result<admission> admit(job_record outline, const submit_options& how, const job
                       "`meander cancel`",
                       name));
     case submit_mode::fresh:
-      if (earlier == nullptr) break;
-      outline.inherited = earlier->inherited;
-      outline.inherited.insert(earlier->written.begin(), earlier->written.end());
+      outline.inherited = outline.written;
       break;
     case submit_mode::rerun:
     case submit_mode::resume:
       // A filter in a shell pipeline has new input each time, and no output to keep.
       if (finished && is_filter(outline)) break;
-      if (finished && same) return accept(*earlier, outcome::already_finished);
-      if (finished) {
-        return refuse(
-            fmt::format("job '{}' has finished and was edited since; start it over with --fresh", name));
-      }
+      if (finished) return keep_finished(*earlier, same);
       if (how.mode == submit_mode::resume) {
         if (has_state) return resume(std::move(outline), *earlier, how.drop_state);
         return failure{failure::kind::missing,

@@ -88,9 +88,10 @@ struct job_record {
   std::map<std::uint64_t, std::uint64_t> tokens;
   policy_book policies;
 
-  /// The files that this incarnation has written, and those that discarded ones did.
-  std::set<std::string> written;
-  std::set<std::string> inherited;
+  /// The files that the job has written, and those of them that this incarnation may replace, each with its
+  /// writer's operation::output_seal().
+  std::map<std::string, std::string> written;
+  std::map<std::string, std::string> inherited;
 
   bool active() const { return phase == job_phase::running || phase == job_phase::stopping; }
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
@@ -123,7 +124,8 @@ struct job_record {
   }
 
   /// Enters a task's part of the stable checkpoint. A component's tasks must come in order.
-  void save(const component_plan& component, const task_plan& task, const piece_id& manifest) {
+  void save(const component_plan& component, const task_plan& task, const piece_id& manifest,
+            const std::string& output_seal) {
     saved_component& entry = saved[component.name];
     entry.type = component.type;
     entry.state_layout = component.state_layout;
@@ -134,7 +136,7 @@ struct job_record {
     } else {
       entry.parts.push_back({manifest, task.share.groups(), task.keepers});
     }
-    written.insert(component.writes.begin(), component.writes.end());
+    for (const std::string& path : component.writes) written[path] = output_seal;
   }
 
   /// Null if the component starts empty.

@@ -22,11 +22,14 @@ struct checkpoint_report {
   /// step becomes stable, and so exactly once.
   std::vector<control_event> events;
   record_counts counts;
+  std::string output_seal;
 
   bool operator==(const checkpoint_report& other) const {
     return manifest == other.manifest && holders == other.holders;
   }
-  void serialize(auto& archive) { archive(manifest, holders, cue, settings_aid, events, counts); }
+  void serialize(auto& archive) {
+    archive(manifest, holders, cue, settings_aid, events, counts, output_seal);
+  }
 };
 
 /// The last step of a job, as its leader sealed it.

@@ -71,7 +71,7 @@ void stabilise(job_record& job, step_number step, const cluster_state& cluster, 
   for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const auto& checkpoints = cluster.report_of(id, task)->checkpoints;
     const checkpoint_report& checkpoint = checkpoints.at(step);
-    job.save(component, task, checkpoint.manifest);
+    job.save(component, task, checkpoint.manifest, checkpoint.output_seal);
     task.stable_counts = task.standby ? std::optional(checkpoint.counts) : std::nullopt;
     job.stable_cue = checkpoint.cue;
     if (std::exchange(job.settings_aid, checkpoint.settings_aid) != checkpoint.settings_aid) {

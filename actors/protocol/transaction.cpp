@@ -240,7 +240,8 @@ class transaction {
   void record_first_checkpoints(job_record& job) {
     for_each_task(job, [&](const task_id& id, const component_plan& component, const task_plan& task) {
       if (component.branch != current().aid) return;
-      job.save(component, task, cluster_.report_of(id, task)->adapting.first_checkpoint->manifest);
+      const checkpoint_report& first = *cluster_.report_of(id, task)->adapting.first_checkpoint;
+      job.save(component, task, first.manifest, first.output_seal);
     });
   }
 

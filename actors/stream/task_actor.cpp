@@ -84,7 +84,8 @@ void task_actor::take_checkpoint(const step_header& header, operation* state, st
   checkpointer_.finish(std::move(progress), {.cue = header.cue,
                                              .settings_aid = header.settings_aid,
                                              .events = std::move(events),
-                                             .counts = report_.counts});
+                                             .counts = report_.counts,
+                                             .output_seal = state != nullptr ? state->output_seal() : ""});
 }
 
 void task_actor::fail(failure cause) {

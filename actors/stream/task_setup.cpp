@@ -14,13 +14,15 @@ namespace meander {
 task_context task_setup::context() const {
   const std::vector<std::string>& writes = planned().writes;
   const auto is_inherited = [&](const std::string& path) { return plan->inherited.contains(path); };
+  const bool owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited);
   return {.job = plan->name,
           .component = component().name,
           .groups = task().share.groups(),
           .files = &node.files,
           .events = node.events,
           .stop = stop,
-          .owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited),
+          .owns_output = owns_output,
+          .earlier_seal = owns_output ? plan->inherited.at(writes.front()) : "",
           .edited = plan->overlaps || (plan->generation > 1 && !plan->started())};
 }
 

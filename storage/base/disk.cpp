@@ -161,7 +161,7 @@ class posix_disk final : public disk {
     struct stat status {};
     if (::stat(path.c_str(), &status) < 0) return disk_failure("inspect", path, errno);
     disk_entry entry{disk_entry::kind::other, static_cast<std::uint64_t>(status.st_size),
-                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec, status.st_ino};
     if (S_ISREG(status.st_mode)) entry.what = disk_entry::kind::file;
     if (S_ISDIR(status.st_mode)) entry.what = disk_entry::kind::folder;
     return entry;

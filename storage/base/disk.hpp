@@ -35,6 +35,7 @@ struct disk_entry {
   kind what = kind::file;
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
+  std::uint64_t inode = 0;
 };
 
 /// A machine's file system, real or simulated. Paths are absolute. A new, renamed or removed name survives

@@ -20,6 +20,7 @@ struct inode {
 
   bool is_folder = false;
   bool locked = false;
+  std::uint64_t number = 0;
   std::int64_t modified = 0;
   std::string bytes;
   std::size_t synced_size = 0;
@@ -86,7 +87,7 @@ struct memory_disk::state {
     if (found && (*found)->is_folder) return disk_failure("open", path, EISDIR);
     if (found || mode == access::read || found.error().what != failure::kind::missing) return found;
     if (const auto parent = check_parent("open", path); !parent) return parent.error();
-    return names[normal(path)] = std::make_shared<inode>();
+    return names[normal(path)] = std::make_shared<inode>(inode{.number = ++inodes});
   }
 
   name_table survivors(std::uint64_t seed, unsynced tails) const {
@@ -99,6 +100,7 @@ struct memory_disk::state {
       }
       auto copy = std::make_shared<inode>();
       copy->is_folder = node->is_folder;
+      copy->number = node->number;
       copy->modified = node->modified;
       copy->bytes = node->overwritten ? *node->overwritten : node->bytes.substr(0, size);
       copy->synced_size = size;
@@ -114,6 +116,7 @@ struct memory_disk::state {
   std::uint64_t life = 0;
   /// Stands for the time of the last write.
   std::int64_t writes = 0;
+  std::uint64_t inodes = 0;
   std::optional<std::uint64_t> capacity;
   std::optional<std::uint64_t> calls_left;
   bool syncs_fail = false;
@@ -219,6 +222,7 @@ std::unique_ptr<memory_disk> memory_disk::after_power_cut(std::uint64_t seed, un
   auto copy = std::make_unique<memory_disk>();
   copy->state_->names = copy->state_->synced_names = state_->survivors(seed, tails);
   copy->state_->writes = state_->writes;
+  copy->state_->inodes = state_->inodes;
   return copy;
 }
 
@@ -282,7 +286,7 @@ result<disk_entry> memory_disk::inspect(const std::string& path) {
   if (!found) return found.error();
   const auto& node = **found;
   return disk_entry{node.is_folder ? disk_entry::kind::folder : disk_entry::kind::file, node.bytes.size(),
-                    node.modified};
+                    node.modified, node.number};
 }
 
 result<std::vector<std::string>> memory_disk::list(const std::string& folder) {

@@ -27,6 +27,8 @@ struct file_details {
   bool regular = true;  ///< False for a folder, a pipe or a device.
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
+  /// The inode's number. It stays through a renaming, and a new file may get that of a removed one.
+  std::uint64_t identity = 0;
 };
 
 /// The files of the node that a component runs on. Going through this interface keeps a job inside the
@@ -42,6 +44,8 @@ class files {
   virtual std::optional<file_details> inspect(const std::string& path) = 0;
   /// The names in a folder, sorted.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
+  /// Durably. Of a symbolic link it removes the link.
+  virtual void remove(const std::string& path) = 0;
 
   /// Waits at most `patience` for input. Returns how many bytes were read, or nothing at the end.
   virtual std::optional<std::size_t> read_standard_input(std::span<char> into,

@@ -54,6 +54,8 @@ struct task_context {
   std::stop_token stop;
   /// The files that this component declares to write were written by an earlier, discarded run of this job.
   bool owns_output = false;
+  /// With `owns_output`: the last operation::output_seal() of that run.
+  std::string earlier_seal;
   /// The job was edited since the checkpoint, so a replay may rightly differ from what was put out before.
   bool edited = false;
   /// Set for a farm's worker. See partial_results in <meander/parts.hpp>.
@@ -84,6 +86,8 @@ class operation {
   /// A sequential component puts its whole state to group 0, changed or not, since that is also how it gets
   /// to the next operation when options are set. A sink makes what it has written durable first.
   virtual void save(state_writer& /*out*/) {}
+  /// A few bytes by which a later run can tell that the declared files are still as save() last left them.
+  virtual std::string output_seal() const { return {}; }
   /// The clock time at which the operation wants a step even if there is no input.
   virtual timestamp next_clock_timer() const { return end_of_time; }
   /// Called between steps, before the component is adapted. Throws to refuse, which leaves the job as it is.

@@ -107,6 +107,8 @@ struct source_output {
     std::uint64_t place = 0;
     std::string reason;
     std::string original;  ///< The input as it stood, as valid UTF-8.
+    /// Such as "b.csv line 12", where the source knows more than blueprint::describe_place can tell.
+    std::string where;
   };
 
   /// Null if there is no record.

@@ -58,6 +58,7 @@ class simulated_files final : public files {
   }
   std::optional<file_details> inspect(const std::string& path) override { return on_disk_.inspect(path); }
   std::vector<std::string> list(const std::string& folder) override { return on_disk_.list(folder); }
+  void remove(const std::string& path) override { on_disk_.remove(path); }
   std::optional<std::size_t> read_standard_input(std::span<char> into, std::chrono::milliseconds) override {
     if (standard_input.empty()) return std::nullopt;
     const std::size_t count = standard_input.front().copy(into.data(), into.size());
