@@ -1,5 +1,5 @@
 meander_layer(components FOLDERS components components/files components/aggregate INSTALLED_HEADERS_ONLY
-              USES meander_data PRIVATE fmt::fmt)
+              USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB)
 meander_library(base storage data protocol brokering net actors simulation components)
 add_subdirectory(atmosphere)
 add_subdirectory(flood)

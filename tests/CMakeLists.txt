@@ -33,7 +33,7 @@ add_subdirectory(unit/api)
 
 meander_tests(components FOLDER unit/components LABEL unit USES meander_components)
 
-meander_tests(files FOLDER unit/files LABEL unit USES meander_components)
+meander_tests(files FOLDER unit/files LABEL unit USES meander_components ZLIB::ZLIB)
 
 meander_tests(atmosphere FOLDER unit/atmosphere LABEL unit USES meander_atmosphere meander ${MEANDER_ECCODES})
 

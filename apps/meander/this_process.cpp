@@ -1,6 +1,7 @@
 #include "apps/meander/this_process.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -73,6 +74,11 @@ void exit_soon(int status) {
     std::this_thread::sleep_for(2s);
     ::_exit(status);
   }).detach();
+}
+
+bool standard_output_is_closed() {
+  pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
+  return ::poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0;
 }
 
 std::string own_executable() {

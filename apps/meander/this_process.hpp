@@ -24,6 +24,9 @@ bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop);
 /// a node's destruction for ever, and by then nothing is left to save.
 void exit_soon(int status);
 
+/// Whether standard output is a pipe that nobody reads any more.
+bool standard_output_is_closed();
+
 std::string own_executable();
 std::string host_name();
 /// The login name of this process's user, or else the number.

@@ -27,6 +27,7 @@ struct number_style {
   /// Whether thousands may be set apart even without a fraction, as in 1,234.
   bool grouped = false;
 
+  bool operator==(const number_style&) const = default;
   void serialize(auto& archive) { archive(decimal_mark, grouped); }
 };
 

@@ -1,7 +1,12 @@
 #include "file_format.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "framing.hpp"
 
 namespace meander {
 namespace {
@@ -10,10 +15,12 @@ std::vector<std::string> format_names() {
   return {"csv", "jsonl", "json", "lines"};
 }
 
+/// ".csv" also for "a.CSV", "a.csv.gz" and the pattern "a.csv*".
 std::string extension_of(std::string_view path) {
-  std::string extension(path.substr(std::min(path.find_last_of("./"), path.size())));
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
+  std::string name(path.substr(0, path.find_last_not_of('*') + 1));
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  return name.substr(std::min(name.find_last_of("./"), name.size()));
 }
 
 }  // namespace
@@ -29,7 +36,6 @@ std::optional<file_format> choose_format(const options& component, std::string_v
   if (extension == ".jsonl" || extension == ".ndjson") return file_format::jsonl;
   if (extension == ".json") return file_format::json;
   if (extension == ".txt" || extension == ".log" || extension == ".lines") return file_format::lines;
-  if (extension == ".gz") component["path"].fail("compressed files are not supported");
   return std::nullopt;
 }
 
@@ -53,6 +59,26 @@ std::vector<std::string> choose_columns(const options& component) {
     names.push_back(item.text());
   }
   return names;
+}
+
+std::uint64_t read_byte_size(const options& given) {
+  constexpr std::array<std::pair<std::string_view, double>, 8> units{{{"", 1},
+                                                                      {"b", 1},
+                                                                      {"kb", 1e3},
+                                                                      {"mb", 1e6},
+                                                                      {"gb", 1e9},
+                                                                      {"kib", 0x1p10},
+                                                                      {"mib", 0x1p20},
+                                                                      {"gib", 0x1p30}}};
+  std::string text = given.text();
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  double count = 0;
+  const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), count).ptr);
+  for (const auto& [name, bytes] : units) {
+    if (name == unit && count * bytes >= 1 && count * bytes < 1e18)
+      return static_cast<std::uint64_t>(count * bytes);
+  }
+  given.fail("expected a size such as 500kB, 100MB or 1GiB, found '" + given.text() + "'");
 }
 
 void require_csv_for(const options& component, std::optional<file_format> format,

@@ -22,6 +22,9 @@ std::optional<char> choose_delimiter(const options& component, std::string_view 
 /// The `columns` option: distinct names, or none.
 std::vector<std::string> choose_columns(const options& component);
 
+/// Such as "500kB", "1.5 GB", "64MiB" or "4096".
+std::uint64_t read_byte_size(const options& given);
+
 /// Refuses those of the named options that are given, unless the format is CSV.
 void require_csv_for(const options& component, std::optional<file_format> format,
                      const std::vector<std::string>& names);

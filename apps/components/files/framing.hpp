@@ -12,7 +12,6 @@
 
 namespace meander {
 
-inline constexpr std::size_t max_record_bytes = 16 << 20;
 inline constexpr std::size_t max_fields = 16384;
 
 struct frame {
@@ -36,6 +35,7 @@ struct csv_dialect {
   /// Spaces after a delimiter are not part of the cell.
   bool padded = false;
 
+  bool operator==(const csv_dialect&) const = default;
   void serialize(auto& archive) { archive(delimiter, padded); }
 };
 

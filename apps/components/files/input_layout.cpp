@@ -8,7 +8,14 @@ namespace meander {
 namespace {
 
 void require_text(std::string_view start, const std::string& name) {
-  if (start.starts_with("\x1F\x8B")) throw fatal_error(name + " is compressed with gzip; unpack it first");
+  using namespace std::string_view_literals;
+  for (const auto signature : {gzip_signature, "BZh91AY"sv,
+                               "\xFD"
+                               "7zXZ"sv,
+                               "\x28\xB5\x2F\xFD"sv}) {
+    if (start.starts_with(signature))
+      throw fatal_error(name + " is compressed, and not just once with gzip; unpack it first");
+  }
   if (start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0")) {
     throw fatal_error(name + " is a workbook or a zip archive; save it as CSV");
   }

@@ -29,6 +29,7 @@ struct input_hints {
   std::vector<std::string> columns;
   /// The event-time field, unless the job gives its format.
   std::string time_field;
+  std::optional<std::size_t> max_record_bytes;
 };
 
 struct input_layout {
@@ -47,6 +48,7 @@ struct input_layout {
   std::vector<std::string> columns;
   std::vector<column_type> types;
 
+  bool operator==(const input_layout&) const = default;
   void serialize(auto& archive) {
     archive(format, newline, surely_utf8, preamble_bytes, preamble_lines, dialect, numbers, columns, types);
   }

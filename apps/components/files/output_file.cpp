@@ -31,9 +31,10 @@ output_file::output_file(std::unique_ptr<file> opened, std::string path, progres
       may_differ_(may_differ),
       earlier_end_(file_->size()) {
   if (earlier_end_ >= now_.offset) return;
-  throw fatal_error(fmt::format(
-      "{} has {} bytes, but the job had written {}; put the file back, or start over with --fresh", path_,
-      earlier_end_, now_.offset));
+  throw fatal_error(
+      fmt::format("{} has {} bytes, but the job had written {}; put the file back, or remove it and start "
+                  "over with --fresh",
+                  path_, earlier_end_, now_.offset));
 }
 
 void output_file::append(std::string_view bytes) {

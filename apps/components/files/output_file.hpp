@@ -7,6 +7,8 @@
 
 #include <meander/files.hpp>
 
+#include "file_print.hpp"
+
 namespace meander {
 
 /// A file that is written exactly once although its writer may be replayed. Every byte has a fixed offset,
@@ -30,6 +32,10 @@ class output_file {
   void finish();
   /// Returns what is now durable.
   progress sync();
+
+  std::uint64_t size() const { return now_.offset; }
+  /// Of what has been appended.
+  file_print print() { return file_print::of(*file_, now_.offset).value_or(file_print{now_.offset}); }
 
  private:
   std::size_t matching_size(std::string_view bytes);

@@ -2,17 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <meander/error.hpp>
 
 namespace meander {
 namespace {
 
 constexpr std::uint64_t chunk_bytes = 1 << 20;
-constexpr std::chrono::milliseconds patience{50};
-constexpr std::string_view too_long = "the record is longer than 16 MiB";
+constexpr std::chrono::milliseconds first_record_patience{50};
 constexpr std::size_t shown_of_long_record = 1024;
 
 using json_nesting = reading_state::json_nesting;
+
+std::string size_text(std::size_t bytes) {
+  return bytes % (1 << 20) == 0 ? fmt::format("{} MiB", bytes >> 20) : fmt::format("{} bytes", bytes);
+}
 
 }  // namespace
 
@@ -21,13 +26,14 @@ void record_reader::read(std::size_t limit, source_output& out) {
   row_builder builder(state_.layout, hints_);
   const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
   const auto count = [&out] { return out.places.size() + out.rejected.size(); };
-  while (count() < limit && input_.offset() < chunk_end) {
+  caught_up_ = false;
+  while (!caught_up_ && count() < limit && input_.offset() < chunk_end) {
     if (!input_.ahead().empty() && state_.inside_long_line) {
       skip_long_line(chunk_end - input_.offset());
       continue;
     }
     if (!input_.ahead().empty() && advance(builder, out)) continue;
-    if (!input_.more(count() == 0 ? patience : std::chrono::milliseconds{0})) break;
+    caught_up_ = !read_more(count() == 0 ? first_record_patience : std::chrono::milliseconds{0});
   }
   while (input_.ahead().empty() && input_.more()) {
   }
@@ -41,7 +47,25 @@ void record_reader::read(std::size_t limit, source_output& out) {
       state_.nesting = json_nesting::outside_array;
     }
   }
+  caught_up_ = input_.complete() ? out.finished : caught_up_ || !holds_text();
   if (!out.places.empty()) out.rows = builder.rows();
+}
+
+std::size_t record_reader::max_record_bytes() const {
+  // JSON records hold arrays, of a million numbers too. In CSV a long record is mostly a stray quote.
+  const bool json = state_.layout.format == file_format::json || state_.layout.format == file_format::jsonl;
+  return hints_.max_record_bytes.value_or(json ? 256 << 20 : 16 << 20);
+}
+
+/// A record is framed from its start each time, so a long one is tried again only when it has doubled.
+bool record_reader::read_more(std::chrono::milliseconds patience) {
+  const std::size_t held = input_.ahead().size();
+  if (held < chunk_bytes) return input_.more(patience);
+  input_.reserve(max_record_bytes());
+  const std::size_t goal = std::min(2 * held, max_record_bytes() + 1);
+  bool has_grown = false;
+  while (input_.ahead().size() < goal && input_.more(patience)) has_grown = true;
+  return has_grown;
 }
 
 void record_reader::skip_preamble() {
@@ -85,8 +109,8 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   if (json_values && skip_json_punctuation()) return true;
 
   // Looking no further than the limit makes the outcome independent of how much happens to be buffered.
-  const bool beyond_limit = input_.ahead().size() > max_record_bytes;
-  const std::string_view text = input_.ahead().substr(0, max_record_bytes);
+  const bool beyond_limit = input_.ahead().size() > max_record_bytes();
+  const std::string_view text = input_.ahead().substr(0, max_record_bytes());
   if (const auto record = find_record(text, input_.complete() && !beyond_limit)) {
     accept(*record, builder, out);
     state_.last_place += record->lines;
@@ -96,13 +120,15 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   }
   if (!beyond_limit) return false;
 
+  const std::string limit = size_text(max_record_bytes()) + ", the limit that `max_record` sets";
+  const std::string too_long = "the record is longer than " + limit;
   if (json_values) {
     throw fatal_error(fmt::format("{} record {}: {}, or a bracket or quote is never closed", hints_.name,
                                   state_.last_place - counted_places + 1, too_long));
   }
   const std::string_view line = text.substr(0, text.find(state_.layout.newline));
-  const std::string_view cause = line.size() < text.size() ? "a quote is not closed within 16 MiB" : too_long;
-  out.rejected.push_back({++state_.last_place, std::string(cause), printable(line, shown_of_long_record)});
+  const std::string cause = line.size() < text.size() ? "a quote is not closed within " + limit : too_long;
+  out.rejected.push_back({++state_.last_place, cause, printable(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
 }

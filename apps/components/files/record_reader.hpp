@@ -46,8 +46,13 @@ class record_reader {
 
   const reading_state& state() const { return state_; }
   text_input::mark position() const { return input_.position(); }
+  /// Whether the last read() left no whole record behind.
+  bool has_caught_up() const { return caught_up_; }
+  bool holds_text() const { return !input_.ahead().empty(); }
 
  private:
+  std::size_t max_record_bytes() const;
+  bool read_more(std::chrono::milliseconds patience);
   void skip_preamble();
   void skip_long_line(std::size_t most_bytes);
   /// Consumes a record or something between records, or returns false if it needs more text.
@@ -63,6 +68,7 @@ class record_reader {
   input_hints hints_;
   std::optional<time_reader> time_;
   std::vector<csv_cell> cells_;
+  bool caught_up_ = false;
 };
 
 }  // namespace meander

@@ -12,6 +12,8 @@
 namespace meander {
 namespace {
 
+constexpr std::string_view array_end = "\n]\n";
+
 bool may_run_as_formula(std::string_view text) {
   const std::string_view content = trimmed(text);
   if (content.empty()) return false;
@@ -25,58 +27,56 @@ bool may_run_as_formula(std::string_view text) {
 
 void row_writer::append_rows(const table& rows, std::string& out,
                              std::vector<step_output::rejection>& rejected) {
-  if (format_ == file_format::csv) return append_csv(rows, out, rejected);
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto cells = rows.cells(row);
-    if (format_ == file_format::json) {
-      out += std::exchange(state_.begun, true) ? ",\n" : "[\n";
-      append_json(out, rows, row);
-      continue;
-    }
-    if (format_ == file_format::jsonl || cells.size() != 1) {
-      append_json(out, rows, row);
-    } else if (cells[0].type() != value::kind::text) {
-      if (!cells[0].is_null()) append_json(out, cells[0]);
-    } else if (cells[0].as_text().find('\n') == std::string_view::npos) {
-      out += cells[0].as_text();
-    } else {
-      rejected.push_back(
-          {static_cast<cause>(row), "the text has a line break, which `format: lines` cannot hold"});
-      continue;
-    }
-    out += '\n';
+  for (std::size_t row = 0; row < rows.size(); ++row) append_row(rows, row, out, rejected);
+}
+
+void row_writer::append_row(const table& rows, std::size_t row, std::string& out,
+                            std::vector<step_output::rejection>& rejected) {
+  if (format_ == file_format::csv) return append_csv(rows, row, out, rejected);
+  if (format_ == file_format::json) {
+    out += std::exchange(state_.begun, true) ? ",\n" : "[\n";
+    return append_json(out, rows, row);
   }
+  const auto cells = rows.cells(row);
+  if (format_ == file_format::jsonl || cells.size() != 1) {
+    append_json(out, rows, row);
+  } else if (cells[0].type() != value::kind::text) {
+    if (!cells[0].is_null()) append_json(out, cells[0]);
+  } else if (cells[0].as_text().find('\n') == std::string_view::npos) {
+    out += cells[0].as_text();
+  } else {
+    return rejected.push_back(
+        {static_cast<cause>(row), "the text has a line break, which `format: lines` cannot hold"});
+  }
+  out += '\n';
 }
 
 void row_writer::append_end(std::string& out) {
-  if (format_ == file_format::json) out += state_.begun ? "\n]\n" : "[]\n";
+  if (format_ == file_format::json) out += state_.begun ? array_end : "[]\n";
   if (format_ == file_format::csv && !state_.begun && !state_.columns.empty()) append_header(out);
 }
 
-void row_writer::append_csv(const table& rows, std::string& out,
+std::size_t row_writer::end_size() const {
+  return format_ == file_format::json ? array_end.size() : 0;
+}
+
+void row_writer::append_csv(const table& rows, std::size_t row, std::string& out,
                             std::vector<step_output::rejection>& rejected) {
-  std::vector<std::optional<csv_plan>> plans(rows.shapes().size());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (state_.columns.empty()) state_.columns = rows.fields(row);
-    if (state_.columns.empty()) {
-      rejected.push_back({static_cast<cause>(row), "the record has no fields to make a CSV header of"});
-      continue;
-    }
-    auto& plan = plans[rows.shape_index(row)];
-    if (!plan) plan = plan_for(rows.fields(row));
-    if (!plan->objection.empty()) {
-      rejected.push_back({static_cast<cause>(row), plan->objection});
-      continue;
-    }
-    if (!state_.begun) append_header(out);
-    const auto cells = rows.cells(row);
-    for (const auto& cell : plan->cell_of_column) {
-      if (cell) append_cell(out, cells[*cell]);
-      out += state_.delimiter;
-    }
-    out.pop_back();
-    out += state_.line_end;
+  if (state_.columns.empty()) state_.columns = rows.fields(row);
+  if (state_.columns.empty())
+    return rejected.push_back({static_cast<cause>(row), "the record has no fields to make a CSV header of"});
+  plans_.resize(rows.shapes().size());
+  auto& plan = plans_[rows.shape_index(row)];
+  if (!plan) plan = plan_for(rows.fields(row));
+  if (!plan->objection.empty()) return rejected.push_back({static_cast<cause>(row), plan->objection});
+  if (!state_.begun) append_header(out);
+  const auto cells = rows.cells(row);
+  for (const auto& cell : plan->cell_of_column) {
+    if (cell) append_cell(out, cells[*cell]);
+    out += state_.delimiter;
   }
+  out.pop_back();
+  out += state_.line_end;
 }
 
 row_writer::csv_plan row_writer::plan_for(const shape& fields) const {

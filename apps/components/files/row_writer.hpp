@@ -24,15 +24,20 @@ struct writing_state {
   void serialize(auto& archive) { archive(begun, columns, delimiter, decimal_mark, line_end); }
 };
 
-/// Turns rows into text. The text does not depend on how the rows are divided among calls.
+/// Turns the rows of one table into text. The text does not depend on how rows are divided among tables.
 class row_writer {
  public:
   row_writer(file_format format, bool escape_formulas, writing_state& state)
       : format_(format), escape_formulas_(escape_formulas), state_(state) {}
 
   void append_rows(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
+  /// Appends nothing if the row is rejected.
+  void append_row(const table& rows, std::size_t row, std::string& out,
+                  std::vector<step_output::rejection>& rejected);
   /// Appends what follows the last row.
   void append_end(std::string& out);
+  /// The size of that, once there has been a row.
+  std::size_t end_size() const;
 
  private:
   /// How rows of one shape go under the header.
@@ -41,7 +46,8 @@ class row_writer {
     std::string objection;
   };
 
-  void append_csv(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
+  void append_csv(const table& rows, std::size_t row, std::string& out,
+                  std::vector<step_output::rejection>& rejected);
   csv_plan plan_for(const shape& fields) const;
   void append_header(std::string& out);
   void append_cell(std::string& out, value content) const;
@@ -50,6 +56,7 @@ class row_writer {
   file_format format_;
   bool escape_formulas_;
   writing_state& state_;
+  std::vector<std::optional<csv_plan>> plans_;  ///< By shape.
 };
 
 }  // namespace meander

@@ -4,6 +4,7 @@
 // and texts and lists after their sizes. A struct takes part through `void serialize(auto& archive)`.
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -22,14 +23,23 @@ class saved_bytes_writer {
   void put_number(std::uint64_t number) {
     for (int shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(number >> shift);
   }
-  void put(std::string& text) {
+  void put_text(const std::string& text) {
     put_number(text.size());
     bytes += text;
   }
+  void put(std::string& text) { put_text(text); }
   template <class T>
   void put(std::vector<T>& items) {
     put_number(items.size());
     for (auto& item : items) put(item);
+  }
+  template <class T>
+  void put(std::map<std::string, T>& items) {
+    put_number(items.size());
+    for (auto& [name, item] : items) {
+      put_text(name);
+      put(item);
+    }
   }
   template <class T>
   void put(T& content) {
@@ -66,6 +76,10 @@ class saved_bytes_reader {
     for (auto left = get_number(); left > 0; --left) get(items.emplace_back());
   }
   template <class T>
+  void get(std::map<std::string, T>& items) {
+    for (auto left = get_number(); left > 0; --left) get(items[std::string(take(get_number()))]);
+  }
+  template <class T>
   void get(T& content) {
     if constexpr (std::is_class_v<T>)
       content.serialize(*this);
@@ -77,9 +91,9 @@ class saved_bytes_reader {
 };
 
 template <class State>
-std::string to_saved_bytes(State state) {
+std::string to_saved_bytes(const State& state) {
   saved_bytes_writer out;
-  out(State::version, state);
+  out(State::version, const_cast<State&>(state));  // One field list serves both directions.
   return std::move(out.bytes);
 }
 

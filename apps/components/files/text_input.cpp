@@ -3,21 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include <meander/error.hpp>
 #include <meander/operation.hpp>
 
 namespace meander {
 
-text_input::text_input(files& node_files, std::string path, std::uint64_t size)
-    : files_(node_files),
-      path_(std::move(path)),
-      file_(node_files.open_to_read(path_)),
-      file_size_(size),
-      encoding_known_(true) {
-  std::string start(2, '\0');
-  start.resize(file_->read(0, start));
-  utf16_ = detect_utf16(start);
-}
+text_input::text_input(byte_input bytes)
+    : bytes_(std::move(bytes)),
+      encoding_known_(!bytes_.plain_start().empty()),
+      utf16_(detect_utf16(bytes_.plain_start())) {}
 
 void text_input::hash_block() {
   whole_blocks_checksum_ = stable_hash({buffer_.data() + hashed_, block_size}, whole_blocks_checksum_);
@@ -29,39 +22,19 @@ text_input::mark text_input::position() const {
           stable_hash({buffer_.data() + hashed_, cursor_ - hashed_}, whole_blocks_checksum_)};
 }
 
-bool text_input::append_raw(std::string& out, std::chrono::milliseconds patience) {
-  const std::size_t before = out.size();
-  if (!file_) {
-    constexpr std::size_t pipe_capacity = 64 << 10;
-    out.resize(before + pipe_capacity);
-    const auto count = files_.read_standard_input(std::span(out).subspan(before), patience);
-    out.resize(before + count.value_or(0));
-    complete_ = !count;
-    return count != 0U;
-  }
-  // Reading more at a time for a long record keeps down how often its start is scanned again.
-  const std::uint64_t wanted = std::clamp<std::size_t>(ahead().size(), 128 << 10, 2 << 20);
-  const std::size_t size = std::min(wanted, file_size_ - file_offset_);
-  out.resize(before + size);
-  if (file_->read(file_offset_, std::span(out).subspan(before)) < size) {
-    throw fatal_error(path_ +
-                      " became shorter while it was being read; put it back, or start over with --fresh");
-  }
-  file_offset_ += size;
-  complete_ = file_offset_ == file_size_;
-  return true;
-}
-
 bool text_input::more(std::chrono::milliseconds patience) {
-  if (complete_) return false;
+  if (complete()) return false;
   buffer_.erase(0, hashed_);
   buffer_offset_ += hashed_;
   cursor_ -= std::exchange(hashed_, 0);
-  if (encoding_known_ && !utf16_) return append_raw(buffer_, patience);
+  if (buffer_.capacity() > 8 * most_read && buffer_.size() < most_read / 4) buffer_.shrink_to_fit();
+  // Reading more at a time for a long record keeps down how often its start is scanned again.
+  const std::size_t wanted = std::clamp<std::size_t>(ahead().size(), 128 << 10, most_read);
+  if (encoding_known_ && !utf16_) return bytes_.append(buffer_, wanted, patience);
 
-  if (!append_raw(undecoded_, patience)) return false;
+  if (!bytes_.append(undecoded_, wanted, patience)) return false;
   if (!encoding_known_) {
-    if (undecoded_.size() < 2 && !complete_) return true;
+    if (undecoded_.size() < 2 && !complete()) return true;
     encoding_known_ = true;
     utf16_ = detect_utf16(undecoded_);
     if (!utf16_) {
@@ -70,13 +43,14 @@ bool text_input::more(std::chrono::milliseconds patience) {
     }
   }
   undecoded_.erase(0, append_from_utf16(buffer_, undecoded_, *utf16_));
-  if (complete_ && !undecoded_.empty()) buffer_ += '\xFF';  // Half a character.
+  if (complete() && !undecoded_.empty()) buffer_ += '\xFF';  // Half a character.
   return true;
 }
 
 bool text_input::skip_to(const mark& target, bool verify_all) {
-  if (!verify_all && !utf16_ && target.offset <= file_size_) {
-    file_offset_ = buffer_offset_ = target.offset - target.offset % block_size;
+  const std::uint64_t block_start = target.offset - target.offset % block_size;
+  if (!verify_all && encoding_known_ && !utf16_ && bytes_.seek(block_start)) {
+    buffer_offset_ = block_start;
     whole_blocks_checksum_ = target.whole_blocks_checksum;
   }
   while (offset() < target.offset && (!ahead().empty() || more())) {

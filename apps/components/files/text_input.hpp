@@ -3,13 +3,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include <meander/files.hpp>
 
+#include "byte_input.hpp"
 #include "text_encoding.hpp"
 
 namespace meander {
@@ -28,17 +28,19 @@ class text_input {
     void serialize(auto& archive) { archive(offset, whole_blocks_checksum, checksum); }
   };
 
+  explicit text_input(byte_input bytes);
   /// Reads the first `size` bytes of a file.
-  text_input(files& node_files, std::string path, std::uint64_t size);
-  /// Reads standard input.
-  explicit text_input(files& node_files) : files_(node_files) {}
+  text_input(files& node_files, const std::string& path, std::uint64_t size)
+      : text_input(byte_input({node_files.open_to_read(path), path, 0, size})) {}
 
   /// Valid until the next more().
   std::string_view ahead() const { return std::string_view(buffer_).substr(cursor_); }
   /// Whether ahead() holds all that is left.
-  bool complete() const { return complete_; }
-  /// Extends ahead() or makes it complete(). False if it was complete, or standard input stayed silent.
+  bool complete() const { return bytes_.complete(); }
+  /// Extends ahead() or makes it complete(). False if it was complete, or no more has been written yet.
   bool more(std::chrono::milliseconds patience = {});
+  /// Sets addresses aside for this much text, so that growing to it does not need twice the memory.
+  void reserve(std::size_t size) { buffer_.reserve(size + 2 * most_read); }
   void consume(std::size_t size) {
     cursor_ += size;
     while (cursor_ - hashed_ >= block_size) hash_block();
@@ -52,17 +54,11 @@ class text_input {
 
  private:
   static constexpr std::size_t block_size = 4096;
+  static constexpr std::size_t most_read = 2 << 20;
 
   void hash_block();
-  bool append_raw(std::string& out, std::chrono::milliseconds patience);
 
-  files& files_;
-  std::string path_;
-  std::unique_ptr<file> file_;  ///< Null for standard input.
-  std::uint64_t file_size_ = 0;
-  std::uint64_t file_offset_ = 0;
-  bool complete_ = false;
-
+  byte_input bytes_;
   bool encoding_known_ = false;
   std::optional<utf16_order> utf16_;
   std::string undecoded_;

@@ -95,6 +95,8 @@ class job_rewriter {
       return std::ranges::count(settings_.nodes, node) > 0;
     };
     if (!std::ranges::all_of(component.nodes, is_here)) dropped.emplace_back("node");
+    // Outputs are compared file by file.
+    if (component.type == "file_sink") dropped.emplace_back("roll");
     options entry = without_keys(original, dropped);
 
     if (component.blueprint.structure == structure::source) pace_source(component, original, entry);

@@ -28,6 +28,13 @@ bool prints_to_terminal(const job_graph& graph) {
          });
 }
 
+bool only_prints(const job_graph& graph) {
+  return std::ranges::all_of(graph.components, [](const auto& component) {
+    const blueprint& design = component.blueprint;
+    return design.output != nullptr ? design.writes.empty() : design.writes == std::vector<std::string>{"-"};
+  });
+}
+
 class job_run {
  public:
   /// Refuses every mistake that it can find, before anything is created.
@@ -46,6 +53,7 @@ class job_run {
     const submit_receipt receipt = need_valid(cluster_->submit(job_.description, how_));
     say(describe(receipt));
     const job_status last = follow(interrupt);
+    if (has_lost_its_reader(last)) return give_up(last);
     if (as_json_) print(json_text(need(cluster_->status())));
     if (receipt.what != submit_receipt::outcome::already_finished) return conclude(last);
     say(loss_report(last));
@@ -90,8 +98,25 @@ class job_run {
         say(job.name + ": " + state_and_reason(job));
       }
       line.show(progress_text(job));
+      // A job that is waiting for input would not notice.
+      if (has_lost_its_reader(job)) (void)cluster_->cancel(job.name);
     };
     return need(see_through(*cluster_, job_.graph.name, interrupt, progress));
+  }
+
+  /// As in `meander run job.yaml | head`.
+  bool has_lost_its_reader(const job_status& job) const {
+    const bool has_own_trouble =
+        job.state == job_state::failed && job.reason.find("standard output") == std::string::npos;
+    return job.state != job_state::finished && !has_own_trouble && only_prints(job_.graph) &&
+           standard_output_is_closed();
+  }
+
+  /// The next run has another reader, who wants the output from its start.
+  int give_up(const job_status& job) {
+    if (job.state != job_state::cancelled) need(cluster_->cancel(job.name));
+    say(job.name + ": ended early, since standard output was closed by the program that read it");
+    return exit_done;
   }
 
   int conclude(const job_status& job) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <zlib.h>
 
 #include <deque>
 #include <string>
@@ -31,6 +32,20 @@ inline testing::AssertionResult mentions(const std::string& text, std::string_vi
   return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
 }
 
+inline std::string gzipped(std::string text) {
+  z_stream stream{};
+  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_in = static_cast<uInt>(text.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  EXPECT_EQ(deflate(&stream, Z_FINISH), Z_STREAM_END);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
 /// A simulated disk with the folder "/job", and standard streams that the test controls.
 class simulated_files final : public files {
  public:
@@ -44,6 +59,13 @@ class simulated_files final : public files {
     opened->truncate(0);
     opened->write(0, bytes);
     opened->sync();
+  }
+  void append(const std::string& name, std::string_view bytes) {
+    const auto opened = open_to_write("/job/" + name);
+    opened->write(opened->size(), bytes);
+  }
+  void rename(const std::string& from, const std::string& to) {
+    ASSERT_TRUE(storage.rename("/job/" + from, "/job/" + to));
   }
   std::string get(const std::string& name) {
     const auto opened = open_to_read("/job/" + name);

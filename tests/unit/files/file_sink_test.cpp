@@ -135,6 +135,126 @@ TEST_F(file_sink, mends_a_torn_tail_but_not_other_output) {
   EXPECT_TRUE(mentions(error_of([&] { sink_->restart(); }), "is missing"));
 }
 
+TEST_F(file_sink, replaces_earlier_output_only_if_it_is_as_the_job_left_it) {
+  for (const std::string roll : {"", R"(, "roll": {"size": "1MB"})"}) {
+    const std::string given = R"({"path": "a.csv")" + roll + "}";
+    const std::string name = roll.empty() ? "a.csv" : "a-000001.csv";
+    auto& first = open(given);
+    first.process(R"({"n": 1})");
+    first.save();
+    const std::string midway = first.task().output_seal();
+    first.process(R"({"n": 2})");
+    first.finish();
+    first.save();
+    const std::string at_end = first.task().output_seal();
+    const auto start_over = [&](const std::string& content, const std::string& seal) {
+      disk_.put(name, content);
+      return error_of([&] { open(given, {.owns_output = true, .earlier_seal = seal}); });
+    };
+
+    for (const std::string theirs : {"n\n1\n3\n", "n\n1\n2\n3\n", "n\n"}) {
+      EXPECT_TRUE(mentions(start_over(theirs, at_end), "is not as this job left it"));
+      EXPECT_EQ(disk_.get(name), theirs);
+    }
+    EXPECT_TRUE(mentions(start_over("m\n1\n2\n", midway), "is not as this job left it"));
+    EXPECT_EQ(start_over("n\n1\n2\n", midway), "nothing was thrown");
+    EXPECT_EQ(start_over("n\n1\n2\n", at_end), "nothing was thrown");
+  }
+}
+
+class rolling_sink : public file_sink {
+ protected:
+  using texts = std::vector<std::string>;
+
+  texts parts(const std::string& folder) {
+    texts contents;
+    for (const std::string& name : disk_.list("/job/" + folder))
+      contents.push_back(disk_.get(folder + "/" + name));
+    return contents;
+  }
+};
+
+TEST_F(rolling_sink, fills_whole_files_up_to_the_size) {
+  const char* rows = "{\"n\": 1}\n{\"n\": 2}\n{\"n\": \"longer than a part\"}\n{\"n\": 3}";
+  open(R"({"path": "csv/out.csv", "roll": {"size": 6}})").process(rows);
+  EXPECT_EQ(parts("csv"), (texts{"n\n1\n2\n", "n\nlonger than a part\n", "n\n3\n"}));
+  EXPECT_EQ(disk_.list("/job/csv").back(), "out-000003.csv");
+
+  open(R"({"path": "json/out.json", "roll": {"size": "20B"}})").process("{\"n\": 1}\n{\"n\": 2}");
+  sink_->finish();
+  EXPECT_EQ(parts("json"), (texts{"[\n{\"n\":1}\n]\n", "[\n{\"n\":2}\n]\n"}));
+
+  open(R"({"path": "none/out.json", "roll": {"size": "1kB"}})").finish();
+  EXPECT_EQ(parts("none"), texts{"[]\n"});
+  EXPECT_TRUE(
+      mentions(error_of<job_error>([&] { open(R"({"path": "a", "roll": {"size": "1 mile"}})"); }), "100MB"));
+}
+
+TEST_F(rolling_sink, closes_a_part_on_the_hour_and_begins_none_while_idle) {
+  constexpr timestamp hour = 3'600'000;
+  auto& sink = open(R"({"path": "parts/out.json", "roll": {"every": "1h"}})");
+  EXPECT_EQ(sink.task().next_clock_timer(), end_of_time);
+  sink.process({.rows = table_of(R"({"n": 1})"), .clock = 5 * hour + 10});
+  sink.process({.rows = table_of(R"({"n": 2})"), .clock = 6 * hour - 1});
+  EXPECT_EQ(sink.task().next_clock_timer(), 6 * hour);
+  sink.process({.clock = 6 * hour});
+  EXPECT_EQ(parts("parts"), texts{"[\n{\"n\":1},\n{\"n\":2}\n]\n"});
+  EXPECT_EQ(sink.task().next_clock_timer(), end_of_time);
+
+  sink.save();
+  disk_.remove("/job/parts/out-000001.json");
+  sink.restart();
+  sink.process({.rows = table_of(R"({"n": 3})"), .clock = 9 * hour});
+  sink.finish();
+  EXPECT_EQ(disk_.list("/job/parts"), texts{"out-000002.json"});
+}
+
+TEST_F(rolling_sink, treats_existing_parts_as_told) {
+  const std::string start = R"({"path": "parts/out.txt", "roll": {"size": 2})";
+  disk_.put("parts/out-000007.txt", "old\n");
+  disk_.put("parts/out-7.txt", "other\n");
+  EXPECT_TRUE(mentions(error_of([&] { open(start + "}"); }), "out-000007.txt already exists"));
+  open(start + R"(, "if_exists": "append"})").process(R"({"n": 1})");
+  EXPECT_EQ(parts("parts"), (texts{"old\n", "1\n", "other\n"}));
+
+  open(start + R"(, "if_exists": "replace"})", {.edited = true}).process(R"({"n": 2})");
+  sink_->save();
+  sink_->process("{\"n\": 3}\n{\"n\": 4}");
+  EXPECT_EQ(parts("parts"), (texts{"2\n", "3\n", "4\n", "other\n"}));
+  sink_->restart();
+  sink_->process(R"({"n": 5})");
+  EXPECT_EQ(parts("parts"), (texts{"2\n", "5\n", "other\n"}));
+}
+
+TEST_F(rolling_sink, writes_the_same_parts_through_crashes_and_power_cuts) {
+  constexpr int steps = 14;
+  const auto run = [&](const std::string& folder, unsigned seed) {
+    std::mt19937 random(seed);
+    auto& sink = open(R"({"path": ")" + folder + R"(/out.json", "roll": {"size": 35, "every": "5ms"}})");
+    for (int step = 0, saved = 0; step <= steps;) {
+      const std::string row = R"({"n": )" + std::to_string(step) + "}\n";
+      step < steps ? sink.process({.rows = table_of(step % 3 == 0 ? row + row : row), .clock = step})
+                   : sink.finish();
+      ++step;
+      const auto fate = seed == 0 ? 5 : random() % 10;
+      if (fate >= 7 && step <= steps) {
+        sink.save();
+        saved = step;
+      }
+      if (fate > 1) continue;
+      if (fate == 1) disk_.storage.power_cut(random(), memory_disk::unsynced::torn);
+      sink.restart();
+      step = saved;
+    }
+    sink.save();
+    disk_.storage.power_cut();
+    return parts(folder);
+  };
+  const texts expected = run("0", 0);
+  ASSERT_GT(expected.size(), 5U);
+  for (unsigned seed = 1; seed < 30; ++seed) EXPECT_EQ(run(std::to_string(seed), seed), expected) << seed;
+}
+
 TEST_F(file_sink, is_not_harmed_by_a_frozen_copy_that_wakes) {
   auto& frozen = open(R"({"path": "a.csv"})");
   operation_driver successor(frozen.plan(), {.files = &disk_});

@@ -1,4 +1,9 @@
+#include <array>
+#include <bit>
+#include <cfloat>
+#include <cmath>
 #include <cstdlib>
+#include <random>
 
 #include "tests/unit/files/file_fixture.hpp"
 
@@ -62,7 +67,8 @@ class file_source : public testing::Test {
       all.places.insert(all.places.end(), out.places.begin(), out.places.end());
       all.times.insert(all.times.end(), out.times.begin(), out.times.end());
       for (const auto& bad : out.rejected) {
-        all.rejections += plan_.describe_place(bad.place) + ": " + bad.reason + " <" + bad.original + ">\n";
+        all.rejections += (bad.where.empty() ? plan_.describe_place(bad.place) : bad.where) + ": " +
+                          bad.reason + " <" + bad.original + ">\n";
       }
       finished = out.finished;
     }
@@ -93,6 +99,9 @@ TEST_F(file_source, reads_one_table_however_it_was_saved) {
       {"a.csv", utf16(u"site,name,flow\n016,Köln €,4.5\n170,b,2470", true)},
       {"a.jsonl", "\xEF\xBB\xBF" + expected + "\r\n"},
       {"a.json", expected},
+      {"a.jsonl.gz", gzipped(expected)},
+      {"a.csv", gzipped("site,name,flow\n016,K") + gzipped("öln €,4.5\n170,b,2470") + std::string(9, '\0')},
+      {"a.tsv.GZ", gzipped(utf16(u"site\tname\tflow\n016\tKöln €\t4.5\n170\tb\t2470", false))},
       {"a.json", R"([{"site":"016","name":"Köln €","flow":4.5},{"site":"170","name":"b","flow":2470.0}])"},
       {"a.jsonl",
        "[\n{\"site\":\"016\",\n\"name\":\"Köln "
@@ -169,7 +178,7 @@ TEST_F(file_source, refuses_early_what_it_cannot_read) {
   EXPECT_TRUE(mentions(refusal("date,x\n", R"("time": "dtae")"), "'date'"));
   EXPECT_TRUE(mentions(refusal("site,x\n", R"("types": {"sites": "text"})"), "'site'"));
   EXPECT_TRUE(mentions(refusal("a,1.5\nb,2.5\n"), "`columns`"));
-  EXPECT_TRUE(mentions(refusal("\x1F\x8B\x08"), "gzip"));
+  EXPECT_TRUE(mentions(refusal("\x1F\x8B\x08"), "gzip file whose end is missing"));
   EXPECT_TRUE(mentions(
       error_of<job_error>([&] { configure(file_source_type(), R"({"path": "gauge.csv"})", {}, &disk_); }),
       "'gauges.csv'"));
@@ -191,7 +200,8 @@ TEST_F(file_source, holds_to_column_types_beyond_the_sample) {
 
 TEST_F(file_source, goes_on_after_records_beyond_the_limits) {
   const std::string deep = "{\"a\":" + repeated("[", 2000) + repeated("]", 2000) + "}\n";
-  prepare("a.jsonl", "{\"a\":1}\n" + std::string(20 << 20, 'x') + "\n" + deep + "{\"a\":2}\n");
+  prepare("a.jsonl", "{\"a\":1}\n" + std::string(20 << 20, 'x') + "\n" + deep + "{\"a\":2}\n",
+          R"("max_record": "16MiB")");
   const reading got = drain(open(), 10, true);
   EXPECT_EQ(got.places, (std::vector<std::uint64_t>{1, 4}));
   EXPECT_TRUE(mentions(got.rejections, "line 2: the record is longer than 16 MiB"));
@@ -220,6 +230,93 @@ TEST_F(file_source, notices_a_changed_file_and_lets_it_be_mended) {
 
   ASSERT_TRUE(disk_.storage.remove("/job/a.csv"));
   EXPECT_TRUE(mentions(error_of([&] { open(position); }), "/job/a.csv is missing"));
+}
+
+TEST_F(file_source, resumes_inside_gzip_and_refuses_a_damaged_one) {
+  std::string text = "n,pad\n";
+  for (int n = 0; n < 1500; ++n) text += std::to_string(n) + "," + std::string(200, 'x') + "\n";
+  prepare("a.csv", text);
+  const std::string expected = drain(open()).rows;
+  std::string packed = gzipped(text);
+  prepare("a.csv.gz", packed);
+  EXPECT_EQ(drain(open(), 400, true).rows, expected);
+
+  disk_.put("a.csv.gz", packed.substr(0, packed.size() - 1));
+  EXPECT_TRUE(mentions(error_of([&] { drain(open()); }), "end is missing"));
+  packed[packed.size() - 6] ^= 1;
+  disk_.put("a.csv.gz", packed);
+  EXPECT_TRUE(mentions(error_of([&] { drain(open()); }), "damaged gzip file"));
+
+  prepare("-", "");
+  packed = gzipped("a\n1\n");
+  disk_.standard_input = {packed.substr(0, 1), "", packed.substr(1, 12), "", packed.substr(13)};
+  EXPECT_EQ(drain(open()).rows, compact(R"({"a": 1})"));
+}
+
+TEST_F(file_source, reads_the_files_of_a_pattern_in_name_order) {
+  disk_.put("in/x/part-10.csv", "flow;site\n3;170\noops\n4,5;171\n");
+  disk_.put("in/x/part-2.csv", "site,flow\n016,1.5\n017,2\n");
+  disk_.put("in/x/part-3.csv", "");
+  disk_.put("in/y/part-1.csv", gzipped("site,flow\n5,5\n"));
+  disk_.put("in/y/.hidden.csv", "site,flow\n6,6\n");
+  disk_.put("in/notes", "");
+  plan_ = configure(file_source_type(), R"({"path": "in/*/*.csv"})", {}, &disk_);
+  EXPECT_TRUE(plan_.repeatable);
+  EXPECT_EQ(plan_.fields, (std::vector<std::string>{"site", "flow"}));
+
+  const reading got = drain(open(), 2);
+  // Later files keep the first one's types, though by themselves they would have others.
+  EXPECT_EQ(got.rows, compact(R"({"site": "016", "flow": 1.5}
+                                 {"site": "017", "flow": 2.0}
+                                 {"flow": 3.0, "site": "170"}
+                                 {"flow": 4.5, "site": "171"}
+                                 {"site": "5", "flow": 5.0})"));
+  EXPECT_EQ(got.places, (std::vector<std::uint64_t>{1, 2, 3, 5, 6}));
+  EXPECT_TRUE(mentions(got.rejections, "x/part-10.csv line 3: the row has 1 cell"));
+  EXPECT_TRUE(got == drain(open(), 2, true));
+
+  disk_.remove("/job/in/x/part-2.csv");
+  disk_.put("in/z/later.csv", "site,flow\n7,7\n");
+  EXPECT_EQ(drain(open(got.positions.at(1))).places, (std::vector<std::uint64_t>{3, 5, 6}));
+  disk_.remove("/job/in/x/part-10.csv");
+  EXPECT_TRUE(mentions(error_of([&] { open(got.positions.at(1)); }), "3 files left to read"));
+  EXPECT_EQ(drain(open(got.positions.at(1), true)).rows, compact(R"({"site": "5", "flow": 5.0})"));
+
+  EXPECT_TRUE(mentions(
+      error_of<job_error>([&] { configure(file_source_type(), R"({"path": "*.tsv"})", {}, &disk_); }),
+      "no file matches /job/*.tsv"));
+  EXPECT_EQ(read("flows[1].csv", "a\n1\n").rows, compact(R"({"a": 1})"));
+}
+
+TEST_F(file_source, gives_back_every_number_that_a_sink_wrote) {
+  auto rows = std::make_shared<table>();
+  rows->add_shape(std::make_shared<const shape>(shape{"whole", "real"}));
+  const auto add = [&](std::int64_t whole, double real) {
+    if (std::isfinite(real))
+      std::ranges::copy(std::array{value::integer(whole), value::real(real)}, rows->add_row(0).begin());
+  };
+  for (const double real : {0.0, -0.0, 0.1, 1e15, 1e16, 1e22, 1e23, 5e-324, DBL_MIN, DBL_MAX})
+    add(INT64_MIN, real);
+  add(INT64_MAX, 9007199254740992.0);
+  std::mt19937_64 random(1);
+  for (int row = 0; row < 2000; ++row) {
+    const auto whole = static_cast<std::int64_t>(random()) >> row % 64;
+    add(whole, row % 2 == 0 ? std::bit_cast<double>(random()) : static_cast<double>(whole) / 1000);
+  }
+  std::string expected;
+  rows->encode(expected);
+
+  for (const std::string name : {"a.csv", "a.tsv", "a.jsonl", "a.json"}) {
+    operation_driver sink(configure(file_sink_type(), R"({"path": ")" + name + "\"}"), {.files = &disk_});
+    sink.process({.rows = rows});
+    sink.finish();
+    prepare(name, disk_.get(name));
+    source_output out;
+    open()->read(rows->size(), out);
+    std::string bits;
+    out.rows->encode(bits);
+    EXPECT_TRUE(bits == expected) << name;
+  }
 }
 
 TEST_F(file_source, reads_standard_input_as_it_arrives) {

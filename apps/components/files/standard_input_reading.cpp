@@ -1,0 +1,65 @@
+#include <utility>
+
+#include "record_reader.hpp"
+#include "saved_bytes.hpp"
+#include "source_settings.hpp"
+
+namespace meander {
+namespace {
+
+struct standard_input_position {
+  static constexpr std::uint64_t version = 1;
+
+  std::uint64_t last_place = 0;
+
+  void serialize(auto& archive) { archive(last_place); }
+};
+
+/// A restarted job gets a new stream, with its own header. Only the count of places goes on.
+class standard_input_reading final : public source_operation {
+ public:
+  standard_input_reading(source_settings settings, const task_context& context)
+      : settings_(std::move(settings)), input_(byte_input(*context.files)) {}
+
+  void restore(std::string_view position) override {
+    first_state_.last_place = from_saved_bytes<standard_input_position>(position).last_place;
+  }
+
+  void read(std::size_t limit, source_output& out) override {
+    if (!reader_) {
+      if (!gather_sample()) return;
+      first_state_.layout = study(take_sample(input_), settings_);
+      reader_.emplace(std::move(input_), first_state_, settings_.hints, settings_.time);
+    }
+    reader_->read(limit, out);
+  }
+
+  std::string position() const override {
+    return to_saved_bytes(standard_input_position{(reader_ ? reader_->state() : first_state_).last_place});
+  }
+
+ private:
+  /// True once the sample is full, or shows the layout and the writer has paused or had its time.
+  bool gather_sample() {
+    constexpr std::chrono::milliseconds pause{50};
+    constexpr std::chrono::milliseconds longest_wait{200};
+    const auto deadline = std::chrono::steady_clock::now() + longest_wait;
+    while (input_.ahead().size() <= sample_bytes && std::chrono::steady_clock::now() < deadline &&
+           input_.more(pause)) {
+    }
+    return shows_layout({input_.ahead(), input_.complete()}, settings_.hints);
+  }
+
+  source_settings settings_;
+  text_input input_;  ///< Passes to the reader.
+  reading_state first_state_;
+  std::optional<record_reader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<source_operation> read_standard_input(source_settings settings, const task_context& context) {
+  return std::make_unique<standard_input_reading>(std::move(settings), context);
+}
+
+}  // namespace meander

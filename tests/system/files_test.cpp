@@ -1,0 +1,155 @@
+// Files and pipes, as the real program meets them.
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "tests/system/test_cluster.hpp"
+
+namespace meander {
+namespace {
+
+/// Runs a shell command that finds `meander` on its path.
+ending shell(const workspace& here, const std::string& command) {
+  child_process bash({"bash", "-o", "pipefail", "-c", "PATH=$0:$PATH\n" + command, build_folder() + "/bin"},
+                     {.folder = here.path()});
+  return end_of(bash);
+}
+
+struct shown_command {
+  std::string command;
+  std::string output;
+};
+
+/// The `console` blocks of a page, in which "$ " starts a command and other lines are its output.
+std::vector<shown_command> commands_shown_in(const std::string& page) {
+  std::ifstream text(build_folder() + "/tests/system/docs/" + page);
+  std::vector<shown_command> shown;
+  bool in_block = false;
+  for (std::string line; std::getline(text, line);) {
+    if (line.starts_with("```"))
+      in_block = line == "```console";
+    else if (in_block && line.starts_with("$ "))
+      shown.push_back({line.substr(2)});
+    else if (in_block)
+      shown.back().output += line + "\n";
+  }
+  return shown;
+}
+
+TEST(manual, shows_what_the_file_components_do) {
+  for (const char* page : {"files.md", "following.md"}) {
+    const workspace here;
+    const auto shown = commands_shown_in(page);
+    EXPECT_GT(shown.size(), 2U) << page;
+    for (const auto& [command, output] : shown) {
+      // A page introduces a file by printing it.
+      const bool prints_file = command.starts_with("cat ") && command.find(' ', 4) == std::string::npos;
+      if (prints_file && !std::ifstream(here / command.substr(4))) here.write(command.substr(4), output);
+      const ending actual = shell(here, command);
+      ASSERT_TRUE(ended(actual, 0)) << command;
+      EXPECT_EQ(actual.output, output) << command;
+    }
+  }
+}
+
+TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {
+  const workspace here;
+  here.write("job.yaml",
+             "job: pipe\ncomponents:\n  in: {type: file_source, path: '-'}\n  out: {type: file_sink, input: "
+             "in, path: '-'}\n");
+  const ending endless = shell(here, R"((yes '{"n": 1}' || true) | meander run job.yaml | head -n 2)");
+  EXPECT_TRUE(ended(endless, 0, {"ended early"}));
+  EXPECT_EQ(endless.output, "{\"n\":1}\n{\"n\":1}\n");
+
+  // The job holds its own input open, so only the closed output can end it.
+  const ending idle =
+      shell(here, R"(mkfifo open; exec 3<>open; echo '{"n": 2}' >&3; meander run job.yaml <&3 | head -n 1)");
+  EXPECT_TRUE(ended(idle, 0, {"ended early"}));
+  EXPECT_EQ(idle.output, "{\"n\":2}\n") << "nothing is left over from the run before";
+
+  const ending with_file = shell(
+      here,
+      R"((yes '{"n": 3}' || true) | meander run job.yaml --set 'in.on_error={dead_letter: bad.jsonl}' | head -n 1)");
+  EXPECT_TRUE(ended(with_file, 1, {"standard output was closed"}));
+}
+
+TEST(followed_log, reaches_rolled_parts_exactly_once_through_rotations_and_kills) {
+  const workspace here;
+  here.write("job.yaml", R"(
+job: tail
+checkpoint_interval: 100ms
+components:
+  in:  {type: file_source, path: app.log, follow: true, poll: 5ms}
+  out: {type: file_sink, input: in, path: parts/out.txt, roll: {size: 500B, every: 50ms}}
+)");
+  std::string expected;
+  int n = 0;
+  const auto write_lines = [&] {
+    std::ofstream log(here / "app.log", std::ios::app);
+    for (const int last = n + 100; n < last; ++n) {
+      log << "line " << std::flush << n << std::endl;
+      expected += fmt::format("line {}\n", n);
+    }
+  };
+  const auto output = [&] {
+    std::string all;
+    for (int part = 1; std::ifstream(here / fmt::format("parts/out-{:06}.txt", part)); ++part)
+      all += here.read(fmt::format("parts/out-{:06}.txt", part));
+    return all;
+  };
+  const words rotations{"mv app.log $0", "cp app.log $0 && truncate -s 0 app.log",
+                        "mv app.log $0 && gzip $0"};
+  int rotated = 0;
+  const auto rotate = [&](int way) {
+    here.must({"sh", "-c", rotations[way % 3], fmt::format("app.log-{}", ++rotated)});
+  };
+
+  write_lines();
+  for (int round = 0; round < 4; ++round) {
+    const auto running = here.start({"run", "job.yaml"});
+    const std::size_t due = expected.size();
+    await("the output has caught up", [&] { return output().size() >= due || !running->running(); });
+    ASSERT_TRUE(running->running()) << running->errors();
+    write_lines();
+    rotate(round);
+    write_lines();
+    running->kill();
+    rotate(round + 1);
+    write_lines();
+  }
+  const auto last = here.start({"run", "job.yaml"});
+  await("the output is complete", [&] { return output().size() >= expected.size() || !last->running(); });
+  last->signal(SIGINT);
+  EXPECT_TRUE(ended(end_of(*last), 0, {"stopped"}));
+  EXPECT_TRUE(same_bytes(output(), expected));
+}
+
+TEST(finished_job, keeps_its_output_until_it_is_started_over) {
+  test_cluster cluster({.nodes = {"a"}});
+  cluster.submit("three", R"(
+job: three
+components:
+  numbers: {type: generate, count: 3, fields: {n: n}}
+  out:     {type: file_sink, input: numbers, path: out.csv}
+)");
+  const auto submit = [&](const words& flags) {
+    return cluster.client(words{"submit", "three.yaml"} + flags);
+  };
+  ASSERT_TRUE(ended(cluster.client({"wait", "three"}), 0));
+  EXPECT_TRUE(ended(submit({}), 0, {"finished"}));
+  EXPECT_TRUE(ended(submit({"--set=numbers.count=2"}), 1, {"--fresh"}));
+  EXPECT_EQ(cluster.read("out.csv"), "n\n0\n1\n2\n");
+
+  cluster.write("out.csv", "someone else's\n");
+  EXPECT_TRUE(ended(submit({"--fresh"}), 1, {"out.csv already exists, and is not as this job left it"}));
+  EXPECT_EQ(cluster.read("out.csv"), "someone else's\n");
+
+  cluster.write("out.csv", "n\n0\n1\n2\n");
+  EXPECT_TRUE(ended(submit({"--fresh", "--set=numbers.count=2"}), 0));
+  ASSERT_TRUE(ended(cluster.client({"wait", "three"}), 0));
+  EXPECT_EQ(cluster.read("out.csv"), "n\n0\n1\n");
+}
+
+}  // namespace
+}  // namespace meander
