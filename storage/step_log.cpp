@@ -134,11 +134,12 @@ void step_log::get(step_number step, reader deliver) {
   }
 }
 
-result<std::vector<log_entry>> step_log::entries_after(step_number step) const {
+result<std::vector<log_entry>> step_log::entries_after(step_number step, std::uint64_t* written_in) const {
   std::vector<log_entry> entries;
   const auto scanned =
       data_->scan(entry_key(step) + '\0', entries_end(), [&](std::string_view key, std::string_view stored) {
         entries.push_back({last_key_part(key), std::string(without_epoch(stored))});
+        if (written_in != nullptr) *written_in = std::max(*written_in, last_key_part(stored));
       });
   if (!scanned) return named(scanned.error());
   return entries;

@@ -54,8 +54,8 @@ class step_log {
 
   /// Calls `deliver` once the position is there: at once, or from committed(). A trimmed one is `missing`.
   void get(step_number step, reader deliver);
-  /// Every committed entry after `step`, in order.
-  result<std::vector<log_entry>> entries_after(step_number step) const;
+  /// Every committed entry after `step`, in order. Raises `*written_in` to the epoch of each one's writer.
+  result<std::vector<log_entry>> entries_after(step_number step, std::uint64_t* written_in = nullptr) const;
 
   /// The highest epoch seen; 0 for a log that was never written.
   std::uint64_t epoch() const;

@@ -26,12 +26,13 @@ inline bool covers(const node_set& all, const node_set& some) {
 struct log_plan {
   /// Rises whenever the origin or its keepers change.
   std::uint64_t epoch = 0;
-  /// The origin serves only while this equals `epoch`.
+  /// A new owner serves only once this equals `epoch`.
   std::uint64_t recorded_epoch = 0;
-  /// Each of these has every acknowledged entry. None if there is no entry after the stable step.
+  /// All but `spares` of these have each acknowledged entry. None if there is no entry after the stable step.
   node_set holders;
+  std::uint16_t spares = 0;
 
-  void serialize(auto& archive) { archive(epoch, recorded_epoch, holders); }
+  void serialize(auto& archive) { archive(epoch, recorded_epoch, holders, spares); }
 };
 
 struct task_plan {
@@ -45,6 +46,7 @@ struct task_plan {
   std::uint32_t attempt = 0;
   std::uint32_t restarts = 0;
   /// The `replicas` nodes, its own among them, to which it writes checkpoints and its origin log.
+  /// Any beyond that number are spares, for which an origin does not wait.
   node_set keepers;
   log_plan log;
   /// Why its last attempt could not go on, until an attempt gets past `trouble_step`.

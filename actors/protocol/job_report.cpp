@@ -72,6 +72,12 @@ std::string lack_of_nodes(const job_record& job, const cluster_state& cluster) {
     }
     const task_report* report = cluster.report_of(id, task);
     if (report != nullptr && report->step > job.stable) return std::string();
+    // With spares, one holder alone may lack the log's last entries.
+    if (task.log.spares > 0 && !task.log.holders.empty() &&
+        std::cmp_less_equal(count_up(task.log.holders, cluster), task.log.spares)) {
+      return fmt::format("the log of '{}' needs {} of the nodes {}", component.name, task.log.spares + 1,
+                         list_names(task.log.holders, cluster));
+    }
     std::vector<node_set> needed{task.log.holders};
     if (const saved_component* saved = job.saved_for(component)) {
       for (const checkpoint_ref& part : saved->parts) needed.push_back(part.holders);

@@ -133,9 +133,11 @@ struct log_reply {
   /// For an append, the last step written.
   step_number step = 0;
   std::vector<log_entry> entries;
+  /// For a fence, the highest epoch in which any of the entries was written.
+  std::uint64_t written_in = 0;
   std::optional<failure> failed;
 
-  void serialize(auto& archive) { archive(what, epoch, step, entries, failed); }
+  void serialize(auto& archive) { archive(what, epoch, step, entries, written_in, failed); }
 };
 
 // Checkpoints.

@@ -28,14 +28,15 @@ void origin_log::follow(const job_record& plan) {
     entries_.erase(entries_.begin());
   }
   const bool new_epoch = task.log.epoch != plan_.epoch;
-  plan_ = task.log;
+  const std::uint64_t was_recorded = std::exchange(plan_, task.log).recorded_epoch;
   keepers_ = task.keepers;
+  own_keeper_ = task.node;
+  spares_ = keepers_.size() - plan.replicas;
   if (new_epoch) begin_epoch();
-  if (phase_ == phase::recording && plan_.recorded_epoch == plan_.epoch) {
+  if (phase_ == phase::installed && plan_.recorded_epoch == plan_.epoch && was_recorded != plan_.epoch) {
     out_.reach(failpoint::origin_recorded);
-    phase_ = phase::serving;
-    installed_.clear();
-    for (const node_id keeper : keepers_) ask(keeper);
+    serves_ = true;
+    replicate();
     update_durable();
   }
 }
@@ -49,15 +50,12 @@ void origin_log::receive(node_id from, const msg::log_reply& reply) {
   // A newer owner has fenced the log, and the plan that says so is on its way.
   if (reply.failed && reply.failed->what == failure::kind::conflict) return;
   if (reply.what == kind::fence) {
-    if (phase_ == phase::fencing) take_over(from, reply);
+    if (phase_ == phase::fencing) fenced(from, reply);
   } else if (reply.failed) {
     failed_ = reply.failed;
-  } else if (reply.what == kind::install && phase_ == phase::installing) {
-    acknowledged_[from] = installed_through_;
-    if (acknowledged_.size() < keepers_.size()) return;
-    out_.reach(failpoint::origin_installed);
-    phase_ = phase::recording;
-  } else if (reply.what == kind::append && phase_ == phase::serving && reply.step > acknowledged_[from]) {
+  } else if (reply.what == kind::install) {
+    installed(from);
+  } else if (reply.what == kind::append && acknowledged_.contains(from) && reply.step > acknowledged_[from]) {
     acknowledged_[from] = reply.step;
     appending_.erase(from);
     ask(from);
@@ -69,15 +67,22 @@ void origin_log::append(log_entry entry) {
   invariant(recovered_ && entry.step == appended_ + 1, "a log is written in order");
   appended_ = entry.step;
   store(std::move(entry));
-  if (phase_ != phase::serving) return;
-  for (const node_id keeper : keepers_) {
+  replicate();
+}
+
+void origin_log::replicate() {
+  for (const auto& [keeper, step] : acknowledged_) {
     if (!appending_.contains(keeper)) ask(keeper);
   }
 }
 
 void origin_log::begin_epoch() {
   if (recovered_) return begin_install();
-  if (plan_.holders.empty()) return take_over(0, {});
+  if (plan_.holders.empty()) {
+    if (const auto taken = take_over({}); !taken) failed_ = taken.error();
+    return;
+  }
+  fenced_.clear();
   unreadable_.clear();
   for (const node_id holder : plan_.holders) ask(holder);
 }
@@ -89,28 +94,44 @@ void origin_log::ask(node_id node) {
   };
   if (phase_ == phase::fencing) {
     request(kind::fence, stable_, {});
-  } else if (phase_ == phase::installing && !acknowledged_.contains(node)) {
+  } else if (!acknowledged_.contains(node)) {
     request(kind::install, 0, installed_);
-  } else if (phase_ == phase::serving && acknowledged_[node] < appended_) {
+  } else if (serves_ && std::max(acknowledged_[node], stable_) < appended_) {
     appending_.insert(node);
     request(kind::append, 0, entries_between(acknowledged_[node], appended_));
   }
 }
 
-void origin_log::take_over(node_id from, const msg::log_reply& reply) {
-  auto adopted = reply.failed ? *reply.failed : adopt_(reply.entries);
-  if (!adopted) {
-    unreadable_.insert(from);
-    unreadable_cause_ = adopted.error().message;
-    if (covers(unreadable_, plan_.holders)) failed_ = adopted.error();
-    return;
-  }
+void origin_log::fenced(node_id holder, const msg::log_reply& reply) {
+  if (reply.failed) return note_unreadable(holder, *reply.failed);
+  fenced_[holder] = reply;
+  if (fenced_.size() <= plan_.spares) return;
+  // A later epoch began from a whole log, and within an epoch logs differ only in length.
+  const auto latest = fenced_.extract(std::ranges::max_element(fenced_, {}, [](const auto& each) {
+    const msg::log_reply& copy = each.second;
+    return std::pair(copy.written_in, copy.entries.empty() ? 0 : copy.entries.back().step);
+  }));
+  if (const auto taken = take_over(latest.mapped().entries); !taken)
+    note_unreadable(latest.key(), taken.error());
+}
+
+void origin_log::note_unreadable(node_id holder, const failure& cause) {
+  unreadable_.insert(holder);
+  unreadable_cause_ = cause.message;
+  if (unreadable_.size() + plan_.spares >= plan_.holders.size()) failed_ = cause;
+}
+
+result<> origin_log::take_over(const std::vector<log_entry>& entries) {
+  auto adopted = adopt_(entries);
+  if (!adopted) return adopted.error();
+  fenced_.clear();
   out_.reach(failpoint::origin_fenced);
   for (log_entry& entry : adopted->entries) store(std::move(entry));
   appended_ = adopted->sealed;
   recovered_ = true;
   durable_ = stable_;
   begin_install();
+  return {};
 }
 
 void origin_log::begin_install() {
@@ -122,11 +143,36 @@ void origin_log::begin_install() {
   for (const node_id keeper : keepers_) ask(keeper);
 }
 
+void origin_log::installed(node_id keeper) {
+  if (phase_ != phase::installing || !acknowledged_.emplace(keeper, installed_through_).second) return;
+  if (acknowledged_.size() == keepers_.size()) {
+    out_.reach(failpoint::origin_installed);
+    phase_ = phase::installed;
+    installed_.clear();
+  }
+  ask(keeper);
+  update_durable();
+}
+
+step_number origin_log::acknowledged_by(const node_set& keepers, std::size_t spares) const {
+  const auto step_of = [&](node_id keeper) {
+    const auto found = acknowledged_.find(keeper);
+    return found == acknowledged_.end() ? 0 : found->second;
+  };
+  std::vector<step_number> steps;
+  for (const node_id keeper : keepers) steps.push_back(step_of(keeper));
+  std::ranges::sort(steps);
+  // Temporary copies of the origin read their own node's log.
+  return std::min(steps.at(spares), step_of(own_keeper_));
+}
+
 void origin_log::update_durable() {
-  step_number everywhere = appended_;
-  for (const node_id keeper : keepers_) everywhere = std::min(everywhere, acknowledged_[keeper]);
-  if (everywhere <= durable_) return;
-  durable_ = everywhere;
+  if (!serves_ || plan_.holders.empty()) return;
+  // A successor may find either set in the record.
+  const step_number reached =
+      std::min(acknowledged_by(plan_.holders, plan_.spares), acknowledged_by(keepers_, spares_));
+  if (reached <= durable_) return;
+  durable_ = reached;
   out_.reach(failpoint::origin_durable);
 }
 

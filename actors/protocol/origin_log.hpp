@@ -10,11 +10,13 @@
 
 namespace meander {
 
-/// A source's side of its replicated log. An entry is durable once all keepers have synced it.
+/// An origin's side of its replicated log. An entry is durable once `replicas` keepers have synced it, the
+/// origin's own among them. That is all of them, unless the origin has spares.
 ///
-/// A new owner fences one holder of the old set, which has every acknowledged entry and will acknowledge no
-/// more. It installs that log on all of the new set, and serves only after the controller has recorded the
-/// set. An owner whose keepers change does the same from its own memory. No step rests on a clock.
+/// A new owner fences one holder of the old set more than it had spares. The latest of their logs has every
+/// acknowledged entry, and no more can be acknowledged. The owner installs that log on all of the new set,
+/// and serves only after the controller has recorded the set. An owner whose keepers change installs from its
+/// own memory, and meanwhile goes on with what is durable by both sets. No step rests on a clock.
 class origin_log {
  public:
   struct adoption {
@@ -39,18 +41,24 @@ class origin_log {
   /// Of the entries after the stable step.
   std::size_t bytes() const { return bytes_; }
 
-  std::uint64_t installed_epoch() const { return phase_ >= phase::recording ? plan_.epoch : 0; }
+  std::uint64_t installed_epoch() const { return phase_ == phase::installed ? plan_.epoch : 0; }
   /// Set if no holder can give the log.
   const std::optional<failure>& failed() const { return failed_; }
   /// Why one holder could not, while the others have yet to answer.
   std::string unreadable_copy() const { return recovered_ ? "" : unreadable_cause_; }
 
  private:
-  enum class phase : std::uint8_t { fencing, installing, recording, serving };
+  enum class phase : std::uint8_t { fencing, installing, installed };
 
   void begin_epoch();
   void ask(node_id node);
-  void take_over(node_id from, const msg::log_reply& reply);
+  void fenced(node_id holder, const msg::log_reply& reply);
+  void note_unreadable(node_id holder, const failure& cause);
+  result<> take_over(const std::vector<log_entry>& entries);
+  void installed(node_id keeper);
+  void replicate();
+  /// The last step that our own keeper has acknowledged, and all but `spares` of these.
+  step_number acknowledged_by(const node_set& keepers, std::size_t spares) const;
   void begin_install();
   void update_durable();
   void store(log_entry entry);
@@ -63,10 +71,15 @@ class origin_log {
 
   log_plan plan_;
   node_set keepers_;
+  node_id own_keeper_ = 0;
+  std::size_t spares_ = 0;
   step_number stable_ = 0;
   phase phase_ = phase::fencing;
   bool recovered_ = false;
+  /// Whether the controller has recorded a set of this owner's.
+  bool serves_ = false;
   std::optional<failure> failed_;
+  std::map<node_id, msg::log_reply> fenced_;
   node_set unreadable_;
   std::string unreadable_cause_;
 

@@ -55,6 +55,12 @@ auto balance(const job_record& job, const component_plan& component, const node_
                     std::string_view(node.card.name));
 }
 
+/// The node of a redundant copy may also keep an origin's log, and its loss must not stall that either.
+bool wants_spare_keeper(const job_record& job) {
+  return job.replicas > 1 &&
+         std::ranges::any_of(job.components, [](const component_plan& each) { return each.copies > 1; });
+}
+
 }  // namespace
 
 bool is_in_place(const task_plan& task, const cluster_state& cluster) {
@@ -157,8 +163,16 @@ node_set keepers_for(const job_record& job, const component_plan& component, con
   }
   // An origin that loses a keeper waits for the controller to name another, so the two should not be one
   // node.
-  node_set keepers = choose_keepers(node, copies.empty() ? task.keepers : copies, job.replicas, cluster,
-                                    component.origin ? cluster.controller : 0);
+  const auto choose = [&](std::size_t count) {
+    return choose_keepers(node, copies.empty() ? task.keepers : copies, count, cluster,
+                          component.origin ? cluster.controller : 0);
+  };
+  if (component.origin && wants_spare_keeper(job)) {
+    node_set with_spare = choose(job.replicas + 1U);
+    const auto is_leaving = [&](node_id keeper) { return keeper != node && cluster.is_draining(keeper); };
+    if (with_spare.size() > job.replicas && std::ranges::none_of(with_spare, is_leaving)) return with_spare;
+  }
+  node_set keepers = choose(job.replicas);
   if (keepers.size() < job.replicas) return {};
   keepers.merge(copies);
   return keepers;

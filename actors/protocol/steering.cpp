@@ -37,6 +37,7 @@ void read_reports(job_record& job, const cluster_state& cluster, steering& outco
     if (report->installed_epoch == task.log.epoch && task.log.recorded_epoch != task.log.epoch) {
       task.log.recorded_epoch = task.log.epoch;
       task.log.holders = task.keepers;
+      task.log.spares = static_cast<std::uint16_t>(task.keepers.size() - job.replicas);
       outcome.changed = true;
     }
   });

@@ -77,7 +77,8 @@ void log_keeper::answer(const pending& each, std::optional<failure> failed) {
   msg::log_reply reply{.what = request.what, .epoch = request.epoch, .failed = std::move(failed)};
   if (!request.entries.empty()) reply.step = request.entries.back().step;
   if (!reply.failed && (request.what == kind::read || request.what == kind::fence)) {
-    auto entries = logs_.at({each.from.task.job, request.log}).entries_after(request.after);
+    auto entries =
+        logs_.at({each.from.task.job, request.log}).entries_after(request.after, &reply.written_in);
     if (entries) {
       reply.entries = std::move(*entries);
     } else {

@@ -79,7 +79,7 @@ components:
   }
 }
 
-void kill_each_of_two_copies(const std::string& replicas) {
+void strike_each_of_two_copies(fault::kind how, const std::string& replicas) {
   const std::string expected = undisturbed(chain_job, {"numbers.count=300"});
   for (std::uint64_t seed = 1; seed <= seed_count(2); ++seed) {
     for (const std::string node : {"n2", "n3"}) {
@@ -89,20 +89,24 @@ void kill_each_of_two_copies(const std::string& replicas) {
       it.adapt({{.what = change::kind::migrate, .component = "work", .task = 1, .node = "n3"}});
       ASSERT_THAT(it.nodes_of("work"), ElementsAre("n2", "n3"));
       const std::string controller = it.cluster.status()->controller;
-      it.kill(node, 1s);
+      it.strike({.what = how, .node = node, .length = 1s});
       EXPECT_LT(longest_silence(it, 800ms).count(), no_gap.count())
-          << "seed " << seed << ", " << node << " killed, controller " << controller;
+          << "seed " << seed << ", " << node << " struck, controller " << controller;
       EXPECT_EQ(it.finish(), expected);
     }
   }
 }
 
 TEST(two_copies, leave_no_gap_when_one_is_killed) {
-  kill_each_of_two_copies("replicas=1");
+  strike_each_of_two_copies(fault::kind::kill, "replicas=1");
 }
 
 TEST(two_copies, leave_no_gap_even_if_its_node_keeps_the_sources_log) {
-  kill_each_of_two_copies("replicas=2");
+  strike_each_of_two_copies(fault::kind::kill, "replicas=2");
+}
+
+TEST(two_copies, leave_no_gap_when_a_keeper_of_the_sources_log_falls_silent) {
+  strike_each_of_two_copies(fault::kind::pause, "replicas=2");
 }
 
 // A copy grants credit only now and then, so it can seem to lag although it has been sent everything.
