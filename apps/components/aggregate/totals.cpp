@@ -20,7 +20,10 @@ void save_held(binary_oarchive& archive, value held) {
   if (held.type() == value::kind::boolean) archive << held.as_boolean();
   if (held.type() == value::kind::integer) archive << held.as_integer();
   if (held.type() == value::kind::real) archive << held.as_real();
-  if (held.type() == value::kind::text) archive << std::string(held.as_text());
+  if (held.type() != value::kind::text) return;
+  // As Boost saves a std::string, without making one.
+  archive << held.as_text().size();
+  archive.save_binary(held.as_text().data(), held.as_text().size());
 }
 
 void load_held(binary_iarchive& archive, accumulator& into) {

@@ -16,6 +16,11 @@ namespace meander::aggregate {
 struct totals {
   boost::container::small_vector<accumulator, 1> accumulators;
 
+  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+  [[gnu::always_inline]] void prefetch() const {
+    for (const accumulator& each : accumulators) __builtin_prefetch(&each);
+  }
+
   void save(boost::archive::binary_oarchive& archive, unsigned version) const;
   void load(boost::archive::binary_iarchive& archive, unsigned version);
   BOOST_SERIALIZATION_SPLIT_MEMBER()

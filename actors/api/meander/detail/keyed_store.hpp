@@ -7,6 +7,7 @@
 //   a count and the erased keys, a count and the changed keys,
 //   one Boost archive of those keys' states.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -29,6 +30,7 @@ enum class timer_kind : std::uint8_t { event_time, clock };
 /// `State` is default-constructible, movable, and known to Boost.Serialization. A key may be given as
 /// anything that compares with `Key`, such as a std::string_view for a std::string. References to states last
 /// until a key is next added or erased. Timers are apart from states: erasing one leaves the other.
+/// A state that points to other memory may have a `prefetch() const`, which is called shortly before a save.
 template <class Key, class State>
 class keyed_store {
  public:
@@ -205,13 +207,40 @@ class keyed_store {
     put_count(piece, saved.erased.size());
     for (const Key& key : std::exchange(saved.erased, {})) put_key(piece, key);
     put_count(piece, positions.size());
-    for (const std::uint32_t position : positions) put_key(piece, saved.entries[position].key);
-    archive_writer states(piece);
-    for (const std::uint32_t position : positions) {
-      states.archive() << std::as_const(saved.entries[position].state);
-      saved.index.mark_saved(position);
-    }
+    put_keys(saved, positions, piece);
+    put_states(saved, positions, piece);
     return piece;
+  }
+
+  // The task's records wait for these two, which spend their time on cache misses and on fresh memory.
+  static void put_keys(const group& saved, const std::vector<std::uint32_t>& positions, std::string& piece) {
+    constexpr std::size_t ahead = 12;
+    for (std::size_t at = 0; at < positions.size(); ++at) {
+      const entry& coming = saved.entries[positions[std::min(at + ahead, positions.size() - 1)]];
+      __builtin_prefetch(&coming.key);
+      __builtin_prefetch(&coming.state);
+      __builtin_prefetch(reinterpret_cast<const char*>(&coming + 1) - 1);
+      put_key(piece, saved.entries[positions[at]].key);
+    }
+  }
+
+  static void put_states(group& saved, const std::vector<std::uint32_t>& positions, std::string& piece) {
+    constexpr std::size_t ahead = 8;
+    constexpr std::size_t sample = 256;
+    archive_writer states(piece);
+    const std::size_t start = piece.size();
+    for (std::size_t at = 0; at < positions.size(); ++at) {
+      if (at == sample) {
+        // A guess at the piece's size spares it the copies of growing.
+        constexpr std::size_t most_guessed_bytes = std::size_t{256} << 20;
+        piece.reserve(start +
+                      std::min((piece.size() - start) * (positions.size() / sample + 1), most_guessed_bytes));
+      }
+      if constexpr (requires(const State& state) { state.prefetch(); })
+        saved.entries[positions[std::min(at + ahead, positions.size() - 1)]].state.prefetch();
+      states.archive() << std::as_const(saved.entries[positions[at]].state);
+      saved.index.mark_saved(positions[at]);
+    }
   }
 
   void read_piece(key_group id, byte_reader& in) {
