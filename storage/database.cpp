@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "storage/base/background.hpp"
 #include "storage/rocks/engine.hpp"
 
 namespace meander {
@@ -82,6 +83,7 @@ class lasting_database final : public database {
   }
 
   void reclaim_until_closed() {
+    move_thread_to_background();
     while (await_garbage()) {
       const std::shared_lock shared(engine_mutex_);
       if (!broken_ && engine_->has_garbage()) engine_->reclaim(stop_reclaiming_);

@@ -10,6 +10,8 @@
 
 #include <utility>
 
+#include "storage/base/background.hpp"
+
 namespace meander {
 namespace {
 
@@ -66,7 +68,14 @@ class threaded_host final : public actor_host {
 
   ~threaded_host() override { caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown); }
 
-  mailbox spawn(behaviour handle) override { return spawn_hosted<caf::detached>(system_, std::move(handle)); }
+  mailbox spawn(behaviour handle) override {
+    return spawn_hosted<caf::detached>(system_, [handle = std::move(handle)](envelope letter) {
+      // No record waits for a checkpoint to be stored, nor for a retired task to free its state.
+      if (letter.to.role == role::checkpoint_keeper || std::holds_alternative<msg::stop>(letter.content))
+        move_thread_to_background();
+      handle(std::move(letter));
+    });
+  }
 
   void after(duration delay, std::function<void()> act) override {
     caf::delayed_anon_send(timer_, delay, deferred_call{std::move(act)});

@@ -3,11 +3,13 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
 #include <array>
 
+#include "storage/base/background.hpp"
 #include "storage/rocks/file_system.hpp"
 #include "storage/rocks/folder_check.hpp"
 #include "storage/stored_form.hpp"
@@ -33,10 +35,20 @@ class silent_logger final : public rocksdb::Logger {
   void Logv(const char*, va_list) override {}
 };
 
+/// RocksDB's own setting for the priority of its threads is so low that load would starve them.
+class background_listener final : public rocksdb::EventListener {
+ public:
+  void OnFlushBegin(rocksdb::DB*, const rocksdb::FlushJobInfo&) override { move_thread_to_background(); }
+  void OnCompactionBegin(rocksdb::DB*, const rocksdb::CompactionJobInfo&) override {
+    move_thread_to_background();
+  }
+};
+
 rocksdb::Options make_options(rocksdb::Env& environment) {
   rocksdb::Options options;
   options.env = &environment;
   options.info_log = std::make_shared<silent_logger>();
+  options.listeners.push_back(std::make_shared<background_listener>());
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_file_opening_threads = 1;
