@@ -1,11 +1,12 @@
-meander_layer(components FOLDERS components components/files components/aggregate INSTALLED_HEADERS_ONLY
-              USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB)
-meander_library(base storage data protocol brokering net actors simulation components)
+meander_layer(components FOLDERS components components/files components/aggregate components/events
+              INSTALLED_HEADERS_ONLY USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB)
+meander_layer(client FOLDERS client USES meander_actors PRIVATE PkgConfig::httplib fmt::fmt OpenSSL::SSL)
+meander_library(client base storage data protocol brokering net actors simulation components)
 add_subdirectory(atmosphere)
 add_subdirectory(flood)
 
 set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
-meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/http USES meander_actors meander_components
+meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/http USES meander_client meander_components
               PRIVATE ${cli_libraries})
 target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
 # No record passes through here, so build time matters more than speed.

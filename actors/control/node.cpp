@@ -7,6 +7,7 @@
 #include <meander/error.hpp>
 
 #include "actors/broker/broker_actors.hpp"
+#include "actors/broker/bus/gateway.hpp"
 #include "actors/control/controller.hpp"
 #include "actors/control/elector.hpp"
 #include "actors/protocol/admission.hpp"
@@ -88,11 +89,12 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), environment.time,
                                               environment.crash_points);
   post_office& post = *made->post_;
-  const node_services& services =
-      made->services_.emplace(node_services{post, environment.data, made->files_, made->settings_.bounds});
   const auto brokering = start_broker(post, card, made->settings_.broker,
                                       {environment.data, environment.shared, environment.store_is_embedded});
   if (!brokering) return brokering.error();
+  made->events_ = bus_through(gateway_to(broker_port(post)));
+  const node_services& services = made->services_.emplace(
+      node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get()});
   post.spawn(std::make_unique<log_keeper>(services));
   post.spawn(std::make_unique<checkpoint_keeper>(services));
   post.spawn(std::make_unique<agent>(services, made->settings_, *made->installed_, *identity, card.boot,

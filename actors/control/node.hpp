@@ -61,6 +61,7 @@ class node {
   mutable node_files files_;
   node_notices notices_;
   std::shared_ptr<post_office> post_;
+  std::shared_ptr<event_bus> events_;
   std::optional<node_services> services_;
   std::unique_ptr<network> links_;
 };

@@ -2,6 +2,7 @@
 
 #include <meander/catalog.hpp>
 
+#include "events/events.hpp"
 #include "files/files.hpp"
 
 namespace meander {
@@ -12,6 +13,8 @@ void add_builtins(catalog& types) {
   types.add(filter_type());
   types.add(map_type());
   types.add(aggregate_type());
+  types.add(publish_type());
+  types.add(subscribe_type());
   types.add(file_sink_type());
   types.add(discard_type());
 }

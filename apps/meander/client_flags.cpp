@@ -43,25 +43,6 @@ std::string find_token(const arguments& given, const options& folder) {
   return folder ? read_token(folder.text() + "/token", folder) : "";
 }
 
-/// Without a scheme, credentials imply TLS, so that a token never crosses a network in the clear unasked.
-void locate(http_endpoint& endpoint, const options& at) {
-  std::string rest = at.text();
-  const std::size_t scheme_end = rest.find("://");
-  const std::string scheme = scheme_end == std::string::npos ? "" : rest.substr(0, scheme_end);
-  if (scheme_end != std::string::npos) rest.erase(0, scheme_end + 3);
-  if (rest.ends_with('/')) rest.pop_back();
-  if (rest.find(':') == std::string::npos || rest.ends_with(']')) rest += ":7480";
-
-  const auto address = parse_address(rest);
-  if (!address || !(scheme.empty() || scheme == "http" || scheme == "https")) {
-    at.fail("expected http://HOST:PORT, https://HOST:PORT or HOST:PORT, not '" + at.text() + "'");
-  }
-  endpoint.address = *address;
-  const bool has_credentials =
-      !endpoint.authority_file.empty() || (!endpoint.token.empty() && !is_loopback(rest));
-  endpoint.tls = scheme.empty() ? has_credentials : scheme == "https";
-}
-
 }  // namespace
 
 parameters client_flags() {
@@ -71,12 +52,24 @@ parameters client_flags() {
           {"token-file", "FILE", "A file with the cluster's token (default: the token in MEANDER_TOKEN)"}};
 }
 
-http_endpoint read_endpoint(const arguments& given) {
+std::vector<http_endpoint> read_endpoints(const arguments& given) {
   const options folder = flag_or_environment(given, "tls", "MEANDER_TLS");
-  http_endpoint endpoint{.authority_file = find_authority(given, folder), .token = find_token(given, folder)};
+  const std::string authority = find_authority(given, folder);
+  const std::string token = find_token(given, folder);
   const options at = flag_or_environment(given, "at", "MEANDER_AT");
-  locate(endpoint, at ? at : options::scalar(default_http_address));
-  return endpoint;
+  const std::string urls = at ? at.text() : default_http_address;
+  std::vector<http_endpoint> endpoints;
+  for (std::size_t start = 0, end = 0; start <= urls.size(); start = end + 1) {
+    end = std::min(urls.find(',', start), urls.size());
+    auto endpoint = endpoint_at(urls.substr(start, end - start), authority, token);
+    if (!endpoint) at.fail(endpoint.error().message);
+    endpoints.push_back(std::move(*endpoint));
+  }
+  return endpoints;
+}
+
+http_endpoint read_endpoint(const arguments& given) {
+  return read_endpoints(given).front();
 }
 
 parameter job_operand() {

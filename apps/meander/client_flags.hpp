@@ -14,7 +14,9 @@ namespace meander {
 
 /// --at, --tls, --ca and --token-file.
 parameters client_flags();
-/// The node that those flags name, or else MEANDER_AT, MEANDER_TLS and MEANDER_TOKEN.
+/// The nodes that those flags name, or else MEANDER_AT, MEANDER_TLS and MEANDER_TOKEN.
+std::vector<http_endpoint> read_endpoints(const arguments& given);
+/// The first of them.
 http_endpoint read_endpoint(const arguments& given);
 
 parameter job_operand();

@@ -15,7 +15,6 @@ using namespace json_parts;
 namespace {
 
 // In the order of their enums.
-const names failure_kinds{"unavailable", "damaged", "missing", "conflict", "invalid"};
 const names submit_modes{"create", "rerun", "resume", "fresh"};
 const names outcomes{"started", "resumed", "already_finished"};
 const names structures{"source", "stateless", "keyed", "sequential"};
@@ -236,7 +235,7 @@ std::string json_text(const job_graph& graph) {
 
 std::string json_text(const failure& cause) {
   json form;
-  form["error"]["kind"] = name_among(cause.what, failure_kinds);
+  form["error"]["kind"] = name_of(cause.what);
   form["error"]["message"] = cause.message;
   return line_of(form);
 }
@@ -280,15 +279,6 @@ result<submit_receipt> read_submit_receipt(std::string_view text) {
                           .replicas = from.at("replicas"),
                           .from_step = from.at("from_step")};
   });
-}
-
-std::optional<failure> read_failure(std::string_view text) {
-  const auto cause = read_json<std::optional<failure>>(text, [](const json& from) {
-    const json& error = from.at("error");
-    return std::optional(
-        failure{choice_in<failure::kind>(error, "kind", failure_kinds), error.at("message")});
-  });
-  return cause ? *cause : std::nullopt;
 }
 
 result<tap_notice> read_tap_notice(std::string_view text) {

@@ -10,6 +10,7 @@
 #include "actors/data/job_graph.hpp"
 #include "actors/protocol/status.hpp"
 #include "actors/protocol/submission.hpp"
+#include "apps/client/failure_json.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {
@@ -32,8 +33,6 @@ std::string json_member(std::string_view name, std::string_view text);
 
 result<cluster_status> read_cluster_status(std::string_view text);
 result<submit_receipt> read_submit_receipt(std::string_view text);
-/// Nothing if the text is not an error of ours.
-std::optional<failure> read_failure(std::string_view text);
 /// The job may be a job file's text, or the tree that json_text() writes.
 result<submit_request> read_submit_request(std::string_view text);
 

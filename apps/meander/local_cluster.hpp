@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "apps/client/http_client.hpp"
 #include "apps/meander/child_process.hpp"
 #include "apps/meander/descriptor.hpp"
-#include "apps/meander/http/client.hpp"
 
 namespace meander {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 #include "tests/support/etcd_cluster.hpp"
 #include "tests/system/program.hpp"
 

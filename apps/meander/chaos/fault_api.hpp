@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "actors/protocol/fault.hpp"
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 #include "apps/meander/http/message.hpp"
 
 namespace meander {

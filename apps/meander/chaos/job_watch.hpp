@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "actors/protocol/status.hpp"
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

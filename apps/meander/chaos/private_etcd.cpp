@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "actors/net/sockets.hpp"
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "actors/protocol/status.hpp"
+#include "apps/client/http_client.hpp"
 #include "apps/meander/chaos/scenario.hpp"
-#include "apps/meander/http/client.hpp"
 
 namespace meander {
 

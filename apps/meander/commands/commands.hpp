@@ -26,17 +26,19 @@ command drain_command();
 command undrain_command();
 command forget_command();
 command broker_command();
+command publish_command();
+command subscribe_command();
 command certs_command();
 command fault_command();
 command chaos_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),   run_command(),    node_command(),    submit_command(), wait_command(),
-          stop_command(),    cancel_command(), status_command(),  tap_command(),    migrate_command(),
-          split_command(),   merge_command(),  set_command(),     adapt_command(),  abort_command(),
-          history_command(), drain_command(),  undrain_command(), forget_command(), broker_command(),
-          certs_command(),   fault_command(),  chaos_command()};
+  return {check_command(),   run_command(),       node_command(),    submit_command(), wait_command(),
+          stop_command(),    cancel_command(),    status_command(),  tap_command(),    migrate_command(),
+          split_command(),   merge_command(),     set_command(),     adapt_command(),  abort_command(),
+          history_command(), drain_command(),     undrain_command(), forget_command(), broker_command(),
+          publish_command(), subscribe_command(), certs_command(),   fault_command(),  chaos_command()};
 }
 
 }  // namespace meander

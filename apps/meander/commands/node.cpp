@@ -8,6 +8,7 @@
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/config_file.hpp"
 #include "apps/meander/http/api.hpp"
+#include "apps/meander/http/event_api.hpp"
 #include "apps/meander/http/overlay_api.hpp"
 #include "apps/meander/installation.hpp"
 #include "apps/meander/node_flags.hpp"
@@ -50,6 +51,7 @@ class running_node {
     for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
       routes.push_back(std::move(route));
     for (http_route& route : overlay_routes(node_->broker())) routes.push_back(std::move(route));
+    for (http_route& route : event_routes(gateway_to(node_->broker()))) routes.push_back(std::move(route));
     server->serve(std::move(routes));
     server_ = std::move(server);
     log(log_level::info,

@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "actors/control/local_node.hpp"
+#include "apps/client/remote_gateway.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/commands/run_nodes.hpp"
 #include "apps/meander/http/api.hpp"
+#include "apps/meander/http/event_api.hpp"
 #include "apps/meander/job_flags.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
@@ -35,6 +37,12 @@ bool only_prints(const job_graph& graph) {
   });
 }
 
+bool uses_brokers(const job_graph& graph) {
+  return std::ranges::any_of(graph.components, [](const graph_component& component) {
+    return component.type == "publish" || component.type == "subscribe";
+  });
+}
+
 class job_run {
  public:
   /// Refuses every mistake that it can find, before anything is created.
@@ -44,6 +52,7 @@ class job_run {
         folder_(need(absolute_path(given.text("data", ".meander/" + job_.graph.name)))),
         as_json_(given.on("json")) {
     if (given.has("nodes")) plan_ = plan_nodes(job_, given["nodes"], folder_);
+    if (plan_ && uses_brokers(job_.graph)) plan_->flags.emplace_back("--broker");
     if (given.has("http")) serving_ = read_http_settings(given, read_credentials(given, local_node_name));
     apply_log_level(given, log_level::off);
   }
@@ -66,20 +75,26 @@ class job_run {
     const std::vector<planned_node> layout = plan_ ? plan_->nodes : std::vector<planned_node>();
     check_same_layout(folder_, layout, how_.mode);
     tap_function tap;
+    event_gateway brokers;
     if (plan_) {
       auto nodes = start_nodes(*plan_, job_.graph.name);
       tap = std::bind_front(&remote_cluster::tap, nodes.get());
+      brokers = gateway_to(node_rotation({nodes->endpoint()}, std::chrono::seconds(10)));
       cluster_ = std::move(nodes);
     } else {
-      auto node = need(local_node::open({.name = local_node_name, .await_submit = true}, job_.types.installed,
-                                        {.data_folder = folder_}));
+      node_settings settings{.name = local_node_name, .await_submit = true};
+      settings.broker.joins = uses_brokers(job_.graph);
+      auto node = need(local_node::open(std::move(settings), job_.types.installed, {.data_folder = folder_}));
       tap = std::bind_front(&local_node::tap, node.get());
+      brokers = gateway_to(node->broker());
       cluster_ = std::move(node);
     }
     record_layout(folder_, layout);
     if (!server_) return;
     // This process may touch any file, so it takes no jobs from others.
-    server_->serve(api_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false}));
+    auto routes = api_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false});
+    for (http_route& route : event_routes(brokers)) routes.push_back(std::move(route));
+    server_->serve(std::move(routes));
     say("Serving HTTP at " + server_->url());
   }
 

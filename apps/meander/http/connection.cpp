@@ -128,6 +128,11 @@ bool http_connection::write(std::string_view bytes) {
   return true;
 }
 
+bool http_connection::has_ended() const {
+  pollfd hangup{.fd = socket_, .events = POLLRDHUP};
+  return ::poll(&hangup, 1, 0) > 0;
+}
+
 void http_connection::finish() {
   if (tls_) SSL_shutdown(tls_.get());
   ::shutdown(socket_, SHUT_WR);

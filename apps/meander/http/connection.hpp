@@ -46,6 +46,8 @@ class http_connection {
   /// 0 at the end, and -1 on failure.
   ssize_t read(std::span<char> into);
   bool write(std::string_view bytes);
+  /// Whether the client has closed its end, or the socket was shut down.
+  bool has_ended() const;
   /// Lets the client read the reply: closing with its request unread would reset the connection.
   void finish();
 

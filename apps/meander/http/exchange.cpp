@@ -40,6 +40,20 @@ std::optional<std::vector<std::string>> match(std::string_view pattern, std::str
   return path.empty() ? std::optional(names) : std::nullopt;
 }
 
+/// The library's own reading cuts a value at every `=`, which selectors are full of.
+std::map<std::string, std::string> query_of(const std::string& target) {
+  std::map<std::string, std::string> query;
+  for (std::size_t start = target.find('?'), end = 0; start != std::string::npos; start = end) {
+    end = target.find('&', start + 1);
+    const std::string pair = target.substr(start + 1, end - start - 1);
+    if (pair.empty()) continue;
+    const std::size_t sign = std::min(pair.find('='), pair.size());
+    query[pair.substr(0, sign)] =
+        httplib::detail::decode_url(pair.substr(std::min(sign + 1, pair.size())), true);
+  }
+  return query;
+}
+
 /// The library's server, used only to parse one request and to write its reply.
 class exchange final : httplib::Server {
  public:
@@ -49,10 +63,10 @@ class exchange final : httplib::Server {
     set_default_headers({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
     set_pre_routing_handler([this](const auto& request, auto& response) { return admit(request, response); });
     set_error_handler(Handler([this](const auto&, auto& response) { explain(response); }));
-    Post(".*", Handler([this](const auto& request, auto& response) { answer(request.body, response); }));
+    Post(".*", Handler([this](const auto& request, auto& response) { answer(request, response); }));
   }
   ~exchange() override {
-    if (streaming_) --service_.streams;
+    if (counted_among_ != nullptr) --*counted_among_;
   }
 
   void run() {
@@ -85,7 +99,7 @@ class exchange final : httplib::Server {
       if (refused->status == 401) response.set_header("WWW-Authenticate", "Bearer");
       fill(response, *refused);
     } else if (method == "GET") {
-      answer("", response);
+      answer(request, response);
     } else {
       connection_.allow(max_http_body_bytes, 30s);
       return HandlerResponse::Unhandled;  // The library reads the body, and then calls answer().
@@ -107,11 +121,12 @@ class exchange final : httplib::Server {
     return allowed;
   }
 
-  void answer(const std::string& body, httplib::Response& response) {
+  void answer(const httplib::Request& request, httplib::Response& response) {
     if (connection_.ran_out_of_bytes()) return fill(response, body_too_large());
     admitted_();
     try {
-      fill(response, route_->answer({.names = names_, .body = body}));
+      const auto header = [&](const std::string& name) { return request.get_header_value(name); };
+      fill(response, route_->answer({names_, request.body, query_of(request.target), header}));
     } catch (const std::exception& error) {
       fill(response, error_reply(500, error.what()));
     }
@@ -120,14 +135,17 @@ class exchange final : httplib::Server {
   void fill(httplib::Response& response, const http_reply& reply) {
     response.status = reply.status;
     if (!reply.stream) return response.set_content(reply.body, reply.content_type);
-    streaming_ = true;
-    if (++service_.streams > http_service::max_streams) {
-      return fill(response, error_reply(429, fmt::format("a node serves at most {} taps at once",
-                                                         http_service::max_streams)));
+    counted_among_ = reply.is_subscription ? &service_.subscriptions : &service_.streams;
+    const int most = reply.is_subscription ? http_service::max_subscriptions : http_service::max_streams;
+    if (++*counted_among_ > most) {
+      const char* what = reply.is_subscription ? "subscribers" : "taps";
+      return fill(response, error_reply(429, fmt::format("a node serves at most {} {} at once", most, what)));
     }
-    const auto provide = [stream = reply.stream](std::size_t /*offset*/, httplib::DataSink& sink) {
+    const auto provide = [this, stream = reply.stream](std::size_t /*offset*/, httplib::DataSink& sink) {
       // An empty chunk would end the body.
-      stream([&](std::string_view bytes) { return bytes.empty() || sink.write(bytes.data(), bytes.size()); });
+      stream([&](std::string_view bytes) {
+        return bytes.empty() ? !connection_.has_ended() : sink.write(bytes.data(), bytes.size());
+      });
       sink.done();
       return true;
     };
@@ -153,7 +171,7 @@ class exchange final : httplib::Server {
   const http_route* route_ = nullptr;
   std::vector<std::string> names_;
   bool head_read_ = false;
-  bool streaming_ = false;
+  std::atomic<int>* counted_among_ = nullptr;
 };
 
 }  // namespace

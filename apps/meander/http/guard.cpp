@@ -47,7 +47,8 @@ std::optional<http_reply> check_token(const std::string& token, const std::strin
 
 std::optional<http_reply> check_body(const header_reader& header) {
   const std::string type = lower_case(header("Content-Type"));
-  if (type.substr(0, type.find_first_of("; ")) != "application/json") {
+  const std::string medium = type.substr(0, type.find_first_of("; "));
+  if (medium != "application/json" && medium != "application/x-ndjson") {
     return error_reply(415, "a write needs the header 'Content-Type: application/json'");
   }
   // The limit on bodies counts bytes as they arrive, so none may grow afterwards.

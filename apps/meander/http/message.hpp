@@ -3,6 +3,7 @@
 // Requests, replies and routes, apart from any HTTP library.
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,14 @@ struct http_request {
   /// What the path has for each `*` of the route, decoded.
   std::vector<std::string> names;
   std::string body;
+  /// Decoded.
+  std::map<std::string, std::string> query;
+  /// Gives a header's value, or "". Valid until the route returns.
+  std::function<std::string(const std::string& name)> header;
 };
 
-/// Sends a piece of a body. False once the client has gone, or the server is ending.
+/// Sends a piece of a body. False once the client has gone, or the server is ending. With no bytes, it
+/// only asks that.
 using chunk_writer = std::function<bool(std::string_view bytes)>;
 
 struct http_reply {
@@ -27,6 +33,8 @@ struct http_reply {
   /// If set, it writes the body, for as long as it likes. It must write every few seconds, and return once
   /// that fails.
   std::function<void(const chunk_writer&)> stream;
+  /// Such streams have a limit of their own, and take no connection from other requests.
+  bool is_subscription = false;
 };
 
 struct http_route {

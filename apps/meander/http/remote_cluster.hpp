@@ -4,7 +4,7 @@
 #include <string>
 
 #include "actors/control/local_node.hpp"
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 
 namespace meander {
 
@@ -33,6 +33,7 @@ class remote_cluster : public cluster_client {
   result<std::shared_ptr<const cluster_facts>> view(std::int64_t since) override;
   result<> set_policy(const std::string& job, const std::string& name, const options& entry) override;
 
+  const http_endpoint& endpoint() const { return node_; }
   /// As local_node::tap().
   result<> tap(const std::string& job, const std::string& component,
                const local_node::tap_reader& reader) const;

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "storage/base/log.hpp"
 
@@ -103,7 +104,8 @@ bool http_server::make_room() {
     return !client.socket;
   });
   const auto present = [](const visit& client) { return client.at != visit::stage::leaving; };
-  if (static_cast<std::size_t>(std::ranges::count_if(visits_, present)) < max_connections) return true;
+  const auto requests = std::ranges::count_if(visits_, present) - service_.subscriptions;
+  if (std::cmp_less(requests, max_connections)) return true;
   const auto oldest = std::ranges::find(visits_, visit::stage::arriving, &visit::at);
   if (oldest == visits_.end()) return false;
   oldest->at = visit::stage::leaving;

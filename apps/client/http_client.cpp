@@ -1,9 +1,11 @@
-#include "apps/meander/http/client.hpp"
+#include "apps/client/http_client.hpp"
 
 #include <fmt/core.h>
 #include <httplib.h>
 
-#include "apps/meander/json_forms.hpp"
+#include <csignal>
+
+#include "apps/client/failure_json.hpp"
 
 namespace meander {
 namespace {
@@ -12,6 +14,27 @@ using namespace std::chrono_literals;
 using stage = http_outcome::stage;
 
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 20;
+
+/// The HTTP library and OpenSSL write with no guard against SIGPIPE, and a user's program may not ignore it.
+class sigpipe_shield {
+ public:
+  sigpipe_shield() {
+    sigemptyset(&pipe_);
+    sigaddset(&pipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
+  }
+  sigpipe_shield(const sigpipe_shield&) = delete;
+  sigpipe_shield& operator=(const sigpipe_shield&) = delete;
+  ~sigpipe_shield() {
+    const timespec at_once{};
+    if (sigismember(&before_, SIGPIPE) == 0) sigtimedwait(&pipe_, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t pipe_{};
+  sigset_t before_{};
+};
 
 std::unique_ptr<httplib::ClientImpl> client_for(const http_endpoint& node) {
   if (!node.tls) return std::make_unique<httplib::ClientImpl>(node.address.host, node.address.port);
@@ -55,7 +78,9 @@ http_outcome broken(const http_endpoint& node, const httplib::ClientImpl& client
 }  // namespace
 
 http_outcome call_node(const http_endpoint& node, const http_call& call) {
+  const sigpipe_shield shield;
   const auto client = client_for(node);
+  const std::stop_callback break_off(call.stop, [&] { client->stop(); });
   client->set_connection_timeout(std::min<std::chrono::milliseconds>(call.timeout, 5s));
   client->set_read_timeout(call.timeout);
   client->set_write_timeout(call.timeout);
@@ -91,6 +116,24 @@ http_outcome call_node(const http_endpoint& node, const http_call& call) {
   return {.body = read_failure(body).value_or(
               failure{kind, fmt::format("{} answered with status {}, and not as a Meander node does",
                                         node.url(), status)})};
+}
+
+result<http_endpoint> endpoint_at(const std::string& url, std::string authority_file, std::string token) {
+  std::string rest = url;
+  const std::size_t scheme_end = rest.find("://");
+  const std::string scheme = scheme_end == std::string::npos ? "" : rest.substr(0, scheme_end);
+  if (scheme_end != std::string::npos) rest.erase(0, scheme_end + 3);
+  if (rest.ends_with('/')) rest.pop_back();
+  if (rest.find(':') == std::string::npos || rest.ends_with(']')) rest += ":7480";
+
+  const auto address = parse_address(rest);
+  if (!address || !(scheme.empty() || scheme == "http" || scheme == "https")) {
+    return failure{failure::kind::invalid,
+                   "expected http://HOST:PORT, https://HOST:PORT or HOST:PORT, not '" + url + "'"};
+  }
+  const bool has_credentials = !authority_file.empty() || (!token.empty() && !is_loopback(rest));
+  return http_endpoint{*address, scheme.empty() ? has_credentials : scheme == "https",
+                       std::move(authority_file), std::move(token)};
 }
 
 std::string path_segment(std::string_view name) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ struct http_endpoint {
   std::string url() const { return (tls ? "https://" : "http://") + to_string(address); }
 };
 
+/// Without a scheme, credentials imply TLS, so that a token never crosses a network in the clear unasked.
+result<http_endpoint> endpoint_at(const std::string& url, std::string authority_file, std::string token);
+
 struct http_call {
   std::string method = "GET";
   std::string path;
@@ -32,6 +36,8 @@ struct http_call {
   bool idempotent = false;
   /// If set, it takes the body of a successful reply as it arrives, and ends the call by returning false.
   std::function<bool(std::string_view bytes)> receive;
+  /// Breaks the call off.
+  std::stop_token stop;
 };
 
 struct http_outcome {

@@ -1,0 +1,112 @@
+// The source's position is a cursor, so the job's own log says where to go on after a failure.
+
+#include <meander/event_bus.hpp>
+#include <meander/expression.hpp>
+#include <meander/time.hpp>
+
+#include "../files/row_builder.hpp"
+#include "../files/saved_bytes.hpp"
+#include "events.hpp"
+
+namespace meander {
+namespace {
+
+struct subscribe_plan {
+  std::string where;
+  std::string from;
+  std::optional<time_reader> time;
+};
+
+struct subscribe_position {
+  static constexpr std::uint64_t version = 1;
+
+  std::string cursor;
+  /// Events and gaps so far: the last one's place.
+  std::uint64_t taken = 0;
+
+  void serialize(auto& archive) { archive(cursor, taken); }
+};
+
+class subscribe_source final : public source_operation {
+ public:
+  subscribe_source(subscribe_plan plan, const task_context& task)
+      : plan_(std::move(plan)), task_(task), at_{plan_.from} {}
+
+  void restore(std::string_view position) override {
+    if (!position.empty()) at_ = from_saved_bytes<subscribe_position>(position);
+  }
+
+  void start() override {
+    subscriber_ = task_.events->subscribe(plan_.where, {.from = at_.cursor, .stop = task_.stop});
+    at_.cursor = subscriber_->cursor();
+  }
+
+  std::string position() const override { return to_saved_bytes(at_); }
+
+  void read(std::size_t limit, source_output& out) override {
+    const delivery& news = subscriber_->take(std::chrono::seconds(1), limit);
+    for (const missed_events& gap : news.missed) out.rejected.push_back({++at_.taken, gap.text(), ""});
+    row_builder builder(layout_, hints_);
+    for (const std::string_view event : news.events) add_row(builder, event, out);
+    if (builder.rows()->size() > 0) out.rows = builder.rows();
+    at_.cursor = subscriber_->cursor();
+  }
+
+ private:
+  void add_row(row_builder& builder, std::string_view event, source_output& out) {
+    table& rows = *builder.rows();
+    const std::size_t row = rows.size();
+    ++at_.taken;
+    try {
+      builder.add_json(event);
+      if (plan_.time) out.times.push_back(plan_.time->read(rows, row));
+      out.places.push_back(at_.taken);
+    } catch (const record_error& error) {
+      if (rows.size() > row) rows.remove_last_row();
+      out.rejected.push_back({at_.taken, error.what(), std::string(event)});
+    }
+  }
+
+  subscribe_plan plan_;
+  const task_context& task_;
+  subscribe_position at_;
+  input_layout layout_;
+  input_hints hints_;
+  std::unique_ptr<event_subscriber> subscriber_;
+};
+
+blueprint configure_subscribe(const component_setup& setup) {
+  subscribe_plan plan{.time = time_reader::from(setup.options)};
+  if (const options where = setup.options["where"]) {
+    plan.where = where.text();
+    try {
+      check_selector(plan.where);
+    } catch (const expression_error& mistake) {
+      where.fail(mistake.what());
+    }
+  }
+  if (const options from = setup.options["from"]; from && from.one_of({"now", "beginning"}) == 1)
+    plan.from = "0";
+  const auto make = [plan](const task_context& task) {
+    if (task.events == nullptr) throw fatal_error("there are no brokers here to subscribe to");
+    return std::make_unique<subscribe_source>(plan, task);
+  };
+  return {.structure = structure::source,
+          .output = &table::table_type(),
+          .event_time = plan.time ? std::optional(plan.time->rule()) : std::nullopt,
+          .make_source = make,
+          .describe_place = [](std::uint64_t place) { return "event " + std::to_string(place); },
+          .state_layout = "subscribe"};
+}
+
+}  // namespace
+
+component_type subscribe_type() {
+  std::vector<option_help> help = time_reader::help();
+  help.insert(help.begin(), {{"where", "the selector; without it, every event"},
+                             {"from", "where a new job starts: now (the default) or beginning"}});
+  return {"subscribe", "Takes the published events that match a selector", std::move(help),
+          configure_subscribe};
+}
+
+}  // namespace meander

@@ -1,0 +1,14 @@
+#pragma once
+
+// The routes of docs/pubsub.md, "Over HTTP".
+
+#include <vector>
+
+#include "actors/broker/bus/gateway.hpp"
+#include "apps/meander/http/message.hpp"
+
+namespace meander {
+
+std::vector<http_route> event_routes(event_gateway gateway);
+
+}  // namespace meander

@@ -1,0 +1,74 @@
+// The components `publish` and `subscribe`.
+
+#include <gmock/gmock.h>
+
+#include <meander/client.hpp>
+
+#include "tests/system/pubsub_support.hpp"
+
+namespace meander {
+namespace {
+
+// No checkpoint follows the first, so each recovery replays all that came before.
+constexpr const char* relay_job = R"(
+job: relay
+checkpoint_interval: 1h
+components:
+  in:   {type: subscribe, where: "m IS NULL AND n % 2 = 0"}
+  copy: {type: map, input: in, fields: {m: n}}
+  out:  {type: publish, input: copy}
+  file: {type: file_sink, input: in, path: out.jsonl}
+)";
+
+TEST(pubsub_job, relays_each_event_once_through_kill_9_and_a_stop) {
+  test_cluster cluster(with_brokers({"a"}));
+  cluster.submit("relay", relay_job);
+  cluster.await_job("relay", "it to start", [](const job_status& job) { return job.started; });
+  const auto bus = connect({.nodes = {cluster.http_address("a")}, .patience = std::chrono::minutes(1)});
+  const auto relayed = bus->subscribe("m IS NOT NULL");
+  const auto publisher = bus->publisher();
+  std::string got;
+  for (int round = 0; round < 2; ++round) {
+    publisher->publish(numbered_events(round * 1000, round * 1000 + 500));
+    got += take_events(*relayed, 200);
+    publisher->publish(numbered_events(round * 1000 + 500, round * 1000 + 1000));
+    cluster.kill("a");
+    cluster.start_node("a");
+  }
+  got += take_events(*relayed, 600);
+  ASSERT_TRUE(ended(cluster.client({"stop", "relay"}), 0));
+  cluster.await_state("relay", job_state::stopped);
+  publisher->publish(numbered_events(2000, 2100));
+  publisher->flush();
+  cluster.submit("relay", relay_job, {"--resume"});
+  got += take_events(*relayed, 50);
+
+  std::string expected;
+  for (int n = 0; n < 2100; n += 2)
+    expected += "{\"n\":" + std::to_string(n) + ",\"m\":" + std::to_string(n) + "}\n";
+  EXPECT_TRUE(same_bytes(got, expected));
+  await("the file", [&] { return cluster.lines("out.jsonl") >= 1050; });
+  EXPECT_TRUE(same_bytes(cluster.read("out.jsonl"), numbered_events(0, 2100, 2)));
+}
+
+TEST(pubsub_job, run_brings_its_own_broker_and_a_record_too_large_follows_on_error) {
+  const workspace here;
+  here.write("loop.yaml", R"yaml(
+job: loop
+components:
+  numbers: {type: generate, count: 5, fields: {n: "CASE n WHEN 2 THEN lpad('', 2000000, 'x') ELSE n END"}}
+  out:     {type: publish, input: numbers, on_error: skip}
+  in:      {type: subscribe, from: beginning}
+  file:    {type: file_sink, input: in, path: out.jsonl}
+)yaml");
+  const auto run = here.start({"run", "loop.yaml"});
+  here.await_lines("out.jsonl", 4, *run);
+  run->signal(SIGINT);
+  EXPECT_TRUE(ended(end_of(*run), 0, {"longer than 1 MiB"}));
+  EXPECT_EQ(here.read("out.jsonl"), numbered_events(0, 2) + numbered_events(3, 5));
+
+  EXPECT_TRUE(ended(here.meander({"check", "loop.yaml", "--set", "in.where=n >"}), 2, {"column 4"}));
+}
+
+}  // namespace
+}  // namespace meander
