@@ -44,6 +44,9 @@ class Cluster:
         await_condition(lambda: sum(node["state"] == "up" for node in self.status(names[0])["nodes"])
                         == len(names), "the nodes to join")
 
+    def http_address(self, name: str) -> str:
+        return self._http[name]
+
     def status(self, at: str) -> Json:
         return json.loads(self.client(at, "status", "--json").finish())
 

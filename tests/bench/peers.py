@@ -16,9 +16,12 @@ PATIENCE_S = 600
 MOST_FOREIGN_CORES = 0.25
 
 
+def peers_folder() -> Path:
+    return Path(os.environ.get("MEANDER_PEERS") or BUILD.parent.parent / "shared" / "peers")
+
+
 def find_flink() -> Path | None:
-    folder = Path(os.environ.get("MEANDER_PEERS") or BUILD.parent.parent / "shared" / "peers")
-    launcher = folder / "flink" / "flink"
+    launcher = peers_folder() / "flink" / "flink"
     if launcher.is_file():
         return launcher
     print(f"bench: there is no {launcher}, so these are Meander's figures alone; "
