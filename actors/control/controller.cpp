@@ -216,9 +216,11 @@ cluster_state controller::view() const {
   }
   for (const auto& [name, entry] : ledger_->jobs()) {
     if (!entry.job.active()) continue;
-    for_each_task(entry.job, [&](const task_id&, const component_plan&, const task_plan& task) {
+    const auto count = [&](const task_id&, const component_plan&, const task_plan& task) {
       if (const auto node = cluster.nodes.find(task.node); node != cluster.nodes.end()) ++node->second.load;
-    });
+    };
+    for_each_task(entry.job, count);
+    for_each_worker(entry.job, count);
   }
   return cluster;
 }

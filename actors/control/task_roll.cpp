@@ -32,13 +32,18 @@ task_roll::~task_roll() {
 }
 
 bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
-  std::map<task_id, std::uint32_t> wanted;
-  for_each_task(*plan, [&](const task_id& id, const component_plan&, const task_plan& task) {
-    if (plan->active() && task.node == node_.post.node() && task.boot == boot_) wanted[id] = task.attempt;
-  });
+  std::map<task_id, std::pair<std::uint32_t, role>> wanted;
+  const auto want_as = [&](role kind) {
+    return [&, kind](const task_id& id, const component_plan&, const task_plan& task) {
+      if (plan->active() && task.node == node_.post.node() && task.boot == boot_)
+        wanted[id] = {task.attempt, kind};
+    };
+  };
+  for_each_task(*plan, want_as(role::task));
+  for_each_worker(*plan, want_as(role::worker));
   retire_if([&](const task_id& id, const running_task& task) {
     const auto found = wanted.find(id);
-    return id.job == plan->incarnation && (found == wanted.end() || found->second != task.attempt);
+    return id.job == plan->incarnation && (found == wanted.end() || found->second.first != task.attempt);
   });
 
   if (wanted.empty()) {
@@ -47,15 +52,17 @@ bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
   }
 
   bool started = false;
-  for (const auto& [id, attempt] : wanted) {
-    const auto [task, is_new] = tasks_.try_emplace(id, running_task{attempt});
+  for (const auto& [id, how] : wanted) {
+    const auto& [attempt, kind] = how;
+    const address where{node_.post.node(), kind, id};
+    const auto [task, is_new] = tasks_.try_emplace(id, running_task{attempt, where});
     started = started || is_new;
     try {
       const built_graphs& built = graphs_for(*plan);
       if (is_new) {
-        spawn_task({node_, built.graph, built.amended, plan, address_of(id), task->second.stop.get_token()});
+        spawn_task({node_, built.graph, built.amended, plan, where, task->second.stop.get_token()});
       } else {
-        out_.send(address_of(id), msg::plan_changed{plan, built.graph, built.amended});
+        out_.send(where, msg::plan_changed{plan, built.graph, built.amended});
       }
     } catch (const job_error& cause) {
       task->second.stop.request_stop();
@@ -84,7 +91,7 @@ void task_roll::retire_if(const std::function<bool(const task_id&, const running
       continue;
     }
     each->second.stop.request_stop();
-    node_.post.retire(address_of(each->first));
+    node_.post.retire(each->second.where);
     reports_.erase(each->first);
     each = tasks_.erase(each);
   }

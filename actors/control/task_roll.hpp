@@ -10,7 +10,7 @@
 
 namespace meander {
 
-/// The tasks that a node runs, made to match the jobs' plans.
+/// The tasks and workers that a node runs, made to match the jobs' plans.
 class task_roll {
  public:
   task_roll(const node_services& node, const installed_types& installed, std::uint64_t boot, courier& out)
@@ -29,6 +29,7 @@ class task_roll {
  private:
   struct running_task {
     std::uint32_t attempt = 0;
+    address where;
     std::stop_source stop;
   };
 
@@ -42,7 +43,6 @@ class task_roll {
   void retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over);
   /// Throws `job_error`.
   const built_graphs& graphs_for(const job_record& plan);
-  address address_of(const task_id& id) const { return {node_.post.node(), role::task, id}; }
 
   const node_services& node_;
   const installed_types& installed_;

@@ -100,10 +100,19 @@ port_batches stamper::stamp(source_output read, task_progress& progress) const {
 
 port_batches stamper::stamp(const batch& input, const step_input& in, step_output out,
                             task_progress& progress) const {
-  const std::size_t rows = size_of(out.rows);
-  const bool assigns_time = component_.blueprint.event_time.has_value();
+  count_input(input, progress);
+  return stamp_output(input, in, std::move(out), progress);
+}
+
+void stamper::count_input(const batch& input, task_progress& progress) const {
   progress.counts.in += input.size();
   if (graph_.audit && !input.empty()) progress.counts.input_digest += digest_of(*input.rows, *input.lineage);
+}
+
+port_batches stamper::stamp_output(const batch& input, const step_input& in, step_output out,
+                                   task_progress& progress) const {
+  const std::size_t rows = size_of(out.rows);
+  const bool assigns_time = component_.blueprint.event_time.has_value();
   progress.input_watermark = in.watermark;
 
   port_batches outputs;

@@ -23,7 +23,7 @@ struct task_progress {
   void serialize(auto& archive) { archive(counts, input_watermark, watermark, place); }
 };
 
-/// Both calls throw `fatal_error` for a rejection under `on_error: fail`, and for output that breaks the
+/// Stamping throws `fatal_error` for a rejection under `on_error: fail`, and for output that breaks the
 /// rules of <meander/step.hpp>.
 class stamper {
  public:
@@ -34,6 +34,10 @@ class stamper {
   /// `in` views `input`.
   port_batches stamp(const batch& input, const step_input& in, step_output out,
                      task_progress& progress) const;
+  /// The two halves of that, for a step whose output comes in several portions.
+  void count_input(const batch& input, task_progress& progress) const;
+  port_batches stamp_output(const batch& input, const step_input& in, step_output out,
+                            task_progress& progress) const;
 
  private:
   batch seal(records_ptr rows, std::shared_ptr<const lineage> columns, task_progress& progress) const;

@@ -136,6 +136,18 @@ admission restart(job_record job) {
   return accept(std::move(job), outcome::resumed);
 }
 
+void outline_tasks(const graph_component& design, bool alone, component_plan& component) {
+  component.operations = design.operations;
+  component.operation = design.operation;
+  component.is_module = design.blueprint.module != nullptr;
+  for (graph_operation& each : component.operations) {
+    if (alone) each = {each.name, each.data_parallel, each.tasks};
+  }
+  const std::uint16_t parts = design.operations.empty() ? design.tasks : 1;
+  for (std::uint16_t part = 0; part < parts; ++part) component.tasks.push_back({.share = {part, parts}});
+  if (component.needs_workers(design.tasks)) component.workers.assign(design.tasks, {{}, design.operation});
+}
+
 }  // namespace
 
 std::vector<component_plan> outline_components(const job_graph& graph, const std::string& submitter,
@@ -160,8 +172,7 @@ std::vector<component_plan> outline_components(const job_graph& graph, const std
     component.takes_settings = design.structure == structure::keyed
                                    ? design.inherits_state
                                    : std::ranges::count(design.reads, "-") == 0;
-    for (std::uint16_t part = 0; part < each.tasks; ++part)
-      component.tasks.push_back({.share = {part, each.tasks}});
+    outline_tasks(each, alone, component);
     if (!alone) {
       component.homes = each.nodes;
       component.required_labels = each.required_labels;

@@ -95,7 +95,8 @@ job_description apply_settings(const job_record& job, const change& wanted,
 
 bool changes_description(const change& wanted) {
   return wanted.what == change::kind::set ||
-         (wanted.what != change::kind::migrate && wanted.mode == change::split_mode::configuration);
+         ((wanted.what == change::kind::split || wanted.what == change::kind::merge) &&
+          wanted.mode == change::split_mode::configuration);
 }
 
 void amend(job_record& job, const outliner& outline, adaptation& planned) {

@@ -127,7 +127,13 @@ struct component_plan : component_outline {
   bool is_module = false;
   /// Those that are retiring come last.
   std::vector<worker_plan> workers;
+  /// Of the last request of its control logic that was taken up.
+  std::uint64_t request_token = 0;
 
+  /// Whether it takes workers to run as this many tasks, rather than a head that works by itself.
+  bool needs_workers(std::size_t total) const {
+    return !operations.empty() && (total > 1 || is_module || !operations.front().required_labels.empty());
+  }
   std::size_t degree() const { return std::ranges::count(workers, false, &worker_plan::retiring); }
 
   std::string log_name(const task_plan& task) const { return name + "/" + std::to_string(task.share.part); }
@@ -135,7 +141,7 @@ struct component_plan : component_outline {
   void serialize(auto& archive) {
     component_outline::serialize(archive);
     archive(takes_settings, homes, home_by_default, required_labels, state_since, branch, branch_of, copies,
-            tasks, operations, operation, is_module, workers);
+            tasks, operations, operation, is_module, workers, request_token);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/transaction.hpp"
 
@@ -37,24 +38,37 @@ std::string why_stuck(const job_record& job, const component_plan& component, co
   return {};
 }
 
+/// Calls `visit(number, task, demands)` for each task and worker of the component. A change knows it by that
+/// number, and `demands` says what its node must be fit for.
+void for_each_movable(const component_plan& component, const auto& visit) {
+  for (std::size_t index = 0; index < component.tasks.size(); ++index)
+    visit(component.workers.empty() ? static_cast<std::uint16_t>(index) : change::head,
+          component.tasks[index], component);
+  for (std::size_t index = 0; index < component.workers.size(); ++index) {
+    component_plan demands = demands_of(component, component.workers[index].operation);
+    demands.tasks.clear();
+    visit(static_cast<std::uint16_t>(index), component.workers[index], demands);
+  }
+}
+
 }  // namespace
 
 bool queue_drain(job_record& job, const cluster_state& cluster, std::int64_t wall_ms) {
   if (job.adapting || !job.queue.empty() || !job.started() || job.phase != job_phase::running) return false;
+  if (std::ranges::none_of(cluster.nodes, [](const auto& node) { return node.second.draining; }))
+    return false;
   // One component at a time, so that one that refuses does not keep the others.
   for (const component_plan& component : job.components) {
     adaptation_request request{.why = "its node is draining"};
-    for (std::size_t index = 0; index < component.tasks.size(); ++index) {
-      const task_plan& task = component.tasks[index];
+    for_each_movable(component, [&](std::uint16_t number, const task_plan& task,
+                                    const component_plan& demands) {
       if (!cluster.is_up(task.node) || !cluster.is_draining(task.node) ||
-          !why_stuck(job, component, task, cluster).empty())
-        continue;
+          !why_stuck(job, demands, task, cluster).empty())
+        return;
       if (request.changes.empty()) request.who = drain_of(cluster.nodes.at(task.node));
-      if (request.who != drain_of(cluster.nodes.at(task.node))) continue;
-      request.changes.push_back({.what = change::kind::migrate,
-                                 .component = component.name,
-                                 .task = static_cast<std::uint16_t>(index)});
-    }
+      if (request.who != drain_of(cluster.nodes.at(task.node))) return;
+      request.changes.push_back({.what = change::kind::migrate, .component = component.name, .task = number});
+    });
     if (!request.changes.empty()) return static_cast<bool>(queue_adaptation(job, request, wall_ms));
   }
   return false;
@@ -66,17 +80,17 @@ void describe_drain(const job_record& job, node_id node, const cluster_state& cl
     for (const checkpoint_ref& part : saved.parts) keeps_copies = keeps_copies || part.holders.contains(node);
   }
   bool has_stuck_task = false;
-  for_each_task(job, [&](const task_id&, const component_plan& component, const task_plan& task) {
+  const auto describe = [&](std::uint16_t number, const task_plan& task, const component_plan& demands) {
     if (!job.active()) return;
     keeps_copies = keeps_copies || task.keepers.contains(node) || task.log.holders.contains(node);
     if (task.node != node) return;
-    const std::string what =
-        fmt::format("{}/{}/{}", job.name, component.name, &task - component.tasks.data());
-    const std::string why = why_stuck(job, component, task, cluster);
-    has_stuck_task = has_stuck_task || !why.empty();
+    const std::string what = fmt::format("{}/{}/{}", job.name, demands.name, task_name(number));
+    const std::string why = why_stuck(job, demands, task, cluster);
+    has_stuck_task = has_stuck_task || (!why.empty() && !task.keepers.empty());
     if (why.empty()) status.remaining.push_back(what);
     if (!why.empty()) status.stuck.push_back(what + ": " + why);
-  });
+  };
+  for (const component_plan& component : job.components) for_each_movable(component, describe);
   // A task that stays keeps its own checkpoints here.
   if (!keeps_copies || has_stuck_task) return;
   const auto others = std::ranges::count_if(

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/transaction.hpp"
 
@@ -29,6 +30,9 @@ node_set nodes_used(const job_record& job) {
   node_set used;
   for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
     used.insert(task.keepers.begin(), task.keepers.end());
+  });
+  for_each_worker(job, [&](const task_id&, const component_plan&, const worker_plan& worker) {
+    used.insert(worker.node);
   });
   return used;
 }
@@ -112,6 +116,7 @@ void explain_wait(const job_record& job, const cluster_state& cluster, const std
   status.reason = fault_of(job, cluster);
   status.faulty = !status.reason.empty();
   if (status.reason.empty()) status.reason = lack_of_nodes(job, cluster);
+  if (status.reason.empty()) status.reason = lack_of_workers(job, cluster);
   if (status.reason.empty()) status.reason = broken_link(job, cluster);
   if (status.reason.empty()) {
     status.reason =
@@ -145,6 +150,19 @@ job_state final_state(job_phase phase) {
       return job_state::cancelled;
     default:
       return job_state::failed;
+  }
+}
+
+/// Shows the workers in place of the head.
+void describe_workers(const component_plan& component, const task_report* report,
+                      const cluster_state& cluster, component_status& status) {
+  const task_status head = std::exchange(status.tasks, {}).front();
+  status.head = head.node;
+  status.operation = component.operations[component.operation].name;
+  for (const graph_operation& each : component.operations) status.operations.push_back(each.name);
+  for (record_counts& counts : counts_by_worker(component, head.counts, report)) {
+    const worker_plan& worker = component.workers[status.tasks.size()];
+    status.tasks.push_back({cluster.name_of(worker.node), worker.restarts, std::move(counts)});
   }
 }
 
@@ -187,6 +205,7 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
     const bool is_newer = report != nullptr && report->counts.in >= task.counts.in;
     status.components.back().tasks.push_back(
         {cluster.name_of(task.node), task.restarts, is_newer ? report->counts : task.counts});
+    if (component.degree() > 0) describe_workers(component, report, cluster, status.components.back());
     if (report != nullptr) status.step = std::max(status.step, report->step);
   });
   for (component_status& shown : status.components)

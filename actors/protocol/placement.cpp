@@ -87,6 +87,31 @@ std::string unfitness(const job_record& job, const component_plan& component, co
   return {};
 }
 
+std::optional<result<node_id>> try_home(const job_record& job, const component_plan& component,
+                                        const std::string& name, const cluster_state& cluster) {
+  const auto home = std::find_if(cluster.nodes.begin(), cluster.nodes.end(),
+                                 [&](const auto& node) { return node.second.card.name == name; });
+  const auto needs_home = [&](std::string_view problem) {
+    return wait_because(fmt::format("'{}' needs node '{}', which {}", component.name, name, problem));
+  };
+  if (home == cluster.nodes.end()) return needs_home("is not in the cluster");
+  if (cluster.is_up(home->first)) {
+    const std::string problem = unfitness(job, component, home->second.card);
+    return problem.empty() ? result<node_id>(home->first) : needs_home(problem);
+  }
+  if (component.pinned || !cluster.is_down(home->first)) return needs_home("is down");
+  return std::nullopt;
+}
+
+result<node_id> choose_worker_node(const job_record& job, const component_plan& component,
+                                   const cluster_state& cluster, const std::vector<node_id>& siblings) {
+  return cheapest_node(job, component, cluster, [&](const node_view& node) {
+    return std::optional(std::tuple(
+        !seems_to_allow_files(component, node), node.draining, std::ranges::count(siblings, node.card.id),
+        node.card.id != component.tasks.front().node, node.load, std::string_view(node.card.name)));
+  });
+}
+
 result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_state& cluster) {
   const component_plan& component = job.components[id.component];
   const task_plan& task = job.task(id);
@@ -94,17 +119,7 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
   if (!component.homes.empty() && (component.pinned || task.attempt == 0)) {
     const std::string& name =
         component.homes[std::min<std::size_t>(task.share.part, component.homes.size() - 1)];
-    const auto home = std::find_if(cluster.nodes.begin(), cluster.nodes.end(),
-                                   [&](const auto& node) { return node.second.card.name == name; });
-    const auto needs_home = [&](std::string_view problem) {
-      return wait_because(fmt::format("'{}' needs node '{}', which {}", component.name, name, problem));
-    };
-    if (home == cluster.nodes.end()) return needs_home("is not in the cluster");
-    if (cluster.is_up(home->first)) {
-      const std::string problem = unfitness(job, component, home->second.card);
-      return problem.empty() ? result<node_id>(home->first) : needs_home(problem);
-    }
-    if (component.pinned || !cluster.is_down(home->first)) return needs_home("is down");
+    if (auto home = try_home(job, component, name, cluster)) return *home;
   }
 
   return cheapest_node(job, component, cluster, [&](const node_view& node) {

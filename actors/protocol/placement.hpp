@@ -21,6 +21,14 @@ std::string unfitness(const job_record& job, const component_plan& component, co
 /// The node on which a task should start or start again, or (`unavailable`) why there is none.
 result<node_id> choose_node(const job_record& job, const task_id& id, const cluster_state& cluster);
 
+/// The node of that name, or why the component must wait for it. Nothing if it should go elsewhere.
+std::optional<result<node_id>> try_home(const job_record& job, const component_plan& component,
+                                        const std::string& name, const cluster_state& cluster);
+
+/// The best node for a worker, given those of the others. The first goes to the head's, if that is fit.
+result<node_id> choose_worker_node(const job_record& job, const component_plan& component,
+                                   const cluster_state& cluster, const std::vector<node_id>& siblings);
+
 /// The best node that is neither draining nor `avoided`, given those of the component's other tasks.
 result<node_id> choose_free_node(const job_record& job, const component_plan& component,
                                  const cluster_state& cluster, const std::vector<node_id>& siblings,

@@ -7,6 +7,8 @@
 #include <meander/error.hpp>
 
 #include "actors/protocol/amending.hpp"
+#include "actors/protocol/change_checks.hpp"
+#include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 
 namespace meander {
@@ -34,11 +36,7 @@ class reshaper {
     const std::size_t now = goal_.places.size();
     const bool splits = wanted.what == change::kind::split;
     if (wanted.tasks == now) return;
-    if (wanted.tasks == 0) refuse_change("'{}' needs at least one task", component_.name);
-    if (splits != (wanted.tasks > now)) {
-      refuse_change("'{}' has {} task{}, so going to {} is a {}", component_.name, now, now == 1 ? "" : "s",
-                    wanted.tasks, splits ? "merge" : "split");
-    }
+    check_new_total(component_.name, wanted, now);
     const std::size_t parts = now / goal_.copies;
     if (splits ? wanted.mode == split_mode::redundant : goal_.copies > 1 && wanted.tasks >= parts) {
       set_copies(wanted.tasks, parts);
@@ -55,13 +53,6 @@ class reshaper {
   }
 
  private:
-  [[noreturn]] void refuse_pinned() const {
-    refuse_change(
-        "'{}' cannot leave node '{}', since it uses files that only that node has; if every node has them, "
-        "say `shared: true`",
-        component_.name, component_.homes.front());
-  }
-
   node_id node_of(const reshaping::place& place) const {
     const auto task = std::ranges::find(component_.tasks, place.serial, &task_plan::serial);
     return place.node != 0 ? place.node : task->node;
@@ -88,17 +79,18 @@ class reshaper {
     return *chosen;
   }
 
-  void migrate(const change& wanted) {
-    if (wanted.task && *wanted.task >= goal_.places.size()) {
-      refuse_change("'{}' has no task {}; its tasks count from 0 to {}", component_.name, *wanted.task,
-                    goal_.places.size() - 1);
-    }
-    const node_id target = wanted.node.empty() ? 0 : find_target(wanted.node);
+  void migrate(change wanted) {
+    if (!component_.workers.empty()) wanted.task.reset();
+    check_task_number(component_.name, wanted, goal_.places.size());
+    const node_id target = wanted.node.empty() ? 0 : find_node(cluster_, wanted.node);
     for (std::size_t index = 0; index < goal_.places.size(); ++index) {
       reshaping::place& place = goal_.places[index];
       if (wanted.task.value_or(index) != index || node_of(place) == target) continue;
-      if (component_.pinned) refuse_pinned();
-      if (target != 0) check_target(target, place);
+      check_move(job_, component_, target, cluster_);
+      if (siblings_of(place).contains(target)) {
+        refuse_change("'{}' cannot move to node '{}', which has another copy of that task", component_.name,
+                      wanted.node);
+      }
       place.node = target != 0 ? target : choose(place, {node_of(place)});
       goal_.cold = goal_.cold || wanted.protocol == change::move_protocol::rollback;
       // A task that moves cold keeps its name, and with it its origin log.
@@ -106,28 +98,9 @@ class reshaper {
     }
   }
 
-  node_id find_target(const std::string& name) const {
-    std::vector<std::string> names;
-    for (const auto& [id, node] : cluster_.nodes) {
-      if (node.card.name == name) return id;
-      names.push_back(node.card.name);
-    }
-    refuse_change("there is no node '{}'; {}", name, suggest(name, names));
-  }
-
-  void check_target(node_id target, const reshaping::place& place) const {
-    const node_view& node = cluster_.nodes.at(target);
-    std::string problem = unfitness(job_, component_, node.card);
-    if (node.draining) problem = "is draining";
-    if (!cluster_.is_up(target)) problem = "is down";
-    if (siblings_of(place).contains(target)) problem = "has another copy of that task";
-    if (!problem.empty())
-      refuse_change("'{}' cannot move to node '{}', which {}", component_.name, node.card.name, problem);
-  }
-
   void add_place(share part) {
     const reshaping::place added{++job_.last_serial, part};
-    if (component_.pinned) refuse_pinned();
+    check_move(job_, component_, 0, cluster_);
     const node_id node = choose(added, {});
     const auto next = std::ranges::upper_bound(goal_.places, part, {}, &reshaping::place::share);
     goal_.places.insert(next, added)->node = node;
@@ -140,8 +113,6 @@ class reshaper {
       refuse_change("'{}' runs as one task, since it must see every record{}", component_.name,
                     goal_.cold ? "" : "; it can be split with --mode redundant");
     }
-    if (component_.origin)
-      refuse_change("'{}' is not repeatable, so its number of tasks is fixed", component_.name);
     if (tasks % copies != 0) {
       refuse_change("'{}' has {} copies of each task, so the total must be a multiple of that",
                     component_.name, copies);
@@ -186,9 +157,13 @@ class reshaper {
 
 std::string describe_change(const change& one) {
   if (one.what == change::kind::migrate) {
-    return fmt::format("migrate {}{} to {}{}", one.component, one.task ? fmt::format("/{}", *one.task) : "",
+    return fmt::format("migrate {}{} to {}{}", one.component, one.task ? "/" + task_name(*one.task) : "",
                        one.node.empty() ? "another node" : one.node,
                        one.protocol == change::move_protocol::rollback ? " by rollback" : "");
+  }
+  if (one.what == change::kind::switch_operation) {
+    return fmt::format("switch {} to {}{}", one.component, one.operation,
+                       one.consistency == change::consistency_level::weak ? ", weakly" : "");
   }
   const bool splits = one.what == change::kind::split;
   std::string named;
@@ -213,6 +188,7 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
                                    const outliner& outline) try {
   adaptation planned{.changes = std::move(changes)};
   std::map<std::uint16_t, reshaper> reshapers;
+  std::map<std::uint16_t, crew_change> crews;
   for (const change& each : planned.changes) {
     const auto number = job.number_of(each.component);
     if (!number) {
@@ -223,7 +199,10 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
       refuse_change("job '{}' has no component '{}'; {}", job.name, each.component,
                     suggest(each.component, names));
     }
-    if (!changes_description(each))
+    const bool of_crew = changes_crew(job.components[*number], each);
+    if (of_crew)
+      plan_crew(job, cluster, each, crews.try_emplace(*number, present_crew(job, *number)).first->second);
+    if (of_crew ? each.what == change::kind::migrate && !each.task : !changes_description(each))
       reshapers.try_emplace(*number, job, cluster, *number).first->second.apply(each);
   }
   amend(job, outline, planned);
@@ -231,9 +210,22 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
     auto goal = layout.goal();
     if (goal && !planned.removed.contains(number)) planned.reshapings.push_back(std::move(*goal));
   }
+  for (auto& [number, goal] : crews) {
+    if (is_present_crew(job, goal) || planned.removed.contains(number)) continue;
+    const auto copies = [number = number](const reshaping& each) {
+      return each.component == number && each.copies > 1;
+    };
+    if (std::ranges::any_of(planned.reshapings, copies))
+      refuse_change("'{}' cannot have both workers and redundant copies", job.components[number].name);
+    planned.crews.push_back(std::move(goal));
+  }
   return planned;
 } catch (const job_error& cause) {
   return failure{failure::kind::invalid, cause.what()};
+}
+
+std::string task_name(std::uint16_t task) {
+  return task == change::head ? "head" : std::to_string(task);
 }
 
 std::string describe_changes(const std::vector<change>& changes) {

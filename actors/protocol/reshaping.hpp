@@ -18,4 +18,7 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
 /// The changes in words, for the history.
 std::string describe_changes(const std::vector<change>& changes);
 
+/// A task's number, or "head".
+std::string task_name(std::uint16_t task);
+
 }  // namespace meander

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/protocol/crews.hpp"
 #include "actors/protocol/draining.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/transaction.hpp"
@@ -40,6 +41,25 @@ void read_reports(job_record& job, const cluster_state& cluster, steering& outco
       task.log.spares = static_cast<std::uint16_t>(task.keepers.size() - job.replicas);
       outcome.changed = true;
     }
+  });
+}
+
+/// Takes up what modules' control logic asks for, and the failure of a worker that could not be started.
+void read_module_reports(job_record& job, const cluster_state& cluster, std::int64_t wall_ms,
+                         steering& outcome) {
+  for_each_task(job, [&](const task_id& id, component_plan& component, const task_plan& task) {
+    const task_report* report = cluster.report_of(id, task);
+    if (report == nullptr || !report->module || task.standby) return;
+    const std::uint64_t token = report->module->request_token;
+    if (token == 0 || std::exchange(component.request_token, token) == token) return;
+    queue_control_event(job, component.name, report->module->request, wall_ms);
+    outcome.changed = true;
+  });
+  for_each_worker(job, [&](const task_id& id, const component_plan&, const worker_plan& worker) {
+    const task_report* report = cluster.report_of(id, worker);
+    if (report == nullptr || !report->failed || !job.active()) return;
+    fail(job, report->failed->message);
+    outcome.changed = true;
   });
 }
 
@@ -158,6 +178,7 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
   steering outcome;
   if (!job.active()) return outcome;
   read_reports(job, cluster, outcome);
+  read_module_reports(job, cluster, wall_ms, outcome);
   // Before the stable step moves, so that a wrong copy's state never becomes part of it.
   if (replace_outvoted(job, cluster, wall_ms)) outcome.changed = true;
   if (const step_number step = latest_whole_checkpoint(job, cluster); step > job.stable) {
@@ -171,6 +192,7 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
       if (place(job, id, task, cluster, retry)) outcome.reached = failpoint::controller_placed;
     });
   }
+  if (job.active() && place_workers(job, cluster)) outcome.reached = failpoint::controller_placed;
   if (outcome.changed || outcome.reached) note_counts(job, cluster);
 
   if (job.active()) {
@@ -189,6 +211,11 @@ void note_counts(job_record& job, const cluster_state& cluster) {
   for_each_task(job, [&](const task_id& id, const component_plan&, task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     if (report != nullptr && report->counts.in >= task.counts.in) task.counts = report->counts;
+  });
+  for_each_worker(job, [&](const task_id& id, const component_plan&, worker_plan& worker) {
+    const task_report* head = report_of_head(job, id.component, cluster);
+    if (head != nullptr && head->module && head->module->worked.contains(id.serial))
+      std::tie(worker.counts.in, worker.counts.out) = head->module->worked.at(id.serial);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "actors/protocol/cluster_state.hpp"
 #include "actors/protocol/messages.hpp"
 #include "actors/protocol/reshaping.hpp"
+#include "storage/base/failpoint.hpp"
 
 namespace meander {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "actors/protocol/amending.hpp"
+#include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/store.hpp"
@@ -46,6 +47,8 @@ void conclude(job_record& job, verdict how, const std::string& detail, std::int6
   entry.detail = detail.substr(0, longest_words);
   entry.took = std::chrono::milliseconds(std::max<std::int64_t>(0, wall_ms - job.adapting->began_at));
   job.adapting.reset();
+  for (component_plan& component : job.components)
+    std::erase_if(component.workers, [](const worker_plan& worker) { return worker.retiring; });
 }
 
 void remove_components(job_record& job, const std::set<std::uint16_t>& numbers) {
@@ -59,6 +62,14 @@ void remove_components(job_record& job, const std::set<std::uint16_t>& numbers) 
 void swap_description(job_record& job, job_description& other) {
   std::swap(job.description, other);
   ++job.edition;
+}
+
+/// A rollback must work even when the old task is too stuck to vote or to take a checkpoint.
+bool are_rollbacks(const std::vector<change>& changes) {
+  return std::ranges::all_of(changes, [](const change& each) {
+    return (each.what == change::kind::migrate || each.what == change::kind::switch_operation) &&
+           each.protocol == change::move_protocol::rollback;
+  });
 }
 
 /// Puts the job back as it was.
@@ -88,16 +99,12 @@ class transaction {
     entry_of(job_, next.aid).state = verdict::running;
     if (!planned) return give_up(verdict::refused, planned.error().message);
     if (!fits_store(job_)) return give_up(verdict::refused, "the job's description would grow too large");
-    if (current().reshapings.empty() && !current().swapped && !current().pruned && !current().amended) {
+    if (current().crews.empty() && !current().needs_checkpoint()) {
       conclude(job_, verdict::committed, "the job was already so", wall_ms_);
       return failpoint::adaptation_ended;
     }
-    // A rollback must work even when the old task is too stuck to vote or to take a checkpoint.
-    const auto is_rollback = [](const change& each) {
-      return each.what == change::kind::migrate && each.protocol == change::move_protocol::rollback;
-    };
-    if (std::ranges::all_of(current().changes, is_rollback)) return commit();
-    ++job_.cue;
+    if (are_rollbacks(current().changes)) return commit();
+    if (current().needs_checkpoint()) ++job_.cue;
     return failpoint::adaptation_begun;
   }
 
@@ -105,6 +112,7 @@ class transaction {
     if (current().committed()) return settle();
     if (const std::string refusal = find_refusal(); !refusal.empty())
       return give_up(verdict::refused, refusal);
+    if (!current().needs_checkpoint()) return heads_have_voted() ? std::optional(commit()) : std::nullopt;
     if (const std::string loss = find_loss(); !loss.empty()) return give_up(verdict::aborted, loss);
     if (!all_tasks(
             [&](const component_plan& component, const task_plan& task, const adaptation_report& report) {
@@ -137,6 +145,18 @@ class transaction {
             holds(component, task, report->adapting);
     });
     return all;
+  }
+
+  /// Null until the head has heard of the adaptation.
+  const adaptation_report* word_of_head(const crew_change& goal) {
+    const task_report* report = report_of_head(job_, goal.component, cluster_);
+    return report != nullptr && report->adapting.aid == current().aid ? &report->adapting : nullptr;
+  }
+
+  bool heads_have_voted() {
+    return std::ranges::all_of(current().crews, [&](const crew_change& goal) {
+      return word_of_head(goal) != nullptr || needs_no_vote(job_, goal, cluster_);
+    });
   }
 
   std::string find_refusal() {
@@ -226,13 +246,14 @@ class transaction {
       }
     }
     record_first_checkpoints(committed);
+    for (crew_change& goal : committed.adapting->crews) commit_crew(committed, goal, cluster_);
     job_ = std::move(committed);
     remove_components(job_, current().removed);
     if (current().pruned) swap_description(job_, *current().pruned);
     current().now = stage::settling;
     current().swapped.reset();
     current().pruned.reset();
-    ++job_.cue;
+    if (current().needs_checkpoint()) ++job_.cue;
     note_pause();
     return failpoint::adaptation_committed;
   }
@@ -246,7 +267,18 @@ class transaction {
   }
 
   std::optional<failpoint> settle() {
-    if (job_.stable_cue < job_.cue) return std::nullopt;
+    if (current().needs_checkpoint() && job_.stable_cue < job_.cue) return std::nullopt;
+    // Old workers that never finish must not keep a rollback waiting.
+    const bool is_overtaken = !job_.queue.empty() && are_rollbacks(job_.queue.front().changes) &&
+                              job_.queue.front().changes.front().what == change::kind::switch_operation;
+    const auto has_handed_over = [&](const crew_change& goal) {
+      return word_of_head(goal) != nullptr && word_of_head(goal)->handed_over;
+    };
+    if (!is_overtaken && !std::ranges::all_of(current().crews, has_handed_over)) return std::nullopt;
+    for (const crew_change& goal : current().crews) {
+      if (goal.switches && has_handed_over(goal))
+        entry_of(job_, current().aid).switched = word_of_head(goal)->handed_over;
+    }
     note_pause();
     conclude(job_, verdict::committed, "", wall_ms_);
     return failpoint::adaptation_ended;
@@ -358,6 +390,8 @@ std::optional<failpoint> advance_adaptation(job_record& job, cluster_state& clus
 }
 
 std::string describe_progress(const job_record& job, const cluster_state& cluster) {
+  if (!job.adapting->needs_checkpoint())
+    return job.adapting->committed() ? "committed; handing over" : "asking the component";
   if (job.adapting->now == stage::preparing) return "taking a checkpoint";
   if (job.adapting->now == stage::growing) return "starting the branch";
   if (job.adapting->committed()) return "committed; waiting for the next checkpoint";

@@ -20,7 +20,7 @@ namespace meander {
 
 class record_part;
 
-/// Unique among all the orders that one process gives.
+/// Rises over all attempts of a head.
 using order_id = std::uint64_t;
 
 /// The rows in [first, end).

@@ -26,8 +26,9 @@ struct logged_result {
   std::string outputs;
   task_progress after;
   std::vector<control_event> events;
+  vector_clock clock;
 
-  void serialize(auto& archive) { archive(generation, header, time, outputs, after, events); }
+  void serialize(auto& archive) { archive(generation, header, time, outputs, after, events, clock); }
 };
 
 }  // namespace
@@ -37,6 +38,8 @@ operation_task::operation_task(task_setup given)
       operation_(setup().context(), self().task.component),
       inbox_(*setup().graph, plan(), self().task, false, *this) {
   if (setup().planned().closes_loop) feedback_.emplace(*setup().graph, plan(), self().task, true, *this);
+  if (!setup().planned().operations.empty() && !is_copy())
+    head_.emplace(self(), setup().context(), setup().task().attempt, post().time(), *this);
 }
 
 void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
@@ -72,6 +75,10 @@ void operation_task::react(const address& from, message& content) {
   const auto doubt_leader = [&] {
     if (told_ != msg::wishes{} || setup().planned().origin || feedback_) told_.reset();
   };
+  if (head_ &&
+      (std::holds_alternative<msg::start>(content) || std::holds_alternative<msg::plan_changed>(content)))
+    head_->follow(plan());
+  if (head_) head_->receive(from, content);
   const bool begins = !is_pulling_ && (is_ready_ || !setup().task().standby);
   is_pulling_ = is_pulling_ || begins;
   if (is_pulling_ && (begins || std::holds_alternative<msg::plan_changed>(content))) {
@@ -97,6 +104,7 @@ void operation_task::advance() {
   while (is_ready_ && has_first_checkpoint() && goes_on() &&
          (closing_ ? close_step() : put_next() || take_next())) {
   }
+  if (head_) tend_workers();
   report_.outvoted = inbox_.outvoted();
   if (feedback_) report_.outvoted.insert(feedback_->outvoted().begin(), feedback_->outvoted().end());
   if (!is_copy() && !setup().task().standby) tell_leader();
@@ -125,10 +133,12 @@ result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry
     if (!outputs) return outputs.error();
     found.push_back({{logged->header, logged->time, std::move(*outputs)},
                      std::move(logged->after),
-                     std::move(logged->events)});
+                     std::move(logged->events),
+                     std::move(logged->clock)});
     kept.entries.push_back(entry);
   }
   replay_ = std::move(found);
+  if (!replay_.empty() && !replay_.back().clock.missing.empty()) reach(failpoint::switch_rebuilt);
   is_ready_ = true;
   return kept;
 }
@@ -145,7 +155,19 @@ bool operation_task::take_next() {
   const bool is_origin = setup().planned().origin;
   const bool has_room = is_origin ? staged_.size() < window() && !(is_copy() && replay_.empty())
                                   : staged_.empty() && report_.step < limit();
-  auto next = has_room ? take_from(inbox_) : std::nullopt;
+  const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
+  if (head_) head_->supply();
+  if (has_workers && head_->steps().can_seal()) {
+    if (!has_room) return false;
+    auto [output, events, clock] = head_->steps().seal(progress_);
+    stage({std::move(output), progress_, std::move(events), std::move(clock)});
+    return true;
+  }
+  // A step's feedback belongs to the input of the next.
+  const bool may_overlap = has_workers && !feedback_;
+  const bool may_take =
+      may_overlap ? head_->wants_input() : has_room && !(has_workers && head_->steps().open_steps() > 0);
+  auto next = may_take ? take_from(inbox_) : std::nullopt;
   if (!next) return false;
   if (switch_settings(next->header)) operation_.change_settings(settings());
   if (setup().task().standby && next->lag <= outbox::standby_slack + inbox::max_window &&
@@ -155,29 +177,55 @@ bool operation_task::take_next() {
   }
 
   if (!replay_.empty()) {
-    progress_ = replay_.front().after;
-    staged_.push_back(std::move(replay_.front()));
-    replay_.pop_front();
-    reach(failpoint::origin_replayed);
-    return true;
+    replay(std::move(*next));
+  } else if (has_workers) {
+    head_->admit(take_in(std::move(*next)), settings());
+  } else {
+    stage(compute(take_in(std::move(*next))));
   }
-  const auto& [output, after, events] = staged_.emplace_back(compute(std::move(*next)));
-  if (!is_origin) return true;
-  const logged_result entry{
-      plan().generation, output.header, output.time, encode_ports(output.outputs), after, events};
-  own_log().append({output.header.step, encode(entry)});
-  reach(failpoint::origin_sealed);
   return true;
 }
 
-operation_task::step_result operation_task::compute(inbox::step next) {
-  if (feedback_) loop_.release_into(next, progress_.input_watermark);
-  auto [outputs, input, events] = operation_.process(next, progress_);
-  reach(failpoint::task_processed);
-  if (setup().planned().sink) show_to_taps(input);
+step_work operation_task::take_in(inbox::step next) {
+  const timestamp watermark =
+      (head_ ? head_->steps().watermark() : std::nullopt).value_or(progress_.input_watermark);
+  if (feedback_) loop_.release_into(next, watermark);
   if (told_ && told_->wake_at <= next.header.clock) told_.reset();
-  const stream_time time{.watermark = progress_.watermark, .idle = next.time.idle, .busy = next.time.busy};
-  return {{next.header, time, std::move(outputs)}, progress_, std::move(events)};
+  return operation_.take_in(std::move(next), watermark);
+}
+
+void operation_task::replay(inbox::step next) {
+  const vector_clock& logged = replay_.back().clock;
+  if (head_ && !logged.is_whole_through(next.header.step))
+    head_->steps().admit_sealed(take_in(std::move(next)), settings(), logged);
+  progress_ = replay_.front().after;
+  staged_.push_back(std::move(replay_.front()));
+  replay_.pop_front();
+  reach(failpoint::origin_replayed);
+}
+
+operation_task::step_result operation_task::compute(const step_work& work) {
+  auto [outputs, events] = operation_.process(work, progress_);
+  if (setup().planned().sink) show_to_taps(work.input);
+  const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
+  return {{work.header, time, std::move(outputs)}, progress_, std::move(events)};
+}
+
+void operation_task::stage(step_result done) {
+  reach(failpoint::task_processed);
+  const auto& [output, after, events, clock] = staged_.emplace_back(std::move(done));
+  if (!setup().planned().origin) return;
+  const logged_result entry{
+      plan().generation, output.header, output.time, encode_ports(output.outputs), after, events, clock};
+  own_log().append({output.header.step, encode(entry)});
+  reach(failpoint::origin_sealed);
+}
+
+void operation_task::tend_workers() {
+  if (const auto& cause = head_->failed()) return fail(*cause);
+  head_->supply();
+  if (const auto next = head_->advance(component())) wake_at(*next);
+  head_->report(report_);
 }
 
 bool operation_task::put_next() {
@@ -214,7 +262,8 @@ void operation_task::save(const step_header& header) {
 }
 
 void operation_task::tell_leader() {
-  const msg::wishes wishes{.wake_at = operation_.code().next_clock_timer(),
+  const bool needs_step = head_ && replay_.empty() && head_->steps().needs_step();
+  const msg::wishes wishes{.wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
                            .mark = log_is_over(0.5) || message_log_wants_mark() || !unsaved_events_.empty(),
                            .no_input = log_is_over(1),
                            .settled = feedback_ ? report_.step : 0,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/parmod/module_head.hpp"
 #include "actors/protocol/feedback_loop.hpp"
 #include "actors/protocol/inbox.hpp"
 #include "actors/stream/running_operation.hpp"
@@ -15,6 +16,8 @@ namespace meander {
 ///
 /// If the component is not repeatable the task is an origin. It logs each step's results before it puts
 /// them, and after a restart takes them from the log instead of computing them again.
+///
+/// If the component has workers the task is their head, and has several steps in work at once.
 class operation_task final : public task_actor {
  public:
   explicit operation_task(task_setup setup);
@@ -25,6 +28,8 @@ class operation_task final : public task_actor {
     position output;
     task_progress after;
     std::vector<control_event> events;
+    /// Which records up to this step have a result.
+    vector_clock clock;
   };
 
   void restore(std::vector<msg::checkpoint_loaded> parts) override;
@@ -36,7 +41,11 @@ class operation_task final : public task_actor {
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);
   bool take_next();
-  step_result compute(inbox::step next);
+  step_work take_in(inbox::step next);
+  void replay(inbox::step next);
+  step_result compute(const step_work& work);
+  void stage(step_result done);
+  void tend_workers();
   bool put_next();
   bool close_step();
   void save(const step_header& header);
@@ -46,6 +55,8 @@ class operation_task final : public task_actor {
   }
 
   running_operation operation_;
+  /// For a component that can have workers. A temporary copy does without them.
+  std::optional<module_head> head_;
   inbox inbox_;
   /// For a component with feedback inputs.
   std::optional<inbox> feedback_;

@@ -26,12 +26,7 @@ class state_handover final : public state_writer {
 void running_operation::make(std::shared_ptr<const job_graph> settings) {
   maker_ = settings_ = std::move(settings);
   code_ = component().blueprint.make(context_);
-  const auto type_of = [&](const graph_input& input) {
-    return port_type(settings_->components[input.component].blueprint.output, input.port)->name;
-  };
-  mixes_types_ = std::ranges::any_of(component().inputs, [&](const graph_input& input) {
-    return type_of(input) != type_of(component().inputs.front());
-  });
+  merges_as_table_ = input_type(*settings_, component()) == &table::table_type();
 }
 
 void running_operation::try_settings(const job_graph& settings) const {
@@ -65,35 +60,28 @@ void running_operation::change_settings(std::shared_ptr<const job_graph> setting
   code_->start();
 }
 
-running_operation::processed running_operation::process(inbox::step& next, task_progress& progress) {
+step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
-    if (mixes_types_ && !part.records.empty()) part.records.rows = part.records.rows->to_table();
+    if (merges_as_table_ && !part.records.empty()) part.records.rows = part.records.rows->to_table();
     parts.push_back(std::move(part.records));
   }
   std::vector<std::uint16_t> input_numbers;
-  const batch input = merge(parts, component().inputs.size() > 1 ? &input_numbers : nullptr);
+  batch input = merge(parts, component().inputs.size() > 1 ? &input_numbers : nullptr);
   for (auto& number : input_numbers) number = next.parts[number].input;
-  parts.clear();
   const bool may_be_tried =
       component().blueprint.structure == structure::stateless && !component().logs_results;
   if (may_be_tried && component().blueprint.output != nullptr && !input.empty()) sample_ = input;
+  return {next.header, next.time, std::move(input), std::move(input_numbers), watermark};
+}
 
-  step_input in{.rows = input.rows,
-                .inputs = input_numbers,
-                .previous_watermark = progress.input_watermark,
-                .watermark = std::max(progress.input_watermark, next.time.watermark),
-                .clock = next.header.clock};
-  if (!input.empty()) {
-    in.times = input.lineage->times;
-    in.row_watermarks = input.lineage->watermarks;
-    in.origins = input.lineage->origins;
-  }
+running_operation::processed running_operation::process(const step_work& work, task_progress& progress) {
+  const step_input in = work.view();
   step_output out;
   code_->process(in, out);
   std::vector<control_event> events = std::move(out.events);
   out.events.clear();
-  return {stamper(*settings_, number_).stamp(input, in, std::move(out), progress), input, std::move(events)};
+  return {stamper(*settings_, number_).stamp(work.input, in, std::move(out), progress), std::move(events)};
 }
 
 }  // namespace meander

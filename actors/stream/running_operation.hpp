@@ -12,8 +12,6 @@ class running_operation {
  public:
   struct processed {
     port_batches outputs;
-    /// What it took in, merged.
-    batch input;
     std::vector<control_event> events;
   };
 
@@ -33,7 +31,9 @@ class running_operation {
   /// Goes on under other options, with the state that it has.
   void change_settings(std::shared_ptr<const job_graph> settings);
 
-  processed process(inbox::step& next, task_progress& progress);
+  /// Merges the step's inputs. `watermark` is that of the steps before.
+  step_work take_in(inbox::step next, timestamp watermark);
+  processed process(const step_work& work, task_progress& progress);
 
  private:
   const graph_component& component() const { return settings_->components[number_]; }
@@ -44,7 +44,7 @@ class running_operation {
   /// The graph that made the operation, which may refer to it.
   std::shared_ptr<const job_graph> maker_;
   std::unique_ptr<operation> code_;
-  bool mixes_types_ = false;
+  bool merges_as_table_ = false;
   /// The latest input of a stateless operation, on which to try new options.
   batch sample_;
 };

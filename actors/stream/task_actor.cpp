@@ -16,8 +16,9 @@ namespace {
 constexpr duration counts_interval = std::chrono::milliseconds(100);
 
 auto decisive_part(const task_report& report) {
-  return std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for, report.adapting,
-                  report.outvoted, report.failed);
+  return std::tuple_cat(std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for,
+                                 report.adapting, report.outvoted, report.failed),
+                        std::tuple(report.module ? report.module->request_token : 0));
 }
 
 /// A watermark never goes back, so it cannot follow another field. For a plug-in without event time, `time`

@@ -8,6 +8,7 @@
 
 #include "actors/stream/operation_task.hpp"
 #include "actors/stream/source_task.hpp"
+#include "actors/stream/worker_actor.hpp"
 
 namespace meander {
 
@@ -17,7 +18,7 @@ task_context task_setup::context() const {
   const bool owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited);
   return {.job = plan->name,
           .component = component().name,
-          .groups = task().share.groups(),
+          .groups = self.role == role::worker ? group_range{} : task().share.groups(),
           .files = &node.files,
           .events = node.events,
           .stop = stop,
@@ -43,7 +44,9 @@ failure task_setup::current_failure() const {
 
 void spawn_task(task_setup setup) {
   post_office& post = setup.node.post;
-  if (setup.component().blueprint.structure == structure::source) {
+  if (setup.self.role == role::worker) {
+    post.spawn(std::make_unique<worker_actor>(std::move(setup)));
+  } else if (setup.component().blueprint.structure == structure::source) {
     post.spawn(std::make_unique<source_task>(std::move(setup)));
   } else {
     post.spawn(std::make_unique<operation_task>(std::move(setup)));

@@ -9,7 +9,7 @@
 
 namespace meander {
 
-/// What a task, a temporary copy of it, or a source's reader is started with.
+/// What a task, a temporary copy of it, a worker or a source's reader is started with.
 struct task_setup {
   const node_services& node;
   /// Of the plan's description, and of the one that an adaptation amends it to, if any.
@@ -29,7 +29,7 @@ struct task_setup {
   failure current_failure() const;
 };
 
-/// Starts the actor for a source or any other task.
+/// Starts the actor for a source, any other task, or a worker.
 void spawn_task(task_setup setup);
 
 }  // namespace meander

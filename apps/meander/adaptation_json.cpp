@@ -41,6 +41,20 @@ adaptation_request adaptation_from(const json& from) {
   return request;
 }
 
+double in_milliseconds(std::chrono::microseconds span) {
+  return std::chrono::duration<double, std::milli>(span).count();
+}
+
+std::chrono::microseconds span_in(const json& from, const char* key) {
+  return std::chrono::microseconds(std::llround(from.at(key).get<double>() * 1000));
+}
+
+std::optional<switch_outcome> switch_outcome_from(const json& entry) {
+  if (!entry.contains("protocol")) return std::nullopt;
+  return switch_outcome{entry.at("protocol") == "rollback", span_in(entry, "predicted_ms"),
+                        span_in(entry, "measured_ms"), entry.at("redone")};
+}
+
 }  // namespace
 
 options plain_options(const json& from) {
@@ -68,7 +82,13 @@ json entry_form(const adaptation_entry& entry) {
   if (!entry.detail.empty()) form["detail"] = entry.detail;
   form["asked_at"] = entry.asked_at;
   form["duration_ms"] = entry.took.count();
-  form["pause_ms"] = std::chrono::duration<double, std::milli>(entry.pause).count();
+  form["pause_ms"] = in_milliseconds(entry.pause);
+  if (entry.switched) {
+    form["protocol"] = entry.switched->rolled_back ? "rollback" : "rollforward";
+    form["predicted_ms"] = in_milliseconds(entry.switched->predicted);
+    form["measured_ms"] = in_milliseconds(entry.switched->measured);
+    form["redone"] = entry.switched->redone;
+  }
   return form;
 }
 
@@ -81,7 +101,8 @@ adaptation_entry entry_from(const json& from) {
           .detail = from.value("detail", ""),
           .asked_at = from.at("asked_at"),
           .took = std::chrono::milliseconds(from.at("duration_ms").get<std::int64_t>()),
-          .pause = std::chrono::microseconds(std::llround(from.at("pause_ms").get<double>() * 1000))};
+          .pause = span_in(from, "pause_ms"),
+          .switched = switch_outcome_from(from)};
 }
 
 }  // namespace json_parts

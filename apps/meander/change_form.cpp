@@ -5,6 +5,7 @@
 
 #include <meander/error.hpp>
 
+#include "actors/protocol/reshaping.hpp"
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/terminal.hpp"
 
@@ -12,9 +13,10 @@ namespace meander {
 namespace {
 
 // In the order of their enums.
-const std::vector<std::string> change_kinds{"migrate", "split", "merge", "set"};
+const std::vector<std::string> change_kinds{"migrate", "split", "merge", "set", "switch"};
 const std::vector<std::string> split_modes{"parallel", "redundant", "configuration"};
-const std::vector<std::string> move_protocols{"rollforward", "rollback"};
+const std::vector<std::string> move_protocols{"rollforward", "rollback", "auto"};
+const std::vector<std::string> consistency_levels{"strong", "weak"};
 
 change::kind kind_of_change(const options& form) {
   if (form.type() != options::kind::map) form.fail("a change is a map, such as {split: weekly, tasks: 4}");
@@ -28,6 +30,7 @@ change::kind kind_of_change(const options& form) {
 std::vector<std::string> keys_of_change(change::kind what, change::split_mode mode) {
   if (what == change::kind::migrate) return {"migrate", "to", "protocol"};
   if (what == change::kind::set) return {"set", "options"};
+  if (what == change::kind::switch_operation) return {"switch", "to", "protocol", "consistency"};
   const std::string& kind = change_kinds[static_cast<std::size_t>(what)];
   if (mode != change::split_mode::configuration) return {kind, "tasks", "mode"};
   if (what == change::kind::split) return {kind, "mode", "branch"};
@@ -95,7 +98,16 @@ change::split_mode read_split_mode(const options& given) {
 }
 
 change::move_protocol read_move_protocol(const options& given) {
-  return static_cast<change::move_protocol>(given ? given.one_of(move_protocols) : 0);
+  return static_cast<change::move_protocol>(given ? given.one_of({move_protocols[0], move_protocols[1]}) : 0);
+}
+
+change read_switch(std::string component, const options& operation, const options& protocol,
+                   const options& consistency) {
+  change wanted = change::switch_to(std::move(component), operation.text());
+  if (protocol) wanted.protocol = static_cast<change::move_protocol>(protocol.one_of(move_protocols));
+  if (consistency)
+    wanted.consistency = static_cast<change::consistency_level>(consistency.one_of(consistency_levels));
+  return wanted;
 }
 
 change read_migrant(const options& given) {
@@ -103,6 +115,10 @@ change read_migrant(const options& given) {
   const std::size_t slash = text.find('/');
   change move = change::migrate(text.substr(0, slash), "");
   if (slash == std::string::npos) return move;
+  if (text.substr(slash + 1) == "head") {
+    move.task = change::head;
+    return move;
+  }
   const char* const end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data() + slash + 1, end, move.task.emplace());
   if (error != std::errc() || rest != end) {
@@ -124,6 +140,8 @@ change read_change(const options& form, const std::vector<std::string>& extra_ke
     wanted = read_migrant(subject);
     if (form["to"]) wanted.node = form["to"].text();
     wanted.protocol = read_move_protocol(form["protocol"]);
+  } else if (what == change::kind::switch_operation) {
+    wanted = read_switch(subject.text(), form["to"], form["protocol"], form["consistency"]);
   } else if (what == change::kind::set) {
     wanted.settings = filled_map(form["options"], "options and their new values");
   } else if (mode != change::split_mode::configuration) {
@@ -148,11 +166,17 @@ options change_form(const change& wanted) {
     form.set(key, options::scalar(text));
   };
   put(change_kinds[static_cast<std::size_t>(wanted.what)],
-      wanted.component + (wanted.task ? "/" + std::to_string(*wanted.task) : ""));
+      wanted.component + (wanted.task ? "/" + task_name(*wanted.task) : ""));
   if (wanted.what == change::kind::set) return form.set("options", wanted.settings);
+  if (wanted.what == change::kind::switch_operation) {
+    put("to", wanted.operation);
+    put("protocol", move_protocols[static_cast<std::size_t>(wanted.protocol)]);
+    put("consistency", consistency_levels[static_cast<std::size_t>(wanted.consistency)]);
+    return form;
+  }
   if (wanted.what == change::kind::migrate) {
     if (!wanted.node.empty()) put("to", wanted.node);
-    if (wanted.protocol == change::move_protocol::rollback) put("protocol", move_protocols.back());
+    if (wanted.protocol == change::move_protocol::rollback) put("protocol", move_protocols[1]);
     return form;
   }
   const bool of_branch = wanted.mode == change::split_mode::configuration;

@@ -23,6 +23,8 @@ options change_form(const change& wanted);
 std::uint16_t read_task_count(const options& given);
 change::split_mode read_split_mode(const options& given);
 change::move_protocol read_move_protocol(const options& given);
+change read_switch(std::string component, const options& operation, const options& protocol,
+                   const options& consistency);
 /// A migration of "COMPONENT" or "COMPONENT/TASK", as yet without a node.
 change read_migrant(const options& given);
 

@@ -59,6 +59,10 @@ json form_of(const component_status& component) {
   form["sink"] = component.sink;
   add_counts(form, component.total());
   form["copies"] = component.copies;
+  if (!component.operations.empty()) {
+    form["head"] = component.head;
+    form["operations"] = component.operations;
+  }
   json& tasks = form["tasks"] = json::array();
   for (const task_status& task : component.tasks) {
     json& entry = tasks.emplace_back();
@@ -74,7 +78,9 @@ component_status component_from(const json& from) {
                              .type = from.at("type"),
                              .operation = from.at("operation"),
                              .sink = from.at("sink"),
-                             .copies = std::max(from.at("copies").get<std::uint16_t>(), std::uint16_t{1})};
+                             .copies = std::max(from.at("copies").get<std::uint16_t>(), std::uint16_t{1}),
+                             .head = from.value("head", ""),
+                             .operations = from.value("operations", std::vector<std::string>{})};
   component.inputs = from.at("inputs").get<names>();
   for (const json& task : from.at("tasks")) {
     component.tasks.push_back(

@@ -56,9 +56,23 @@ std::string steps_text(const job_status& job) {
                      needs_copies ? fmt::format(", copies {}", job.copies) : "");
 }
 
+std::string detail_of(const adaptation_entry& entry) {
+  if (!entry.switched) return entry.detail;
+  const auto& [rolled_back, predicted, measured, redone] = *entry.switched;
+  return fmt::format("{}, predicted {}, measured {}",
+                     rolled_back ? "by rollback of " + counted(redone, "record") : "by rollforward",
+                     span_text(predicted), span_text(measured));
+}
+
 std::string adapting_text(const job_status& job) {
   std::string text;
   for (const component_status& component : job.components) {
+    if (!component.operations.empty()) {
+      text += printable(fmt::format("{}: its tasks are the workers of '{}'; its head is on {}",
+                                    component.name, component.operation,
+                                    component.head.empty() ? "no node yet" : component.head)) +
+              '\n';
+    }
     if (component.copies == 1) continue;
     text += fmt::format("{}: {} copies of each task, listed side by side; {}\n", printable(component.name),
                         component.copies, component.copies == 2 ? "the first result wins" : "they vote");
@@ -166,7 +180,8 @@ std::string describe(const adaptation_entry& entry) {
   if (entry.state == adaptation_entry::outcome::committed) {
     text += fmt::format(" in {}, with a pause of {}", span_text(entry.took), span_text(entry.pause));
   }
-  return printable(entry.detail.empty() ? text : text + ": " + entry.detail);
+  const std::string detail = detail_of(entry);
+  return printable(detail.empty() ? text : text + ": " + detail);
 }
 
 std::string history_report(const job_status& job) {
@@ -177,7 +192,7 @@ std::string history_report(const job_status& job) {
     const bool ran = entry.has_ended() && entry.state != adaptation_entry::outcome::refused;
     table.add({std::to_string(entry.aid), utc_text(entry.asked_at), entry.what, to_string(entry.state),
                ran ? span_text(entry.took) : "-", ran ? span_text(entry.pause) : "-", entry.who,
-               entry.why.empty() ? "-" : entry.why, entry.detail});
+               entry.why.empty() ? "-" : entry.why, detail_of(entry)});
   }
   return table.text();
 }

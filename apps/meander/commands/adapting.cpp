@@ -92,6 +92,13 @@ int set_options(const arguments& given) {
                  .settings = parse_assignments(given.texts("assignments"))}});
 }
 
+int switch_to_operation(const arguments& given) {
+  const job_part part = read_job_part(given);
+  if (!given.has("to")) throw usage_error("switch needs --to OPERATION");
+  return enact(given, part.job,
+               {read_switch(part.component, given["to"], given["protocol"], given["consistency"])});
+}
+
 int adapt_by_file(const arguments& given) {
   change_file file = read_change_file(given.text("file"));
   return enact(given, given.text("job"), std::move(file.changes), file.why);
@@ -152,6 +159,21 @@ command set_command() {
                         /*repeats=*/true}},
           .flags = adapting_flags(),
           .run = set_options};
+}
+
+command switch_command() {
+  return {.name = "switch",
+          .summary = "Switch a running component to another of its operations",
+          .example = "meander switch flood/solve --to data_parallel",
+          .operands = {component_operand()},
+          .flags = adapting_flags(
+              {{"to", "OPERATION", "Which one (required)"},
+               {"protocol", "NAME",
+                "rollforward: the old one finishes what it holds; rollback: it stops at once; auto: "
+                "whichever is predicted to cost less (the default)"},
+               {"consistency", "LEVEL",
+                "strong (the default), or weak: a rollback may repeat results of an unordered farm"}}),
+          .run = switch_to_operation};
 }
 
 command adapt_command() {

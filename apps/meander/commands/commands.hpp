@@ -19,6 +19,7 @@ command migrate_command();
 command split_command();
 command merge_command();
 command set_command();
+command switch_command();
 command adapt_command();
 command abort_command();
 command history_command();
@@ -34,11 +35,12 @@ command chaos_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),   run_command(),       node_command(),    submit_command(), wait_command(),
-          stop_command(),    cancel_command(),    status_command(),  tap_command(),    migrate_command(),
-          split_command(),   merge_command(),     set_command(),     adapt_command(),  abort_command(),
-          history_command(), drain_command(),     undrain_command(), forget_command(), broker_command(),
-          publish_command(), subscribe_command(), certs_command(),   fault_command(),  chaos_command()};
+  return {check_command(),  run_command(),     node_command(),      submit_command(),  wait_command(),
+          stop_command(),   cancel_command(),  status_command(),    tap_command(),     migrate_command(),
+          split_command(),  merge_command(),   switch_command(),    set_command(),     adapt_command(),
+          abort_command(),  history_command(), drain_command(),     undrain_command(), forget_command(),
+          broker_command(), publish_command(), subscribe_command(), certs_command(),   fault_command(),
+          chaos_command()};
 }
 
 }  // namespace meander

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include <meander/meander.hpp>
+#include <meander/parallel.hpp>
+#include <meander/spend.hpp>
 
 namespace meander::test {
 
@@ -75,6 +77,62 @@ void picky(const item& in, output<item>& out) {
   out.emit(in);
 }
 
+/// Some records take a while, so that switches and faults find them in work.
+void dawdle(std::int64_t value) {
+  if (value % 13 == 1) spend(std::chrono::milliseconds(1 + value % 5));
+}
+
+constexpr std::int64_t stirs = 6;
+
+/// Stirs the value six times, and saves how far it has come.
+item stir_whole(const item& in, context& at) {
+  if (in.v % 29 == 0) throw std::runtime_error("a multiple of 29");
+  const partial_results saved(at);
+  item done = saved.find<item>("stirred").value_or(item{0, in.v});
+  for (; done.k < stirs; saved.save("stirred", done)) {
+    dawdle(in.v);
+    done = {done.k + 1, extend_chain(done.v, in.k)};
+  }
+  return {in.k, done.v};
+}
+
+/// The same, with the value passed round a ring of parts, each of which stirs it in turn.
+struct stir_in_ring {
+  struct part {
+    item record;
+    item done;
+
+    void serialize(auto& archive, unsigned /*version*/) { archive& record& done; }
+  };
+
+  static scattering<part> scatter(const item& in, const cutting& cut) {
+    const item done = cut.partials.find<item>("stirred").value_or(item{0, in.v});
+    return {std::vector(cut.degree, part{in, done}), static_cast<std::uint32_t>(stirs - done.k + 1)};
+  }
+  static std::vector<std::uint16_t> stencil(part_place place, std::uint32_t /*round*/) {
+    return {static_cast<std::uint16_t>((place.index + place.count - 1) % place.count)};
+  }
+  static item round(part& own, const exchange<item>& now) {
+    if (now.place.index == now.place.count - 1 && own.record.v % 29 == 0)
+      throw std::runtime_error("a multiple of 29");
+    if (now.round > 0) own.done = now.heard.begin()->second;
+    if (now.round % now.place.count != now.place.index || own.done.k == stirs) return own.done;
+    dawdle(own.record.v);
+    own.done = {own.done.k + 1, extend_chain(own.done.v, own.record.k)};
+    now.partials.save("stirred", own.done);
+    return own.done;
+  }
+  static item result(const part& own) { return own.done; }
+  static item gather(const item& in, const std::vector<item>& results) {
+    return {in.k, std::ranges::max(results, {}, &item::k).v};
+  }
+};
+
+sent pass_slowly(const sent& in) {
+  for (std::int64_t each = 0; each < stirs; ++each) dawdle(in.v);
+  return in;
+}
+
 void tally(const sent& in, chain_state& sum, output<sent>& out) {
   *sum = extend_chain(*sum, in.v);
   out.emit({in.k, in.v, in.from, in.sequence, *sum});
@@ -129,6 +187,8 @@ std::shared_ptr<const installed_types> simulation_types(outside_world& outside) 
   types.keyed("ticker", &item::k, ticker{});
   types.sequential("number", number{});
   types.function("picky", picky);
+  types.add(parallel_module("stir", {farm("first", stir_whole), data_parallel("second", stir_in_ring{})}));
+  types.add(parallel_module("shuffle", {farm("first", pass_slowly), farm("second", pass_slowly)}));
   types.keyed("tally", &sent::k, tally);
   types.function("wobbly", [&outside](const item& in) {
     return item{in.k, outside.time->random().between(0, 999)};

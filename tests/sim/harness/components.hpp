@@ -23,6 +23,7 @@ struct sender {
 struct outside_world {
   timeline* time = nullptr;
   std::map<std::string, sender> senders;
+  std::int64_t records_worked = 0;
 };
 
 /// The built-ins, and these types, whose records have the integer fields k and v:
@@ -32,6 +33,8 @@ struct outside_world {
 ///   timers    keyed; the same, put out by event-time timers
 ///   number    sequential; counts its records
 ///   picky     rejects some records
+///   stir      a module whose farm `first` and data-parallel `second` agree, and resume each other's work
+///   shuffle   a module of two farms, `first` and `second`, that pass live records on
 ///   ticker    keyed; one record for each, put out by a clock timer a second later
 ///   live_a, live_b   sources fed by the senders a and b, with the fields k, v, from and sequence
 ///   tally     keyed; passes the live records on, with their key's chain

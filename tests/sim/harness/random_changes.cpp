@@ -17,6 +17,12 @@ change random_setting(dice& random, const component_status& component) {
 }
 
 change random_change(dice& random, const job_status& job, std::size_t nodes) {
+  for (const component_status& module : job.components) {
+    if (module.operations.size() < 2 || random.one_in(2)) continue;
+    return change::switch_to(module.name, module.operation == "first" ? "second" : "first",
+                             static_cast<change::move_protocol>(random.below(3)),
+                             static_cast<change::consistency_level>(random.one_in(3)));
+  }
   const component_status& component = random.pick(job.components);
   const auto tasks = static_cast<std::uint16_t>(component.tasks.size());
   switch (random.below(8)) {

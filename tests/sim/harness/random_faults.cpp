@@ -52,9 +52,11 @@ fault fault_source::next_crash() {
 
 fault fault_source::next_crash_in_adaptation() {
   fault blow = next_crash();
-  blow.point =
-      static_cast<failpoint>(random_.between(static_cast<std::int64_t>(failpoint::adaptation_queued),
-                                             static_cast<std::int64_t>(failpoint::adaptation_ended)));
+  const auto [first, last] = random_.one_in(3)
+                                 ? std::pair(failpoint::farm_emitted, failpoint::switch_handed_over)
+                                 : std::pair(failpoint::adaptation_queued, failpoint::adaptation_ended);
+  blow.point = static_cast<failpoint>(
+      random_.between(static_cast<std::int64_t>(first), static_cast<std::int64_t>(last)));
   return blow;
 }
 

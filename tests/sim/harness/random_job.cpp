@@ -59,6 +59,13 @@ random_job random_job::live(dice& random) {
                                true, false, true});
     inputs = R"("rekey")";
   }
+  job.shuffles_ = random.one_in(3);
+  if (job.shuffles_) {
+    job.components_.push_back({"shuffle",
+                               fmt::format(R"("type": "shuffle", "ordered": false, "input": [{}])", inputs),
+                               true, false, true});
+    inputs = R"("shuffle")";
+  }
   job.components_.push_back({"tally", fmt::format(R"("type": "tally", "input": [{}])", inputs), true});
   job.add_sinks(random);
   return job;
@@ -75,7 +82,7 @@ void random_job::add_inner(dice& random) {
                       : fmt::format(R"(["{}", "{}"])", components_[first].name, components_[second].name);
   component made{.name = name, .parallel = true};
   const std::string summed = R"x("type": "aggregate", "key": "k", "compute": {"v": "sum(v % 100)"})x";
-  switch (random.below(9)) {
+  switch (random.below(11)) {
     case 0:
       made.settings = R"("type": "filter", "where": "v % 3 <> 1")";
       break;
@@ -103,6 +110,12 @@ void random_job::add_inner(dice& random) {
     case 7:
       made.settings = random.one_in(2) ? summed : R"("type": "number")";
       made.parallel = made.settings == summed;
+      break;
+    case 8:
+    case 9:
+      made.settings = fmt::format(R"("type": "stir", "on_error": "skip", "operation": "{}"{})",
+                                  random.one_in(2) ? "first" : "second",
+                                  random.one_in(3) ? R"(, "repeatable": true)" : "");
       break;
     default:
       made.settings =

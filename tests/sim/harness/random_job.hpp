@@ -11,7 +11,7 @@ namespace meander::test {
 /// A job named "job", apart from its layout.
 class random_job {
  public:
-  /// Repeatable sources, shuffles, fan-out, unions, windows, timers and cycles.
+  /// Repeatable sources, shuffles, fan-out, unions, windows, timers, parallel modules and cycles.
   static random_job repeatable(dice& random);
   /// Live sources, and perhaps a repeatable one, into one `tally`.
   static random_job live(dice& random);
@@ -25,6 +25,8 @@ class random_job {
   const std::vector<std::string>& senders() const { return senders_; }
   /// How many records each source has.
   std::int64_t records() const { return records_; }
+  /// Whether an unordered farm comes before the `tally`.
+  bool shuffles() const { return shuffles_; }
   std::string text() const;
 
  private:
@@ -46,6 +48,7 @@ class random_job {
 
   std::int64_t records_;
   std::int64_t rate_;
+  bool shuffles_ = false;
   std::vector<component> components_;
   std::vector<std::string> outputs_;
   std::vector<std::string> senders_;

@@ -102,8 +102,8 @@ class trial {
 
   void trace(const envelope& letter) const {
     const auto name = [&](const address& where) {
-      constexpr std::array roles{"agent",       "controller", "elector", "logs",
-                                 "checkpoints", "task",       "reader",  "client"};
+      constexpr std::array roles{"agent",  "controller", "elector", "logs",   "checkpoints", "task",
+                                 "reader", "client",     "worker",  "broker", "broker disk", "store clerk"};
       const auto owner = std::ranges::find_if(cluster_->machines(), [&](const auto& machine) {
         return machine->running() != nullptr && machine->running()->post().node() == where.node;
       });
@@ -185,6 +185,9 @@ class trial {
     }
     const auto changes = random_changes(random_, *shown->job("job"), settings_.nodes);
     tell(describe_changes(changes));
+    may_repeat_ = may_repeat_ ||
+                  (job_.shuffles() &&
+                   std::ranges::count(changes, change::consistency_level::weak, &change::consistency) > 0);
     const auto aid = cluster_->adapt("job", {changes, "a trial"});
     cluster_->run_for(random_.between(0ms, 15ms));
     if (aid && random_.one_in(10)) (void)cluster_->abort_adaptation("job", *aid);
@@ -273,7 +276,7 @@ class trial {
     const std::string& path = job_.outputs().front();
     promise(outcome_.stopped_loudly || output_[path] == seen_[path], "output that was once there is gone");
     const auto rows = table_of(seen_[path].substr(0, seen_[path].rfind('\n') + 1));
-    std::map<std::string, std::int64_t> next_sequence;
+    std::map<std::string, std::set<std::int64_t>> sequences;
     std::map<std::int64_t, std::int64_t> chains;
     for (std::size_t row = 0; row < rows->size(); ++row) {
       const auto cells = rows->cells(row);
@@ -281,7 +284,8 @@ class trial {
       const std::string from(cells[2].as_text());
       const std::int64_t sequence = cells[3].as_integer();
       const std::string record = fmt::format("record {} from {}", sequence, from);
-      promise(sequence == next_sequence[from]++, record + " is repeated, or one before it is lost");
+      promise(job_.shuffles() || sequence == std::ssize(sequences[from]), record + " is out of turn");
+      promise(sequences[from].insert(sequence).second || may_repeat_, record + " is repeated");
       std::int64_t& chain = chains[cells[0].as_integer()];
       chain = extend_chain(chain, payload);
       promise(chain == cells[4].as_integer(), "the state is wrong at " + record);
@@ -293,7 +297,7 @@ class trial {
     }
     for (const auto& [name, each] : outside_.senders) {
       promise(each.complaints.empty(), each.complaints.empty() ? "" : each.complaints.front());
-      promise(outcome_.stopped_loudly || next_sequence[name] == each.count,
+      promise(outcome_.stopped_loudly || std::ssize(sequences[name]) == each.count,
               "records from " + name + " are lost");
     }
   }
@@ -338,6 +342,7 @@ class trial {
   std::set<std::string> struck_nodes_;
   bool corrupted_ = false;
   bool wiped_ = false;
+  bool may_repeat_ = false;
   std::optional<job_status> first_layout_;
   /// By path: the latest bytes read, and the most.
   std::map<std::string, std::string> output_;

@@ -1,0 +1,120 @@
+#include "actors/stream/worker_actor.hpp"
+
+#include <algorithm>
+
+#include <meander/error.hpp>
+
+namespace meander {
+
+worker_actor::worker_actor(task_setup setup)
+    : actor(setup.node.post, setup.self),
+      setup_(std::move(setup)),
+      operation_(
+          std::ranges::find(setup_.planned().workers, self().task.serial, &worker_plan::serial)->operation),
+      shelf_(context_with_partials(), self().task.component) {}
+
+task_context worker_actor::context_with_partials() {
+  task_context context = setup_.context();
+  context.partials = &partials_;
+  return context;
+}
+
+void worker_actor::receive(const address& from, message& content) {
+  if (setup_.stop.stop_requested()) return;
+  dispatch(
+      content,  //
+      [&](msg::work& mail) { take_mail(from, mail); }, [&](const msg::plan_changed& news) { follow(news); },
+      [&](const msg::resync& news) {
+        for (auto& [head, runner] : runners_) runner.resync(news.node);
+      });
+
+  for (bool worked = true; worked && !chunks_.empty();) {
+    attempt(chunks_.front().first,
+            [&] { worked = work_on_chunk(chunks_.front().first, chunks_.front().second); });
+    if (worked) chunks_.pop_front();
+  }
+  const auto operation_for = [&](std::uint64_t aid) {
+    const auto settings = settings_of(aid);
+    return settings ? shelf_.get_data_parallel(settings, operation_) : nullptr;
+  };
+  for (auto& each : runners_) attempt(each.first, [&] { each.second.advance(operation_for); });
+}
+
+void worker_actor::take_mail(const address& from, msg::work& mail) {
+  if (auto* chunk = std::get_if<msg::chunk_order>(&mail.content))
+    chunks_.emplace_back(from, std::move(*chunk));
+  if (auto* part = std::get_if<msg::part_order>(&mail.content)) runner_for(from).receive(std::move(*part));
+  if (auto* halo = std::get_if<msg::halo>(&mail.content)) runner_for(halo->head).receive(std::move(*halo));
+  if (const auto* call = std::get_if<msg::roll_call>(&mail.content)) answer(from, *call);
+}
+
+void worker_actor::follow(const msg::plan_changed& news) {
+  setup_.plan = news.job;
+  setup_.graph = news.graph;
+  setup_.amended = news.amended;
+  // A head that this plan does not know yet must not be taken for one that is gone.
+  std::erase_if(runners_, [&](const auto& each) {
+    return each.first.task.serial <= news.job->last_serial && news.job->find(each.first.task) == nullptr &&
+           !news.job->adapting;
+  });
+}
+
+void worker_actor::answer(const address& head, const msg::roll_call& call) {
+  msg::roll_answer present{call.through};
+  if (const auto runner = runners_.find(head); runner != runners_.end()) {
+    runner->second.keep_only(call.through, call.open);
+    present.held = runner->second.held();
+  }
+  for (const auto& [sender, chunk] : chunks_) {
+    if (sender == head) present.held.push_back(chunk.id);
+  }
+  send(head, msg::work{std::move(present)});
+}
+
+bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
+  const auto settings = settings_of(chunk.work.header.settings_aid);
+  if (!settings) return false;
+  const std::shared_ptr<operation> code = shelf_.get(settings, operation_);
+  const instant begun = now();
+  if (!chunk.bytes.empty()) {
+    auto input = decode_batch(std::exchange(chunk.bytes, {}),
+                              input_type(*settings, settings->components[self().task.component]));
+    if (!input) throw unavailable(input.error().message);
+    chunk.work.input = std::move(*input);
+  }
+  partials_.saved = &chunk.partials;
+  partials_.keep = [&](cause row, std::string name, std::string bytes) {
+    send(head, msg::work{msg::partial_saved{chunk.id, row, std::move(name), std::move(bytes)}});
+  };
+  msg::chunk_done done{.id = chunk.id, .output = work_on(*code, chunk.work, chunk.rows)};
+  // Code that was asked to stop may have returned without its results.
+  if (setup_.stop.stop_requested()) return true;
+  if (head.node != self().node && done.output.rows)
+    std::exchange(done.output.rows, nullptr)->encode(done.bytes);
+  done.took = now() - begun;
+  reach(failpoint::farm_worked);
+  send(head, msg::work{std::move(done)});
+  return true;
+}
+
+void worker_actor::attempt(const address& head, const std::function<void()>& act) {
+  try {
+    act();
+  } catch (...) {
+    const failure cause = setup_.current_failure();
+    if (!setup_.stop.stop_requested()) send(head, msg::work{msg::worker_failed{cause.what, cause.message}});
+    if (const auto runner = runners_.find(head); runner != runners_.end())
+      runner->second.keep_only(UINT64_MAX, {});
+  }
+}
+
+part_runner& worker_actor::runner_for(const address& head) {
+  return runners_.try_emplace(head, self(), head, post().time(), *this).first->second;
+}
+
+std::shared_ptr<const job_graph> worker_actor::settings_of(std::uint64_t aid) const {
+  if (aid <= setup_.plan->settings_aid) return setup_.graph;
+  return setup_.plan->adapting && setup_.plan->adapting->aid == aid ? setup_.amended : nullptr;
+}
+
+}  // namespace meander
