@@ -38,7 +38,8 @@ void agent::receive(const address& from, message& content) {
       },
       [&](const msg::link_up& news) { link_up(news.peer); },
       [&](const msg::link_down& news) {
-        log(log_level::warning, fmt::format("lost node '{}': {}", peers_[news.peer], news.cause));
+        log(log_level::warning, fmt::format("lost node '{}': {}", peers_[news.peer], news.cause),
+            {{"peer", peers_[news.peer]}});
         peers_.erase(news.peer);
         has_news_ = true;
       },
@@ -118,7 +119,8 @@ void agent::follow_election(const msg::election& outcome) {
 }
 
 void agent::link_up(const node_card& peer) {
-  log(log_level::info, fmt::format("linked with node '{}' at {}", peer.name, peer.address));
+  log(log_level::info, fmt::format("linked with node '{}' at {}", peer.name, peer.address),
+      {{"peer", peer.name}});
   peers_[peer.id] = peer.name;
   // The peer has had the link for a while, and may have written to tasks that we started only since.
   send({peer.id, role::agent}, msg::resync{self().node});

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/control/job_news.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/steering.hpp"
 #include "storage/base/log.hpp"
@@ -130,16 +131,16 @@ result<> controller::steer_job(const std::string& name, cluster_state& cluster) 
   send(self(), msg::alarm{});
   const std::optional<failpoint> recorded =
       repaired && !outcome.reached ? failpoint::controller_repaired : outcome.reached;
-  if (recorded == failpoint::controller_ended && !job.reason.empty()) {
-    log(log_level::warning, fmt::format("job '{}' has ended: {}", name, job.reason));
-  }
   return commit(std::move(job), recorded);
 }
 
 result<> controller::commit(job_record changed, std::optional<failpoint> recorded) {
   const std::string name = changed.name;
   const auto incarnations = incarnations_with_state();
+  const auto before = ledger_->jobs().find(name);
+  const auto news = news_between(before == ledger_->jobs().end() ? nullptr : &before->second.job, changed);
   if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  for (const job_news& item : news) log(item.level, item.message, {{"job", name}, {"event", item.event}});
   if (recorded) reach(*recorded);
   if (incarnations != incarnations_with_state()) announce_roster();
   announce_job(name);

@@ -109,7 +109,7 @@ parameters node_flags() {
       {"data", "DIR", "The folder for its logs and checkpoints (required)"},
       {"listen", "HOST:PORT", "Where other nodes connect (default: 127.0.0.1:7400); port 0 takes a free one"},
       {"advertise", "HOST:PORT", "The address that other nodes are given, if it is not --listen"},
-      {"http", "HOST:PORT", "Where the HTTP API is served (default: 127.0.0.1:7480)"},
+      {"http", "HOST:PORT", "Where the dashboard and the HTTP API are served (default: 127.0.0.1:7480)"},
       {"join", "HOST:PORT", "A node of the cluster to join; the first node holds the store"},
       {"etcd", "URL,...", "Keep the store in etcd, so that any node may be lost", /*repeats=*/true},
       {"etcd-prefix", "PREFIX", "The cluster's keys in etcd start with this (default: meander/)"},
@@ -128,11 +128,10 @@ parameters node_flags() {
       {"broker-retention", "DURATION", "How long those logs keep an event (default: 24h)"},
       {"broker-retention-mib", "N", "How many MiB of events each of them keeps (default: 1024)"},
       {"allow-faults", "", "Obey `meander fault`, which can kill this node and damage its data"},
-      log_level_flag("info"),
       // For local_cluster.
       {"await-submit"},
       {"address-file", "FILE"}};
-  return own + plugin_flags() + credential_flags();
+  return own + log_flags("info") + plugin_flags() + credential_flags();
 }
 
 node_setup read_node_setup(const arguments& given) {

@@ -7,6 +7,10 @@
 namespace meander {
 namespace {
 
+// In the order of their enums.
+const std::vector<std::string> log_levels{"debug", "info", "warning", "error", "off"};
+const std::vector<std::string> log_formats{"text", "json"};
+
 [[noreturn]] void refuse_exposure(const options& address, const std::string& needs, const std::string& node) {
   address.fail(address.text() + " is beyond loopback, so it needs " + needs +
                ". Make them with `meander certs DIR " + node +
@@ -93,14 +97,18 @@ std::string read_token(const std::string& path, const options& source) {
   return token;
 }
 
-parameter log_level_flag(const std::string& by_default) {
-  return {"log-level", "LEVEL", "debug, info, warning, error or off (default: " + by_default + ")"};
+parameters log_flags(const std::string& default_level) {
+  return {
+      offering(log_levels,
+               {"log-level", "LEVEL", "debug, info, warning, error or off (default: " + default_level + ")"}),
+      offering(log_formats, {"log-format", "FORMAT", "text (the default), or json for one object a line"})};
 }
 
-void apply_log_level(const arguments& given, log_level by_default) {
+void apply_log_flags(const arguments& given, log_level default_level) {
   const options level = given["log-level"];
-  set_log_level(level ? static_cast<log_level>(level.one_of({"debug", "info", "warning", "error", "off"}))
-                      : by_default);
+  const options format = given["log-format"];
+  set_log_level(level ? static_cast<log_level>(level.one_of(log_levels)) : default_level);
+  if (format) set_log_format(static_cast<log_format>(format.one_of(log_formats)), given.text("name"));
 }
 
 }  // namespace meander

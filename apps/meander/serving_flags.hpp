@@ -34,7 +34,8 @@ host_and_port read_address(const options& address);
 /// The secret in a token file. A mistake is reported at `source`.
 std::string read_token(const std::string& path, const options& source);
 
-parameter log_level_flag(const std::string& by_default);
-void apply_log_level(const arguments& given, log_level by_default);
+/// --log-level and --log-format.
+parameters log_flags(const std::string& default_level);
+void apply_log_flags(const arguments& given, log_level default_level);
 
 }  // namespace meander
