@@ -16,6 +16,7 @@ include(Dependencies)
 include(Layers)
 include(MeanderPlugin)
 include(Library)
+include(Dashboard)
 
 add_subdirectory(storage)
 add_subdirectory(actors)

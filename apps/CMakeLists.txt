@@ -6,9 +6,11 @@ add_subdirectory(atmosphere)
 add_subdirectory(flood)
 
 set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
-meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/http USES meander_client meander_components
+meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/console meander/http
+              USES meander_client meander_components
               PRIVATE ${cli_libraries})
 target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
+meander_embed_dashboard(meander_cli)
 # No record passes through here, so build time matters more than speed.
 target_compile_options(meander_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 
@@ -20,4 +22,5 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/meander/main.cpp)
   target_link_libraries(meander_program PRIVATE meander ${cli_libraries})
   meander_strict(meander_program)
   meander_ship(meander_program bin)
+  add_executable(Meander::program ALIAS meander_program)
 endif()

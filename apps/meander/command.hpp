@@ -1,7 +1,8 @@
 #pragma once
 
-// A command is data: its flags, and a function. The command line, --help and the node's config file all
-// come from that. To add one, write a file in commands/ and list it in commands/commands.hpp.
+// A command is data: its flags, and a function. The command line, --help, the man page, completion and the
+// node's config file all come from that. To add one, write a file in commands/ and list it in
+// commands/commands.hpp.
 
 #include <functional>
 #include <map>
@@ -56,7 +57,14 @@ struct parameter {
   bool repeats = false;
   /// For operands; flags are always optional.
   bool optional = false;
+  /// The values that the shell offers. For NODE, JOB and JOB/COMPONENT it offers the cluster's names.
+  std::vector<std::string> choices;
 };
+
+inline parameter offering(std::vector<std::string> choices, parameter subject) {
+  subject.choices = std::move(choices);
+  return subject;
+}
 
 using parameters = std::vector<parameter>;
 
@@ -95,6 +103,11 @@ struct command {
   /// Returns the exit status, or throws.
   std::function<int(const arguments&)> run;
 };
+
+/// "meander tap JOB/COMPONENT [OPTIONS]".
+std::string synopsis(const command& subject);
+/// Each operand and flag that is not hidden, with its meaning.
+std::vector<std::pair<std::string, std::string>> parameter_help(const command& subject);
 
 /// Runs `body`. If it throws, prints the cause and returns the exit status that fits.
 int exit_status_of(const std::function<int()>& body);

@@ -20,19 +20,11 @@ std::string overview(const std::vector<command>& commands) {
 }
 
 std::string help(const command& subject) {
-  std::string usage = "Usage: meander " + subject.name;
   text_table list;
-  for (const parameter& operand : subject.operands) {
-    const std::string form = operand.value + (operand.repeats ? "..." : "");
-    usage += operand.optional ? " [" + form + "]" : " " + form;
-    list.add({"  " + operand.value, operand.help});
-  }
-  for (const parameter& flag : subject.flags) {
-    if (flag.help.empty()) continue;
-    list.add({"  --" + flag.name + " " + flag.value, flag.help + (flag.repeats ? " (repeatable)" : "")});
-  }
-  return subject.summary + ".\n\n" + usage + " [OPTIONS]\n\n" + list.text() + "\nExample:\n  " +
-         subject.example + "\n";
+  for (const auto& [term, meaning] : parameter_help(subject)) list.add({"  " + term, meaning});
+  const std::string terms = list.text();
+  return subject.summary + ".\n\nUsage: " + synopsis(subject) + (terms.empty() ? "\n" : "\n\n") + terms +
+         "\nExample:\n  " + subject.example + "\n";
 }
 
 const command& find_command(const std::vector<command>& commands, const std::string& name) {
@@ -117,6 +109,26 @@ bool asks_for_help(const std::string& word) {
 }
 
 }  // namespace
+
+std::string synopsis(const command& subject) {
+  std::string usage = "meander " + subject.name;
+  for (const parameter& operand : subject.operands) {
+    const std::string form = operand.value + (operand.repeats ? "..." : "");
+    usage += operand.optional ? " [" + form + "]" : " " + form;
+  }
+  return subject.flags.empty() ? usage : usage + " [OPTIONS]";
+}
+
+std::vector<std::pair<std::string, std::string>> parameter_help(const command& subject) {
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (const parameter& operand : subject.operands) entries.emplace_back(operand.value, operand.help);
+  for (const parameter& flag : subject.flags) {
+    if (flag.help.empty()) continue;
+    entries.emplace_back("--" + flag.name + (flag.value.empty() ? "" : " " + flag.value),
+                         flag.help + (flag.repeats ? " (repeatable)" : ""));
+  }
+  return entries;
+}
 
 int run_command_line(const std::vector<command>& commands, const std::vector<std::string>& words) {
   return exit_status_of([&] {

@@ -115,27 +115,30 @@ parameters adapting_flags(const parameters& own = {}) {
 }  // namespace
 
 command migrate_command() {
-  return {.name = "migrate",
-          .summary = "Move a running component, or one of its tasks, to another node",
-          .example = "meander migrate rivers/weekly/1 --to c",
-          .operands = {{"component", "JOB/COMPONENT[/TASK]", "Tasks count from 0; without one, all move"}},
-          .flags = adapting_flags({{"to", "NODE", "Where to (required)"},
-                                   {"protocol", "NAME",
-                                    "rollforward: the old task serves until the new has caught up (the "
-                                    "default); rollback: it stops at once"}}),
-          .run = migrate_tasks};
+  return {
+      .name = "migrate",
+      .summary = "Move a running component, or one of its tasks, to another node",
+      .example = "meander migrate rivers/weekly/1 --to c",
+      .operands = {{"component", "JOB/COMPONENT[/TASK]", "Tasks count from 0; without one, all move"}},
+      .flags = adapting_flags({{"to", "NODE", "Where to (required)"},
+                               offering({"rollforward", "rollback"},
+                                        {"protocol", "NAME",
+                                         "rollforward: the old task serves until the new has caught up (the "
+                                         "default); rollback: it stops at once"})}),
+      .run = migrate_tasks};
 }
 
 command split_command() {
-  return {
-      .name = "split",
-      .summary = "Give a running component more tasks, redundant copies or a new branch",
-      .example = "meander split rivers/weekly --tasks 4",
-      .operands = {component_operand()},
-      .flags = adapting_flags({{"tasks", "N", "The new total"},
-                               {"mode", "MODE", "parallel (the default), redundant or configuration"},
-                               {"branch", "FILE", "With --mode configuration: the new components, in YAML"}}),
-      .run = std::bind_front(split_or_merge, change::kind::split)};
+  return {.name = "split",
+          .summary = "Give a running component more tasks, redundant copies or a new branch",
+          .example = "meander split rivers/weekly --tasks 4",
+          .operands = {component_operand()},
+          .flags = adapting_flags(
+              {{"tasks", "N", "The new total"},
+               offering({"parallel", "redundant", "configuration"},
+                        {"mode", "MODE", "parallel (the default), redundant or configuration"}),
+               {"branch", "FILE", "With --mode configuration: the new components, in YAML"}}),
+          .run = std::bind_front(split_or_merge, change::kind::split)};
 }
 
 command merge_command() {

@@ -14,6 +14,7 @@ command wait_command();
 command stop_command();
 command cancel_command();
 command status_command();
+command top_command();
 command tap_command();
 command migrate_command();
 command split_command();
@@ -32,15 +33,20 @@ command subscribe_command();
 command certs_command();
 command fault_command();
 command chaos_command();
+command view_command();
+command types_command();
+command completion_command();
+command man_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),  run_command(),     node_command(),      submit_command(),  wait_command(),
-          stop_command(),   cancel_command(),  status_command(),    tap_command(),     migrate_command(),
-          split_command(),  merge_command(),   switch_command(),    set_command(),     adapt_command(),
-          abort_command(),  history_command(), drain_command(),     undrain_command(), forget_command(),
-          broker_command(), publish_command(), subscribe_command(), certs_command(),   fault_command(),
-          chaos_command()};
+  return {check_command(),   run_command(),    node_command(),    submit_command(),    wait_command(),
+          stop_command(),    cancel_command(), status_command(),  top_command(),       tap_command(),
+          migrate_command(), split_command(),  merge_command(),   switch_command(),    set_command(),
+          adapt_command(),   abort_command(),  history_command(), drain_command(),     undrain_command(),
+          forget_command(),  broker_command(), publish_command(), subscribe_command(), certs_command(),
+          fault_command(),   chaos_command(),  view_command(),    types_command(),     completion_command(),
+          man_command()};
 }
 
 }  // namespace meander

@@ -176,23 +176,26 @@ command fault_command() {
       {"bandwidth", "BYTES", "For a delay: the most bytes a second, on each link and in each direction"},
       {"one-way", "", "A partition or delay affects only what NODE sends"},
       {"list", "", "List the failpoints of crash-at"}};
-  return {.name = "fault",
-          .summary = "Inject a fault into a node that was started with --allow-faults",
-          .example = "meander fault partition b --for 5s",
-          .operands =
-              {{"kind", "KIND",
-                "kill, pause, partition, delay, half-open, disk, crash-at, load or heal; status shows them"},
-               {.name = "node",
-                .value = "NODE",
-                .help = "A name, controller, or COMPONENT/INDEX; heal without one heals all",
-                .optional = true},
-               {.name = "detail",
-                .value = "DETAIL",
-                .help = "A link's other end (default: all); a failpoint; or for a disk full, slow, failing, "
-                        "corrupt, lose-unsynced or tear-unsynced",
-                .optional = true}},
-          .flags = own + client_flags(),
-          .run = inject_fault};
+  return {
+      .name = "fault",
+      .summary = "Inject a fault into a node that was started with --allow-faults",
+      .example = "meander fault partition b --for 5s",
+      .operands =
+          {offering(
+               {fault_kind_names.begin(), fault_kind_names.end()},
+               {"kind", "KIND",
+                "kill, pause, partition, delay, half-open, disk, crash-at, load or heal; status shows them"}),
+           {.name = "node",
+            .value = "NODE",
+            .help = "A name, controller, or COMPONENT/INDEX; heal without one heals all",
+            .optional = true},
+           {.name = "detail",
+            .value = "DETAIL",
+            .help = "A link's other end (default: all); a failpoint; or for a disk full, slow, failing, "
+                    "corrupt, lose-unsynced or tear-unsynced",
+            .optional = true}},
+      .flags = own + client_flags(),
+      .run = inject_fault};
 }
 
 }  // namespace meander

@@ -7,7 +7,7 @@
 #include "apps/meander/chaos/fault_api.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/config_file.hpp"
-#include "apps/meander/http/api.hpp"
+#include "apps/meander/console/console_routes.hpp"
 #include "apps/meander/http/event_api.hpp"
 #include "apps/meander/http/overlay_api.hpp"
 #include "apps/meander/installation.hpp"
@@ -22,9 +22,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+http_endpoint peer_credentials(const node_setup& setup) {
+  const auto& tls = setup.links.tls;
+  return {.tls = tls.has_value(), .authority_file = tls ? tls->authority : "", .token = setup.http.token};
+}
+
 class running_node {
  public:
-  running_node(const node_setup& setup, installed_types types) {
+  running_node(const node_setup& setup, const installed_types& types) {
     auto server = need(http_server::bind(setup.http));
     node_settings settings = setup.settings;
     tcp_settings links = setup.links;
@@ -43,11 +48,12 @@ class running_node {
       if (opened) address_ = (*opened)->address();
       return opened;
     };
-    node_ = need(local_node::open(std::move(settings), std::move(types), std::move(machine)));
+    node_ = need(local_node::open(std::move(settings), types, std::move(machine)));
 
-    auto routes = api_routes({.cluster = node_.get(),
-                              .tap = std::bind_front(&local_node::tap, node_.get()),
-                              .ready = std::bind_front(&local_node::joined, node_.get())});
+    auto routes = console_routes({.cluster = node_.get(),
+                                  .tap = std::bind_front(&local_node::tap, node_.get()),
+                                  .ready = std::bind_front(&local_node::joined, node_.get())},
+                                 types, peer_credentials(setup));
     for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
       routes.push_back(std::move(route));
     for (http_route& route : overlay_routes(node_->broker())) routes.push_back(std::move(route));
@@ -87,7 +93,7 @@ int node(const arguments& flags) {
   const arguments given =
       flags.has("config") ? with_config_file(flags, flags.text("config"), node_flags()) : flags;
   const node_setup setup = read_node_setup(given);
-  apply_log_level(given, log_level::info);
+  apply_log_flags(given, log_level::info);
 
   const running_node running(setup, install_everything(given).installed);
   if (given.has("address-file")) need(write_private_file(given.text("address-file"), running.addresses()));

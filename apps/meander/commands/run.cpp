@@ -7,7 +7,7 @@
 #include "apps/client/remote_gateway.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/commands/run_nodes.hpp"
-#include "apps/meander/http/api.hpp"
+#include "apps/meander/console/console_routes.hpp"
 #include "apps/meander/http/event_api.hpp"
 #include "apps/meander/job_flags.hpp"
 #include "apps/meander/json_forms.hpp"
@@ -50,11 +50,12 @@ class job_run {
       : how_(read_start(given, submit_mode::rerun)),
         job_(check_job(given)),
         folder_(need(absolute_path(given.text("data", ".meander/" + job_.graph.name)))),
-        as_json_(given.on("json")) {
+        as_json_(given.on("json")),
+        page_(given.text("page")) {
     if (given.has("nodes")) plan_ = plan_nodes(job_, given["nodes"], folder_);
     if (plan_ && uses_brokers(job_.graph)) plan_->flags.emplace_back("--broker");
     if (given.has("http")) serving_ = read_http_settings(given, read_credentials(given, local_node_name));
-    apply_log_level(given, log_level::off);
+    apply_log_flags(given, log_level::off);
   }
 
   int to_the_end(const std::stop_token& interrupt) {
@@ -92,10 +93,12 @@ class job_run {
     record_layout(folder_, layout);
     if (!server_) return;
     // This process may touch any file, so it takes no jobs from others.
-    auto routes = api_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false});
+    auto routes =
+        console_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false}, job_.types.installed);
     for (http_route& route : event_routes(brokers)) routes.push_back(std::move(route));
     server_->serve(std::move(routes));
     say("Serving HTTP at " + server_->url());
+    if (!page_.empty()) say("Open " + server_->url() + page_);
   }
 
   job_status follow(const std::stop_token& interrupt) {
@@ -160,6 +163,7 @@ class job_run {
   checked_job job_;
   std::string folder_;
   bool as_json_;
+  std::string page_;  ///< Given by `meander view`.
   std::optional<local_cluster_plan> plan_;
   std::optional<http_settings> serving_;
   std::unique_ptr<cluster_client> cluster_;
@@ -181,8 +185,9 @@ command run_command() {
                        {"nodes", "N", "Run on N local node processes"},
                        set_flag(),
                        {"json", "", "Print the last status as JSON"}};
-  const parameters serving{{"http", "HOST:PORT", "Serve the HTTP API while the job runs"},
-                           log_level_flag("off")};
+  const parameters serving =
+      parameters{{"http", "HOST:PORT", "Serve the dashboard and the HTTP API while the job runs"}} +
+      log_flags("off");
   return {.name = "run",
           .summary = "Run a job on this machine, or resume it",
           .example = "meander run rivers.yaml --set weekly.tasks=4",

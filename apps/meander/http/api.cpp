@@ -147,14 +147,8 @@ result<> check_tap(const api_backend& backend, const std::string& job_name, cons
 http_reply tap(const api_backend& backend, const http_request& request) {
   const auto possible = check_tap(backend, request.names[0], request.names[1]);
   if (!possible) return error_reply(possible.error());
-  const auto stream = [tap = backend.tap, names = request.names](const chunk_writer& write) {
-    const auto ended = tap(names[0], names[1], [&](std::string_view lines, std::uint64_t skipped) {
-      if (skipped > 0 && !write(json_text(tap_notice{"skipped", std::to_string(skipped)}))) return false;
-      return write(lines.empty() ? "\n" : lines);  // An empty line shows each end that the other is alive.
-    });
-    if (!ended) write(json_text(tap_notice{"error", ended.error().message}));
-  };
-  return {.content_type = "application/x-ndjson", .stream = stream};
+  return {.content_type = "application/x-ndjson",
+          .stream = tap_stream(backend.tap, request.names[0], request.names[1])};
 }
 
 }  // namespace
@@ -179,6 +173,17 @@ std::vector<http_route> api_routes(const api_backend& backend) {
           {"POST", "/v1/nodes/*/drain", on(drain)},
           {"POST", "/v1/nodes/*/undrain", on(undrain)},
           {"POST", "/v1/nodes/*/forget", on(forget)}};
+}
+
+std::function<void(const chunk_writer&)> tap_stream(const tap_function& tap, const std::string& job,
+                                                    const std::string& component) {
+  return [=](const chunk_writer& write) {
+    const auto ended = tap(job, component, [&](std::string_view lines, std::uint64_t skipped) {
+      if (skipped > 0 && !write(json_text(tap_notice{"skipped", std::to_string(skipped)}))) return false;
+      return write(lines.empty() ? "\n" : lines);  // An empty line shows each end that the other is alive.
+    });
+    if (!ended) write(json_text(tap_notice{"error", ended.error().message}));
+  };
 }
 
 result<job_status> find_job(const cluster_status& cluster, const std::string& name) {

@@ -26,6 +26,10 @@ struct api_backend {
 
 std::vector<http_route> api_routes(const api_backend& backend);
 
+/// The body of a tap's reply.
+std::function<void(const chunk_writer&)> tap_stream(const tap_function& tap, const std::string& job,
+                                                    const std::string& component);
+
 /// Fails with `missing`, and the nearest name.
 result<job_status> find_job(const cluster_status& cluster, const std::string& name);
 /// Null if the history does not have it.

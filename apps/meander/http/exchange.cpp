@@ -10,6 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The dashboard loads and calls only its own node, runs no inline script, and cannot be framed.
+constexpr const char* content_security_policy =
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
 class connection_stream final : public httplib::Stream {
  public:
   explicit connection_stream(http_connection& connection) : connection_(connection) {}
@@ -60,7 +64,9 @@ class exchange final : httplib::Server {
   exchange(http_connection& connection, http_service& service, const std::function<void()>& admitted)
       : connection_(connection), service_(service), admitted_(admitted) {
     svr_sock_ = connection.socket();  // Without one, the library takes itself to be stopping.
-    set_default_headers({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+    set_default_headers({{"Cache-Control", "no-store"},
+                         {"X-Content-Type-Options", "nosniff"},
+                         {"Content-Security-Policy", content_security_policy}});
     set_pre_routing_handler([this](const auto& request, auto& response) { return admit(request, response); });
     set_error_handler(Handler([this](const auto&, auto& response) { explain(response); }));
     Post(".*", Handler([this](const auto& request, auto& response) { answer(request, response); }));

@@ -69,7 +69,9 @@ std::optional<http_reply> screen_request(const guard_rules& rules, const std::st
   const std::string host = lower_case(header("Host"));
   if (!is_ours(rules, host)) return error_reply(403, "the Host '" + host + "' is not a name of this node");
   const std::string origin = lower_case(header("Origin"));
-  if (!origin.empty() && origin != (rules.tls ? "https://" : "http://") + host) {
+  // An <img> or a <script> sends no Origin. A link from elsewhere may still open the dashboard's page.
+  const bool from_other_site = needs_token && header("Sec-Fetch-Site").ends_with("-site");
+  if (from_other_site || (!origin.empty() && origin != (rules.tls ? "https://" : "http://") + host)) {
     return error_reply(403, "pages from another origin may not use this API");
   }
   if (needs_token && !rules.token.empty()) {
