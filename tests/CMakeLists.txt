@@ -47,6 +47,8 @@ meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
 
 meander_tests(faults FOLDER unit/faults LABEL unit USES meander_cli)
 
+meander_tests(console FOLDER unit/console LABEL unit USES meander_cli)
+
 
 meander_tests(system FOLDER system LABEL system USES meander_cli)
 add_subdirectory(system)
@@ -57,6 +59,8 @@ target_link_libraries(simulate PRIVATE meander_trials)
 meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
 add_subdirectory(sim)
 
+add_subdirectory(browser)
+add_subdirectory(package)
 add_subdirectory(bench)
 
 meander_layer(overlay_trials FOLDERS sim/overlay USES meander_simulation meander_components)
