@@ -1,7 +1,6 @@
 #include "apps/meander/child_process.hpp"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,37 +10,17 @@
 
 #include "apps/meander/descriptor.hpp"
 #include "storage/base/disk.hpp"
+#include "storage/base/spawn.hpp"
 
 namespace meander {
 namespace {
 
-/// Runs between fork and exec, where only async-signal-safe calls are allowed.
-[[noreturn]] void become(char* const* words, pid_t parent, int input, int output, int inherited) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  sigset_t none;
-  sigemptyset(&none);
-  if (::getppid() == parent && ::setpgid(0, 0) == 0 && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0 &&
-      ::dup2(input, STDIN_FILENO) >= 0 && ::dup2(output, STDOUT_FILENO) >= 0 &&
-      ::dup2(output, STDERR_FILENO) >= 0 && (inherited < 0 || ::fcntl(inherited, F_SETFD, 0) == 0)) {
-    ::execv(words[0], words);
-  }
-  ::_exit(127);
-}
-
-result<pid_t> spawn(child_process::launch how) {
+result<pid_t> spawn(const child_process::launch& how) {
   if (::access(how.words.at(0).c_str(), X_OK) != 0) return disk_failure("run", how.words[0], errno);
-  const descriptor input(::open("/dev/null", O_RDONLY | O_CLOEXEC));
   const descriptor output(::open(how.log_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
   if (!output) return disk_failure("open", how.log_file, errno);
-  std::vector<char*> words;
-  for (std::string& word : how.words) words.push_back(word.data());
-  words.push_back(nullptr);
-
-  const pid_t parent = ::getpid();
-  const pid_t child = ::fork();
-  if (child == 0) become(words.data(), parent, input.get(), output.get(), how.inherited);
-  if (child < 0) return disk_failure("run", how.words[0], errno);
-  return child;
+  return spawn_process(
+      {.words = how.words, .output = output.get(), .errors = output.get(), .inherited = how.inherited});
 }
 
 }  // namespace

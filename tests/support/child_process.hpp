@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,7 +17,7 @@
 #include <thread>
 #include <vector>
 
-#include "storage/base/result.hpp"
+#include "storage/base/spawn.hpp"
 
 namespace meander {
 // The command line has a child_process of its own, which the linker must not take for this one.
@@ -35,25 +34,13 @@ class child_process {
  public:
   /// The program is looked up in PATH. One that cannot be run exits with 127.
   explicit child_process(std::vector<std::string> command, const child_options& options = {}) {
-    auto variables = environment_with(options.environment);
-    const auto arguments = pointers_to(command);
-    const auto environment = pointers_to(variables);
-    const auto complaint = "cannot run " + command.at(0) + "\n";
-    const pid_t parent = ::getpid();
-    id_ = ::fork();
-    invariant(id_ >= 0, "a process can be started");
-    if (id_ > 0) return;
-
-    // Other threads may have held locks at the fork, so nothing here allocates.
-    const bool ready = ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent &&
-                       ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-                       ::dup2(output_, STDOUT_FILENO) >= 0 && ::dup2(errors_, STDERR_FILENO) >= 0 &&
-                       (options.folder.empty() || ::chdir(options.folder.c_str()) == 0);
-    // Or the child would keep the test's sockets and locks alive.
-    ::close_range(STDERR_FILENO + 1, ~0U, 0);
-    if (ready) ::execvpe(arguments[0], arguments.data(), environment.data());
-    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, complaint.data(), complaint.size());
-    ::_exit(127);
+    const auto started = spawn_process({.words = std::move(command),
+                                        .output = output_,
+                                        .errors = errors_,
+                                        .folder = options.folder,
+                                        .environment = options.environment});
+    invariant(static_cast<bool>(started), "a process can be started");
+    id_ = *started;
   }
   child_process(const child_process&) = delete;
   child_process& operator=(const child_process&) = delete;
@@ -118,22 +105,6 @@ class child_process {
       if (size <= 0) return text;
       text.append(block.data(), static_cast<std::size_t>(size));
     }
-  }
-
-  static std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
-    std::vector<std::string> variables;
-    for (char** each = environ; *each != nullptr; ++each) {
-      const std::string variable = *each;
-      if (!changes.contains(variable.substr(0, variable.find('=')))) variables.push_back(variable);
-    }
-    for (const auto& [name, value] : changes) variables.push_back(name + "=" + value);
-    return variables;
-  }
-
-  static std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    std::transform(words.begin(), words.end(), pointers.begin(), [](auto& word) { return word.data(); });
-    return pointers;
   }
 
   static void poll_until(std::chrono::milliseconds limit, const auto& condition) {
