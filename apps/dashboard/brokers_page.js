@@ -1,6 +1,6 @@
 // The broker overlay: its links with their traffic, its logs, and the changes that made its epochs.
 
-import { get } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { h } from "./dom.js";
 import { bytes, count, counted, rate, sum } from "./format.js";
 import { badge, button, emptyState, panel, table, tiles } from "./parts.js";
@@ -92,9 +92,14 @@ export class BrokersPage {
   title = "Brokers";
   /** @type {{overlay: Overlay, totals: Map<string, number>, at: number}[]} The latest two looks. */
   #looks = [];
+  #isServed = true;
 
   async refresh() {
-    const overlay = await get("v1/brokers");
+    const overlay = await get("v1/brokers").catch((error) => {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+    });
+    this.#isServed = Boolean(overlay);
+    if (!overlay) return;
     this.#looks = [...this.#looks.slice(-1), { overlay, totals: totalsOf(overlay), at: performance.now() }];
   }
 
@@ -201,6 +206,17 @@ export class BrokersPage {
   /** @param {Cluster} cluster */
   view({ nodes }) {
     const overlay = this.#looks.at(-1)?.overlay;
+    if (!this.#isServed)
+      return [
+        emptyState(
+          "No overlay here",
+          "A ",
+          h("code", {}, "meander node"),
+          " shows its brokers; ",
+          h("code", {}, "meander run"),
+          " does not.",
+        ),
+      ];
     if (!overlay) return [emptyState("Loading…")];
     const outside = nodes.filter(
       ({ name, state }) => state === "up" && !overlay.brokers.some((broker) => broker.name === name),

@@ -132,7 +132,12 @@ function edgesView(job, { edges, width, height }) {
  * @param {Layout} layout
  * @param {Controls} controls
  */
-function card(job, { name, type, sink, tasks, load }, layout, { selected, select }) {
+function card(
+  job,
+  { name, type, operation, operations = [], sink, tasks, load },
+  layout,
+  { selected, select },
+) {
   const { x, y } = layout.cards.get(name) ?? { x: 0, y: 0 };
   const isBottleneck = job.bottleneck === name;
   return h(
@@ -146,7 +151,7 @@ function card(job, { name, type, sink, tasks, load }, layout, { selected, select
       onclick: () => select(name),
     },
     h("span.row", {}, h("strong", {}, name), h("span.muted", {}, tasks.length > 1 && `×${tasks.length}`)),
-    h("span.row.muted", {}, h("span", {}, type)),
+    h("span.row.muted", {}, h("span", {}, operations.length > 1 ? `${type}, ${operation}` : type)),
     h(
       "span.row",
       {},
@@ -195,6 +200,7 @@ function lane(job, node, layout, controls) {
       const here = component.tasks.flatMap((task, index) =>
         task.node === node.name ? [taskTile(component, task, index, controls)] : [],
       );
+      if (component.head && component.head === node.name) here.unshift(h("span.head", {}, "head"));
       return (
         here.length > 0 && h("div.group", {}, members.length > 1 && h("small", {}, component.name), here)
       );
@@ -223,7 +229,9 @@ function lane(job, node, layout, controls) {
  */
 export function graphView(cluster, job, room, controls) {
   const layout = layoutOf(job.components, room);
-  const used = new Set(job.components.flatMap(({ tasks }) => tasks.map((task) => task.node)));
+  const used = new Set(
+    job.components.flatMap(({ tasks, head }) => [...tasks.map((task) => task.node), ...(head ? [head] : [])]),
+  );
   const showsAll = cluster.nodes.length <= 8;
   const nodes = cluster.nodes.filter(({ name }) => showsAll || used.has(name));
   const lanes = used.has("") ? [...nodes, { name: "", state: "down" }] : nodes;

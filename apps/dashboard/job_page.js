@@ -45,6 +45,10 @@ function figures({ active, throughput, components, moments, step, stable_step, c
   ]);
 }
 
+/** @param {Adaptation} entry */
+const switchCost = ({ protocol, predicted_ms = 0, measured_ms = 0 }) =>
+  `by ${protocol}: ${duration(measured_ms)}, predicted ${duration(predicted_ms)}`;
+
 /**
  * @param {Job} job
  * @param {Adaptation} entry
@@ -55,7 +59,7 @@ function historyRow(job, entry) {
   return [
     aid,
     clock(asked_at),
-    h("div", {}, what, detail && h("small", {}, detail)),
+    h("div", {}, what, detail && h("small", {}, detail), entry.protocol && h("small", {}, switchCost(entry))),
     h("div", {}, who, why && h("small", {}, why)),
     badge(outcome),
     isOpen

@@ -40,6 +40,8 @@ export interface ComponentStatus extends Counts {
   type: string;
   inputs: string[];
   operation: string;
+  /** If its tasks are workers: the node of the task that feeds them. */
+  head?: string;
   operations?: string[];
   sink: boolean;
   copies: number;
@@ -56,6 +58,10 @@ export interface Adaptation {
   asked_at: number;
   duration_ms?: number;
   pause_ms?: number;
+  /** Of a switch. */
+  protocol?: string;
+  predicted_ms?: number;
+  measured_ms?: number;
 }
 
 export interface JobStatus {

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Stage, TOKEN, screenshot, until } from "./stage.js";
 
@@ -17,6 +18,14 @@ components:
   out:     {type: file_sink, input: sums, path: sums.jsonl, node: a}
 `;
 
+const SYSTEMS = `
+plugins: [flood]
+components:
+  systems: {type: file_source, path: systems.jsonl, rate: 5}
+  solve:   {type: tridiagonal, input: systems, operation: farm, tasks: 2}
+  out:     {type: discard, input: solve}
+`;
+
 const ATMOSPHERE = `
 plugins: [atmosphere]
 components:
@@ -24,7 +33,7 @@ components:
     {type: atmosphere_model, initial: /usr/share/eccodes/samples/sh_pl_grib2.tmpl, rate: 3, menu: true, node: a,
      view: {species: o3, levels: 20}}
   grids:  {type: spec2grid, input: model, node: b}
-  viewer: {type: grid_reduce, input: grids, node: c}
+  viewer: {type: grid_reduce, input: grids, steer: [grids], node: c}
   end:    {type: discard, input: viewer, node: c}
 `;
 
@@ -47,7 +56,11 @@ function scene(name, play) {
       assert.deepEqual(stage.mishaps, []);
     } catch (error) {
       hasFailed = true;
-      console.log(stage.mishaps, await page.locator("body").innerText(), stage.read("a.log"));
+      console.log(
+        stage.mishaps,
+        (await page.locator("body").innerText()).replace(/\s+/g, " "),
+        stage.read("a.log"),
+      );
       throw error;
     }
   });
@@ -215,8 +228,56 @@ scene("a page from another origin can neither read nor steer", async () => {
   await stranger.close();
 });
 
-scene("keeps a job of 100 tasks readable", async () => {
+scene("switches a component's operation", async () => {
   await stage.meander("cancel", "sums");
+  writeFileSync(
+    join(stage.folder, "systems.jsonl"),
+    '{"lower":[0,1],"diagonal":[4,4],"upper":[1,0],"rhs":[5,5]}\n'.repeat(2000),
+  );
+  await stage.submit("systems", SYSTEMS);
+  await go("jobs/systems");
+  await press("Switch");
+  await press("Switch", dialog());
+  await page.locator("[data-component=solve]").getByText("data_parallel").waitFor();
+  await page.getByRole("region", { name: "History" }).getByText("predicted").waitFor();
+  await screenshot(page, "switched");
+  await press("Stop");
+  await press("Stop", dialog());
+  await page.locator(".heading").getByText("stopped").waitFor();
+  assert.equal(await page.locator(".edge").count(), 2);
+});
+
+scene("builds the broker overlay, and shows its epoch and traffic", async () => {
+  await go("brokers");
+  await page.getByText("No brokers yet").waitFor();
+  for (const [index, node] of ["a", "b"].entries()) {
+    await press("Add a broker");
+    await dialog().getByLabel("Node").selectOption(node);
+    await press("Add", dialog());
+    await until(`broker ${node}`, async () => (await page.locator(".broker").count()) === index + 1);
+  }
+  await stage.meander("broker", "join", "c");
+  const subscriber = stage.start("subscriber", "subscribe", "n >= 0", `--at=${stage.nodes.c.url}`);
+  await until("the subscription", () => stage.read("subscriber.log").includes("subscribed"));
+  const event = { method: "POST", body: '{"n": 1}', headers: { "Content-Type": "application/json" } };
+  await until("traffic on a link", async () => {
+    assert((await fetch(`${stage.nodes.b.url}/v1/events`, event)).ok);
+    return page.locator(".overlay .traffic").count();
+  });
+  await screenshot(page, "brokers");
+  assert.equal(await tile(page, "Epoch").textContent(), "3");
+  await stage.end(subscriber, "SIGINT");
+});
+
+scene("lists the types, and says so of a job that does not exist", async () => {
+  await go("types");
+  await page.getByRole("region", { name: "filter" }).getByText("where").waitFor();
+  await screenshot(page, "types");
+  await go("jobs/nonesuch");
+  await page.getByText("There is no job “nonesuch”").waitFor();
+});
+
+scene("keeps a job of 100 tasks readable", async () => {
   const sum = (input, tasks) =>
     `{type: aggregate, input: ${input}, key: k, compute: {v: "sum(v)"}, tasks: ${tasks}}`;
   await stage.submit(

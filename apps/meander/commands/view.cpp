@@ -26,7 +26,7 @@ components:
     menu: true
     view: {{species: o3, levels: 20}}
   grids:  {{type: spec2grid, input: model, passes: cost}}
-  viewer: {{type: grid_reduce, input: grids, view: {{species: o3, levels: 20}}}}
+  viewer: {{type: grid_reduce, input: grids, steer: [grids], view: {{species: o3, levels: 20}}}}
   end:    {{type: discard, input: viewer}}
 )";
 

@@ -61,14 +61,17 @@ options typed_component(const std::string& type, const std::string& input) {
 change seat_branch(const std::string& source, const std::string& name, const options& view) {
   options parts = options::map();
   parts.set(name + "_grids", typed_component("spec2grid", source).set("view", view));
-  parts.set(name, typed_component("grid_reduce", name + "_grids").set("view", view));
+  parts.set(name, typed_component("grid_reduce", name + "_grids")
+                      .set("view", view)
+                      .set("steer", list_of({name + "_grids"})));
   parts.set(name + "_end", typed_component("discard", name));
   return change::add_branch(source, parts);
 }
 
-const component_status* first_of_type(const job_status& job, const std::set<std::string>& types) {
-  const auto found =
-      std::ranges::find_if(job.components, [&](const auto& part) { return types.contains(part.type); });
+const component_status* atmosphere_source(const job_status& job) {
+  const auto found = std::ranges::find_if(job.components, [&](const auto& part) {
+    return part.type == "atmosphere_model" || part.type == "grib_source";
+  });
   return found == job.components.end() ? nullptr : &*found;
 }
 
@@ -137,14 +140,13 @@ http_reply viewer_seats::steer(const std::string& job, const std::string& viewer
 }
 
 result<int> viewer_seats::take_seat(const job_status& job, options view) {
-  const component_status* source = first_of_type(job, {"atmosphere_model", "grib_source"});
-  const component_status* grids = first_of_type(job, {"spec2grid"});
-  if (source == nullptr || grids == nullptr || !has_seat(job, 1)) {
-    return failure{failure::kind::conflict, "job '" + job.name +
-                                                "' cannot be viewed: it needs an atmosphere source, a "
-                                                "spec2grid, and a grid_reduce named 'viewer'"};
+  const component_status* source = atmosphere_source(job);
+  if (source == nullptr || !has_seat(job, 1)) {
+    return failure{failure::kind::conflict,
+                   "job '" + job.name +
+                       "' cannot be viewed: it needs an atmosphere source, and a grid_reduce named 'viewer'"};
   }
-  const auto [entry, is_new] = audiences_.try_emplace(job.name, audience{source->name, grids->name});
+  const auto [entry, is_new] = audiences_.try_emplace(job.name, audience{source->name});
   audience& present = entry->second;
   // A node that died has left its viewers' branches behind.
   for (int stale = 2; is_new && stale <= max_seats; ++stale) {
@@ -176,9 +178,8 @@ result<std::uint64_t> viewer_seats::aim(const std::string& job, int number) {
       .changes = {{.component = present.source}}, .who = "a viewer", .why = "the view changed"};
   request.changes[0].settings.set("view", common_view(views));
   if (const auto own = present.seats.find(number); own != present.seats.end()) {
-    change& reduction = request.changes.emplace_back(change{.component = seat_name(number)});
-    reduction.settings.set("view", own->second.view);
-    reduction.settings.set("steer", list_of({number == 1 ? present.grids : seat_name(number) + "_grids"}));
+    request.changes.emplace_back(change{.component = seat_name(number)})
+        .settings.set("view", own->second.view);
   }
   return backend_.cluster->adapt(job, request);
 }

@@ -38,7 +38,6 @@ class viewer_seats {
 
   struct audience {
     std::string source;
-    std::string grids;  ///< The job's own `spec2grid`.
     std::map<int, seat> seats;
   };
 
