@@ -34,11 +34,12 @@ bool is_identity(std::span<const cause> causes, std::size_t rows) {
   return differences == 0;
 }
 
-std::uint64_t digest_of(const records& rows, const lineage& columns) {
+std::uint64_t digest_of(const records& rows, const lineage& columns, std::size_t first_row,
+                        std::size_t end_row) {
   const auto as_table = rows.to_table();
   std::uint64_t sum = 0;
   std::string text;
-  for (std::size_t row = 0; row < as_table->size(); ++row) {
+  for (std::size_t row = first_row; row < end_row; ++row) {
     text = columns.path(row);
     append_json(text, *as_table, row);
     sum += checksum(text, columns.origins[row]);
@@ -100,13 +101,15 @@ port_batches stamper::stamp(source_output read, task_progress& progress) const {
 
 port_batches stamper::stamp(const batch& input, const step_input& in, step_output out,
                             task_progress& progress) const {
-  count_input(input, progress);
+  count_input(input, 0, input.size(), progress);
   return stamp_output(input, in, std::move(out), progress);
 }
 
-void stamper::count_input(const batch& input, task_progress& progress) const {
-  progress.counts.in += input.size();
-  if (graph_.audit && !input.empty()) progress.counts.input_digest += digest_of(*input.rows, *input.lineage);
+void stamper::count_input(const batch& input, std::size_t first_row, std::size_t end_row,
+                          task_progress& progress) const {
+  progress.counts.in += end_row - first_row;
+  if (graph_.audit && !input.empty())
+    progress.counts.input_digest += digest_of(*input.rows, *input.lineage, first_row, end_row);
 }
 
 port_batches stamper::stamp_output(const batch& input, const step_input& in, step_output out,
@@ -142,7 +145,7 @@ batch stamper::seal(records_ptr rows, std::shared_ptr<const lineage> columns, ta
   const record_type* declared = component_.blueprint.output;
   require(declared != nullptr && declared->name == rows->type().name, "records have the declared type");
   progress.counts.out += rows->size();
-  if (graph_.audit) progress.counts.digest += digest_of(*rows, *columns);
+  if (graph_.audit) progress.counts.digest += digest_of(*rows, *columns, 0, rows->size());
   return {std::move(rows), std::move(columns)};
 }
 

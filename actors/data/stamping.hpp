@@ -35,7 +35,8 @@ class stamper {
   port_batches stamp(const batch& input, const step_input& in, step_output out,
                      task_progress& progress) const;
   /// The two halves of that, for a step whose output comes in several portions.
-  void count_input(const batch& input, task_progress& progress) const;
+  void count_input(const batch& input, std::size_t first_row, std::size_t end_row,
+                   task_progress& progress) const;
   port_batches stamp_output(const batch& input, const step_input& in, step_output out,
                             task_progress& progress) const;
 

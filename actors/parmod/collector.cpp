@@ -36,9 +36,10 @@ void collector::admit(step_work work, std::shared_ptr<const job_graph> settings)
 
 void collector::admit_sealed(step_work work, std::shared_ptr<const job_graph> settings,
                              const vector_clock& logged) {
-  const input_set lacking = logged.missing.between(work.header.step, work.header.step);
-  clock_.missing.add(lacking);
-  waiting_.add(lacking);
+  const vector_clock own = logged.between(work.header.step, work.header.step);
+  clock_.missing.add(own.missing);
+  clock_.repeats.add(own.repeats);
+  waiting_.add(own.missing);
   steps_.push_back({std::move(work), std::move(settings)});
   close_finished();
 }
@@ -69,12 +70,18 @@ std::uint64_t collector::finished_after_gap() const {
 void collector::roll_back_to_gap() {
   const auto gap = clock_.first_gap();
   if (!gap) return;
-  waiting_ = clock_.missing = after_gap();
+  input_set put_out = after_gap();
+  put_out.remove(clock_.missing);
   for (open_step& each : steps_) {
-    std::erase_if(each.results, [&](const auto& result) {
-      return input_id{each.work.header.step, result.first} > *gap;
-    });
+    const step_number number = each.work.header.step;
+    const auto after = number < gap->step ? each.results.end()
+                                          : each.results.lower_bound(number == gap->step ? gap->row : 0);
+    for (auto result = after; result != each.results.end(); ++result)
+      put_out.remove({number, result->second.first});
+    each.results.erase(after, each.results.end());
   }
+  clock_.repeats.add(put_out);
+  waiting_ = clock_.missing = after_gap();
 }
 
 bool collector::can_seal() const {
@@ -87,9 +94,7 @@ bool collector::can_seal() const {
 collector::sealed collector::seal(task_progress& progress) {
   const std::size_t through = steps_.size() - --unsealed_;
   const step_work& own = steps_[through - 1].work;
-  sealed made{.output = {own.header, {.idle = own.time.idle, .busy = own.time.busy}},
-              .clock = {clock_.missing.between(0, own.header.step)}};
-  stamper(*steps_[through - 1].settings, component_).count_input(own.input, progress);
+  sealed made{.output = {own.header, {.idle = own.time.idle, .busy = own.time.busy}}};
 
   std::array<std::vector<batch>, port_count> parts;
   for (std::size_t index = 0; index < through; ++index) {
@@ -99,6 +104,7 @@ collector::sealed collector::seal(task_progress& progress) {
   }
   for (std::size_t port = 0; port < port_count; ++port) made.output.outputs.at(port) = merge(parts.at(port));
 
+  made.clock = clock_.between(0, own.header.step);
   progress.input_watermark = progress.watermark = own.watermark();
   // Results that are still to come must not be late, and keep a loop from ending.
   if (const auto gap = made.clock.first_gap()) {
@@ -110,20 +116,30 @@ collector::sealed collector::seal(task_progress& progress) {
   return made;
 }
 
-port_batches collector::stamp(open_step& from, task_progress& progress,
-                              std::vector<control_event>& events) const {
+port_batches collector::stamp(open_step& from, task_progress& progress, std::vector<control_event>& events) {
+  const stamper stamps(*from.settings, component_);
+  input_set done;
   step_output whole;
   std::vector<records_ptr> rows;
   for (auto& [first, result] : std::exchange(from.results, {})) {
     auto& [range, output] = result;
     append_result(whole, range, output);
+    done.add({from.work.header.step, range});
     if (output.rows && output.rows->size() > 0) rows.push_back(std::move(output.rows));
+  }
+  // A record counts when its first result goes out, so that an audit would notice one lost or done twice.
+  input_set first_time = done;
+  first_time.remove(clock_.repeats);
+  clock_.repeats.remove(done);
+  while (const auto some = first_time.front()) {
+    stamps.count_input(from.work.input, some->rows.first, some->rows.end, progress);
+    first_time.remove(*some);
   }
   whole.rows = concatenate(rows);
   std::ranges::move(whole.events, std::back_inserter(events));
   const step_input in = from.work.view();
   if (const auto& module = from.settings->components[component_].blueprint.module) module->finish(in, whole);
-  return stamper(*from.settings, component_).stamp_output(from.work.input, in, std::move(whole), progress);
+  return stamps.stamp_output(from.work.input, in, std::move(whole), progress);
 }
 
 void collector::close_finished() {

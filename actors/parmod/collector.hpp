@@ -65,7 +65,7 @@ class collector {
  private:
   bool has_results() const;
   input_set after_gap() const;
-  port_batches stamp(open_step& from, task_progress& progress, std::vector<control_event>& events) const;
+  port_batches stamp(open_step& from, task_progress& progress, std::vector<control_event>& events);
   void close_finished();
 
   std::uint16_t component_;

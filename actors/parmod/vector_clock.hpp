@@ -52,6 +52,8 @@ class input_set {
 /// Which records have a result. Nearly all do, so it is kept as those that do not.
 struct vector_clock {
   input_set missing;
+  /// Those of them that had one before a weak rollback.
+  input_set repeats;
 
   /// The record after the maximum contiguous id: the first that has no result.
   std::optional<input_id> first_gap() const {
@@ -59,8 +61,11 @@ struct vector_clock {
     return gap ? std::optional(gap->first()) : std::nullopt;
   }
   bool is_whole_through(step_number step) const { return missing.empty() || first_gap()->step > step; }
+  vector_clock between(step_number first, step_number last) const {
+    return {missing.between(first, last), repeats.between(first, last)};
+  }
 
-  void serialize(auto& archive) { archive(missing); }
+  void serialize(auto& archive) { archive(missing, repeats); }
 };
 
 }  // namespace meander

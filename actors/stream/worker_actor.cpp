@@ -112,9 +112,13 @@ part_runner& worker_actor::runner_for(const address& head) {
   return runners_.try_emplace(head, self(), head, post().time(), *this).first->second;
 }
 
-std::shared_ptr<const job_graph> worker_actor::settings_of(std::uint64_t aid) const {
-  if (aid <= setup_.plan->settings_aid) return setup_.graph;
-  return setup_.plan->adapting && setup_.plan->adapting->aid == aid ? setup_.amended : nullptr;
+std::shared_ptr<const job_graph> worker_actor::settings_of(std::uint64_t aid) {
+  const job_record& plan = *setup_.plan;
+  const bool is_amended = plan.adapting && plan.adapting->aid == aid && setup_.amended;
+  if (aid > plan.settings_aid && !is_amended) return nullptr;
+  if (aid > settings_aid_) reach(failpoint::adaptation_applied);
+  settings_aid_ = std::max(settings_aid_, aid);
+  return is_amended ? setup_.amended : setup_.graph;
 }
 
 }  // namespace meander

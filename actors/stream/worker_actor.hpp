@@ -26,11 +26,12 @@ class worker_actor final : public actor {
   void attempt(const address& head, const std::function<void()>& act);
   part_runner& runner_for(const address& head);
   /// Null if this node has not heard of that adaptation yet.
-  std::shared_ptr<const job_graph> settings_of(std::uint64_t aid) const;
+  std::shared_ptr<const job_graph> settings_of(std::uint64_t aid);
   task_context context_with_partials();
 
   task_setup setup_;
   std::uint16_t operation_;
+  std::uint64_t settings_aid_ = setup_.plan->settings_aid;
   partial_view partials_;
   operation_shelf shelf_;
   std::deque<std::pair<address, msg::chunk_order>> chunks_;
