@@ -113,7 +113,8 @@ class change_dice {
  public:
   change_dice(schedule_dice& dice, const scenario& cluster, const job_graph& job)
       : dice_(dice), cluster_(cluster), job_(job) {
-    for (const graph_component& component : job.components) shapes_.push_back({.parts = component.tasks});
+    for (const graph_component& component : job.components)
+      shapes_.push_back({.parts = component.tasks, .operation = component.operation});
   }
 
   /// Nothing if the component that was drawn cannot take the kind of change that was.
@@ -126,8 +127,11 @@ class change_dice {
       now.copies = 1;
       return change::merge(component.name, now.parts);
     }
+    if (component.operations.size() > 1 && dice_.below(3) != 0) return switched(component, now);
     const std::size_t choice = dice_.below(6);
     if (choice < 2) return moved(component, now);
+    const bool has_workers = !component.operations.empty() && (now.parts > 1 || component.blueprint.module);
+    if (has_workers) return resized(component, now);
     const bool runs_twice =
         !component.inputs.empty() && component.blueprint.output != nullptr && !component.logs_results;
     if (!runs_twice) return std::nullopt;
@@ -138,7 +142,19 @@ class change_dice {
   struct shape {
     std::uint16_t parts = 1;
     std::uint16_t copies = 1;
+    std::uint16_t operation = 0;
   };
+
+  change switched(const graph_component& component, shape& now) {
+    const std::size_t count = component.operations.size();
+    now.operation = static_cast<std::uint16_t>((now.operation + 1 + dice_.below(count - 1)) % count);
+    const graph_operation& next = component.operations[now.operation];
+    if (next.tasks != 0) now.parts = next.tasks;
+    const auto protocol = static_cast<change::move_protocol>(dice_.below(3));
+    return change::switch_to(
+        component.name, next.name, protocol,
+        dice_.below(3) == 0 ? change::consistency_level::weak : change::consistency_level::strong);
+  }
 
   std::optional<change> moved(const graph_component& component, const shape& now) {
     if (cluster_.nodes == 1) return std::nullopt;
@@ -175,7 +191,12 @@ fault crash_during(const change& wanted, schedule_dice& dice) {
   std::vector<std::pair<failpoint, std::string>> moments{{failpoint::adaptation_queued, controller},
                                                          {failpoint::adaptation_committed, controller},
                                                          {failpoint::adaptation_ended, controller}};
-  if (wanted.protocol == change::move_protocol::rollforward) {
+  if (wanted.what == change::kind::switch_operation) {
+    for (const failpoint point :
+         {failpoint::switch_begun, failpoint::switch_handed_over, failpoint::farm_worked,
+          failpoint::farm_collected, failpoint::parts_exchanged, failpoint::parts_gathered})
+      moments.emplace_back(point, wanted.component + "/0");
+  } else if (wanted.protocol == change::move_protocol::rollforward) {
     moments.insert(moments.end(), {{failpoint::adaptation_begun, controller},
                                    {failpoint::adaptation_copying, controller},
                                    {failpoint::adaptation_voted, wanted.component + "/0"}});

@@ -35,7 +35,7 @@ timed_change read_timed_change(const options& form, const std::vector<std::strin
   if (timed.wanted.what == change::kind::set || timed.wanted.mode == change::split_mode::configuration) {
     form.fail("a scenario's adaptations must leave the output as it is, which `set` and branches do not");
   }
-  if (form["to"]) form["to"].one_of(nodes);
+  if (form["to"] && timed.wanted.what == change::kind::migrate) form["to"].one_of(nodes);
   return timed;
 }
 
