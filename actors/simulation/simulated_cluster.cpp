@@ -28,6 +28,7 @@ simulated_cluster::simulated_cluster(const simulation_settings& settings,
                        .file_roots = std::vector<std::string>{"/"},
                        .heartbeat_timeout = settings.heartbeat_timeout,
                        .bounds = settings.bounds};
+    if (settings.labels.contains(node.name)) node.labels = settings.labels.at(node.name);
     if (settings.embedded_store && index > 0) node.join = machines_.front()->address();
     machines_.push_back(std::make_unique<simulated_machine>(world_, std::move(node)));
     machines_.back()->start();

@@ -19,6 +19,8 @@ struct simulation_settings {
   bool embedded_store = false;
   duration heartbeat_timeout = std::chrono::milliseconds(400);
   log_bounds bounds;
+  /// By node.
+  std::map<std::string, std::map<std::string, std::string>> labels;
 };
 
 /// A whole cluster of the real actors in the calling thread, on a simulated clock, network, disk and store.

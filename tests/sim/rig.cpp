@@ -1,6 +1,8 @@
 #include "tests/sim/rig.hpp"
 
 #include <meander/meander.hpp>
+#include <meander/parallel.hpp>
+#include <meander/spend.hpp>
 
 namespace meander::test {
 
@@ -74,6 +76,41 @@ struct miscounts {
   std::shared_ptr<std::map<std::int64_t, int>> sightings = std::make_shared<std::map<std::int64_t, int>>();
 };
 
+/// Works in tenths, and saves how many milliseconds are left.
+key_and_value toil_alone(const key_and_value& in, context& at) {
+  const partial_results saved(at);
+  for (auto left = saved.find<std::int64_t>("left").value_or(in.v); left > 0; saved.save("left", left)) {
+    const std::int64_t tenth = std::min(left, (in.v + 9) / 10);
+    spend(std::chrono::milliseconds(tenth));
+    left -= tenth;
+  }
+  return in;
+}
+
+struct toil_together {
+  scattering<std::int64_t> scatter(const key_and_value& in, const cutting& cut) const {
+    ++outside->records_worked;
+    const std::int64_t left_ms = cut.partials.find<std::int64_t>("left").value_or(in.v);
+    return {std::vector<std::int64_t>(cut.degree, 1000 * left_ms / cut.degree), 2};
+  }
+  static std::vector<std::uint16_t> stencil(part_place place, std::uint32_t /*round*/) {
+    return {static_cast<std::uint16_t>((place.index + 1) % place.count)};
+  }
+  static bool round(std::int64_t& micros, const exchange<bool>& /*now*/) {
+    spend(std::chrono::microseconds(micros / 2));
+    return true;
+  }
+  static int result(std::int64_t /*micros*/) { return 0; }
+  static key_and_value gather(const key_and_value& in, const std::vector<int>& /*results*/) { return in; }
+
+  outside_world* outside;
+};
+
+std::optional<control_event> switch_when_slow(const module_view& now) {
+  if (now.work_time < 200ms) return std::nullopt;
+  return control_event{{change::switch_to("", "parts")}, "records take long"};
+}
+
 }  // namespace
 
 std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
@@ -85,6 +122,14 @@ std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
   types.function("stubborn", stubborn{});
   types.function<asker>("asker");
   types.keyed("miscounts", &key_and_value::k, miscounts{});
+  const operation_type together = data_parallel("parts", toil_together{&outside});
+  types.add(parallel_module("toil", {farm("farm", toil_alone), together}));
+  types.add(
+      parallel_module("impatient", {farm("farm", toil_alone).controlled_by(switch_when_slow), together}));
+  types.function("toil_long", [](const key_and_value& in) {
+    spend(in.v * 300ms);
+    return in;
+  });
   return installed;
 }
 

@@ -22,6 +22,9 @@ using namespace std::chrono_literals;
 ///   asker        passes records on, and at v = 50 asks to split the component `of` in two
 ///   miscounts    as scaled_sum, but wrong in the first copy to see v = 150, the second at 300, the third at
 ///   450
+///   toil         passes records on after v ms of work, as a `farm` or in `parts`
+///   impatient    the same, and switches to `parts` once a record takes 200 ms
+///   toil_long    a plain function that takes 300 times as long
 std::shared_ptr<const installed_types> rig_types(outside_world& outside);
 
 /// A simulated cluster with the harness's types, and one job named "job". A wait that is in vain throws.
