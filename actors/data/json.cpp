@@ -19,12 +19,19 @@ void append_escape(std::string& out, unsigned char byte) {
   }
 }
 
+constexpr auto needs_escape = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte)
+    table[byte] = byte < 0x20 || byte == '"' || byte == '\\';
+  return table;
+}();
+
 void append_string(std::string& out, std::string_view text) {
   out += '"';
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte >= 0x20 && byte != '"' && byte != '\\') continue;
+    if (!needs_escape[byte]) continue;
     out += text.substr(copied, at - copied);
     append_escape(out, byte);
     copied = at + 1;

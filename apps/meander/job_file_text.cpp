@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "apps/components/files/text_encoding.hpp"
 #include "apps/meander/job_file_parts.hpp"
 
 namespace meander::job_file_parts {
@@ -71,11 +72,14 @@ void append_utf8(char32_t code, std::string& text) {
 
 std::string decode_text(std::string_view bytes, const text_origin& origin) {
   const encoding stored_as = encoding_of(bytes);
+  if (stored_as == encoding::utf8 && !is_utf8(bytes) && !is_mostly_utf8(bytes)) {
+    if (const auto converted = from_windows_1252(bytes)) return decode_text(*converted, origin);
+  }
   std::string text;
   std::size_t line = 1;
   for (char32_t previous = 0; !bytes.empty();) {
     const auto code = stored_as == encoding::utf8 ? take_utf8(bytes) : take_utf16(bytes, stored_as);
-    if (!code) origin.fail(line, "the text is neither UTF-8 nor UTF-16; save it as UTF-8");
+    if (!code) origin.fail(line, "the text is not UTF-8, UTF-16 or Windows-1252; save it as UTF-8");
     if (*code == '\r' || *code == '\n') {
       if (*code == '\r' || previous != '\r') {
         text += '\n';

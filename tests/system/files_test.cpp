@@ -53,6 +53,16 @@ TEST(manual, shows_what_the_file_components_do) {
   }
 }
 
+TEST(job_file_from_windows, means_the_same_letters_as_a_file_in_utf8) {
+  const workspace here;
+  here.write("in.csv", "town\nKöln\nBonn\n");
+  here.write("job.yaml",
+             "job: towns\r\ncomponents:\r\n  in: {type: file_source, path: in.csv}\r\n"
+             "  one: {type: filter, input: in, where: \"town = 'K\xF6ln'\"}\r\n  out: {type: file_sink, "
+             "input: one, path: '-'}");
+  EXPECT_EQ(here.meander({"run", "job.yaml"}).output, "{\"town\":\"Köln\"}\n");
+}
+
 TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {
   const workspace here;
   here.write("job.yaml",

@@ -160,6 +160,9 @@ std::optional<value> fit(const number_reading& read, column_type type) {
 number_reading read_number(std::string_view text, number_style style) {
   const number_reading read = read_ungrouped(text, style.decimal_mark);
   if (read.what != kind::none || text.empty() || !is_digit(text.back())) return read;
+  constexpr std::string_view typeset_minus = "\u2212";
+  if (text.starts_with(typeset_minus))
+    return read_number("-" + std::string(text.substr(typeset_minus.size())), style);
   // 1,234.5 has only one meaning, but 1,234 has two.
   if (!style.grouped && text.find(style.decimal_mark) == std::string_view::npos) return read;
   return read_ungrouped(without_grouping(text, style.decimal_mark), style.decimal_mark);

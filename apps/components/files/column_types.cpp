@@ -33,7 +33,7 @@ bool has_thousands_separator(std::string_view text) {
 
 /// As in 1.234 or 12,500.
 bool may_group_thousands(std::string_view number) {
-  if (number.starts_with('-')) number.remove_prefix(1);
+  number.remove_prefix(number.find_first_of("0123456789.,"));
   const std::size_t mark = number.find_first_of(".,");
   return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
 }
@@ -43,16 +43,21 @@ struct fractions {
   std::size_t count = 0;
   /// Some of them cannot be whole numbers with their thousands set apart.
   bool certain = false;
+  /// Some have their thousands set apart as well, as 1,234.5 has.
+  bool grouped = false;
   std::string_view example;
 
   void add(std::string_view number) {
     ++count;
     certain = certain || !may_group_thousands(number);
+    const std::string_view digits = number.substr(number.find_first_of("0123456789.,"));
+    grouped = grouped || digits.find_first_not_of("0123456789") < digits.find_last_of(".,");
     example = number;
   }
   void add(const fractions& other) {
     count += other.count;
     certain = certain || other.certain;
+    grouped = grouped || other.grouped;
     if (other.count > 0) example = other.example;
   }
 };
@@ -127,8 +132,8 @@ std::vector<column_tally> tally_columns(input_sample sample, const input_hints& 
   return tallies;
 }
 
-char detect_decimal_mark(const std::vector<column_tally>& tallies, const input_hints& hints,
-                         const input_layout& layout) {
+number_style detect_number_style(const std::vector<column_tally>& tallies, const input_hints& hints,
+                                 const input_layout& layout) {
   fractions points;
   fractions commas;
   for (std::size_t column = 0; column < tallies.size(); ++column) {
@@ -137,8 +142,8 @@ char detect_decimal_mark(const std::vector<column_tally>& tallies, const input_h
     if (tallies[column].verdict('.') != column_type::text) points.add(tallies[column].with_point);
     if (tallies[column].verdict(',') != column_type::text) commas.add(tallies[column].with_comma);
   }
-  if (points.certain && (!commas.certain || points.count >= commas.count)) return '.';
-  if (commas.certain) return ',';
+  if (points.certain && (!commas.certain || points.count >= commas.count)) return {'.', points.grouped};
+  if (commas.certain) return {',', commas.grouped};
   // Semicolons are the delimiter where the comma is the decimal mark.
   const bool semicolons = layout.dialect.delimiter == ';';
   const fractions& unexpected = semicolons ? points : commas;
@@ -148,7 +153,7 @@ char detect_decimal_mark(const std::vector<column_tally>& tallies, const input_h
                     "with `decimal: point` or `decimal: comma`",
                     hints.name, unexpected.example));
   }
-  return commas.count > 0 ? ',' : '.';
+  return {commas.count > 0 ? ',' : '.'};
 }
 
 /// Small numbers are valid milliseconds since 1970, so only a column that calls itself a date is doubted.
@@ -168,7 +173,7 @@ void refuse_day_counts(const column_tally& tally, const input_hints& hints) {
 void detect_column_types(input_sample sample, const input_hints& hints, input_layout& layout) {
   if (hints.decimal_mark) layout.numbers = {*hints.decimal_mark, true};
   const auto tallies = tally_columns(sample, hints, layout);
-  if (!hints.decimal_mark) layout.numbers.decimal_mark = detect_decimal_mark(tallies, hints, layout);
+  if (!hints.decimal_mark) layout.numbers = detect_number_style(tallies, hints, layout);
   for (std::size_t column = 0; column < tallies.size(); ++column) {
     const column_tally& tally = tallies[column];
     const bool is_time = layout.columns[column] == hints.time_field;

@@ -24,6 +24,9 @@ std::string size_text(std::size_t bytes) {
 void record_reader::read(std::size_t limit, source_output& out) {
   if (input_.offset() == 0) skip_preamble();
   row_builder builder(state_.layout, hints_);
+  builder.rows()->reserve(last_rows_, last_rows_ * last_width_);
+  out.places.reserve(last_rows_);
+  if (time_) out.times.reserve(last_rows_);
   const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
   const auto count = [&out] { return out.places.size() + out.rejected.size(); };
   caught_up_ = false;
@@ -48,7 +51,10 @@ void record_reader::read(std::size_t limit, source_output& out) {
     }
   }
   caught_up_ = input_.complete() ? out.finished : caught_up_ || !holds_text();
-  if (!out.places.empty()) out.rows = builder.rows();
+  last_rows_ = out.places.size();
+  if (last_rows_ == 0) return;
+  last_width_ = std::min(builder.rows()->fields(0).size(), chunk_bytes / last_rows_);
+  out.rows = builder.rows();
 }
 
 std::size_t record_reader::max_record_bytes() const {
@@ -165,7 +171,7 @@ void record_reader::build_row(std::string_view text, row_builder& builder) {
   if (layout.format == file_format::lines) {
     builder.add_line(text);
   } else if (layout.format == file_format::csv) {
-    if (!is_blank_row(cells_)) builder.add_csv(cells_);
+    if (!is_blank_row(cells_)) builder.add_csv(text, cells_);
   } else {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Joined files.
     if (!trimmed(text).empty()) builder.add_json(text);

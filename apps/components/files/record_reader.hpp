@@ -69,6 +69,9 @@ class record_reader {
   std::optional<time_reader> time_;
   std::vector<csv_cell> cells_;
   bool caught_up_ = false;
+  /// The next chunk will be much like the last.
+  std::size_t last_rows_ = 0;
+  std::size_t last_width_ = 0;
 };
 
 }  // namespace meander

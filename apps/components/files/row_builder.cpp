@@ -17,9 +17,34 @@ column_type type_of_first_value(std::string_view text, number_style style) {
   return read.number.type() == value::kind::integer ? column_type::seen_integer : column_type::seen_real;
 }
 
+/// Python writes NaN and Infinity, which JSON lacks. The first marks a missing number, as it does in CSV.
+std::string with_nan_as_null(std::string_view text) {
+  std::string json;
+  for (bool in_string = false; !text.empty();) {
+    if (!in_string && text.starts_with("Infinity"))
+      throw record_error("malformed JSON: Infinity is not a JSON number");
+    const bool is_nan = !in_string && text.starts_with("NaN");
+    const std::string_view piece = text.substr(0, is_nan ? 3 : in_string && text.front() == '\\' ? 2 : 1);
+    in_string = in_string != (piece == "\"");
+    json += is_nan ? "null" : piece;
+    text.remove_prefix(piece.size());
+  }
+  return json;
+}
+
+value parse_saved_json(std::string_view text, arena& memory) {
+  try {
+    return parse_json(text, memory);
+  } catch (const record_error&) {
+    if (text.find("NaN") == std::string_view::npos && text.find("Infinity") == std::string_view::npos) throw;
+    return parse_json(with_nan_as_null(text), memory);
+  }
+}
+
 }  // namespace
 
-value row_builder::read_cell(const csv_cell& cell, std::size_t column) {
+/// `kept` is the cell's text in the table's memory.
+value row_builder::read_cell(const csv_cell& cell, std::string_view kept, std::size_t column) {
   if (cell.text.empty() && !cell.quoted) return {};
   column_type& type = layout_.types[column];
   if (type == column_type::unseen && !cell.blank())
@@ -27,10 +52,10 @@ value row_builder::read_cell(const csv_cell& cell, std::size_t column) {
   if (type != column_type::text && type != column_type::unseen) {
     return read_typed_cell(cell.text, type, layout_.numbers, layout_.columns[column]);
   }
-  return value::text(cell.has_doubled_quotes ? memory_.copy(cell.unescaped()) : memory_.copy(cell.text));
+  return value::text(cell.has_doubled_quotes ? memory_.copy(cell.unescaped()) : kept);
 }
 
-void row_builder::add_csv(std::span<const csv_cell> cells) {
+void row_builder::add_csv(std::string_view text, std::span<const csv_cell> cells) {
   const std::size_t width = layout_.columns.size();
   if (cells.size() < width || !std::ranges::all_of(cells.subspan(width), &csv_cell::blank)) {
     throw record_error(fmt::format(
@@ -41,11 +66,16 @@ void row_builder::add_csv(std::span<const csv_cell> cells) {
   }
   if (rows_->shapes().empty()) rows_->add_shape(std::make_shared<const shape>(layout_.columns));
   const std::span<value> row = rows_->add_row(0);
-  for (std::size_t column = 0; column < width; ++column) row[column] = read_cell(cells[column], column);
+  // One copy of the record costs less than one for each cell.
+  const char* const kept = memory_.copy(text).data();
+  for (std::size_t column = 0; column < width; ++column) {
+    const csv_cell& cell = cells[column];
+    row[column] = read_cell(cell, {kept + (cell.text.data() - text.data()), cell.text.size()}, column);
+  }
 }
 
 void row_builder::add_json(std::string_view text) {
-  const value record = parse_json(text, memory_);
+  const value record = parse_saved_json(text, memory_);
   if (record.type() != value::kind::object) {
     throw record_error(fmt::format("expected a JSON object, found {}", describe(record.type())));
   }

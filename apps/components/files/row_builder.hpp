@@ -22,7 +22,8 @@ class row_builder {
 
   const std::shared_ptr<table>& rows() const { return rows_; }
 
-  void add_csv(std::span<const csv_cell> cells);
+  /// The cells are parts of `text`.
+  void add_csv(std::string_view text, std::span<const csv_cell> cells);
   void add_json(std::string_view text);
   void add_line(std::string_view text);
 
@@ -36,7 +37,7 @@ class row_builder {
     std::vector<std::pair<std::size_t, column_type>> declared;
   };
 
-  value read_cell(const csv_cell& cell, std::size_t column);
+  value read_cell(const csv_cell& cell, std::string_view kept, std::size_t column);
   void add_object(std::span<const member> members);
   const object_plan& plan_for(std::span<const member> members);
 

@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view array_end = "\n]\n";
 
 bool may_run_as_formula(std::string_view text) {
+  if (!text.empty() && text.front() > '-' && text.front() != '=' && text.front() != '@') return false;
   const std::string_view content = trimmed(text);
   if (content.empty()) return false;
   const char first = content.front();
@@ -24,6 +25,13 @@ bool may_run_as_formula(std::string_view text) {
 }
 
 }  // namespace
+
+row_writer::row_writer(file_format format, bool escape_formulas, writing_state& state)
+    : format_(format), escape_formulas_(escape_formulas), state_(state) {
+  // Other delimiters are quoted too: a reader that guesses may split at them, and find a formula after one.
+  for (const char c : {state.delimiter, '"', '\n', '\r', ',', ';', '\t'})
+    needs_quotes_[static_cast<unsigned char>(c)] = true;
+}
 
 void row_writer::append_rows(const table& rows, std::string& out,
                              std::vector<step_output::rejection>& rejected) {
@@ -35,11 +43,11 @@ void row_writer::append_row(const table& rows, std::size_t row, std::string& out
   if (format_ == file_format::csv) return append_csv(rows, row, out, rejected);
   if (format_ == file_format::json) {
     out += std::exchange(state_.begun, true) ? ",\n" : "[\n";
-    return append_json(out, rows, row);
+    return append_object(rows, row, out);
   }
   const auto cells = rows.cells(row);
   if (format_ == file_format::jsonl || cells.size() != 1) {
-    append_json(out, rows, row);
+    append_object(rows, row, out);
   } else if (cells[0].type() != value::kind::text) {
     if (!cells[0].is_null()) append_json(out, cells[0]);
   } else if (cells[0].as_text().find('\n') == std::string_view::npos) {
@@ -58,6 +66,20 @@ void row_writer::append_end(std::string& out) {
 
 std::size_t row_writer::end_size() const {
   return format_ == file_format::json ? array_end.size() : 0;
+}
+
+void row_writer::append_object(const table& rows, std::size_t row, std::string& out) {
+  keys_.resize(rows.shapes().size());
+  std::vector<std::string>& keys = keys_[rows.shape_index(row)];
+  const auto cells = rows.cells(row);
+  while (keys.size() < cells.size()) {
+    std::string key = keys.empty() ? "{" : ",";
+    append_json(key, value::text(rows.fields(row)[keys.size()]));
+    keys.push_back(key + ':');
+  }
+  if (cells.empty()) out += '{';
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) append_json(out += keys[cell], cells[cell]);
+  out += '}';
 }
 
 void row_writer::append_csv(const table& rows, std::size_t row, std::string& out,
@@ -131,18 +153,19 @@ void row_writer::append_cell(std::string& out, value content) const {
 }
 
 void row_writer::append_text_cell(std::string& out, std::string_view text) const {
-  // Other delimiters are quoted too: a reader that guesses may split at them, and find a formula after one.
-  const auto is_special = [this](char c) {
-    return c == state_.delimiter || c == '"' || c == '\n' || c == '\r' || c == ',' || c == ';' || c == '\t';
-  };
+  bool special = false;
+  for (const char c : text) special |= needs_quotes_[static_cast<unsigned char>(c)];
   const bool escaped = escape_formulas_ && may_run_as_formula(text);
-  if (!escaped && !text.empty() && text.front() != ' ' && text.back() != ' ' &&
-      std::ranges::none_of(text, is_special)) {
+  if (!special && !escaped && !text.empty() && text.front() != ' ' && text.back() != ' ') {
     out += text;
     return;
   }
   out += escaped ? "\"'" : "\"";
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  for (std::size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
+    out.append(text, 0, quote + 1) += '"';
+    text.remove_prefix(quote + 1);
+  }
+  out += text;
   out += '"';
 }
 

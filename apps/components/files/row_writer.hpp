@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -27,8 +28,7 @@ struct writing_state {
 /// Turns the rows of one table into text. The text does not depend on how rows are divided among tables.
 class row_writer {
  public:
-  row_writer(file_format format, bool escape_formulas, writing_state& state)
-      : format_(format), escape_formulas_(escape_formulas), state_(state) {}
+  row_writer(file_format format, bool escape_formulas, writing_state& state);
 
   void append_rows(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
   /// Appends nothing if the row is rejected.
@@ -46,6 +46,7 @@ class row_writer {
     std::string objection;
   };
 
+  void append_object(const table& rows, std::size_t row, std::string& out);
   void append_csv(const table& rows, std::size_t row, std::string& out,
                   std::vector<step_output::rejection>& rejected);
   csv_plan plan_for(const shape& fields) const;
@@ -56,7 +57,10 @@ class row_writer {
   file_format format_;
   bool escape_formulas_;
   writing_state& state_;
-  std::vector<std::optional<csv_plan>> plans_;  ///< By shape.
+  std::array<bool, 256> needs_quotes_{};
+  // By shape.
+  std::vector<std::optional<csv_plan>> plans_;
+  std::vector<std::vector<std::string>> keys_;  ///< What precedes each value of a JSON object.
 };
 
 }  // namespace meander

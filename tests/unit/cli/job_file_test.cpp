@@ -109,7 +109,7 @@ TEST(job_file, refuses_bad_yaml_by_line) {
       {"a: 1\n[b]: 2\n", "2: a key must be a name"},
       {"a: &a [1, *a]\n", "1: an alias refers to a value that contains it"},
       {"a: {<<: 1}\n", "1: '<<' takes a map"},
-      {"a: 1\nb: caf\xE9\n", "2: the text is neither UTF-8 nor UTF-16"},
+      {"a: 1\nb: \xCF\xF0\xE8\xE2\xE5\xF2\n", "2: the text is not UTF-8, UTF-16 or Windows-1252"},
       {"a: 1\nb: \x01\n", "2: found the control character 1"},
       {"a: " + std::string(5000, '['), "1: values nest more than 16 deep"},
       {std::string(300, 'k') + ": 1", "1: a key is longer than 256 bytes"},

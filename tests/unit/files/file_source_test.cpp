@@ -232,6 +232,19 @@ TEST_F(file_source, notices_a_changed_file_and_lets_it_be_mended) {
   EXPECT_TRUE(mentions(error_of([&] { open(position); }), "/job/a.csv is missing"));
 }
 
+TEST_F(file_source, reads_numbers_as_spreadsheets_and_python_write_them) {
+  const std::string expected = compact("{\"a\": 1234.5, \"b\": 7}\n{\"a\": -0.5, \"b\": 1500}");
+  for (const char* text : {"a,b\n\"1,234.5\",7\n\u22120.5,\"1,500\"\n", "a;b\n1.234,5;7\n-0,5;1.500\n",
+                           "a;b\n1\u00a0234,5;7\n-0,5;1\u00a0500\n"}) {
+    EXPECT_EQ(read("a.csv", text).rows, expected) << text;
+  }
+  const reading got = read("a.jsonl", R"({"a": [NaN], "b": "\" NaN"})"
+                                      "\n"
+                                      R"({"a": -Infinity})");
+  EXPECT_EQ(got.rows, compact(R"({"a": [null], "b": "\" NaN"})"));
+  EXPECT_TRUE(mentions(got.rejections, "line 2: malformed JSON: Infinity is not"));
+}
+
 TEST_F(file_source, resumes_inside_gzip_and_refuses_a_damaged_one) {
   std::string text = "n,pad\n";
   for (int n = 0; n < 1500; ++n) text += std::to_string(n) + "," + std::string(200, 'x') + "\n";

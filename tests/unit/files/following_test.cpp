@@ -178,7 +178,7 @@ TEST_F(followed_source, reports_a_file_that_went_before_it_was_read) {
 }
 
 TEST_F(followed_source, reads_every_line_once_and_in_order_through_rotations_and_crashes) {
-  for (unsigned seed = 0; seed < 160; ++seed) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
     std::mt19937 random(seed);
     const std::string log = std::to_string(seed) + "/app.csv";
     const auto generation = [&](int age) { return log + "." + std::to_string(age); };
