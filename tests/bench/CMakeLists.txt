@@ -21,3 +21,17 @@ foreach(name delivery matching)
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
   add_dependencies(benchmarks bench_${name})
 endforeach()
+
+# For parallel_modules.py: build/bench/farm.so, solver and simulated_switch.
+meander_add_plugin(bench_farm farm_plugin.cpp)
+add_executable(bench_solver solver_program.cpp)
+target_link_libraries(bench_solver PRIVATE meander_flood meander lapack)
+add_executable(bench_simulated_switch switch_program.cpp)
+target_link_libraries(bench_simulated_switch PRIVATE meander_simulation meander_components)
+foreach(name farm solver simulated_switch)
+  target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} EXCLUDE_FROM_ALL ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  add_dependencies(benchmarks bench_${name})
+endforeach()
