@@ -324,8 +324,10 @@ class parser {
       throw expression_error(called.column, "one aggregate function cannot be inside another");
     }
     // No UTF-8 name holds this byte.
-    aggregate found{called.content, {}, "\xff" + called.content};
-    if (!accept("*")) {
+    const bool distinct = accept("distinct");
+    const std::string name = called.content + (distinct ? " distinct" : "");
+    aggregate found{name, {}, "\xff" + name};
+    if (distinct || !accept("*")) {
       found.arguments.push_back(subtree());
       while (accept(",")) found.arguments.push_back(subtree());
     }

@@ -81,11 +81,28 @@ class planner {
 
   void add_call(const options& field, const aggregate_call& call) {
     if (find_field(call_fields_, call.field)) return;
+    const function* called = function_named(call.function);
+    if (called == nullptr) field.fail("only count takes DISTINCT");
     const bool counts_rows = call.function == "count" && call.arguments.empty();
-    if (call.arguments.size() != 1 && !counts_rows) field.fail(call.function + " takes one expression");
+    const double fraction = called->takes_fraction ? read_fraction(field, call) : 0;
+    if (call.arguments.size() != 1 && !counts_rows && !called->takes_fraction) {
+      field.fail(call.function + " takes one expression");
+    }
     call_fields_.push_back(call.field);
-    plan_.calls.push_back(
-        {&function_named(call.function), counts_rows ? expression::parse("1") : call.arguments[0]});
+    plan_.calls.push_back({called, counts_rows ? expression::parse("1") : call.arguments[0], fraction});
+  }
+
+  static double read_fraction(const options& field, const aggregate_call& call) {
+    if (call.arguments.size() == 2 && call.arguments[1].fields().empty()) {
+      const shape_ptr no_fields = std::make_shared<const shape>();
+      evaluator constant(call.arguments[1]);
+      constant.bind({&no_fields, 1});
+      arena memory;
+      const value given = constant.evaluate(0, std::span<const value>(), memory);
+      if (given.is_number() && given.as_number() >= 0 && given.as_number() <= 1) return given.as_number();
+    }
+    field.fail(call.function + " takes an expression and a constant from 0 to 1, as in " + call.function +
+               "(x, 0.95)");
   }
 
   const known_fields known_;
@@ -123,7 +140,7 @@ component_type aggregate_type() {
           "Counts, sums and averages by key and window",
           {{"key",
             "a field, a list of fields, or names with their expressions; without, all records are one group"},
-           {"compute", "each field's expression over count, sum, min, max and avg"},
+           {"compute", "each field's expression over count, sum, min, max, avg, stddev and the like"},
            {"window",
             "none (a running row per record), all, {size}, {size, every} or {gap}; `size` takes `offset`"}},
           aggregate::configure};

@@ -11,6 +11,7 @@ calculator::calculator(const plan& checked)
       group_(checked.group_fields->size()) {
   for (const plan::call& call : checked.calls) {
     functions_.push_back(call.function);
+    fractions_.push_back(call.fraction);
     arguments_.emplace_back(call.argument);
   }
   for (evaluator& result : results_) result.bind({&checked.group_fields, 1});
@@ -59,8 +60,8 @@ void calculator::emit(const totals& of) {
   static const accumulator untouched{};
   const std::size_t first_call = heading().size();
   for (std::size_t call = 0; call < functions_.size(); ++call) {
-    group_[first_call + call] =
-        functions_[call]->result(of.accumulators.empty() ? untouched : of.accumulators[call]);
+    group_[first_call + call] = functions_[call]->result(
+        of.accumulators.empty() ? untouched : of.accumulators[call], fractions_[call]);
   }
 
   if (!rows_) expect_rows(1);

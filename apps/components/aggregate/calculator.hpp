@@ -34,6 +34,7 @@ class calculator {
 
   shape_ptr output_fields_;
   std::vector<const function*> functions_;
+  std::vector<double> fractions_;
   std::vector<evaluator> arguments_;
   std::vector<evaluator> results_;
   std::vector<value> latest_;

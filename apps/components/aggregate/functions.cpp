@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include <meander/expression.hpp>
+
+#include "tally.hpp"
 
 namespace meander::aggregate {
 namespace {
@@ -40,6 +43,59 @@ void add_to_extreme(accumulator& into, value next) {
   if (into.count == 0 || compare_values(next, into.held()) * sign > 0) into.hold(next);
 }
 
+void add_first(accumulator& into, value next) {
+  require_scalar(next, "first");
+  if (into.count == 0) into.hold(next);
+}
+
+void add_last(accumulator& into, value next) {
+  require_scalar(next, "last");
+  into.hold(next);
+}
+
+/// Kept about the mean, since a plain sum of squares cancels when values are large and close together.
+struct moments {
+  double mean = 0;
+  double squares = 0;
+
+  static moments of(const accumulator& holder) {
+    moments read;
+    if (holder.count > 0) std::memcpy(&read, holder.held().as_text().data(), sizeof read);
+    return read;
+  }
+};
+
+void add_moments(accumulator& into, moments added, std::int64_t added_count) {
+  moments both = moments::of(into);
+  const double share = static_cast<double>(added_count) / static_cast<double>(into.count + added_count);
+  const double distance = added.mean - both.mean;
+  both.mean += distance * share;
+  both.squares += added.squares + static_cast<double>(into.count) * share * distance * distance;
+  if (!std::isfinite(both.squares)) throw record_error("the variance is out of range");
+  into.hold({reinterpret_cast<const char*>(&both), sizeof both}, nullptr);
+}
+
+void add_to_spread(accumulator& into, value next) {
+  add_moments(into, {.mean = finite_number(next, "a standard deviation or variance")}, 1);
+}
+
+void merge_spreads(accumulator& into, const accumulator& later) {
+  add_moments(into, moments::of(later), later.count);
+}
+
+/// A sample has one degree of freedom fewer than values.
+template <int lost_degrees>
+value variance(const accumulator& of, double /*unused*/) {
+  if (of.count <= lost_degrees) return {};
+  return value::real(moments::of(of).squares / static_cast<double>(of.count - lost_degrees));
+}
+
+template <int lost_degrees>
+value deviation(const accumulator& of, double unused) {
+  const value squared = variance<lost_degrees>(of, unused);
+  return squared.is_null() ? squared : value::real(std::sqrt(squared.as_real()));
+}
+
 void add_nothing(accumulator& /*into*/, value /*next*/) {}
 
 /// For functions whose held value stands for all that they have taken.
@@ -48,15 +104,15 @@ void merge_held(accumulator& into, const accumulator& later) {
   add(into, later.held());
 }
 
-value count(const accumulator& of) {
+value count(const accumulator& of, double /*unused*/) {
   return value::integer(of.count);
 }
 
-value held(const accumulator& of) {
+value held(const accumulator& of, double /*unused*/) {
   return of.held();
 }
 
-value average(const accumulator& of) {
+value average(const accumulator& of, double /*unused*/) {
   return of.count == 0 ? value{} : value::real(of.held().as_number() / static_cast<double>(of.count));
 }
 
@@ -66,18 +122,42 @@ constexpr function functions[] = {
     {"avg", add_to_average, merge_held<add_to_average>, average},
     {"min", add_to_extreme<-1>, merge_held<add_to_extreme<-1>>, held},
     {"max", add_to_extreme<1>, merge_held<add_to_extreme<1>>, held},
+    {"first", add_first, merge_held<add_first>, held},
+    {"last", add_last, merge_held<add_last>, held},
+    {"stddev", add_to_spread, merge_spreads, deviation<1>},
+    {"stddev_samp", add_to_spread, merge_spreads, deviation<1>},
+    {"stddev_pop", add_to_spread, merge_spreads, deviation<0>},
+    {"variance", add_to_spread, merge_spreads, variance<1>},
+    {"var_samp", add_to_spread, merge_spreads, variance<1>},
+    {"var_pop", add_to_spread, merge_spreads, variance<0>},
+    {"count distinct", add_distinct, merge_tallies, count_distinct},
+    {"approx_percentile", add_rounded, merge_tallies, percentile, /*takes_fraction=*/true},
 };
 
 }  // namespace
 
+void require_scalar(value next, const char* name) {
+  if (next.type() != value::kind::array && next.type() != value::kind::object) return;
+  throw record_error(std::string(name) + " cannot take " + mention(next) +
+                     "; name a value inside it, or use to_json");
+}
+
+double finite_number(value next, const char* name) {
+  if (next.is_number() && std::isfinite(next.as_number())) return next.as_number();
+  throw record_error(std::string(name) + " needs a number, not " + mention(next));
+}
+
 std::vector<std::string> function_names() {
   std::vector<std::string> names;
-  for (const function& each : functions) names.emplace_back(each.name);
+  for (const function& each : functions) {
+    if (!each.name.ends_with(" distinct")) names.emplace_back(each.name);
+  }
   return names;
 }
 
-const function& function_named(std::string_view name) {
-  return *std::ranges::find(functions, name, &function::name);
+const function* function_named(std::string_view name) {
+  const auto* found = std::ranges::find(functions, name, &function::name);
+  return found == std::end(functions) ? nullptr : found;
 }
 
 }  // namespace meander::aggregate

@@ -12,6 +12,8 @@
 
 namespace meander::aggregate {
 
+struct tally;
+
 /// What one function remembers of one key's values. Cheap to copy, which is how a rejected row is undone.
 class accumulator {
  public:
@@ -22,13 +24,25 @@ class accumulator {
   /// Takes anything but an array or an object, and copies text. A function that needs more than one
   /// value can hold it as bytes.
   void hold(value content) {
-    text_ = content.is_view() ? std::make_shared<const std::string>(content.as_text()) : nullptr;
-    held_ = text_ ? value::text(*text_) : content;
+    if (content.is_view()) return hold(content.as_text(), nullptr);
+    more_ = nullptr;
+    held_ = content;
   }
+  /// The same, beside a tally that all copies share. See tally.hpp.
+  void hold(std::string_view bytes, std::shared_ptr<tally> shared) {
+    more_ = std::make_shared<const more>(more{std::string(bytes), std::move(shared)});
+    held_ = value::text(more_->text);
+  }
+  std::shared_ptr<tally> tallied() const { return more_ ? more_->tallied : nullptr; }
 
  private:
+  struct more {
+    std::string text;
+    std::shared_ptr<tally> tallied;
+  };
+
   value held_;
-  std::shared_ptr<const std::string> text_;
+  std::shared_ptr<const more> more_;
 };
 
 /// `add` and `merge` throw `record_error`.
@@ -39,11 +53,17 @@ struct function {
   /// Joins two sessions, of which `later` has taken a value. The caller adds up the counts afterwards.
   void (*merge)(accumulator& into, const accumulator& later);
   /// May point into the accumulator.
-  value (*result)(const accumulator& of);
+  value (*result)(const accumulator& of, double fraction);
+  /// Whether it has a second argument, a constant from 0 to 1.
+  bool takes_fraction = false;
 };
 
+/// For `add`: these throw `record_error`, which names the function.
+void require_scalar(value next, const char* name);
+double finite_number(value next, const char* name);
+
 std::vector<std::string> function_names();
-/// Requires one of function_names().
-const function& function_named(std::string_view name);
+/// A call with DISTINCT has a name such as "count distinct". Null if there is no such function.
+const function* function_named(std::string_view name);
 
 }  // namespace meander::aggregate

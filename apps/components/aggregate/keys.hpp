@@ -52,6 +52,13 @@ class key_reader {
 
   void partition(const table& rows, std::span<key_group> groups);
 
+  void bind(const table& rows);
+  /// For bound rows. The key's fields last until the next call.
+  void read_alone(const table& rows, std::size_t row, row_key& key) {
+    scratch_.clear();
+    read(rows, row, key);
+  }
+
   /// Calls `take(row, key)` for each row, and rejects those for which it, or the key, throws `record_error`.
   /// Keys are read a block ahead, so that their states in `store` reach the cache in time.
   void for_each(const table& rows, const auto& store, step_output& out, const auto& take) {
@@ -96,7 +103,6 @@ class key_reader {
     }
   }
 
-  void bind(const table& rows);
   void read(const table& rows, std::size_t row, row_key& key);
 
   std::vector<evaluator> fields_;

@@ -16,6 +16,7 @@ struct plan {
   struct call {
     const aggregate::function* function;
     expression argument;
+    double fraction = 0;
   };
 
   std::vector<expression> key;

@@ -2,6 +2,8 @@
 
 #include <meander/detail/archives.hpp>
 
+#include "tally.hpp"
+
 namespace meander::aggregate {
 namespace {
 
@@ -15,7 +17,30 @@ T take(binary_iarchive& archive) {
   return taken;
 }
 
-void save_held(binary_oarchive& archive, value held) {
+/// Stands where a value's kind would, before a tally and the bytes of its latest value.
+constexpr std::uint8_t tally_tag = 0xff;
+
+void save_tally(binary_oarchive& archive, const accumulator& from) {
+  const auto tallied = from.tallied();
+  archive << tally_tag << static_cast<std::uint64_t>(tallied->counts.size());
+  for (const auto& [bytes, count] : tallied->counts) archive << bytes << count;
+  archive << std::string(from.held().as_text());
+}
+
+void load_tally(binary_iarchive& archive, accumulator& into) {
+  const auto tallied = std::make_shared<tally>();
+  for (auto left = take<std::uint64_t>(archive); left > 0; --left) {
+    auto bytes = take<std::string>(archive);
+    const auto count = take<std::int64_t>(archive);
+    tallied->counts.emplace_hint(tallied->counts.end(), std::move(bytes), count);
+    tallied->total += count;
+  }
+  into.hold(take<std::string>(archive), tallied);
+}
+
+void save_held(binary_oarchive& archive, const accumulator& from) {
+  if (from.tallied()) return save_tally(archive, from);
+  const value held = from.held();
   archive << static_cast<std::uint8_t>(held.type());
   if (held.type() == value::kind::boolean) archive << held.as_boolean();
   if (held.type() == value::kind::integer) archive << held.as_integer();
@@ -27,7 +52,9 @@ void save_held(binary_oarchive& archive, value held) {
 }
 
 void load_held(binary_iarchive& archive, accumulator& into) {
-  switch (static_cast<value::kind>(take<std::uint8_t>(archive))) {
+  const auto kind = take<std::uint8_t>(archive);
+  if (kind == tally_tag) return load_tally(archive, into);
+  switch (static_cast<value::kind>(kind)) {
     case value::kind::null:
       return;
     case value::kind::boolean:
@@ -49,7 +76,7 @@ void totals::save(binary_oarchive& archive, unsigned /*version*/) const {
   archive << static_cast<std::uint32_t>(accumulators.size());
   for (const accumulator& each : accumulators) {
     archive << each.count;
-    save_held(archive, each.held());
+    save_held(archive, each);
   }
 }
 

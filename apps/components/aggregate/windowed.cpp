@@ -27,7 +27,7 @@ struct window {
   totals so_far;
 };
 
-/// One key's windows. Each has a timer, one millisecond before its end.
+/// One key's windows. Each has a timer, at the last moment at which it can take a row.
 struct open_windows {
   std::map<timestamp, window> by_end;
 
@@ -51,6 +51,7 @@ class windowed final : public operation {
  public:
   windowed(const plan& checked, group_range groups)
       : rule_(checked.window),
+        timer_lead_(rule_.type == window_rule::kind::session ? 0 : 1),
         key_fields_(checked.key.size()),
         answers_empty_input_(rule_.type == window_rule::kind::all && checked.key.empty() &&
                              groups.contains(store::group_of(std::string_view{}))),
@@ -112,19 +113,19 @@ class windowed final : public operation {
     staged_.emplace_back(end, found != open.by_end.end() ? found->second : fresh);
   }
 
-  /// A row opens a session of its own, which absorbs those that it overlaps and that have not ended.
+  /// A row opens a session of its own, which absorbs those that it touches and that have not ended.
   void stage_session(const open_windows& open, window session, timestamp watermark) {
     const timestamp own_end = session.start + rule_.size;
     timestamp end = own_end;
-    for (auto other = open.by_end.upper_bound(std::max(session.start, watermark));
-         other != open.by_end.end() && other->second.start < own_end; ++other) {
+    for (auto other = open.by_end.lower_bound(std::max(session.start, watermark));
+         other != open.by_end.end() && other->second.start <= own_end; ++other) {
       if (absorbed_.empty()) session.reals = other->second.reals;
       session.start = std::min(session.start, other->second.start);
       end = std::max(end, other->first);
       calculator_.merge(session.so_far, other->second.so_far);
       absorbed_.push_back(other->first);
     }
-    if (end > watermark) staged_.emplace_back(end, std::move(session));
+    if (end >= watermark) staged_.emplace_back(end, std::move(session));
   }
 
   void commit(const row_key& key) {
@@ -132,16 +133,16 @@ class windowed final : public operation {
     for (const timestamp end : absorbed_) {
       if (end == staged_[0].first) continue;
       open.by_end.erase(end);
-      store_.cancel_timer(key.bytes(), timer_kind::event_time, end - 1);
+      store_.cancel_timer(key.bytes(), timer_kind::event_time, end - timer_lead_);
     }
     for (auto& [end, changed] : staged_) {
       const bool opened = open.by_end.insert_or_assign(end, std::move(changed)).second;
-      if (opened) store_.set_timer(key.bytes(), timer_kind::event_time, end - 1);
+      if (opened) store_.set_timer(key.bytes(), timer_kind::event_time, end - timer_lead_);
     }
   }
 
   void close(store::due_timer due, const step_input& in, step_output& out) {
-    const timestamp end = due.fired.time + 1;
+    const timestamp end = due.fired.time + timer_lead_;
     open_windows& open = store_.touch(due.key);
     const window closed = std::move(open.by_end.at(end));
     open.by_end.erase(end);
@@ -172,6 +173,8 @@ class windowed final : public operation {
   }
 
   const window_rule rule_;
+  /// How long before a window's end its timer is. A row at a session's very end still extends it.
+  const timestamp timer_lead_;
   const std::size_t key_fields_;
   /// As in SQL, an aggregate of everything has its one row even if there was no record.
   const bool answers_empty_input_;

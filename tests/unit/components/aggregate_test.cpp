@@ -120,7 +120,8 @@ TEST(aggregate, sessions_merge_but_ended_ones_stay_as_they_are) {
                      .rows);
   };
   EXPECT_EQ(sessions({0, 15, 40, 8}, {}), "0 25 3|40 50 1|");
-  EXPECT_EQ(sessions({0, 10}, {}), "0 10 1|10 20 1|");
+  EXPECT_EQ(sessions({0, 10, 31, 21}, {0, 10, 10, 10}), "0 20 2|21 41 2|")
+      << "a gap of just `gap` does not part";
   EXPECT_EQ(sessions({0, 15, 8}, {0, 0, 15}), "0 10 1|8 25 2|");
   EXPECT_EQ(sessions({20, 11, 0}, {0, 25, 25}), "11 30 2|");
 }
