@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "actors/protocol/amending.hpp"
+#include "actors/protocol/credentials.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 #include "storage/base/codec.hpp"
@@ -305,6 +306,13 @@ result<std::uint64_t> queue_adaptation(job_record& job, const adaptation_request
   if (const auto known = job.tokens.find(request.token); known != job.tokens.end()) return known->second;
   if (request.changes.empty())
     return failure{failure::kind::invalid, "an adaptation needs at least one change"};
+  // Unlike other mistakes, this one must be refused before the store and the history have it.
+  if (std::ranges::any_of(request.changes, spells_out_credential)) {
+    return failure{
+        failure::kind::invalid,
+        "a credential cannot be written out, since the job's history would keep it; say where it is, "
+        "as in token.env=MEANDER_SECRET_NAME or password.file=PATH"};
+  }
   if (job.phase != job_phase::running)
     return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job.name)};
   job.queue.push_back({0, request.changes});

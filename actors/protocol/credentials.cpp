@@ -1,0 +1,40 @@
+#include "actors/protocol/credentials.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+
+namespace meander {
+namespace {
+
+constexpr std::string_view credential_options[] = {"token", "password", "headers.authorization",
+                                                   "headers.cookie", "headers.x-api-key"};
+
+bool has_user_part(std::string_view url) {
+  url.remove_prefix(url.find("//") == std::string_view::npos ? 0 : url.find("//") + 2);
+  return url.substr(0, url.find_first_of("/?")).find('@') != std::string_view::npos;
+}
+
+/// `path` is that of the map, as in "headers.".
+bool any_option_is_credential(const options& map, const std::string& path) {
+  if (map.type() != options::kind::map) return false;
+  return std::ranges::any_of(map.entries(), [&](const options& option) {
+    std::string name = path + option.name();
+    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (option.type() != options::kind::scalar) return any_option_is_credential(option, name + ".");
+    return std::ranges::count(credential_options, name) > 0 ||
+           (name == "url" && has_user_part(option.text()));
+  });
+}
+
+}  // namespace
+
+bool spells_out_credential(const change& wanted) {
+  if (wanted.what == change::kind::set) return any_option_is_credential(wanted.settings, "");
+  return wanted.settings.type() == options::kind::map &&
+         std::ranges::any_of(wanted.settings.entries(), [](const options& component) {
+           return any_option_is_credential(component, "");
+         });
+}
+
+}  // namespace meander
