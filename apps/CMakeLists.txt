@@ -1,5 +1,6 @@
 meander_layer(components FOLDERS components components/files components/aggregate components/events
-              INSTALLED_HEADERS_ONLY USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB)
+              components/join components/endpoints INSTALLED_HEADERS_ONLY
+              USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB OpenSSL::SSL PkgConfig::httplib PkgConfig::mosquitto)
 meander_layer(client FOLDERS client USES meander_actors PRIVATE PkgConfig::httplib fmt::fmt OpenSSL::SSL)
 meander_library(client base storage data protocol brokering net actors simulation components)
 add_subdirectory(atmosphere)

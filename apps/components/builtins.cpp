@@ -2,6 +2,7 @@
 
 #include <meander/catalog.hpp>
 
+#include "endpoints/endpoints.hpp"
 #include "events/events.hpp"
 #include "files/files.hpp"
 
@@ -15,8 +16,14 @@ void add_builtins(catalog& types) {
   types.add(aggregate_type());
   types.add(publish_type());
   types.add(subscribe_type());
+  types.add(lookup_type());
+  types.add(join_type());
   types.add(file_sink_type());
   types.add(discard_type());
+  types.add(http_source_type());
+  types.add(http_sink_type());
+  types.add(mqtt_source_type());
+  types.add(mqtt_sink_type());
 }
 
 }  // namespace meander

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "apps/components/endpoints/http_stream.hpp"
+
 namespace meander {
 namespace {
 
@@ -13,24 +15,6 @@ using namespace std::chrono_literals;
 /// The dashboard loads and calls only its own node, runs no inline script, and cannot be framed.
 constexpr const char* content_security_policy =
     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
-class connection_stream final : public httplib::Stream {
- public:
-  explicit connection_stream(http_connection& connection) : connection_(connection) {}
-
-  bool is_readable() const override { return true; }
-  bool is_writable() const override { return true; }
-  ssize_t read(char* into, std::size_t size) override { return connection_.read({into, size}); }
-  ssize_t write(const char* bytes, std::size_t size) override {
-    return connection_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
-  }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  socket_t socket() const override { return connection_.socket(); }
-
- private:
-  http_connection& connection_;
-};
 
 /// What the path has for each `*` of the pattern, if it matches.
 std::optional<std::vector<std::string>> match(std::string_view pattern, std::string_view path) {
@@ -76,7 +60,7 @@ class exchange final : httplib::Server {
   }
 
   void run() {
-    connection_stream stream(connection_);
+    http_stream stream(connection_);
     bool closed = false;
     process_request(stream, /*close_connection=*/true, closed, [](httplib::Request& request) {
       // Replies are whole and plain, and a request without a length has no body.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "apps/meander/http/connection.hpp"
+#include "apps/components/endpoints/http_connection.hpp"
 #include "apps/meander/http/guard.hpp"
 
 namespace meander {

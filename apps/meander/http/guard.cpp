@@ -1,13 +1,10 @@
 #include "apps/meander/http/guard.hpp"
 
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
-
-#include <array>
 #include <cctype>
 #include <charconv>
 
 #include "actors/net/address.hpp"
+#include "apps/components/endpoints/http_connection.hpp"
 
 namespace meander {
 namespace {
@@ -22,16 +19,6 @@ bool is_ours(const guard_rules& rules, std::string host) {
   if (host.find(':') == std::string::npos || host.ends_with(']')) host += ":80";
   const auto address = parse_address(host);
   return address && (is_loopback(host) || rules.is_own_host(address->host));
-}
-
-/// Compares digests, so that the time taken tells nothing of the token, not even its length.
-bool same_secret(const std::string& one, const std::string& other) {
-  const auto digest = [](const std::string& text) {
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
-    return bytes;
-  };
-  return CRYPTO_memcmp(digest(one).data(), digest(other).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
 std::optional<http_reply> check_token(const std::string& token, const std::string& authorization) {

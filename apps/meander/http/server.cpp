@@ -11,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include <meander/error.hpp>
+
 #include "storage/base/log.hpp"
 
 namespace meander {
@@ -30,9 +32,11 @@ bool is_ip_address(const std::string& host) {
 result<std::unique_ptr<http_server>> http_server::bind(const http_settings& settings) {
   std::unique_ptr<http_server> server(new http_server);
   if (!settings.certificate_file.empty()) {
-    auto identity = tls_identity::load(settings.certificate_file, settings.key_file);
-    if (!identity) return identity.error();
-    server->identity_ = std::move(*identity);
+    try {
+      server->identity_ = tls_identity::load(settings.certificate_file, settings.key_file);
+    } catch (const fatal_error& cause) {
+      return failure{failure::kind::invalid, cause.what()};
+    }
   }
   auto listener = listen_on(to_string(settings.listen));
   if (!listener) return failure{listener.error().what, "HTTP: " + listener.error().message};

@@ -1,6 +1,8 @@
-#include "apps/meander/http/connection.hpp"
+#include "http_connection.hpp"
 
+#include <openssl/crypto.h>
 #include <openssl/err.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
@@ -9,6 +11,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+
+#include <meander/error.hpp>
 
 namespace meander {
 namespace {
@@ -19,27 +23,36 @@ using steady = std::chrono::steady_clock;
 constexpr std::size_t block_bytes = 16 << 10;
 constexpr auto write_patience = 30s;
 
-failure tls_failure(const std::string& action) {
+fatal_error tls_failure(const std::string& action) {
   const char* reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  return {failure::kind::invalid, "cannot " + action + (reason == nullptr ? "" : std::string(": ") + reason)};
+  return fatal_error{"cannot " + action + (reason == nullptr ? "" : std::string(": ") + reason)};
 }
 
 }  // namespace
 
-result<tls_identity> tls_identity::load(const std::string& certificate_file, const std::string& key_file) {
+bool same_secret(const std::string& one, const std::string& other) {
+  const auto digest = [](const std::string& text) {
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+    return bytes;
+  };
+  return CRYPTO_memcmp(digest(one).data(), digest(other).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+tls_identity tls_identity::load(const std::string& certificate_file, const std::string& key_file) {
   tls_identity identity;
   identity.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX* context = identity.context_.get();
-  if (context == nullptr) return tls_failure("set up TLS");
+  if (context == nullptr) throw tls_failure("set up TLS");
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   if (SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()) != 1) {
-    return tls_failure("load the certificate " + certificate_file);
+    throw tls_failure("load the certificate " + certificate_file);
   }
   if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context) != 1) {
-    return tls_failure("use the key " + key_file + " with " + certificate_file);
+    throw tls_failure("use the key " + key_file + " with " + certificate_file);
   }
   return identity;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sockets and TLS for the HTTP server. The HTTP library's own bound neither the size of a request's head nor
-// the time that a client may take, so it is given these and only parses.
+// Sockets and TLS for the HTTP servers: a node's API, and `http_source`. The HTTP library's own bound neither
+// the size of a request's head nor the time that a client may take, so it is given these and only parses.
 
 #include <sys/types.h>
 
@@ -11,17 +11,19 @@
 #include <string>
 #include <string_view>
 
-#include "storage/base/result.hpp"
-
 struct ssl_ctx_st;
 struct ssl_st;
 
 namespace meander {
 
+/// Compares digests, so that the time taken tells nothing of a token, not even its length.
+bool same_secret(const std::string& one, const std::string& other);
+
 /// A server's certificate and key.
 class tls_identity {
  public:
-  static result<tls_identity> load(const std::string& certificate_file, const std::string& key_file);
+  /// Throws `fatal_error`.
+  static tls_identity load(const std::string& certificate_file, const std::string& key_file);
   /// Whether the certificate is good for this host name.
   bool names(const std::string& host) const;
 

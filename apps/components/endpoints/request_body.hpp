@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "incoming.hpp"
+
+namespace meander::endpoints {
+
+/// Walks through the records of a request: JSON Lines, one JSON object, or an array of them.
+class request_body {
+ public:
+  /// `text` must outlive it.
+  explicit request_body(std::string_view text);
+
+  bool at_end() const { return elements_.empty() && lines_.empty(); }
+  /// Adds the next record, or its rejection. Requires that there is one.
+  void take(incoming_records& into);
+  void skip();
+  /// The cause of the first rejection that the remaining records would give.
+  std::optional<std::string> find_mistake(time_reader* time);
+
+ private:
+  void skip_blank_lines();
+
+  /// A body that is one JSON value is parsed at once, and any other line by line.
+  arena document_;
+  std::span<const value> elements_;
+  std::string_view lines_;
+  /// Of the next element or line.
+  std::size_t number_ = 1;
+  arena line_memory_;
+};
+
+}  // namespace meander::endpoints

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "join_key.hpp"
+#include "pairing.hpp"
+
+namespace meander::joining {
+
+/// A join's checked options.
+struct join_plan {
+  /// Of the left input, then the right.
+  std::array<join_key, 2> keys;
+  timestamp within = 0;
+  bool keeps_unmatched = false;
+  pairing_rule pairing;
+};
+
+std::unique_ptr<operation> make_interval_join(const join_plan& checked);
+
+}  // namespace meander::joining
