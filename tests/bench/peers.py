@@ -58,7 +58,11 @@ class Flink:
         report = self._report("rescale", "--tuned")
         return report["output_gap_s"] * 1000 if report else None
 
-    def _run(self, *words: str) -> Json | None:
+    def sql(self, script: Path) -> str | None:
+        """The rows of the script's queries, a line each."""
+        return self._output("sql", str(script))
+
+    def _output(self, *words: str) -> str | None:
         if self._launcher is None:
             return None
         name = " ".join(("flink", *words))
@@ -74,6 +78,13 @@ class Flink:
         if peer.returncode != 0 or not output:
             self.failures.append(f"{name} ended with status {peer.returncode}")
             return None
+        return output
+
+    def _run(self, *words: str) -> Json | None:
+        output = self._output(*words)
+        if output is None:
+            return None
+        name = " ".join(("flink", *words))
         report = json.loads(output.splitlines()[-1])
         self.reports.append(report)
         foreign_cores = report.get("foreign_cores", 0)
