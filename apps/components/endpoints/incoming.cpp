@@ -9,13 +9,13 @@
 namespace meander::endpoints {
 namespace {
 
-constexpr std::size_t max_record_fields = 65'536;
+constexpr std::size_t max_record_fields = 16'384;
 constexpr std::size_t max_original_bytes = std::size_t{64} << 10;
 
 }  // namespace
 
 void incoming_records::learn_shape(std::span<const member> members) {
-  if (members.size() > max_record_fields) throw record_error("a record has at most 65,536 fields");
+  if (members.size() > max_record_fields) throw record_error("a record has at most 16,384 fields");
   keys_.emplace();
   columns_.clear();
   shape fields;
