@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <meander/meander.hpp>
+#include <meander/parallel.hpp>
 #include <meander/spend.hpp>
 
 namespace meander::bench {
@@ -106,7 +107,8 @@ struct solved_in_sequence : in_sequence {
 MEANDER_PLUGIN(registry) {
   using namespace meander::bench;
   registry.source<tasks>("tasks");
-  registry.function<successor>("successor");
+  // As a module it has a worker apart from its head even with one task.
+  registry.add(meander::parallel_module("successor", {meander::farm<successor>("farm")}));
   registry.sink<in_sequence>("in_sequence");
   registry.source<systems>("systems");
   registry.sink<solved_in_sequence>("solved_in_sequence");
