@@ -58,6 +58,8 @@ void broker::receive(node_id from, broker_message& content) {
                       [&](copy_request& request) { awake(custody_).receive(from, request); },
                       [&](const copy_done& done) { custody_.receive(from, done); },
                       [&](const spare_copy& offer) { custody_.receive(from, offer); },
+                      [&](const mend_request& request) { custody_.receive(from, request); },
+                      [&](const mend_result& result) { custody_.receive(result); },
                       [&](membership_order& order) { desk().receive(from, order); },
                       [&](const order_done& outcome) { desk_.receive(outcome); },
                       [&](const report_request& request) {

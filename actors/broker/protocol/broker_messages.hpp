@@ -289,6 +289,22 @@ struct spare_copy {
   void serialize(auto& archive) { archive(log); }
 };
 
+/// The owner cannot read its own copy of the batches that follow `after`.
+struct mend_request {
+  log_id log = 0;
+  event_number after = 0;
+  std::uint64_t budget_bytes = 0;
+
+  void serialize(auto& archive) { archive(log, after, budget_bytes); }
+};
+
+struct mend_result {
+  log_id log = 0;
+  std::vector<logged_batch> entries;
+
+  void serialize(auto& archive) { archive(log, entries); }
+};
+
 // Operators' requests, passed to the node that they concern.
 
 struct membership_order {
@@ -329,14 +345,15 @@ struct broker_report {
 using broker_message =
     std::variant<store_call, store_answer, store_here, store_touched, sender_request, interest, forwarded,
                  forward_credit, route_cut, append_request, append_done, tail_request, log_tail, read_request,
-                 read_result, ask_again, copy_request, copy_done, spare_copy, membership_order, order_done,
-                 report_request, broker_report>;
+                 read_result, ask_again, copy_request, copy_done, spare_copy, mend_request, mend_result,
+                 membership_order, order_done, report_request, broker_report>;
 
 /// Messages whose order matters share a lane.
 inline lane lane_for(const broker_message& content) {
   const bool bulky =
       std::holds_alternative<forwarded>(content) || std::holds_alternative<read_result>(content) ||
-      std::holds_alternative<append_request>(content) || std::holds_alternative<copy_request>(content);
+      std::holds_alternative<append_request>(content) || std::holds_alternative<copy_request>(content) ||
+      std::holds_alternative<mend_result>(content);
   return bulky ? lane::bulk : lane::control;
 }
 

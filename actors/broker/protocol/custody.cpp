@@ -81,6 +81,19 @@ void custody::receive(node_id from, const spare_copy& offer) {
   if (owner != nullptr) owner->copies().receive(from, offer);
 }
 
+void custody::receive(node_id from, const mend_request& request) {
+  const log_copy& copy = copy_of(request.log);
+  auto [first, last] = copy.key_range(request.after, copy.end(), request.budget_bytes);
+  disk_.scan(std::move(first), std::move(last), [this, from, log = request.log](disk_outcome& outcome) {
+    if (auto entries = log_copy::entries_in(outcome))
+      context_.send(from, mend_result{log, std::move(*entries)});
+  });
+}
+
+void custody::receive(const mend_result& result) {
+  for (const logged_batch& entry : result.entries) copy_of(result.log).mend(entry, disk_.staged());
+}
+
 std::vector<log_tail> custody::tails() const {
   std::vector<log_tail> served;
   for (const auto& [log, owner] : owned_) {

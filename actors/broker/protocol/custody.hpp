@@ -32,6 +32,8 @@ class custody {
   void receive(node_id from, copy_request& request);
   void receive(node_id from, const copy_done& done);
   void receive(node_id from, const spare_copy& offer);
+  void receive(node_id from, const mend_request& request);
+  void receive(const mend_result& result);
 
   /// Where each log that is served here stands, for no token yet.
   std::vector<log_tail> tails() const;

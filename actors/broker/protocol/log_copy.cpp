@@ -80,9 +80,7 @@ void log_copy::put(const logged_batch& entry, write_batch& batch) {
   const entry_head& head = entry.head;
   if (head.upto <= start()) return;
   if (head.after < end()) {
-    // One term writes a place once, so equal terms mean equal batches, here and all before.
-    if (const auto held = first_after(head.after); held->after == head.after && held->term == head.term)
-      return;
+    if (holds(head)) return;
     invariant(head.after >= durable(), "durable events are never replaced");
     erase_after(head.after, batch);
   }
@@ -91,6 +89,10 @@ void log_copy::put(const logged_batch& entry, write_batch& batch) {
   batch.put(prefix_ + 'm', encode(mark_));
   bytes_ += head.bytes;
   heads_.push_back(head);
+}
+
+void log_copy::mend(const logged_batch& entry, write_batch& batch) const {
+  if (holds(entry.head)) batch.put(entry_key(entry.head.upto) + encode(entry.head), entry.events->lines());
 }
 
 void log_copy::rebase(log_base base, write_batch& batch) {
@@ -170,6 +172,12 @@ result<std::vector<logged_batch>> log_copy::entries_in(disk_outcome& scanned) {
 std::deque<entry_head>::const_iterator log_copy::first_after(event_number after) const {
   return std::partition_point(heads_.begin(), heads_.end(),
                               [&](const entry_head& head) { return head.upto <= after; });
+}
+
+/// One term writes a place once, so equal terms mean equal batches, there and all before.
+bool log_copy::holds(const entry_head& head) const {
+  const auto held = first_after(head.after);
+  return held != heads_.end() && held->after == head.after && held->term == head.term;
 }
 
 std::string log_copy::entry_key(event_number upto) const {

@@ -50,6 +50,8 @@ class log_copy {
   void note_durable(event_number upto) { mark_.durable = std::max(mark_.durable, upto); }
   /// Requires that it does not leave a gap. It replaces what another term wrote from there on.
   void put(const logged_batch& entry, write_batch& batch);
+  /// Writes the batch again, if this copy has the same one.
+  void mend(const logged_batch& entry, write_batch& batch) const;
   /// Drops the events up to the base; and the later ones too, unless they follow on from it.
   void rebase(log_base base, write_batch& batch);
   /// Drops all but the term.
@@ -78,6 +80,7 @@ class log_copy {
 
   /// The first batch that ends after `after`.
   std::deque<entry_head>::const_iterator first_after(event_number after) const;
+  bool holds(const entry_head& head) const;
   std::string entry_key(event_number upto) const;
   void erase_after(event_number after, write_batch& batch);
 

@@ -18,7 +18,7 @@ log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk
       term_(copy.term()),
       copy_(copy),
       listener_(listener),
-      reader_(disk, copy),
+      reader_(disk, copy, std::bind_front(&log_owner::ask_to_mend, this)),
       copies_(context, log, copy, reader_, [this] { advance(); }),
       publishers_(copy.publishers()),
       inherited_(copy.end()) {
@@ -143,6 +143,12 @@ void log_owner::answer_read(node_id from, const read_request& request, log_reade
   const event_number start = entries.empty() ? copy_.start() : entries.front().head.after;
   served(entries.empty() ? 0 : entries.back().head.upto - start);
   context_.send(from, read_result{log_, request.id, start, tail(), std::move(entries)});
+}
+
+void log_owner::ask_to_mend(event_number after, std::size_t budget_bytes) {
+  for (const node_id holder : context_.logs.at(log_).holders) {
+    if (holder != context_.self.id) context_.send(holder, mend_request{log_, after, budget_bytes});
+  }
 }
 
 /// If this fails, a key is left that does no harm.

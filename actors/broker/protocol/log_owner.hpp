@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <set>
+
 #include <string>
 
 #include "actors/broker/protocol/replication.hpp"
@@ -55,6 +55,7 @@ class log_owner {
   void trim();
   void answer_read(node_id from, const read_request& request, log_reader::batches entries,
                    const std::function<void(std::uint64_t)>& served);
+  void ask_to_mend(event_number after, std::size_t budget_bytes);
   void forget_home(const std::string& publisher);
 
   broker_context& context_;
@@ -77,8 +78,5 @@ class log_owner {
   std::map<node_id, tail_request> tail_requests_;
   lifetime life_;
 };
-
-/// Starts the names that brokers make up for publishers without one, which have no key in the store.
-inline constexpr char unnamed_mark = '\n';
 
 }  // namespace meander::overlay

@@ -44,10 +44,12 @@ log_reader::batches log_reader::recall(event_number after, event_number upto,
 void log_reader::fetch(event_number after, event_number upto, std::size_t budget_bytes,
                        std::function<void(result<batches>&)> then) {
   const auto range = copy_.key_range(after, upto, budget_bytes);
-  const auto scanned = life_.guard([then = std::move(then)](disk_outcome& outcome) {
-    auto entries = log_copy::entries_in(outcome);
-    then(entries);
-  });
+  const auto scanned =
+      life_.guard([this, after, budget_bytes, then = std::move(then)](disk_outcome& outcome) {
+        auto entries = log_copy::entries_in(outcome);
+        if (!entries) failed_(after, budget_bytes);
+        then(entries);
+      });
   // What the node wrote as a mere holder may still be on its way to the disk.
   disk_.when_synced([&disk = disk_, range, scanned] { disk.scan(range.first, range.second, scanned); });
 }

@@ -14,7 +14,11 @@ class log_reader {
  public:
   using batches = std::vector<logged_batch>;
 
-  log_reader(disk_line& disk, const log_copy& copy) : disk_(disk), copy_(copy) {}
+  /// Is told where a fetch began that failed, and its budget.
+  using failure_handler = std::function<void(event_number after, std::size_t budget_bytes)>;
+
+  log_reader(disk_line& disk, const log_copy& copy, failure_handler failed)
+      : disk_(disk), copy_(copy), failed_(std::move(failed)) {}
 
   /// Requires that it is the log's last.
   void remember(logged_batch entry);
@@ -31,6 +35,7 @@ class log_reader {
  private:
   disk_line& disk_;
   const log_copy& copy_;
+  failure_handler failed_;
   std::deque<logged_batch> recent_;
   std::size_t recent_bytes_ = 0;
   lifetime life_;

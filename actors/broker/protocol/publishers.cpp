@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "actors/broker/protocol/log_owner.hpp"
-
 namespace meander::overlay {
 namespace {
 
@@ -16,14 +14,20 @@ publishers::publishers(broker_context& context, store_line& store, const registr
     : context_(context), store_(store), membership_(membership) {}
 
 void publishers::open(id name, const std::string& publisher, std::shared_ptr<publisher_end> end) {
-  const bool shares = publisher.empty() && channels_.contains(unnamed_channel_);
-  const std::uint64_t key = shares ? unnamed_channel_ : context_.new_id();
+  const auto shared = publisher.empty() ? channels_.find(unnamed_channel_) : channels_.end();
+  if (shared != channels_.end() && (shared->second.home == 0 || shared->second.home == nearest_log())) {
+    channel_of_[name] = shared->first;
+    shared->second.ends.emplace(name, std::move(end));
+    return;
+  }
+  // The old channel keeps its home, and so its name.
+  if (shared != channels_.end()) ++unnamed_generation_;
+  const std::uint64_t key = channel_of_[name] = context_.new_id();
   if (publisher.empty()) unnamed_channel_ = key;
-  channel_of_[name] = key;
   channel& way = channels_[key];
   way.ends.emplace(name, std::move(end));
-  if (shares) return;
-  way.publisher = publisher.empty() ? unnamed_mark + std::to_string(context_.self.boot) : publisher;
+  way.publisher =
+      publisher.empty() ? unnamed_mark + std::to_string(context_.self.boot + unnamed_generation_) : publisher;
   way.opened_at = context_.plans.now();
   find_home(key, way);
 }
@@ -33,8 +37,7 @@ void publishers::publish(id name, std::uint64_t first, std::uint64_t count, std:
   if (key == channel_of_.end()) return;
   channel& way = channels_.at(key->second);
   const std::uint64_t own_last = first + (count - 1);
-  if (key->second == unnamed_channel_)
-    first = std::exchange(unnamed_sequence_, unnamed_sequence_ + count) + 1;
+  if (way.is_unnamed()) first = std::exchange(unnamed_sequence_, unnamed_sequence_ + count) + 1;
   way.queue.push_back({name, first, first + (count - 1), own_last, std::move(lines)});
   if (way.term != 0) send(key->second, way, way.queue.size() - 1);
 }
@@ -76,7 +79,7 @@ void publishers::receive(const append_done& done) {
   channel& way = found->second;
   for (; !way.queue.empty() && way.queue.front().last <= done.sequence; way.queue.pop_front()) {
     const pending_batch& batch = way.queue.front();
-    const bool has_repeats = batch.last == done.sequence && done.channel != unnamed_channel_;
+    const bool has_repeats = batch.last == done.sequence && !way.is_unnamed();
     way.ends.at(batch.publication)
         ->durable(batch.own_last, has_repeats ? done.repeats : 0, batch.lines.size());
   }
@@ -85,7 +88,7 @@ void publishers::receive(const append_done& done) {
 void publishers::find_home(std::uint64_t key, channel& way) {
   if (way.is_calling || !context_.is_informed()) return;
   if (const log_id proposed = nearest_log(); proposed != 0) {
-    way.is_calling = key != unnamed_channel_;
+    way.is_calling = !way.is_unnamed();
     if (way.is_calling) return settle_home(key, proposed);
     way.home = proposed;
     return send_all(key, way);

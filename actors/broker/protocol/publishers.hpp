@@ -59,6 +59,8 @@ class publishers {
     /// The term whose owner has been sent all of the queue.
     std::uint64_t term = 0;
     std::deque<pending_batch> queue;
+
+    bool is_unnamed() const { return publisher.starts_with(unnamed_mark); }
   };
 
   void find_home(std::uint64_t key, channel& way);
@@ -75,6 +77,7 @@ class publishers {
   std::map<std::uint64_t, channel> channels_;
   std::map<id, std::uint64_t> channel_of_;
   std::uint64_t unnamed_channel_ = 0;
+  std::uint64_t unnamed_generation_ = 0;
   std::uint64_t unnamed_sequence_ = 0;
 };
 

@@ -26,6 +26,9 @@ inline constexpr const char* durables = "subscriptions/";
 
 }  // namespace keys
 
+/// Starts the names that brokers make up for publishers without one, which have no key in the store.
+inline constexpr char unnamed_mark = '\n';
+
 /// The epoch and the list of operations share a key, so one write advances the one and shortens the other,
 /// and no claim can be late.
 struct overlay_head {
