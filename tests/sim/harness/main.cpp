@@ -2,15 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <mutex>
-#include <string>
-#include <thread>
 #include <vector>
 
 #include "storage/base/log.hpp"
+#include "tests/sim/harness/seed_runner.hpp"
 #include "tests/sim/harness/trial.hpp"
 
 namespace {
@@ -56,41 +51,25 @@ void report(const totals& sum, double seconds) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const auto is_number = [](const std::string& text) {
-    return !text.empty() && text.size() < 19 && text.find_first_not_of("0123456789") == std::string::npos;
-  };
-  if (arguments.empty() || arguments.size() > 3 ||
-      !std::all_of(arguments.begin(), arguments.end(), is_number)) {
+  const auto seeds = test::read_seed_range({argv + 1, argv + argc});
+  if (!seeds) {
     fmt::print(stderr, "usage: simulate COUNT [FIRST_SEED [THREADS]]\n");
     return 2;
   }
-  const std::uint64_t count = std::stoull(arguments[0]);
-  const std::uint64_t first = arguments.size() > 1 ? std::stoull(arguments[1]) : 1;
-  const std::uint64_t threads =
-      arguments.size() > 2 ? std::stoull(arguments[2]) : std::thread::hardware_concurrency();
-  const bool verbose = count == 1;
+  const bool verbose = seeds->count == 1;
   if (verbose) set_log_level(log_level::debug);
 
   constexpr std::size_t most_failures = 3;
-  const auto start = std::chrono::steady_clock::now();
-  std::atomic<std::uint64_t> next = first;
-  std::mutex mutex;
   totals sum;
-  const auto work = [&] {
-    for (std::uint64_t seed = next++; seed < first + count; seed = next++) {
-      const test::trial_outcome outcome = test::run_trial(seed, true, verbose);
-      const std::lock_guard lock(mutex);
-      sum.add(outcome);
-      if (!outcome.violation.empty()) {
-        fmt::print("seed {0} FAILED (replay it with ./dev sim 1 {0}): {1}\n\n", seed, outcome.violation);
-      }
-      if (sum.failures >= most_failures) return;
-    }
-  };
-  std::vector<std::jthread> workers;
-  while (workers.size() < std::max<std::uint64_t>(threads, 1)) workers.emplace_back(work);
-  workers.clear();
-  report(sum, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  const double seconds = test::run_seeds(
+      *seeds, [&](std::uint64_t seed) { return test::run_trial(seed, true, verbose); },
+      [&](std::uint64_t seed, const test::trial_outcome& outcome) {
+        sum.add(outcome);
+        if (!outcome.violation.empty()) {
+          fmt::print("seed {0} FAILED (replay it with ./dev sim 1 {0}): {1}\n\n", seed, outcome.violation);
+        }
+        return sum.failures < most_failures;
+      });
+  report(sum, seconds);
   return sum.failures == 0 ? 0 : 1;
 }

@@ -93,7 +93,7 @@ class test_subscriber {
   bool is_active() const { return is_connected() && is_active_; }
   const broker_machine& machine() const { return *seat_.machine; }
   std::size_t received() const { return received_.size(); }
-  std::size_t misses() const { return misses_.size(); }
+  const std::vector<notice::missed>& misses() const { return misses_; }
 
   /// Throws if it got what it should not have. Returns an event that it should still get, if there is one.
   std::string audit(const std::deque<test_publisher>& publishers) const;

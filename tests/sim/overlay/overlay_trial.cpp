@@ -49,7 +49,7 @@ class overlay_trial {
     heal();
     for (const test_subscriber& each : rig_.subscribers) {
       outcome.deliveries += each.received();
-      outcome.misses += each.misses();
+      outcome.misses += each.misses().size();
     }
     if (outcome.misses > 0 && settings_.brokers.retention_bytes == broker_settings().retention_bytes) {
       throw broken_promise("events were missed within the retention");
