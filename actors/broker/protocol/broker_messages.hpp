@@ -229,8 +229,10 @@ struct read_request {
   log_id log = 0;
   std::uint64_t id = 0;
   event_number after = 0;
+  /// Roughly the most that is wanted. The owner has a limit of its own.
+  std::uint64_t budget_bytes = UINT64_MAX;
 
-  void serialize(auto& archive) { archive(log, id, after); }
+  void serialize(auto& archive) { archive(log, id, after, budget_bytes); }
 };
 
 struct read_result {

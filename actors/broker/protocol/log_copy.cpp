@@ -67,7 +67,10 @@ result<> log_copy::restore(std::string_view key, std::string_view value) {
 
 publisher_marks log_copy::publishers() const {
   publisher_marks marks = base_.publishers;
-  for (const entry_head& head : heads_) note_publisher(marks, head);
+  for (auto head = heads_.begin(); head != heads_.end(); ++head) {
+    // Publishers wait for this at a takeover, so of a run of batches only the last is looked up.
+    if (head + 1 == heads_.end() || head[1].publisher != head->publisher) note_publisher(marks, *head);
+  }
   return marks;
 }
 

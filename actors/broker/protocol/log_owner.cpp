@@ -5,7 +5,8 @@
 namespace meander::overlay {
 namespace {
 
-constexpr std::size_t read_bytes = std::size_t{1} << 20;
+constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
+constexpr std::size_t most_read_bytes = std::size_t{1} << 20;
 
 }  // namespace
 
@@ -57,6 +58,7 @@ void log_owner::receive(node_id from, const tail_request& request) {
 void log_owner::receive(node_id from, const read_request& request,
                         const std::function<void(std::uint64_t)>& served) {
   const event_number after = std::max(request.after, copy_.start());
+  const auto read_bytes = std::clamp<std::size_t>(request.budget_bytes, least_read_bytes, most_read_bytes);
   if (after >= tail() || reader_.remembers(after)) {
     return answer_read(from, request, reader_.recall(after, tail(), read_bytes), served);
   }

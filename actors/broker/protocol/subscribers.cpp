@@ -79,8 +79,7 @@ void subscribers::ask_again(log_id log) {
   if (found == feeds_.end()) return;
   found->second.ask_again();
   for (const auto& [read, asked] : reads_) {
-    if (asked.log != log) continue;
-    context_.send(found->second.owner(), read_request{log, read, all_.at(asked.reader).places[log].cursor});
+    if (asked.log == log) send_read(all_.at(asked.reader), log);
   }
 }
 
@@ -209,7 +208,13 @@ void subscribers::catch_up(id name, subscriber& reader, log_id log) {
   if (where.is_level || reader.credit <= 0) return;
   where.read = context_.new_id();
   reads_[where.read] = {name, log};
-  context_.send(source.owner(), read_request{log, where.read, where.cursor});
+  send_read(reader, log);
+}
+
+void subscribers::send_read(const subscriber& reader, log_id log) {
+  const place& where = reader.places.at(log);
+  const auto credit = static_cast<std::uint64_t>(std::max<std::int64_t>(reader.credit, 0));
+  context_.send(feeds_.at(log).owner(), read_request{log, where.read, where.cursor, credit});
 }
 
 void subscribers::serve_read(subscriber& reader, const read_result& result) {

@@ -76,6 +76,7 @@ class subscribers final : feed_reader {
   void activate_ready();
   void activate(id name, subscriber& starter);
   void catch_up(id name, subscriber& reader, log_id log);
+  void send_read(const subscriber& reader, log_id log);
   void serve_read(subscriber& reader, const read_result& result);
   /// Whether a level subscriber can be told more. If not, it falls behind at `after`.
   bool keeps_up(subscriber& reader, log_id log, event_number after);

@@ -99,7 +99,7 @@ class test_subscriber::end final : public overlay::subscriber_end {
 
   void notify(subscriber_notice news, std::size_t weight) override {
     if (owner_.seat_.id != id_) return;
-    // Credit may be overdrawn by one read of a log, which is small here.
+    // Credit may be overdrawn by one read of a log.
     constexpr std::size_t overdraft_bytes = std::size_t{256} << 10;
     owner_.untaken_weight_ += weight;
     if (owner_.untaken_weight_ > owner_.window_bytes_ + overdraft_bytes)
