@@ -8,6 +8,8 @@
 namespace meander {
 namespace {
 
+const std::vector<std::string> broker_actions{"join", "leave", "status"};
+
 std::string count_in(const json_parts::json& object, const char* member) {
   return grouped(object.at(member).get<std::uint64_t>());
 }
@@ -84,8 +86,7 @@ int change_overlay(const arguments& given, const std::string& action) {
 }
 
 int manage_brokers(const arguments& given) {
-  const std::vector<std::string> actions{"join", "leave", "status"};
-  const std::string& action = actions[given["action"].one_of(actions)];
+  const std::string& action = broker_actions[given["action"].one_of(broker_actions)];
   if (action != "join" && given.has("neighbors")) given["neighbors"].fail("this is only for `broker join`");
   if (action != "status") return change_overlay(given, action);
   if (given.has("node")) throw usage_error("broker status shows all brokers, and takes no NODE");
@@ -104,7 +105,7 @@ command broker_command() {
           .summary = "Add a node to the broker overlay, take one out, or show the overlay",
           .example = "meander broker join c --neighbors a,b",
           .operands =
-              {{"action", "ACTION", "join, leave or status"},
+              {offering(broker_actions, {"action", "ACTION", "join, leave or status"}),
                {.name = "node", .value = "NODE", .help = "The node that joins or leaves", .optional = true}},
           .flags = own + client_flags(),
           .run = manage_brokers};
