@@ -146,7 +146,8 @@ void front_desk::ask_brokers(std::uint64_t id) {
   if (found == surveys_.end() || std::exchange(found->second.has_asked, true)) return;
   std::set<node_id>& awaited = found->second.awaited;
   for (const broker_card& each : context_.map.brokers()) awaited.insert(each.id);
-  for (const auto& [log, record] : context_.logs) awaited.insert(record.owner);
+  // Former brokers may own logs still, and have had their share in the cost of changes.
+  for (const auto& [founder, record] : context_.logs) awaited.insert({founder, record.owner});
   std::erase_if(awaited, [&](node_id each) { return !context_.reaches(each); });
   if (awaited.empty()) return finish_survey(id);
   for (const node_id each : awaited) context_.send(each, report_request{id});

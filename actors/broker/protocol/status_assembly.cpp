@@ -68,6 +68,7 @@ overlay_status assemble_status(const broker_context& context, std::size_t pendin
     status.at_rest = status.at_rest && (!has_heir || (each.served && context.is_broker(record.owner)));
   }
   for (const auto& [node, report] : reports) {
+    if (!context.is_broker(node)) continue;
     status.at_rest = status.at_rest && report.logs_revision == context.logs_revision;
   }
   std::stable_sort(status.brokers.begin(), status.brokers.end(),

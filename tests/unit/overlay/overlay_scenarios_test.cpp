@@ -172,8 +172,12 @@ TEST(the_cost_of_a_change, is_summed_over_the_brokers) {
   EXPECT_TRUE(changes[6].is_removal);
   EXPECT_EQ(changes[6].broker, "n5");
   EXPECT_EQ(changes[6].brokers, 5);
+  std::uint64_t operations = 0;
+  for (std::size_t node = 0; node < 6; ++node)
+    operations += rig.machine(node).broker().report().changes.at(7).store_operations;
+  EXPECT_EQ(changes[6].store_operations, operations);
   // Each broker reads at least the head and the matrices.
-  EXPECT_GE(changes[6].store_operations, 2 * 5);
+  EXPECT_GE(operations, 2 * 5);
   EXPECT_GT(changes[4].store_bytes, changes[1].store_bytes);
 }
 
