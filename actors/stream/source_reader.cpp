@@ -41,7 +41,11 @@ void source_reader::read(std::size_t limit) {
   if (progress_.finished()) return;
   source_output read;
   if (limit > 0) source_->code->read(limit, read);
-  const bool has_news = (read.rows && read.rows->size() > 0) || !read.rejected.empty() || read.finished;
+  // With a batch of no rows, a live source asks to log a position that has moved past input it had no use
+  // for.
+  const bool has_moved =
+      read.rows && (read.rows->size() > 0 || source_->code->position() != progress_.position);
+  const bool has_news = has_moved || !read.rejected.empty() || read.finished;
   port_batches outputs = stamper_.stamp(std::move(read), progress_.stream);
   if (has_news || setup_.component().blueprint.repeatable) {
     ++progress_.chunks;

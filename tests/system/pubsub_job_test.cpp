@@ -51,6 +51,18 @@ TEST(pubsub_job, relays_each_event_once_through_kill_9_and_a_stop) {
   EXPECT_TRUE(same_bytes(cluster.read("out.jsonl"), numbered_events(0, 2100, 2)));
 }
 
+TEST(pubsub_job, logs_its_cursor_while_nothing_matches) {
+  test_cluster cluster(with_brokers({"a"}));
+  cluster.submit("relay", relay_job);
+  const job_status idle = cluster.await_job("relay", "it to start", [](const job_status& job) {
+    return job.started && job.step > 0 && job.step == job.stable_step;
+  });
+  cluster.write("odd.jsonl", numbered_events(1, 10, 2));
+  ASSERT_TRUE(ended(cluster.client({"publish", "odd.jsonl"}), 0));
+  cluster.await_job("relay", "a step", [&](const job_status& job) { return job.step > idle.step; });
+  EXPECT_EQ(cluster.lines("out.jsonl"), 0U);
+}
+
 TEST(pubsub_job, run_brings_its_own_broker_and_a_record_too_large_follows_on_error) {
   const workspace here;
   here.write("loop.yaml", R"yaml(

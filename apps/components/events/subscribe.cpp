@@ -1,5 +1,7 @@
 // The source's position is a cursor, so the job's own log says where to go on after a failure.
 
+#include <algorithm>
+
 #include <meander/event_bus.hpp>
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
@@ -48,11 +50,23 @@ class subscribe_source final : public source_operation {
     for (const missed_events& gap : news.missed) out.rejected.push_back({++at_.taken, gap.text(), ""});
     row_builder builder(layout_, hints_);
     for (const std::string_view event : news.events) add_row(builder, event, out);
-    if (builder.rows()->size() > 0) out.rows = builder.rows();
+    if (builder.rows()->size() > 0 || is_time_to_log()) out.rows = builder.rows();
     at_.cursor = subscriber_->cursor();
   }
 
  private:
+  /// While nothing matches, the cursor still has to be logged now and then. Otherwise it would fall behind
+  /// the retention, and a recovery would report events as missed. Each time ends the source's idleness.
+  bool is_time_to_log() {
+    const auto idle_after = plan_.time ? plan_.time->rule().idle_after : std::nullopt;
+    const auto interval = std::max<std::chrono::milliseconds>(
+        std::chrono::seconds(5), 10 * idle_after.value_or(std::chrono::seconds(0)));
+    const auto now = std::chrono::steady_clock::now();
+    if (now - logged_at_ < interval) return false;
+    logged_at_ = now;
+    return true;
+  }
+
   void add_row(row_builder& builder, std::string_view event, source_output& out) {
     table& rows = *builder.rows();
     const std::size_t row = rows.size();
@@ -70,6 +84,7 @@ class subscribe_source final : public source_operation {
   subscribe_plan plan_;
   const task_context& task_;
   subscribe_position at_;
+  std::chrono::steady_clock::time_point logged_at_;
   input_layout layout_;
   input_hints hints_;
   std::unique_ptr<event_subscriber> subscriber_;
