@@ -29,7 +29,10 @@ class remote_subscription final : public subscription {
     return std::exchange(waiting_, {});
   }
 
-  void acknowledge(event_cursor cursor) override { unsaved_ = std::move(cursor); }
+  void acknowledge(event_cursor cursor) override {
+    const std::lock_guard lock(mutex_);
+    unsaved_ = std::move(cursor);
+  }
 
   // Only the stream that holds the durable name may save, so one that has broken must first be opened again.
   result<bool> saved(duration patience) override {
@@ -37,18 +40,19 @@ class remote_subscription final : public subscription {
     if (!unsaved_) return true;
     changed_.wait_for(lock, patience, [&] { return failure_ || stream_; });
     if (failure_) return *failure_;
-    if (!stream_) return false;
+    if (!stream_ || !unsaved_) return !unsaved_;
+    const event_cursor cursor = *unsaved_;
     const open_stream asked = *stream_;
     lock.unlock();
     const auto answer =
         call_node(asked.node, {.method = "POST",
                                .path = "/v1/streams/" + path_segment(asked.name) + "/acknowledge",
-                               .body = R"({"cursor":")" + cursor_text(*unsaved_) + "\"}",
+                               .body = R"({"cursor":")" + cursor_text(cursor) + "\"}",
                                .timeout = std::chrono::seconds(15)});
     lock.lock();
     if (answer.body) {
-      unsaved_.reset();
-      return true;
+      if (unsaved_ == cursor) unsaved_.reset();
+      return !unsaved_;
     }
     if (answer.body.failed_as(failure::kind::conflict)) return answer.body.error();
     if (stream_ && stream_->name == asked.name) stream_.reset();
@@ -138,14 +142,12 @@ class remote_subscription final : public subscription {
   subscribe_options how_;
   bool has_started_ = false;
 
-  /// The caller's own.
-  std::optional<event_cursor> unsaved_;
-
   std::mutex mutex_;  ///< Guards what follows.
   std::condition_variable_any changed_;
   std::vector<subscriber_notice> waiting_;
   std::size_t waiting_bytes_ = 0;
   std::optional<open_stream> stream_;
+  std::optional<event_cursor> unsaved_;
   std::optional<failure> failure_;
   std::jthread reader_;
 };

@@ -75,6 +75,7 @@ class publishing {
   explicit publishing(const arguments& given)
       : publisher_(open_bus(given)->publisher({.name = event_name(given["id"])})),
         input_(given.text("file", "-")),
+        is_file_(given.text("file", "-") != "-"),
         skips_(given.on("skip-bad")) {}
 
   int to_the_end(const std::stop_token& interrupt) {
@@ -84,8 +85,11 @@ class publishing {
     if (repeats > 0) summary += "; " + grouped(repeats) + " had been published before";
     if (refused_ > 0 && skips_) summary += "; skipped " + counted(refused_, "bad line");
     if (has_stopped()) summary += ", and stopped at that line; --skip-bad goes on past bad lines";
+    // A signal is the usual end of a pipe that never closes, but leaves a file unfinished.
+    const bool cut_short = is_file_ && !input_.ended() && !has_stopped();
+    if (cut_short) summary += ", and was interrupted after line " + std::to_string(lines_);
     say(summary);
-    return has_stopped() ? exit_failed : exit_done;
+    return has_stopped() || cut_short ? exit_failed : exit_done;
   }
 
  private:
@@ -111,6 +115,7 @@ class publishing {
 
   std::unique_ptr<event_publisher> publisher_;
   line_input input_;
+  bool is_file_;
   bool skips_;
   std::uint64_t lines_ = 0;
   std::uint64_t events_ = 0;
