@@ -9,6 +9,7 @@
 #include "apps/meander/commands/run_nodes.hpp"
 #include "apps/meander/console/console_routes.hpp"
 #include "apps/meander/http/event_api.hpp"
+#include "apps/meander/http/overlay_api.hpp"
 #include "apps/meander/job_flags.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
@@ -76,18 +77,19 @@ class job_run {
     const std::vector<planned_node> layout = plan_ ? plan_->nodes : std::vector<planned_node>();
     check_same_layout(folder_, layout, how_.mode);
     tap_function tap;
-    event_gateway brokers;
+    std::vector<http_route> broker_routes;
     if (plan_) {
       auto nodes = start_nodes(*plan_, job_.graph.name);
       tap = std::bind_front(&remote_cluster::tap, nodes.get());
-      brokers = gateway_to(node_rotation({nodes->endpoint()}, std::chrono::seconds(10)));
+      broker_routes = event_routes(gateway_to(node_rotation({nodes->endpoint()}, std::chrono::seconds(10))));
       cluster_ = std::move(nodes);
     } else {
       node_settings settings{.name = local_node_name, .await_submit = true};
       settings.broker.joins = uses_brokers(job_.graph);
       auto node = need(local_node::open(std::move(settings), job_.types.installed, {.data_folder = folder_}));
       tap = std::bind_front(&local_node::tap, node.get());
-      brokers = gateway_to(node->broker());
+      broker_routes = event_routes(gateway_to(node->broker()));
+      for (http_route& route : overlay_routes(node->broker())) broker_routes.push_back(std::move(route));
       cluster_ = std::move(node);
     }
     record_layout(folder_, layout);
@@ -95,7 +97,7 @@ class job_run {
     // This process may touch any file, so it takes no jobs from others.
     auto routes =
         console_routes({.cluster = cluster_.get(), .tap = tap, .takes_jobs = false}, job_.types.installed);
-    for (http_route& route : event_routes(brokers)) routes.push_back(std::move(route));
+    for (http_route& route : broker_routes) routes.push_back(std::move(route));
     server_->serve(std::move(routes));
     say("Serving HTTP at " + server_->url());
     if (!page_.empty()) say("Open " + server_->url() + page_);
