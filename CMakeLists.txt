@@ -20,6 +20,7 @@ include(Dashboard)
 
 add_subdirectory(storage)
 add_subdirectory(actors)
+add_subdirectory(policies)
 add_subdirectory(apps)
 include(Package)
 

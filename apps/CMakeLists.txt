@@ -1,8 +1,9 @@
 meander_layer(components FOLDERS components components/files components/aggregate components/events
               components/join components/endpoints INSTALLED_HEADERS_ONLY
-              USES meander_data PRIVATE fmt::fmt ZLIB::ZLIB OpenSSL::SSL PkgConfig::httplib PkgConfig::mosquitto)
+              USES meander_data meander_policies
+              PRIVATE fmt::fmt ZLIB::ZLIB OpenSSL::SSL PkgConfig::httplib PkgConfig::mosquitto)
 meander_layer(client FOLDERS client USES meander_actors PRIVATE PkgConfig::httplib fmt::fmt OpenSSL::SSL)
-meander_library(client base storage data protocol brokering net actors simulation components)
+meander_library(client base storage data protocol brokering net actors simulation policies components)
 add_subdirectory(atmosphere)
 add_subdirectory(flood)
 

@@ -63,6 +63,7 @@ void agent::follow_roster(const msg::roster& roster) {
   if (roster.term < identity_.term || (identity_.cluster != 0 && roster.cluster != identity_.cluster)) return;
   if (roster_ && std::tie(roster.term, roster.edition) <= std::tie(roster_->term, roster_->edition)) return;
   roster_ = roster;
+  if (settings_.monitor_interval.count() > 0) send(local(role::monitor), roster);
   // A peer that is no member yet may know no address but ours.
   for (const auto& [peer, name] : peers_) {
     if (std::ranges::count(roster.members, peer, &node_card::id) == 0) send({peer, role::agent}, roster);

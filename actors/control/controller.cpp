@@ -38,6 +38,7 @@ void controller::receive(const address& from, message& content) {
         repairs_done_.emplace(reply.manifest, from.node);
       },
       [&](msg::request& request) { serve(std::move(request)); });
+  take_monitoring_mail(content);
 
   if (ledger_ && now() >= retry_store_at_) note_trouble(govern());
   if (ledger_ && now() < retry_store_at_) wake_at(retry_store_at_);

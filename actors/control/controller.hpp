@@ -12,6 +12,8 @@
 
 namespace meander {
 
+struct policy_outcome;
+
 /// Admits nodes, steers jobs and answers clients. Every decision is written to the ledger before anyone
 /// hears of it. It runs on each node that can reach the store, and acts only while that node is elected.
 class controller final : public actor {
@@ -22,6 +24,7 @@ class controller final : public actor {
     bool store_is_embedded = false;
     bool await_submit = false;
     outliner outline;
+    const catalog* types = nullptr;
   };
 
   controller(post_office& post, store& shared, settings chosen);
@@ -51,6 +54,13 @@ class controller final : public actor {
   result<job_record> find_job(const std::string& name) const;
   result<node_card> find_node(const std::string& name) const;
   std::int64_t wall_ms() const { return post().time().wall_ms(); }
+
+  // In controller_policies.cpp.
+  void take_monitoring_mail(message& content);
+  /// For a client's request, or without one for a round of the policies.
+  void brief_supervisor(const msg::request* request);
+  result<> settle_round(const policy_outcome& outcome);
+  result<> attach_policy(const std::string& job_name, const std::string& name, options entry);
 
   void announce_roster(std::optional<node_id> only = std::nullopt);
   void announce_job(const std::string& name, std::optional<node_id> only = std::nullopt);

@@ -9,6 +9,7 @@
 #include "actors/protocol/draining.hpp"
 #include "actors/protocol/job_report.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/policing.hpp"
 #include "actors/protocol/steering.hpp"
 #include "actors/protocol/transaction.hpp"
 #include "storage/base/codec.hpp"
@@ -39,6 +40,8 @@ void controller::serve(msg::request request) {
     outcome = failure{failure::kind::unavailable, "a controller is being elected"};
   } else if (request.what == kind::status && roster_edition_ > 0) {
     reply.status = status();
+  } else if (request.what == kind::view && roster_edition_ > 0) {
+    return brief_supervisor(&request);
   } else if (!ledger_->is_current()) {
     outcome = store_failure(store_trouble_);
   } else if (request.what == kind::submit) {
@@ -53,8 +56,8 @@ void controller::serve(msg::request request) {
     outcome = abort(request.name, request.aid);
   } else if (request.what == kind::drain) {
     outcome = drain(request.name, request.order);
-  } else if (request.what == kind::view || request.what == kind::set_policy) {
-    outcome = failure{failure::kind::missing, "this node has no monitor"};
+  } else if (request.what == kind::set_policy) {
+    outcome = attach_policy(request.name, request.policy.first, std::move(request.policy.second));
   } else if (request.what == kind::forget) {
     outcome = forget(request.name);
   } else {
@@ -171,6 +174,7 @@ result<std::uint64_t> controller::adapt(const std::string& name, const adaptatio
   auto job = find_job(name);
   auto aid = job ? queue_adaptation(*job, request, wall_ms()) : job.error();
   if (!aid) return aid;
+  claim_changes(job->policies, request.changes, "a user", wall_ms());
   const auto committed = commit(std::move(*job), failpoint::adaptation_queued);
   return committed ? aid : committed.error();
 }

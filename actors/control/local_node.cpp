@@ -113,7 +113,8 @@ result<> threaded_node::start(node_settings settings, installed_types types, loc
                    .store_is_embedded = !machine.etcd,
                    .open_network = std::move(machine.open_network),
                    .crash_points = machine.crash_points != nullptr ? *machine.crash_points : no_crash_points_,
-                   .boot = random_boot()});
+                   .boot = random_boot(),
+                   .gauge = system_gauge(machine.data_folder)});
   if (!started) return started.error();
   node_ = std::move(*started);
   started_at_ = system_clock().now();

@@ -10,7 +10,11 @@
 #include "actors/broker/bus/gateway.hpp"
 #include "actors/control/controller.hpp"
 #include "actors/control/elector.hpp"
+#include "actors/monitoring/monitor.hpp"
+#include "actors/monitoring/supervisor.hpp"
 #include "actors/protocol/admission.hpp"
+#include "actors/protocol/policing.hpp"
+#include "actors/protocol/policy_entry.hpp"
 #include "actors/stream/checkpoint_keeper.hpp"
 #include "actors/stream/log_keeper.hpp"
 #include "actors/stream/message_log.hpp"
@@ -97,6 +101,10 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
       node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get()});
   post.spawn(std::make_unique<log_keeper>(services));
   post.spawn(std::make_unique<checkpoint_keeper>(services));
+  if (const duration interval = made->settings_.monitor_interval; interval.count() > 0) {
+    post.spawn(std::make_unique<monitor>(
+        post, monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
+  }
   post.spawn(std::make_unique<agent>(services, made->settings_, *made->installed_, *identity, card.boot,
                                      made->links_.get(), made->notices_));
   if (environment.shared != nullptr) {
@@ -105,7 +113,9 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
         controller::settings{
             card, made->settings_.heartbeat_timeout, environment.store_is_embedded,
             made->settings_.await_submit,
-            [self = made.get()](const job_description& description) { return self->outline(description); }}));
+            [self = made.get()](const job_description& description) { return self->outline(description); },
+            &made->installed_->types}));
+    post.spawn(std::make_unique<supervisor>(post, made->installed_->types));
     post.spawn(std::make_unique<elector>(post, *environment.shared, card, identity->cluster));
   }
   if (made->links_) made->links_->start(post);
@@ -126,6 +136,8 @@ result<msg::request> node::prepare_submit(const job_description& description,
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
+    for (const auto& [name, entry] : read_policies(description, graph, installed_->types))
+      (void)set_policy(request.outline.policies, name, entry);
     auto plugins = plugins_used(graph, *installed_);
     if (!plugins) return plugins.error();
     request.outline.plugins = std::move(*plugins);
@@ -142,6 +154,21 @@ result<std::vector<component_plan>> node::outline(const job_description& descrip
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};
   }
+}
+
+std::vector<address> node::residents() const {
+  std::vector<address> found;
+  for (const auto& [name, job] : notices().plans) {
+    const auto add_as = [&](role kind) {
+      return [&, kind](const task_id& id, const component_plan&, const task_plan& task) {
+        if (task.node == post_->node()) found.push_back({task.node, kind, id});
+      };
+    };
+    if (!job->active()) continue;
+    for_each_task(*job, add_as(role::task));
+    for_each_worker(*job, add_as(role::worker));
+  }
+  return found;
 }
 
 address node::ask(msg::request request, reply_handler handle) {

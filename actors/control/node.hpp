@@ -7,6 +7,7 @@
 #include "actors/control/agent.hpp"
 #include "actors/control/node_settings.hpp"
 #include "actors/data/node_files.hpp"
+#include "actors/monitoring/machine_gauge.hpp"
 
 namespace meander {
 
@@ -24,6 +25,7 @@ struct node_environment {
   const failpoints& crash_points;
   /// A number that no other start of any node uses. It names this run and, the first time, the node.
   std::uint64_t boot = 0;
+  machine_gauge gauge;
 };
 
 /// A node's actors. No call waits for them. Thread-safe, but for close().
@@ -54,6 +56,9 @@ class node {
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
 
   result<std::vector<component_plan>> outline(const job_description& description) const;
+
+  /// The tasks and workers that the latest plans give this node.
+  std::vector<address> residents() const;
 
   bool is_alone_ = true;
   node_settings settings_;

@@ -7,6 +7,7 @@
 
 #include "actors/control/local_node.hpp"
 #include "actors/data/node_files.hpp"
+#include "actors/protocol/policy_entry.hpp"
 
 namespace meander {
 namespace {
@@ -24,7 +25,9 @@ run_summary run_job(const options& job, const std::string& folder, const catalog
                     const run_settings& settings) {
   const job_description description{job, folder};
   node_files files(system_disk(), file_access::everything());
-  const std::string name = build_graph(description, types, &files).name;
+  const job_graph graph = build_graph(description, types, &files);
+  read_policies(description, graph, types);
+  const std::string& name = graph.name;
   const std::string data =
       std::filesystem::absolute(settings.data.empty() ? ".meander/" + name : settings.data);
 

@@ -58,13 +58,6 @@ void read_settings(const options& root, job_graph& graph) {
     graph.regenerate = recovery.one_of({"log", "regenerate"}) == 1;
 }
 
-void check_policies(const options& policies) {
-  for (const options& policy : policies.items()) {
-    const options type = policy["type"];
-    type.fail("unknown policy type '" + type.text() + "'; " + suggest(type.text(), {}));
-  }
-}
-
 }  // namespace
 
 std::uint64_t graph_parts::fingerprint_of_options(const declaration& declared) {
@@ -131,7 +124,6 @@ job_graph build_graph(const job_description& description, const catalog& types, 
                             std::to_string(job_graph::max_components) + " components");
   }
   graph_parts::check_file_use(draft);
-  check_policies(root["policies"]);
 
   graph.components = std::move(draft.components);
   return graph;

@@ -109,7 +109,12 @@ result<loaded_plugin> load_plugin(const std::string& path, catalog& types) {
       return refusal(path, "there already is a component type named '" + name + "'", failure::kind::conflict);
     }
   }
+  for (const std::string& name : own->policy_names()) {
+    if (types.find_policy(name) != nullptr)
+      return refusal(path, "there already is a policy type named '" + name + "'", failure::kind::conflict);
+  }
   for (const std::string& name : loaded.types) types.add(*own->find(name));
+  for (const std::string& name : own->policy_names()) types.add_policy(*own->find_policy(name));
   return loaded;
 }
 

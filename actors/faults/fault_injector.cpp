@@ -8,6 +8,7 @@
 #include <random>
 
 #include "actors/faults/bit_flip.hpp"
+#include "actors/monitoring/machine_gauge.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {
@@ -34,7 +35,9 @@ void stop_process_for(duration length) {
 }
 
 void spin(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
+  for (duration counted{0}; !stop.stop_requested();) {
+    const duration used = system_clock().thread_time();
+    disown_processor_time(used - std::exchange(counted, used));
   }
 }
 

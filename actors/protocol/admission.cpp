@@ -6,6 +6,8 @@
 
 #include <meander/options.hpp>
 
+#include "actors/protocol/policing.hpp"
+
 namespace meander {
 namespace {
 
@@ -75,6 +77,7 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
   job.stable = earlier.stable;
   job.saved = earlier.saved;
   job.cue = job.stable_cue = earlier.cue;
+  inherit_policies(job.policies, earlier.policies);
   job.history = earlier.history;
   for (adaptation_entry& entry : job.history) {
     if (!entry.has_ended())

@@ -7,6 +7,7 @@
 
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/policing.hpp"
 #include "actors/protocol/transaction.hpp"
 
 namespace meander {
@@ -186,6 +187,7 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
       status.copies = std::min(status.copies, static_cast<std::uint16_t>(count_up(part.holders, cluster)));
     }
   }
+  status.policies = describe_policies(job.policies);
   status.history = job.history;
   for (adaptation_entry& entry : status.history) {
     if (job.adapting && entry.aid == job.adapting->aid) entry.detail = describe_progress(job, cluster);

@@ -22,11 +22,13 @@ simulated_cluster::simulated_cluster(const simulation_settings& settings,
           links_for(settings)),
       world_{time_, hub_, nullptr, shared_files_, std::move(installed)} {
   if (!settings.embedded_store) world_.etcd = &etcd_.emplace(time_);
+  world_.cores = settings.cores;
   (void)shared_files_.make_folders("/shared");
   for (std::size_t index = 0; index < settings.nodes; ++index) {
     node_settings node{.name = "n" + std::to_string(index + 1),
                        .file_roots = std::vector<std::string>{"/"},
                        .heartbeat_timeout = settings.heartbeat_timeout,
+                       .monitor_interval = settings.monitor_interval,
                        .bounds = settings.bounds};
     if (settings.labels.contains(node.name)) node.labels = settings.labels.at(node.name);
     if (settings.embedded_store && index > 0) node.join = machines_.front()->address();

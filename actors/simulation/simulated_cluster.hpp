@@ -21,6 +21,10 @@ struct simulation_settings {
   log_bounds bounds;
   /// By node.
   std::map<std::string, std::map<std::string, std::string>> labels;
+  /// Zero for no monitors, and so no policies.
+  duration monitor_interval{0};
+  /// The processors of each machine, for what components spend(). With 0, each actor has its own.
+  std::size_t cores = 0;
 };
 
 /// A whole cluster of the real actors in the calling thread, on a simulated clock, network, disk and store.

@@ -13,6 +13,7 @@ void simulated_machine::start() {
       world_.time, [this](failpoint point) { reached(point); }, data_));
   run& next = *runs_.back();
   for (const failpoint_details& each : all_failpoints()) next.crash_points.arm(each.point);
+  next.process.set_cores(world_.cores);
   apply_slowness();
   if (boot(next)) return;
   next.process.end();
@@ -41,7 +42,8 @@ result<> simulated_machine::boot(run& next) {
                               .store_is_embedded = world_.etcd == nullptr,
                               .open_network = open_network,
                               .crash_points = next.crash_points,
-                              .boot = world_.time.random().next() | 1});
+                              .boot = world_.time.random().next() | 1,
+                              .gauge = [&next] { return next.process.gauge(); }});
   if (!started) return started.error();
   next.actors = std::move(*started);
   return {};
@@ -127,7 +129,10 @@ void simulated_machine::reached(failpoint point) {
 }
 
 void simulated_machine::apply_slowness() {
-  if (!runs_.empty()) runs_.back()->process.set_slowness(load_, disk_slowness_);
+  if (runs_.empty()) return;
+  runs_.back()->process.set_slowness(load_, disk_slowness_);
+  // As the loads of the ACDS paper did, this makes work take three times as long.
+  runs_.back()->process.set_foreign_load(load_.count() > 0 ? 2.0 / 3 : 0);
 }
 
 }  // namespace meander

@@ -27,6 +27,7 @@ struct simulated_site {
   /// The failpoints that any node has passed, and those at which one has crashed.
   failpoint_set reached;
   failpoint_set crashed_at;
+  std::size_t cores = 0;
 };
 
 /// A machine with its disks, and the node that runs on it from time to time.

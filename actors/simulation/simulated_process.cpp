@@ -1,5 +1,6 @@
 #include "actors/simulation/simulated_process.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace meander {
@@ -13,6 +14,10 @@ actor_host::mailbox simulated_process::spawn(behaviour handle) {
         const std::shared_ptr<resident> alive = self.lock();
         if (alive && alive->working && !stops) return alive->overtaken.push_back(std::move(letter));
         time_.note(letter);
+        const auto core = std::ranges::min_element(free_at_);
+        time_.begin_turn({alive ? alive->used : duration(0),
+                          core == free_at_.end() ? duration(0) : std::max(*core - time_.now(), duration(0)),
+                          1 / (1 - foreign_load_)});
         try {
           handle(std::move(letter));
         } catch (const simulated_crash&) {
@@ -33,6 +38,25 @@ void simulated_process::set_paused(bool paused) {
   for (const auto& actor : std::vector(with_waiting_mail_)) release(actor);
 }
 
+void simulated_process::set_foreign_load(double share) {
+  gauge();
+  foreign_load_ = free_at_.empty() ? 0 : share;
+}
+
+machine_totals simulated_process::gauge() {
+  constexpr std::size_t plenty = 64;
+  const std::size_t cores = free_at_.empty() ? plenty : free_at_.size();
+  duration undone{0};
+  for (const instant each : free_at_) undone += std::max(each - time_.now(), duration(0));
+  const duration done = work_given_ - std::chrono::duration_cast<duration>(undone * (1 - foreign_load_));
+  const duration own = std::max(done - totals_.own_time, duration(0));
+  const duration passed = time_.now() - std::exchange(gauged_at_, time_.now());
+  totals_.cores = static_cast<double>(cores);
+  totals_.own_time += own;
+  totals_.all_time += foreign_load_ > 0 ? passed * static_cast<duration::rep>(cores) : own;
+  return totals_;
+}
+
 void simulated_process::deliver(const std::shared_ptr<resident>& to, envelope letter) {
   if (const duration delay = to->busy || ended_ ? duration(0) : draw_delay(letter.to.role);
       delay.count() > 0) {
@@ -49,6 +73,9 @@ void simulated_process::deliver(const std::shared_ptr<resident>& to, envelope le
 
 void simulated_process::work(const std::shared_ptr<resident>& actor) {
   actor->working = true;
+  const duration used = time_.thread_time();
+  work_given_ += used - std::exchange(actor->used, used);
+  if (!free_at_.empty()) *std::ranges::min_element(free_at_) = time_.now();
   time_.after({}, [this, actor] {
     actor->working = false;
     for (envelope& letter : std::exchange(actor->overtaken, {})) actor->box(std::move(letter));

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "actors/monitoring/machine_gauge.hpp"
 #include "actors/simulation/timeline.hpp"
 
 namespace meander {
@@ -29,6 +30,12 @@ class simulated_process final : public actor_host {
     disk_slowness_ = disk;
   }
 
+  /// Without this call, or with 0, each actor has a processor of its own.
+  void set_cores(std::size_t cores) { free_at_.resize(cores); }
+  /// Other programs take this share of each processor while the actors work, and all of it otherwise.
+  void set_foreign_load(double share);
+  machine_totals gauge();
+
  private:
   struct resident {
     mailbox box;
@@ -37,6 +44,7 @@ class simulated_process final : public actor_host {
     /// It is spending time, and this is the mail that had got into its box by then.
     bool working = false;
     std::vector<envelope> overtaken;
+    duration used{0};
   };
 
   void work(const std::shared_ptr<resident>& actor);
@@ -46,6 +54,13 @@ class simulated_process final : public actor_host {
 
   timeline& time_;
   std::vector<std::shared_ptr<resident>> with_waiting_mail_;
+  /// When each processor has done the work that it has been given.
+  std::vector<instant> free_at_;
+  double foreign_load_ = 0;
+  /// All that has been given to the processors, and the totals as of `gauged_at_`.
+  duration work_given_{0};
+  machine_totals totals_;
+  instant gauged_at_ = time_.now();
   bool ended_ = false;
   bool paused_ = false;
   duration slowness_{0};

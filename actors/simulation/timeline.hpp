@@ -38,8 +38,18 @@ class timeline final : public clock {
   explicit timeline(std::uint64_t seed) : dice_(seed) {}
 
   /// Within an actor, it includes what that has spent.
-  instant now() const override { return now_ + spent_; }
+  instant now() const override { return now_ + spent(); }
+  duration thread_time() const override { return turn_.used_before + spent_; }
   std::int64_t wall_ms() const override;
+
+  /// How the machine of the actor that is running turns its work into time.
+  struct turn {
+    duration used_before{0};
+    /// Until a processor is free, and how much longer work takes for sharing that with other programs.
+    duration wait{0};
+    double stretch = 1;
+  };
+  void begin_turn(const turn& next) { turn_ = next; }
 
   dice& random() { return dice_; }
   stepped_host& actors() { return *actors_; }
@@ -51,7 +61,10 @@ class timeline final : public clock {
   /// Lets the actors handle the mail that they have.
   void settle();
   /// What the actor that is running has spent on the letter at hand.
-  duration spent() const { return spent_; }
+  duration spent() const {
+    return spent_.count() == 0 ? spent_
+                               : turn_.wait + std::chrono::duration_cast<duration>(spent_ * turn_.stretch);
+  }
 
   /// Folds a delivery into the fingerprint, by which two runs can be compared, and shows it to the observer.
   void note(const envelope& letter);
@@ -62,6 +75,7 @@ class timeline final : public clock {
   dice dice_;
   instant now_{0};
   duration spent_{0};
+  turn turn_;
   std::uint64_t fingerprint_ = 0;
   std::function<void(const envelope&)> observer_;
   std::unique_ptr<stepped_host> actors_ = make_stepped_host();

@@ -146,7 +146,10 @@ result<origin_log::adoption> operation_task::inherit(const std::vector<log_entry
 std::optional<inbox::step> operation_task::take_from(inbox& source) {
   if (!source.ready()) return std::nullopt;
   auto next = source.take(now());
-  if (next) return std::move(*next);
+  if (next) {
+    for (const input_part& part : next->parts) measure_input(part.records);
+    return std::move(*next);
+  }
   fail({next.error().what, "component '" + component().name + "': " + next.error().message});
   return std::nullopt;
 }

@@ -39,6 +39,7 @@ void source_reader::open() {
 
 void source_reader::read(std::size_t limit) {
   if (progress_.finished()) return;
+  const duration worked_before = post().time().thread_time();
   source_output read;
   if (limit > 0) source_->code->read(limit, read);
   // With a batch of no rows, a live source asks to log a position that has moved past input it had no use
@@ -51,7 +52,8 @@ void source_reader::read(std::size_t limit) {
     ++progress_.chunks;
     progress_.position = source_->code->position();
   }
-  send(task_, msg::chunk_read{{std::move(outputs), progress_}});
+  send(task_, msg::chunk_read{
+                  {std::move(outputs), progress_}, nullptr, post().time().thread_time() - worked_before});
 }
 
 }  // namespace meander

@@ -72,6 +72,7 @@ void task_actor::publish(position output) {
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
   measure_pause(output.header);
+  meter_.note_output(output);
   show_to_taps(on_port(output.outputs, port::main));
   publisher_->put(std::move(output));
   reach(failpoint::task_published);
@@ -98,6 +99,11 @@ void task_actor::fail(failure cause) {
 void task_actor::receive(const address& from, message& content) {
   if (std::holds_alternative<msg::stop>(content)) return react(from, content);
   if (setup_.stop.stop_requested() || report_.failed) return;
+  meter_.begin(content);
+  if (task_meter::is_inquiry(content) && restored_) {
+    meter_.answer({report_.attempt, report_.counts.in, report_.counts.out, report_.step,
+                   checkpointer_.bytes(), component().rate.value_or(0)});
+  }
   try {
     handle_message(from, content);
     if (restored_ && !is_copy()) vote();
@@ -107,6 +113,7 @@ void task_actor::receive(const address& from, message& content) {
     fail(setup_.current_failure());
   }
   if (!is_copy()) report();
+  meter_.end(report_.step >= limit());
 }
 
 void task_actor::handle_message(const address& from, message& content) {
@@ -187,6 +194,7 @@ void task_actor::finish_restore() {
   }
   restore(std::move(parts));
   restored_ = true;
+  meter_.start(report_.counts.in, report_.counts.out);
   reach(failpoint::task_restored);
 }
 

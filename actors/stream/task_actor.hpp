@@ -9,6 +9,7 @@
 #include "actors/runtime/actor.hpp"
 #include "actors/stream/publisher.hpp"
 #include "actors/stream/taps.hpp"
+#include "actors/stream/task_meter.hpp"
 
 namespace meander {
 
@@ -56,6 +57,7 @@ class task_actor : public actor {
 
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
+  void measure_input(const batch& taken) { meter_.note_input(taken, component().blueprint); }
   /// `state` may be null.
   void take_checkpoint(const step_header& header, operation* state, std::string progress,
                        std::vector<control_event> events = {});
@@ -85,6 +87,7 @@ class task_actor : public actor {
   /// For a copy, until the log on its node has been read.
   origin_log::adopter adopt_;
   taps taps_{*this};
+  task_meter meter_{post().time(), *this};
   step_number copy_limit_ = 0;
 
   bool restored_ = false;

@@ -11,7 +11,10 @@ worker_actor::worker_actor(task_setup setup)
       setup_(std::move(setup)),
       operation_(
           std::ranges::find(setup_.planned().workers, self().task.serial, &worker_plan::serial)->operation),
-      shelf_(context_with_partials(), self().task.component) {}
+      shelf_(context_with_partials(), self().task.component) {
+  worked_.attempt =
+      std::ranges::find(setup_.planned().workers, self().task.serial, &worker_plan::serial)->attempt;
+}
 
 task_context worker_actor::context_with_partials() {
   task_context context = setup_.context();
@@ -21,6 +24,9 @@ task_context worker_actor::context_with_partials() {
 
 void worker_actor::receive(const address& from, message& content) {
   if (setup_.stop.stop_requested()) return;
+  if (std::holds_alternative<msg::start>(content)) meter_.start(0, 0);
+  meter_.begin(content);
+  if (task_meter::is_inquiry(content)) meter_.answer(worked_);
   dispatch(
       content,  //
       [&](msg::work& mail) { take_mail(from, mail); }, [&](const msg::plan_changed& news) { follow(news); },
@@ -38,12 +44,17 @@ void worker_actor::receive(const address& from, message& content) {
     return settings ? shelf_.get_data_parallel(settings, operation_) : nullptr;
   };
   for (auto& each : runners_) attempt(each.first, [&] { each.second.advance(operation_for); });
+  meter_.end(/*is_blocked=*/false);
 }
 
 void worker_actor::take_mail(const address& from, msg::work& mail) {
   if (auto* chunk = std::get_if<msg::chunk_order>(&mail.content))
     chunks_.emplace_back(from, std::move(*chunk));
-  if (auto* part = std::get_if<msg::part_order>(&mail.content)) runner_for(from).receive(std::move(*part));
+  if (auto* part = std::get_if<msg::part_order>(&mail.content)) {
+    ++worked_.records_in;
+    ++worked_.records_out;
+    runner_for(from).receive(std::move(*part));
+  }
   if (auto* halo = std::get_if<msg::halo>(&mail.content)) runner_for(halo->head).receive(std::move(*halo));
   if (const auto* call = std::get_if<msg::roll_call>(&mail.content)) answer(from, *call);
 }
@@ -89,6 +100,8 @@ bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
   msg::chunk_done done{.id = chunk.id, .output = work_on(*code, chunk.work, chunk.rows)};
   // Code that was asked to stop may have returned without its results.
   if (setup_.stop.stop_requested()) return true;
+  worked_.records_in += chunk.rows.size();
+  worked_.records_out += done.output.rows ? done.output.rows->size() : 0;
   if (head.node != self().node && done.output.rows)
     std::exchange(done.output.rows, nullptr)->encode(done.bytes);
   done.took = now() - begun;

@@ -5,6 +5,7 @@
 
 #include "actors/parmod/part_runner.hpp"
 #include "actors/runtime/actor.hpp"
+#include "actors/stream/task_meter.hpp"
 #include "actors/stream/task_setup.hpp"
 
 namespace meander {
@@ -36,6 +37,9 @@ class worker_actor final : public actor {
   operation_shelf shelf_;
   std::deque<std::pair<address, msg::chunk_order>> chunks_;
   std::map<address, part_runner> runners_;
+  task_meter meter_{post().time(), *this};
+  /// A part counts as a record.
+  task_meter::standing worked_;
 };
 
 }  // namespace meander

@@ -1,6 +1,7 @@
 #include "apps/meander/job_flags.hpp"
 
 #include "actors/data/node_files.hpp"
+#include "actors/protocol/policy_entry.hpp"
 #include "apps/meander/job_file.hpp"
 
 namespace meander {
@@ -38,6 +39,7 @@ checked_job check_job(const arguments& given) {
   checked_job job{.description = read_job(given)};
   job.types = install_for(job.description, given);
   job.graph = build_graph(job.description, job.types.installed.types, &local_files);
+  read_policies(job.description, job.graph, job.types.installed.types);
   return job;
 }
 

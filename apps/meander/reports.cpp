@@ -77,6 +77,11 @@ std::string adapting_text(const job_status& job) {
     text += fmt::format("{}: {} copies of each task, listed side by side; {}\n", printable(component.name),
                         component.copies, component.copies == 2 ? "the first result wins" : "they vote");
   }
+  for (const policy_status& policy : job.policies) {
+    text += printable(fmt::format("Policy {}{}{}{}", policy.name, policy.advises ? " (advises)" : "",
+                                  policy.note.empty() ? "" : ": ", policy.note)) +
+            '\n';
+  }
   for (const adaptation_entry& entry : job.history) {
     if (!entry.has_ended()) text += "Under way: " + describe(entry) + '\n';
   }
@@ -189,7 +194,8 @@ std::string history_report(const job_status& job) {
   text_table table("rlllrr");
   table.add({"AID", "ASKED", "WHAT", "OUTCOME", "DURATION", "PAUSE", "WHO", "WHY", "DETAIL"});
   for (const adaptation_entry& entry : job.history) {
-    const bool ran = entry.has_ended() && entry.state != adaptation_entry::outcome::refused;
+    const bool ran = entry.state == adaptation_entry::outcome::committed ||
+                     entry.state == adaptation_entry::outcome::aborted;
     table.add({std::to_string(entry.aid), utc_text(entry.asked_at), entry.what, to_string(entry.state),
                ran ? span_text(entry.took) : "-", ran ? span_text(entry.pause) : "-", entry.who,
                entry.why.empty() ? "-" : entry.why, detail_of(entry)});

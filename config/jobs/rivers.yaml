@@ -16,3 +16,5 @@ components:
     compute: {days: "count(*)", peak: "max(discharge_cfs)"}
     tasks: 2
   out:    {type: file_sink, input: weekly, path: weekly.jsonl}
+policies:
+  - {type: autoscale, component: weekly, max_tasks: 4}

@@ -7,8 +7,13 @@ set_target_properties(bench_program bench_plugin PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
+add_executable(acds EXCLUDE_FROM_ALL acds_program.cpp)
+target_include_directories(acds PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(acds PRIVATE meander_simulation meander_atmosphere meander_cli)
+set_target_properties(acds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
 add_custom_target(benchmarks)
-add_dependencies(benchmarks bench_program bench_plugin)
+add_dependencies(benchmarks acds bench_program bench_plugin)
 
 # For the brokers' cases: build/bench/delivery and matching.
 add_executable(bench_delivery delivery_program.cpp)

@@ -113,7 +113,8 @@ std::optional<control_event> switch_when_slow(const module_view& now) {
 
 }  // namespace
 
-std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
+std::shared_ptr<const installed_types> rig_types(outside_world& outside,
+                                                 const std::function<void(registry&)>& add_more) {
   auto installed = std::make_shared<installed_types>(*simulation_types(outside));
   registry types(installed->types);
   types.source("falls_silent", falls_silent{});
@@ -130,6 +131,7 @@ std::shared_ptr<const installed_types> rig_types(outside_world& outside) {
     spend(in.v * 300ms);
     return in;
   });
+  if (add_more) add_more(types);
   return installed;
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <meander/plugin.hpp>
+
 #include "apps/meander/job_file.hpp"
 #include "tests/sim/harness/components.hpp"
 #include "tests/sim/harness/trial.hpp"
@@ -25,11 +27,13 @@ using namespace std::chrono_literals;
 ///   toil         passes records on after v ms of work, as a `farm` or in `parts`
 ///   impatient    the same, and switches to `parts` once a record takes 200 ms
 ///   toil_long    a plain function that takes 300 times as long
-std::shared_ptr<const installed_types> rig_types(outside_world& outside);
+std::shared_ptr<const installed_types> rig_types(outside_world& outside,
+                                                 const std::function<void(registry&)>& add_more = {});
 
 /// A simulated cluster with the harness's types, and one job named "job". A wait that is in vain throws.
 struct rig {
-  explicit rig(const simulation_settings& settings = {}) : cluster(settings, rig_types(outside)) {
+  explicit rig(const simulation_settings& settings = {}, const std::function<void(registry&)>& add_more = {})
+      : cluster(settings, rig_types(outside, add_more)) {
     outside.time = &cluster.time();
     if (!cluster.await_nodes()) throw std::runtime_error("the cluster did not form");
   }

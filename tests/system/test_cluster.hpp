@@ -53,6 +53,7 @@ class test_cluster : public workspace {
   /// HOST:PORT.
   std::string listen_address(const std::string& name) const;
   std::string http_address(const std::string& name) const;
+  http_endpoint endpoint(const std::string& name) const;
   /// A port on which nothing listens, and which no node of this process will get.
   static std::uint16_t unused_port(const std::string& host = own_loopback_address());
 
@@ -86,7 +87,6 @@ class test_cluster : public workspace {
 
   words store_flags(const std::string& name);
   std::string any_node();
-  http_endpoint endpoint(const std::string& name) const;
   void await_joined(const std::string& name);
   void print_logs() const;
 

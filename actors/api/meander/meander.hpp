@@ -9,6 +9,7 @@
 #include <meander/option_types.hpp>
 #include <meander/output.hpp>
 #include <meander/plugin.hpp>
+#include <meander/policy.hpp>
 #include <meander/registry.hpp>
 #include <meander/source.hpp>
 #include <meander/state.hpp>

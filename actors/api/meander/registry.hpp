@@ -88,6 +88,7 @@ class registry {
 
   /// A component that works on whole batches, as the built-in ones do.
   void add(component_type type) { types_.add(std::move(type)); }
+  void add(policy_type type) { types_.add_policy(std::move(type)); }
 
  private:
   catalog& types_;

@@ -6,3 +6,4 @@
 #include <meander/meander.hpp>
 #include <meander/testing/test_cluster.hpp>
 #include <meander/testing/test_component.hpp>
+#include <meander/testing/test_policy.hpp>

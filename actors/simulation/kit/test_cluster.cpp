@@ -23,11 +23,15 @@ std::shared_ptr<const installed_types> with_builtins(const catalog& own) {
   return std::make_shared<const installed_types>(std::move(installed));
 }
 
-simulation_settings simulation_for(const test_cluster_settings& chosen) {
+simulation_settings simulation_for(const test_job& job, const test_cluster_settings& chosen) {
   if (chosen.nodes < 1 || chosen.nodes > most_test_nodes) {
     throw job_error(fmt::format("a test cluster has 1 to {} nodes, not {}", most_test_nodes, chosen.nodes));
   }
-  return {.seed = chosen.seed, .nodes = chosen.nodes, .embedded_store = chosen.embedded_store};
+  const bool has_policies = job.description.type() == options::kind::map && job.description["policies"];
+  return {.seed = chosen.seed,
+          .nodes = chosen.nodes,
+          .embedded_store = chosen.embedded_store,
+          .monitor_interval = has_policies ? node_settings{}.monitor_interval : duration(0)};
 }
 
 std::size_t index_among(const std::vector<std::string>& valid, const std::string& name, const char* what) {
@@ -58,7 +62,7 @@ const component_summary& test_status::component(std::string_view name) const {
 }
 
 test_cluster::parts::parts(const test_job& job, const test_cluster_settings& chosen)
-    : settings(chosen), installed(with_builtins(job.types)), cluster(simulation_for(chosen), installed) {
+    : settings(chosen), installed(with_builtins(job.types)), cluster(simulation_for(job, chosen), installed) {
   for (const auto& machine : cluster.machines()) {
     for (const auto& [path, bytes] : job.files) write_test_file(machine->files(), path, bytes);
   }

@@ -128,6 +128,8 @@ blueprint configure(const component_setup& setup) {
           .fields = *checked.output_fields,
           .make = make,
           .partition = partition,
+          .name_keys =
+              [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
           .state_layout = read.state_layout(),
           .inherits_state = true};
 }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include <meander/detail/bytes.hpp>
+#include <meander/json.hpp>
 
 namespace meander::aggregate {
 namespace {
@@ -132,6 +133,19 @@ void key_reader::read(const table& rows, std::size_t row, row_key& key) {
     key.error = error.what();
     key.hash = 0;
   }
+}
+
+std::vector<std::string> key_reader::names(const table& rows) {
+  bind(rows);
+  std::vector<std::string> words;
+  row_key& key = block_[0];
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    read(rows, row, key);
+    if (!key.error.empty()) continue;
+    std::string& name = words.emplace_back(key.fields.empty() ? "()" : "");
+    for (const value field : key.fields) append_json(name.empty() ? name : name.append(", "), field);
+  }
+  return words;
 }
 
 void key_reader::partition(const table& rows, std::span<key_group> groups) {

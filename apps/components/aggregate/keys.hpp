@@ -51,6 +51,8 @@ class key_reader {
   explicit key_reader(const std::vector<expression>& key) : fields_(key.begin(), key.end()) {}
 
   void partition(const table& rows, std::span<key_group> groups);
+  /// Each row's key, as its fields in JSON.
+  std::vector<std::string> names(const table& rows);
 
   void bind(const table& rows);
   /// For bound rows. The key's fields last until the next call.

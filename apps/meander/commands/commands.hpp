@@ -23,6 +23,8 @@ command set_command();
 command switch_command();
 command adapt_command();
 command abort_command();
+command attach_command();
+command detach_command();
 command history_command();
 command drain_command();
 command undrain_command();
@@ -40,13 +42,13 @@ command man_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),   run_command(),    node_command(),    submit_command(),    wait_command(),
-          stop_command(),    cancel_command(), status_command(),  top_command(),       tap_command(),
-          migrate_command(), split_command(),  merge_command(),   switch_command(),    set_command(),
-          adapt_command(),   abort_command(),  history_command(), drain_command(),     undrain_command(),
-          forget_command(),  broker_command(), publish_command(), subscribe_command(), certs_command(),
-          fault_command(),   chaos_command(),  view_command(),    types_command(),     completion_command(),
-          man_command()};
+  return {check_command(),     run_command(),        node_command(),    submit_command(), wait_command(),
+          stop_command(),      cancel_command(),     status_command(),  top_command(),    tap_command(),
+          migrate_command(),   split_command(),      merge_command(),   switch_command(), set_command(),
+          adapt_command(),     abort_command(),      history_command(), attach_command(), detach_command(),
+          drain_command(),     undrain_command(),    forget_command(),  broker_command(), publish_command(),
+          subscribe_command(), certs_command(),      fault_command(),   chaos_command(),  view_command(),
+          types_command(),     completion_command(), man_command()};
 }
 
 }  // namespace meander

@@ -192,8 +192,6 @@ TEST(job_graph, refuses_a_wrong_job) {
       {valid + "replicas: 0", "4: option 'replicas': expected a number from 1 to 9"},
       {valid + "checkpoint_interval: 0s", "4: option 'checkpoint_interval': must be at least 1ms"},
       {valid + "plugins: [lib/x.so]", "4: option 'plugins': 'lib/x.so' is a path"},
-      {valid + "policies:\n- {type: autoscale}",
-       "5: option 'policies.type': unknown policy type 'autoscale'"},
       {valid + "  b.c: {type: source}", "4: component 'b.c': 'b.c' is not a valid name"},
       {valid + "  b: {type: source, path: '-'}", "4: component 'b': standard input is also read by 'a'"},
       {"job: ../up", "1: option 'job': '../up' is not a valid name"},

@@ -1,0 +1,72 @@
+#pragma once
+
+// What tasks, monitors, the supervisor, policies and the controller say to each other, inside
+// msg::monitoring. None of it is repeated: what is lost is outdated by the next round.
+
+#include <variant>
+
+#include "actors/protocol/courier.hpp"
+#include "actors/protocol/policing.hpp"
+#include "actors/protocol/summaries.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+namespace mail {
+
+/// A node's own, and those that it relays.
+struct summaries {
+  std::vector<node_summary> nodes;
+
+  void serialize(auto& archive) { archive(nodes); }
+};
+
+/// Without padding it is sent back, which gives the round trip. With it, it gives the link a frame to time.
+struct probe {
+  instant sent{0};
+  bool is_echo = false;
+  std::string padding;
+
+  void serialize(auto& archive) { archive(sent, is_echo, padding); }
+};
+
+// The rest never leave their node.
+
+/// Asks a task for its task_summary, or the controller for a briefing.
+struct inquiry {};
+
+struct briefing {
+  /// False unless this node's controller is at work.
+  bool elected = false;
+  /// Without the nodes' reports.
+  cluster_state cluster;
+  /// The jobs that run, and their tasks' reports.
+  std::vector<job_record> jobs;
+  std::map<task_id, task_report> reports;
+  /// Set if it is for a client's request instead of a round.
+  std::optional<address> client;
+  timestamp since = 0;
+};
+
+/// The nodes that are brokers, with only that filled in.
+struct brokers {
+  std::vector<node_facts> nodes;
+};
+
+struct round {
+  std::shared_ptr<const cluster_facts> facts;
+  std::vector<policy_event> events;
+};
+
+}  // namespace mail
+
+struct monitoring_mail {
+  std::variant<mail::summaries, mail::probe, mail::inquiry, task_summary, mail::briefing, mail::brokers,
+               mail::round, policy_outcome>
+      content;
+};
+
+msg::monitoring pack(const address& from, const address& to, monitoring_mail letter);
+/// Null if the message is something else, or malformed. Valid as long as the message.
+monitoring_mail* unpack(message& content);
+
+}  // namespace meander

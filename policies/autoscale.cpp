@@ -1,0 +1,202 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include <boost/serialization/map.hpp>
+
+#include "builtins.hpp"
+#include "flow_model.hpp"
+
+namespace meander::policies {
+
+struct autoscale_options {
+  std::uint16_t min_tasks = 1;
+  std::uint16_t max_tasks = 16;
+  /// How busy the busiest task should be.
+  double target = 0.75;
+  std::chrono::milliseconds horizon{60'000};
+  /// How long a load must have been low.
+  std::chrono::milliseconds merge_after{30'000};
+
+  void check() const {
+    if (min_tasks < 1) throw option_error("min_tasks", "must be at least 1");
+    if (max_tasks < min_tasks || max_tasks > key_group_count)
+      throw option_error("max_tasks",
+                         fmt::format("must be from min_tasks, {}, to {}", min_tasks, key_group_count));
+    if (!(target >= 0.1 && target <= 0.85)) throw option_error("target", "must be from 0.1 to 0.85");
+    if (merge_after < std::chrono::seconds(5) || merge_after > std::chrono::seconds(50))
+      throw option_error("merge_after", "must be from 5s to 50s");
+  }
+};
+MEANDER_FIELDS(autoscale_options, min_tasks, max_tasks, target, horizon, merge_after)
+
+namespace {
+
+/// What a component asks of its tasks, and so how busy the busiest would be at any number of them.
+struct demand {
+  demand(const flow_model& model, const stage& of) : component(*of.facts) {
+    for (const std::size_t each : of.workers) {
+      const unit& task = model.units()[each];
+      time += task.time;
+      cpu += task.cpu;
+      busiest = std::max(busiest, task.time);
+      state_bytes += task.task->history.latest().state_bytes;
+      const std::vector<hot_key>& keys = task.task->hot_keys;
+      if (!keys.empty() && keys[0].share * task.share > hottest.share)
+        hottest = {keys[0].key, keys[0].share * task.share};
+    }
+    for (std::size_t node = 0; node < model.view().nodes().size(); ++node)
+      processors += model.may_host(node, component) ? model.capacity(node) : 0;
+  }
+
+  double load_with(std::size_t tasks) const {
+    const auto count = static_cast<double>(tasks);
+    const double widest = component.structure == structure::keyed
+                              ? std::ceil(key_group_count / count) / key_group_count
+                              : 1 / count;
+    return std::max(time * (hottest.share + (1 - hottest.share) * widest), cpu / std::max(processors, 0.05));
+  }
+
+  const component_facts& component;
+  /// The seconds of work that each second brings, in all and to the busiest task.
+  double time = 0;
+  double cpu = 0;
+  double busiest = 0;
+  double state_bytes = 0;
+  /// Those that its tasks could use.
+  double processors = 0;
+  /// With its share of the whole component's input.
+  hot_key hottest;
+};
+
+class autoscale final : public policy {
+ public:
+  using options = autoscale_options;
+
+  explicit autoscale(const options& chosen) : chosen_(chosen) {}
+
+  void observe(const cluster_view& now, proposals& out) override {
+    const auto brief = flow_model::of(now, 2'500, 1.5);
+    if (!brief) return;
+    // A job that is held back needs help at once. A passing peak, which its queues absorb, does not.
+    const auto steady = brief->held_back() ? brief : flow_model::of(now, 10'500, 9);
+    const double merge_seconds = std::chrono::duration<double>(chosen_.merge_after).count();
+    const auto lasting = brief->held_back()
+                             ? std::nullopt
+                             : flow_model::of(now, chosen_.merge_after.count(), merge_seconds - 1);
+
+    std::vector<change> changes;
+    std::vector<std::string> reasons;
+    for (std::size_t number = 0; number < brief->stages().size(); ++number) {
+      const component_facts& component = *brief->stages()[number].facts;
+      if (!scales(now, component)) continue;
+      const std::size_t present = component.tasks.size();
+      std::size_t tasks = std::clamp<std::size_t>(present, chosen_.min_tasks, chosen_.max_tasks);
+      std::string reason =
+          fmt::format("{} should have {} to {} tasks", component.name, chosen_.min_tasks, chosen_.max_tasks);
+      if (tasks == present && steady) tasks = more_tasks(*steady, number, reason, out);
+      if (tasks == present && steady && lasting)
+        tasks = fewer_tasks(*brief, *steady, *lasting, number, reason);
+      if (tasks == present) continue;
+      const auto total = static_cast<std::uint16_t>(tasks);
+      changes.push_back(tasks > present ? change::split(component.name, total)
+                                        : change::merge(component.name, total));
+      reasons.push_back(std::move(reason));
+    }
+    if (!changes.empty()) out.adapt(std::move(changes), fmt::format("{}", fmt::join(reasons, "; ")));
+  }
+
+  void save(output_archive& out) const override { out << reported_; }
+  void restore(input_archive& in) override { in >> reported_; }
+
+ private:
+  static bool scales(const cluster_view& view, const component_facts& component) {
+    return component.scalable && view.steers(component);
+  }
+
+  /// The speed that the job could reach if only its number of tasks held it back no longer.
+  double attainable_speed(const flow_model& model) const {
+    double speed = model.wanted_speed();
+    for (const strain& each : model.strains(model.present())) {
+      const stage* owner =
+          each.of == strain::resource::task ? &model.stages()[model.units()[each.first].stage] : nullptr;
+      const bool is_fixed = owner != nullptr && (!scales(model.view(), *owner->facts) ||
+                                                 std::ranges::count(owner->workers, each.first) == 0);
+      if (is_fixed || each.of == strain::resource::link) speed = std::min(speed, 1 / each.level);
+    }
+    for (const stage& each : model.stages()) {
+      if (scales(model.view(), *each.facts))
+        speed = std::min(speed, 1 / demand(model, each).load_with(chosen_.max_tasks));
+    }
+    return speed;
+  }
+
+  /// The fewest tasks that are no busier than `limit`, or else that come close to what any number would do.
+  std::size_t tasks_for(const demand& asked, double limit) const {
+    const double reachable = std::max(limit, 1.05 * asked.load_with(chosen_.max_tasks));
+    std::size_t tasks = chosen_.min_tasks;
+    while (tasks < chosen_.max_tasks && asked.load_with(tasks) > reachable) ++tasks;
+    return tasks;
+  }
+
+  std::size_t more_tasks(const flow_model& model, std::size_t number, std::string& reason, proposals& out) {
+    const demand asked(model, model.stages()[number]);
+    const std::string& name = asked.component.name;
+    const std::size_t present = asked.component.tasks.size();
+    const double speed = attainable_speed(model);
+    const double load = std::min(asked.busiest, asked.load_with(present));
+    const bool hot_key_rules = asked.hottest.share >= 0.5 &&
+                               asked.time * asked.hottest.share * std::min(model.wanted_speed(), 1.25) > 0.95;
+    if (hot_key_rules) report_key(asked, out);
+    if (!hot_key_rules && asked.hottest.share < 0.4) reported_.erase(name);
+    if (!(load * speed > 0.9)) return present;
+
+    const std::size_t tasks = tasks_for(asked, chosen_.target / speed);
+    const double gain = load / asked.load_with(tasks);
+    // One task would still be full, for a gain that hardly shows.
+    if (tasks <= present || (hot_key_rules && gain < 1.5)) return present;
+    if (!pays_off(1, gain, model.adaptation_seconds(asked.state_bytes), chosen_.horizon)) return present;
+    reason = fmt::format("{} has work for {:.1f} tasks", name, asked.time * speed);
+    return tasks;
+  }
+
+  std::size_t fewer_tasks(const flow_model& brief, const flow_model& steady, const flow_model& lasting,
+                          std::size_t number, std::string& reason) const {
+    const demand asked(lasting, lasting.stages()[number]);
+    const double lately = demand(steady, steady.stages()[number]).time;
+    const std::size_t present = asked.component.tasks.size();
+    // Below the target, so that noise cannot bring the split back.
+    const double limit = 0.9 * chosen_.target;
+    const std::size_t tasks = tasks_for(asked, limit);
+    // While the mean still holds an older load, a merge would only be the first of several.
+    const bool is_settled = std::abs(asked.time - lately) <= 0.1 * std::max(lately, limit) &&
+                            demand(brief, brief.stages()[number]).load_with(tasks) <= 0.9;
+    if (tasks >= present || !is_settled || asked.load_with(tasks) > limit) return present;
+    if (!pays_off(static_cast<double>(tasks), static_cast<double>(present),
+                  lasting.adaptation_seconds(asked.state_bytes), chosen_.horizon))
+      return present;
+    reason = fmt::format("{} has work for only {:.1f} tasks", asked.component.name, asked.time);
+    return tasks;
+  }
+
+  void report_key(const demand& asked, proposals& out) {
+    const auto [known, is_new] = reported_.try_emplace(asked.component.name, asked.hottest.key);
+    if (std::exchange(known->second, asked.hottest.key) == asked.hottest.key && !is_new) return;
+    out.report(fmt::format("{:.0f}% of the records of {} have the key {}, which no split can spread",
+                           100 * asked.hottest.share, asked.component.name, asked.hottest.key));
+  }
+
+  options chosen_;
+  /// The hot key that the user has been told of, by component.
+  std::map<std::string, std::string> reported_;
+};
+
+}  // namespace
+
+void add_autoscale(registry& types) {
+  types.policy<autoscale>("autoscale",
+                          "Splits and merges components to match their load, and reports hot keys");
+}
+
+}  // namespace meander::policies
