@@ -39,6 +39,14 @@ void put_text(options& map, const std::string& key, std::string text) {
                               entry.name(), why, advice));
 }
 
+/// A trial would take the job's real messages, or send every record to its real receiver, several times over.
+void refuse_endpoint(const graph_component& component, const options& entry) {
+  if (!component.type.starts_with("http_") && !component.type.starts_with("mqtt_")) return;
+  throw job_error(fmt::format(
+      "{}: chaos talks to nothing outside its own nodes, but '{}' is an {}; put a file in its place",
+      entry.place(), entry.name(), component.type));
+}
+
 std::uint64_t count_records(const job_graph& graph, const graph_component& source, const options& entry) {
   if (source.type == "generate" && !entry["count"]) {
     refuse_endless(entry, "never ends", fmt::format("add --set {}.count=100000", source.name));
@@ -89,6 +97,7 @@ class job_rewriter {
   options rewritten(const options& original) {
     const graph_component& component =
         *std::ranges::find(job_.graph.components, original.name(), &graph_component::name);
+    refuse_endpoint(component, original);
     // Every node of the trial is alike, and has no name but n1, n2 and so on.
     std::vector<std::string> dropped{"requires"};
     const auto is_here = [&](const std::string& node) {
@@ -100,7 +109,9 @@ class job_rewriter {
     options entry = without_keys(original, dropped);
 
     if (component.blueprint.structure == structure::source) pace_source(component, original, entry);
-    if (component.type == "file_source" || component.type == "file_sink") put_text(entry, "shared", "true");
+    if (component.type == "file_source" || component.type == "file_sink" || component.type == "lookup") {
+      put_text(entry, "shared", "true");
+    }
     if (component.type == "file_sink") {
       put_text(entry, "path", new_paths_.at(component.blueprint.writes.at(0)));
     } else if (!component.blueprint.writes.empty()) {

@@ -167,12 +167,14 @@ components:
   ASSERT_EQ(post_until_settled(numbered(0, 1)).status, 200);
   int sent = 1;
   answer last;
-  for (; (last = post(numbered(sent, sent + 1), key(std::to_string(sent)), 2)).status != 429; ++sent) {
-    ASSERT_LT(sent, 1000);
-  }
+  await("the source is held back", [&] {
+    last = post(numbered(sent, sent + 1), key(std::to_string(sent)), /*patience_seconds=*/2);
+    if (last.status == 200) ++sent;
+    return last.status == 429;
+  });
   EXPECT_EQ(last.retry_after, "1");
   stuck = false;
-  ASSERT_EQ(post_until_settled(numbered(sent, sent + 1)).status, 200);
+  ASSERT_EQ(post_until_settled(numbered(sent, sent + 1), key(std::to_string(sent))).status, 200);
   await("all has arrived", [&] { return far_end.taken().ends_with(numbered(sent, sent + 1)); });
   EXPECT_TRUE(same_bytes(far_end.taken(), numbered(0, sent + 1)));
 }
@@ -290,6 +292,8 @@ TEST_F(http_test, wrong_options_are_refused) {
            {"alerts", "out.url=ftp://localhost", "http:// or https://"}}) {
     EXPECT_TRUE(ended(here.meander({"check", file + ".yaml", "--set=" + setting}), 2, {cause}));
   }
+  const std::string own_url = "--set=out.url=http://" + address;
+  EXPECT_TRUE(ended(here.meander({"chaos", "alerts.yaml", own_url}), 2, {"'out' is an http_sink"}));
 }
 
 }  // namespace
