@@ -105,7 +105,8 @@ export class ClusterWatch {
       get(route("status")),
       get(route("view", this.#since)).catch(() => NO_VIEW),
     ]);
-    if (view !== NO_VIEW) this.#since = view.now - OVERLAP_MS;
+    // If the past was too much to fetch in time, the next poll asks only for the controller's clock.
+    this.#since = view === NO_VIEW ? Number.MAX_SAFE_INTEGER : view.now - OVERLAP_MS;
     const jobs = status.jobs.map((job) =>
       this.#measuredJob(
         job,

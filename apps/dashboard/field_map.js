@@ -209,7 +209,7 @@ export class FieldMap {
     const context = this.#canvas.getContext("2d");
     if (context && field && (field !== this.#painted.field || this.window !== this.#painted.window)) {
       const image = context.createImageData(PIXELS.across, PIXELS.down);
-      if (field.grid.length > 0) shade(image, field, this.window);
+      shade(image, field, this.window);
       context.putImageData(image, 0, 0);
       this.#painted = { field, window: this.window };
     }

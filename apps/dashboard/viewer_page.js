@@ -119,7 +119,9 @@ export class ViewerPage {
   #take(line) {
     if (Array.isArray(line)) {
       if (line[0] === "error") throw new Error(line[1]);
-      if (line[0] === "viewer") [this.#viewer, this.#trouble] = [line[1], ""];
+      if (line[0] !== "viewer") return;
+      [this.#viewer, this.#trouble] = [line[1], ""];
+      this.#changed();
       return;
     }
     this.#choice ??= { species: line.species, level: line.level };
@@ -127,8 +129,10 @@ export class ViewerPage {
     if (line.species !== this.#choice.species || line.level !== this.#choice.level) return;
     this.#totals.fields += 1;
     this.#totals.unsteered += valuesPerStep(line) * BYTES_PER_VALUE;
-    this.#field = line;
-    if (this.#totals.fields === 1) this.#changed();
+    const isFirst = !this.#field;
+    // Until upstream has the new view, a grid may come empty.
+    if (line.grid.length > 0) this.#field = line;
+    if (isFirst) this.#changed();
   }
 
   async #changed() {

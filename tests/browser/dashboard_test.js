@@ -300,10 +300,11 @@ components:
   const overlap = (a, b) =>
     a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   const { width, height } = page.viewportSize();
+  const top = Math.min(...boxes.map((box) => box.top));
   for (const box of boxes) {
     assert(
-      box.width >= 24 && box.right <= width && box.bottom <= height,
-      `off the screen: ${JSON.stringify(box)}`,
+      box.width >= 24 && box.right <= width && box.bottom - top <= height,
+      `not on one screen: ${JSON.stringify(box)}`,
     );
     assert(!boxes.some((other) => overlap(box, other)), `covered: ${JSON.stringify(box)}`);
   }

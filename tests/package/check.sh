@@ -71,4 +71,6 @@ printf 'date,site,discharge_cfs\n2017-01-05,01668000,2470\n2017-01-06,01668000,9
 same "$(cat weekly.jsonl)" \
   '{"site":"01668000","window_start":"2017-01-05T00:00:00Z","window_end":"2017-01-12T00:00:00Z","days":2,"peak":2600}'
 
-same "$("$meander" run outside/job.yaml --plugin outside/build/outside.so)" $'n\n0\n1\n4\n9'
+"$meander" run outside/job.yaml --plugin outside/build/outside.so --json >status.json
+grep --quiet '"type":"never_alone"' status.json || fail "the job lacks its policy"
+same "$(cat outside/squares.csv)" $'n\n0\n1\n4\n9'
