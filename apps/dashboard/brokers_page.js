@@ -189,7 +189,7 @@ export class BrokersPage {
           "Epochs",
           null,
           table(
-            [">Epoch", "Change", ">Brokers after it"],
+            ["Epoch", "Change", ">Brokers after it"],
             changes
               .map((change) => [
                 change.epoch,

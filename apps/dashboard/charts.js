@@ -11,6 +11,12 @@ import { clock } from "./format.js";
 
 const AXIS_WIDTH = 58;
 
+// The library's legend writes HTML and style attributes, so each chart's caption stands in for it.
+const library = Object(Dygraph);
+library.PLUGINS = library.PLUGINS.filter(
+  (/** @type {unknown} */ plugin) => plugin !== library.Plugins.Legend,
+);
+
 /** @param {string} name */
 const cssColor = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
@@ -84,8 +90,6 @@ export class TimeChart {
       gridLineWidth: 1,
       axisLineColor: cssColor("--line"),
       axisLabelFontSize: 11,
-      // The library writes its legend as HTML, so the caption stands in for it.
-      legend: "never",
       interactionModel: {},
       axes: {
         x: { drawGrid: false, pixelsPerLabel: 90, axisLabelFormatter: (time) => clock(Number(time)) },

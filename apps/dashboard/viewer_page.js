@@ -200,7 +200,7 @@ export class ViewerPage {
       [
         "Bytes saved",
         bytes(Math.max(unsteered - sent, 0)),
-        `now ${count(whole / Math.max(field.grid.length, 1))} times less than without steering`,
+        `${count(whole / Math.max(field.grid.length, 1))} times less than unsteered`,
       ],
       [
         "Viewers",

@@ -57,7 +57,7 @@ function scene(name, play) {
     } catch (error) {
       hasFailed = true;
       console.log(
-        stage.mishaps,
+        new Set(stage.mishaps),
         (await page.locator("body").innerText()).replace(/\s+/g, " "),
         stage.read("a.log"),
       );
@@ -104,7 +104,7 @@ scene("migrates a task by keyboard alone", async () => {
     (await componentOf("sums", "sums")).tasks.map((task) => task.node),
     ["a", "c"],
   );
-  await page.getByRole("region", { name: "History" }).getByText("committed").waitFor();
+  await page.getByRole("region", { name: "History" }).getByText("committed", { exact: true }).waitFor();
 });
 
 scene("shows markup in records, field names and reasons as text", async () => {

@@ -8,8 +8,8 @@ const SPELL_MS = 9_000;
 
 const JOB = `
 components:
-  model:  {type: atmosphere_model, rate: 30, node: a}
-  grids:  {type: spec2grid, input: model, spend_ms: 30, node: b}
+  model:  {type: atmosphere_model, rate: 20, node: a}
+  grids:  {type: spec2grid, input: model, spend_ms: 35, node: b}
   europe: {type: grid_reduce, input: grids, view: {north: 72, south: 34, west: -25, east: 45}, node: c}
   maps:   {type: discard, input: europe, node: a}
   fields: {type: aggregate, input: grids, key: species, compute: {seen: "count(*)"}, tasks: 4}
@@ -25,11 +25,10 @@ async function jobPicture(stage, path) {
   await stage.startNode("c");
   await sleep(SPELL_MS);
   await stage.meander("migrate", "atmosphere/fields/1", "--to=c");
-  const viewport = { width: 1360, height: 1080 };
+  const viewport = { width: 1360, height: 1210 };
   const page = await stage.visit(`${stage.nodes.b.url}/#/jobs/atmosphere`, { viewport });
   await sleep(SPELL_MS / 2);
   await page.screenshot({ path });
-  console.log(await stage.meander("top"));
   await stage.meander("cancel", "atmosphere");
   await page.close();
 }
@@ -38,7 +37,7 @@ async function viewerPicture(stage, path) {
   stage.start("view", "view", "--http=127.0.0.1:0");
   const url = await until("the viewer", () => stage.read("view.log").match(/Open (\S+)/)?.[1]);
   const page = await stage.visit(url, { colorScheme: "dark", viewport: { width: 1200, height: 930 } });
-  await page.getByLabel("Region").selectOption("Asia");
+  await page.getByLabel("Region").selectOption("North America");
   await sleep(SPELL_MS / 2);
   await page.screenshot({ path });
 }
