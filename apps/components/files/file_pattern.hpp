@@ -39,6 +39,8 @@ class file_pattern {
   std::vector<found_file> find(files& node_files, bool rotations = false) const;
   /// Whether a file in one of the pattern's folders matches by its own name.
   bool matches_name(const std::string& path) const;
+  /// Whether any path does, judging by its name and the folder in which matching starts.
+  bool may_match(const std::string& path) const { return path.starts_with(base_) && matches_name(path); }
   /// For messages: the path from the first wildcard's folder on.
   std::string short_name(const std::string& path) const;
 

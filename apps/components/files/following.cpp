@@ -73,6 +73,10 @@ class following final : public source_operation {
   void restore(std::string_view position) override {
     now_ = from_saved_bytes<follow_position>(position);
     restored_ = true;
+    // The job's `path` may have been edited.
+    std::erase_if(now_.followed.files, [this](const followed_file& each) {
+      return !settings_.pattern.may_match(each.origin) && !settings_.pattern.may_match(each.path);
+    });
     for (followed_file& each : now_.followed.files)
       apply_declared_types(settings_.hints, each.reading.layout);
   }

@@ -163,6 +163,20 @@ TEST_F(followed_source, does_not_repeat_what_a_copy_holds) {
   EXPECT_EQ(news(), "3 ") << "an editor has saved it";
 }
 
+TEST_F(followed_source, lets_go_of_files_that_an_edited_path_leaves_out) {
+  disk_.put("a.log", "1\n");
+  disk_.put("b.log", "2\n");
+  follow("*.log");
+  EXPECT_EQ(news(), "1 2 ");
+  const std::string before = logged_;
+  follow("b*.log");
+  logged_ = before;
+  crash();
+  disk_.append("a.log", "3\n");
+  disk_.append("b.log", "4\n");
+  EXPECT_EQ(news(), "4 ");
+}
+
 TEST_F(followed_source, reports_a_file_that_went_before_it_was_read) {
   disk_.put("a.log", "1\n2\n");
   follow("*.log");
