@@ -7,6 +7,7 @@ endif()
 include(CMakeDependentOption)
 cmake_dependent_option(MEANDER_TESTS "Build the tests and benchmarks" ON "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
 option(MEANDER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MEANDER_FUZZ "Build the fuzzer; needs Clang and MEANDER_SANITIZE" OFF)
 option(MEANDER_UNITY "Compile the files of a folder together, which is several times quicker" ON)
 option(MEANDER_WERROR "Treat warnings in the source as errors" OFF)
 

@@ -68,6 +68,7 @@ add_subdirectory(package)
 meander_tests(policy FOLDER policies LABEL sim USES meander_trials meander_cli)
 target_sources(policy_tests PRIVATE sim/rig.cpp)
 
+add_subdirectory(fuzz)
 add_subdirectory(bench)
 
 meander_layer(overlay_trials FOLDERS sim/overlay USES meander_simulation meander_components)

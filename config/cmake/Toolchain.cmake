@@ -29,6 +29,10 @@ if(MEANDER_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(MEANDER_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -Wno-gnu-zero-variadic-macro-arguments -Wno-unknown-warning-option)
+endif()
+
 find_program(MEANDER_CCACHE ccache)
 if(MEANDER_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let every checkout share one cache.
