@@ -23,7 +23,8 @@ SETTLING_S = 0.3
 
 def call(cluster: Cluster, method: str, path: str, content: Json | None = None) -> Json:
     connection = http.client.HTTPConnection(cluster.http_address("a"), timeout=60)
-    connection.request(method, path, content and json.dumps(content), {"Content-Type": "application/json"})
+    sent = None if content is None else json.dumps(content)
+    connection.request(method, path, sent, {"Content-Type": "application/json"})
     reply = connection.getresponse()
     body = reply.read().decode()
     connection.close()
