@@ -84,7 +84,8 @@ void task_meter::note_input(const batch& input, const blueprint& design) {
 }
 
 void task_meter::note_output(const position& output) {
-  if (current_.latencies_ms.size() < latencies_per_interval)
+  // A job's first step bears no time.
+  if (output.header.clock > 0 && current_.latencies_ms.size() < latencies_per_interval)
     current_.latencies_ms.push_back(
         static_cast<double>(std::max<timestamp>(0, time_.wall_ms() - output.header.clock)));
   const batch& records = on_port(output.outputs, port::main);

@@ -25,7 +25,7 @@ async function jobPicture(stage, path) {
   await stage.startNode("c");
   await sleep(SPELL_MS);
   await stage.meander("migrate", "atmosphere/fields/1", "--to=c");
-  const viewport = { width: 1360, height: 1210 };
+  const viewport = { width: 1360, height: 1186 };
   const page = await stage.visit(`${stage.nodes.b.url}/#/jobs/atmosphere`, { viewport });
   await sleep(SPELL_MS / 2);
   await page.screenshot({ path });

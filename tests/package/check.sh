@@ -56,7 +56,8 @@ get_fetch_content() {
   git --git-dir=origin/.git --work-tree="$checkout" add --all -- :/
   git -C origin -c user.name=test -c user.email=test@localhost commit --quiet --message=Test
   local fetched=$scratch/outside/build/_deps/meander-src
-  sed -i "s|GIT_TAG main|& BINARY_DIR $fetched/build|" outside/CMakeLists.txt
+  # Built inside its source folder, as a checkout is, for the sake of the cache.
+  sed -i "s|GIT_TAG main|& BINARY_DIR $fetched/build PATCH_COMMAND mkdir -p build|" outside/CMakeLists.txt
   build_outside "-DMEANDER_GIT_URL=file://$scratch/origin" \
     "-DCMAKE_CXX_COMPILER_LAUNCHER=$here/cached_compiler.sh;$fetched"
   meander=$fetched/build/bin/meander
