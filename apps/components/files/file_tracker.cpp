@@ -248,7 +248,7 @@ void file_tracker::admit_new_files(const std::vector<followed_file>& departed) {
 /// "app.log.1" is a rotation, but "worker-1" only if there is a "worker".
 std::string file_tracker::origin_of(const std::string& path) {
   if (!is_rotation(path)) return path;
-  const std::string former(unrotated(path));
+  std::string former(unrotated(path));
   if (!pattern_.matches_name(path)) return former;
   const bool has_extension = name_part(former).find('.') != std::string::npos;
   return pattern_.matches_name(former) && (has_extension || files_.inspect(former)) ? former : path;
