@@ -61,7 +61,7 @@ def percent_lost(node: str, rounds: int) -> float:
 
 def cost(effort: Effort, _flink: Flink) -> Iterator[Figure]:
     with scratch() as place:
-        job = workloads.write_job(place, workloads.builtin_sum(10**15))
+        job = workloads.write_job(place, workloads.builtin_sum(10**14))
         run = place.start("meander", MEANDER, "run", job, "--http=127.0.0.1:0")
         await_condition(lambda: run.has_ended() or "started" in run.messages.read_text(), "the job")
         run.require_running()

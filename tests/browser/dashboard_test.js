@@ -59,7 +59,7 @@ function scene(name, play) {
       console.log(
         new Set(stage.mishaps),
         (await page.locator("body").innerText()).replace(/\s+/g, " "),
-        stage.read("a.log"),
+        ...["a", "b", "c"].map((node) => stage.read(`${node}.log`)),
       );
       throw error;
     }

@@ -147,8 +147,8 @@ class job_run {
       return exit_done;
     }
     if (job.state == job_state::stopped && job.reason.empty()) {
-      say(fmt::format("{}: stopped at step {} after {:.2f} s; run it again to resume", job.name,
-                      job.stable_step, elapsed.count()));
+      say(fmt::format("{}: stopped at step {} after {:.2f} s{}", job.name, job.stable_step, elapsed.count(),
+                      page_.empty() ? "; run it again to resume" : ""));
       return exit_done;
     }
     if (job.state == job_state::cancelled) {
@@ -156,7 +156,8 @@ class job_run {
       return exit_failed;
     }
     const char* verdict = job.state == job_state::failed ? "failed" : "cannot go on";
-    say(fmt::format("{}: {}: {}\n{}", job.name, verdict, printable(job.reason), how_to_go_on));
+    say(fmt::format("{}: {}: {}\n{}", job.name, verdict, printable(job.reason),
+                    page_.empty() ? how_to_go_on : ""));
     return exit_failed;
   }
 
