@@ -97,7 +97,7 @@ void data_parallel_operation::process(const step_input& in, step_output& out) {
 
 void module_design::finish(const step_input& in, step_output& out) const {
   if (!replaced_fields || !out.rows) return;
-  const auto before = in.rows->to_table();
+  const auto before = in.rows->to_table_ignoring(*replaced_fields);
   const auto added = out.rows->to_table();
   auto joined = std::make_shared<table>();
   joined->borrow_from(*added);

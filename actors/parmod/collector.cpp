@@ -13,6 +13,12 @@ input_range all_of(const step_work& work) {
   return {work.header.step, {0, static_cast<std::uint32_t>(work.input.size())}};
 }
 
+bool has_cycle(const job_graph& graph) {
+  return std::ranges::any_of(graph.components, [](const graph_component& each) {
+    return std::ranges::any_of(each.inputs, &graph_input::feedback);
+  });
+}
+
 /// Adds what some rows gave to the output of their step, all but the records themselves.
 void append_result(step_output& whole, row_range rows, step_output& part) {
   const std::size_t made = part.rows ? part.rows->size() : 0;
@@ -88,7 +94,10 @@ bool collector::can_seal() const {
   if (unsealed_ == 0) return false;
   const open_step& next = steps_[steps_.size() - unsealed_];
   if (clock_.is_whole_through(next.work.header.step)) return true;
-  return !next.settings->components[component_].ordered && !next.work.header.mark && has_results();
+  // A cycle that has not seen the end of its input would let the leader seal the last step.
+  const bool ends_before_cycle = next.work.watermark() == end_of_time && has_cycle(*next.settings);
+  return !next.settings->components[component_].ordered && !next.work.header.mark && !ends_before_cycle &&
+         has_results();
 }
 
 collector::sealed collector::seal(task_progress& progress) {

@@ -57,6 +57,10 @@ class collector {
   /// It has results, and no step to put them in.
   bool needs_step() const { return unsealed_ == 0 && has_results(); }
 
+  /// Nothing but a step is needed for the oldest open one to close.
+  bool can_close_oldest() const {
+    return needs_step() && clock_.is_whole_through(steps_.front().work.header.step);
+  }
   std::size_t open_steps() const { return steps_.size(); }
   std::size_t open_bytes() const;
   /// The watermark of its input so far, if it has an open step.

@@ -39,7 +39,10 @@ void emitter::follow(const job_record& plan) {
   const component_plan& component = plan.components[self_.task.component];
   operations_ = component.operations;
   times_.resize(operations_.size());
-  if (std::exchange(operation_, component.operation) != component.operation) largest_chunk_ = 1;
+  if (std::exchange(operation_, component.operation) != component.operation) {
+    largest_chunk_ = 1;
+    has_fresh_times_ = false;
+  }
 
   std::map<std::uint32_t, worker> before = std::exchange(workers_, {});
   for (const worker_plan& planned : component.workers) {
@@ -211,6 +214,7 @@ void emitter::take_chunk(order_id id, msg::chunk_done& done) {
 }
 
 void emitter::take_part(order_id id, std::uint16_t part, msg::part_done& done) {
+  if (done.broken) return take_back_if([&](order_id each, const order&) { return each == id; });
   const instant arrived = time_.now();
   order& given = orders_[id];
   if (done.rejection) {
@@ -239,6 +243,7 @@ void emitter::finish(order_id id, step_output result, instant arrived) {
   const auto each_of = [&](std::chrono::nanoseconds whole) { return whole / given.records.rows.size(); };
   work_times& times = times_[given.operation];
   const auto parts = static_cast<std::uint16_t>(given.team.size());
+  if (given.operation == operation_ && !std::exchange(has_fresh_times_, true)) times = {};
   if (std::exchange(times.parts, parts) != parts) times.work = {};
   note_time(times.work, each_of(given.slowest_part));
   note_time(times.collect, each_of(time_.now() - arrived));

@@ -38,6 +38,8 @@ class emitter {
   /// Of the operation that it is following, or of another with this many workers.
   operation_load load() const;
   operation_load load_of(std::uint16_t operation, std::size_t workers) const;
+  /// Zero until the operation has finished a record since it was switched to.
+  work_times fresh_times() const { return has_fresh_times_ ? times_[operation_] : work_times{}; }
   std::uint16_t reachable() const;
   /// Whether any worker is placed and not known to be cut off.
   bool may_reach_workers() const;
@@ -97,6 +99,7 @@ class emitter {
   order_id last_order_;
   std::optional<failure> failed_;
   std::vector<work_times> times_;
+  bool has_fresh_times_ = false;
   /// Chunks start small and grow, since the first records may say little about the rest.
   std::uint32_t largest_chunk_ = 1;
 };

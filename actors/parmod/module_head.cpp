@@ -39,7 +39,10 @@ void module_head::follow(const job_record& plan) {
     emitter_.follow(plan);
   }
   const component_plan& component = plan.components[component_];
-  if (std::exchange(operation_, component.operation) != component.operation) last_answer_.clear();
+  if (std::exchange(operation_, component.operation) != component.operation) {
+    last_answer_.clear();
+    next_control_ = {};
+  }
   degree_ = component.degree();
 }
 
@@ -73,8 +76,9 @@ void module_head::report(task_report& into) const {
 }
 
 bool module_head::wants_input() const {
-  return !steps_.waiting() && steps_.open_steps() < most_open_steps + 2 * degree_ &&
-         steps_.open_bytes() < most_open_bytes;
+  const bool is_full =
+      steps_.open_steps() >= most_open_steps + 2 * degree_ || steps_.open_bytes() >= most_open_bytes;
+  return !steps_.waiting() && (!is_full || steps_.can_close_oldest());
 }
 
 void module_head::admit(step_work work, std::shared_ptr<const job_graph> settings) {
@@ -133,7 +137,7 @@ void module_head::watch_handover() {
 }
 
 void module_head::ask_control_logic(const control_logic& logic) {
-  const work_times times = emitter_.load().times;
+  const work_times times = emitter_.fresh_times();
   std::optional<control_event> answer =
       logic({static_cast<std::uint16_t>(degree_), emitter_.reachable(), steps_.clock().missing.size(),
              times.emit, times.work, times.collect});

@@ -25,11 +25,9 @@ void part_runner::keep_only(order_id through, const std::vector<order_id>& open)
   });
 }
 
-void part_runner::resync(node_id node) {
+void part_runner::link_up(node_id node) {
   for (const auto& [id, part] : runs_) {
-    for (const auto& [to, halo] : part.sent) {
-      if (to.node == node) out_.send(to, msg::work{halo});
-    }
+    if (part.sent_to.contains(node)) out_.send(head_, msg::work{msg::part_done{.id = id, .broken = true}});
   }
 }
 
@@ -48,6 +46,8 @@ void part_runner::advance(const operation_source& source) {
     } catch (...) {
       done.rejection = detail::rejection_reason();
     }
+    // Code that was asked to stop may have returned without its results.
+    if (stop_.stop_requested()) return;
     done.took = time_.now() - part.begun;
     part.finished = true;
     part.order->shared.reset();
@@ -71,6 +71,7 @@ bool part_runner::go_through_rounds(run& part) {
       heard[other] = found->second;
     }
     const std::string halo = part.code->round(*order.shared, part.place, part.next_round, heard, &saved);
+    if (stop_.stop_requested()) return false;
     part.heard.erase(part.heard.begin(), part.heard.lower_bound({part.next_round, 0}));
     send_halo(part, halo);
   }
@@ -90,9 +91,9 @@ void part_runner::send_halo(run& part, const std::string& bytes) {
   const std::uint32_t round = part.next_round++;
   for (std::uint16_t index = 0; index < part.place.count; ++index) {
     if (std::ranges::count(stencil_of(part, index, round + 1), part.place.index) == 0) continue;
-    const auto& [to, halo] = part.sent.emplace_back(
-        part.order->team[index], msg::halo{head_, part.order->id, round, part.place.index, bytes});
-    out_.send(to, msg::work{halo});
+    const address& to = part.order->team[index];
+    part.sent_to.insert(to.node);
+    out_.send(to, msg::work{msg::halo{head_, part.order->id, round, part.place.index, bytes}});
   }
   out_.reach(failpoint::parts_exchanged);
 }

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <set>
+#include <stop_token>
 
 #include "actors/parmod/operation_shelf.hpp"
 #include "actors/protocol/courier.hpp"
@@ -11,22 +13,21 @@ namespace meander {
 
 /// A data-parallel worker's parts of one head's records. It takes them through their rounds one record at a
 /// time, in the order given, which is the same on every worker.
-///
-/// It keeps the halos that it has sent until the head is done with the record, and sends them again on a
-/// resync.
 class part_runner {
  public:
   /// Gives the operation for an adaptation's options, or null if this node has not heard of those yet.
-  using operation_source = std::function<std::shared_ptr<data_parallel_operation>(std::uint64_t settings_aid)>;
+  using operation_source =
+      std::function<std::shared_ptr<data_parallel_operation>(std::uint64_t settings_aid)>;
 
-  part_runner(const address& self, const address& head, const clock& time, courier& out)
-      : self_(self), head_(head), time_(time), out_(out) {}
+  part_runner(const address& self, const address& head, std::stop_token stop, const clock& time, courier& out)
+      : self_(self), head_(head), stop_(std::move(stop)), time_(time), out_(out) {}
 
   void receive(msg::part_order order);
   void receive(msg::halo halo);
   /// Forgets the orders up to `through` that are not open.
   void keep_only(order_id through, const std::vector<order_id>& open);
-  void resync(node_id node);
+  /// What it had sent to that node before may not have arrived.
+  void link_up(node_id node);
   /// Does all the rounds that it has the halos for.
   void advance(const operation_source& source);
 
@@ -44,16 +45,17 @@ class part_runner {
     bool finished = false;
     /// By round and part.
     std::map<std::pair<std::uint32_t, std::uint16_t>, std::string> heard;
-    std::vector<std::pair<address, msg::halo>> sent;
+    std::set<node_id> sent_to;
   };
 
-  /// Returns false if it must wait.
+  /// Returns false if it must wait, or has been dismissed.
   bool go_through_rounds(run& part);
   std::vector<std::uint16_t> stencil_of(const run& part, std::uint16_t index, std::uint32_t round) const;
   void send_halo(run& part, const std::string& bytes);
 
   address self_;
   address head_;
+  std::stop_token stop_;
   const clock& time_;
   courier& out_;
   std::map<order_id, run> runs_;

@@ -110,6 +110,7 @@ class transaction {
   }
 
   std::optional<failpoint> advance() {
+    if (current().needs_checkpoint() && rescue()) return failpoint::adaptation_ended;
     if (current().committed()) return settle();
     if (const std::string refusal = find_refusal(); !refusal.empty())
       return give_up(verdict::refused, refusal);
@@ -146,6 +147,30 @@ class transaction {
             holds(component, task, report->adapting);
     });
     return all;
+  }
+
+  /// A module without workers holds up every checkpoint, so the switch that gives it some cannot wait for an
+  /// adaptation that needs one. Returns whether it has made such a switch out of turn.
+  bool rescue() {
+    const auto is_switch = [](const change& each) { return each.what == change::kind::switch_operation; };
+    const auto next = std::ranges::find_if(job_.queue, [&](const queued_adaptation& each) {
+      return std::ranges::all_of(each.changes, is_switch);
+    });
+    if (next == job_.queue.end() || lack_of_workers(job_, cluster_).empty()) return false;
+    auto planned = plan_adaptation(job_, next->changes, cluster_, {});
+    const auto is_taken = [&](const crew_change& goal) {
+      return !current().committed() && current().crew_of(goal.component) != nullptr;
+    };
+    if (planned && std::ranges::any_of(planned->crews, is_taken)) return false;
+    adaptation_entry& entry = entry_of(job_, next->aid);
+    job_.queue.erase(next);
+    entry.state = planned ? verdict::committed : verdict::refused;
+    entry.detail = planned ? "by rollback, out of turn" : planned.error().message;
+    for (crew_change goal : planned ? planned->crews : std::vector<crew_change>{}) {
+      goal.protocol = change::move_protocol::rollback;
+      commit_crew(job_, goal, cluster_);
+    }
+    return true;
   }
 
   /// Null until the head has heard of the adaptation.

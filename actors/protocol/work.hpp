@@ -113,8 +113,10 @@ struct part_done {
   std::chrono::microseconds took{0};
   std::string result;
   std::optional<std::string> rejection;
+  /// In place of all that: one of its halos may have been lost, so the record must be scattered again.
+  bool broken = false;
 
-  void serialize(auto& archive) { archive(id, took, result, rejection); }
+  void serialize(auto& archive) { archive(id, took, result, rejection, broken); }
 };
 
 struct partial_saved {

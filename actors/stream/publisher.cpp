@@ -23,14 +23,16 @@ bool publisher::receive(const address& from, message& content) {
       [&](const msg::pull& request) { outbox_.receive(from, request); },
       [&](const msg::credit& grant) { outbox_.receive(from, grant); },
       [&](const msg::unsubscribe&) { outbox_.unsubscribe(from); },
-      [&](const msg::link_down& news) { outbox_.link_down(news.peer); },
       [&](msg::regenerated& again) {
         if (!from_copy) return;
         out_.reach(failpoint::regeneration_delivered);
         check(again.output);
         regenerated_[regeneration_->next++] = std::move(again.output);
       });
-  if (handled) serve();
+  // The task may need this news too.
+  const auto* lost = std::get_if<msg::link_down>(&content);
+  if (lost != nullptr) outbox_.link_down(lost->peer);
+  if (handled || lost != nullptr) serve();
   const auto* failed = std::get_if<msg::helper_failed>(&content);
   // Starting the task itself from its checkpoint needs no copy, and shows whether the cause is lasting.
   if (failed != nullptr && from_copy)

@@ -30,8 +30,8 @@ void worker_actor::receive(const address& from, message& content) {
   dispatch(
       content,  //
       [&](msg::work& mail) { take_mail(from, mail); }, [&](const msg::plan_changed& news) { follow(news); },
-      [&](const msg::resync& news) {
-        for (auto& [head, runner] : runners_) runner.resync(news.node);
+      [&](const msg::link_up& news) {
+        for (auto& [head, runner] : runners_) runner.link_up(news.peer.id);
       });
 
   for (bool worked = true; worked && !chunks_.empty();) {
@@ -122,7 +122,7 @@ void worker_actor::attempt(const address& head, const std::function<void()>& act
 }
 
 part_runner& worker_actor::runner_for(const address& head) {
-  return runners_.try_emplace(head, self(), head, post().time(), *this).first->second;
+  return runners_.try_emplace(head, self(), head, setup_.stop, post().time(), *this).first->second;
 }
 
 std::shared_ptr<const job_graph> worker_actor::settings_of(std::uint64_t aid) {

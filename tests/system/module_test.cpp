@@ -109,5 +109,24 @@ TEST(chaos_command, switches_a_module_among_its_faults) {
                        {"switch totals to parts", "400 lines; 0 lost, 0 repeated, 0 reordered, 0 changed"}));
 }
 
+TEST(chaos_command, checks_an_unordered_module_by_its_records_ids) {
+  const workspace here;
+  here.write("job.yaml",
+             series_job(R"(count: 400, fields: {id: "n + 1", size: "50", micros: "n % 5 * 4000"})",
+                        "tasks: 3, ordered: false"));
+  here.write("switches.yaml", R"(
+faults:
+  - {at: 900ms, crash-at: totals/0, point: switch.begun}
+adaptations:
+  - {at: 300ms, switch: totals, to: parts, protocol: rollback, consistency: weak}
+  - {at: 1000ms, switch: totals, to: farm, protocol: rollback}
+  - {at: 1600ms, switch: totals, to: parts, protocol: rollforward}
+)");
+  const ending end = here.meander(
+      {"chaos", "job.yaml", "--data=scratch", "--scenario=switches.yaml", "--duration=4s", series_plugin()});
+  EXPECT_TRUE(ended(end, 0)) << end.output;
+  EXPECT_TRUE(mentions(end.output, {"3 of 3 adaptations committed"}));
+}
+
 }  // namespace
 }  // namespace meander

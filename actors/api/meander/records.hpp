@@ -39,6 +39,10 @@ class records {
                                  std::span<const std::uint16_t> turns) const = 0;
   /// The same records as rows of named fields.
   virtual std::shared_ptr<const table> to_table() const = 0;
+  /// The same, for a reader that ignores these fields, which may be left null.
+  virtual std::shared_ptr<const table> to_table_ignoring(std::span<const std::string> /*fields*/) const {
+    return to_table();
+  }
 };
 
 }  // namespace meander

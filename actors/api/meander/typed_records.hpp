@@ -2,6 +2,7 @@
 
 // Batches of one C++ type. The typed API uses these for you; a whole-batch component may use them directly.
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,7 +53,9 @@ class typed_records final : public records {
     return gather(turns.size(), [&](std::size_t i) -> const T& { return *next[turns[i]]++; });
   }
 
-  std::shared_ptr<const table> to_table() const override {
+  std::shared_ptr<const table> to_table() const override { return to_table_ignoring({}); }
+
+  std::shared_ptr<const table> to_table_ignoring(std::span<const std::string> ignored) const override {
     static const shape_ptr fields = std::make_shared<const shape>(detail::field_names<T>());
     auto made = std::make_shared<table>();
     const std::uint32_t shape_index = made->add_shape(fields);
@@ -60,8 +63,11 @@ class typed_records final : public records {
     arena& memory = made->memory();
     for (const T& row : rows_) {
       value* cell = made->add_row(shape_index).data();
-      detail::for_each_field(
-          row, [&](std::string_view, const auto& member) { *cell++ = detail::to_cell(member, memory); });
+      detail::for_each_field(row, [&](std::string_view name, const auto& member) {
+        if (std::find(ignored.begin(), ignored.end(), name) == ignored.end())
+          *cell = detail::to_cell(member, memory);
+        ++cell;
+      });
     }
     return made;
   }
