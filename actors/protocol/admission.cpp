@@ -175,7 +175,6 @@ std::vector<component_plan> outline_components(const job_graph& graph, const std
     component.takes_settings = design.structure == structure::keyed
                                    ? design.inherits_state
                                    : std::ranges::count(design.reads, "-") == 0;
-    outline_tasks(each, alone, component);
     if (!alone) {
       component.homes = each.nodes;
       component.required_labels = each.required_labels;
@@ -184,6 +183,7 @@ std::vector<component_plan> outline_components(const job_graph& graph, const std
       component.home_by_default = true;
       component.homes.assign(each.tasks, submitter);
     }
+    outline_tasks(each, alone, component);
     components.push_back(std::move(component));
   }
   return components;

@@ -132,7 +132,10 @@ struct component_plan : component_outline {
 
   /// Whether it takes workers to run as this many tasks, rather than a head that works by itself.
   bool needs_workers(std::size_t total) const {
-    return !operations.empty() && (total > 1 || is_module || !operations.front().required_labels.empty());
+    if (operations.empty()) return false;
+    const graph_operation& first = operations.front();
+    return total > 1 || is_module || !first.required_labels.empty() ||
+           (!first.nodes.empty() && first.nodes != homes);
   }
   std::size_t degree() const { return std::ranges::count(workers, false, &worker_plan::retiring); }
 
