@@ -70,6 +70,24 @@ struct demand {
   hot_key hottest;
 };
 
+/// The most work a second that the component's tasks did together in any five seconds after `since`.
+double peak_work(const component_facts& component, timestamp since, timestamp now) {
+  constexpr timestamp block_ms = 5'000;
+  double peak = 0;
+  for (timestamp end = now; end - block_ms >= since; end -= block_ms) {
+    double work = 0;
+    for (const task_facts& task : component.tasks) {
+      const auto busy_after = [&](timestamp from) {
+        return task.history.mean(&task_reading::busy, from) * task.history.seconds(from);
+      };
+      const double seconds = task.history.seconds(end - block_ms) - task.history.seconds(end);
+      if (seconds > 0) work += (busy_after(end - block_ms) - busy_after(end)) / seconds;
+    }
+    peak = std::max(peak, work);
+  }
+  return peak;
+}
+
 class autoscale final : public policy {
  public:
   using options = autoscale_options;
@@ -80,7 +98,7 @@ class autoscale final : public policy {
     const auto brief = flow_model::of(now, 2'500, 1.5);
     if (!brief) return;
     // A job that is held back needs help at once. A passing peak, which its queues absorb, does not.
-    const auto steady = brief->held_back() ? brief : flow_model::of(now, 10'500, 9);
+    const auto steady = brief->held_back() ? brief : flow_model::of(now, 30'000, 29);
     const double merge_seconds = std::chrono::duration<double>(chosen_.merge_after).count();
     const auto lasting = brief->held_back()
                              ? std::nullopt
@@ -96,8 +114,7 @@ class autoscale final : public policy {
       std::string reason =
           fmt::format("{} should have {} to {} tasks", component.name, chosen_.min_tasks, chosen_.max_tasks);
       if (tasks == present && steady) tasks = more_tasks(*steady, number, reason, out);
-      if (tasks == present && steady && lasting)
-        tasks = fewer_tasks(*brief, *steady, *lasting, number, reason);
+      if (tasks == present && lasting) tasks = fewer_tasks(*lasting, number, reason);
       if (tasks == present) continue;
       const auto total = static_cast<std::uint16_t>(tasks);
       changes.push_back(tasks > present ? change::split(component.name, total)
@@ -161,17 +178,20 @@ class autoscale final : public policy {
     return tasks;
   }
 
-  std::size_t fewer_tasks(const flow_model& brief, const flow_model& steady, const flow_model& lasting,
-                          std::size_t number, std::string& reason) const {
+  std::size_t fewer_tasks(const flow_model& lasting, std::size_t number, std::string& reason) const {
     const demand asked(lasting, lasting.stages()[number]);
-    const double lately = demand(steady, steady.stages()[number]).time;
     const std::size_t present = asked.component.tasks.size();
-    // Below the target, so that noise cannot bring the split back.
-    const double limit = 0.9 * chosen_.target;
-    const std::size_t tasks = tasks_for(asked, limit);
+    const timestamp now = lasting.view().time();
+    const timestamp since =
+        std::max(now - chosen_.merge_after.count(), lasting.view().job().adapted_at + 500);
+    const double mean = asked.component.total(&task_reading::busy, since);
+    const double lately = asked.component.total(&task_reading::busy, now - 5'000);
     // While the mean still holds an older load, a merge would only be the first of several.
-    const bool is_settled = std::abs(asked.time - lately) <= 0.1 * std::max(lately, limit) &&
-                            demand(brief, brief.stages()[number]).load_with(tasks) <= 0.9;
+    const bool is_settled = mean <= 1.1 * lately + 0.05;
+    // Below the target even at its peak, so that noise cannot bring the split back.
+    const double limit =
+        0.9 * chosen_.target * (mean > 0 ? mean / std::max(mean, peak_work(asked.component, since, now)) : 1);
+    const std::size_t tasks = tasks_for(asked, limit);
     if (tasks >= present || !is_settled || asked.load_with(tasks) > limit) return present;
     if (!pays_off(static_cast<double>(tasks), static_cast<double>(present),
                   lasting.adaptation_seconds(asked.state_bytes), chosen_.horizon))

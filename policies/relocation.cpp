@@ -137,8 +137,8 @@ void propose_relocation(const flow_model& model, const std::vector<layout>& star
   // bottleneck. Rolling back stops the tasks for their restore, and repeats what is not yet stable.
   const double copying = model.adaptation_seconds(state_bytes);
   const double unstable = static_cast<double>(model.view().time() - model.view().job().stable_at) / 1000;
-  const double through_job = model.view().job().history.latest().latency_p50_ms / 1000;
-  const double forward = copying + 2 * through_job * (1 - before / after);
+  const double through_job = model.view().job().history.typical(&job_reading::latency_p99_ms, 1) / 1000;
+  const double forward = copying + (unstable + 2 * through_job) * (1 - before / after);
   const double back = copying + unstable * before / after;
   // Only a job that is far behind already, and has little to restore, is not worth sparing the pause.
   const bool rolls_back = back < forward && copying < 1 && after >= 1.5 * before;

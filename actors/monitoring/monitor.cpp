@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t probed_on_each_side = 4;
 constexpr int intervals_between_probes = 4;
 constexpr int intervals_between_padding = 20;
+/// On a link below `slow_bandwidth`, padding would otherwise take a noticeable share.
+constexpr int intervals_between_slow_padding = 100;
+constexpr double slow_bandwidth = 300e3;
 constexpr std::size_t padding_bytes = std::size_t{32} << 10;
 /// A link that carries less in an interval, and was not probed, is left out of the summary.
 constexpr std::uint64_t least_reported_bytes = 256;
@@ -69,7 +72,11 @@ void monitor::relay(std::vector<node_summary> summaries) {
 void monitor::inquire() {
   for (const address& resident : settings_.residents()) send_mail(*this, resident, {mail::inquiry{}});
   probe_links();
-  inquire_at_ = now() + settings_.interval;
+  // Nodes whose clocks agree measure together, and so the policies' round finds all summaries fresh.
+  const duration half = settings_.interval / 2;
+  const duration late =
+      (std::chrono::milliseconds(post().time().wall_ms()) + half) % settings_.interval - half;
+  inquire_at_ = now() + settings_.interval - late;
   summarise_at_ = now() + settings_.interval / 10;
 }
 
@@ -89,7 +96,8 @@ void monitor::probe_links() {
       probed_at_[peer] = now();
       send_mail(*this, {peer, role::monitor}, {mail::probe{now()}});
     }
-    if (is_near && is_due(timed_at_, intervals_between_padding))
+    if (is_near && is_due(timed_at_, slow_links_.contains(peer) ? intervals_between_slow_padding
+                                                                : intervals_between_padding))
       send_mail(*this, {peer, role::monitor}, {mail::probe{.padding = std::string(padding_bytes, '\0')}});
   }
 }
@@ -105,6 +113,8 @@ void monitor::summarise() {
     link.bytes = static_cast<double>(totals.received_bytes) / seconds;
     if (totals.timed_bytes > 0)
       link.bandwidth = static_cast<double>(totals.timed_bytes) / in_seconds(totals.occupied);
+    if (link.bandwidth >= slow_bandwidth) slow_links_.erase(peer);
+    if (link.bandwidth > 0 && link.bandwidth < slow_bandwidth) slow_links_.insert(peer);
   }
   for (auto& [peer, link] : own_.links) link.seconds = seconds;
   own_.node = self().node;
@@ -116,7 +126,9 @@ void monitor::summarise() {
   } else if (const auto parent = relay_parent(live_nodes(), root_, self().node)) {
     send_mail(*this, {*parent, role::monitor}, {std::move(batch)});
   }
-  send_mail(*this, local(role::supervisor), {mail::inquiry{}});
+  const address supervisor = local(role::supervisor);
+  post().send_after(settings_.interval / 10,
+                    {self(), supervisor, pack(self(), supervisor, {mail::inquiry{}})});
 }
 
 void monitor::read_machine(double seconds) {

@@ -50,6 +50,8 @@ class monitor final : public actor {
   /// When each link last had a probe of its round trip, and a frame to time.
   std::map<node_id, instant> probed_at_;
   std::map<node_id, instant> timed_at_;
+  /// Judged by the direction that this node can time.
+  std::set<node_id> slow_links_;
 };
 
 }  // namespace meander

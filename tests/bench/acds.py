@@ -41,7 +41,10 @@ class Trial(NamedTuple):
 
 def simulate(place: Scratch, components: dict[str, Json], faults: list[str], policies: list[Json],
              seed: int = 1) -> Trial:
-    job = workloads.write_job(place, components, step_records=10, policies=policies)
+    # An adaptation waits for the steps in flight, so each holds at most 100 ms of work.
+    model = components["model"]
+    step_records = 1 if "view" in model else min(max(model["steps"] // 4, 2), 5)
+    job = workloads.write_job(place, components, step_records=step_records, policies=policies)
     outcome = json.loads(place.start("acds", SIMULATOR, job, seed, *faults).finish())
     status = outcome["job"]
     require(status["state"] == "finished", f"the job is {status['state']}: {status.get('reason', '')}")
@@ -84,7 +87,7 @@ def viewer(place: Scratch, size: Size) -> Iterator[Figure]:
     """Table 1. The viewer looks at 17 of the 333 fields of a step, and the reduction is on its machine."""
     size = size._replace(steps=8 * size.steps)
     view = {"species": "o3", "levels": list(range(1, 18))}
-    faults = [f"slow=n6:{3 * size.spectral_bytes * size.fields // 2000}"]
+    faults = [f"slow=n6:{3 * size.spectral_bytes * size.fields // 200}"]
     plain, steered = (
         simulate(place, stream(size, {"node": "n2"}, {"node": "n6", "view": view, **steer}), faults, [])
         for steer in ({}, {"steer": ["model", "grids"]}))
@@ -116,9 +119,9 @@ def foreign_load(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]
 def costly_species(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]:
     """Table 4. Only the species that costs 30 times as much is viewed, and up to four tasks may share it."""
     def with_tasks(tasks: int) -> dict[str, Json]:
-        each_ms = 4 * 1000 * BEST_S / (30 * 37 * 4 * size.steps)
+        each_ms = 4 * 1000 * BEST_S / (30 * 37 * 8 * size.steps)
         grids = {"tasks": tasks, "node": ["n2", "n3", "n4", "n5"][:tasks], "spend_ms": f"{each_ms} * cost"}
-        return stream(size._replace(steps=4 * size.steps), grids, {"node": "n6"}, view={"species": "ch4"})
+        return stream(size._replace(steps=8 * size.steps), grids, {"node": "n6"}, view={"species": "ch4"})
 
     best = min(simulate(place, with_tasks(tasks), [], []) for tasks in (2, 3, 4))
     yield from excess(place, effort, "Costly species", best, with_tasks(1), [],
@@ -126,7 +129,7 @@ def costly_species(place: Scratch, effort: Effort, size: Size) -> Iterator[Figur
 
 
 def tables(effort: Effort, _: Flink) -> Iterator[Figure]:
-    size = Size(truncation=10, steps=12) if effort is QUICK else Size(truncation=21, steps=20)
+    size = Size(truncation=21, steps=8) if effort is QUICK else Size(truncation=21, steps=20)
     with scratch() as place:
         yield from viewer(place, size)
         yield from slow_link(place, effort, size)
