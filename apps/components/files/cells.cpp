@@ -168,6 +168,24 @@ number_reading read_number(std::string_view text, number_style style) {
   return read_ungrouped(without_grouping(text, style.decimal_mark), style.decimal_mark);
 }
 
+bool may_group_thousands(std::string_view number) {
+  number.remove_prefix(number.find_first_of("0123456789.,"));
+  const std::size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
+}
+
+void settle_decimal_mark(std::string_view text, number_style& style, std::string_view column) {
+  const std::size_t at = text.find_last_of(".,");
+  if (at == std::string_view::npos || read_number(text, {text[at]}).what != kind::plain) return;
+  if (text[at] == '.' && may_group_thousands(text)) {
+    throw record_error(
+        fmt::format("'{}' in column '{}' may be a fraction or a number of thousands; say which mark starts a "
+                    "fraction, with `decimal: point` or `decimal: comma`",
+                    text, column));
+  }
+  style = {text[at]};
+}
+
 bool marks_missing_number(std::string_view text) {
   return text.size() <= 4 && is_among(text, {"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"});
 }

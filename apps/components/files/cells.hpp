@@ -26,9 +26,11 @@ struct number_style {
   char decimal_mark = '.';
   /// Whether thousands may be set apart even without a fraction, as in 1,234.
   bool grouped = false;
+  /// The file has semicolons and has shown no fraction yet, so the mark is a guess.
+  bool undecided = false;
 
   bool operator==(const number_style&) const = default;
-  void serialize(auto& archive) { archive(decimal_mark, grouped); }
+  void serialize(auto& archive) { archive(decimal_mark, grouped, undecided); }
 };
 
 struct number_reading {
@@ -47,6 +49,12 @@ struct number_reading {
 
 /// `text` has no spaces around it.
 number_reading read_number(std::string_view text, number_style style);
+
+/// As in 1.234 or 12,500.
+bool may_group_thousands(std::string_view number);
+
+/// Decides an undecided style if `text` is a fraction. Throws `record_error` if it may be one or not.
+void settle_decimal_mark(std::string_view text, number_style& style, std::string_view column);
 
 /// "NA", "null" and the other ways in which programs write that a number is missing.
 bool marks_missing_number(std::string_view text);

@@ -31,13 +31,6 @@ bool has_thousands_separator(std::string_view text) {
   return has(",") || has("\u00a0") || has("\u202f");
 }
 
-/// As in 1.234 or 12,500.
-bool may_group_thousands(std::string_view number) {
-  number.remove_prefix(number.find_first_of("0123456789.,"));
-  const std::size_t mark = number.find_first_of(".,");
-  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
-}
-
 /// Numbers that have one particular decimal mark.
 struct fractions {
   std::size_t count = 0;
@@ -71,7 +64,10 @@ struct column_tally {
   std::size_t exponents = 0;  ///< Such as 1e-05, with neither mark.
   std::size_t words = 0;
   std::size_t missing_marks = 0;
+  std::size_t empty_texts = 0;
   bool has_code = false;
+  /// Otherwise "" stands among bare cells, which is how Python writes a missing number.
+  bool has_quoted_content = false;
 
   void count(std::string_view text, number_style style, bool try_comma) {
     number_reading read = read_number(text, style);
@@ -101,10 +97,12 @@ struct column_tally {
   column_type verdict(char decimal_mark) const {
     const std::size_t reals = exponents + (decimal_mark == ',' ? with_comma : with_point).count;
     const fractions& other_mark = decimal_mark == ',' ? with_point : with_comma;
-    const std::size_t others = words + (other_mark.certain ? other_mark.count : 0);
+    const std::size_t others =
+        words + (has_quoted_content ? empty_texts : 0) + (other_mark.certain ? other_mark.count : 0);
     const std::size_t whole = integers + (other_mark.certain ? 0 : other_mark.count);
     if (has_code) return column_type::text;
-    if (whole + reals == 0) return others + missing_marks > 0 ? column_type::text : column_type::unseen;
+    if (whole + reals == 0)
+      return others + missing_marks + empty_texts > 0 ? column_type::text : column_type::unseen;
     if (reals > 0) return whole + reals > others ? column_type::seen_real : column_type::text;
     return whole >= 9 * others ? column_type::seen_integer : column_type::text;
   }
@@ -124,8 +122,9 @@ std::vector<column_tally> tally_columns(input_sample sample, const input_hints& 
     for (std::size_t column = 0; column < cells.size(); ++column) {
       if (const auto text = trimmed(cells[column].text); !text.empty()) {
         tallies[column].count(text, layout.numbers, try_comma);
+        tallies[column].has_quoted_content |= cells[column].quoted;
       } else if (cells[column].quoted && !std::ranges::all_of(cells, &csv_cell::quoted)) {
-        ++tallies[column].words;  // Where every cell is quoted, "" says nothing.
+        ++tallies[column].empty_texts;  // Where every cell is quoted, "" says nothing.
       }
     }
   }
@@ -153,7 +152,7 @@ number_style detect_number_style(const std::vector<column_tally>& tallies, const
                     "with `decimal: point` or `decimal: comma`",
                     hints.name, unexpected.example));
   }
-  return {commas.count > 0 ? ',' : '.'};
+  return {.decimal_mark = commas.count > 0 ? ',' : '.', .undecided = semicolons && commas.count == 0};
 }
 
 /// Small numbers are valid milliseconds since 1970, so only a column that calls itself a date is doubted.

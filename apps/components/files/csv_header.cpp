@@ -6,6 +6,7 @@
 #include <set>
 
 #include <meander/error.hpp>
+#include <meander/time.hpp>
 
 #include "input_layout.hpp"
 
@@ -105,8 +106,39 @@ char detect_delimiter(input_sample sample, char newline, std::uint64_t first_lin
   return best;
 }
 
-/// Passes over rows that are narrower than the table, but only for a row that is clearly a header.
-std::size_t find_header(const sample_rows& rows) {
+/// As in "site,2017,2018".
+bool names_years(const sample_row& row) {
+  std::vector<std::int64_t> years;
+  for (const csv_cell& cell : row.cells) {
+    const auto read = read_number(trimmed(cell.text), {});
+    if (read.what != number_reading::kind::plain || read.number.type() != value::kind::integer) continue;
+    const std::int64_t year = read.number.as_integer();
+    if (year < 1800 || year > 2200 || (!years.empty() && year != years.back() + 1)) return false;
+    years.push_back(year);
+  }
+  return years.size() > 1 && years.size() == row.numbers();
+}
+
+/// For a row that seems a header, but may be data under a header that leaves some columns unnamed.
+std::optional<std::size_t> weigh_against_rows_above(const sample_rows& rows, std::size_t index) {
+  const sample_row& row = rows[index];
+  const bool lacks_a_value = std::ranges::any_of(row.cells, [](const csv_cell& cell) {
+    return !cell.blank() && marks_missing_number(trimmed(cell.text));
+  });
+  for (std::size_t above = 0; above < index; ++above) {
+    const sample_row& rival = rows[above];
+    if (is_note(rival) || rival.numbers() > 0 || rival.width() < row.extent() ||
+        2 * rival.filled() <= row.extent())
+      continue;
+    if (lacks_a_value) return above;
+    if (!row.follows_blank && rival.extent() == row.extent()) return std::nullopt;
+  }
+  return index;
+}
+
+/// Passes over rows that are narrower than the table, but only for a row that is clearly a header. Nothing
+/// if two rows could be the header.
+std::optional<std::size_t> find_header(const sample_rows& rows) {
   const std::size_t width = most_common(rows, &sample_row::extent).size;
   bool only_titles = width > 2;
   for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -120,17 +152,44 @@ std::size_t find_header(const sample_rows& rows) {
       only_titles = only_titles && row.filled() == 1;
       continue;
     }
+    if (only_titles && names_years(row)) return index;
     const bool above_numbers = index + 1 < rows.size() && rows[index + 1].numbers() > 0;
-    return row.numbers() == 0 && (row.follows_blank || above_numbers || only_titles) ? index : 0;
+    if (row.numbers() == 0 && (row.follows_blank || above_numbers || only_titles))
+      return weigh_against_rows_above(rows, index);
+    break;
   }
-  return 0;
+  // A spreadsheet pads a title to the table's width, so every row would fit under it.
+  const bool padded_title = width > 1 && rows[0].extent() == 1 && rows[0].width() >= width;
+  return padded_title ? std::nullopt : std::optional<std::size_t>(0);
 }
 
-bool looks_like_data(const sample_row& row) {
-  return row.numbers() == row.filled() || std::ranges::any_of(row.cells, [](const csv_cell& cell) {
-           const auto read = read_number(trimmed(cell.text), {});
-           return read.what == number_reading::kind::code || read.number.type() == value::kind::real;
-         });
+bool holds_date(const csv_cell& cell) {
+  const std::string_view text = trimmed(cell.text);
+  if (text.empty() || read_number(text, {}).what != number_reading::kind::none) return false;
+  // 03/04/2017 does not parse, but is a date either way.
+  if (std::ranges::count(text, '/') == 2 && text.find_first_not_of("0123456789/: ") == std::string_view::npos)
+    return true;
+  try {
+    parse_time(text);
+    return true;
+  } catch (const record_error&) {
+    return false;
+  }
+}
+
+bool looks_like_data(const sample_rows& rows, std::size_t index) {
+  const sample_row& row = rows[index];
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    for (const char mark : {'.', ','}) {
+      const auto read = read_number(trimmed(row.cells[column].text), {mark});
+      if (read.what == number_reading::kind::code || read.number.type() == value::kind::real) return true;
+    }
+    // Dates may name columns, but not columns of dates.
+    if (index + 1 < rows.size() && column < rows[index + 1].width() && holds_date(row.cells[column]) &&
+        holds_date(rows[index + 1].cells[column]))
+      return true;
+  }
+  return row.numbers() == row.filled();
 }
 
 bool is_padded(const sample_row& header, char delimiter) {
@@ -183,10 +242,17 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
     if (sample.complete && !hints.header_line) return;
     throw fatal_error(hints.name + " has no header in its first 4 MiB, or none at `header_line`");
   }
-  const auto header = rows.begin() + static_cast<std::ptrdiff_t>(hints.header_line ? 0 : find_header(rows));
+  const auto index = hints.header_line ? std::optional<std::size_t>(0) : find_header(rows);
+  if (!index) {
+    throw fatal_error(
+        fmt::format("{} line {}: '{}' may be a title, or a header with unnamed columns; give the header's "
+                    "line with `header_line`",
+                    hints.name, rows[0].line, printable(rows[0].text, 80)));
+  }
+  const auto header = rows.begin() + static_cast<std::ptrdiff_t>(*index);
   const std::string place = fmt::format("{} line {}", hints.name, header->line);
   if (!header->flaw.empty()) throw fatal_error(fmt::format("{}: in the header, {}", place, header->flaw));
-  if (!hints.header_line && looks_like_data(*header)) {
+  if (!hints.header_line && looks_like_data(rows, *index)) {
     throw fatal_error(
         fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
                     "header's line with `header_line`",

@@ -73,7 +73,10 @@ class part_writing final : public operation {
       if (!file_) open_part(in.clock);
     }
     if (in.ends() && state_.part == 0) open_part(in.clock);
-    if (in.ends()) close_part(writer);
+    if (in.ends()) {
+      close_part(writer);
+      state_.seal.is_last_part = true;
+    }
     if (file_) file_->append(text_);
     text_.clear();
   }
@@ -145,8 +148,11 @@ class part_writing final : public operation {
     }
     const auto inherited = inherited_seal(context_);
     for (const std::uint64_t part : parts) {
-      if (settings_.existing == if_exists::fail && (!inherited || part == inherited->part))
-        require_own_output(inherited, *files_.open_to_read(path_of(part)), path_of(part));
+      if (settings_.existing != if_exists::fail) break;
+      const bool unsealed = !inherited || (inherited->is_last_part && part > inherited->part);
+      if (unsealed || part == inherited->part)
+        require_own_output(unsealed ? std::nullopt : inherited, *files_.open_to_read(path_of(part)),
+                           path_of(part));
     }
     remove_parts_after(0);
   }

@@ -47,6 +47,8 @@ value parse_saved_json(std::string_view text, arena& memory) {
 value row_builder::read_cell(const csv_cell& cell, std::string_view kept, std::size_t column) {
   if (cell.text.empty() && !cell.quoted) return {};
   column_type& type = layout_.types[column];
+  if (layout_.numbers.undecided && type != column_type::text)
+    settle_decimal_mark(trimmed(cell.text), layout_.numbers, layout_.columns[column]);
   if (type == column_type::unseen && !cell.blank())
     type = type_of_first_value(trimmed(cell.text), layout_.numbers);
   if (type != column_type::text && type != column_type::unseen) {

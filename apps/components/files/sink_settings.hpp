@@ -43,8 +43,10 @@ struct sink_seal {
   file_print written;
   /// Otherwise a crash may have left more than this.
   bool complete = false;
+  /// The input has ended, so no later part is the job's.
+  bool is_last_part = false;
 
-  void serialize(auto& archive) { archive(part, written, complete); }
+  void serialize(auto& archive) { archive(part, written, complete, is_last_part); }
 };
 
 /// The seal of the discarded run whose output this one may replace, if there was one.

@@ -162,6 +162,19 @@ TEST_F(file_sink, replaces_earlier_output_only_if_it_is_as_the_job_left_it) {
   }
 }
 
+TEST_F(file_sink, keeps_parts_that_were_added_after_the_job_finished) {
+  const std::string given = R"({"path": "a.csv", "roll": {"size": "1MB"}})";
+  auto& first = open(given);
+  first.process(R"({"n": 1})");
+  first.finish();
+  first.save();
+  const std::string seal = first.task().output_seal();
+  disk_.put("a-000002.csv", "n\n1\n");
+  EXPECT_TRUE(mentions(error_of([&] { open(given, {.owns_output = true, .earlier_seal = seal}); }),
+                       "a-000002.csv already exists"));
+  EXPECT_EQ(disk_.list("/job").size(), 2U);
+}
+
 class rolling_sink : public file_sink {
  protected:
   using texts = std::vector<std::string>;

@@ -187,6 +187,44 @@ TEST_F(file_source, refuses_early_what_it_cannot_read) {
   EXPECT_EQ(plan_.fields, (std::vector<std::string>{"a", "b"}));
 }
 
+TEST_F(file_source, takes_neither_a_title_nor_data_for_the_header) {
+  for (const auto& [csv, first_row] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"Rainfall,,\nsite,2017,2018\nA,1,2\n", R"({"site": "A", "2017": 1, "2018": 2})"},
+           {"site,,flow\nRhine,ok,NA\nMain,ok,3\n", R"({"site": "Rhine", "column_2": "ok", "flow": null})"},
+           {"Exported,today,\nsite,name,flow\nA,b,3\n", R"({"site": "A", "name": "b", "flow": 3})"},
+           {",flow\nA,3\n", R"({"column_1": "A", "flow": 3})"},
+           {"site,2017-01-05\nA,3\n", R"({"site": "A", "2017-01-05": 3})"},
+       }) {
+    EXPECT_TRUE(read("a.csv", csv).rows.starts_with(compact(first_row))) << csv;
+  }
+  for (const char* csv : {"Sites,\nname,city\nA,Bonn\n", "Rainfall,,\nsite,1,2\nA,1,2\n",
+                          "site,,flow\nRhine,ok,dry\nMain,ok,3\n", "2017-01-05,980\n2017-01-06,990\n",
+                          "03/04/2017,980\n04/04/2017,990\n", "Rhine;12,5\nMain;3,5\n"}) {
+    EXPECT_TRUE(mentions(error_of<job_error>([&] { prepare("a.csv", csv); }), "`header_line`")) << csv;
+  }
+  EXPECT_EQ(read("a.csv", "Sites,\nname,city\nA,Bonn\n", R"("header_line": 2)").rows,
+            compact(R"({"name": "A", "city": "Bonn"})"));
+}
+
+TEST_F(file_source, leaves_the_decimal_mark_open_until_a_fraction_shows_it) {
+  const std::string start = "n;pad\n" + repeated("980;" + std::string(4000, 'x') + "\n", 1100) + "1.234;x\n";
+  for (const std::string fraction : {"12,5", "12.5"}) {
+    prepare("a.csv", start + fraction + ";x\n");
+    const reading got = drain(open());
+    EXPECT_TRUE(mentions(got.rejections, "line 1102: '1.234' in column 'n' may be a fraction or"));
+    EXPECT_TRUE(got.rows.ends_with(compact(R"({"n": 12.5, "pad": "x"})")));
+  }
+}
+
+TEST_F(file_source, tells_numbers_from_text_among_quoted_cells) {
+  EXPECT_EQ(read("a.csv", "a,b,c\n1,\"1\",0\n\"\",\"\",0\n").rows,
+            compact("{\"a\": 1, \"b\": \"1\", \"c\": 0}\n{\"a\": null, \"b\": \"\", \"c\": 0}"));
+  const char* list_or_fraction = "a,b\nx,\"12,5\"\n";
+  EXPECT_EQ(read("a.csv", list_or_fraction).rows, compact(R"({"a": "x", "b": "12,5"})"));
+  EXPECT_EQ(read("a.csv", list_or_fraction, R"("decimal": "comma")").rows,
+            compact(R"({"a": "x", "b": 12.5})"));
+}
+
 TEST_F(file_source, holds_to_column_types_beyond_the_sample) {
   const std::string filler = repeated("1,1,," + std::string(4000, 'x') + "\n", 1100);
   prepare("a.csv", "n,code,late,pad\n" + filler + "4.5,1,7,x\n1,0123,8,x\n2.0,1,word,x\n3.0,1,9,x\n");
