@@ -164,6 +164,10 @@ class interval_join final : public operation {
   }
 
   void add_pair(std::size_t side, const waiting_row& own, const waiting_row& other) {
+    if (pairs_->rows().size() >= plan_.max_pairs) {
+      throw fatal_error("one step yields more than " + std::to_string(plan_.max_pairs) +
+                        " pairs; use a shorter `within` or a finer `key`, or raise `max_pairs`");
+    }
     pairs_->add(view_of(side == left_side ? own : other), view_of(side == left_side ? other : own));
   }
 

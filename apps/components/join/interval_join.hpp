@@ -15,6 +15,8 @@ struct join_plan {
   timestamp within = 0;
   bool keeps_unmatched = false;
   pairing_rule pairing;
+  /// In one step, whose whole output is held in memory.
+  std::size_t max_pairs = 10'000'000;
 };
 
 std::unique_ptr<operation> make_interval_join(const join_plan& checked);

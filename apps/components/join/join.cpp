@@ -44,6 +44,10 @@ blueprint configure_join(const component_setup& setup) {
                  .within = given["within"].duration().count(),
                  .keeps_unmatched = given["kind"] && given["kind"].one_of({"inner", "left"}) == 1,
                  .pairing = {.prefix = inputs[1] + "_"}};
+  if (const options most = given["max_pairs"]) {
+    if (most.integer() < 1) most.fail("it must be at least 1");
+    plan.max_pairs = static_cast<std::size_t>(most.integer());
+  }
   const auto& [left, right] = plan.keys;
   for (std::size_t field = 0; field < left.names.size(); ++field) {
     if (left.names[field] == right.names[field]) plan.pairing.left_out.push_back(right.names[field]);
@@ -76,7 +80,8 @@ component_type join_type() {
           {{"key", "a field or a list of fields for both inputs, or each input's name with its own"},
            {"within", "how far apart two records' times may be"},
            {"kind", "inner (the default), or left, which keeps the first input's unmatched records"},
-           {"fields", "the second input's fields to add, null without a match (default: all that it has)"}},
+           {"fields", "the second input's fields to add, null without a match (default: all that it has)"},
+           {"max_pairs", "the most pairs that a task may put out in one step (default: 10000000)"}},
           joining::configure_join};
 }
 

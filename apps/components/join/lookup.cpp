@@ -5,6 +5,7 @@
 
 #include "../builtins.hpp"
 #include "../files/files.hpp"
+#include "../files/source_settings.hpp"
 #include "lookup_table.hpp"
 #include "packed_cells.hpp"
 #include "pairing.hpp"
@@ -98,8 +99,8 @@ class lookup final : public operation {
     for (cause row = 0; row < rows->size(); ++row) {
       keys_.read_alone(*rows, row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
-      if (!key_.error.empty() || (found == nullptr && plan_.missing == if_missing::error)) {
-        out.rejected.push_back({row, key_.error.empty() ? not_found() : key_.error});
+      if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {
+        out.rejected.push_back({row, std::move(reason)});
       } else if (found != nullptr || plan_.missing == if_missing::keep) {
         pairs.add(
             {rows->shapes()[rows->shape_index(row)], rows->cells(row)},
@@ -111,10 +112,14 @@ class lookup final : public operation {
   }
 
  private:
-  static constexpr std::uint8_t format = 1;
+  static constexpr std::uint8_t format = 2;
   static constexpr std::span<const value> no_cells{};
 
-  std::string not_found() const {
+  /// Why the current record, which has no row in the table, is rejected. Empty if it is not.
+  std::string objection() const {
+    if (!key_.error.empty()) return key_.error;
+    if (std::string clash = table_.type_clash(key_); !clash.empty()) return clash;
+    if (plan_.missing != if_missing::error) return {};
     std::string text = "the table has no row with the key ";
     append_json(text, key_.fields.size() == 1 ? key_.fields[0] : value::array(key_.fields));
     return text;
@@ -157,13 +162,24 @@ table_origin read_table_origin(const component_setup& setup) {
   return origin;
 }
 
+/// A table that is not here may be in the job's state, or on another node. If not, start() reports it.
+known_fields preview_table(const table_origin& origin, const component_setup& setup) {
+  files* node_files = setup.files;
+  try {
+    if (node_files != nullptr) find_inputs(*node_files, file_pattern(setup, setup.options["table"]));
+  } catch (const fatal_error&) {
+    node_files = nullptr;
+  }
+  return origin.source(node_files).fields;
+}
+
 blueprint configure_lookup(const component_setup& setup) {
   const options& given = setup.options;
   const known_fields input_fields = setup.input_fields();
   lookup_plan plan{.key = join_key::from(given["key"], input_fields),
                    .origin = read_table_origin(setup),
                    .folder = setup.folder};
-  const known_fields columns = plan.origin.source(setup.files).fields;
+  const known_fields columns = preview_table(plan.origin, setup);
   const options table_key = given[given["table_key"] ? "table_key" : "key"];
   plan.origin.key = join_key::from(table_key, columns);
   plan.origin.key.require_length_of(plan.key, table_key);

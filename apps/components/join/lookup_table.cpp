@@ -2,10 +2,26 @@
 
 #include <meander/json.hpp>
 
+#include "../files/cells.hpp"
 #include "../files/files.hpp"
 #include "packed_cells.hpp"
 
 namespace meander::joining {
+namespace {
+
+constexpr std::uint8_t number_key = 1;
+/// Text that would be a number in a column of its like.
+constexpr std::uint8_t numeral_key = 2;
+constexpr std::uint8_t other_key = 4;
+
+std::uint8_t kind_of_key(value field) {
+  if (field.type() == value::kind::integer || field.type() == value::kind::real) return number_key;
+  const bool is_numeral = field.type() == value::kind::text &&
+                          read_number(field.as_text(), {}).what == number_reading::kind::plain;
+  return is_numeral ? numeral_key : other_key;
+}
+
+}  // namespace
 
 blueprint table_origin::source(files* node_files) const {
   options given = reading;
@@ -33,7 +49,7 @@ class lookup_table::builder {
   }
 
   lookup_table finish() && {
-    if (count_ > 0 && !has_keys_) {
+    if (count_ > 0 && made_.key_kinds_.empty()) {
       throw fatal_error("no row of " + origin_.path + " has the key; check `table_key` against its columns");
     }
     made_.edition_ = origin_.edition();
@@ -60,7 +76,9 @@ class lookup_table::builder {
     keys_.read_alone(rows, row, key_);
     if (!key_.error.empty()) refuse(place, key_.error);
     if (has_null(key_)) return;
-    has_keys_ = true;
+    made_.key_kinds_.resize(key_.fields.size());
+    for (std::size_t field = 0; field < key_.fields.size(); ++field)
+      made_.key_kinds_[field] |= kind_of_key(key_.fields[field]);
     const key_group group = group_of_hash(key_.hash);
     if (!groups_.contains(group)) return;
 
@@ -84,7 +102,6 @@ class lookup_table::builder {
   lookup_table made_;
   shape columns_;
   std::uint64_t count_ = 0;
-  bool has_keys_ = false;
 };
 
 lookup_table lookup_table::read(const table_origin& origin, const task_context& task) {
@@ -106,8 +123,24 @@ const std::string* lookup_table::find(const aggregate::row_key& key) const {
   return found == rows.end() ? nullptr : &found->second;
 }
 
+std::string lookup_table::type_clash(const aggregate::row_key& key) const {
+  for (std::size_t field = 0; field < key_kinds_.size(); ++field) {
+    const std::uint8_t own = key_kinds_[field];
+    const std::uint8_t asked = kind_of_key(key.fields[field]);
+    const bool wants_text = asked == number_key && (own & (number_key | numeral_key)) == numeral_key;
+    if (!wants_text && (asked != numeral_key || own != number_key)) continue;
+    std::string text = "the key ";
+    append_json(text, key.fields[field]);
+    text += wants_text ? " is a number, but the table's keys are text"
+                       : " is text, but the table's keys are numbers";
+    return text + "; give both the same type with `types`";
+  }
+  return {};
+}
+
 void lookup_table::save(key_group group, std::string& out) const {
   detail::put_text(out, edition_);
+  detail::put_text(out, std::string(key_kinds_.begin(), key_kinds_.end()));
   detail::put_count(out, columns_->size());
   for (const std::string& name : *columns_) detail::put_text(out, name);
   detail::put_count(out, groups_.at(group).size());
@@ -119,6 +152,8 @@ void lookup_table::save(key_group group, std::string& out) const {
 
 void lookup_table::restore(key_group group, detail::byte_reader& in) {
   edition_ = in.text();
+  const std::string_view kinds = in.text();
+  key_kinds_.assign(kinds.begin(), kinds.end());
   shape names(in.count());
   for (std::string& name : names) name = in.text();
   columns_ = std::make_shared<const shape>(std::move(names));

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include <meander/detail/bytes.hpp>
 
@@ -36,6 +38,10 @@ class lookup_table {
   /// The row's packed cells, or null. Where later rows brought more columns, it has fewer cells than that.
   const std::string* find(const aggregate::row_key& key) const;
 
+  /// For a key that was not found: why none like it can be, if one side has read as text what the other has
+  /// read as numbers. Otherwise empty.
+  std::string type_clash(const aggregate::row_key& key) const;
+
   void save(key_group group, std::string& out) const;
   void restore(key_group group, detail::byte_reader& in);
 
@@ -47,6 +53,8 @@ class lookup_table {
   class builder;
 
   std::string edition_;
+  /// For each field of the key, a bit for each kind of value in it. It covers the rows of all tasks.
+  std::vector<std::uint8_t> key_kinds_;
   shape_ptr columns_ = std::make_shared<const shape>();
   std::array<std::unordered_map<std::string, std::string>, key_group_count> groups_;
 };

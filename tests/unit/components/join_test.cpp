@@ -56,6 +56,15 @@ TEST(join, keeps_unmatched_left_records_until_the_watermark_has_passed_their_spa
   EXPECT_EQ(second.rejected.size(), 1U);
 }
 
+TEST(join, fails_when_a_step_yields_more_than_max_pairs) {
+  const arrival left{0, 0, R"({"k": 1})"};
+  const arrival right{1, 0, R"({"k": 1})"};
+  operation_driver task(join_of(R"("key": "k", "within": "10ms", "max_pairs": 4)"));
+  EXPECT_EQ(task.process(step_of({left, left, right, right}, 0)).causes.size(), 4U);
+  EXPECT_EQ(task.process(step_of({right, right}, 0)).causes.size(), 4U);
+  EXPECT_THROW(task.process(step_of({left, left}, 0)), fatal_error);
+}
+
 TEST(join, partitions_each_input_by_its_own_key) {
   const blueprint design = join_of(R"("key": {"l": "a", "r": "b"}, "within": "1s")");
   std::array<key_group, 2> left{};

@@ -69,6 +69,32 @@ TEST_F(lookup_test, a_replay_sees_the_tables_that_the_first_run_saw) {
   EXPECT_TRUE(mentions(name_in(task), "second"));
 }
 
+TEST_F(lookup_test, rejects_a_key_that_was_read_as_another_type_than_the_tables) {
+  disk.put("mixed.csv", "id,name\n0161,a\n1421,b\n");
+  operation_driver texts(design("", "mixed.csv"), context());
+  texts.save();
+  texts.restart();
+  EXPECT_TRUE(mentions(texts.process(R"({"site": 1421})").rejected.at(0).reason, "keys are text"));
+  disk.put("whole.csv", "id,name\n1421,b\n");
+  operation_driver numbers(design("", "whole.csv"), context());
+  EXPECT_TRUE(mentions(numbers.process(R"({"site": "1421"})").rejected.at(0).reason, "`types`"));
+  EXPECT_TRUE(numbers.process("{\"site\": \"unknown\"}\n{\"site\": 7}\n{}").rejected.empty());
+}
+
+TEST_F(lookup_test, needs_the_file_only_if_it_has_no_saved_table) {
+  const auto previewed = [&] {
+    return configure(*types.find("lookup"), R"({"key": "site", "table_key": "id", "table": "sites.csv"})",
+                     {stream_facts{}}, &disk);
+  };
+  operation_driver task(previewed(), context());
+  task.save();
+  disk.remove("/job/sites.csv");
+  task.set(previewed());
+  task.restart();
+  EXPECT_TRUE(mentions(name_in(task), "Dead Run"));
+  EXPECT_TRUE(mentions(error_of([&] { operation_driver fresh(previewed(), context()); }), "does not exist"));
+}
+
 TEST_F(lookup_test, refuses_a_bad_table_and_keeps_the_old_one) {
   operation_driver task(design(), context());
   const auto refusal = [&](const std::string& content, const std::string& option, const std::string& to) {
