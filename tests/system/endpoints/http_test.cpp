@@ -269,8 +269,8 @@ components:
   cluster.write("token", "hunter2-new\n");
   await("the new token is used", [&] { return !far_end.taken().empty(); });
 
-  for (const char* setting :
-       {"token=hunter2", "url=http://me:hunter2@localhost/", "headers.Authorization=hunter2"}) {
+  for (const char* setting : {"token=hunter2", "url=http://me:hunter2@localhost/",
+                              "headers.Authorization=hunter2", "headers.X-Auth-Token=hunter2"}) {
     const ending refused = cluster.client({"set", "secretive/out", setting});
     EXPECT_NE(refused.status, 0);
     shown += refused.errors;
