@@ -166,7 +166,7 @@ result<inbox::step> inbox::take(instant now) {
   // With every input idle or finished, time stands still.
   next.time.idle = next.time.idle && next.time.watermark == end_of_time;
   if (next.time.idle) next.time.watermark = no_time;
-  grant_credit(now - complete_since);
+  grant_credit(std::max(now - complete_since, last_work_ * static_cast<std::int64_t>(window_ - 1)));
   return next;
 }
 

@@ -48,6 +48,8 @@ class inbox {
   bool ready() const;
   /// Requires ready(). Fails if a position cannot be decoded, or if no two of three copies agree.
   result<step> take(instant now);
+  /// How long the last step kept the task busy. Meanwhile deliveries wait in its mailbox, unseen.
+  void note_work(duration took) { last_work_ = took; }
 
   const std::map<task_id, step_number>& outvoted() const { return outvoted_; }
   /// The last step for which every voting copy has been heard.
@@ -99,6 +101,7 @@ class inbox {
   step_number consumed_;
   step_number window_ = 1;
   step_number limit_;
+  duration last_work_{0};
   std::map<task_id, step_number> outvoted_;
 };
 

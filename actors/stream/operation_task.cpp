@@ -208,7 +208,9 @@ void operation_task::replay(inbox::step next) {
 }
 
 operation_task::step_result operation_task::compute(const step_work& work) {
+  const instant begun = now();
   auto [outputs, events] = operation_.process(work, progress_);
+  inbox_.note_work(now() - begun);
   if (setup().planned().sink) show_to_taps(work.input);
   const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
   return {{work.header, time, std::move(outputs)}, progress_, std::move(events)};

@@ -80,6 +80,15 @@ TEST(a_farm, grows_from_any_stateless_component_and_shrinks_again) {
   EXPECT_EQ(it.finish(), undisturbed(chain_job, plain));
 }
 
+TEST(a_slow_task, keeps_few_steps_waiting_so_that_marks_reach_it_soon) {
+  rig it;
+  it.submit(module_job,
+            {"work.type=toil_long", "work.tasks=1", "work.node=n2", "step_records=1", "numbers.fields.v=1"});
+  until_output(it, 20);
+  const job_status job = it.status();
+  EXPECT_LE(job.components[0].total().out - job.components[1].total().in, 4U);
+}
+
 TEST(a_farm, sends_tiny_records_in_large_chunks) {
   rig it;
   std::size_t chunks = 0;
