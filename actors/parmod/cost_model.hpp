@@ -1,7 +1,7 @@
 #pragma once
 
-// The cost of a switch, after section IV of the ASSISTANT paper. The paper has two records at each worker, one
-// in work and one waiting; here the real queues take the place of that 2.
+// The cost of a switch, after section IV of the ASSISTANT paper. The paper has two records at each worker,
+// one in work and one waiting; here the real queues take the place of that 2.
 
 #include <cstdint>
 

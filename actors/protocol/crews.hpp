@@ -35,7 +35,8 @@ std::string lack_of_workers(const job_record& job, const cluster_state& cluster)
 component_plan demands_of(const component_plan& component, std::uint16_t operation);
 
 /// What the component's head has last reported of it, if anything.
-const task_report* report_of_head(const job_record& job, std::uint16_t component, const cluster_state& cluster);
+const task_report* report_of_head(const job_record& job, std::uint16_t component,
+                                  const cluster_state& cluster);
 
 /// The counts of each worker, which add up to `total`. What earlier workers did goes to the first.
 std::vector<record_counts> counts_by_worker(const component_plan& component, const record_counts& total,

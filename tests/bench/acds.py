@@ -89,8 +89,9 @@ def viewer(place: Scratch, size: Size) -> Iterator[Figure]:
     view = {"species": "o3", "levels": list(range(1, 18))}
     faults = [f"slow=n6:{3 * size.spectral_bytes * size.fields // 200}"]
     plain, steered = (
-        simulate(place, stream(size, {"node": "n2"}, {"node": "n6", "view": view, **steer}), faults, [])
-        for steer in ({}, {"steer": ["model", "grids"]}))
+        simulate(place, stream(size, {"node": "n2"}, reduce), faults, [])
+        for reduce in ({"node": "n6", "view": view},
+                       {"node": "n6", "view": view, "steer": ["model", "grids"]}))
     require(plain.delivered == steered.delivered == 17 * size.steps, "the viewer did not get what it views")
     yield Figure("A viewer of a twentieth, sooner with steering (simulated)", "times",
                  [plain.seconds / steered.seconds], over=17, peer=Peer("ACDS", 10.7))
