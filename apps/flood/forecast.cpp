@@ -1,5 +1,7 @@
 // The two ends of the flood forecast: gauge readings to systems, and their solutions to alerts.
 
+#include <map>
+
 #include <boost/serialization/deque.hpp>
 
 #include <meander/meander.hpp>
@@ -127,9 +129,38 @@ class flood_alert {
 };
 MEANDER_FIELDS(flood_alert::options, above, clear_below, at_km)
 
+namespace {
+
+/// The registry knows only the options' names and kinds, which tell a reader of `meander types` little.
+component_type with_help(component_type type, std::string summary,
+                         const std::map<std::string, std::string>& meanings) {
+  type.summary = std::move(summary);
+  for (option_help& option : type.options) {
+    if (const auto found = meanings.find(option.name); found != meanings.end())
+      option.meaning = found->second;
+  }
+  return type;
+}
+
+}  // namespace
+
 void add_forecast_types(registry& types) {
-  types.keyed<river_routing>("river_routing", &gauge_reading::site);
-  types.keyed<flood_alert>("flood_alert", &forecast::site);
+  catalog plain;
+  registry drafts(plain);
+  drafts.keyed<river_routing>("river_routing", &gauge_reading::site);
+  drafts.keyed<flood_alert>("flood_alert", &forecast::site);
+  types.add(with_help(*plain.find("river_routing"),
+                      "Turns each gauge reading into the system whose solution forecasts the flow below it.",
+                      {{"length_km", "the length of the reach; 10 by default"},
+                       {"cells", "the cells along the reach; 200 by default"},
+                       {"celerity", "the wave's speed in m/s; 1.5 by default"},
+                       {"diffusivity", "the wave's spreading in m2/s; 200 by default"},
+                       {"horizon", "how far ahead to forecast; 1h by default"}}));
+  types.add(with_help(*plain.find("flood_alert"),
+                      "Reports when a site's forecast rises above a flow, and when it falls again.",
+                      {{"above", "the flow that raises the alert"},
+                       {"clear_below", "the flow that clears it; 'above' by default"},
+                       {"at_km", "the place to watch; the end of the reach by default"}}));
 }
 
 }  // namespace meander::flood
