@@ -7,6 +7,7 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/request_client.hpp"
@@ -160,21 +161,29 @@ result<> threaded_node::tap(const std::string& job, const std::string& component
   post.open_box(client, [buffer](const envelope& letter) {
     if (const auto* lines = std::get_if<msg::tapped>(&letter.content)) buffer->add(*lines);
   });
+  bool was_planned = false;  // This node's plan may lag behind the status.
+  bool is_removed = false;
   for (bool goes_on = true; goes_on;) {
     const auto plans = node_->notices().plans;
     const auto plan = plans.find(job);
     goes_on = plan != plans.end() && plan->second->active();
     if (goes_on) {
-      for_each_task(
-          *plan->second, [&](const task_id& id, const component_plan& owner, const task_plan& task) {
-            if (owner.name == component && !task.standby && (&task - owner.tasks.data()) % owner.copies == 0)
-              post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
-          });
+      bool is_planned = false;
+      for_each_task(*plan->second,
+                    [&](const task_id& id, const component_plan& owner, const task_plan& task) {
+                      if (owner.name != component) return;
+                      is_planned = true;
+                      if (!task.standby && (&task - owner.tasks.data()) % owner.copies == 0)
+                        post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
+                    });
+      is_removed = std::exchange(was_planned, is_planned) && !is_planned;
     }
     const msg::tapped gathered = buffer->take(100ms);
-    goes_on = reader(gathered.lines, gathered.skipped) && goes_on;
+    goes_on = reader(gathered.lines, gathered.skipped) && goes_on && !is_removed;
   }
   post.retire(client);
+  if (is_removed)
+    return failure{failure::kind::missing, fmt::format("component '{}' was removed", component)};
   return {};
 }
 

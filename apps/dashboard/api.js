@@ -66,14 +66,19 @@ export const post = async (path, body = {}) =>
 export async function* streamLines(path, body, signal) {
   const reader = (await call(path, body, signal)).body?.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  while (reader) {
-    const { done, value } = await reader.read().catch(() => {
-      throw new ApiError(0, `the connection to ${location.host} broke`);
-    });
-    if (done) return;
-    const lines = (unfinished + value).split("\n");
-    unfinished = lines.pop() ?? "";
-    yield lines.filter(Boolean);
+  try {
+    while (reader) {
+      const { done, value } = await reader.read().catch(() => {
+        throw new ApiError(0, `the connection to ${location.host} broke`);
+      });
+      if (done) return;
+      const lines = (unfinished + value).split("\n");
+      unfinished = lines.pop() ?? "";
+      yield lines.filter(Boolean);
+    }
+  } finally {
+    // A caller that stops early must not keep the connection, and with it a tap or a viewer's seat.
+    reader?.cancel().catch(() => {});
   }
 }
 

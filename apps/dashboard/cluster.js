@@ -105,6 +105,7 @@ export class ClusterWatch {
       get(route("status")),
       get(route("view", this.#since)).catch(() => NO_VIEW),
     ]);
+    const measured = view !== NO_VIEW && this.#since !== Number.MAX_SAFE_INTEGER;
     // If the past was too much to fetch in time, the next poll asks only for the controller's clock.
     this.#since = view === NO_VIEW ? Number.MAX_SAFE_INTEGER : view.now - OVERLAP_MS;
     const jobs = status.jobs.map((job) =>
@@ -118,7 +119,7 @@ export class ClusterWatch {
       const readings = view.nodes.find(({ name }) => name === node.name)?.history;
       return { ...node, load: node.state === "down" ? undefined : readings?.at(-1) };
     });
-    return { ...status, nodes, jobs };
+    return { ...status, nodes, jobs, measured };
   }
 
   /**

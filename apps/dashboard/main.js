@@ -121,8 +121,10 @@ function content() {
   if (troubleStatus() === 401) return [tokenForm()];
   const age = seenAt ? ` What you see is from ${clock(seenAt)}.` : "";
   return [
-    Boolean(trouble) &&
-      banner("bad", connection()[1], `${reasonOf(trouble)}. Trying again every second.${age}`),
+    trouble
+      ? banner("bad", connection()[1], `${reasonOf(trouble)}. Trying again every second.${age}`)
+      : cluster?.measured === false &&
+        banner("warn", "No measurements", "Rates and backlogs show as 0 until the node sends them again."),
     cluster
       ? h("div.page", { class: Boolean(trouble) && "stale" }, page.view(cluster))
       : emptyState(trouble ? "Nothing to show yet" : "Loading…"),

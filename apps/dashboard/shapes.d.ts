@@ -183,6 +183,8 @@ export interface ClusterNode extends NodeStatus {
 export interface Cluster extends Status {
   nodes: ClusterNode[];
   jobs: Job[];
+  /** False if this poll got no readings, so that its rates are 0 for want of them. */
+  measured: boolean;
 }
 
 // Other routes

@@ -124,6 +124,10 @@ export class ViewerPage {
       this.#changed();
       return;
     }
+    if (!line.all_species) {
+      this.close(); // Joining again would not help.
+      throw new Error("the job's source needs the option 'menu: true'");
+    }
     this.#choice ??= { species: line.species, level: line.level };
     this.#totals.sent += line.grid.length * BYTES_PER_VALUE;
     if (line.species !== this.#choice.species || line.level !== this.#choice.level) return;

@@ -136,7 +136,22 @@ http_reply viewer_seats::steer(const std::string& job, const std::string& viewer
     }
   }
   const auto done = await_commit(job, aid);
+  const bool is_still_queued = aid && !done && done.error().what == failure::kind::unavailable;
+  if (!is_still_queued) settle(job, viewer, done ? &*view : nullptr);
   return done ? http_reply{.body = json_member("status", "ok")} : error_reply(done.error());
+}
+
+void viewer_seats::settle(const std::string& job, const std::string& viewer, const options* committed) {
+  const std::lock_guard lock(mutex_);
+  if (!audiences_.contains(job)) return;
+  for (auto& [number, each] : audiences_.at(job).seats) {
+    if (each.viewer != viewer) continue;
+    if (committed != nullptr) {
+      each.last_good = *committed;
+    } else {
+      each.view = each.last_good;
+    }
+  }
 }
 
 result<int> viewer_seats::take_seat(const job_status& job, options view) {
@@ -146,11 +161,10 @@ result<int> viewer_seats::take_seat(const job_status& job, options view) {
                    "job '" + job.name +
                        "' cannot be viewed: it needs an atmosphere source, and a grid_reduce named 'viewer'"};
   }
-  const auto [entry, is_new] = audiences_.try_emplace(job.name, audience{source->name});
-  audience& present = entry->second;
-  // A node that died has left its viewers' branches behind.
-  for (int stale = 2; is_new && stale <= max_seats; ++stale) {
-    if (has_seat(job, stale)) {
+  audience& present = audiences_.try_emplace(job.name, audience{source->name}).first->second;
+  // A node that died, or a removal that failed, has left branches behind.
+  for (int stale = 2; stale <= max_seats; ++stale) {
+    if (has_seat(job, stale) && !present.seats.contains(stale)) {
       (void)ask(job.name, change::remove_branch(seat_name(stale)), "its viewer is gone");
     }
   }
@@ -166,7 +180,7 @@ result<int> viewer_seats::take_seat(const job_status& job, options view) {
         ask(job.name, seat_branch(present.source, seat_name(number), view), "another viewer came");
     if (!grown) return grown.error();
   }
-  present.seats[number] = {std::to_string(++last_viewer_), view};
+  present.seats[number] = {std::to_string(++last_viewer_), view, view};
   return number;
 }
 
@@ -187,10 +201,16 @@ result<std::uint64_t> viewer_seats::aim(const std::string& job, int number) {
 void viewer_seats::leave(const std::string& job, int number) {
   const std::lock_guard lock(mutex_);
   auto& seats = audiences_.at(job).seats;
+  const seat leaver = seats.at(number);
   seats.erase(number);
-  // These fail if the job has ended, or while there is no controller; a later first viewer then tidies up.
+  // These fail if the job has ended, or while there is no controller; the next viewer then tidies up.
   if (number > 1) (void)ask(job, change::remove_branch(seat_name(number)), "its viewer left");
   if (seats.empty()) {
+    // The source keeps the last view, so the first seat must too, or it would drop every field.
+    if (number > 1 && !leaver.view.entries().empty()) {
+      seats[1].view = leaver.view;
+      (void)aim(job, 1);
+    }
     audiences_.erase(job);
   } else {
     (void)aim(job, number);

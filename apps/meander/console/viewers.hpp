@@ -34,6 +34,7 @@ class viewer_seats {
   struct seat {
     std::string viewer;  ///< Never used again, so a late request cannot steer the seat's next viewer.
     options view;
+    options last_good;  ///< What `view` goes back to when a change is refused.
   };
 
   struct audience {
@@ -45,6 +46,8 @@ class viewer_seats {
   result<int> take_seat(const job_status& job, options view);
   result<std::uint64_t> aim(const std::string& job, int number);
 
+  /// Null for a refused view, which must not stay: it would spoil every later request to the source.
+  void settle(const std::string& job, const std::string& viewer, const options* committed);
   void leave(const std::string& job, int number);
   result<std::uint64_t> ask(const std::string& job, change wanted, std::string why) const;
   result<> await_commit(const std::string& job, const result<std::uint64_t>& aid) const;
