@@ -10,6 +10,10 @@ namespace {
 constexpr std::size_t most_products = 64;
 /// More would hardly narrow a search.
 constexpr std::size_t most_constraints = 8;
+/// For a whole selector. A long list is copied for each operand beside it, which would hold up a broker.
+constexpr std::size_t product_budget = 100'000;
+
+clause_list expand(const condition& whole, std::size_t& budget);
 
 /// False if no event can meet the clause any more.
 bool narrow_by(clause& whole, const clause& added, bool& is_exact) {
@@ -29,14 +33,16 @@ bool narrow_by(clause& whole, const clause& added, bool& is_exact) {
   return true;
 }
 
-clause_list multiply_out(const std::vector<condition>& parts) {
+clause_list multiply_out(const std::vector<condition>& parts, std::size_t& budget) {
   clause_list product{std::vector<clause>(1)};
   for (const condition& part : parts) {
-    const auto [factor, is_exact] = clauses_of(part);
+    const auto [factor, is_exact] = expand(part, budget);
     const std::size_t size = product.clauses.size();
-    const bool fits = size * factor.size() <= std::max({most_products, size, factor.size()});
+    const bool fits =
+        size * factor.size() <= std::min(budget, std::max({most_products, size, factor.size()}));
     product.is_exact = product.is_exact && is_exact && fits;
     if (!fits) continue;
+    budget -= size * factor.size();
     for (const clause& left : std::exchange(product.clauses, {})) {
       for (const clause& right : factor) {
         if (clause both = left; narrow_by(both, right, product.is_exact))
@@ -47,19 +53,24 @@ clause_list multiply_out(const std::vector<condition>& parts) {
   return product;
 }
 
-}  // namespace
-
-clause_list clauses_of(const condition& whole) {
-  if (whole.type == condition::kind::all) return multiply_out(whole.parts);
+clause_list expand(const condition& whole, std::size_t& budget) {
+  if (whole.type == condition::kind::all) return multiply_out(whole.parts, budget);
   clause_list sum;
   for (std::size_t index = 0; index < whole.keys.size(); ++index)
     sum.clauses.push_back({{&whole.tested, whole.keys[index]}});
   for (const condition& part : whole.parts) {
-    clause_list term = clauses_of(part);
+    clause_list term = expand(part, budget);
     sum.is_exact = sum.is_exact && term.is_exact;
     std::move(term.clauses.begin(), term.clauses.end(), std::back_inserter(sum.clauses));
   }
   return sum;
+}
+
+}  // namespace
+
+clause_list clauses_of(const condition& whole) {
+  std::size_t budget = product_budget;
+  return expand(whole, budget);
 }
 
 }  // namespace meander::matching

@@ -145,6 +145,18 @@ TEST(matcher, finds_a_cover_without_a_scan) {
   EXPECT_LE(index.evaluations(), 3U);
 }
 
+TEST(clauses, of_a_long_list_beside_many_operands_are_not_all_multiplied_out) {
+  std::string list = "0";
+  for (int item = 1; item < 2000; ++item) list += "," + to_string(2 * item);
+  matching::condition whole = selector::parse("a IN (" + list + ") AND b = 1").condition();
+  EXPECT_TRUE(matching::clauses_of(whole).is_exact);
+
+  whole.parts.insert(whole.parts.end(), 100, selector::parse("b = 1").condition());
+  const matching::clause_list cut_short = matching::clauses_of(whole);
+  EXPECT_FALSE(cut_short.is_exact);
+  EXPECT_EQ(cut_short.clauses.size(), 2000U);
+}
+
 TEST(matcher, finds_only_true_covers_and_nearly_all_that_a_scan_finds) {
   std::size_t by_scan = 0;
   std::size_t by_index = 0;
