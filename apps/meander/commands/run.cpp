@@ -82,6 +82,10 @@ class job_run {
       auto nodes = start_nodes(*plan_, job_.graph.name);
       tap = std::bind_front(&remote_cluster::tap, nodes.get());
       broker_routes = event_routes(gateway_to(node_rotation({nodes->endpoint()}, std::chrono::seconds(10))));
+      broker_routes.push_back({"GET", "/v1/brokers", [asked = nodes.get()](const http_request&) {
+                                 const auto status = asked->call({.path = "/v1/brokers"});
+                                 return status ? http_reply{.body = *status} : error_reply(status.error());
+                               }});
       cluster_ = std::move(nodes);
     } else {
       node_settings settings{.name = local_node_name, .await_submit = true};
