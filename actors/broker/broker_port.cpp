@@ -207,7 +207,9 @@ class open_subscription_handle final : public subscription {
                                           std::move(how.durable),
                                           std::move(how.from),
                                           std::clamp<std::size_t>(how.window_bytes, 1, std::size_t{1} << 40),
-                                          std::make_shared<subscription_end>(shared_)};
+                                          std::make_shared<subscription_end>(shared_),
+                                          std::move(how.client),
+                                          how.resumes};
     call_broker(*post_, [request = std::move(request)](overlay::broker& broker) mutable {
       broker.subscribing().open(std::move(request));
     });

@@ -58,12 +58,17 @@ struct subscribe_options {
   /// A name under which the store keeps the acknowledged cursor. A later subscription of that name, at any
   /// node, goes on from there, and this one fails with `conflict` when it next saves.
   std::string durable;
-  /// Where to go on. It wins over a durable cursor. With neither, the subscription starts now.
+  /// Where to go on. It wins over a durable cursor, and leaves that as it is. With neither, the subscription
+  /// starts now. One past the end of a log fails with `invalid`.
   std::optional<event_cursor> from;
   /// Roughly the memory for notices that are not yet taken. Beyond it events wait in their logs.
   std::size_t window_bytes = std::size_t{8} << 20;
   /// Optional: take() or saved() has news.
   std::function<void()> wake;
+  /// Optional: a name that is this client's alone. One that `resumes` fails with `conflict` unless it was the
+  /// last to hold the durable name.
+  std::string client;
+  bool resumes = false;
 };
 
 /// Destroying it unsubscribes. The last acknowledged cursor is still saved.

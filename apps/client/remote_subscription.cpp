@@ -102,7 +102,9 @@ class remote_subscription final : public subscription {
                               {"durable", value::text(how_.durable)},
                               {"from", value::text(from)},
                               {"format", value::text("batches")},
-                              {"acknowledge", value::text("manual")}};
+                              {"acknowledge", value::text("manual")},
+                              {"client", value::text(client_)},
+                              {"resume", value::text(has_started_ || how_.resumes ? "true" : "false")}};
     std::string body;
     append_json(body, value::object(members));
     return body;
@@ -140,6 +142,7 @@ class remote_subscription final : public subscription {
   node_rotation nodes_;
   selector wanted_;
   subscribe_options how_;
+  std::string client_ = how_.client.empty() ? unique_name() : how_.client;
   bool has_started_ = false;
 
   std::mutex mutex_;  ///< Guards what follows.

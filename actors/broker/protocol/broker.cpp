@@ -26,7 +26,7 @@ broker::broker(broker_card self, const broker_settings& settings, stored_broker 
       advertiser_(context_, {std::bind_front(&subscribers::for_each_selector, &subscribers_),
                              std::bind_front(&broker::confirm, this)}),
       forwarder_(context_, advertiser_),
-      subscribers_(context_, advertiser_),
+      subscribers_(context_, store_, advertiser_),
       durables_(context_, store_, subscribers_),
       publishers_(context_, store_, registrar_),
       desk_(context_, store_, disk_, registrar_),

@@ -12,7 +12,8 @@ void durables::open(subscription_request request) {
   const subscribers::id id = request.id;
   if (request.durable.empty()) {
     readers_.add(id, request.wanted, std::move(request.from),
-                 std::bind_front(&subscriber_end::notify, request.end));
+                 std::bind_front(&subscriber_end::notify, request.end),
+                 std::bind_front(&subscriber_end::fail, request.end));
     return readers_.grant(id, request.credit);
   }
   sessions_.emplace(id,
@@ -51,47 +52,49 @@ void durables::forget(const std::string& name, std::function<void(result<>)> don
 }
 
 void durables::read(subscribers::id id) {
-  store_.call(
-      reading(keys::durables + sessions_.at(id).request.durable), [this, id](const store_answer& answer) {
-        session& state = sessions_.at(id);
-        if (state.is_closed && !state.holds_name) return static_cast<void>(sessions_.erase(id));
-        auto stored = record_in<durable_record>(answer);
-        if (stored.failed_as(failure::kind::unavailable))
-          return context_.plans.after(retry_pause, [this, id] { read(id); });
-        if (!stored) return fail(id, stored.error());
-        state.modified = revision_in(answer);
-        if (!state.holds_name) return take_name(id, std::move(*stored));
-        if (stored->holder == state.holder) return save(id);
-        fail(id, {failure::kind::conflict,
-                  "the durable subscription '" + state.request.durable + "' was taken over or forgotten"});
-      });
+  store_.call(reading(keys::durables + sessions_.at(id).request.durable),
+              [this, id](const store_answer& answer) {
+                session& state = sessions_.at(id);
+                if (state.is_closed && !state.holds_name) return static_cast<void>(sessions_.erase(id));
+                auto stored = record_in<durable_record>(answer);
+                if (stored.failed_as(failure::kind::unavailable))
+                  return context_.plans.after(retry_pause, [this, id] { read(id); });
+                if (!stored) return fail(id, stored.error());
+                state.modified = revision_in(answer);
+                if (!state.holds_name) return take_name(id, std::move(*stored));
+                if (stored->holder == state.holder) return save(id);
+                fail_as_displaced(id);
+              });
 }
 
 void durables::take_name(subscribers::id id, durable_record stored) {
   const session& state = sessions_.at(id);
+  if (state.request.resumes && stored.client != state.request.client) return fail_as_displaced(id);
   stored.holder = state.holder;
-  if (state.request.from) stored.cursor = state.request.from;
+  stored.client = state.request.client;
   store_call request = writing(keys::durables + state.request.durable, state.modified, encode(stored));
-  store_.call(std::move(request), [this, id, from = stored.cursor](const store_answer& answer) {
+  store_.call(std::move(request), [this, id, cursor = stored.cursor](const store_answer& answer) {
     if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
     session& taken = sessions_.at(id);
     taken.modified = answer.number;
     taken.holds_name = true;
-    if (!taken.is_closed) begin(id, from);
+    if (!taken.is_closed) begin(id, cursor);
     save(id);
   });
 }
 
-void durables::begin(subscribers::id id, const std::optional<event_cursor>& from) {
+void durables::begin(subscribers::id id, const std::optional<event_cursor>& stored) {
   const subscription_request& request = sessions_.at(id).request;
-  readers_.add(id, request.wanted, from,
-               [this, id, end = request.end, is_new = !from](subscriber_notice news, std::size_t weight) {
-                 auto* first = std::get_if<notice::subscribed>(&news);
-                 if (first == nullptr || !is_new) return end->notify(std::move(news), weight);
-                 sessions_.at(id).withheld = *first;
-                 acknowledge(id, std::move(first->start), 0);
-               });
-  if (from) readers_.grant(id, request.credit);
+  readers_.add(
+      id, request.wanted, request.from ? request.from : stored,
+      [this, id, end = request.end, is_new = !stored](subscriber_notice news, std::size_t weight) {
+        auto* first = std::get_if<notice::subscribed>(&news);
+        if (first == nullptr || !is_new) return end->notify(std::move(news), weight);
+        sessions_.at(id).withheld = *first;
+        acknowledge(id, std::move(first->start), 0);
+      },
+      std::bind_front(&subscriber_end::fail, request.end));
+  if (stored) readers_.grant(id, request.credit);
 }
 
 void durables::save(subscribers::id id) {
@@ -102,7 +105,7 @@ void durables::save(subscribers::id id) {
     return;
   }
   store_call request = writing(keys::durables + state.request.durable, state.modified,
-                               encode(durable_record{state.holder, state.unsaved}));
+                               encode(durable_record{state.holder, state.unsaved, state.request.client}));
   store_.call(std::move(request), [this, id, serial = state.serial](const store_answer& answer) {
     if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
     context_.world.reach(failpoint::broker_cursor_saved);
@@ -116,6 +119,11 @@ void durables::save(subscribers::id id) {
     saver.request.end->saved(serial);
     context_.plans.after(save_spacing, [this, id] { save(id); });
   });
+}
+
+void durables::fail_as_displaced(subscribers::id id) {
+  const std::string& name = sessions_.at(id).request.durable;
+  fail(id, {failure::kind::conflict, "the durable subscription '" + name + "' was taken over or forgotten"});
 }
 
 void durables::fail(subscribers::id id, failure cause) {

@@ -2,7 +2,8 @@
 
 // Durable subscriptions. The store keeps a cursor under each name, so any node can go on from it. A
 // subscription first makes itself the name's holder by test-and-set, after which an earlier one can save no
-// more.
+// more. Only a name's first start and what is acknowledged are saved: a client that reconnects asks for
+// the place after what it has received, which it may never get to handle.
 
 #include <functional>
 #include <map>
@@ -33,6 +34,9 @@ struct subscription_request {
   std::optional<event_cursor> from;
   std::size_t credit = 0;
   std::shared_ptr<subscriber_end> end;
+  /// As in `subscribe_options`.
+  std::string client;
+  bool resumes = false;
 };
 
 class durables {
@@ -63,9 +67,10 @@ class durables {
 
   void read(subscribers::id id);
   void take_name(subscribers::id id, durable_record stored);
-  void begin(subscribers::id id, const std::optional<event_cursor>& from);
+  void begin(subscribers::id id, const std::optional<event_cursor>& stored);
   void save(subscribers::id id);
   void fail(subscribers::id id, failure cause);
+  void fail_as_displaced(subscribers::id id);
 
   broker_context& context_;
   store_line& store_;

@@ -62,6 +62,7 @@ void feed::receive(const event_range& range, parsed_batch& content) {
 void feed::receive(const log_tail& news) {
   tail_ = std::max(tail_, news.tail);
   if (context_.is_own_id(news.token)) {
+    if (news.token > heard_token_) heard_term_ = news.term;
     heard_token_ = std::max(heard_token_, news.token);
     if (news.epoch != 0 && news.epoch == context_.map.epoch() && news.term == term_) {
       if (!is_trusted()) trusted_after_ = news.tail;

@@ -35,6 +35,8 @@ class feed {
   event_number tail() const { return tail_; }
   /// tail() is at least what it was when this token was made.
   std::uint64_t heard_token() const { return heard_token_; }
+  /// The term of the owner that answered it.
+  std::uint64_t heard_term() const { return heard_term_; }
   /// Whether it gets its events from the tree alone, or nobody needs them.
   bool is_at_rest() const { return level_ == 0 || (is_trusted() && read_ == 0); }
 
@@ -87,6 +89,7 @@ class feed {
 
   std::uint64_t needed_token_ = 0;
   std::uint64_t heard_token_ = 0;
+  std::uint64_t heard_term_ = 0;
   confirmation confirmed_;
   event_number trusted_after_ = 0;
   /// What the tree brings while the log is read, so that the two can meet.

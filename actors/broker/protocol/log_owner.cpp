@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
 constexpr std::size_t most_read_bytes = std::size_t{1} << 20;
+/// What is not yet durable stays in memory, for as long as a holder cannot sync.
+constexpr std::size_t max_waiting_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
@@ -27,6 +29,7 @@ log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk
 }
 
 void log_owner::receive(node_id from, append_request& request) {
+  if (waiting_bytes_ >= max_waiting_bytes) return static_cast<void>(turned_away_.insert(from));
   const auto known = publishers_.find(request.publisher);
   const std::uint64_t seen = known == publishers_.end() ? 0 : known->second.sequence;
   auto events = std::make_shared<const event_batch>(std::move(request.lines), copy_.end());
@@ -34,16 +37,19 @@ void log_owner::receive(node_id from, append_request& request) {
 
   const std::uint64_t last = request.first + (events->size() - 1);
   const std::uint64_t repeats = seen < request.first ? 0 : std::min(seen, last) - request.first + 1;
+  std::size_t bytes = sizeof(receipt);
   if (repeats < events->size()) {
     if (repeats > 0) {
       const char* fresh = events->line(repeats).data();
       events = std::make_shared<const event_batch>(events->lines().substr(fresh - events->lines().data()),
                                                    copy_.end());
     }
+    bytes += sizeof(logged_batch) + sizeof(event_batch) + events->lines().size();
     append(request.publisher, last, std::move(events));
   }
   // A repeat too is acknowledged only once what it repeats is durable.
-  receipts_.push_back({copy_.end(), from, {request.channel, last, repeats}});
+  receipts_.push_back({copy_.end(), from, {request.channel, last, repeats}, bytes});
+  waiting_bytes_ += bytes;
   answer_waiting();
 }
 
@@ -113,6 +119,10 @@ void log_owner::advance() {
 void log_owner::answer_waiting() {
   for (; !receipts_.empty() && receipts_.front().upto <= tail(); receipts_.pop_front()) {
     context_.send(receipts_.front().to, receipts_.front().done);
+    waiting_bytes_ -= receipts_.front().bytes;
+  }
+  if (waiting_bytes_ <= max_waiting_bytes / 2) {
+    for (const node_id sender : std::exchange(turned_away_, {})) context_.send(sender, ask_again{log_});
   }
   std::erase_if(tail_requests_, [&](const auto& each) {
     const bool is_due = tail() >= each.second.least;

@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
-
+#include <set>
 #include <string>
 
 #include "actors/broker/protocol/replication.hpp"
@@ -46,6 +46,8 @@ class log_owner {
     event_number upto = 0;
     node_id to = 0;
     append_done done;
+    /// The memory that its request takes until then.
+    std::size_t bytes = 0;
   };
 
   void append(const std::string& publisher, std::uint64_t sequence, event_batch_ptr events);
@@ -75,6 +77,9 @@ class log_owner {
   bool is_serving_ = false;
   bool awaits_expiry_ = false;
   std::deque<receipt> receipts_;
+  std::size_t waiting_bytes_ = 0;
+  /// The nodes whose appends were dropped for want of room. They send them again when asked.
+  std::set<node_id> turned_away_;
   std::map<node_id, tail_request> tail_requests_;
   lifetime life_;
 };

@@ -7,6 +7,9 @@ namespace {
 
 /// Nodes that start together may publish before the first of them has joined.
 constexpr duration first_broker_patience = std::chrono::seconds(2);
+/// A log forgets a publisher that falls silent, so after a silence the store is asked, if it answers.
+constexpr duration home_freshness = std::chrono::minutes(1);
+constexpr std::size_t max_known_homes = 4096;
 
 }  // namespace
 
@@ -87,6 +90,10 @@ void publishers::receive(const append_done& done) {
 
 void publishers::find_home(std::uint64_t key, channel& way) {
   if (way.is_calling || !context_.is_informed()) return;
+  const auto known = known_homes_.find(way.publisher);
+  if (known != known_homes_.end() && context_.plans.now() - known->second.used_at < home_freshness) {
+    return move_in(key, way, known->second.log);
+  }
   if (const log_id proposed = nearest_log(); proposed != 0) {
     way.is_calling = !way.is_unnamed();
     if (way.is_calling) return settle_home(key, proposed);
@@ -106,15 +113,16 @@ void publishers::find_home(std::uint64_t key, channel& way) {
 void publishers::settle_home(std::uint64_t key, log_id proposed) {
   if (!channels_.contains(key)) return;
   const std::string name = keys::publishers + channels_.at(key).publisher;
-  const auto conclude = [this, key, proposed](const result<log_id>& home) {
+  const auto conclude = [this, key, proposed](result<log_id> home) {
+    const auto way = channels_.find(key);
+    if (way == channels_.end()) return;
+    const auto known = known_homes_.find(way->second.publisher);
+    if (home.failed_as(failure::kind::unavailable) && known != known_homes_.end()) home = known->second.log;
     if (home.failed_as(failure::kind::unavailable) || home.failed_as(failure::kind::conflict)) {
       return context_.plans.after(retry_pause, [this, key, proposed] { settle_home(key, proposed); });
     }
     if (!home) return fail(key, home.error());
-    const auto way = channels_.find(key);
-    if (way == channels_.end()) return;
-    way->second.home = *home;
-    send_all(key, way->second);
+    move_in(key, way->second, *home);
   };
   store_.call(reading(name), [this, name, proposed, conclude](const store_answer& stored) {
     if (stored.failed || !stored.found.empty()) return conclude(record_in<log_id>(stored));
@@ -122,6 +130,16 @@ void publishers::settle_home(std::uint64_t key, log_id proposed) {
       conclude(written.failed ? result<log_id>(*written.failed) : proposed);
     });
   });
+}
+
+void publishers::move_in(std::uint64_t key, channel& way, log_id home) {
+  known_homes_[way.publisher] = {home, context_.plans.now()};
+  if (known_homes_.size() > max_known_homes) {
+    known_homes_.erase(
+        std::ranges::min_element(known_homes_, {}, [](const auto& each) { return each.second.used_at; }));
+  }
+  way.home = home;
+  send_all(key, way);
 }
 
 log_id publishers::nearest_log() const {

@@ -63,8 +63,14 @@ class publishers {
     bool is_unnamed() const { return publisher.starts_with(unnamed_mark); }
   };
 
+  struct known_home {
+    log_id log = 0;
+    instant used_at{0};
+  };
+
   void find_home(std::uint64_t key, channel& way);
   void settle_home(std::uint64_t key, log_id proposed);
+  void move_in(std::uint64_t key, channel& way, log_id home);
   /// 0 if there is none to propose yet.
   log_id nearest_log() const;
   void send_all(std::uint64_t key, channel& way);
@@ -76,6 +82,8 @@ class publishers {
   const registrar& membership_;
   std::map<std::uint64_t, channel> channels_;
   std::map<id, std::uint64_t> channel_of_;
+  /// By publisher. A client over HTTP opens a publication for each batch, which must not need the store.
+  std::map<std::string, known_home> known_homes_;
   std::uint64_t unnamed_channel_ = 0;
   std::uint64_t unnamed_generation_ = 0;
   std::uint64_t unnamed_sequence_ = 0;

@@ -62,8 +62,10 @@ struct durable_record {
   std::uint64_t holder = 0;
   /// None until it has first been active.
   std::optional<event_cursor> cursor;
+  /// Whose subscription the holder is, if the client gave a name.
+  std::string client;
 
-  void serialize(auto& archive) { archive(holder, cursor); }
+  void serialize(auto& archive) { archive(holder, cursor, client); }
 };
 
 }  // namespace meander::overlay

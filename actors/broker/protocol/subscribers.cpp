@@ -14,14 +14,17 @@ constexpr std::size_t notice_weight = 256;
 
 }  // namespace
 
-subscribers::subscribers(broker_context& context, advertiser& routes)
+subscribers::subscribers(broker_context& context, store_line& store, advertiser& routes)
     : context_(context),
+      store_(store),
       routes_(routes),
       activate_(context.plans, [this] { activate_ready(); }),
       progress_(context.plans, [this] { tell_progress(); }) {}
 
-void subscribers::add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink) {
-  subscriber starter{wanted, std::move(sink), context_.new_id(), context_.plans.now(), from.has_value()};
+void subscribers::add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink,
+                      refusal_sink refuse) {
+  subscriber starter{
+      wanted, std::move(sink), std::move(refuse), context_.new_id(), context_.plans.now(), from.has_value()};
   for (const auto& [log, cursor] : from.value_or(event_cursor{})) starter.places[log].cursor = cursor;
   starting_.emplace(starter.token, name);
   routes_.want(wanted);
@@ -178,7 +181,7 @@ void subscribers::activate_ready() {
   }
   while (!starting_.empty() && starting_.begin()->first <= heard) {
     const id name = starting_.extract(starting_.begin()).mapped();
-    activate(name, all_.at(name));
+    check_start(name, all_.at(name));
   }
   if (starting_.empty()) return;
   const duration waited = context_.plans.now() - all_.at(starting_.begin()->second).added_at;
@@ -187,6 +190,29 @@ void subscribers::activate_ready() {
     if (!has_tree || waited >= marker_patience) source.ask_for_tail(starting_.rbegin()->first);
   }
   if (waited < marker_patience) activate_.within(marker_patience - waited);
+}
+
+void subscribers::check_start(id name, subscriber& starter) {
+  const auto beyond = std::ranges::find_if(starter.places, [&](const auto& each) {
+    const auto source = feeds_.find(each.first);
+    return source != feeds_.end() && source->second.heard_token() >= starter.token &&
+           each.second.cursor > source->second.tail();
+  });
+  if (beyond == starter.places.end()) return activate(name, starter);
+  // An owner that has been replaced lacks what its successor has, and only the store knows if it has been.
+  const log_id log = beyond->first;
+  store_.call(reading(keys::logs), [this, name, log, term = feeds_.at(log).heard_term(),
+                                    tail = feeds_.at(log).tail()](const store_answer& answer) {
+    const auto asker = all_.find(name);
+    if (asker == all_.end()) return;
+    const auto logs = record_in<log_directory>(answer);
+    if (!logs || !logs->contains(log) || logs->at(log).term != term) return activate(name, asker->second);
+    asker->second.refuse({failure::kind::invalid, "the cursor is at event " +
+                                                      std::to_string(asker->second.places[log].cursor) +
+                                                      " of broker '" + logs->at(log).origin +
+                                                      "', whose log ends at " + std::to_string(tail)});
+    remove(name);
+  });
 }
 
 void subscribers::activate(id name, subscriber& starter) {

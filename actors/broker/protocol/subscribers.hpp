@@ -12,20 +12,23 @@
 
 #include "actors/broker/protocol/advertiser.hpp"
 #include "actors/broker/protocol/feed.hpp"
+#include "actors/broker/protocol/store_line.hpp"
 
 namespace meander::overlay {
 
 /// Takes a notice, and the credit that it uses up. It must not call the broker.
 using notice_sink = std::function<void(subscriber_notice, std::size_t weight)>;
+/// Is told why a subscription was ended before it began.
+using refusal_sink = std::function<void(failure)>;
 
 class subscribers final : feed_reader {
  public:
   using id = std::uint64_t;
 
-  subscribers(broker_context& context, advertiser& routes);
+  subscribers(broker_context& context, store_line& store, advertiser& routes);
 
   /// It has no credit yet, which only the first notice does not need.
-  void add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink);
+  void add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink, refusal_sink refuse);
   void grant(id name, std::size_t credit);
   void remove(id name);
   void for_each_selector(const std::function<void(const selector&)>& visit) const;
@@ -54,6 +57,7 @@ class subscribers final : feed_reader {
   struct subscriber {
     selector wanted;
     notice_sink sink;
+    refusal_sink refuse;
     /// Made after its interest was advertised.
     std::uint64_t token = 0;
     instant added_at{0};
@@ -74,6 +78,8 @@ class subscribers final : feed_reader {
   void miss(log_id log, event_number after, event_number upto) override;
   feed& feed_of(log_id log, node_id owner, std::uint64_t term);
   void activate_ready();
+  /// Activates it, unless its cursor is past the end of a log.
+  void check_start(id name, subscriber& starter);
   void activate(id name, subscriber& starter);
   void catch_up(id name, subscriber& reader, log_id log);
   void send_read(const subscriber& reader, log_id log);
@@ -86,6 +92,7 @@ class subscribers final : feed_reader {
   bool is_stranded(log_id log) const;
 
   broker_context& context_;
+  store_line& store_;
   advertiser& routes_;
   chore activate_;
   chore progress_;

@@ -96,6 +96,7 @@ int subscribe_to_events(const arguments& given) {
     source = open_bus(given)->subscribe(
         wanted, {.durable = durable, .from = given.text("from"), .stop = give_up.get_token()});
   }
+  if (!durable.empty() && given.has("from")) source->acknowledge();
   say("subscribed");
   follow_events(*source, static_cast<std::size_t>(count), !durable.empty(), interrupt);
   return exit_done;

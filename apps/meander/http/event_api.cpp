@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 /// Shorter than a client's own, so that it hears the cause.
 constexpr auto broker_patience = 10s;
-/// What a subscriber that does not read can hold at its node.
+/// A subscriber that does not read holds three of these at its node: one that fills, one taken, and its text.
 constexpr std::size_t stream_window_bytes = std::size_t{2} << 20;
 
 http_reply done_or(const result<>& outcome) {
@@ -34,10 +34,18 @@ result<> await_saved(subscription& saving) {
 /// Writes notices until the client goes, the count is reached or the subscription fails.
 void pump_events(subscription& source, stream_writer& out, bool acknowledges, const chunk_writer& write) {
   auto last_write = std::chrono::steady_clock::now();
+  // Heartbeats would keep a client waiting for ever on a subscription that cannot start.
+  std::optional start_by = last_write + broker_patience;
   event_cursor acknowledged;
   while (!out.done()) {
     auto notices = source.take(250ms);
     if (!notices) return static_cast<void>(write(out.ending(notices.error())));
+    if (!notices->empty()) start_by.reset();
+    if (start_by && std::chrono::steady_clock::now() > *start_by) {
+      return static_cast<void>(write(out.ending({failure::kind::unavailable,
+                                                 "the subscription cannot start while the store or a log is "
+                                                 "out of reach; `meander broker status` says why"})));
+    }
     // The first write to a client that has gone succeeds, and what it held would count as delivered.
     if (!write("")) return;
     out.add(std::move(*notices));

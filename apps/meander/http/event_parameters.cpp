@@ -71,15 +71,18 @@ event_cursor need_cursor(const std::string& text) {
 }
 
 stream_request read_stream_request(event_parameters::texts parameters, const http_request& request) {
-  const event_parameters given(std::move(parameters),
-                               {"where", "durable", "from", "count", "format", "acknowledge"});
+  const event_parameters given(std::move(parameters), {"where", "durable", "from", "count", "format",
+                                                       "acknowledge", "client", "resume"});
   const bool from_browser = request.header("Accept").find("text/event-stream") != std::string::npos;
   stream_request asked{.wanted = selector::parse(given.text("where")),
-                       .how = {.durable = given.name("durable")},
+                       .how = {.durable = given.name("durable"),
+                               .client = given.name("client"),
+                               .resumes = given.choice("resume", {"false", "true"}, 0) == 1},
                        .format = static_cast<stream_format>(
                            given.choice("format", {"jsonl", "sse", "batches"}, from_browser ? 1 : 0)),
                        .count = given.positive("count", UINT64_MAX)};
   asked.acknowledges = given.choice("acknowledge", {"auto", "manual"}, 0) == 0 && !asked.how.durable.empty();
+  if (asked.how.resumes && asked.how.client.empty()) throw std::invalid_argument("resume: give `client` too");
   if (asked.format == stream_format::batches && asked.count != UINT64_MAX) {
     throw std::invalid_argument("count: the format 'batches' has none");
   }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "actors/broker/broker_port.hpp"
 #include "tests/sim/overlay/overlay_rig.hpp"
 
 namespace meander::test {
@@ -84,6 +85,103 @@ TEST(a_durable_subscription, goes_on_at_another_node_and_is_told_what_passed_the
   ASSERT_EQ(reader.misses().size(), 1);
   EXPECT_EQ(reader.misses()[0].origin, "n0");
   EXPECT_EQ(reader.misses()[0].upto - reader.misses()[0].after, 7);
+}
+
+/// A subscription that acknowledges nothing.
+struct bare_subscription final : overlay::subscriber_end {
+  void notify(subscriber_notice news, std::size_t /*weight*/) override {
+    if (const auto* first = std::get_if<notice::subscribed>(&news)) start = first->start;
+  }
+  void saved(std::uint64_t /*serial*/) override {}
+  void fail(failure cause) override { failed = cause.what; }
+
+  std::optional<event_cursor> start;
+  std::optional<failure::kind> failed;
+};
+
+bare_subscription try_subscribing(overlay_rig& rig, std::size_t node, const subscribe_options& how) {
+  const auto end = std::make_shared<bare_subscription>();
+  const overlay::subscription_request request{
+      rig.random().next(), selector::parse("TRUE"), how.durable, how.from, how.window_bytes, end, how.client,
+      how.resumes};
+  rig.machine(node).post([request](overlay::broker& broker) { broker.subscribing().open(request); });
+  EXPECT_TRUE(rig.run_until([&] { return end->start || end->failed; }, 60s));
+  rig.machine(node).post([id = request.id](overlay::broker& broker) { broker.subscribing().close(id); });
+  rig.run_for(1s);
+  return *end;
+}
+
+TEST(a_durable_subscription, that_reconnects_saves_nothing_unacknowledged) {
+  line_of_brokers rig(2);
+  const auto start = try_subscribing(rig, 0, {.durable = "d"}).start;
+  rig.add_publisher(0, false).publish(10);
+  rig.await_delivery();
+  const auto received = try_subscribing(rig, 0, {}).start;
+  ASSERT_NE(received, start);
+  EXPECT_EQ(try_subscribing(rig, 1, {.durable = "d", .from = received}).start, received);
+  EXPECT_EQ(try_subscribing(rig, 0, {.durable = "d"}).start, start);
+}
+
+TEST(a_durable_subscription, that_was_displaced_or_forgotten_cannot_resume) {
+  line_of_brokers rig(2);
+  const auto resume = [&](const char* client) {
+    return try_subscribing(rig, 1, {.durable = "d", .client = client, .resumes = true}).failed;
+  };
+  try_subscribing(rig, 0, {.durable = "d", .client = "a"});
+  EXPECT_EQ(resume("a"), std::nullopt);
+  try_subscribing(rig, 0, {.durable = "d", .client = "b"});
+  EXPECT_EQ(resume("a"), failure::kind::conflict);
+  EXPECT_EQ(resume("b"), std::nullopt);
+  rig.machine(0).post([](overlay::broker& broker) { broker.subscribing().forget("d", [](const auto&) {}); });
+  rig.run_for(1s);
+  EXPECT_EQ(resume("b"), failure::kind::conflict);
+}
+
+TEST(a_cursor, past_the_end_of_a_log_is_refused_and_not_saved) {
+  line_of_brokers rig(2);
+  rig.add_publisher(0, false).publish(10);
+  rig.await_delivery();
+  const event_cursor beyond{{rig.machine(0).id(), 11}};
+  EXPECT_EQ(try_subscribing(rig, 1, {.from = beyond}).failed, failure::kind::invalid);
+  EXPECT_EQ(try_subscribing(rig, 2, {.durable = "d", .from = beyond}).failed, failure::kind::invalid);
+  EXPECT_EQ(try_subscribing(rig, 1, {.durable = "d"}).start.value().at(rig.machine(0).id()), 10);
+}
+
+TEST(a_publisher, that_opens_anew_for_each_batch_goes_on_while_the_store_is_down) {
+  line_of_brokers rig(2);
+  test_publisher& publisher = rig.add_publisher(0, true);
+  publisher.publish(1);
+  rig.await_delivery();
+  rig.fail_store(10min);
+  for (const auto silence : {1s, 90s}) {
+    rig.run_for(silence);
+    publisher.connect(rig.machine(0));
+    publisher.publish(1);
+    EXPECT_TRUE(rig.run_until([&] { return publisher.is_done(); }, 10s));
+  }
+}
+
+TEST(an_owner, takes_a_bounded_amount_while_a_holder_cannot_sync_and_the_rest_afterwards) {
+  struct deaf_end final : overlay::publisher_end {
+    void durable(std::uint64_t /*sequence*/, std::uint64_t /*repeats*/, std::size_t /*bytes*/) override {}
+    void fail(failure cause) override { ADD_FAILURE() << cause.message; }
+  };
+  line_of_brokers rig(2);
+  rig.machine(1).disk().fill();
+  rig.machine(0).post([](overlay::broker& broker) {
+    const std::string line = R"({"a":")" + std::string(1'000'000, 'x') + "\"}\n";
+    for (std::uint64_t id = 1; id <= 80; ++id) {
+      broker.publishing().open(id, "", std::make_shared<deaf_end>());
+      broker.publishing().publish(id, 1, 1, line);
+    }
+  });
+  rig.run_for(1s);
+  EXPECT_LT(rig.machine(0).disk().used_bytes(), 70'000'000);
+
+  rig.machine(1).disk().heal();
+  rig.run_for(10s);
+  const overlay_status status = rig.await_rest();
+  EXPECT_EQ(status.logs[0].end + status.logs[1].end, 80);
 }
 
 TEST(a_publisher, is_remembered_after_its_events_have_passed_the_retention) {
