@@ -20,6 +20,7 @@ struct autoscale_options {
   std::chrono::milliseconds merge_after{30'000};
 
   void check() const {
+    check_horizon(horizon);
     if (min_tasks < 1) throw option_error("min_tasks", "must be at least 1");
     if (max_tasks < min_tasks || max_tasks > key_group_count)
       throw option_error("max_tasks",
@@ -114,7 +115,8 @@ class autoscale final : public policy {
       std::string reason =
           fmt::format("{} should have {} to {} tasks", component.name, chosen_.min_tasks, chosen_.max_tasks);
       if (tasks == present && steady) tasks = more_tasks(*steady, number, reason, out);
-      if (tasks == present && lasting) tasks = fewer_tasks(*lasting, number, reason);
+      if (tasks == present && lasting && !runs_data_parallel(component))
+        tasks = fewer_tasks(*lasting, number, reason);
       if (tasks == present) continue;
       const auto total = static_cast<std::uint16_t>(tasks);
       changes.push_back(tasks > present ? change::split(component.name, total)
@@ -132,9 +134,17 @@ class autoscale final : public policy {
     return component.scalable && view.steers(component);
   }
 
+  /// Such workers shorten each record's latency however idle they are. After a merge, `switch` would take
+  /// another operation for the workers that it declares, and the two would go on for ever.
+  static bool runs_data_parallel(const component_facts& component) {
+    return std::ranges::any_of(component.operations, [&](const operation_facts& each) {
+      return each.name == component.operation && each.data_parallel;
+    });
+  }
+
   /// The speed that the job could reach if only its number of tasks held it back no longer.
   double attainable_speed(const flow_model& model) const {
-    double speed = model.wanted_speed();
+    double speed = std::min(model.wanted_speed(), model.processor_bound());
     for (const strain& each : model.strains(model.present())) {
       const stage* owner =
           each.of == strain::resource::task ? &model.stages()[model.units()[each.first].stage] : nullptr;
@@ -165,12 +175,13 @@ class autoscale final : public policy {
     const double load = std::min(asked.busiest, asked.load_with(present));
     const bool hot_key_rules = asked.hottest.share >= 0.5 &&
                                asked.time * asked.hottest.share * std::min(model.wanted_speed(), 1.25) > 0.95;
-    if (hot_key_rules) report_key(asked, out);
+    if (hot_key_rules) report_key(asked, model.view().time(), out);
     if (!hot_key_rules && asked.hottest.share < 0.4) reported_.erase(name);
     if (!(load * speed > 0.9)) return present;
 
     const std::size_t tasks = tasks_for(asked, chosen_.target / speed);
-    const double gain = load / asked.load_with(tasks);
+    const double room = model.processor_bound() * model.strains(model.present()).front().level;
+    const double gain = std::min(load / asked.load_with(tasks), room);
     // One task would still be full, for a gain that hardly shows.
     if (tasks <= present || (hot_key_rules && gain < 1.5)) return present;
     if (!pays_off(1, gain, model.adaptation_seconds(asked.state_bytes), chosen_.horizon)) return present;
@@ -200,9 +211,13 @@ class autoscale final : public policy {
     return tasks;
   }
 
-  void report_key(const demand& asked, proposals& out) {
+  void report_key(const demand& asked, timestamp now, proposals& out) {
+    // The history takes one report in 10 s, so a second key waits its turn.
+    constexpr timestamp between_reports_ms = 15'000;
+    if (now < reported_at_ + between_reports_ms) return;
     const auto [known, is_new] = reported_.try_emplace(asked.component.name, asked.hottest.key);
     if (std::exchange(known->second, asked.hottest.key) == asked.hottest.key && !is_new) return;
+    reported_at_ = now;
     out.report(fmt::format("{:.0f}% of the records of {} have the key {}, which no split can spread",
                            100 * asked.hottest.share, asked.component.name, asked.hottest.key));
   }
@@ -210,6 +225,7 @@ class autoscale final : public policy {
   options chosen_;
   /// The hot key that the user has been told of, by component.
   std::map<std::string, std::string> reported_;
+  timestamp reported_at_ = 0;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <meander/policy.hpp>
 
 #include "builtins.hpp"
+#include "flow_model.hpp"
 
 namespace meander::policies {
 
@@ -19,8 +20,10 @@ struct broker_placement_options {
   std::uint16_t max_degree = 4;
   /// How long a broker must have been spare, or badly linked.
   std::chrono::milliseconds patience{30'000};
+  std::chrono::milliseconds horizon{60'000};
 
   void check() const {
+    check_horizon(horizon);
     if (min_brokers < 1) throw option_error("min_brokers", "must be at least 1");
     if (max_brokers < min_brokers) throw option_error("max_brokers", "must be at least min_brokers");
     if (subscriptions_per_broker < 1) throw option_error("subscriptions_per_broker", "must be at least 1");
@@ -29,7 +32,7 @@ struct broker_placement_options {
   }
 };
 MEANDER_FIELDS(broker_placement_options, min_brokers, max_brokers, subscriptions_per_broker, neighbors,
-               max_degree, patience)
+               max_degree, patience, horizon)
 
 namespace {
 
@@ -67,18 +70,32 @@ class broker_placement final : public policy {
           std::clamp<double>(std::ceil(subscriptions / (fill * chosen_.subscriptions_per_broker)),
                              chosen_.min_brokers, chosen_.max_brokers));
     };
-    if (brokers.size() < needed_at(1))
+    const auto count = static_cast<double>(brokers.size());
+    const double work =
+        std::min<double>(subscriptions / chosen_.subscriptions_per_broker, chosen_.max_brokers);
+    if (brokers.size() < chosen_.min_brokers || is_worth_a_change(now, count, work))
       join(now, brokers,
            fmt::format("{} brokers are wanted for {} subscriptions", needed_at(1), subscriptions), out);
     for (const node_facts& node : now.nodes()) {
       if (node.broker && node.up && node.draining && !brokers.empty())
         out.leave_broker(node, "its node is draining");
     }
-    if (out.made().empty()) tidy(now, brokers, brokers.size() > needed_at(0.5), out);
+    const bool has_spare = brokers.size() > chosen_.max_brokers ||
+                           is_worth_a_change(now, static_cast<double>(needed_at(0.5)), count);
+    if (out.made().empty()) tidy(now, brokers, has_spare, out);
     if (!out.made().empty()) acted_at_ = now.time();
   }
 
  private:
+  /// Whether a gain of `after` over `before` repays a change, for which the brokers route every subscription
+  /// anew.
+  bool is_worth_a_change(const cluster_view& now, double before, double after) const {
+    constexpr double seconds_per_subscription = 1e-4;
+    double cost_seconds = 0.5;
+    for (const node_facts& node : now.nodes()) cost_seconds += seconds_per_subscription * node.subscriptions;
+    return pays_off(before, after, cost_seconds, chosen_.horizon);
+  }
+
   /// The nearest brokers that have room for another link; for want of any, the one with the fewest.
   std::vector<std::string> neighbours_for(const cluster_view& now, const node_facts& node,
                                           node_list brokers) const {
@@ -118,7 +135,8 @@ class broker_placement final : public policy {
     };
     const auto far = std::ranges::find_if(brokers, [&](const node_facts* node) {
       const double present = nearest(*node, node->neighbours);
-      return std::isfinite(present) && present > 2 * nearest(*node, neighbours_for(now, *node, brokers)) + 5;
+      const double offered = nearest(*node, neighbours_for(now, *node, brokers));
+      return std::isfinite(present) && present > 2 * offered + 5 && is_worth_a_change(now, offered, present);
     });
     if (!has_spare && far == brokers.end()) untidy_since_ = 0;
     if (!has_spare && far == brokers.end()) return;

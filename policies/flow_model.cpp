@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include <meander/option_types.hpp>
+
 namespace meander::policies {
 namespace {
 
@@ -23,6 +25,20 @@ double flow_of(const component_facts& component, double task_reading::*field, ti
 
 double ratio(double part, double whole) {
   return whole > 0 ? part / whole : 0;
+}
+
+bool is_crowded(const node_facts& node) {
+  return node.own_load() + node.foreign_load() > 0.85;
+}
+
+/// Whether a task is always at work, and spends much of that time waiting for a processor.
+bool is_short_of_processor(const cluster_view& view, const component_facts& component, timestamp since) {
+  return std::ranges::any_of(component.tasks, [&](const task_facts& task) {
+    const node_facts* host = view.node(task.node_name);
+    const double busy = task.history.mean(&task_reading::busy, since);
+    return host != nullptr && is_crowded(*host) && busy >= 0.9 &&
+           busy - task.history.mean(&task_reading::cpu, since) >= blocked_share;
+  });
 }
 
 }  // namespace
@@ -58,8 +74,8 @@ bool flow_model::add_stage(const component_facts& component, timestamp since, do
     const double cpu = task.history.mean(&task_reading::cpu, since);
     // On a full node, a task that is busy without a processor is waiting for one. Elsewhere it waits for
     // something that will go along with it.
-    const bool is_crowded = host->own_load() + host->foreign_load() > 0.85;
-    const double time = is_crowded ? std::min(cpu, 1.0) : task.history.mean(&task_reading::busy, since);
+    const double time =
+        is_crowded(*host) ? std::min(cpu, 1.0) : task.history.mean(&task_reading::busy, since);
     units_.push_back({&task, stages_.size(), share, cpu * scale, time * scale});
     present_.push_back(index_of(*view_, *host));
     return true;
@@ -82,7 +98,8 @@ void flow_model::carry_flow(stage& next, timestamp since) {
   const double taken = flow_of(component, &task_reading::records_in, since);
   const double given = flow_of(component, &task_reading::records_out, since);
   if (component.structure == structure::source) {
-    const bool is_blocked = flow_of(component, &task_reading::blocked, since) >= blocked_share;
+    const bool is_blocked = flow_of(component, &task_reading::blocked, since) >= blocked_share ||
+                            is_short_of_processor(*view_, component, since);
     const bool falls_short = is_blocked && (component.rate == 0 || given < 0.95 * component.rate);
     held_back_ = held_back_ || falls_short;
     if (is_blocked && component.rate == 0) wanted_speed_ = unbounded;
@@ -182,6 +199,18 @@ double flow_model::speed(const layout& places) const {
   return std::min(wanted_speed_, 1 / std::max(strains(places).front().level, 1e-9));
 }
 
+double flow_model::processor_bound() const {
+  double offered = 0;
+  for (std::size_t node = 0; node < capacity_.size(); ++node) {
+    const auto may_use = [&](const stage& each) { return may_host(node, *each.facts); };
+    if (std::ranges::count(present_, node) > 0 || std::ranges::any_of(stages_, may_use))
+      offered += capacity_[node];
+  }
+  double asked = 0;
+  for (const unit& each : units_) asked += each.cpu;
+  return asked > 0 ? offered / asked : unbounded;
+}
+
 bool flow_model::may_host(std::size_t node, const component_facts& component) const {
   const node_facts& host = view_->nodes()[node];
   return host.available() && !host.history.readings.empty() &&
@@ -196,6 +225,15 @@ double flow_model::adaptation_seconds(double state_bytes) const {
     if (each.of == strain::resource::link) slowest = std::min(slowest, bandwidth(each.first, each.second));
   }
   return least_seconds + state_bytes / slowest;
+}
+
+void check_horizon(std::chrono::milliseconds horizon) {
+  if (horizon < std::chrono::seconds(1)) throw option_error("horizon", "must be at least 1s");
+}
+
+void check_window(std::chrono::milliseconds window) {
+  if (window < std::chrono::milliseconds(500) || window > std::chrono::seconds(50))
+    throw option_error("window", "must be from 500ms to 50s");
 }
 
 bool pays_off(double before, double after, double cost_seconds, std::chrono::milliseconds horizon) {

@@ -65,11 +65,13 @@ class flow_model {
   const std::vector<unit>& units() const { return units_; }
   const layout& present() const { return present_; }
 
-  /// Whether back pressure slows a source, for a reason that the model knows.
+  /// Whether back pressure or a crowded node slows a source, for a reason that the model knows.
   bool held_back() const { return held_back_; }
   /// Speeds are multiples of the modelled flow. This is the most that the sources would give: 1, or infinity.
   double wanted_speed() const { return wanted_speed_; }
   double speed(const layout& places) const;
+  /// The speed at which the job would fill the processors of all the nodes that it can use.
+  double processor_bound() const;
   /// Highest first.
   std::vector<strain> strains(const layout& places) const;
 
@@ -100,6 +102,12 @@ class flow_model {
   /// Of the source that falls furthest short of its modelled flow.
   double measured_speed_ = 1;
 };
+
+/// Throws `option_error` for a horizon within which nothing could pay off.
+void check_horizon(std::chrono::milliseconds horizon);
+
+/// Throws `option_error` for a window that a policy's minute of readings could never fill.
+void check_window(std::chrono::milliseconds window);
 
 /// Whether going from one speed to another is beyond doubt a gain, and saves more than `cost_seconds` in
 /// `horizon`.

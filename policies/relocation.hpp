@@ -16,6 +16,11 @@ struct relocation_options {
   std::chrono::milliseconds horizon{60'000};
   /// How long a hold-up is measured before anything moves.
   std::chrono::milliseconds window{1'000};
+
+  void check() const {
+    check_horizon(horizon);
+    check_window(window);
+  }
 };
 MEANDER_FIELDS(relocation_options, horizon, window)
 

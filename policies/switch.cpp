@@ -13,6 +13,11 @@ namespace meander::policies {
 struct switch_options {
   std::chrono::milliseconds horizon{60'000};
   std::chrono::milliseconds window{5'000};
+
+  void check() const {
+    check_horizon(horizon);
+    check_window(window);
+  }
 };
 MEANDER_FIELDS(switch_options, horizon, window)
 

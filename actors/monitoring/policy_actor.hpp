@@ -26,6 +26,9 @@ class policy_actor final : public actor {
   };
 
   policy_actor(post_office& post, settings chosen);
+  policy_actor(const policy_actor&) = delete;
+  policy_actor& operator=(const policy_actor&) = delete;
+  ~policy_actor() override;
 
  private:
   struct workshop;

@@ -82,6 +82,7 @@ void supervisor::run_round(const mail::briefing& briefing) {
       if (!facts)
         facts = std::make_shared<const cluster_facts>(
             observed_.facts(briefing, wall_ms() - policy_window_ms, wall_ms()));
+      policy.on_trial.assign(policy.events.begin() + std::exchange(policy.repeated, 0), policy.events.end());
       send_mail(*this, *policy.actor, {mail::round{facts, std::exchange(policy.events, {})}});
     }
   }
@@ -136,6 +137,8 @@ void supervisor::take_outcome(const address& from, policy_outcome outcome) {
   if (!outcome.report.empty()) policy.report = outcome.report;
   const bool has_failed = outcome.failed != policy_outcome::fault::none;
   if (has_failed) {
+    policy.events.insert(policy.events.begin(), policy.on_trial.begin(), policy.on_trial.end());
+    policy.repeated = std::ssize(policy.on_trial);
     dismiss(policy);
     policy.start_at = now() + std::chrono::seconds(1 << std::min(policy.failures++, 3U));
   }

@@ -28,6 +28,10 @@ class supervisor final : public actor {
     std::uint32_t failures = 0;
     instant start_at = instant::min();
     std::vector<policy_event> events;
+    /// Those that the round under way is the first to see, and how many of `events` a failed round has seen.
+    /// Each is given twice at most, or one that the policy cannot take would disable it.
+    std::vector<policy_event> on_trial;
+    std::ptrdiff_t repeated = 0;
     /// The adaptations that have ended and that it knows of.
     std::set<std::uint64_t> ended;
     /// The latest, which the job's record may not have yet.

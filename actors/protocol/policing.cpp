@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/protocol/policy_entry.hpp"
 #include "actors/protocol/transaction.hpp"
@@ -25,6 +26,10 @@ std::string claimed_by(const change& wanted) {
                        : wanted.what == change::kind::set   ? "options"
                                                             : "operation";
   return fmt::format("the {} of {}", aspect, wanted.component);
+}
+
+std::string claimed_by(const broker_change& wanted) {
+  return "the broker " + wanted.node;
 }
 
 std::string describe_proposal(const proposal& wanted) {
@@ -61,15 +66,27 @@ class settler {
   /// The latest note is always shown, but a policy that chatters must not push adaptations out of the
   /// history.
   void tell(const std::string& what, const std::string& why, adaptation_entry::outcome kind) {
-    if (record_.note == what.substr(0, longest_note)) return;
-    record_.note = what.substr(0, longest_note);
-    decided_.changed = true;
+    const std::string note = what.substr(0, longest_note);
+    if (std::exchange(record_.note, note) != note) decided_.changed = true;
     if (wall_ms_ < record_.noted_at + policy_limits::between_notes) return;
+    const auto last =
+        std::find_if(job_.history.rbegin(), job_.history.rend(), [&](const adaptation_entry& entry) {
+          return entry.who == who_ && entry.state > adaptation_entry::outcome::aborted;
+        });
+    if (last != job_.history.rend() && last->what == note) return;
     record_.noted_at = wall_ms_;
     write_history(what, why, kind);
   }
 
+  /// A policy repeats its proposal every round, and an obstacle that passes must not use up its failures.
+  bool was_ignored_lately() const {
+    return std::ranges::any_of(job_.history, [&](const adaptation_entry& entry) {
+      return wall_ms_ < entry.asked_at + policy_limits::rest_after_refusal && entry.what == "ignored " + who_;
+    });
+  }
+
   void fail(policy_fault how, const std::string& cause) {
+    if (how == policy_fault::refused && record_.failures > 0 && was_ignored_lately()) return;
     if (wall_ms_ >= record_.first_failure_at + policy_limits::failure_period) {
       record_.first_failure_at = wall_ms_;
       record_.failures = 0;
@@ -94,7 +111,7 @@ class settler {
            enacted.size() < policy_limits::most_per_minute;
   }
 
-  bool is_claimed(const change& wanted) const {
+  bool is_claimed(const auto& wanted) const {
     const auto claim = job_.policies.claims.find(claimed_by(wanted));
     return claim != job_.policies.claims.end() && claim->second.who != who_ && wall_ms_ < claim->second.until;
   }
@@ -127,6 +144,7 @@ class settler {
     for (std::size_t index = 0; index < std::min(outcome_.proposals.size(), most_proposals_tried); ++index) {
       const proposal& wanted = outcome_.proposals[index];
       if (std::ranges::any_of(wanted.changes, [&](const change& each) { return is_claimed(each); })) continue;
+      if (wanted.broker && is_claimed(*wanted.broker)) continue;
       result<bool> possible = try_out(wanted, cluster, outline);
       if (possible && *possible) possible = enact(wanted);
       if (possible && *possible) return;
@@ -149,6 +167,8 @@ class settler {
       return aid.error();
     }
     claim_changes(job_.policies, wanted.changes, who_, wall_ms_);
+    if (wanted.broker)
+      job_.policies.claims[claimed_by(*wanted.broker)] = {who_, wall_ms_ + policy_limits::claim};
     job_.policies.enacted_at.push_back(wall_ms_);
     decided_ = {true, wanted.broker};
     return true;
@@ -218,8 +238,13 @@ const adaptation_entry* last_adaptation(const job_record& job) {
 }
 
 timestamp last_adapted_at(const job_record& job) {
-  const adaptation_entry* last = last_adaptation(job);
-  return last == nullptr ? 0 : last->asked_at + last->took.count();
+  // They run one at a time, so one that was queued began when the one before it ended.
+  timestamp end = 0;
+  for (const adaptation_entry& entry : job.history) {
+    if (entry.has_ended() && entry.state <= adaptation_entry::outcome::aborted)
+      end = std::max<timestamp>(end, entry.asked_at) + entry.took.count();
+  }
+  return end;
 }
 
 std::string policy_title(const std::string& name) {

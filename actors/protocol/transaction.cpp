@@ -8,6 +8,7 @@
 #include "actors/protocol/credentials.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/policing.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/store.hpp"
 
@@ -33,7 +34,11 @@ adaptation_entry& add_entry(job_record& job, std::string what, const std::string
                             std::int64_t wall_ms) {
   const std::uint64_t aid = job.history.empty() ? 1 : job.history.back().aid + 1;
   if (std::ranges::count_if(job.history, &adaptation_entry::has_ended) >= std::ptrdiff_t{most_remembered}) {
-    const auto oldest = std::ranges::find_if(job.history, &adaptation_entry::has_ended);
+    // Policies that chatter must not push out the adaptations, and their tokens with them.
+    const auto is_note = [](const adaptation_entry& entry) { return entry.state > verdict::aborted; };
+    const auto oldest = std::ranges::count_if(job.history, is_note) >= std::ptrdiff_t{most_remembered / 2}
+                            ? std::ranges::find_if(job.history, is_note)
+                            : std::ranges::find_if(job.history, &adaptation_entry::has_ended);
     std::erase_if(job.tokens, [&](const auto& token) { return token.second == oldest->aid; });
     job.history.erase(oldest);
   }
@@ -47,6 +52,9 @@ void conclude(job_record& job, verdict how, const std::string& detail, std::int6
   entry.state = how;
   entry.detail = detail.substr(0, longest_words);
   entry.took = std::chrono::milliseconds(std::max<std::int64_t>(0, wall_ms - job.adapting->began_at));
+  // The claim from when it was queued may have run out. A component's own requests make none.
+  if (how == verdict::committed && !entry.who.starts_with("component "))
+    claim_changes(job.policies, job.adapting->changes, entry.who, wall_ms);
   job.adapting.reset();
   for (component_plan& component : job.components)
     std::erase_if(component.workers, [](const worker_plan& worker) { return worker.retiring; });

@@ -69,6 +69,41 @@ TEST(autoscale, tells_of_a_hot_key_once_even_across_a_failover) {
   EXPECT_EQ(first_of(later), "nothing");
 }
 
+TEST(autoscale, tells_of_each_of_two_hot_keys) {
+  test_policy test("autoscale");
+  add_overloaded_job(test);
+  test.add_component("more", {"in"}, {"c"}).tasks[0].hot_keys = {{"rome", 0.8}};
+  test.task("more") = test.task("work");
+  test.component("work").tasks[0].hot_keys = {{"oslo", 0.8}};
+  EXPECT_THAT(test.run_for(5s).reported(), testing::HasSubstr("oslo"));
+  EXPECT_THAT(test.run_for(20s).reported(), testing::HasSubstr("rome"));
+}
+
+TEST(autoscale, does_not_split_components_that_fill_the_processors_between_them) {
+  const auto decision = [](double cores) {
+    test_policy test("autoscale");
+    test.add_node("a", cores);
+    test.add_component("in", {}, {"a"});
+    test.task("in") = {.records_out = 100, .blocked = 1};
+    for (const char* name : {"one", "two"}) {
+      test.add_component(name, {"in"}, {"a"});
+      test.task(name) = {.records_in = 100, .busy = 0.95, .cpu = 0.95};
+    }
+    return first_of(test.run_for(5s));
+  };
+  EXPECT_EQ(decision(2), "nothing");
+  EXPECT_THAT(decision(8), testing::StartsWith("split one"));
+}
+
+TEST(balance, moves_a_source_that_is_short_of_a_processor) {
+  test_policy test("balance");
+  for (const char* name : {"a", "b"}) test.add_node(name);
+  test.add_component("in", {}, {"a"}).rate = 1000;
+  test.task("in") = {.records_out = 400, .busy = 1, .cpu = 0.25};
+  test.load("a") = {.own_load = 0.25, .foreign_load = 0.75};
+  EXPECT_EQ(first_of(test.run_for(5s)), "migrate in/0 to b");
+}
+
 TEST(balance, moves_only_what_may_move_and_pays_off) {
   const auto decision = [](const std::function<void(test_policy&)>& alter) {
     test_policy test("balance");
@@ -119,6 +154,16 @@ TEST(switching, takes_the_soonest_answer_among_operations_that_keep_up) {
   EXPECT_EQ(decision("parts", 22), "nothing");
 }
 
+TEST(autoscale, merges_an_idle_farm_but_not_a_data_parallel_operation) {
+  const auto decision = [](const std::string& operation) {
+    test_policy test("autoscale");
+    add_module(test, operation, 5);
+    return first_of(test.run_for(40s));
+  };
+  EXPECT_THAT(decision("farm"), testing::StartsWith("merge solve"));
+  EXPECT_EQ(decision("parts"), "nothing");
+}
+
 TEST(switching, leaves_an_operation_whose_nodes_are_gone) {
   test_policy test("switch");
   add_module(test, "parts", 5);
@@ -163,6 +208,20 @@ TEST(broker_placement, drops_a_draining_broker_at_once_and_a_spare_one_after_a_w
   spare.node("c").subscriptions = 0;
   EXPECT_EQ(first_of(spare.run_for(30s)), "nothing");
   EXPECT_EQ(first_of(spare.run_for(10s)), "leave c");
+}
+
+TEST(broker_placement, acts_only_for_a_gain_that_beats_the_cost) {
+  const auto decision = [](double subscriptions_each, std::chrono::milliseconds horizon) {
+    test_policy test("broker_placement", {{"horizon", horizon}});
+    add_overlay(test, subscriptions_each);
+    return first_of(test.run_for(1min));
+  };
+  EXPECT_EQ(decision(1050, 60s), "nothing");
+  // A sixth of the horizon is gained, for 0.86 s.
+  EXPECT_EQ(decision(1200, 5s), "nothing");
+  EXPECT_EQ(decision(1200, 6s), "join e c b");
+  EXPECT_EQ(decision(10, 1s), "nothing");
+  EXPECT_EQ(decision(10, 2s), "leave a");
 }
 
 TEST(broker_placement, relinks_a_broker_that_is_far_from_its_neighbours) {

@@ -1,7 +1,12 @@
 // Policies on a running job: their life, their state, and what the controller makes of them.
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <atomic>
 
+#include "actors/protocol/policing.hpp"
+#include "actors/protocol/transaction.hpp"
 #include "tests/policies/monitored_rig.hpp"
 
 namespace meander::test {
@@ -148,7 +153,7 @@ TEST(policy, that_is_never_content_gets_six_adaptations_a_minute) {
   EXPECT_EQ(run.history().size(), 6U);
 }
 
-TEST(policy, that_throws_floods_or_proposes_nonsense_is_disabled_and_the_job_never_notices) {
+TEST(policy, that_throws_floods_or_proposes_nonsense_is_stopped_and_the_job_never_notices) {
   const std::map<std::string, script> scripts{
       {"throws", [](const cluster_view&, proposals&) { throw std::runtime_error("out of ideas"); }},
       {"floods",
@@ -163,30 +168,145 @@ TEST(policy, that_throws_floods_or_proposes_nonsense_is_disabled_and_the_job_nev
   const std::map<std::string, std::pair<std::string, std::uint32_t>> expected{
       {"throws", {"disabled: out of ideas", 4}},
       {"floods", {"disabled: it made more than 1000 proposals in one round", 4}},
-      {"nonsense", {"disabled: it proposed \"migrate work to mars\", but there is no node 'mars'", 0}},
-      {"garbles", {"disabled: it proposed \"set work\", but", 0}}};
+      {"nonsense", {"ignored: it proposed \"migrate work to mars\", but there is no node 'mars'", 0}},
+      {"garbles", {"ignored: it proposed \"set work\", but", 0}}};
   const std::string output = undisturbed(slow_chain);
   for (const auto& [type, ending] : expected) {
     scripted_rig run(scripts);
     run.submit(slow_chain + "policies: [{type: " + type + "}]");
-    const policy_status last = run.until_disabled();
+    const std::string verdict = ending.first.substr(0, ending.first.find(':'));
+    const policy_status last =
+        run.until("the verdict",
+                  [&](const job_status& job) { return job.policies.at(0).note.starts_with(verdict); })
+            .policies[0];
     EXPECT_THAT(last.note, testing::StartsWith(ending.first));
     EXPECT_EQ(last.restarts, ending.second) << type;
-    EXPECT_THAT(run.history(outcome::noted), Contains("disabled policy " + type));
+    EXPECT_THAT(run.history(outcome::noted), Contains(verdict + " policy " + type));
     EXPECT_EQ(run.finish(), output) << type;
     EXPECT_THAT(run.history(), IsEmpty());
     EXPECT_EQ(run.status().components[1].tasks[0].restarts, 0U);
   }
 }
 
+TEST(policy, is_disabled_by_lasting_nonsense_but_not_by_a_passing_obstacle) {
+  scripted_rig run({{"nonsense", [](const cluster_view&, proposals& out) {
+                       out.adapt({change::migrate("work", "mars")}, "");
+                     }}});
+  run.submit(idle_job + "policies: [{type: nonsense}]");
+  run.cluster.run_for(115s);
+  EXPECT_FALSE(run.status().policies.at(0).disabled);
+  run.cluster.run_for(15s);
+  EXPECT_TRUE(run.status().policies.at(0).disabled);
+}
+
+TEST(policy, is_given_the_events_of_a_round_that_threw_once_more) {
+  static std::atomic<int> seen;
+  struct allergic final : policy {
+    void observe(const cluster_view& /*now*/, proposals& /*out*/) override {}
+    void notice(const policy_event& /*event*/, const cluster_view& /*now*/, proposals& /*out*/) override {
+      ++seen;
+      throw std::runtime_error("not that");
+    }
+  };
+  seen = 0;
+  monitored_rig run(3, [](registry& types) { types.policy<allergic>("allergic"); });
+  run.submit(idle_job + "policies: [{type: allergic}]");
+  run.cluster.run_for(2s);
+  run.adapt({change::split("work", 2)});
+  run.cluster.run_for(12s);
+  EXPECT_EQ(seen, 2);
+}
+
+TEST(policy, whose_destructor_hangs_can_be_removed) {
+  static std::atomic<bool> released;
+  struct clinging final : policy {
+    ~clinging() override { released.wait(false); }
+    void observe(const cluster_view& /*now*/, proposals& out) override { out.report("here"); }
+  };
+  released = false;
+  {
+    monitored_rig run(3, [](registry& types) { types.policy<clinging>("clinging"); });
+    run.submit(idle_job + "policies: [{type: clinging}]");
+    run.cluster.run_for(3s);
+    EXPECT_EQ(run.status().policies.at(0).note, "here");
+    EXPECT_TRUE(run.set_policy("clinging", ""));
+    run.cluster.run_for(2s);
+  }
+  released = true;
+  released.notify_all();
+}
+
+TEST(policy, rests_from_the_end_of_an_adaptation_that_was_queued) {
+  job_record job;
+  job.history = {{.aid = 1, .state = outcome::committed, .asked_at = 1'000, .took = 20s},
+                 {.aid = 2, .state = outcome::committed, .asked_at = 2'000, .took = 3s}};
+  EXPECT_EQ(last_adapted_at(job), 24'000);
+}
+
+TEST(policy, that_chatters_leaves_the_adaptations_in_the_history_and_a_repeated_report_gets_there) {
+  job_record job;
+  note_in_history(job, "an adaptation", "", 0);
+  ASSERT_TRUE(set_policy(job.policies, "talker", options::scalar("any")));
+  const auto report = [&](const std::string& text, std::int64_t at) {
+    settle(job, {.policy = "talker", .edition = 1, .report = text}, {}, {}, at);
+  };
+  for (int count = 1; count <= 200; ++count) report(std::to_string(count), count * 10'000);
+  EXPECT_EQ(job.history.size(), 100U);
+  EXPECT_EQ(job.history.front().what, "an adaptation");
+
+  report("soon after", 2'001'000);
+  EXPECT_EQ(job.history.back().what, "200");
+  report("soon after", 2'011'000);
+  EXPECT_EQ(job.history.back().what, "soon after");
+}
+
+TEST(policy, starts_again_after_one_of_its_components_has_gone) {
+  monitored_rig run(4, [](registry& types) { types.policy<diarist>("diarist"); });
+  run.submit(idle_job);
+  run.adapt(
+      {change::add_branch("work", parse_job("{twig: {type: discard, input: work}}", "branch", "/").root)});
+  ASSERT_TRUE(run.set_policy("diarist", "{type: diarist, component: [work, twig]}"));
+  run.adapt({change::remove_branch("twig")});
+  ASSERT_EQ(run.history().size(), 2U);
+  run.kill("controller", 1s);
+  run.cluster.run_for(10s);
+  EXPECT_EQ(run.status().policies.at(0).restarts, 0U);
+  EXPECT_THAT(run.status().policies[0].note, HasSubstr("rounds"));
+}
+
+TEST(policy, may_not_undo_what_another_has_just_done_to_a_broker) {
+  job_record job;
+  cluster_state cluster;
+  cluster.nodes[1].card.name = "a";
+  ASSERT_TRUE(set_policy(job.policies, "adds", options::scalar("any")));
+  ASSERT_TRUE(set_policy(job.policies, "drops", options::scalar("any")));
+  const auto is_made = [&](const std::string& name, std::int64_t at) {
+    const policy_outcome round{.policy = name,
+                               .edition = job.policies.by_name.at(name).edition,
+                               .proposals = {{.broker = broker_change{"a", name == "drops"}}}};
+    return settle(job, round, cluster, {}, at).broker.has_value();
+  };
+  EXPECT_TRUE(is_made("adds", 10'000));
+  EXPECT_FALSE(is_made("drops", 39'000));
+  EXPECT_TRUE(is_made("drops", 40'000));
+}
+
 TEST(policy, that_hangs_is_disabled_and_others_go_on) {
   const auto released = std::make_shared<std::atomic<bool>>(false);
-  scripted_rig run({{"hangs", [released](const cluster_view&, proposals&) { released->wait(false); }},
+  const auto thread = std::make_shared<std::atomic<pid_t>>(0);
+  scripted_rig run({{"hangs",
+                     [released, thread](const cluster_view&, proposals&) {
+                       *thread = gettid();
+                       thread->notify_all();
+                       released->wait(false);
+                     }},
                     {"two", wants_tasks(2)}});
   run.submit(slow_chain + "policies: [{type: hangs, timeout: 100ms}, {type: two}]");
   EXPECT_EQ(run.until_disabled().note, "disabled: it did not return within its `timeout` of 100 ms");
   EXPECT_EQ(run.finish(), undisturbed(slow_chain));
   EXPECT_THAT(run.history(), ElementsAre("split work to 2 tasks"));
+  thread->wait(0);
+  EXPECT_EQ(sched_getscheduler(*thread), SCHED_IDLE);
   *released = true;
   released->notify_all();
 }
@@ -198,6 +318,8 @@ TEST(policy, entries_are_checked_at_submit) {
       {"[{type: autoscale, max_task: 4}]", "did you mean 'max_tasks'?"},
       {"[{type: autoscale, min_tasks: 5, max_tasks: 4}]",
        "policy 'autoscale': option 'max_tasks': must be from min_tasks"},
+      {"[{type: switch, window: 2m}]", "must be from 500ms to 50s"},
+      {"[{type: autoscale, horizon: 0s}]", "must be at least 1s"},
       {"[{type: balance}, {type: balance}]", "there are two of that name"},
       {"[{type: balance, advise: perhaps}]", "option 'advise'"},
       {"[balance]", "it is a map"}};
