@@ -88,7 +88,10 @@ void run_wire(std::string_view bytes) {
 }  // namespace
 
 target stored_target() {
-  job_record job{.name = "job", .components = {component_plan{}}, .written = {{"/out.csv", "seal"}}};
+  job_record job;
+  job.name = "job";
+  job.components.emplace_back();
+  job.written["/out.csv"] = "seal";
   job.description.root.set("components", options::list({options::scalar("text")}));
   job.components[0].tasks.emplace_back();
   return {"stored",
