@@ -23,7 +23,7 @@ TEST(a_slice, reads_its_record_in_place_and_travels_without_the_rest) {
   EXPECT_FALSE(kept.expired());
 
   const std::string bytes = detail::archived(share);
-  EXPECT_LT(bytes.size(), 64U);
+  EXPECT_EQ(bytes.size(), detail::archived(slice<std::int64_t>()).size() + 3 * sizeof(std::int64_t));
   EXPECT_THAT(detail::unarchived<slice<std::int64_t>>(bytes).numbers(), testing::ElementsAre(7, 7, 7));
 }
 
