@@ -64,7 +64,12 @@ std::optional<cluster_status> simulated_cluster::await(
 
 bool simulated_cluster::await_nodes(duration limit) {
   const auto all_are_up = [&](const cluster_status& shown) {
-    return std::ranges::count_if(shown.nodes, &node_status::up) == std::ssize(machines_);
+    // The controller knows of a node a moment before the node knows that it is a member.
+    const auto has_joined = [](const auto& each) {
+      return each->running() != nullptr && each->running()->notices().joined;
+    };
+    return std::ranges::count_if(shown.nodes, &node_status::up) == std::ssize(machines_) &&
+           std::ranges::all_of(machines_, has_joined);
   };
   return await(all_are_up, limit).has_value();
 }

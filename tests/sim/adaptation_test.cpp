@@ -121,20 +121,26 @@ TEST(two_copies, do_not_stall_a_producer_whose_log_is_full) {
 
 // One new task then restores a later checkpoint of the old layout than its sibling did.
 TEST(a_split, keeps_the_counts_if_a_new_task_is_lost_before_the_next_checkpoint) {
-  rig it({.nodes = 4, .embedded_store = true});
-  it.submit(chain_job, {longer});
-  it.until_checkpoint();
-  it.strike({.what = fault::kind::delay, .node = "n4", .added_delay = 60ms});
-  it.request({change::split("work", 2)});
-  const auto at_stage = [&](const std::string& words) {
-    return it.until(words, [&](const job_status& job) { return job.history[0].detail.starts_with(words); });
-  };
-  const step_number restored = at_stage("restoring").stable_step;
-  ASSERT_GT(at_stage("committed").stable_step, restored);
-  ASSERT_THAT(it.nodes_of("work"), Contains("n4"));
-  it.kill("n4");
-  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
-  EXPECT_EQ(it.status().components.at(1).total().in, 600U);
+  const std::string expected = undisturbed(chain_job, {longer});
+  // The danger arises only if a step becomes stable while the standbys catch up, which the schedule decides.
+  bool was_in_danger = false;
+  for (std::uint64_t seed = 1; seed <= 30 && !was_in_danger; ++seed) {
+    rig it({.seed = seed, .nodes = 4, .embedded_store = true});
+    it.submit(chain_job, {longer});
+    it.until_checkpoint();
+    it.strike({.what = fault::kind::delay, .node = "n4", .added_delay = 60ms});
+    it.request({change::split("work", 2)});
+    const auto at_stage = [&](const std::string& words) {
+      return it.until(words, [&](const job_status& job) { return job.history[0].detail.starts_with(words); });
+    };
+    const step_number restored = at_stage("restoring").stable_step;
+    was_in_danger = at_stage("committed").stable_step > restored;
+    ASSERT_THAT(it.nodes_of("work"), Contains("n4"));
+    it.kill("n4");
+    EXPECT_EQ(it.finish(), expected);
+    EXPECT_EQ(it.status().components.at(1).total().in, 600U);
+  }
+  EXPECT_TRUE(was_in_danger);
 }
 
 TEST(an_adaptation, of_several_changes_is_all_or_nothing) {
