@@ -12,6 +12,8 @@ namespace {
 
 /// Input that waits longer than this only delays marks, so the window shrinks.
 constexpr duration longest_useful_wait = std::chrono::milliseconds(50);
+/// The most work that may wait behind the step at hand.
+constexpr duration longest_queue = std::chrono::milliseconds(500);
 
 /// Records that stay on their node come without a digest.
 void add_digest(msg::delivery& delivery) {
@@ -166,7 +168,7 @@ result<inbox::step> inbox::take(instant now) {
   // With every input idle or finished, time stands still.
   next.time.idle = next.time.idle && next.time.watermark == end_of_time;
   if (next.time.idle) next.time.watermark = no_time;
-  grant_credit(std::max(now - complete_since, last_work_ * static_cast<std::int64_t>(window_ - 1)));
+  grant_credit(now - complete_since);
   return next;
 }
 
@@ -200,6 +202,7 @@ void inbox::pull(const feed& source, const producer& from) {
 void inbox::grant_credit(duration waited) {
   window_ = waited > longest_useful_wait ? std::max<step_number>(1, window_ / 2)
                                          : std::min(max_window, window_ + 1);
+  if (last_work_.count() > 0) window_ = std::min<step_number>(window_, 1 + longest_queue / last_work_);
   // Credit goes out in halves of a window, to save messages.
   if (consumed_ + window_ < limit_ + (window_ + 1) / 2) return;
   limit_ = consumed_ + window_;
