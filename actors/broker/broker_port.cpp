@@ -33,9 +33,9 @@ class meeting_point {
     changed_.notify_all();
     if (wake_) wake_();
   }
-  void fail(failure cause) {
+  void fail(const failure& cause) {
     update([&](State& state) {
-      if (!state.failed) state.failed = std::move(cause);
+      if (!state.failed) state.failed = cause;
     });
   }
 

@@ -55,16 +55,16 @@ result<> controller::settle_round(const policy_outcome& outcome) {
   }
   if (auto committed = commit(std::move(*job)); !committed || !decided.broker) return committed;
 
-  const auto tell_failure =
-      [office = post().weak_from_this(), own = self(),
-       about = policy_outcome{outcome.job, outcome.policy, outcome.edition}](result<std::uint64_t> epoch) {
-        const auto open = office.lock();
-        if (epoch || !open) return;
-        policy_outcome refusal = about;
-        refusal.failed = policy_outcome::fault::refused;
-        refusal.cause = "its change of the brokers failed: " + epoch.error().message;
-        open->send({own, own, pack(own, own, {std::move(refusal)})});
-      };
+  const auto tell_failure = [office = post().weak_from_this(), own = self(),
+                             about = policy_outcome{outcome.job, outcome.policy, outcome.edition}](
+                                const result<std::uint64_t>& epoch) {
+    const auto open = office.lock();
+    if (epoch || !open) return;
+    policy_outcome refusal = about;
+    refusal.failed = policy_outcome::fault::refused;
+    refusal.cause = "its change of the brokers failed: " + epoch.error().message;
+    open->send({own, own, pack(own, own, {std::move(refusal)})});
+  };
   if (decided.broker->leaves) {
     broker_port(post()).leave(decided.broker->node, tell_failure);
   } else {

@@ -16,7 +16,7 @@ void part_runner::receive(msg::part_order order) {
 }
 
 void part_runner::receive(msg::halo halo) {
-  runs_[halo.id].heard.try_emplace({halo.round, halo.part}, std::move(halo.bytes));
+  runs_[halo.id].heard[{halo.round, halo.part}] = std::move(halo.bytes);
 }
 
 void part_runner::keep_only(order_id through, const std::vector<order_id>& open) {

@@ -38,17 +38,18 @@ void durables::close(subscribers::id id) {
 }
 
 void durables::forget(const std::string& name, std::function<void(result<>)> done) {
-  store_.call(reading(keys::durables + name), [this, name, done](const store_answer& stored) {
-    if (stored.failed) return done(*stored.failed);
-    if (stored.found.empty()) {
-      return done(failure{failure::kind::missing, "there is no durable subscription '" + name + "'"});
-    }
-    store_.call(writing(keys::durables + name, revision_in(stored), std::nullopt),
-                [this, name, done](const store_answer& erased) {
-                  if (failed_as(erased, failure::kind::conflict)) return forget(name, done);
-                  done(erased.failed ? result<>(*erased.failed) : result<>());
-                });
-  });
+  store_.call(
+      reading(keys::durables + name), [this, name, done = std::move(done)](const store_answer& stored) {
+        if (stored.failed) return done(*stored.failed);
+        if (stored.found.empty()) {
+          return done(failure{failure::kind::missing, "there is no durable subscription '" + name + "'"});
+        }
+        store_.call(writing(keys::durables + name, revision_in(stored), std::nullopt),
+                    [this, name, done](const store_answer& erased) {
+                      if (failed_as(erased, failure::kind::conflict)) return forget(name, done);
+                      done(erased.failed ? result<>(*erased.failed) : result<>());
+                    });
+      });
 }
 
 void durables::read(subscribers::id id) {

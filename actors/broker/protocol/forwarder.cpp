@@ -34,7 +34,8 @@ void forwarder::pass_on(const route_cut& cut) {
   if (!own_index || cut.epoch != map.epoch()) return;
   for (const auto& [neighbor, way] : routes_.links()) {
     route_cut onward{cut.epoch};
-    for (broker_index source = 0; source < map.size(); ++source) {
+    for (std::size_t index = 0; index < map.size(); ++index) {
+      const auto source = static_cast<broker_index>(index);
       if (cut.sources.has(source) && map.predecessor(source, way.index) == own_index)
         onward.sources.add(source);
     }

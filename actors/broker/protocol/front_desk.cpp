@@ -96,7 +96,7 @@ void front_desk::receive(node_id from, broker_report& report) {
 }
 
 void front_desk::when_current(std::function<void(std::optional<failure>)> then) {
-  store_.call(reading(keys::head), [this, then](const store_answer& head) {
+  store_.call(reading(keys::head), [this, then = std::move(then)](const store_answer& head) {
     if (head.failed) return then(head.failed);
     store_.call(
         reading(keys::logs), [this, then, head_revision = revision_in(head)](const store_answer& logs) {

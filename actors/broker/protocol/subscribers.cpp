@@ -25,7 +25,8 @@ void subscribers::add(id name, selector wanted, std::optional<event_cursor> from
                       refusal_sink refuse) {
   subscriber starter{
       wanted, std::move(sink), std::move(refuse), context_.new_id(), context_.plans.now(), from.has_value()};
-  for (const auto& [log, cursor] : from.value_or(event_cursor{})) starter.places[log].cursor = cursor;
+  for (const auto& [log, cursor] : std::move(from).value_or(event_cursor{}))
+    starter.places[log].cursor = cursor;
   starting_.emplace(starter.token, name);
   routes_.want(wanted);
   routes_.mark(starter.token);
