@@ -61,6 +61,8 @@ add_executable(simulate sim/harness/main.cpp)
 target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(simulate PRIVATE meander_trials)
 meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
+# A program of their own: the other tests' unoptimised template instances would make them three times as slow.
+meander_tests(trial FOLDER sim/trials LABEL sim USES meander_trials)
 add_subdirectory(sim)
 
 add_subdirectory(browser)
