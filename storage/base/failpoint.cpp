@@ -131,11 +131,4 @@ std::span<const failpoint_details> all_failpoints() {
   return details;
 }
 
-std::optional<failpoint> find_failpoint(std::string_view name) {
-  for (const auto& each : details) {
-    if (each.name == name) return each.point;
-  }
-  return std::nullopt;
-}
-
 }  // namespace meander

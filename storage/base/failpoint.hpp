@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -91,7 +90,6 @@ struct failpoint_details {
 
 /// In the order of the enumeration.
 std::span<const failpoint_details> all_failpoints();
-std::optional<failpoint> find_failpoint(std::string_view name);
 
 /// One node's failpoints. Passing one that is not armed costs a relaxed load. Thread-safe.
 class failpoints {
