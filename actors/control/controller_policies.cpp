@@ -7,8 +7,8 @@
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/controller.hpp"
 #include "actors/monitoring/mail_handling.hpp"
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/policy_entry.hpp"
-#include "actors/protocol/transaction.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {

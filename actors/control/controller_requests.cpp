@@ -5,6 +5,7 @@
 #include <meander/options.hpp>
 
 #include "actors/control/controller.hpp"
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/admission.hpp"
 #include "actors/protocol/draining.hpp"
 #include "actors/protocol/job_report.hpp"

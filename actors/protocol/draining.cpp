@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
-#include "actors/protocol/transaction.hpp"
 
 namespace meander {
 namespace {

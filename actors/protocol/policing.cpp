@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/policy_entry.hpp"
 #include "actors/protocol/transaction.hpp"
 

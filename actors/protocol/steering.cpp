@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/draining.hpp"
 #include "actors/protocol/placement.hpp"

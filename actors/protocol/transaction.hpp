@@ -11,17 +11,6 @@
 
 namespace meander {
 
-/// Returns the request's AID. Fails if the job is not running or its queue is full.
-result<std::uint64_t> queue_adaptation(job_record& job, const adaptation_request& request,
-                                       std::int64_t wall_ms);
-
-/// Queues what a component has asked for, or notes in the history why not.
-void queue_control_event(job_record& job, const std::string& asker, control_event event,
-                         std::int64_t wall_ms);
-
-/// Adds a line to the history for something that the controller has done by itself.
-void note_in_history(job_record& job, std::string what, const std::string& why, std::int64_t wall_ms);
-
 /// Drops a queued adaptation, or undoes one that is not committed.
 result<> abort_adaptation(job_record& job, std::uint64_t aid, const std::string& why, std::int64_t wall_ms);
 

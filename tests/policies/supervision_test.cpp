@@ -5,8 +5,8 @@
 
 #include <atomic>
 
+#include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/policing.hpp"
-#include "actors/protocol/transaction.hpp"
 #include "tests/policies/monitored_rig.hpp"
 
 namespace meander::test {
