@@ -91,8 +91,8 @@ broker_settings read_broker(const arguments& given) {
     broker.replicas = static_cast<std::uint32_t>(replicas.integer_between(1, 9));
   }
   if (const options retention = given["broker-retention"]) {
-    if (retention.duration() < 1s || retention.duration() > 3650 * 24h)
-      retention.fail("expected from 1s to 3650d");
+    if (retention.duration() < 1s || retention.duration() > 36500 * 24h)
+      retention.fail("expected from 1s to 36500d");
     broker.retention = retention.duration();
   }
   if (const options mib = given["broker-retention-mib"]) {
