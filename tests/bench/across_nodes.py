@@ -47,11 +47,11 @@ def run_on_two_nodes(typed: bool, count: int) -> Run:
 
 
 def two_nodes(effort: Effort, flink: Flink) -> Iterator[Figure]:
-    for name, typed in (("typed plug-in", True), ("job file", False)):
+    for name, typed, times_flink in (("typed plug-in", True, 6), ("job file", False, 3)):
         runs = workloads.long_runs(functools.partial(run_on_two_nodes, typed), effort.runs, effort.run_s)
         samples = [run.million_records_per_s for run in runs]
         yield Figure(f"Keyed sum on two nodes, {name}", "M records/s", samples,
-                     flink=flink.million_records_per_s(processes=2), at_least=3)
+                     flink=flink.million_records_per_s(processes=2), at_least=times_flink)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def gaps_ms(fault: Fault, runs: int) -> list[float]:
 def kill(effort: Effort, flink: Flink) -> Iterator[Figure]:
     yield Figure("Output gap, no fault", "ms", gaps_ms(Fault(None), min(effort.runs, 2)))
     yield Figure("Output gap, kill -9 of a node", "ms", gaps_ms(Fault(signal.SIGKILL), effort.strikes),
-                 under=GAP_LIMIT_MS, flink=flink.kill_gap_ms(), at_most=0.2)
+                 under=GAP_LIMIT_MS, flink=flink.kill_gap_ms(), at_most=0.1)
 
 
 def freeze(effort: Effort, _: Flink) -> Iterator[Figure]:

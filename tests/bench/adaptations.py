@@ -147,15 +147,15 @@ def pauses(state_mb: int, rounds: int, under_ms: float, flink: Flink | None = No
 
 
 def small_state(effort: Effort, flink: Flink) -> Iterator[Figure]:
-    return pauses(2, effort.runs, under_ms=50, flink=flink)
+    return pauses(2, effort.runs, under_ms=20, flink=flink)
 
 
 def medium_state(_effort: Effort, _: Flink) -> Iterator[Figure]:
-    return pauses(100, rounds=1, under_ms=100)
+    return pauses(100, rounds=1, under_ms=50)
 
 
 def large_state(_effort: Effort, _: Flink) -> Iterator[Figure]:
-    return pauses(1000, rounds=1, under_ms=100)
+    return pauses(1000, rounds=1, under_ms=50)
 
 
 def flat_out(_effort: Effort, _: Flink) -> Iterator[Figure]:

@@ -66,12 +66,13 @@ class Form:
 
     name: str
     times_flink: float
+    most_of_flinks_memory: float | None
     run: Callable[[int], Run]
     start_with_slow_sink: Callable[[Scratch, int, float], Process]
 
 
-FORMS = [Form("typed API", 5, run_typed, start_typed),
-         Form("job file", 1.5, run_builtin, start_builtin_with_slow_sink)]
+FORMS = [Form("typed API", 10, 0.1, run_typed, start_typed),
+         Form("job file", 4, None, run_builtin, start_builtin_with_slow_sink)]
 
 
 def keyed_sum(effort: Effort, flink: Flink) -> Iterator[Figure]:
@@ -97,7 +98,8 @@ def memory(effort: Effort, flink: Flink) -> Iterator[Figure]:
     for form in FORMS:
         [base] = workloads.long_runs(form.run, 1, effort.memory_s)
         name = f"Peak memory, {form.name}"
-        yield Figure(name, "MiB", [base.peak_mib], under=MEMORY_LIMIT_MIB, flink=flink.resident_mib())
+        yield Figure(name, "MiB", [base.peak_mib], under=MEMORY_LIMIT_MIB, flink=flink.resident_mib(),
+                     at_most=form.most_of_flinks_memory)
         flat_mib: float = MEMORY_LIMIT_MIB
         if effort.memory_s >= WARM_S:
             flat_mib = min(flat_mib, base.peak_mib * (1 + FLAT_PERCENT / 100))
