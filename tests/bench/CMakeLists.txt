@@ -15,6 +15,12 @@ set_target_properties(acds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_
 add_custom_target(benchmarks)
 add_dependencies(benchmarks acds bench_program bench_plugin)
 
+# For latency.py and soak.py: build/bench/live.so.
+meander_add_plugin(bench_live live_plugin.cpp)
+set_target_properties(bench_live PROPERTIES OUTPUT_NAME live EXCLUDE_FROM_ALL ON
+                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+add_dependencies(benchmarks bench_live)
+
 # For the brokers' cases: build/bench/delivery and matching.
 add_executable(bench_delivery delivery_program.cpp)
 target_link_libraries(bench_delivery PRIVATE Meander::meander)

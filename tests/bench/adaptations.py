@@ -14,7 +14,7 @@ from across_nodes import GAP_RATE, placed
 from cluster import Cluster
 from figures import Effort, Figure, Point
 from peers import Flink
-from processes import PATIENCE_S, Scratch, await_condition, require, scratch
+from processes import PATIENCE_S, Scratch, await_condition, bytes_in, require, scratch
 from workloads import BallastedSum
 
 # The watch goes on for a checkpoint interval, to take in the old tasks' end and the new ones' first save.
@@ -51,6 +51,23 @@ class Growth:
         return 1000 * max(later - earlier for earlier, later in itertools.pairwise(times))
 
 
+def job_status(cluster: Cluster) -> workloads.Json:
+    [status] = cluster.status("a")["jobs"]
+    require(status["state"] != "failed", f"the job failed: {status.get('reason')}")
+    return status
+
+
+def records_at_sink(cluster: Cluster) -> int:
+    return workloads.tasks_of(job_status(cluster), "out")[0]["records_in"]
+
+
+def await_stored_state(cluster: Cluster, workload: BallastedSum) -> None:
+    await_condition(lambda: records_at_sink(cluster) >= workload.filled_after, "the state to fill", 0.2,
+                    PATIENCE_S)
+    step = job_status(cluster)["step"]
+    await_condition(lambda: job_status(cluster)["stable_step"] >= step, "a checkpoint", 0.2, PATIENCE_S)
+
+
 class Job:
     """An endless keyed sum, whose source and sink are on node a and whose keyed task starts on b."""
 
@@ -61,22 +78,16 @@ class Job:
         self._folder = place.folder
         components = placed(workload.components(self.output, rate), numbers="a", sums="b", out="a")
         self.cluster.submit("a", workloads.write_job(place, components, replicas=REPLICAS))
-        await_condition(lambda: self.records() >= workload.filled_after, "the state to fill", 0.2, PATIENCE_S)
-        step = self._status()["step"]
-        await_condition(lambda: self._status()["stable_step"] >= step, "a checkpoint", 0.2, PATIENCE_S)
+        await_stored_state(self.cluster, workload)
 
     def records(self) -> int:
-        return workloads.tasks_of(self._status(), "out")[0]["records_in"]
+        return records_at_sink(self.cluster)
 
     def stored_mb(self) -> float:
-        total = 0
-        for path in self._folder.glob("[abc]/**/*"):
-            with contextlib.suppress(FileNotFoundError):  # The nodes delete files meanwhile.
-                total += path.stat().st_size
-        return total / 1e6
+        return sum(bytes_in(self._folder / name) for name in self.cluster.nodes) / 1e6
 
     def keyed_nodes(self) -> list[str]:
-        return [task["node"] for task in workloads.tasks_of(self._status(), "sums")]
+        return [task["node"] for task in workloads.tasks_of(job_status(self.cluster), "sums")]
 
     def migration(self) -> list[str]:
         return ["migrate", "--to", "c" if self.keyed_nodes() == ["b"] else "b", "--protocol", "rollforward"]
@@ -86,11 +97,6 @@ class Job:
         entry = json.loads(self.cluster.client("a", verb, f"bench/{target}", *flags, "--json").finish())
         require(entry["outcome"] == "committed", f"{verb} was {entry['outcome']}")
         return entry["duration_ms"] / 1000
-
-    def _status(self) -> workloads.Json:
-        [status] = self.cluster.status("a")["jobs"]
-        require(status["state"] != "failed", f"the job failed: {status.get('reason')}")
-        return status
 
 
 @contextlib.contextmanager

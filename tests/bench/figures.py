@@ -12,10 +12,12 @@ class Effort:
     run_s: float  # The least length of a timed run.
     memory_s: float  # The least length of the run that ten times the input is compared with.
     idle_s: float
+    latency_s: float
+    soak_s: int
 
 
-FULL = Effort(runs=3, strikes=4, run_s=3, memory_s=3.5, idle_s=10)
-QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, idle_s=4)
+FULL = Effort(runs=3, strikes=4, run_s=3, memory_s=3.5, idle_s=10, latency_s=10, soak_s=1200)
+QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, idle_s=4, latency_s=4, soak_s=60)
 
 
 class Point(NamedTuple):

@@ -14,6 +14,7 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 MEANDER = BUILD / "bin" / "meander"
 PROGRAM = BUILD / "bench" / "keyed_sum"
 PLUGIN = BUILD / "bench" / "keyed_sum.so"
+LIVE_PLUGIN = BUILD / "bench" / "live.so"
 
 PATIENCE_S = 120
 # The user's own cluster and etcd settings must not reach the benchmark's processes.
@@ -36,6 +37,20 @@ def await_condition(condition: Callable[[], object], what: str, interval_s: floa
     while not condition():
         require(time.monotonic() < deadline, f"waited {patience_s} s for {what}")
         time.sleep(interval_s)
+
+
+def resident_mib(pid: int) -> float:
+    pages = Path(f"/proc/{pid}/statm").read_text().split()[1]
+    return int(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def bytes_in(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):  # The nodes delete files meanwhile.
+                total += Path(parent, name).stat().st_size
+    return total
 
 
 class Process:
@@ -96,8 +111,14 @@ class Process:
 
     def resident_mib(self) -> float:
         self.require_running()
-        pages = Path(f"/proc/{self._child.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        return resident_mib(self._child.pid)
+
+    def children(self) -> list[int]:
+        found: list[int] = []
+        for thread in Path(f"/proc/{self._child.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                found += map(int, (thread / "children").read_text().split())
+        return found
 
     def _ending(self) -> str:
         last_words = " / ".join(self.messages.read_text(errors="replace").splitlines()[-3:])

@@ -12,7 +12,7 @@ from processes import PROGRAM, Failure, Scratch, require, scratch
 Json = dict[str, Any]
 
 KEYS = 100_000
-# Shares no factor with KEYS, so every KEYS records in a row hold each key once.
+# A prime, so as many records in a row as there are keys hold each key once.
 MULTIPLIER = 2654435761
 TALLY_REPORT = "tally.jsonl"
 
@@ -24,8 +24,8 @@ def write_job(place: Scratch, components: Json, **settings: object) -> Path:
     return path
 
 
-def builtin_sum(count: int, sink: Json | None = None) -> Json:
-    fields = {"key": f"n * {MULTIPLIER} % {KEYS}", "amount": "1"}
+def builtin_sum(count: int, sink: Json | None = None, keys: int = KEYS) -> Json:
+    fields = {"key": f"n * {MULTIPLIER} % {keys}", "amount": "1"}
     return {
         "numbers": {"type": "generate", "count": count, "fields": fields},
         "sums": {"type": "aggregate", "input": "numbers", "key": "key", "compute": {"amount": "sum(amount)"},
@@ -112,11 +112,11 @@ class BallastedSum:
     VISIT_STRIDE = 7919
 
     def __init__(self, state_mb: int) -> None:
-        self._ballast_keys = (state_mb - 2) * 10**6 // self.TEXT_BYTES
-        self.filled_after = self._ballast_keys + 2 * KEYS
+        self.ballast_keys = (state_mb - 2) * 10**6 // self.TEXT_BYTES
+        self.filled_after = self.ballast_keys + 2 * KEYS
 
     def components(self, output: Path, rate: int | None) -> Json:
-        ballast = self._ballast_keys
+        ballast = self.ballast_keys
         key = f"n * {MULTIPLIER} % {KEYS}"
         if ballast:
             visited = f"{KEYS} + n * {self.VISIT_STRIDE} % {ballast}"
@@ -131,7 +131,7 @@ class BallastedSum:
         }
 
     def check_output(self, path: Path, count: int) -> None:
-        ballast, lines = self._ballast_keys, 0
+        ballast, lines = self.ballast_keys, 0
         amounts = [0] * (KEYS + ballast)
         with path.open("rb") as file:
             for n, line in enumerate(file):
