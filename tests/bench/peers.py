@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from processes import BUILD
@@ -27,6 +28,18 @@ def find_flink() -> Path | None:
     print(f"bench: there is no {launcher}, so these are Meander's figures alone; "
           "MEANDER_PEERS names the peers' folder", file=sys.stderr)
     return None
+
+
+def installed_libraries() -> Path:
+    """Where the launcher puts Flink's."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "meander-peers" / "flink" / "lib"
+
+
+def foreign_cpu_seconds() -> float:
+    """The machine's processor time, less that of this process and of its children that have ended."""
+    user, nice, system, _idle, _waiting, *rest = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + sum(rest)) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
 class Flink:
@@ -62,12 +75,35 @@ class Flink:
         """The rows of the script's queries, a line each."""
         return self._output("sql", str(script))
 
+    def program(self, source: Path, main_class: str, plan: Path) -> list[Json]:
+        """The lines of JSON that a Java program prints; none if the run is of no use.
+
+        It is for what needs settings, which `sql` does not take. The launcher must have run before, since it
+        installs Flink. The classes are put beside `plan`, which is the program's argument.
+        """
+        classes = f"{plan.parent}:{installed_libraries()}/*"
+        # As the launcher runs SQL: in a network namespace of its own.
+        script = 'javac -proc:none -cp "$1" -d "$2" "$3" && ip link set lo up && exec java -cp "$1" "$4" "$5"'
+        words = ["unshare", "--net", "sh", "-c", script, "-", classes, plan.parent, source, main_class, plan]
+        name = f"flink {source.name}"
+        started, foreign_before = time.monotonic(), foreign_cpu_seconds()
+        output = self._output_of(name, [str(word) for word in words])
+        if output is None:
+            return []
+        foreign_cores = round((foreign_cpu_seconds() - foreign_before) / (time.monotonic() - started), 2)
+        reports = [json.loads(line) | {"foreign_cores": foreign_cores} for line in output.splitlines()
+                   if line.startswith("{")]
+        self.reports += reports
+        return reports if self._was_alone(name, foreign_cores) else []
+
     def _output(self, *words: str) -> str | None:
         if self._launcher is None:
             return None
-        name = " ".join(("flink", *words))
+        return self._output_of(" ".join(("flink", *words)), [str(self._launcher), *words])
+
+    def _output_of(self, name: str, command: list[str]) -> str | None:
         print(f"bench:   {name}", file=sys.stderr)
-        with subprocess.Popen([str(self._launcher), *words], stdout=subprocess.PIPE, text=True) as peer:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as peer:
             try:
                 output, _ = peer.communicate(timeout=PATIENCE_S)
             except subprocess.TimeoutExpired:
@@ -87,8 +123,9 @@ class Flink:
         name = " ".join(("flink", *words))
         report = json.loads(output.splitlines()[-1])
         self.reports.append(report)
-        foreign_cores = report.get("foreign_cores", 0)
+        return report if self._was_alone(name, report.get("foreign_cores", 0)) else None
+
+    def _was_alone(self, name: str, foreign_cores: float) -> bool:
         if foreign_cores > MOST_FOREIGN_CORES:
             self.failures.append(f"{name} is not compared: other processes used {foreign_cores} cores")
-            return None
-        return report
+        return foreign_cores <= MOST_FOREIGN_CORES
