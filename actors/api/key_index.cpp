@@ -1,5 +1,6 @@
 #include <meander/detail/key_index.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace meander::detail {
@@ -30,12 +31,18 @@ void key_index::remove(std::uint32_t position, std::uint64_t hash, std::uint64_t
   }
 }
 
-std::vector<std::uint32_t> key_index::changed() const {
+std::vector<std::uint32_t> key_index::owe(bool all) {
   std::vector<std::uint32_t> positions;
   for (std::uint32_t position = 0; position < marks_.size(); ++position) {
-    if (marks_[position].changed) positions.push_back(position);
+    if (!all && !marks_[position].changed) continue;
+    marks_[position] = {.changed = false, .saved = true, .owed = true};
+    positions.push_back(position);
   }
   return positions;
+}
+
+bool key_index::has_changes() const {
+  return std::ranges::any_of(marks_, &mark::changed);
 }
 
 std::size_t key_index::slot_of(std::uint32_t position, std::uint64_t hash) const {

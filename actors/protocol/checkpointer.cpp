@@ -1,5 +1,6 @@
 #include "actors/protocol/checkpointer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "storage/base/codec.hpp"
@@ -52,7 +53,22 @@ void checkpointer::receive(node_id from, const msg::held& reply) {
 
 void checkpointer::begin(step_number step) {
   step_ = step;
-  rewrite_budget_ = std::max<std::uint64_t>(least_rewrite_bytes, std::exchange(changed_bytes_, 0));
+  to_rewrite_.reset();
+  const std::uint64_t budget = std::max<std::uint64_t>(least_rewrite_bytes, std::exchange(changed_bytes_, 0));
+  std::uint64_t planned = 0;
+  for (key_group tried = 0; tried < key_group_count && planned < budget; ++tried) {
+    last_tried_ = (last_tried_ + 1) % key_group_count;
+    const auto found = chains_.find(last_tried_);
+    if (found == chains_.end() || !is_due_for_rewrite(found->second)) continue;
+    to_rewrite_.set(last_tried_);
+    planned += std::ranges::max(found->second, {}, &piece_id::size).size;
+  }
+}
+
+bool checkpointer::is_due_for_rewrite(const std::vector<piece_id>& chain) {
+  std::uint64_t changes = 0;
+  for (std::size_t link = 1; link < chain.size(); ++link) changes += chain[link].size;
+  return changes >= chain.front().size || chain.size() >= long_chain;
 }
 
 void checkpointer::finish(std::string progress, checkpoint_report notes) {
@@ -65,16 +81,11 @@ void checkpointer::finish(std::string progress, checkpoint_report notes) {
 }
 
 bool checkpointer::wants_whole(key_group group) const {
-  const auto found = chains_.find(group);
-  if (found == chains_.end()) return true;
-  const std::vector<piece_id>& chain = found->second;
-  std::uint64_t changes = 0;
-  for (std::size_t link = 1; link < chain.size(); ++link) changes += chain[link].size;
-  return rewrite_budget_ > 0 && (changes >= chain.front().size || chain.size() >= long_chain);
+  return !chains_.contains(group) || to_rewrite_.test(group);
 }
 
 void checkpointer::put_whole(key_group group, std::string bytes) {
-  if (chains_.erase(group) > 0) rewrite_budget_ -= std::min<std::uint64_t>(rewrite_budget_, bytes.size());
+  chains_.erase(group);
   add_piece(group, std::move(bytes));
 }
 

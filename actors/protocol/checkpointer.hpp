@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
 #include <string>
@@ -46,6 +47,7 @@ class checkpointer final : public state_writer {
   const std::optional<failure>& failed() const { return failed_; }
 
  private:
+  static bool is_due_for_rewrite(const std::vector<piece_id>& chain);
   void add_piece(key_group group, std::string bytes);
   piece name(key_group group, std::string bytes) const;
   void ask(node_id keeper, const checkpoint_report& checkpoint);
@@ -61,7 +63,9 @@ class checkpointer final : public state_writer {
   step_number step_ = 0;
   std::vector<piece> pieces_;
   std::uint64_t changed_bytes_ = 0;
-  std::uint64_t rewrite_budget_ = 0;
+  std::bitset<key_group_count> to_rewrite_;
+  /// The groups take turns, since one that is due but no longer changes uses up the budget in vain.
+  key_group last_tried_ = 0;
   std::map<step_number, checkpoint_report> unstable_;
   std::optional<failure> failed_;
 };

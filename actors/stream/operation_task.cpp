@@ -104,6 +104,7 @@ void operation_task::advance() {
   while (is_ready_ && has_first_checkpoint() && goes_on() &&
          (closing_ ? close_step() : put_next() || take_next())) {
   }
+  if (!continue_checkpoint(operation_.code(), {})) wake_at(now());
   if (head_) tend_workers();
   report_.outvoted = inbox_.outvoted();
   if (feedback_) report_.outvoted.insert(feedback_->outvoted().begin(), feedback_->outvoted().end());
@@ -210,7 +211,8 @@ void operation_task::replay(inbox::step next) {
 operation_task::step_result operation_task::compute(const step_work& work) {
   const instant begun = now();
   auto [outputs, events] = operation_.process(work, progress_);
-  inbox_.note_work(now() - begun);
+  last_work_ = now() - begun;
+  inbox_.note_work(last_work_);
   if (setup().planned().sink) show_to_taps(work.input);
   const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
   return {{work.header, time, std::move(outputs)}, progress_, std::move(events)};
@@ -256,14 +258,20 @@ bool operation_task::close_step() {
     loop_.hold(std::move(*feedback));
     reach(failpoint::feedback_held);
   }
-  if (closing_->mark) save(*closing_);
+  if (closing_->mark) {
+    save(*closing_);
+  } else {
+    continue_checkpoint(operation_.code(), last_work_);
+  }
   report_.step = std::exchange(closing_, std::nullopt)->step;
   return true;
 }
 
 void operation_task::save(const step_header& header) {
-  take_checkpoint(header, &operation_.code(), encode(saved_progress{published_, loop_.save()}),
+  continue_checkpoint(operation_.code(), duration::max());
+  take_checkpoint(header, true, encode(saved_progress{published_, loop_.save()}),
                   std::exchange(unsaved_events_, {}));
+  continue_checkpoint(operation_.code(), last_work_);
 }
 
 void operation_task::tell_leader() {

@@ -73,6 +73,8 @@ class operation_task final : public task_actor {
   std::deque<step_result> staged_;
   /// A step that is put, and whose feedback and checkpoint are yet to come.
   std::optional<step_header> closing_;
+  /// How long the last step took. A checkpoint gets as long before the next, so slow steps cannot starve it.
+  duration last_work_{};
   std::vector<control_event> unsaved_events_;
   /// What the leader takes our wishes to be, if we know.
   std::optional<msg::wishes> told_;

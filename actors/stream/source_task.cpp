@@ -200,7 +200,7 @@ bool source_task::publish_next() {
   published_end_ = after.finished();
   publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
   reach(failpoint::origin_released);
-  if (header.mark) take_checkpoint(header, nullptr, encode(after));
+  if (header.mark) take_checkpoint(header, false, encode(after));
   if (std::exchange(published_chunks_, after.chunks) != after.chunks) {
     published_position_ = after.position;
     acknowledge();

@@ -78,16 +78,27 @@ void task_actor::publish(position output) {
   reach(failpoint::task_published);
 }
 
-void task_actor::take_checkpoint(const step_header& header, operation* state, std::string progress,
+void task_actor::take_checkpoint(const step_header& header, bool has_state, std::string progress,
                                  std::vector<control_event> events) {
   if (is_copy()) return;
   checkpointer_.begin(header.step);
-  if (state != nullptr) state->save(checkpointer_);
-  checkpointer_.finish(std::move(progress), {.cue = header.cue,
-                                             .settings_aid = header.settings_aid,
-                                             .events = std::move(events),
-                                             .counts = report_.counts,
-                                             .output_seal = state != nullptr ? state->output_seal() : ""});
+  checkpoint_report notes{.cue = header.cue,
+                          .settings_aid = header.settings_aid,
+                          .events = std::move(events),
+                          .counts = report_.counts};
+  if (!has_state) return checkpointer_.finish(std::move(progress), std::move(notes));
+  saving_.emplace(std::move(progress), std::move(notes));
+}
+
+bool task_actor::continue_checkpoint(operation& state, duration allowance) {
+  if (!saving_) return true;
+  for (const instant begun = now(); !state.save_some(checkpointer_, setup_.node.bounds.save_slice_bytes);) {
+    if (now() - begun >= allowance) return false;
+  }
+  auto [progress, notes] = *std::exchange(saving_, std::nullopt);
+  notes.output_seal = state.output_seal();
+  checkpointer_.finish(std::move(progress), std::move(notes));
+  return true;
 }
 
 void task_actor::fail(failure cause) {

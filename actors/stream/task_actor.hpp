@@ -58,9 +58,11 @@ class task_actor : public actor {
   void publish(position output);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   void measure_input(const batch& taken) { meter_.note_input(taken, component().blueprint); }
-  /// `state` may be null.
-  void take_checkpoint(const step_header& header, operation* state, std::string progress,
+  /// With `has_state`, continue_checkpoint() must finish it before the next is begun.
+  void take_checkpoint(const step_header& header, bool has_state, std::string progress,
                        std::vector<control_event> events = {});
+  /// Saves one slice, and more until `allowance` is used up. Says whether no checkpoint is left unfinished.
+  bool continue_checkpoint(operation& state, duration allowance);
   void fail(failure cause);
 
   /// Sent to the node's agent soon after it changes.
@@ -83,6 +85,8 @@ class task_actor : public actor {
   std::uint64_t settings_aid_ = setup_.plan->settings_aid;
   std::optional<publisher> publisher_;
   checkpointer checkpointer_;
+  /// What the checkpoint that is being saved will be finished with.
+  std::optional<std::pair<std::string, checkpoint_report>> saving_;
   std::optional<origin_log> log_;
   /// For a copy, until the log on its node has been read.
   origin_log::adopter adopt_;

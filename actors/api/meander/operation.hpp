@@ -86,6 +86,12 @@ class operation {
   /// A sequential component puts its whole state to group 0, changed or not, since that is also how it gets
   /// to the next operation when options are set. A sink makes what it has written durable first.
   virtual void save(state_writer& /*out*/) {}
+  /// Lets a large save be spread between the steps that follow its mark. It is called until it returns true,
+  /// should write about `bytes` each time, and puts the state as it was at the first of those calls.
+  virtual bool save_some(state_writer& out, std::size_t /*bytes*/) {
+    save(out);
+    return true;
+  }
   /// A few bytes by which a later run can tell that the declared files are still as save() last left them.
   virtual std::string output_seal() const { return {}; }
   /// The clock time at which the operation wants a step even if there is no input.

@@ -14,6 +14,7 @@ class running final : public operation {
 
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
   void save(state_writer& out) override { store_.save(out); }
+  bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
   void inherit(operation& previous) override { store_.swap(dynamic_cast<running&>(previous).store_); }
 
   void process(const step_input& in, step_output& out) override {

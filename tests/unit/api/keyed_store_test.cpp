@@ -80,6 +80,48 @@ TEST(keyed_store, agrees_with_a_map_through_saves_and_restores) {
   }
 }
 
+TEST(keyed_store, saves_the_state_of_the_first_call_however_it_changes_meanwhile) {
+  std::mt19937 random(2);
+  store kept;
+  piece_chains saved;
+  const auto contents = [](const store& of) {
+    std::map<std::int64_t, std::int64_t> held;
+    of.for_each([&](std::int64_t key, std::int64_t state) { held[key] = state; });
+    return held;
+  };
+  const auto change_some = [&](int count, int round) {
+    for (int change = 0; change < count; ++change) {
+      const auto key = static_cast<std::int64_t>(random() % (500U * (round + 1U)));
+      if (random() % 50 == 0) kept.erase(key);
+      if (random() % 2 == 0) ++kept.touch(key);
+    }
+  };
+
+  for (int round = 0; round < 12; ++round) {
+    change_some(3000, round);
+    const auto at_the_mark = contents(kept);
+    int slices = 1;
+    for (; !kept.save_some(saved, 200); ++slices) change_some(40, round);
+    ASSERT_GT(slices, 10);
+    ASSERT_EQ(contents(restored(saved)), at_the_mark);
+  }
+  kept.save(saved);
+  EXPECT_EQ(contents(restored(saved)), contents(kept));
+}
+
+struct unsavable {
+  void serialize(auto& /*archive*/, unsigned /*version*/) { throw std::runtime_error("no room"); }
+};
+
+TEST(keyed_store, blames_the_save_and_not_a_record_for_a_state_that_cannot_be_written) {
+  detail::keyed_store<std::int64_t, unsavable> kept;
+  piece_chains saved;
+  kept.touch(1);
+  ASSERT_FALSE(kept.save_some(saved, 0));
+  EXPECT_NO_THROW(kept.touch(1));
+  EXPECT_THROW(kept.save(saved), std::runtime_error);
+}
+
 TEST(keyed_store, saves_only_what_changed) {
   store kept;
   piece_chains saved;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace meander::detail {
@@ -40,7 +41,11 @@ class key_index {
   void mark_saved(std::uint32_t position) { marks_[position] = {.changed = false, .saved = true}; }
   /// Whether a checkpoint holds the entry's key.
   bool was_saved(std::uint32_t position) const { return marks_[position].saved; }
-  std::vector<std::uint32_t> changed() const;
+  /// Returns the changed entries, or with `all` every one. They now count as saved, and as owed to that save.
+  std::vector<std::uint32_t> owe(bool all);
+  /// Whether the entry was owed. It no longer is.
+  bool pay(std::uint32_t position) { return std::exchange(marks_[position].owed, false); }
+  bool has_changes() const;
 
  private:
   struct slot {
@@ -50,6 +55,7 @@ class key_index {
   struct mark {
     bool changed = true;
     bool saved = false;
+    bool owed = false;
   };
 
   std::size_t slot_of(std::uint32_t position, std::uint64_t hash) const;

@@ -6,11 +6,14 @@
 //   clock timers, then event timers: a count and the removed ones, a count and the added ones,
 //   a count and the erased keys, a count and the changed keys,
 //   one Boost archive of those keys' states.
+//
+// A save may be spread over many calls. Its first notes which entries it is owed, and one of those that is
+// about to change is written then, out of turn.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +23,7 @@
 #include <meander/detail/archives.hpp>
 #include <meander/detail/key_index.hpp>
 #include <meander/detail/keys.hpp>
+#include <meander/detail/piece_draft.hpp>
 #include <meander/detail/timer_queue.hpp>
 #include <meander/operation.hpp>
 
@@ -50,6 +54,7 @@ class keyed_store {
   State& touch(const auto& key, std::uint64_t key_hash) {
     group& home = groups_[group_of_hash(key_hash)];
     const std::uint32_t position = home.find_or_add(key, key_hash);
+    if (home.draft) home.write_if_owed(position);
     home.index.mark_changed(position);
     home.touched = true;
     return home.entries[position].state;
@@ -115,22 +120,23 @@ class keyed_store {
   void swap(keyed_store& other) noexcept { std::swap(*this, other); }
 
   /// Puts a piece for each group that has changed since it was last saved or restored.
-  void save(state_writer& out) {
-    for (key_group id = 0; id < key_group_count; ++id) {
-      group& saved = groups_[id];
-      std::vector<std::uint32_t> positions;
-      if (std::exchange(saved.touched, false)) positions = saved.index.changed();
-      const bool timers_changed = clock_timers_.changed(id) || event_timers_.changed(id);
-      if (positions.empty() && saved.erased.empty() && !timers_changed) continue;
-      if (out.wants_whole(id)) {
-        saved.erased.clear();
-        positions.resize(saved.entries.size());
-        std::iota(positions.begin(), positions.end(), 0);
-        out.put_whole(id, write_piece(id, true, positions));
+  void save(state_writer& out) { save_some(out, SIZE_MAX); }
+  /// As operation::save_some(). Timers are written by the first call.
+  bool save_some(state_writer& out, std::size_t bytes) {
+    if (next_to_save_ == key_group_count) begin_save(out);
+    for (std::size_t written = 0; next_to_save_ < key_group_count; ++next_to_save_) {
+      group& saved = groups_[next_to_save_];
+      if (!saved.draft) continue;
+      if (written < bytes) written += saved.write_owed(bytes - written);
+      if (written >= bytes) return false;
+      const auto draft = std::move(saved.draft);
+      if (draft->whole) {
+        out.put_whole(next_to_save_, draft->finish());
       } else {
-        out.put_changes(id, write_piece(id, false, positions));
+        out.put_changes(next_to_save_, draft->finish());
       }
     }
+    return true;
   }
 
   /// Throws `fatal_error` if the piece does not fit, after which the store is of no further use.
@@ -159,6 +165,8 @@ class keyed_store {
     bool touched = false;
     /// Keys that the last piece had, erased since. One may have been made again.
     std::vector<Key> erased;
+    /// Set during a save. No entry moves while one is owed, since Boost tells objects apart by address.
+    std::unique_ptr<piece_draft> draft;
 
     std::uint32_t find(const auto& key, std::uint64_t key_hash) const {
       return index.find(key_hash, [&](std::uint32_t position) { return entries[position].key == key; });
@@ -170,6 +178,7 @@ class keyed_store {
     }
 
     [[gnu::noinline]] std::uint32_t add(Key key, std::uint64_t key_hash) {
+      if (draft && entries.size() == entries.capacity()) write_owed(SIZE_MAX);
       entries.push_back({std::move(key), State()});
       index.push(key_hash);
       return static_cast<std::uint32_t>(entries.size() - 1);
@@ -178,11 +187,39 @@ class keyed_store {
     void erase(const auto& key, std::uint64_t key_hash) {
       const std::uint32_t position = find(key, key_hash);
       if (position == key_index::none) return;
+      if (draft) write_owed(SIZE_MAX);
       if (index.was_saved(position)) erased.push_back(entries[position].key);
       index.remove(position, key_hash, hash(entries.back().key));
       if (position + 1 != entries.size()) entries[position] = std::move(entries.back());
       entries.pop_back();
       if (entries.capacity() > 8 && 4 * entries.size() < entries.capacity()) entries.shrink_to_fit();
+    }
+
+    [[gnu::noinline]] void write_if_owed(std::uint32_t position) {
+      if (!index.pay(position)) return;
+      try {
+        put_key(draft->next_key(), entries[position].key);
+        draft->states() << std::as_const(entries[position].state);
+      } catch (...) {
+        draft->fail(std::current_exception());
+      }
+    }
+
+    /// Stops once it has written `bytes` or more. Returns how many it has.
+    std::size_t write_owed(std::size_t bytes) {
+      const std::size_t start = draft->bytes();
+      const auto ahead = [&](std::size_t count) -> const entry& {
+        return entries[draft->positions[std::min(draft->passed + count, draft->positions.size() - 1)]];
+      };
+      for (; draft->passed < draft->positions.size() && draft->bytes() - start < bytes; ++draft->passed) {
+        const entry& coming = ahead(16);
+        __builtin_prefetch(&coming.key);
+        __builtin_prefetch(&coming.state);
+        __builtin_prefetch(reinterpret_cast<const char*>(&coming + 1) - 1);
+        if constexpr (requires { coming.state.prefetch(); }) ahead(8).state.prefetch();
+        write_if_owed(draft->positions[draft->passed]);
+      }
+      return draft->bytes() - start;
     }
   };
 
@@ -196,50 +233,24 @@ class keyed_store {
     }
   }
 
-  std::string write_piece(key_group id, bool whole, const std::vector<std::uint32_t>& positions) {
-    group& saved = groups_[id];
-    std::string piece;
-    put_number(piece, format);
-    put_number(piece, whole);
-    put_class_version<State>(piece);
-    clock_timers_.save(id, whole, piece);
-    event_timers_.save(id, whole, piece);
-    put_count(piece, saved.erased.size());
-    for (const Key& key : std::exchange(saved.erased, {})) put_key(piece, key);
-    put_count(piece, positions.size());
-    put_keys(saved, positions, piece);
-    put_states(saved, positions, piece);
-    return piece;
-  }
-
-  // The task's records wait for these two, which spend their time on cache misses and on fresh memory.
-  static void put_keys(const group& saved, const std::vector<std::uint32_t>& positions, std::string& piece) {
-    constexpr std::size_t ahead = 12;
-    for (std::size_t at = 0; at < positions.size(); ++at) {
-      const entry& coming = saved.entries[positions[std::min(at + ahead, positions.size() - 1)]];
-      __builtin_prefetch(&coming.key);
-      __builtin_prefetch(&coming.state);
-      __builtin_prefetch(reinterpret_cast<const char*>(&coming + 1) - 1);
-      put_key(piece, saved.entries[positions[at]].key);
-    }
-  }
-
-  static void put_states(group& saved, const std::vector<std::uint32_t>& positions, std::string& piece) {
-    constexpr std::size_t ahead = 8;
-    constexpr std::size_t sample = 256;
-    archive_writer states(piece);
-    const std::size_t start = piece.size();
-    for (std::size_t at = 0; at < positions.size(); ++at) {
-      if (at == sample) {
-        // A guess at the piece's size spares it the copies of growing.
-        constexpr std::size_t most_guessed_bytes = std::size_t{256} << 20;
-        piece.reserve(start +
-                      std::min((piece.size() - start) * (positions.size() / sample + 1), most_guessed_bytes));
-      }
-      if constexpr (requires(const State& state) { state.prefetch(); })
-        saved.entries[positions[std::min(at + ahead, positions.size() - 1)]].state.prefetch();
-      states.archive() << std::as_const(saved.entries[positions[at]].state);
-      saved.index.mark_saved(positions[at]);
+  void begin_save(const state_writer& out) {
+    next_to_save_ = 0;
+    for (key_group id = 0; id < key_group_count; ++id) {
+      group& saved = groups_[id];
+      const bool has_changes = std::exchange(saved.touched, false) && saved.index.has_changes();
+      if (!has_changes && saved.erased.empty() && !clock_timers_.changed(id) && !event_timers_.changed(id))
+        continue;
+      const bool whole = out.wants_whole(id);
+      std::string head;
+      put_number(head, format);
+      put_number(head, whole);
+      put_class_version<State>(head);
+      clock_timers_.save(id, whole, head);
+      event_timers_.save(id, whole, head);
+      if (whole) saved.erased.clear();
+      put_count(head, saved.erased.size());
+      for (const Key& key : std::exchange(saved.erased, {})) put_key(head, key);
+      saved.draft = std::make_unique<piece_draft>(whole, std::move(head), saved.index.owe(whole));
     }
   }
 
@@ -277,6 +288,8 @@ class keyed_store {
   std::vector<group> groups_ = std::vector<group>(key_group_count);
   timer_queue clock_timers_;
   timer_queue event_timers_;
+  /// `key_group_count` between saves.
+  key_group next_to_save_ = key_group_count;
 };
 
 }  // namespace meander::detail
