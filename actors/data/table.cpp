@@ -46,26 +46,25 @@ class table::row_copier {
     to.borrow_from(from);
   }
 
-  void copy(std::size_t row) {
+  [[gnu::always_inline]] void copy(std::size_t row) {
     invariant(row < from_.size(), "a copied row exists");
     const row_entry entry = from_.rows_[row];
     auto& known = shapes_[entry.shape];
-    if (!known) {
-      const shape_ptr& fields = from_.shapes_[entry.shape];
-      known = copied_shape{to_.add_shape(fields), fields->size()};
-    }
-    to_.rows_.push_back({known->index, static_cast<std::uint32_t>(to_.cells_.size())});
-    for (const value& cell : std::span{from_.cells_}.subspan(entry.first_cell, known->width)) {
-      to_.cells_.push_back(cell);
-    }
+    if (!known) known = adopt(from_.shapes_[entry.shape]);
+    const std::size_t width = known->width;
+    const value* const source = from_.cells_.data() + entry.first_cell;
+    value* const target = to_.claim_row(known->index, width);
+    for (std::size_t cell = 0; cell < width; ++cell) target[cell] = source[cell];
   }
-  void copy_next() { copy(next_++); }
+  [[gnu::always_inline]] void copy_next() { copy(next_++); }
 
  private:
   struct copied_shape {
     std::uint32_t index;
     std::size_t width;
   };
+
+  copied_shape adopt(const shape_ptr& fields) { return {to_.add_shape(fields), fields->size()}; }
 
   const table& from_;
   table& to_;
@@ -101,17 +100,15 @@ std::uint32_t table::add_shape(shape_ptr fields) {
   return count;
 }
 
-std::span<value> table::add_row(std::uint32_t shape_index) {
-  const std::size_t first = cells_.size();
-  const std::size_t width = shapes_[shape_index]->size();
-  invariant(first + width <= UINT32_MAX, "a table has fewer than 2^32 cells");
-  rows_.push_back({shape_index, static_cast<std::uint32_t>(first)});
-  for (std::size_t cell = 0; cell < width; ++cell) cells_.emplace_back();
-  return {cells_.data() + first, width};
+void table::make_room(std::size_t cells) {
+  constexpr std::size_t most_spare_cells = 256;
+  const std::size_t needed = used_cells_ + cells;
+  cells_.resize(std::max(needed, std::min(cells_.capacity(), needed + most_spare_cells)));
+  invariant(cells_.size() <= UINT32_MAX, "a table has fewer than 2^32 cells");
 }
 
 void table::remove_last_row() {
-  cells_.resize(rows_.back().first_cell);
+  for (; used_cells_ > rows_.back().first_cell; --used_cells_) cells_[used_cells_ - 1] = {};
   rows_.pop_back();
 }
 
@@ -153,7 +150,7 @@ std::size_t table::bytes() const {
 
 records_ptr table::select(std::span<const std::uint32_t> rows) const {
   auto chosen = std::make_shared<table>();
-  if (!rows_.empty()) chosen->reserve(rows.size(), rows.size() * cells_.size() / rows_.size());
+  if (!rows_.empty()) chosen->reserve(rows.size(), rows.size() * used_cells_ / rows_.size());
   row_copier copier(*this, *chosen);
   for (const std::uint32_t row : rows) copier.copy(row);
   return chosen;
@@ -168,7 +165,7 @@ records_ptr table::interleave(std::span<const records* const> parts,
   std::size_t cells = 0;
   for (const records* part : parts) {
     const table& rows = part != nullptr ? static_cast<const table&>(*part) : no_rows;
-    cells += rows.cells_.size();
+    cells += rows.used_cells_;
     copiers.emplace_back(rows, *merged);
   }
   merged->reserve(turns.size(), cells);

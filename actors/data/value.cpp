@@ -79,7 +79,7 @@ std::span<member> arena::new_members(std::size_t count) {
   return construct<member>(allocate(count * sizeof(member), alignof(member)), count);
 }
 
-void arena::clear() {
+void arena::rewind() {
   if (blocks_.empty()) return;
   blocks_.resize(blocks_.front().size <= last_block_bytes ? 1 : 0);
   free_ = blocks_.empty() ? std::span<char>{} : std::span{blocks_[0].start.get(), blocks_[0].size};

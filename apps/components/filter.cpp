@@ -15,7 +15,7 @@ class filter final : public operation {
     condition_.bind(*rows);
     for (cause row = 0; row < rows->size(); ++row) {
       try {
-        if (condition_.matches(*rows, row, scratch_)) out.causes.push_back(row);
+        if (condition_.is_true(condition_.evaluate_in_turn(*rows, row, scratch_))) out.causes.push_back(row);
       } catch (const record_error& error) {
         out.rejected.push_back({row, error.what()});
       }

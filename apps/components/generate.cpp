@@ -23,10 +23,8 @@ struct generate_plan {
 
 class generate final : public source_operation {
  public:
-  explicit generate(generate_plan plan) : plan_(std::move(plan)) {
-    const shape_ptr only_n = std::make_shared<const shape>(shape{"n"});
-    for (const expression& formula : plan_.formulas) formulas_.emplace_back(formula).bind({&only_n, 1});
-  }
+  explicit generate(generate_plan plan)
+      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {}
 
   void restore(std::string_view position) override {
     const auto [end, error] = std::from_chars(position.begin(), position.end(), next_);
@@ -47,32 +45,45 @@ class generate final : public source_operation {
     rows->reserve(wanted, wanted * formulas_.size());
     for (const expression& formula : plan_.formulas) rows->borrow(formula.literals());
     out.places.reserve(wanted);
+    if (plan_.time) out.times.reserve(wanted);
+    const table numbers = next_numbers(wanted);
+    for (evaluator& formula : formulas_) formula.bind(numbers);
     arena& memory = rows->memory();
     for (std::size_t made = 0; made < wanted && memory.bytes() < batch_bytes; ++made)
-      add_row(*rows, memory, out);
+      add_row(numbers, made, *rows, memory, out);
 
     if (rows->size() > 0) out.rows = rows;
     out.finished = next_ >= plan_.count;
   }
 
  private:
-  void add_row(table& rows, arena& memory, source_output& out) {
-    const value n = value::integer(next_++);
+  table next_numbers(std::size_t count) const {
+    table numbers;
+    numbers.add_shape(only_n_);
+    numbers.reserve(count, count);
+    for (std::size_t row = 0; row < count; ++row)
+      numbers.add_row(0)[0] = value::integer(next_ + static_cast<std::int64_t>(row));
+    return numbers;
+  }
+
+  void add_row(const table& numbers, std::size_t row, table& rows, arena& memory, source_output& out) {
+    const std::int64_t n = next_++;
     const auto place = static_cast<std::uint64_t>(next_);
     const auto cells = rows.add_row(0);
     try {
       for (std::size_t cell = 0; cell < cells.size(); ++cell)
-        cells[cell] = formulas_[cell].evaluate(0, {&n, 1}, memory);
+        cells[cell] = formulas_[cell].evaluate_in_turn(numbers, row, memory);
       if (plan_.time) out.times.push_back(plan_.time->read(rows, rows.size() - 1));
       out.places.push_back(place);
     } catch (const record_error& error) {
       rows.remove_last_row();
-      out.rejected.push_back({place, error.what(), "{\"n\":" + std::to_string(n.as_integer()) + "}"});
+      out.rejected.push_back({place, error.what(), "{\"n\":" + std::to_string(n) + "}"});
     }
   }
 
   generate_plan plan_;
   std::vector<evaluator> formulas_;
+  const shape_ptr only_n_ = std::make_shared<const shape>(shape{"n"});
   std::int64_t next_ = 0;
 };
 

@@ -94,12 +94,12 @@ class map final : public operation {
     if (!layouts_.empty()) mapped.reserve(rows.size(), rows.size() * layouts_[0].sources.size());
   }
 
-  void fill(std::span<value> cells, const table& rows, std::size_t row, arena& memory) const {
+  void fill(std::span<value> cells, const table& rows, std::size_t row, arena& memory) {
     const std::uint32_t shape_index = rows.shape_index(row);
     const auto input = rows.cells(row);
     auto cell = cells.begin();
     for (const auto& [computed, index] : layouts_[shape_index].sources) {
-      *cell++ = computed ? formulas_[index].evaluate(shape_index, input, memory) : input[index];
+      *cell++ = computed ? formulas_[index].evaluate_in_turn(rows, row, memory) : input[index];
     }
   }
 

@@ -1,5 +1,8 @@
 #include "storage/base/checksum.hpp"
 
+// Keys are hashed with this too, and for a few bytes a call into the shared library costs as much as the
+// hash.
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace meander {

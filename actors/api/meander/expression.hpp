@@ -103,10 +103,26 @@ class evaluator {
   value evaluate(const table& rows, std::size_t row, arena& memory) const {
     return evaluate(rows.shape_index(row), rows.cells(row), memory);
   }
-  /// Whether the result is TRUE, and not FALSE or NULL.
-  bool matches(const table& rows, std::size_t row, arena& memory) const;
+  /// The same, and quicker for rows that are asked for in order, since it computes a block of them at once.
+  /// Requires that this very table was bound last, and has not changed since.
+  value evaluate_in_turn(const table& rows, std::size_t row, arena& memory) {
+    if (row - first_ahead_ < count_ahead_) return ahead_[row - first_ahead_];
+    return looks_ahead_ ? look_ahead(rows, row, memory) : evaluate(rows, row, memory);
+  }
+
+  /// Whether a result is TRUE, and not FALSE or NULL.
+  bool is_true(value result) const {
+    if (result.type() == value::kind::boolean) return result.as_boolean();
+    require_null(result);
+    return false;
+  }
+  bool matches(const table& rows, std::size_t row, arena& memory) const {
+    return is_true(evaluate(rows, row, memory));
+  }
 
  private:
+  value look_ahead(const table& rows, std::size_t row, arena& memory);
+  void require_null(value condition) const;
   value compute(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const;
 
   expression expression_;
@@ -115,6 +131,11 @@ class evaluator {
   std::vector<shape_ptr> shapes_;
   /// For each shape, and each field that the expression reads: the cell's index, or -1.
   std::vector<std::int32_t> cells_;
+  bool looks_ahead_ = false;
+  /// The results of `count_ahead_` rows from `first_ahead_`.
+  std::vector<value> ahead_;
+  std::size_t first_ahead_ = 0;
+  std::size_t count_ahead_ = 0;
 };
 
 /// Negative, zero or positive. Numbers compare exactly by value, and text by its bytes. Throws `record_error`

@@ -40,7 +40,10 @@ class table final : public records, public std::enable_shared_from_this<table> {
   std::uint32_t add_shape(shape_ptr fields);
   /// Adds a row of nulls, to be filled in before the next one is added. What the values point to must
   /// belong to memory(), or to a table passed to borrow_from().
-  std::span<value> add_row(std::uint32_t shape_index);
+  std::span<value> add_row(std::uint32_t shape_index) {
+    const std::size_t width = shapes_[shape_index]->size();
+    return {claim_row(shape_index, width), width};
+  }
   void remove_last_row();
   void reserve(std::size_t rows, std::size_t cells);
   arena& memory();
@@ -66,13 +69,25 @@ class table final : public records, public std::enable_shared_from_this<table> {
 
   class row_copier;
 
+  value* claim_row(std::uint32_t shape_index, std::size_t width) {
+    if (cells_.size() - used_cells_ < width) make_room(width);
+    // Field by field, since a load of the whole entry would wait for its two halves to be stored.
+    row_entry& added = rows_.emplace_back();
+    added.shape = shape_index;
+    added.first_cell = static_cast<std::uint32_t>(used_cells_);
+    used_cells_ += width;
+    return cells_.data() + added.first_cell;
+  }
+  void make_room(std::size_t cells);
   bool points_into(const arena& lender) const;
 
   std::vector<shape_ptr> shapes_;
   std::unordered_multimap<std::uint64_t, std::uint32_t> shapes_by_hash_;  // Only once there are many.
   std::size_t shape_bytes_ = 0;
   std::vector<row_entry> rows_;
+  /// The rows' cells, one row after another, and then nulls for rows to come.
   std::vector<value> cells_;
+  std::size_t used_cells_ = 0;
   std::shared_ptr<arena> memory_;
   std::vector<std::shared_ptr<const arena>> borrowed_;  // Sorted, and distinct.
 };

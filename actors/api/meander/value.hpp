@@ -108,7 +108,9 @@ class arena {
   std::span<member> new_members(std::size_t count);
 
   /// Ends the life of everything in the arena, and keeps a little memory for reuse.
-  void clear();
+  void clear() {
+    if (free_.size() != bytes_) rewind();
+  }
 
   std::size_t bytes() const { return bytes_; }
   bool owns(const void* address) const;
@@ -119,6 +121,7 @@ class arena {
     std::size_t size = 0;
   };
 
+  void rewind();
   void* allocate(std::size_t size, std::size_t alignment);
 
   std::vector<block> blocks_;

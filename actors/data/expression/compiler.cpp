@@ -9,6 +9,7 @@
 namespace meander {
 namespace {
 
+using operators::related;
 using syntax::form;
 using terms = std::vector<term_ptr>;
 
@@ -40,12 +41,6 @@ term_ptr binary(terms operands) {
     const value left = of[0]->evaluate(row);
     return apply(left, of[1]->evaluate(row));
   });
-}
-
-template <class Relation>
-value related(value left, value right) {
-  if (left.is_null() || right.is_null()) return {};
-  return value::boolean(Relation{}(compare_values(left, right), 0));
 }
 
 constexpr auto equal = related<std::equal_to<>>;
@@ -176,8 +171,7 @@ term_ptr compile(const syntax::node& node, std::vector<std::string>& slots) {
     case form::subscript:
       return binary<operators::subscript>(std::move(operands));
     case form::negation:
-      return unary(std::move(operands),
-                   [](value of) { return of.is_null() ? of : value::boolean(is(false, of)); });
+      return unary(std::move(operands), operators::negate);
     case form::conjunction:
     case form::disjunction:
       return connective(std::move(operands), node.form == form::disjunction);

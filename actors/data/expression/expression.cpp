@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/data/expression/blocks.hpp"
 #include "actors/data/expression/operators.hpp"
 #include "actors/data/expression/program.hpp"
 #include "actors/data/expression/utf8.hpp"
@@ -19,6 +20,7 @@ expression build(std::string_view text, syntax::tree tree, std::shared_ptr<const
   program->tree = std::move(tree);
   program->aggregates = std::move(aggregates);
   program->root = compile(program->tree.root, program->slots);
+  program->fits_blocks = fits_blocks(program->tree.root);
   for (const std::string& slot : program->slots) {
     if (std::ranges::count(program->aggregates, slot, &aggregate_call::field) == 0)
       program->fields.push_back(slot);
@@ -132,6 +134,8 @@ evaluator::evaluator(expression evaluated)
     : expression_(std::move(evaluated)), plain_field_(expression_.program().tree.root.form == form::field) {}
 
 void evaluator::bind(std::span<const shape_ptr> shapes) {
+  count_ahead_ = 0;
+  looks_ahead_ = expression_.program().fits_blocks && !plain_field_;
   if (std::ranges::equal(shapes, shapes_)) return;
   shapes_.assign(shapes.begin(), shapes.end());
   cells_.clear();
@@ -152,10 +156,34 @@ value evaluator::compute(std::uint32_t shape_index, std::span<const value> cells
   }
 }
 
-bool evaluator::matches(const table& rows, std::size_t row, arena& memory) const {
-  const value result = evaluate(rows, row, memory);
+value evaluator::look_ahead(const table& rows, std::size_t row, arena& memory) {
+  constexpr std::size_t fewest_worthwhile = 8;
+  const std::uint32_t shape_index = rows.shape_index(row);
+  const std::size_t most = std::min(block_rows, rows.size() - row);
+  std::size_t count = rows.shapes().size() == 1 ? most : 1;
+  while (count < most && rows.shape_index(row + count) == shape_index) ++count;
+  if (count < fewest_worthwhile) return evaluate(rows, row, memory);
+
+  const expression_program& program = expression_.program();
+  const row_block block{rows.cells(row).data(), rows.fields(row).size(), program.slots,
+                        cells_.data() + shape_index * program.slots.size()};
+  ahead_.resize(block_rows);
+  count_ahead_ = 0;
   try {
-    return operators::truth(result) == true;
+    evaluate_block(program.tree.root, block, std::span(ahead_).first(count));
+  } catch (const record_error&) {
+    // Only row by row does it show which row fails, if any does. A table with one such block often has more.
+    looks_ahead_ = false;
+    return evaluate(rows, row, memory);
+  }
+  first_ahead_ = row;
+  count_ahead_ = count;
+  return ahead_.front();
+}
+
+void evaluator::require_null(value condition) const {
+  try {
+    operators::truth(condition);
   } catch (const record_error& error) {
     rethrow_naming(expression_.program(), error);
   }

@@ -41,41 +41,8 @@ std::string json_of(value content) {
   return text;
 }
 
-bool both_integers(value left, value right) {
-  return left.type() == kind::integer && right.type() == kind::integer;
-}
-
 [[noreturn]] void refuse(const char* cause, value left, char symbol, value right) {
   throw record_error(std::string(cause) + ": " + json_of(left) + " " + symbol + " " + json_of(right));
-}
-
-/// Everything but arithmetic between two integers that has a result.
-[[gnu::noinline]] value general_arithmetic(value left, char symbol, value right) {
-  if (left.is_null() || right.is_null()) return {};
-  if (!left.is_number() || !right.is_number()) {
-    throw record_error(std::string("'") + symbol + "' needs numbers, not " + mention(left) + " and " +
-                       mention(right));
-  }
-  const double a = left.as_number();
-  const double b = right.as_number();
-  if ((symbol == '/' || symbol == '%') && b == 0) refuse("division by zero", left, symbol, right);
-  if (both_integers(left, right)) refuse("integer overflow", left, symbol, right);
-  const double result = [&] {
-    switch (symbol) {
-      case '+':
-        return a + b;
-      case '-':
-        return a - b;
-      case '*':
-        return a * b;
-      case '/':
-        return a / b;
-      default:
-        return std::fmod(a, b);
-    }
-  }();
-  if (!std::isfinite(result)) refuse("the result is out of range", left, symbol, right);
-  return value::real(result);
 }
 
 template <class Number>
@@ -170,36 +137,32 @@ int compare_values(value left, value right) {
 
 namespace operators {
 
-value add(value left, value right) {
-  std::int64_t result = 0;
-  const bool exact =
-      both_integers(left, right) && !__builtin_add_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '+', right);
-}
-
-value subtract(value left, value right) {
-  std::int64_t result = 0;
-  const bool exact =
-      both_integers(left, right) && !__builtin_sub_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '-', right);
-}
-
-value multiply(value left, value right) {
-  std::int64_t result = 0;
-  const bool exact =
-      both_integers(left, right) && !__builtin_mul_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '*', right);
-}
-
-value divide(value left, value right) {
-  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '/', right);
-  // The processor traps on the lowest integer divided by -1.
-  return right.as_integer() == -1 ? minus(left) : value::integer(left.as_integer() / right.as_integer());
-}
-
-value remainder(value left, value right) {
-  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '%', right);
-  return value::integer(right.as_integer() == -1 ? 0 : left.as_integer() % right.as_integer());
+value general_arithmetic(value left, char symbol, value right) {
+  if (left.is_null() || right.is_null()) return {};
+  if (!left.is_number() || !right.is_number()) {
+    throw record_error(std::string("'") + symbol + "' needs numbers, not " + mention(left) + " and " +
+                       mention(right));
+  }
+  const double a = left.as_number();
+  const double b = right.as_number();
+  if ((symbol == '/' || symbol == '%') && b == 0) refuse("division by zero", left, symbol, right);
+  if (both_integers(left, right)) refuse("integer overflow", left, symbol, right);
+  const double result = [&] {
+    switch (symbol) {
+      case '+':
+        return a + b;
+      case '-':
+        return a - b;
+      case '*':
+        return a * b;
+      case '/':
+        return a / b;
+      default:
+        return std::fmod(a, b);
+    }
+  }();
+  if (!std::isfinite(result)) refuse("the result is out of range", left, symbol, right);
+  return value::real(result);
 }
 
 value minus(value operand) {
@@ -207,9 +170,7 @@ value minus(value operand) {
                                       : subtract(value::integer(0), operand);
 }
 
-std::optional<bool> truth(value condition) {
-  if (condition.type() == kind::boolean) return condition.as_boolean();
-  if (condition.is_null()) return std::nullopt;
+void refuse_condition(value condition) {
   throw record_error("expected a condition, not " + mention(condition));
 }
 

@@ -8,24 +8,78 @@
 #include <string>
 #include <string_view>
 
-#include <meander/value.hpp>
+#include <meander/expression.hpp>
 
 namespace meander::operators {
 
 /// The longest text that an expression may build.
 inline constexpr std::size_t max_text_bytes = std::size_t{64} << 20;
 
-value add(value left, value right);
-value subtract(value left, value right);
-value multiply(value left, value right);
-/// Between integers, rounds toward zero.
-value divide(value left, value right);
-/// Has the sign of `left`.
-value remainder(value left, value right);
+/// Everything but arithmetic between two integers that has a result.
+value general_arithmetic(value left, char symbol, value right);
 value minus(value operand);
 
+// These are inline so that a loop over a block of integers makes no call.
+
+inline bool both_integers(value left, value right) {
+  return left.type() == value::kind::integer && right.type() == value::kind::integer;
+}
+
+inline value add(value left, value right) {
+  std::int64_t result = 0;
+  const bool exact =
+      both_integers(left, right) && !__builtin_add_overflow(left.as_integer(), right.as_integer(), &result);
+  return exact ? value::integer(result) : general_arithmetic(left, '+', right);
+}
+
+inline value subtract(value left, value right) {
+  std::int64_t result = 0;
+  const bool exact =
+      both_integers(left, right) && !__builtin_sub_overflow(left.as_integer(), right.as_integer(), &result);
+  return exact ? value::integer(result) : general_arithmetic(left, '-', right);
+}
+
+inline value multiply(value left, value right) {
+  std::int64_t result = 0;
+  const bool exact =
+      both_integers(left, right) && !__builtin_mul_overflow(left.as_integer(), right.as_integer(), &result);
+  return exact ? value::integer(result) : general_arithmetic(left, '*', right);
+}
+
+/// Between integers, rounds toward zero.
+inline value divide(value left, value right) {
+  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '/', right);
+  // The processor traps on the lowest integer divided by -1.
+  return right.as_integer() == -1 ? minus(left) : value::integer(left.as_integer() / right.as_integer());
+}
+
+/// Has the sign of `left`.
+inline value remainder(value left, value right) {
+  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '%', right);
+  return value::integer(right.as_integer() == -1 ? 0 : left.as_integer() % right.as_integer());
+}
+
+/// `Relation` is such as std::less<>.
+template <class Relation>
+inline value related(value left, value right) {
+  if (both_integers(left, right)) return value::boolean(Relation{}(left.as_integer(), right.as_integer()));
+  if (left.is_null() || right.is_null()) return {};
+  return value::boolean(Relation{}(compare_values(left, right), 0));
+}
+
+[[noreturn]] void refuse_condition(value condition);
+
 /// Nothing for NULL.
-std::optional<bool> truth(value condition);
+inline std::optional<bool> truth(value condition) {
+  if (condition.type() == value::kind::boolean) return condition.as_boolean();
+  if (!condition.is_null()) refuse_condition(condition);
+  return std::nullopt;
+}
+
+inline value negate(value condition) {
+  return condition.is_null() ? condition : value::boolean(truth(condition) == false);
+}
+
 value subscript(value whole, value index);
 value concatenate(value left, value right, arena& memory);
 /// `escape` is one character, or empty. Takes time in proportion to the product of the lengths at worst.

@@ -24,7 +24,7 @@ void calculator::bind(const table& rows) {
 void calculator::read(const table& rows, std::size_t row) {
   scratch_.clear();
   for (std::size_t call = 0; call < latest_.size(); ++call)
-    latest_[call] = arguments_[call].evaluate(rows, row, scratch_);
+    latest_[call] = arguments_[call].evaluate_in_turn(rows, row, scratch_);
 }
 
 void calculator::size(totals& sized) const {

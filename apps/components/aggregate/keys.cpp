@@ -115,7 +115,6 @@ void row_key::encode() {
       throw record_error("a key cannot be " + mention(field) + "; name a value inside it, or use to_json");
     }
   }
-  hash = stable_hash(bytes());
 }
 
 void key_reader::bind(const table& rows) {
@@ -127,11 +126,10 @@ void key_reader::read(const table& rows, std::size_t row, row_key& key) {
   key.error.clear();
   try {
     for (std::size_t each = 0; each < fields_.size(); ++each)
-      key.fields[each] = fields_[each].evaluate(rows, row, scratch_);
+      key.fields[each] = fields_[each].evaluate_in_turn(rows, row, scratch_);
     key.encode();
   } catch (const record_error& error) {
     key.error = error.what();
-    key.hash = 0;
   }
 }
 
@@ -148,13 +146,19 @@ std::vector<std::string> key_reader::names(const table& rows) {
   return words;
 }
 
+// All are encoded before any is hashed, since a load of bytes that were just stored in parts has to wait.
+[[gnu::flatten]] std::span<row_key> key_reader::read_block(const table& rows, std::size_t first) {
+  const std::span keys(block_.data(), std::min(block_.size(), rows.size() - first));
+  scratch_.clear();
+  for (row_key& key : keys) read(rows, first++, key);
+  for (row_key& key : keys) key.set_hash();
+  return keys;
+}
+
 void key_reader::partition(const table& rows, std::span<key_group> groups) {
   bind(rows);
-  row_key& key = block_[0];
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    read(rows, row, key);
-    groups[row] = group_of_hash(key.hash);
-    scratch_.clear();
+  for (std::size_t row = 0; row < rows.size();) {
+    for (const row_key& key : read_block(rows, row)) groups[row++] = group_of_hash(key.hash);
   }
 }
 

@@ -34,8 +34,9 @@ class row_key {
   std::string error;
 
   std::string_view bytes() const { return {buffer_.data(), size_}; }
-  /// Sets bytes() and `hash` from `fields`. Throws `record_error` for an array or an object.
+  /// Sets bytes() from `fields`. Throws `record_error` for an array or an object.
   void encode();
+  void set_hash() { hash = error.empty() ? stable_hash(bytes()) : 0; }
 
  private:
   char* extend(std::size_t size);
@@ -59,6 +60,7 @@ class key_reader {
   void read_alone(const table& rows, std::size_t row, row_key& key) {
     scratch_.clear();
     read(rows, row, key);
+    key.set_hash();
   }
 
   /// Calls `take(row, key)` for each row, and rejects those for which it, or the key, throws `record_error`.
@@ -66,8 +68,8 @@ class key_reader {
   void for_each(const table& rows, const auto& store, step_output& out, const auto& take) {
     bind(rows);
     for (std::size_t first = 0; first < rows.size(); first += block_.size()) {
-      const std::span keys(block_.data(), std::min(block_.size(), rows.size() - first));
-      read_ahead(rows, first, keys, store);
+      const std::span keys = read_block(rows, first);
+      prefetch(keys, store);
       auto row = static_cast<cause>(first);
       for (const row_key& key : keys) {
         try {
@@ -87,14 +89,9 @@ class key_reader {
     bool operator==(const std::string& /*key*/) const { return true; }
   };
 
-  /// Flattened because GCC drops a call that does nothing but prefetch, unless it inlines it early.
-  [[gnu::flatten]] void read_ahead(const table& rows, std::size_t first, std::span<row_key> keys,
-                                   const auto& store) {
-    scratch_.clear();
-    for (row_key& key : keys) {
-      read(rows, first++, key);
-      store.prefetch_index(key.hash);
-    }
+  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+  [[gnu::always_inline]] static void prefetch(std::span<const row_key> keys, const auto& store) {
+    for (const row_key& key : keys) store.prefetch_index(key.hash);
     // An entry lies across two or three cache lines: its key comes just before its state.
     for (const row_key& key : keys) {
       const auto* state = store.find(any_key{}, key.hash);
@@ -106,6 +103,7 @@ class key_reader {
   }
 
   void read(const table& rows, std::size_t row, row_key& key);
+  std::span<row_key> read_block(const table& rows, std::size_t first);
 
   std::vector<evaluator> fields_;
   std::array<row_key, 32> block_;

@@ -32,7 +32,7 @@ class running final : public operation {
   }
 
  private:
-  void add(const row_key& key) {
+  [[gnu::flatten]] void add(const row_key& key) {
     totals& state = store_.touch(key.bytes(), key.hash);
     before_ = state;
     try {

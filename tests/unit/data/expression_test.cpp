@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include <meander/expression.hpp>
 
 #include "tests/support/tables.hpp"
@@ -44,6 +46,62 @@ std::string repeat(const std::string& piece, int times) {
   std::string text;
   for (int each = 0; each < times; ++each) text += piece;
   return text;
+}
+
+std::string random_formula(std::mt19937& random, int depth, bool is_condition) {
+  const auto pick = [&](const std::vector<std::string>& choices) {
+    return choices[random() % choices.size()];
+  };
+  const auto operand = [&](bool condition) {
+    return "(" + random_formula(random, depth - 1, condition) + ")";
+  };
+  if (depth == 0)
+    return is_condition ? pick({"c", "c", "true", "null"}) : pick({"a", "b", "3", "2.5", "lacking"});
+  const unsigned form = random() % 4;
+  const std::string first = operand(is_condition ? form < 2 : form == 0);
+  if (is_condition) {
+    if (form == 0) return random() % 2 == 0 ? "not " + first : first + " is null";
+    const std::string relation = form == 1 ? pick({"and", "or"}) : pick({"=", "<>", "<", "<=", ">", ">="});
+    return first + relation + operand(form == 1);
+  }
+  if (form != 0) return pick({"", "-"}) + first + pick({"+", "-", "*", "/", "%"}) + operand(false);
+  std::string text = "case when " + first + " then " + operand(false);
+  text += " when " + operand(true);
+  return text + " then " + operand(false) + pick({" end", " else b end"});
+}
+
+TEST(expression, gives_the_same_results_and_errors_in_blocks_as_row_by_row) {
+  std::mt19937 random(1);
+  std::string lines;
+  for (int row = 0; row < 400; ++row) {
+    // Only late rows fail or change shape, so that most blocks are computed.
+    const std::string a = row == 350 ? R"("text")" : row % 7 == 0 ? "null" : std::to_string(row - 300);
+    const std::string c = row % 5 == 0 ? "null" : row % 3 == 0 ? "true" : "false";
+    lines += row / 20 == 14 ? R"({"extra":1,)" : "{";
+    lines.append(R"("a":)").append(a).append(R"(,"c":)").append(c);
+    lines += R"(,"b":)" + std::to_string(1 + random() % 9) + "}\n";
+  }
+  const auto rows = table_of(lines);
+  const auto described = [](const auto& evaluate) {
+    std::string json;
+    try {
+      append_json(json, evaluate());
+    } catch (const record_error& error) {
+      json = error.what();
+    }
+    return json;
+  };
+  for (int trial = 0; trial < 150; ++trial) {
+    const std::string text = random_formula(random, 1 + trial % 3, trial % 2 == 0);
+    evaluator formula(expression::parse(text));
+    formula.bind(*rows);
+    arena memory;
+    for (std::size_t row = 0; row < rows->size(); ++row) {
+      ASSERT_EQ(described([&] { return formula.evaluate_in_turn(*rows, row, memory); }),
+                described([&] { return formula.evaluate(*rows, row, memory); }))
+          << text << ", row " << row;
+    }
+  }
 }
 
 TEST(expression, arithmetic) {
