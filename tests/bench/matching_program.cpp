@@ -72,7 +72,7 @@ class market {
   std::mt19937_64 random_{1};
 };
 
-bool agrees_with_a_scan(matcher& index, const std::vector<selector>& selectors, const std::string& line) {
+bool agrees_with_a_scan(matcher& index, const std::vector<selector>& selectors, std::string_view line) {
   arena memory;
   const value event = parse_event(line, memory);
   std::vector<matcher::id> expected;
@@ -99,14 +99,15 @@ int main(int argc, char** argv) {
   const double additions_per_s = static_cast<double>(count) / seconds_since(start);
 
   // So many that the cache cannot hold their paths through the index.
-  std::vector<std::string> events(250'000);
-  for (std::string& each : events) each = source.event();
+  arena batch;  // Their bytes lie one after another, as they come from a link.
+  std::vector<std::string_view> events(250'000);
+  for (std::string_view& each : events) each = batch.copy(source.event());
   arena memory;
   std::vector<matcher::id> found;
   double matched = 0;
   double matches = 0;
   for (start = std::clock(); seconds_since(start) < std::stod(argv[2]);) {
-    for (const std::string& line : events) {
+    for (const std::string_view line : events) {
       memory.clear();
       index.match(parse_event(line, memory), found);
       matches += static_cast<double>(found.size());
@@ -115,7 +116,7 @@ int main(int argc, char** argv) {
   }
   const double events_per_s = matched / seconds_since(start);
 
-  const auto agrees = [&](const std::string& line) { return agrees_with_a_scan(index, selectors, line); };
+  const auto agrees = [&](std::string_view line) { return agrees_with_a_scan(index, selectors, line); };
   if (!std::all_of(events.begin(), events.begin() + 5, agrees)) {
     std::cerr << "the index disagrees with a scan\n";
     return 1;

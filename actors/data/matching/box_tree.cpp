@@ -60,6 +60,9 @@ class fixed_box_tree final : public box_tree {
   };
 
   struct node {
+    static void* operator new(std::size_t bytes) { return allocate_in_index(bytes); }
+    static void operator delete(void* place) { free_in_index(place, sizeof(node)); }
+
     std::size_t count = 0;
     /// None in a leaf. Otherwise one for each slot, with what only changes need.
     std::vector<child> children;

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
+#include "actors/data/matching/index_memory.hpp"
 #include "actors/data/matching/key_set.hpp"
 #include "actors/data/matching/subject.hpp"
 
@@ -45,7 +45,7 @@ struct turn {
 
 struct filed_clause {
   /// Hashed ones first.
-  std::vector<turn> turns;
+  index_vector<turn> turns;
   filed_selector* owner = nullptr;
   std::uint64_t owner_id = 0;
   /// Unique, and the same from run to run.

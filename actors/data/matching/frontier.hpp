@@ -25,7 +25,11 @@ class frontier {
   /// `bytes` at `place` will be read.
   void note(visitor visit, const void* place, std::size_t bytes, std::uint64_t detail = 0) {
     load(place, bytes);
-    memory_.noted.push_back({visit, place, detail});
+    // Field by field, since a load of a whole one would wait for its parts to be stored.
+    noted_place& added = memory_.noted.emplace_back();
+    added.visit = visit;
+    added.place = place;
+    added.detail = detail;
   }
 
   /// A clause that may match.
@@ -76,7 +80,7 @@ class frontier {
 
  private:
   static bool load_turns(frontier& search, const void* place, std::uint64_t /*detail*/) {
-    const std::vector<turn>& turns = static_cast<const filed_clause*>(place)->turns;
+    const auto& turns = static_cast<const filed_clause*>(place)->turns;
     load(turns.data(), turns.size() * sizeof(turn));
     search.note(pass_lead, place, 0);
     return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace meander::matching {
 namespace {
@@ -13,7 +14,9 @@ void write_number_key(double floor, std::uint64_t beyond, std::string& key) {
   const auto bits = std::bit_cast<std::uint64_t>(floor == 0 ? 0.0 : floor);
   const std::uint64_t rising = (bits & sign) != 0 ? ~bits : bits | sign;
   char bytes[11] = {static_cast<char>(family::number)};
-  for (int index = 0; index < 8; ++index) bytes[1 + index] = static_cast<char>(rising >> (56 - 8 * index));
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t highest_byte_first = __builtin_bswap64(rising);
+  std::memcpy(bytes + 1, &highest_byte_first, sizeof highest_byte_first);
   bytes[9] = static_cast<char>(beyond >> 8);
   bytes[10] = static_cast<char>(beyond);
   key.append(bytes, sizeof bytes);

@@ -12,7 +12,7 @@ namespace matching {
 
 struct filed_selector {
   selector wanted;
-  std::vector<filed_clause> clauses;
+  index_vector<filed_clause> clauses;
   /// Several of its clauses may lead to it in one search.
   std::uint64_t last_search = 0;
 };

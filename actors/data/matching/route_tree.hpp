@@ -43,7 +43,9 @@ class route_tree {
 struct route_tree::fork {
   axis* along;
   std::uint32_t length;
-  tsl::robin_map<std::uint64_t, route_tree> children;
+  tsl::robin_map<std::uint64_t, route_tree, std::hash<std::uint64_t>, std::equal_to<>,
+                 index_allocator<std::pair<std::uint64_t, route_tree>>>
+      children;
 };
 
 struct route_tree::range_group {
