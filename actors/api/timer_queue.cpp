@@ -1,6 +1,8 @@
 #include <meander/detail/timer_queue.hpp>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -33,8 +35,9 @@ class group_timers {
   bool changed() const { return !unsaved_.empty() || !removed_.empty(); }
 
   void set(timer added) {
-    const auto [entry, is_new] = timers_.try_emplace(std::move(added), unsaved_.size());
-    if (is_new) unsaved_.push_back(entry);
+    // The hint is right for most, since time goes forward.
+    const auto entry = timers_.try_emplace(timers_.end(), std::move(added), unsaved_.size());
+    if (entry->second == unsaved_.size()) unsaved_.push_back(entry);
   }
 
   void cancel(const timer& cancelled) {
@@ -90,28 +93,43 @@ class group_timers {
   std::vector<timer> removed_;
 };
 
+/// A group's first timer, with enough of it at hand that most comparisons need not look at it.
+struct contender {
+  timestamp time = end_of_time;
+  /// The key's first bytes, as a number that sorts as they do.
+  std::uint64_t key_start = UINT64_MAX;
+  const timer* first = nullptr;
+  key_group group = 0;
+
+  static contender of(key_group group, const timer* first) {
+    if (first == nullptr) return {};
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, first->key.data(), std::min(first->key.size(), sizeof bytes));
+    return {first->time, __builtin_bswap64(bytes), first, group};
+  }
+
+  bool beats(const contender& other) const {
+    if (time != other.time) return time < other.time;
+    if (key_start != other.key_start) return key_start < other.key_start;
+    return first != nullptr && (other.first == nullptr || first->key < other.first->key);
+  }
+};
+
 }  // namespace
 
-/// A tournament of the groups: node n holds the group with the first timer among nodes 2n and 2n + 1.
+/// A tournament of the groups: node n holds the first timer among nodes 2n and 2n + 1.
 struct timer_queue::contents {
   std::array<group_timers, key_group_count> groups;
-  std::array<key_group, std::size_t{2} * key_group_count> winners{};
-
-  contents() {
-    for (key_group group = 0; group < key_group_count; ++group) winners[key_group_count + group] = group;
-    for (std::size_t node = key_group_count - 1; node > 0; --node) play(node);
-  }
-
-  void play(std::size_t node) {
-    const timer* left = groups[winners[2 * node]].first();
-    const timer* right = groups[winners[2 * node + 1]].first();
-    const bool right_wins = right != nullptr && (left == nullptr || earlier()(*right, *left));
-    winners[node] = winners[2 * node + (right_wins ? 1 : 0)];
-  }
+  std::array<contender, std::size_t{2} * key_group_count> winners;
 
   /// To be called when the group's first timer has changed.
   void replay(key_group group) {
-    for (std::size_t node = (key_group_count + group) / 2; node > 0; node /= 2) play(node);
+    contender winner = contender::of(group, groups[group].first());
+    for (std::size_t node = key_group_count + group; node > 1; node /= 2) {
+      winners[node] = winner;
+      if (const contender& rival = winners[node ^ 1U]; rival.beats(winner)) winner = rival;
+    }
+    winners[1] = winner;
   }
 };
 
@@ -136,17 +154,15 @@ void timer_queue::cancel(key_group group, const timer& cancelled) {
 }
 
 std::optional<timer> timer_queue::pop(timestamp limit) {
-  const key_group group = contents_->winners[1];
-  group_timers& timers = contents_->groups[group];
-  if (timers.first() == nullptr || timers.first()->time > limit) return std::nullopt;
-  timer due = timers.pop();
-  contents_->replay(group);
+  const contender winner = contents_->winners[1];
+  if (winner.first == nullptr || winner.time > limit) return std::nullopt;
+  timer due = contents_->groups[winner.group].pop();
+  contents_->replay(winner.group);
   return due;
 }
 
 timestamp timer_queue::next() const {
-  const timer* first = contents_->groups[contents_->winners[1]].first();
-  return first != nullptr ? first->time : end_of_time;
+  return contents_->winners[1].time;
 }
 
 bool timer_queue::changed(key_group group) const {

@@ -3,6 +3,7 @@
 // Whether a window still takes a row is judged by that row's own watermark, never by whether the window has
 // been put out. So a window may wait, ended, for the end of its step, and where steps begin changes nothing.
 
+#include <iterator>
 #include <map>
 
 #include <meander/detail/keyed_store.hpp>
@@ -27,9 +28,12 @@ struct window {
   totals so_far;
 };
 
-/// One key's windows. Each has a timer, at the last moment at which it can take a row.
+using windows_by_end = std::map<timestamp, window>;
+
+/// One key's windows. The key has a timer no later than the last moment at which the first can take a row. So
+/// a session that grows leaves the timers alone.
 struct open_windows {
-  std::map<timestamp, window> by_end;
+  windows_by_end by_end;
 
   void save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
     archive << static_cast<std::uint64_t>(by_end.size());
@@ -45,6 +49,23 @@ struct open_windows {
     }
   }
   BOOST_SERIALIZATION_SPLIT_MEMBER()
+};
+
+/// Spells a time anew only if it differs from the last, as few do among the rows of one window.
+class time_text {
+ public:
+  value of(timestamp time) {
+    if (text_.empty() || time != time_) {
+      text_.clear();
+      append_time(text_, time);
+      time_ = time;
+    }
+    return value::text(text_);
+  }
+
+ private:
+  timestamp time_ = 0;
+  std::string text_;
 };
 
 class windowed final : public operation {
@@ -67,11 +88,11 @@ class windowed final : public operation {
     if (in.rows) take_rows(in, out);
     if (in.ends() && answers_empty_input_ && store_.size() == 0) {
       store_.touch(std::string_view{}).by_end.try_emplace(end_of_time);
-      store_.set_timer(std::string_view{}, timer_kind::event_time, end_of_time - 1);
+      watch(std::string_view{}, end_of_time);
     }
     if (in.watermark != no_time) {
       while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1))
-        close(std::move(*due), in, out);
+        fire(std::move(*due), in, out);
     }
     out.rows = calculator_.take_rows();
   }
@@ -79,84 +100,131 @@ class windowed final : public operation {
  private:
   using store = detail::keyed_store<std::string, open_windows>;
 
+  struct arrival {
+    const table& rows;
+    std::size_t index;
+    timestamp time;
+    timestamp watermark;
+    real_fields reals;
+  };
+
+  /// How to take a row out of a window again.
+  struct undo {
+    windows_by_end::iterator changed;
+    totals before;
+    bool opened = false;
+  };
+
   void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     calculator_.bind(*rows);
     keys_.for_each(*rows, store_, out, [&](cause row, const row_key& key) {
-      stage(key, in.time(row), in.watermark_at(row));
-      if (staged_.empty()) return out.late.push_back(row);
-      calculator_.read(*rows, row);
-      for (auto& [end, changed] : staged_) calculator_.add(changed.so_far);
-      commit(key);
+      const timestamp time = in.time(row);
+      if (rule_.needs_time() && (time < -farthest_time || time > farthest_time))
+        throw record_error("the record has no event time");
+      windows_by_end& open = store_.touch(key.bytes(), key.hash).by_end;
+      const timestamp first_end = open.empty() ? no_time : open.begin()->first;
+      const arrival next{*rows, row, time, in.watermark_at(row), reals_among(key.fields)};
+      try {
+        const bool taken = rule_.type == window_rule::kind::session ? add_to_session(open, next)
+                                                                    : add_to_windows(open, next);
+        if (!taken) out.late.push_back(row);
+      } catch (const record_error& error) {
+        out.rejected.push_back({row, error.what()});
+      }
+      if (open.empty()) {
+        store_.erase(key.bytes(), key.hash);
+      } else if (first_end == no_time || open.begin()->first < first_end) {
+        watch(key.bytes(), open.begin()->first);
+      }
     });
   }
 
-  /// Copies the windows that a row goes to, so that the state changes only if all of them take it.
-  void stage(const row_key& key, timestamp time, timestamp watermark) {
-    static const open_windows none;
-    const open_windows* found = store_.find(key.bytes(), key.hash);
-    const open_windows& open = found != nullptr ? *found : none;
-    const real_fields reals = reals_among(key.fields);
-    staged_.clear();
-    absorbed_.clear();
-    if (rule_.type == window_rule::kind::all) return stage_one(open, end_of_time, {no_time, reals});
-
-    if (time < -farthest_time || time > farthest_time) throw record_error("the record has no event time");
-    if (rule_.type == window_rule::kind::session) return stage_session(open, {time, reals}, watermark);
-    for (timestamp start = rule_.last_start(time); start + rule_.size > std::max(time, watermark);
-         start -= rule_.every) {
-      stage_one(open, start + rule_.size, {start, reals});
+  /// False if the row is late. Changes nothing unless all the row's windows take it.
+  bool add_to_windows(windows_by_end& open, const arrival& row) {
+    const bool has_bounds = rule_.needs_time();
+    timestamp end = has_bounds ? rule_.last_start(row.time) + rule_.size : end_of_time;
+    const timestamp passed = has_bounds ? std::max(row.time, row.watermark) : no_time;
+    if (end <= passed) return false;
+    calculator_.read(row.rows, row.index);
+    std::size_t changed = 0;
+    try {
+      for (auto at = open.upper_bound(end); end > passed; end = has_bounds ? end - rule_.every : passed) {
+        const bool opens = at == open.begin() || std::prev(at)->first != end;
+        at = opens ? open.emplace_hint(at, end, window{has_bounds ? end - rule_.size : no_time, row.reals})
+                   : std::prev(at);
+        if (changed == undos_.size()) undos_.emplace_back();
+        undo& noted = undos_[changed++];
+        noted.changed = at;
+        noted.before = at->second.so_far;
+        noted.opened = opens;
+        calculator_.add(at->second.so_far);
+      }
+    } catch (const record_error&) {
+      for (const undo& noted : std::span(undos_).first(changed)) {
+        noted.changed->second.so_far = noted.before;
+        if (noted.opened) open.erase(noted.changed);
+      }
+      throw;
     }
+    return true;
   }
 
-  void stage_one(const open_windows& open, timestamp end, const window& fresh) {
-    const auto found = open.by_end.find(end);
-    staged_.emplace_back(end, found != open.by_end.end() ? found->second : fresh);
+  /// The same for sessions. A row's own absorbs those that it touches and that have not ended.
+  bool add_to_session(windows_by_end& open, const arrival& row) {
+    const timestamp own_end = row.time + rule_.size;
+    const auto first = open.lower_bound(std::max(row.time, row.watermark));
+    auto past = first;
+    joined_.accumulators.clear();
+    for (; past != open.end() && past->second.start <= own_end; ++past)
+      calculator_.merge(joined_, past->second.so_far);
+    if (first == past && own_end < row.watermark) return false;
+    calculator_.read(row.rows, row.index);
+    calculator_.add(joined_);
+    if (first == past) {
+      open.emplace_hint(past, own_end, window{row.time, row.reals, joined_});
+      return true;
+    }
+
+    const timestamp end = std::max(own_end, std::prev(past)->first);
+    open.erase(std::next(first), past);
+    first->second.start = std::min(first->second.start, row.time);
+    first->second.so_far = joined_;
+    if (end != first->first) {
+      auto session = open.extract(first);
+      session.key() = end;
+      open.insert(past, std::move(session));
+    }
+    return true;
   }
 
-  /// A row opens a session of its own, which absorbs those that it touches and that have not ended.
-  void stage_session(const open_windows& open, window session, timestamp watermark) {
-    const timestamp own_end = session.start + rule_.size;
-    timestamp end = own_end;
-    for (auto other = open.by_end.lower_bound(std::max(session.start, watermark));
-         other != open.by_end.end() && other->second.start <= own_end; ++other) {
-      if (absorbed_.empty()) session.reals = other->second.reals;
-      session.start = std::min(session.start, other->second.start);
-      end = std::max(end, other->first);
-      calculator_.merge(session.so_far, other->second.so_far);
-      absorbed_.push_back(other->first);
-    }
-    if (end >= watermark) staged_.emplace_back(end, std::move(session));
+  void watch(std::string_view key, timestamp end) {
+    store_.set_timer(key, timer_kind::event_time, end - timer_lead_);
   }
 
-  void commit(const row_key& key) {
-    open_windows& open = store_.touch(key.bytes(), key.hash);
-    for (const timestamp end : absorbed_) {
-      if (end == staged_[0].first) continue;
-      open.by_end.erase(end);
-      store_.cancel_timer(key.bytes(), timer_kind::event_time, end - timer_lead_);
-    }
-    for (auto& [end, changed] : staged_) {
-      const bool opened = open.by_end.insert_or_assign(end, std::move(changed)).second;
-      if (opened) store_.set_timer(key.bytes(), timer_kind::event_time, end - timer_lead_);
-    }
-  }
-
-  void close(store::due_timer due, const step_input& in, step_output& out) {
+  void fire(store::due_timer due, const step_input& in, step_output& out) {
+    const std::uint64_t hash = store::hash(due.key);
     const timestamp end = due.fired.time + timer_lead_;
-    open_windows& open = store_.touch(due.key);
-    const window closed = std::move(open.by_end.at(end));
-    open.by_end.erase(end);
-    if (open.by_end.empty()) store_.erase(due.key);
+    windows_by_end& open = store_.touch(due.key, hash).by_end;
+    if (!open.empty() && open.begin()->first == end) {
+      put_out(due.key, open.begin()->second, end, out.add_timer(in, std::move(due.fired)), out);
+      open.erase(open.begin());
+    }
+    if (open.empty()) {
+      store_.erase(due.key, hash);
+    } else {
+      watch(due.key, open.begin()->first);
+    }
+  }
 
+  void put_out(std::string_view key, const window& closed, timestamp end, cause timer, step_output& out) {
     scratch_.clear();
     const auto heading = calculator_.heading();
-    decode_key(due.key, closed.reals, heading.first(key_fields_), scratch_);
+    decode_key(key, closed.reals, heading.first(key_fields_), scratch_);
     if (rule_.needs_time()) {
-      heading[key_fields_] = time_text(closed.start);
-      heading[key_fields_ + 1] = time_text(end);
+      heading[key_fields_] = start_text_.of(closed.start);
+      heading[key_fields_ + 1] = end_text_.of(end);
     }
-    const cause timer = out.add_timer(in, std::move(due.fired));
     try {
       calculator_.emit(closed.so_far);
       out.causes.push_back(timer);
@@ -165,12 +233,6 @@ class windowed final : public operation {
       append_json(group, value::array(heading));
       out.rejected.push_back({timer, std::string(error.what()) + (heading.empty() ? "" : ", for " + group)});
     }
-  }
-
-  value time_text(timestamp time) {
-    text_.clear();
-    append_time(text_, time);
-    return value::text(scratch_.copy(text_));
   }
 
   const window_rule rule_;
@@ -183,11 +245,12 @@ class windowed final : public operation {
   calculator calculator_;
   store store_;
 
-  /// What the current row would change: windows by their ends, and the ends of sessions that they replace.
-  std::vector<std::pair<timestamp, window>> staged_;
-  std::vector<timestamp> absorbed_;
+  /// For the current row. They outlast it so that their memory is used again.
+  std::vector<undo> undos_;
+  totals joined_;
   arena scratch_;
-  std::string text_;
+  time_text start_text_;
+  time_text end_text_;
 };
 
 }  // namespace
