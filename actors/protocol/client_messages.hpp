@@ -1,0 +1,74 @@
+#pragma once
+
+// What clients ask of the controller and of tasks, and what they are told.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "actors/protocol/job_record.hpp"
+#include "actors/protocol/status.hpp"
+#include "actors/protocol/submission.hpp"
+
+namespace meander::msg {
+
+struct request {
+  enum class kind : std::uint8_t {
+    status,
+    submit,
+    stop,
+    cancel,
+    forget,
+    adapt,
+    abort,
+    drain,
+    view,
+    set_policy
+  };
+
+  kind what = kind::status;
+  address client;
+  std::string name;
+  /// For a submit: the job with nothing placed. `replicas` is 0 if the job leaves it open.
+  job_record outline;
+  submit_options how;
+  adaptation_request adaptation;
+  std::uint64_t aid = 0;
+  drain_order order = drain_order::drain;
+  /// For `set_policy`: its name, and its entry, or none to remove it.
+  std::pair<std::string, options> policy;
+  /// For `view`: readings from after this time, in milliseconds since 1970.
+  std::int64_t since = 0;
+
+  void serialize(auto& archive) {
+    archive(what, client, name, outline, how, adaptation, aid, order, policy, since);
+  }
+};
+
+struct reply {
+  std::optional<failure> failed;
+  cluster_status status;
+  submit_receipt receipt;
+  std::uint64_t aid = 0;
+  /// The encoded `cluster_facts`.
+  std::string view;
+
+  void serialize(auto& archive) { archive(failed, status, receipt, aid, view); }
+};
+
+/// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
+struct tap {
+  std::uint64_t budget_bytes = 0;
+
+  void serialize(auto& archive) { archive(budget_bytes); }
+};
+
+struct tapped {
+  std::string lines;
+  std::uint64_t skipped = 0;
+
+  void serialize(auto& archive) { archive(lines, skipped); }
+};
+
+}  // namespace meander::msg
