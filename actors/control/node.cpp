@@ -12,7 +12,7 @@
 #include "actors/control/elector.hpp"
 #include "actors/monitoring/monitor.hpp"
 #include "actors/monitoring/supervisor.hpp"
-#include "actors/protocol/admission.hpp"
+#include "actors/protocol/outline.hpp"
 #include "actors/protocol/policing.hpp"
 #include "actors/protocol/policy_entry.hpp"
 #include "actors/stream/checkpoint_keeper.hpp"
