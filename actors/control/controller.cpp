@@ -4,6 +4,7 @@
 
 #include "actors/control/job_news.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/repairs.hpp"
 #include "actors/protocol/steering.hpp"
 #include "storage/base/log.hpp"
 

@@ -11,6 +11,7 @@
 #include "actors/protocol/job_report.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/policing.hpp"
+#include "actors/protocol/repairs.hpp"
 #include "actors/protocol/steering.hpp"
 #include "actors/protocol/transaction.hpp"
 #include "storage/base/codec.hpp"

@@ -3,12 +3,9 @@
 // The controller's decisions about a job, as functions of its record and of what the nodes last reported.
 // They remember nothing, so a new controller decides just as the old one would have.
 
-#include <set>
-#include <utility>
-#include <vector>
+#include <optional>
 
 #include "actors/protocol/cluster_state.hpp"
-#include "actors/protocol/messages.hpp"
 #include "actors/protocol/reshaping.hpp"
 #include "storage/base/failpoint.hpp"
 
@@ -29,14 +26,5 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
 
 /// Keeps the tasks' latest counts in the record, for when they no longer report.
 void note_counts(job_record& job, const cluster_state& cluster);
-
-/// The nodes that should fetch a part of the stable checkpoint, because it has too few live copies.
-std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_state& cluster);
-
-/// Notes a rebuilt copy. Returns false if that checkpoint is no longer the stable one.
-bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_state& cluster);
-
-/// Whether some of the job's state is on this node and no other.
-bool depends_on(const job_record& job, node_id node);
 
 }  // namespace meander
