@@ -26,7 +26,4 @@ result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const j
                                   const component_plan& source, const blueprint& design,
                                   const source_progress& stable, bool whole);
 
-/// One chunk with the records of all, which must be at least one.
-chunk concatenate(const std::deque<chunk>& chunks);
-
 }  // namespace meander

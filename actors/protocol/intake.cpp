@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "actors/protocol/inherited_log.hpp"
-
 namespace meander {
 namespace {
 

@@ -3,6 +3,7 @@
 // A job advances in numbered steps, and position n of every stream holds the one batch of step n.
 
 #include <cstdint>
+#include <deque>
 #include <string>
 
 #include "actors/data/batch.hpp"
@@ -88,6 +89,9 @@ struct chunk {
   port_batches outputs;
   source_progress after;
 };
+
+/// One chunk with the records of all, which must be at least one.
+chunk concatenate(const std::deque<chunk>& chunks);
 
 /// An entry of an origin log.
 struct sealed_step {
