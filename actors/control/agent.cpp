@@ -73,7 +73,7 @@ void agent::follow_roster(const msg::roster& roster) {
 
   std::erase_if(board_.plans, [&](const auto& each) {
     const std::uint64_t incarnation = each.second->incarnation;
-    const bool is_over = incarnation < roster.next_incarnation && !roster.incarnations.contains(incarnation);
+    const bool is_over = roster.is_garbage(incarnation);
     if (is_over) tasks_.retire_job(incarnation);
     return is_over;
   });
@@ -91,7 +91,7 @@ void agent::follow_plan(msg::plan plan) {
   if (!roster_ || plan.term < identity_.term || plan.modified <= plan_revisions_[plan.job.name]) return;
   // A roster that another node passed on can overtake the controller's own messages.
   const std::uint64_t incarnation = plan.job.incarnation;
-  if (incarnation < roster_->next_incarnation && !roster_->incarnations.contains(incarnation)) return;
+  if (roster_->is_garbage(incarnation)) return;
   reach(failpoint::node_plan_received);
   plan_revisions_[plan.job.name] = plan.modified;
   const auto job = std::make_shared<const job_record>(std::move(plan.job));

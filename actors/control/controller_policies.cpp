@@ -79,12 +79,8 @@ result<> controller::attach_policy(const std::string& job_name, const std::strin
   if (job->phase != job_phase::running)
     return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job_name)};
   try {
-    std::vector<std::string> components;
-    for (const component_plan& each : job->components) {
-      if (!each.name.empty()) components.push_back(each.name);
-    }
     if (entry.type() == options::kind::map) entry.set("name", options::scalar(name).placed_at(entry.place()));
-    if (entry) read_policy(entry, *settings_.types, components, job->description.folder);
+    if (entry) read_policy(entry, *settings_.types, job->component_names(), job->description.folder);
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};
   }

@@ -21,9 +21,7 @@ adaptation_entry& add_entry(job_record& job, std::string what, const std::string
   const std::uint64_t aid = job.history.empty() ? 1 : job.history.back().aid + 1;
   if (std::ranges::count_if(job.history, &adaptation_entry::has_ended) >= std::ptrdiff_t{most_remembered}) {
     // Policies that chatter must not push out the adaptations, and their tokens with them.
-    const auto is_note = [](const adaptation_entry& entry) {
-      return entry.state > adaptation_entry::outcome::aborted;
-    };
+    constexpr auto is_note = &adaptation_entry::is_note;
     const auto oldest = std::ranges::count_if(job.history, is_note) >= std::ptrdiff_t{most_remembered / 2}
                             ? std::ranges::find_if(job.history, is_note)
                             : std::ranges::find_if(job.history, &adaptation_entry::has_ended);

@@ -116,8 +116,7 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
   }
   if (!planned.amended) return;
   const auto outlined = outline(latest);
-  const auto remaining =
-      std::ranges::count_if(job.components, [](const component_plan& each) { return !each.name.empty(); });
+  const std::size_t remaining = job.component_names().size();
   if (new_components(job, latest, outline).size() != planned.grown.size() ||
       outlined->size() != remaining + planned.grown.size() - planned.removed.size()) {
     throw job_error("that would add or remove a dead-letter file, which takes a stop and a resume");

@@ -25,6 +25,7 @@ struct roster {
   std::set<std::uint64_t> incarnations;
   std::uint64_t next_incarnation = 0;
 
+  bool is_garbage(std::uint64_t job) const { return job < next_incarnation && !incarnations.contains(job); }
   void serialize(auto& archive) {
     archive(term, edition, cluster, controller, members, incarnations, next_incarnation);
   }

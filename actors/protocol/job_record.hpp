@@ -116,6 +116,14 @@ struct job_record {
   /// The first source seals every step's header.
   address leader() const { return address_of(id_of(0, components.front().tasks.front())); }
 
+  /// Of the components that have not been removed.
+  std::vector<std::string> component_names() const {
+    std::vector<std::string> names;
+    for (const component_plan& each : components) {
+      if (!each.name.empty()) names.push_back(each.name);
+    }
+    return names;
+  }
   /// The component's number, if there is one of that name.
   std::optional<std::uint16_t> number_of(const std::string& component) const {
     const auto found = std::ranges::find(components, component, &component_plan::name);

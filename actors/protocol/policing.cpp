@@ -71,9 +71,8 @@ class settler {
     if (std::exchange(record_.note, note) != note) decided_.changed = true;
     if (wall_ms_ < record_.noted_at + policy_limits::between_notes) return;
     const auto last =
-        std::find_if(job_.history.rbegin(), job_.history.rend(), [&](const adaptation_entry& entry) {
-          return entry.who == who_ && entry.state > adaptation_entry::outcome::aborted;
-        });
+        std::find_if(job_.history.rbegin(), job_.history.rend(),
+                     [&](const adaptation_entry& entry) { return entry.who == who_ && entry.is_note(); });
     if (last != job_.history.rend() && last->what == note) return;
     record_.noted_at = wall_ms_;
     write_history(what, why, kind);
@@ -233,7 +232,7 @@ void claim_changes(policy_book& book, const std::vector<change>& changes, const 
 
 const adaptation_entry* last_adaptation(const job_record& job) {
   const auto last = std::find_if(job.history.rbegin(), job.history.rend(), [](const adaptation_entry& entry) {
-    return entry.has_ended() && entry.state <= adaptation_entry::outcome::aborted;
+    return entry.has_ended() && !entry.is_note();
   });
   return last == job.history.rend() ? nullptr : &*last;
 }
@@ -242,7 +241,7 @@ timestamp last_adapted_at(const job_record& job) {
   // They run one at a time, so one that was queued began when the one before it ended.
   timestamp end = 0;
   for (const adaptation_entry& entry : job.history) {
-    if (entry.has_ended() && entry.state <= adaptation_entry::outcome::aborted)
+    if (entry.has_ended() && !entry.is_note())
       end = std::max<timestamp>(end, entry.asked_at) + entry.took.count();
   }
   return end;

@@ -192,12 +192,8 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
   for (const change& each : planned.changes) {
     const auto number = job.number_of(each.component);
     if (!number) {
-      std::vector<std::string> names;
-      for (const component_plan& component : job.components) {
-        if (!component.name.empty()) names.push_back(component.name);
-      }
       refuse_change("job '{}' has no component '{}'; {}", job.name, each.component,
-                    suggest(each.component, names));
+                    suggest(each.component, job.component_names()));
     }
     const bool of_crew = changes_crew(job.components[*number], each);
     if (of_crew)

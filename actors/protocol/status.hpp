@@ -52,6 +52,8 @@ struct adaptation_entry {
   std::optional<switch_outcome> switched;
 
   bool has_ended() const { return state > outcome::running; }
+  /// It is a line of the history, but no adaptation.
+  bool is_note() const { return state > outcome::aborted; }
   void serialize(auto& archive) {
     archive(aid, what, who, why, state, detail, asked_at, took, pause, switched);
   }
