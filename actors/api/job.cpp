@@ -1,11 +1,8 @@
 #include <meander/job.hpp>
 
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
 #include <charconv>
-#include <climits>
+#include <filesystem>
 #include <system_error>
 
 namespace meander {
@@ -43,9 +40,10 @@ options job::description() const {
 }
 
 std::string job::working_directory() {
-  std::array<char, PATH_MAX> path{};
-  if (::getcwd(path.data(), path.size()) != nullptr) return path.data();
-  throw fatal_error("cannot tell the working directory: " + std::generic_category().message(errno));
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::current_path(error);
+  if (error) throw fatal_error("cannot tell the working directory: " + error.message());
+  return path.string();
 }
 
 std::string job::declare(const std::string& name, const std::vector<std::string>& inputs) {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
+#include <chrono>
 
 #include <meander/cluster_facts.hpp>
+#include <meander/source.hpp>
 
 #include "actors/control/request_client.hpp"
 #include "storage/base/clock.hpp"
@@ -44,10 +44,8 @@ result<job_status> see_through(cluster_client& cluster, const std::string& job,
     }
     // A short job's end is seen at once, and a long one is not pestered.
     const duration pause = std::clamp<duration>((now - started) / 20, 2ms, stopping ? 20ms : 200ms);
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    std::condition_variable_any().wait_for(lock, interrupt.stop_requested() ? std::stop_token() : interrupt,
-                                           pause, [] { return false; });
+    wait_for(std::chrono::floor<std::chrono::milliseconds>(pause),
+             interrupt.stop_requested() ? std::stop_token() : interrupt);
   }
 }
 

@@ -55,8 +55,8 @@ std::remove_cvref_t<Content> handled_type(void (Handler::*)(Content) const);
 }  // namespace detail
 
 /// Calls the handler whose parameter has the message's type. Returns false if there is none.
-template <class... Handlers>
-bool dispatch(message& content, const Handlers&... handlers) {
+template <class Variant, class... Handlers>
+bool dispatch(Variant& content, const Handlers&... handlers) {
   const auto attempt = [&]<class Handler>(const Handler& handler) {
     auto* matching = std::get_if<decltype(detail::handled_type(&Handler::operator()))>(&content);
     if (matching != nullptr) handler(*matching);
