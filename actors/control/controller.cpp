@@ -117,10 +117,14 @@ result<> controller::admit_nodes() {
 }
 
 result<> controller::steer_job(const std::string& name, cluster_state& cluster) {
-  job_record job = ledger_->jobs().at(name).job;
   const auto retry = retry_at_.find(name);
   const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
   if (retry_is_due) retry_at_.erase(retry);
+  const job_record& recorded_job = ledger_->jobs().at(name).job;
+  if (!recorded_job.active() && repairs_done_.empty()) return {};
+
+  // A copy, since the ledger may change only after the store has.
+  job_record job = recorded_job;
   const steering outcome = steer(job, cluster, retry_is_due, settings_.outline, wall_ms());
   if (outcome.wants_retry) wake_at(retry_at_.try_emplace(name, now() + task_retry_interval).first->second);
 
