@@ -137,10 +137,8 @@ void module_head::watch_handover() {
 }
 
 void module_head::ask_control_logic(const control_logic& logic) {
-  const work_times times = emitter_.fresh_times();
-  std::optional<control_event> answer =
-      logic({static_cast<std::uint16_t>(degree_), emitter_.reachable(), steps_.clock().missing.size(),
-             times.emit, times.work, times.collect});
+  std::optional<control_event> answer = logic({static_cast<std::uint16_t>(degree_), emitter_.reachable(),
+                                               steps_.clock().missing.size(), emitter_.fresh_times().work});
   const std::string wanted = answer ? encode(answer->changes) : "";
   if (std::exchange(last_answer_, wanted) == wanted || !answer) return;
   request_ = std::move(answer);

@@ -79,10 +79,8 @@ struct module_view {
   std::uint16_t reachable = 0;
   /// The records that it has taken in and not yet finished.
   std::uint64_t backlog = 0;
-  /// Lately, for one record: to bring it to a worker, to work on it, and to take in the result.
-  std::chrono::nanoseconds emit_time{0};
+  /// What one record has lately taken on its worker, or on the slowest of its parts' workers.
   std::chrono::nanoseconds work_time{0};
-  std::chrono::nanoseconds collect_time{0};
 };
 
 /// Called four times a second while its operation is the active one. A request is made once, and again only
