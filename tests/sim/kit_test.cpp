@@ -81,5 +81,31 @@ TEST(test_kit, fires_timers_by_the_clock_and_at_the_end) {
   EXPECT_THAT([&] { alarm.feed<number>(1); }, throws_job_error("has ended"));
 }
 
+TEST(a_clock_timer, does_not_fire_once_cancelled) {
+  using number = std::int64_t;
+  auto alarm =
+      test_component::keyed([](const number&) { return number{0}; },
+                            [](const number& n, state<number>& key, output<number>&) {
+                              key.cancel_clock_timer(*key);
+                              key.set_clock_timer(*key = n);
+                            },
+                            [](timer fired, state<number>&, output<number>& out) { out.emit(fired.time); });
+  alarm.feed<number>(100);
+  alarm.feed<number>(200);
+  alarm.advance_clock(500);
+  EXPECT_THAT(alarm.take<number>(), testing::ElementsAre(200));
+}
+
+TEST(a_stream, goes_into_another_type_as_rows) {
+  job halving("halving");
+  halving.source("numbers", generator(2, [](std::int64_t n) { return 2 * n + 1; }))
+      .as_rows()
+      .function("half", [](const double& n) { return n / 2; })
+      .add("out", "file_sink", {{"path", "out.jsonl"}});
+  test_cluster cluster(halving);
+  ASSERT_TRUE(cluster.run_to_end().finished());
+  EXPECT_EQ(cluster.read_file("out.jsonl"), "{\"value\":0.5}\n{\"value\":1.5}\n");
+}
+
 }  // namespace
 }  // namespace meander::test

@@ -37,5 +37,15 @@ TEST(a_parallel_module, needs_distinct_operations_with_one_type_of_result) {
   EXPECT_EQ(refusal_of_module({farm("a", total_whole), data_parallel("b", total_in_parts{})}), "");
 }
 
+TEST(a_parallel_module, asks_for_labels_by_operation) {
+  const blueprint made = configure(
+      parallel_module("it", {farm("a", total_whole),
+                             farm("b", total_whole).needs_label("gpu").needs_label("site", "rome")}),
+      "{}");
+  const std::map<std::string, std::string> wanted{{"gpu", ""}, {"site", "rome"}};
+  EXPECT_TRUE(made.module->operations.at(0).required_labels.empty());
+  EXPECT_EQ(made.module->operations.at(1).required_labels, wanted);
+}
+
 }  // namespace
 }  // namespace meander::test
