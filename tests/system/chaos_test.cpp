@@ -133,6 +133,7 @@ TEST(chaos_command, refuses_endless_jobs_and_wrong_scenarios) {
   const std::pair<std::string, std::string> sources[] = {
       {"{type: generate}", "--set in.count="},
       {"{type: file_source, path: '-', format: lines}", "standard input"},
+      {"{type: file_source, path: log.jsonl, follow: true}", "remove `follow`"},
       {"{type: live_counter}", "make in finite"}};
   for (const auto& [source, advice] : sources) {
     here.write("job.yaml", "job: j\ncomponents:\n  in: " + source + "\n  out: {type: discard, input: in}");

@@ -134,6 +134,9 @@ class job_rewriter {
     if (std::ranges::count(source.blueprint.reads, "-") > 0) {
       refuse_endless(original, "reads standard input, which can be read only once", "give it a file");
     }
+    if (source.type == "file_source" && original["follow"] && original["follow"].boolean()) {
+      refuse_endless(original, "follows its files and so never ends", "remove `follow`");
+    }
     if (!source.blueprint.repeatable) return made_.live_sources.push_back(source.name);
     const auto count = std::max<std::uint64_t>(count_records(job_.graph, source, original), 1);
     const double seconds = std::chrono::duration<double>(settings_.length).count();
