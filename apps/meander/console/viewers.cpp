@@ -138,7 +138,7 @@ http_reply viewer_seats::steer(const std::string& job, const std::string& viewer
   const auto done = await_commit(job, aid);
   const bool is_still_queued = aid && !done && done.error().what == failure::kind::unavailable;
   if (!is_still_queued) settle(job, viewer, done ? &*view : nullptr);
-  return done ? http_reply{.body = json_member("status", "ok")} : error_reply(done.error());
+  return done ? outcome_reply({}) : error_reply(done.error());
 }
 
 void viewer_seats::settle(const std::string& job, const std::string& viewer, const options* committed) {

@@ -16,17 +16,13 @@ http_reply reply_with(const result<T>& outcome) {
   return outcome ? http_reply{.body = json_text(*outcome)} : error_reply(outcome.error());
 }
 
-http_reply acknowledge(const result<>& outcome) {
-  return outcome ? http_reply{.body = json_member("status", "ok")} : error_reply(outcome.error());
-}
-
 result<job_status> status_of_job(const api_backend& backend, const std::string& name) {
   const auto cluster = backend.cluster->status();
   return cluster ? find_job(*cluster, name) : cluster.error();
 }
 
 http_reply health(const api_backend& backend, const http_request& /*request*/) {
-  return backend.ready() ? acknowledge({}) : error_reply(503, "this node has not joined its cluster");
+  return backend.ready() ? outcome_reply({}) : error_reply(503, "this node has not joined its cluster");
 }
 
 http_reply status(const api_backend& backend, const http_request& /*request*/) {
@@ -45,15 +41,15 @@ http_reply submit(const api_backend& backend, const http_request& request) {
 }
 
 http_reply stop(const api_backend& backend, const http_request& request) {
-  return acknowledge(backend.cluster->stop(request.names[0]));
+  return outcome_reply(backend.cluster->stop(request.names[0]));
 }
 
 http_reply cancel(const api_backend& backend, const http_request& request) {
-  return acknowledge(backend.cluster->cancel(request.names[0]));
+  return outcome_reply(backend.cluster->cancel(request.names[0]));
 }
 
 http_reply forget(const api_backend& backend, const http_request& request) {
-  return acknowledge(backend.cluster->forget(request.names[0]));
+  return outcome_reply(backend.cluster->forget(request.names[0]));
 }
 
 bool grows_branch(const change& wanted) {
@@ -95,17 +91,17 @@ http_reply adaptation(const api_backend& backend, const http_request& request) {
 
 http_reply abort_adaptation(const api_backend& backend, const http_request& request) {
   const auto aid = aid_in_path(request.names[1]);
-  return aid ? acknowledge(backend.cluster->abort_adaptation(request.names[0], *aid))
+  return aid ? outcome_reply(backend.cluster->abort_adaptation(request.names[0], *aid))
              : error_reply(aid.error());
 }
 
 http_reply drain(const api_backend& backend, const http_request& request) {
   const auto order = read_drain_order(request.body);
-  return order ? acknowledge(backend.cluster->drain(request.names[0], *order)) : error_reply(order.error());
+  return order ? outcome_reply(backend.cluster->drain(request.names[0], *order)) : error_reply(order.error());
 }
 
 http_reply undrain(const api_backend& backend, const http_request& request) {
-  return acknowledge(backend.cluster->drain(request.names[0], drain_order::undrain));
+  return outcome_reply(backend.cluster->drain(request.names[0], drain_order::undrain));
 }
 
 http_reply view(const api_backend& backend, const http_request& request) {
@@ -120,12 +116,12 @@ http_reply view(const api_backend& backend, const http_request& request) {
 
 http_reply attach_policy(const api_backend& backend, const http_request& request) {
   const auto entry = read_policy_entry(request.body);
-  return entry ? acknowledge(backend.cluster->set_policy(request.names[0], request.names[1], *entry))
+  return entry ? outcome_reply(backend.cluster->set_policy(request.names[0], request.names[1], *entry))
                : error_reply(entry.error());
 }
 
 http_reply remove_policy(const api_backend& backend, const http_request& request) {
-  return acknowledge(backend.cluster->set_policy(request.names[0], request.names[1], {}));
+  return outcome_reply(backend.cluster->set_policy(request.names[0], request.names[1], {}));
 }
 
 /// Checked ahead, since a stream's status code goes out before its first record.

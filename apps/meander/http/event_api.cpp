@@ -21,10 +21,6 @@ constexpr auto broker_patience = 10s;
 /// A subscriber that does not read holds three of these at its node: one that fills, one taken, and its text.
 constexpr std::size_t stream_window_bytes = std::size_t{2} << 20;
 
-http_reply done_or(const result<>& outcome) {
-  return outcome ? http_reply{.body = json_member("status", "ok")} : error_reply(outcome.error());
-}
-
 result<> await_saved(subscription& saving) {
   const auto saved = saving.saved(broker_patience);
   if (!saved) return saved.error();
@@ -106,12 +102,12 @@ class event_service {
     const std::shared_ptr<subscription> found = durable_stream(request.names[0]);
     if (!found) return error_reply(404, "this node serves no such stream of a durable subscription");
     found->acknowledge(std::move(cursor));
-    return done_or(await_saved(*found));
+    return outcome_reply(await_saved(*found));
   }
 
   http_reply forget(const http_request& request) {
     const auto fit = check_event_name(request.names[0]);
-    return done_or(fit ? gateway_.forget_durable(request.names[0]) : fit);
+    return outcome_reply(fit ? gateway_.forget_durable(request.names[0]) : fit);
   }
 
  private:

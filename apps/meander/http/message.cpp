@@ -31,6 +31,10 @@ failure::kind kind_for(int status) {
 
 }  // namespace
 
+http_reply outcome_reply(const result<>& outcome) {
+  return outcome ? http_reply{.body = json_member("status", "ok")} : error_reply(outcome.error());
+}
+
 http_reply error_reply(const failure& cause) {
   return {.status = status_for(cause.what), .body = json_text(cause)};
 }

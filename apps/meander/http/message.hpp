@@ -45,6 +45,8 @@ struct http_route {
   bool needs_token = true;
 };
 
+/// {"status":"ok"}, or else the failure.
+http_reply outcome_reply(const result<>& outcome);
 /// The failure as JSON, with the status that fits its kind.
 http_reply error_reply(const failure& cause);
 /// The same for a request that is turned away before it reaches the cluster.
