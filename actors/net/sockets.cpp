@@ -27,8 +27,8 @@ result<address_list> resolve(const host_and_port& address) {
   return address_list(first, freeaddrinfo);
 }
 
-owned_socket open_socket(const addrinfo& address) {
-  return owned_socket(socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+descriptor open_socket(const addrinfo& address) {
+  return descriptor(socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 void set_option(int socket, int level, int option, int value) {
@@ -86,10 +86,6 @@ int connect_within(int socket, const addrinfo& address, duration timeout) {
 
 }  // namespace
 
-owned_socket::~owned_socket() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 result<listening_socket> listen_on(const std::string& address) {
   const auto cannot = [&](const std::string& why) {
     return failure{failure::kind::unavailable, "cannot listen on " + address + ": " + why};
@@ -115,7 +111,7 @@ result<listening_socket> listen_on(const std::string& address) {
   return cannot(std::generic_category().message(error));
 }
 
-result<owned_socket> connect_to(const std::string& address, duration timeout) {
+result<descriptor> connect_to(const std::string& address, duration timeout) {
   const auto cannot = [&](const std::string& why) {
     return failure{failure::kind::unavailable, "cannot connect to " + address + ": " + why};
   };

@@ -4,33 +4,15 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
 
 #include "actors/net/address.hpp"
 #include "storage/base/clock.hpp"
+#include "storage/base/descriptor.hpp"
 
 namespace meander {
 
-/// Closes its descriptor unless it is released.
-class owned_socket {
- public:
-  explicit owned_socket(int descriptor = -1) : descriptor_(descriptor) {}
-  owned_socket(owned_socket&& other) noexcept : descriptor_(other.release()) {}
-  owned_socket& operator=(owned_socket&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    return *this;
-  }
-  ~owned_socket();
-
-  int get() const { return descriptor_; }
-  int release() { return std::exchange(descriptor_, -1); }
-
- private:
-  int descriptor_;
-};
-
 struct listening_socket {
-  owned_socket socket;
+  descriptor socket;
   /// Where others can reach it: with the real port, and the machine's name in place of a wildcard.
   host_and_port reached_at;
 };
@@ -38,7 +20,7 @@ struct listening_socket {
 result<listening_socket> listen_on(const std::string& address);
 
 /// Blocks while it resolves the name, then up to `timeout` for each of its IP addresses. The socket does not.
-result<owned_socket> connect_to(const std::string& address, duration timeout);
+result<descriptor> connect_to(const std::string& address, duration timeout);
 
 /// Makes a connected socket send at once, hold few unsent bytes, and close on exec.
 void tune_for_link(int socket);

@@ -27,7 +27,7 @@ class tcp_inbox {
   };
   struct dial_outcome {
     std::string address;
-    result<owned_socket> socket;
+    result<descriptor> socket;
   };
   struct send {
     node_id peer = 0;

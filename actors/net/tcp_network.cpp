@@ -33,7 +33,7 @@ constexpr std::size_t most_read_bytes = std::size_t{256} << 10;
 struct broker_parts {
   node_card card;
   link_settings settings;
-  owned_socket listening;
+  descriptor listening;
   link_filter* filter = nullptr;
   /// Shared with the dialling threads, which may outlive the network: name resolution cannot be cancelled.
   std::shared_ptr<tcp_inbox> inbox = std::make_shared<tcp_inbox>();

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <future>
 
-#include "apps/meander/descriptor.hpp"
+#include "storage/base/descriptor.hpp"
 #include "storage/base/disk.hpp"
 #include "storage/base/spawn.hpp"
 

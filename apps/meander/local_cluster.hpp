@@ -12,7 +12,7 @@
 
 #include "apps/client/http_client.hpp"
 #include "apps/meander/child_process.hpp"
-#include "apps/meander/descriptor.hpp"
+#include "storage/base/descriptor.hpp"
 
 namespace meander {
 

@@ -15,7 +15,7 @@
 #include <mutex>
 #include <thread>
 
-#include "apps/meander/descriptor.hpp"
+#include "storage/base/descriptor.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {

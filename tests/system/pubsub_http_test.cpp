@@ -6,8 +6,8 @@
 
 #include <meander/client.hpp>
 
-#include "apps/meander/descriptor.hpp"
 #include "apps/meander/http/exchange.hpp"
+#include "storage/base/descriptor.hpp"
 #include "tests/system/pubsub_support.hpp"
 
 namespace meander {

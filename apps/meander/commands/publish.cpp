@@ -9,9 +9,9 @@
 #include "actors/data/matching/event.hpp"
 #include "apps/meander/bus_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
-#include "apps/meander/descriptor.hpp"
 #include "apps/meander/terminal.hpp"
 #include "apps/meander/this_process.hpp"
+#include "storage/base/descriptor.hpp"
 
 namespace meander {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "actors/net/sockets.hpp"
-#include "apps/meander/descriptor.hpp"
 #include "apps/meander/http/exchange.hpp"
+#include "storage/base/descriptor.hpp"
 
 namespace meander {
 
@@ -57,7 +57,7 @@ class http_server {
   bool make_room();
   void attend(visit& client);
 
-  owned_socket listener_;
+  descriptor listener_;
   host_and_port address_;
   std::optional<tls_identity> identity_;
   http_service service_;

@@ -26,15 +26,15 @@ testing::AssertionResult holds(const std::string& text, const std::string& part)
   return testing::AssertionFailure() << "no '" << part << "' in: " << text;
 }
 
-owned_socket send_raw(const fake_node& node, std::string_view bytes) {
-  owned_socket socket = std::move(*connect_to(to_string(node.address()), 10s));
+descriptor send_raw(const fake_node& node, std::string_view bytes) {
+  descriptor socket = std::move(*connect_to(to_string(node.address()), 10s));
   ::fcntl(socket.get(), F_SETFL, 0);
   ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   return socket;
 }
 
 /// Reads until the connection ends, or `enough` has come.
-std::string receive(const owned_socket& socket, const std::string& enough = "\xff") {
+std::string receive(const descriptor& socket, const std::string& enough = "\xff") {
   std::string reply;
   std::array<char, 4096> block{};
   while (reply.find(enough) == std::string::npos) {
@@ -218,7 +218,7 @@ TEST(http_tap, ends_when_its_reader_says_so) {
 TEST(http_server, taps_and_stalled_clients_starve_nobody) {
   const fake_node node;
   const std::string tap = get("/v1/jobs/rivers/components/weekly/tap");
-  std::vector<owned_socket> held;
+  std::vector<descriptor> held;
   for (int i = 0; i < http_service::max_streams; ++i) {
     held.push_back(send_raw(node, tap));
     ASSERT_TRUE(holds(receive(held.back(), "\r\n\r\n"), "HTTP/1.1 200"));

@@ -39,7 +39,7 @@ class manual_peer {
   }
 
  private:
-  owned_socket socket_;
+  descriptor socket_;
 };
 
 TEST(address, is_parsed_and_told_from_loopback) {

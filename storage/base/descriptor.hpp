@@ -21,6 +21,8 @@ class descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   int get() const { return number_; }
+  /// The caller is now the one to close it.
+  int release() { return std::exchange(number_, -1); }
 
  private:
   int number_;
