@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <httplib.h>
 
-#include <csignal>
-
 #include "apps/client/failure_json.hpp"
+#include "storage/base/sigpipe_guard.hpp"
 
 namespace meander {
 namespace {
@@ -14,27 +13,6 @@ using namespace std::chrono_literals;
 using stage = http_outcome::stage;
 
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 20;
-
-/// The HTTP library and OpenSSL write with no guard against SIGPIPE, and a user's program may not ignore it.
-class sigpipe_shield {
- public:
-  sigpipe_shield() {
-    sigemptyset(&pipe_);
-    sigaddset(&pipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
-  }
-  sigpipe_shield(const sigpipe_shield&) = delete;
-  sigpipe_shield& operator=(const sigpipe_shield&) = delete;
-  ~sigpipe_shield() {
-    const timespec at_once{};
-    if (sigismember(&before_, SIGPIPE) == 0) sigtimedwait(&pipe_, nullptr, &at_once);
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-  }
-
- private:
-  sigset_t pipe_{};
-  sigset_t before_{};
-};
 
 std::unique_ptr<httplib::ClientImpl> client_for(const http_endpoint& node) {
   if (!node.tls) return std::make_unique<httplib::ClientImpl>(node.address.host, node.address.port);
@@ -78,7 +56,7 @@ http_outcome broken(const http_endpoint& node, const httplib::ClientImpl& client
 }  // namespace
 
 http_outcome call_node(const http_endpoint& node, const http_call& call) {
-  const sigpipe_shield shield;
+  const sigpipe_guard guard;
   const auto client = client_for(node);
   const std::stop_callback break_off(call.stop, [&] { client->stop(); });
   client->set_connection_timeout(std::min<std::chrono::milliseconds>(call.timeout, 5s));

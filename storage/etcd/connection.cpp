@@ -3,35 +3,14 @@
 #include <httplib.h>
 
 #include <charconv>
-#include <csignal>
+
+#include "storage/base/sigpipe_guard.hpp"
 
 namespace meander {
 namespace {
 
 constexpr std::chrono::seconds send_timeout(1);
 constexpr int first_error_status = 400;
-
-/// Writing to a closed socket raises SIGPIPE, and a library must not change how its host program handles
-/// that.
-class sigpipe_guard {
- public:
-  sigpipe_guard() {
-    sigemptyset(&sigpipe_);
-    sigaddset(&sigpipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &sigpipe_, &before_);
-  }
-  sigpipe_guard(const sigpipe_guard&) = delete;
-  sigpipe_guard& operator=(const sigpipe_guard&) = delete;
-  ~sigpipe_guard() {
-    const timespec no_wait{};
-    sigtimedwait(&sigpipe_, nullptr, &no_wait);
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-  }
-
- private:
-  sigset_t sigpipe_{};
-  sigset_t before_{};
-};
 
 struct endpoint {
   bool secure = false;
