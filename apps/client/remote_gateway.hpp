@@ -45,7 +45,7 @@ std::unique_ptr<publication> open_remote_publication(node_rotation nodes, std::s
 std::unique_ptr<subscription> open_remote_subscription(node_rotation nodes, selector wanted,
                                                        subscribe_options how);
 
-/// 128 random bits, as hexadecimal digits.
+/// 128 bits from the system's entropy, as hexadecimal digits. It also serves as a secret token.
 std::string unique_name();
 
 }  // namespace meander

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
-#include <random>
 
+#include "apps/client/remote_gateway.hpp"
 #include "apps/meander/http/remote_cluster.hpp"
 #include "apps/meander/this_process.hpp"
 #include "storage/base/disk.hpp"
@@ -20,11 +20,6 @@ using steady = std::chrono::steady_clock;
 
 constexpr auto start_patience = 60s;
 constexpr auto poll_interval = 5ms;
-
-std::string random_token() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
-}
 
 /// The log's last line if it is the message with which a node gave up.
 std::string last_words(const std::string& log_file) {
@@ -42,7 +37,7 @@ std::string last_words(const std::string& log_file) {
 }  // namespace
 
 local_cluster::local_cluster(local_cluster_plan plan)
-    : plan_(std::move(plan)), token_(random_token()), members_(plan_.nodes.size()) {
+    : plan_(std::move(plan)), token_(unique_name()), members_(plan_.nodes.size()) {
   if (plan_.executable.empty()) plan_.executable = own_executable();
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "apps/meander/change_form.hpp"
+#include "apps/meander/terminal.hpp"
 
 namespace meander {
 namespace {
@@ -19,10 +20,10 @@ std::vector<std::string> as_strings(const std::array<std::string_view, Count>& n
 
 std::size_t index_among(const options& given, const std::string& noun,
                         const std::vector<std::string>& names) {
-  if (!given) given.fail("name the " + noun + ": " + comma_separated(names));
+  if (!given) given.fail("name the " + noun + ": " + joined(names));
   const auto found = std::ranges::find(names, given.text());
   if (found == names.end()) {
-    given.fail("unknown " + noun + " '" + given.text() + "'; the valid ones are " + comma_separated(names));
+    given.fail("unknown " + noun + " '" + given.text() + "'; the valid ones are " + joined(names));
   }
   return static_cast<std::size_t>(found - names.begin());
 }
@@ -57,10 +58,10 @@ fault::kind kind_in(const options& form) {
   for (const options& entry : form.entries()) {
     (std::ranges::count(kinds, entry.name()) > 0 ? given : others).push_back(entry.name());
   }
-  if (given.size() > 1) form.fail("a fault has one kind, but this has " + comma_separated(given));
+  if (given.size() > 1) form.fail("a fault has one kind, but this has " + joined(given));
   if (given.empty()) {
-    form.fail("no kind of fault is among the keys (" + comma_separated(others) + "); the valid ones are " +
-              comma_separated(kinds));
+    form.fail("no kind of fault is among the keys (" + joined(others) + "); the valid ones are " +
+              joined(kinds));
   }
   return static_cast<fault::kind>(std::ranges::find(kinds, given.front()) - kinds.begin());
 }
@@ -95,7 +96,7 @@ std::string describe_form(const options& form) {
   for (const options& entry : std::span(entries).subspan(1))
     settings.push_back(entry.name() + ": " + entry.text());
   const std::string subject = entries[0].name() + " " + entries[0].text();
-  return settings.empty() ? subject : subject + " (" + comma_separated(settings) + ")";
+  return settings.empty() ? subject : subject + " (" + joined(settings) + ")";
 }
 
 }  // namespace
@@ -110,7 +111,7 @@ fault read_fault(const options& form, const std::vector<std::string>& extra_keys
   for (std::string& key : settings_of(strike.what)) keys.push_back(std::move(key));
   for (const options& entry : form.entries()) {
     if (std::ranges::count(keys, entry.name()) == 0) {
-      entry.fail("not a key of " + kind + "; the valid ones are " + comma_separated(keys));
+      entry.fail("not a key of " + kind + "; the valid ones are " + joined(keys));
     }
   }
 
@@ -170,12 +171,6 @@ std::optional<std::string> node_of_task(const job_status& job, std::string_view 
 
 std::string milliseconds_text(duration length) {
   return std::to_string(std::chrono::floor<std::chrono::milliseconds>(length).count()) + "ms";
-}
-
-std::string comma_separated(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + name;
-  return text;
 }
 
 }  // namespace meander

@@ -35,7 +35,5 @@ std::optional<std::string> node_of_task(const job_status& job, std::string_view 
 
 /// Such as "1500ms", rounded down.
 std::string milliseconds_text(duration length);
-/// "a, b, c".
-std::string comma_separated(const std::vector<std::string>& names);
 
 }  // namespace meander

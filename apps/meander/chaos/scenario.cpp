@@ -9,6 +9,7 @@
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/job_file_parts.hpp"
+#include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
@@ -17,7 +18,7 @@ namespace {
 void check_target(const options& given, const std::vector<std::string>& nodes) {
   const std::string& name = given.text();
   if (name == controller_role || task_role::parse(name) || std::ranges::count(nodes, name) > 0) return;
-  given.fail("unknown node '" + name + "'; the valid ones are " + comma_separated(nodes) +
+  given.fail("unknown node '" + name + "'; the valid ones are " + joined(nodes) +
              ", controller, or a task as COMPONENT/INDEX");
 }
 
@@ -81,7 +82,7 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
                                          "set",         "duration", "faults", "adaptations"};
   for (const options& entry : root.entries()) {
     if (std::ranges::count(keys, entry.name()) == 0) {
-      entry.fail("not a key of a scenario; the valid ones are " + comma_separated(keys));
+      entry.fail("not a key of a scenario; the valid ones are " + joined(keys));
     }
   }
 
