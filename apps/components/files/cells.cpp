@@ -136,7 +136,7 @@ std::optional<value> fit(const number_reading& read, column_type type) {
 }
 
 [[noreturn]] void refuse(std::string_view text, column_type type, std::string_view column) {
-  std::string message = fmt::format("'{}' in column '{}' ", printable(text, 80), column);
+  std::string message = fmt::format("'{}' in column '{}' ", escaped_utf8(text, 80), column);
   if (type == column_type::boolean) throw record_error(message + "is not true or false, as `types` declares");
   if (type == column_type::integer)
     message += "is not an integer, as `types` declares";

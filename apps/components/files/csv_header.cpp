@@ -205,7 +205,7 @@ std::vector<std::string> column_names(const sample_row& header, std::size_t coun
   std::vector<std::string> names;
   for (std::size_t column = 0; column < count; ++column) {
     const std::string name(trimmed(header.cells[column].unescaped()));
-    names.push_back(is_utf8(name) ? name : from_windows_1252(name).value_or(printable(name)));
+    names.push_back(is_utf8(name) ? name : from_windows_1252(name).value_or(escaped_utf8(name)));
   }
   std::set<std::string> taken(names.begin(), names.end());
   std::map<std::string, int> uses;
@@ -247,7 +247,7 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
     throw fatal_error(
         fmt::format("{} line {}: '{}' may be a title, or a header with unnamed columns; give the header's "
                     "line with `header_line`",
-                    hints.name, rows[0].line, printable(rows[0].text, 80)));
+                    hints.name, rows[0].line, escaped_utf8(rows[0].text, 80)));
   }
   const auto header = rows.begin() + static_cast<std::ptrdiff_t>(*index);
   const std::string place = fmt::format("{} line {}", hints.name, header->line);
@@ -256,7 +256,7 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
     throw fatal_error(
         fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
                     "header's line with `header_line`",
-                    place, printable(header->text, 80)));
+                    place, escaped_utf8(header->text, 80)));
   }
 
   // Columns at the end with neither name nor content come from a delimiter at the end of each line.

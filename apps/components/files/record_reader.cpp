@@ -134,7 +134,7 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   }
   const std::string_view line = text.substr(0, text.find(state_.layout.newline));
   const std::string cause = line.size() < text.size() ? "a quote is not closed within " + limit : too_long;
-  out.rejected.push_back({++state_.last_place, cause, printable(line, shown_of_long_record)});
+  out.rejected.push_back({++state_.last_place, cause, escaped_utf8(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
 }
@@ -150,7 +150,7 @@ void record_reader::accept(const frame& record, row_builder& builder, source_out
     out.places.push_back(place);
   } catch (const record_error& cause) {
     if (rows.size() > out.places.size()) rows.remove_last_row();
-    out.rejected.push_back({place, cause.what(), printable(record.text)});
+    out.rejected.push_back({place, cause.what(), escaped_utf8(record.text)});
   }
 }
 

@@ -85,7 +85,7 @@ std::optional<std::string> from_windows_1252(std::string_view bytes) {
   return text;
 }
 
-std::string printable(std::string_view bytes, std::size_t most_bytes) {
+std::string escaped_utf8(std::string_view bytes, std::size_t most_bytes) {
   const bool cut = bytes.size() > most_bytes;
   bytes = bytes.substr(0, most_bytes);
   std::string text;

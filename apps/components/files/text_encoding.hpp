@@ -24,7 +24,7 @@ std::optional<std::string> from_windows_1252(std::string_view bytes);
 
 /// Valid UTF-8 for a message or a dead letter: other bytes are spelled as "\xE9", and "..." stands for
 /// what lies beyond `most_bytes`.
-std::string printable(std::string_view bytes, std::size_t most_bytes = std::string_view::npos);
+std::string escaped_utf8(std::string_view bytes, std::size_t most_bytes = std::string_view::npos);
 
 enum class utf16_order : std::uint8_t { little_endian, big_endian };
 
