@@ -80,6 +80,18 @@ parameter timeout_flag(const std::string& by_default) {
   return {"timeout", "DURATION", "Give up after this long, as in 90s or 10m (default: " + by_default + ")"};
 }
 
+job_part read_job_part(const arguments& given, bool with_task) {
+  const std::string text = given.text("component");
+  const std::size_t slash = text.find('/');
+  job_part part{text.substr(0, slash), slash == std::string::npos ? "" : text.substr(slash + 1)};
+  if (part.job.empty() || part.component.empty() || part.component.starts_with('/') ||
+      (!with_task && part.component.find('/') != std::string::npos)) {
+    throw usage_error(std::string("expected JOB/COMPONENT") + (with_task ? "[/TASK]" : "") + ", not '" +
+                      text + "'");
+  }
+  return part;
+}
+
 followed_job follow_job(const remote_cluster& cluster, const std::string& job,
                         std::optional<std::chrono::milliseconds> timeout,
                         const std::function<bool(const job_status&)>& reached) {

@@ -22,6 +22,15 @@ http_endpoint read_endpoint(const arguments& given);
 parameter job_operand();
 parameter timeout_flag(const std::string& by_default);
 
+struct job_part {
+  std::string job;
+  std::string component;
+};
+
+/// Reads the operand named "component": JOB/COMPONENT, and with `with_task` an optional /TASK, which stays in
+/// `component`.
+job_part read_job_part(const arguments& given, bool with_task = false);
+
 struct followed_job {
   job_status last;
   bool timed_out = false;

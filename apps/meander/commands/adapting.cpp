@@ -15,23 +15,6 @@
 namespace meander {
 namespace {
 
-struct job_part {
-  std::string job;
-  std::string component;
-};
-
-job_part read_job_part(const arguments& given, bool with_task = false) {
-  const std::string text = given.text("component");
-  const std::size_t slash = text.find('/');
-  job_part part{text.substr(0, slash), slash == std::string::npos ? "" : text.substr(slash + 1)};
-  if (part.job.empty() || part.component.empty() || part.component.starts_with('/') ||
-      (!with_task && part.component.find('/') != std::string::npos)) {
-    throw usage_error(std::string("expected JOB/COMPONENT") + (with_task ? "[/TASK]" : "") + ", not '" +
-                      text + "'");
-  }
-  return part;
-}
-
 std::uint64_t fresh_request_token() {
   std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(1)(source);

@@ -24,11 +24,7 @@ void print_records(std::string_view lines, std::int64_t& left) {
 }
 
 int tap(const arguments& given) {
-  const std::string stream = given.text("stream");
-  const std::size_t slash = stream.find('/');
-  if (slash == 0 || slash == std::string::npos || slash + 1 == stream.size()) {
-    throw usage_error("expected JOB/COMPONENT, not '" + stream + "'");
-  }
+  const job_part part = read_job_part(given);
   constexpr auto endless = std::numeric_limits<std::int64_t>::max();
   std::int64_t left = given.has("count") ? given["count"].integer_between(1, endless) : endless;
   const remote_cluster cluster(read_endpoint(given));
@@ -44,7 +40,7 @@ int tap(const arguments& given) {
     }
     return left > 0 && !interrupt.stop_requested();
   };
-  need(cluster.tap(stream.substr(0, slash), stream.substr(slash + 1), reader));
+  need(cluster.tap(part.job, part.component, reader));
   return exit_done;
 }
 
@@ -54,7 +50,7 @@ command tap_command() {
   return {.name = "tap",
           .summary = "Show the records that a running component puts out, as JSON Lines",
           .example = "meander tap rivers/weekly --count 5",
-          .operands = {{"stream", "JOB/COMPONENT", "The component; of a sink, what it takes is shown"}},
+          .operands = {{"component", "JOB/COMPONENT", "The component; of a sink, what it takes is shown"}},
           .flags = parameters{{"count", "N", "End after N records"}} + client_flags(),
           .run = tap};
 }
