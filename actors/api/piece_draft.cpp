@@ -8,14 +8,17 @@ namespace meander::detail {
 piece_draft::piece_draft(bool is_whole, std::string head, std::vector<std::uint32_t> owed)
     : whole(is_whole), positions(std::move(owed)), head_(std::move(head)) {
   put_count(head_, positions.size());
+  fixed_bytes_ = bytes();
 }
 
 std::string& piece_draft::next_key() {
   // A guess at the piece's size spares it the copies of growing.
   constexpr std::size_t sample = 256;
   constexpr std::size_t most_guessed_bytes = std::size_t{256} << 20;
-  if (written_++ == sample)
-    states_.reserve(std::min(bytes() * (positions.size() / sample + 1), most_guessed_bytes));
+  if (written_++ == sample) {
+    const std::size_t entries = (bytes() - fixed_bytes_) * (positions.size() / sample + 1);
+    states_.reserve(fixed_bytes_ + std::min(entries, most_guessed_bytes));
+  }
   return head_;
 }
 

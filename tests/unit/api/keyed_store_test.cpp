@@ -109,6 +109,20 @@ TEST(keyed_store, saves_the_state_of_the_first_call_however_it_changes_meanwhile
   EXPECT_EQ(contents(restored(saved)), contents(kept));
 }
 
+TEST(keyed_store, saves_the_keys_of_the_first_call_though_all_are_erased_meanwhile) {
+  store kept;
+  piece_chains saved;
+  for (std::int64_t key = 0; key < 5000; ++key) kept.touch(key) = key;
+  ASSERT_FALSE(kept.save_some(saved, 100));
+  for (std::int64_t key = 0; key < 5000; ++key) kept.erase(key);
+  kept.save(saved);
+  EXPECT_EQ(restored(saved).size(), 5000U);
+  restored(saved).for_each([](std::int64_t key, std::int64_t state) { EXPECT_EQ(state, key); });
+
+  kept.save(saved);
+  EXPECT_EQ(restored(saved).size(), 0U);
+}
+
 struct unsavable {
   void serialize(auto& /*archive*/, unsigned /*version*/) { throw std::runtime_error("no room"); }
 };

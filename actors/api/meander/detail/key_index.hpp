@@ -43,8 +43,10 @@ class key_index {
   bool was_saved(std::uint32_t position) const { return marks_[position].saved; }
   /// Returns the changed entries, or with `all` every one. They now count as saved, and as owed to that save.
   std::vector<std::uint32_t> owe(bool all);
-  /// Whether the entry was owed. It no longer is.
-  bool pay(std::uint32_t position) { return std::exchange(marks_[position].owed, false); }
+  /// Whether there is such an entry and it was owed. It no longer is.
+  bool pay(std::uint32_t position) {
+    return position < marks_.size() && std::exchange(marks_[position].owed, false);
+  }
   bool has_changes() const;
 
  private:

@@ -130,6 +130,7 @@ class keyed_store {
       if (written < bytes) written += saved.write_owed(bytes - written);
       if (written >= bytes) return false;
       const auto draft = std::move(saved.draft);
+      written += draft->bytes();
       if (draft->whole) {
         out.put_whole(next_to_save_, draft->finish());
       } else {
@@ -187,12 +188,16 @@ class keyed_store {
     void erase(const auto& key, std::uint64_t key_hash) {
       const std::uint32_t position = find(key, key_hash);
       if (position == key_index::none) return;
-      if (draft) write_owed(SIZE_MAX);
+      if (draft) {
+        write_if_owed(position);
+        write_if_owed(static_cast<std::uint32_t>(entries.size() - 1));
+      }
       if (index.was_saved(position)) erased.push_back(entries[position].key);
       index.remove(position, key_hash, hash(entries.back().key));
       if (position + 1 != entries.size()) entries[position] = std::move(entries.back());
       entries.pop_back();
-      if (entries.capacity() > 8 && 4 * entries.size() < entries.capacity()) entries.shrink_to_fit();
+      if (!draft && entries.capacity() > 8 && 4 * entries.size() < entries.capacity())
+        entries.shrink_to_fit();
     }
 
     [[gnu::noinline]] void write_if_owed(std::uint32_t position) {
@@ -207,9 +212,12 @@ class keyed_store {
 
     /// Stops once it has written `bytes` or more. Returns how many it has.
     std::size_t write_owed(std::size_t bytes) {
+      // Erasing may have shortened the array, but has written the entries that left its end.
+      if (entries.empty()) return 0;
       const std::size_t start = draft->bytes();
       const auto ahead = [&](std::size_t count) -> const entry& {
-        return entries[draft->positions[std::min(draft->passed + count, draft->positions.size() - 1)]];
+        const std::size_t turn = std::min(draft->passed + count, draft->positions.size() - 1);
+        return entries[std::min<std::size_t>(draft->positions[turn], entries.size() - 1)];
       };
       for (; draft->passed < draft->positions.size() && draft->bytes() - start < bytes; ++draft->passed) {
         const entry& coming = ahead(16);

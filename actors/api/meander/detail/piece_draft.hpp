@@ -35,6 +35,8 @@ class piece_draft {
   std::string head_;
   std::string states_;
   archive_writer writer_{states_};
+  /// What it had before its first entry.
+  std::size_t fixed_bytes_ = 0;
   std::size_t written_ = 0;
   std::exception_ptr failed_;
 };
