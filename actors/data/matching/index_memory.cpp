@@ -32,6 +32,7 @@ struct index_pool {
   huge_page_source source;
   /// Its chunks double in size, so a small index never reaches a huge page.
   std::pmr::unsynchronized_pool_resource blocks{{.max_blocks_per_chunk = 1 << 17}, &source};
+  std::size_t blocks_in_use = 0;
 };
 
 /// Never destroyed, since an index may outlive any static object.
@@ -43,13 +44,18 @@ index_pool& shared_pool() {
 }  // namespace
 
 void* allocate_in_index(std::size_t bytes) {
-  const std::scoped_lock guard(shared_pool().mutex);
-  return shared_pool().blocks.allocate(bytes);
+  index_pool& pool = shared_pool();
+  const std::scoped_lock guard(pool.mutex);
+  void* place = pool.blocks.allocate(bytes);
+  ++pool.blocks_in_use;
+  return place;
 }
 
 void free_in_index(void* place, std::size_t bytes) {
-  const std::scoped_lock guard(shared_pool().mutex);
-  shared_pool().blocks.deallocate(place, bytes);
+  index_pool& pool = shared_pool();
+  const std::scoped_lock guard(pool.mutex);
+  pool.blocks.deallocate(place, bytes);
+  if (--pool.blocks_in_use == 0) pool.blocks.release();
 }
 
 }  // namespace meander::matching

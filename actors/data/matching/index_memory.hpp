@@ -2,7 +2,7 @@
 
 // The memory of what a search reads. In a large index each read is on another page, and finding that page
 // takes longer than the read. So these parts are kept together, and once there are many, on huge pages. What
-// is freed is kept for later indexes.
+// is freed is kept for other indexes, until the last one is gone.
 
 #include <cstddef>
 #include <vector>
