@@ -78,6 +78,7 @@ class switcher final : public policy {
       if (!has_nodes(now, component, other)) continue;
       out.adapt({change::switch_to(component.name, other.name)},
                 fmt::format("no node is left for the operation {}", component.operation));
+      return;
     }
   }
 
