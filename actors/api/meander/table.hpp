@@ -70,7 +70,7 @@ class table final : public records, public std::enable_shared_from_this<table> {
   class row_copier;
 
   value* claim_row(std::uint32_t shape_index, std::size_t width) {
-    if (cells_.size() - used_cells_ < width) make_room(width);
+    if (used_cells_ + width > cells_.size()) make_room(width);
     // Field by field, since a load of the whole entry would wait for its two halves to be stored.
     row_entry& added = rows_.emplace_back();
     added.shape = shape_index;
