@@ -7,6 +7,7 @@
 #include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
+#include "actors/protocol/reshaping.hpp"
 
 namespace meander {
 namespace {
