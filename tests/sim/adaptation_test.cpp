@@ -128,15 +128,18 @@ TEST(a_split, keeps_the_counts_if_a_new_task_is_lost_before_the_next_checkpoint)
     rig it({.seed = seed, .nodes = 4, .embedded_store = true});
     it.submit(chain_job, {longer});
     it.until_checkpoint();
-    it.strike({.what = fault::kind::delay, .node = "n4", .added_delay = 60ms});
+    // The new task goes to one of these, by the nodes' random ids.
+    for (const char* idle : {"n3", "n4"})
+      it.strike({.what = fault::kind::delay, .node = idle, .added_delay = 60ms});
     it.request({change::split("work", 2)});
     const auto at_stage = [&](const std::string& words) {
       return it.until(words, [&](const job_status& job) { return job.history[0].detail.starts_with(words); });
     };
     const step_number restored = at_stage("restoring").stable_step;
     was_in_danger = at_stage("committed").stable_step > restored;
-    ASSERT_THAT(it.nodes_of("work"), Contains("n4"));
-    it.kill("n4");
+    const std::string added = std::ranges::max(it.nodes_of("work"));
+    ASSERT_NE(added, "n2");
+    it.kill(added);
     EXPECT_EQ(it.finish(), expected);
     EXPECT_EQ(it.status().components.at(1).total().in, 600U);
   }
@@ -335,6 +338,17 @@ TEST(a_drain, lists_what_cannot_leave) {
               testing::UnorderedElementsAre(HasSubstr("it likes it here"), HasSubstr("job/out/0")));
   EXPECT_THAT(it.nodes_of("numbers"), Not(Contains("n1")));
   EXPECT_EQ(it.status().state, job_state::running);
+}
+
+TEST(a_drain, lets_a_job_that_is_ending_end) {
+  rig it;
+  it.submit(chain_job, {"checkpoint_interval=1h"});
+  it.until("the start", &job_status::started);
+  it.strike({.what = fault::kind::delay, .node = "n2", .added_delay = 300ms});
+  it.until("the last record", [](const job_status& job) { return job.components[0].total().out == 200; });
+  ASSERT_TRUE(it.cluster.drain("n1", drain_order::drain));
+  EXPECT_EQ(it.finish(), undisturbed(chain_job));
+  EXPECT_LE(it.status().history.size(), 1U);
 }
 
 TEST(a_job_with_a_cycle, ends_recovers_and_adapts) {
