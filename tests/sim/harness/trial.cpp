@@ -103,8 +103,10 @@ class trial {
 
   void trace(const envelope& letter) const {
     const auto name = [&](const address& where) {
-      constexpr std::array roles{"agent",  "controller", "elector", "logs",   "checkpoints", "task",
-                                 "reader", "client",     "worker",  "broker", "broker disk", "store clerk"};
+      constexpr std::array roles{"agent",       "controller",  "elector", "logs",       "checkpoints",
+                                 "task",        "reader",      "client",  "worker",     "broker",
+                                 "broker disk", "store clerk", "monitor", "supervisor", "policy"};
+      static_assert(roles.size() == static_cast<std::size_t>(role::policy) + 1);
       const auto owner = std::ranges::find_if(cluster_->machines(), [&](const auto& machine) {
         return machine->running() != nullptr && machine->running()->post().node() == where.node;
       });
