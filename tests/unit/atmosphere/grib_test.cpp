@@ -1,4 +1,7 @@
 #include <eccodes.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "tests/unit/atmosphere/fixtures.hpp"
 
@@ -76,6 +79,10 @@ TEST(grib_source, names_each_bad_message_and_goes_on) {
 }
 
 TEST(grib_source, survives_damage_to_any_byte_of_a_header) {
+#ifdef __SANITIZE_ADDRESS__
+  // ecCodes loses memory of its own on some damaged messages, and gives its caller nothing to free.
+  const __lsan::ScopedDisabler known_leak;
+#endif
   for (const char* name : {"sh_pl_grib1", "sh_pl_grib2"}) {
     const std::string message = sample(name);
     for (std::size_t at = 0; at < 170; ++at) {
