@@ -15,6 +15,12 @@ constexpr duration longest_useful_wait = std::chrono::milliseconds(50);
 /// The most work that may wait behind the step at hand.
 constexpr duration longest_queue = std::chrono::milliseconds(500);
 
+/// The components share a number of steps, so that a long chain does not hold a full window at every link.
+step_number widest_window(const job_graph& graph) {
+  constexpr step_number shared_steps = 16 * inbox::max_window;
+  return std::clamp<step_number>(shared_steps / graph.components.size(), 2, inbox::max_window);
+}
+
 /// Records that stay on their node come without a digest.
 void add_digest(msg::delivery& delivery) {
   if (delivery.digest == 0) delivery.digest = checksum(encode_batch(delivery.share));
@@ -32,7 +38,11 @@ result<batch> open(const msg::delivery& delivery, const record_type* type) {
 }  // namespace
 
 inbox::inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, courier& out)
-    : out_(out), attempt_(plan.task(self).attempt), consumed_(plan.stable), limit_(plan.stable + 1) {
+    : out_(out),
+      attempt_(plan.task(self).attempt),
+      consumed_(plan.stable),
+      widest_window_(widest_window(graph)),
+      limit_(plan.stable + 1) {
   const auto& inputs = graph.components.at(self.component).inputs;
   for (std::size_t number = 0; number < inputs.size(); ++number) {
     const graph_input& input = inputs[number];
@@ -201,7 +211,7 @@ void inbox::pull(const feed& source, const producer& from) {
 
 void inbox::grant_credit(duration waited) {
   window_ = waited > longest_useful_wait ? std::max<step_number>(1, window_ / 2)
-                                         : std::min(max_window, window_ + 1);
+                                         : std::min(widest_window_, window_ + 1);
   if (last_work_.count() > 0) window_ = std::min<step_number>(window_, 1 + longest_queue / last_work_);
   // Credit goes out in halves of a window, to save messages.
   if (consumed_ + window_ < limit_ + (window_ + 1) / 2) return;

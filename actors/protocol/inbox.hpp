@@ -99,6 +99,7 @@ class inbox {
   std::vector<input_stream> inputs_;
   std::vector<feed> feeds_;
   step_number consumed_;
+  step_number widest_window_;
   step_number window_ = 1;
   step_number limit_;
   duration last_work_{0};
