@@ -30,7 +30,11 @@ class key_index {
     __builtin_prefetch(&slots_[hash & mask_]);
   }
   /// The position that find() would most likely return, or `none`.
-  std::uint32_t guess(std::uint64_t hash) const { return slots_[hash & mask_].position; }
+  std::uint32_t guess(std::uint64_t hash) const {
+    // An index in place of a branch, which would often be mispredicted.
+    const bool is_displaced = slots_[hash & mask_].hash != static_cast<std::uint32_t>(hash);
+    return slots_[(hash + static_cast<std::uint64_t>(is_displaced)) & mask_].position;
+  }
 
   /// Notes a new, changed entry at the end of the array.
   void push(std::uint64_t hash);
