@@ -7,17 +7,12 @@
 #include <meander/error.hpp>
 
 #include "input_layout.hpp"
+#include "numeric_times.hpp"
 
 namespace meander {
 namespace {
 
 using kind = number_reading::kind;
-
-bool looks_like_date(std::int64_t number) {
-  const std::int64_t month = number / 100 % 100;
-  const std::int64_t day = number % 100;
-  return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
-}
 
 bool looks_like_serial(value number) {
   const double days =
@@ -65,6 +60,7 @@ struct column_tally {
   std::size_t words = 0;
   std::size_t missing_marks = 0;
   std::size_t empty_texts = 0;
+  std::string_view first_number;
   bool has_code = false;
   /// Otherwise "" stands among bare cells, which is how Python writes a missing number.
   bool has_quoted_content = false;
@@ -77,6 +73,7 @@ struct column_tally {
     }
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
     if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
+    if (read.what == kind::plain && first_number.empty()) first_number = text;
     serials += read.what == kind::plain && looks_like_serial(read.number) ? 1 : 0;
     if (read.what == kind::code) {
       has_code = true;
@@ -179,6 +176,8 @@ void detect_column_types(input_sample sample, const input_hints& hints, input_la
     if (is_time) refuse_day_counts(tally, hints);
     // As a number, 20170105 would be a moment in the first hours of 1970.
     const bool compact_dates = is_time && tally.dates * 10 > tally.integers * 9;
+    if (is_time && !compact_dates && !hints.types.contains(hints.time_field))
+      refuse_doubtful_time(tally.first_number, hints);
     layout.types.push_back(compact_dates ? column_type::text : tally.verdict(layout.numbers.decimal_mark));
   }
   apply_declared_types(hints, layout);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include <meander/error.hpp>
 #include <meander/time.hpp>
@@ -14,6 +15,30 @@ namespace meander {
 namespace {
 
 constexpr std::size_t rows_to_judge_by = 200;
+
+bool holds_number(const csv_cell& cell) {
+  return read_number(trimmed(cell.text), {'.'}).what != number_reading::kind::none ||
+         read_number(trimmed(cell.text), {','}).what != number_reading::kind::none;
+}
+
+bool holds_date(const csv_cell& cell) {
+  const std::string_view text = trimmed(cell.text);
+  if (text.empty() || read_number(text, {}).what != number_reading::kind::none) return false;
+  // 03/04/2017 does not parse, but is a date either way.
+  if (std::ranges::count(text, '/') == 2 && text.find_first_not_of("0123456789/: ") == std::string_view::npos)
+    return true;
+  try {
+    parse_time(text);
+    return true;
+  } catch (const record_error&) {
+    return false;
+  }
+}
+
+bool holds_word(const csv_cell& cell) {
+  return !cell.blank() && !holds_number(cell) && !holds_date(cell) &&
+         !marks_missing_number(trimmed(cell.text));
+}
 
 struct sample_row {
   std::vector<csv_cell> cells;
@@ -34,12 +59,7 @@ struct sample_row {
     while (size > 0 && cells[size - 1].blank()) --size;
     return size;
   }
-  std::size_t numbers() const {
-    return static_cast<std::size_t>(std::ranges::count_if(cells, [](const csv_cell& cell) {
-      return read_number(trimmed(cell.text), {'.'}).what != number_reading::kind::none ||
-             read_number(trimmed(cell.text), {','}).what != number_reading::kind::none;
-    }));
-  }
+  std::size_t numbers() const { return static_cast<std::size_t>(std::ranges::count_if(cells, holds_number)); }
 };
 
 using sample_rows = std::vector<sample_row>;
@@ -146,7 +166,7 @@ std::optional<std::size_t> find_header(const sample_rows& rows) {
     // Data frames are saved with no name over their first column.
     const std::size_t unnamed_index = width > 2 && row.cells[0].blank() ? 1 : 0;
     if (is_note(row) && index + 1 < rows.size() &&
-        (is_note(rows[index + 1]) || rows[index + 1].numbers() == 0) && row.width() != width)
+        (is_note(rows[index + 1]) || (rows[index + 1].numbers() == 0 && row.width() != width)))
       continue;
     if (row.filled() + unnamed_index < width) {
       only_titles = only_titles && row.filled() == 1;
@@ -163,18 +183,41 @@ std::optional<std::size_t> find_header(const sample_rows& rows) {
   return padded_title ? std::nullopt : std::optional<std::size_t>(0);
 }
 
-bool holds_date(const csv_cell& cell) {
-  const std::string_view text = trimmed(cell.text);
-  if (text.empty() || read_number(text, {}).what != number_reading::kind::none) return false;
-  // 03/04/2017 does not parse, but is a date either way.
-  if (std::ranges::count(text, '/') == 2 && text.find_first_not_of("0123456789/: ") == std::string_view::npos)
-    return true;
-  try {
-    parse_time(text);
-    return true;
-  } catch (const record_error&) {
-    return false;
+/// A title that is as wide as the table passes for its header. What gives it away is a row of words a little
+/// further down, with a column that has numbers below that row, and none between the two.
+std::optional<std::size_t> find_later_header(const sample_rows& rows, std::size_t first) {
+  constexpr std::size_t most_title_rows = 8;
+  for (std::size_t index = first + 1; index < std::min(rows.size(), first + 1 + most_title_rows); ++index) {
+    const sample_row& row = rows[index];
+    if (!std::ranges::all_of(std::span(row.cells).first(row.extent()), holds_word)) continue;
+    for (std::size_t column = 0; column < row.extent(); ++column) {
+      const auto count = [column](std::span<const sample_row> among, bool (*holds)(const csv_cell&)) {
+        return std::ranges::count_if(among, [&](const sample_row& each) {
+          return column < each.width() && holds(each.cells[column]);
+        });
+      };
+      const auto between = std::span(rows).subspan(first + 1, index - first - 1);
+      const auto below = std::span(rows).subspan(index + 1);
+      if (count(below, holds_number) > 1 && count(below, holds_word) == 0 &&
+          (row.follows_blank || count(between, holds_number) == 0))
+        return index;
+    }
   }
+  return std::nullopt;
+}
+
+/// The index of the header. Throws if it is in doubt.
+std::size_t choose_header(const sample_rows& rows, const std::string& file) {
+  const auto first = find_header(rows);
+  const auto later = first ? find_later_header(rows, *first) : std::nullopt;
+  if (first && !later) return *first;
+  if (first && later == *first + 1 && rows[*first + 1].follows_blank) return *first + 1;
+  const sample_row& doubted = rows[first.value_or(0)];
+  const std::string otherwise = later ? fmt::format(" above a header in line {}", rows[*later].line)
+                                      : ", or a header with unnamed columns";
+  throw fatal_error(
+      fmt::format("{} line {}: '{}' may be a title{}; give the header's line with `header_line`", file,
+                  doubted.line, escaped_utf8(doubted.text, 80), otherwise));
 }
 
 bool looks_like_data(const sample_rows& rows, std::size_t index) {
@@ -242,17 +285,11 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
     if (sample.complete && !hints.header_line) return;
     throw fatal_error(hints.name + " has no header in its first 4 MiB, or none at `header_line`");
   }
-  const auto index = hints.header_line ? std::optional<std::size_t>(0) : find_header(rows);
-  if (!index) {
-    throw fatal_error(
-        fmt::format("{} line {}: '{}' may be a title, or a header with unnamed columns; give the header's "
-                    "line with `header_line`",
-                    hints.name, rows[0].line, escaped_utf8(rows[0].text, 80)));
-  }
-  const auto header = rows.begin() + static_cast<std::ptrdiff_t>(*index);
+  const std::size_t index = hints.header_line ? 0 : choose_header(rows, hints.name);
+  const auto header = rows.begin() + static_cast<std::ptrdiff_t>(index);
   const std::string place = fmt::format("{} line {}", hints.name, header->line);
   if (!header->flaw.empty()) throw fatal_error(fmt::format("{}: in the header, {}", place, header->flaw));
-  if (!hints.header_line && looks_like_data(rows, *index)) {
+  if (!hints.header_line && looks_like_data(rows, index)) {
     throw fatal_error(
         fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
                     "header's line with `header_line`",

@@ -4,6 +4,8 @@
 
 #include <meander/error.hpp>
 
+#include "numeric_times.hpp"
+
 namespace meander {
 namespace {
 
@@ -66,6 +68,7 @@ input_layout detect_layout(input_sample sample, const input_hints& hints) {
     detect_header(sample, hints, layout);
   } else if (layout.format != file_format::lines) {
     layout.format = detect_json_format(sample.text, layout.format, layout.newline);
+    refuse_doubtful_json_time(sample.text, hints);
   }
   return layout;
 }

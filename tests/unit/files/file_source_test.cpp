@@ -192,6 +192,12 @@ TEST_F(file_source, takes_neither_a_title_nor_data_for_the_header) {
            {"Rainfall,,\nsite,2017,2018\nA,1,2\n", R"({"site": "A", "2017": 1, "2018": 2})"},
            {"site,,flow\nRhine,ok,NA\nMain,ok,3\n", R"({"site": "Rhine", "column_2": "ok", "flow": null})"},
            {"Exported,today,\nsite,name,flow\nA,b,3\n", R"({"site": "A", "name": "b", "flow": 3})"},
+           {"River flows\n\nflow\n1\n2\n", R"({"flow": 1})"},
+           {"Report, January\n\nsite,flow\nA,1\nB,2\n", R"({"site": "A", "flow": 1})"},
+           {"# USGS, provisional\n# more\nsite,flow\nA,1\n", R"({"site": "A", "flow": 1})"},
+           {"site,flow\nA,NA\nB,1\nC,2\n", R"({"site": "A", "flow": null})"},
+           {"date,note\n2017-01-05,ice\n2017-01-06,1\n2017-01-07,2\n",
+            R"({"date": "2017-01-05", "note": "ice"})"},
            {",flow\nA,3\n", R"({"column_1": "A", "flow": 3})"},
            {"site,2017-01-05\nA,3\n", R"({"site": "A", "2017-01-05": 3})"},
        }) {
@@ -199,11 +205,35 @@ TEST_F(file_source, takes_neither_a_title_nor_data_for_the_header) {
   }
   for (const char* csv : {"Sites,\nname,city\nA,Bonn\n", "Rainfall,,\nsite,1,2\nA,1,2\n",
                           "site,,flow\nRhine,ok,dry\nMain,ok,3\n", "2017-01-05,980\n2017-01-06,990\n",
-                          "03/04/2017,980\n04/04/2017,990\n", "Rhine;12,5\nMain;3,5\n"}) {
+                          "03/04/2017,980\n04/04/2017,990\n", "Rhine;12,5\nMain;3,5\n",
+                          "Report, January 2017\nsite,flow\nA,1\nB,2\n", "River flows\nflow\n1\n2\n",
+                          "Flow, Virginia, 2017\ndate,site,flow\n2017-01-05,A,1\n2017-01-06,A,2\n",
+                          "Station:,Dead Run\nNumber:,7\n\nsite,flow\nA,1\nB,2\n"}) {
     EXPECT_TRUE(mentions(error_of<job_error>([&] { prepare("a.csv", csv); }), "`header_line`")) << csv;
   }
   EXPECT_EQ(read("a.csv", "Sites,\nname,city\nA,Bonn\n", R"("header_line": 2)").rows,
             compact(R"({"name": "A", "city": "Bonn"})"));
+}
+
+TEST_F(file_source, doubts_numeric_times_that_seem_not_to_be_milliseconds) {
+  for (const auto& [number, format] :
+       std::initializer_list<std::pair<std::string, std::string>>{{"1483574400", "%s"},
+                                                                  {"2017010500", "%Y%m%d%H"},
+                                                                  {"201701050000", "%Y%m%d%H%M"},
+                                                                  {"20170105000000", "%Y%m%d%H%M%S"}}) {
+    for (const auto& file :
+         {std::pair("a.csv", "t\n" + number + "\n"), std::pair("a.jsonl", "{\"t\": " + number + "}\n")}) {
+      EXPECT_TRUE(mentions(error_of<std::exception>([&] { read(file.first, file.second, R"("time": "t")"); }),
+                           '"' + format + '"'))
+          << file.second;
+      EXPECT_EQ(read(file.first, file.second, R"("time": "t", "time_format": ")" + format + '"').times,
+                std::vector<timestamp>{1483574400'000});
+    }
+  }
+  EXPECT_TRUE(mentions(
+      error_of<std::exception>([&] { read("a.jsonl", R"({"t":20170105})", R"("time": "t")"); }), "%Y%m%d"));
+  EXPECT_EQ(read("a.csv", "t\n0\n1483574400\n", R"("time": "t")").times,
+            (std::vector<timestamp>{0, 1483574400}));
 }
 
 TEST_F(file_source, leaves_the_decimal_mark_open_until_a_fraction_shows_it) {
