@@ -39,6 +39,10 @@ bool any_option_is_credential(const options& map, const std::string& path) {
 
 }  // namespace
 
+bool may_hold_credential(std::string_view option) {
+  return option == "url" || option.starts_with("headers.");
+}
+
 bool spells_out_credential(const change& wanted) {
   if (wanted.what == change::kind::set) return any_option_is_credential(wanted.settings, "");
   return wanted.settings.type() == options::kind::map &&

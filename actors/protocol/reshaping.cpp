@@ -8,6 +8,7 @@
 
 #include "actors/protocol/amending.hpp"
 #include "actors/protocol/change_checks.hpp"
+#include "actors/protocol/credentials.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 
@@ -170,7 +171,8 @@ std::string describe_change(const change& one) {
   for (const options& each :
        one.settings.type() == options::kind::map ? one.settings.entries() : std::vector<options>{}) {
     named += " " + each.name();
-    if (!splits) named += "=" + (each.type() == options::kind::scalar ? each.text() : each ? "..." : "");
+    const bool is_shown = each.type() == options::kind::scalar && !may_hold_credential(each.name());
+    if (!splits) named += "=" + (is_shown ? each.text() : each ? "..." : "");
   }
   if (one.what == change::kind::set) return "set " + one.component + named;
   if (one.mode == split_mode::configuration) {

@@ -275,11 +275,16 @@ components:
     EXPECT_NE(refused.status, 0);
     shown += refused.errors;
   }
+  for (const std::string& setting :
+       {"url=" + far_end.url() + "?key=sesame", std::string("headers.X-Key=sesame")})
+    shown += cluster.client({"set", "secretive/out", setting}).output;
   for (const words& command : {words{"status", "--json"}, words{"history", "secretive", "--json"}}) {
     shown += cluster.client(command).output;
   }
   shown += cluster.process("a").errors();
   EXPECT_EQ(shown.find("hunter2"), std::string::npos) << shown;
+  EXPECT_EQ(shown.find("sesame"), std::string::npos) << shown;
+  EXPECT_TRUE(mentions(shown, {"url=...", "headers.X-Key=..."}));
   EXPECT_EQ(child_process({"grep", "-rq", "hunter2", cluster / "a.data"}).wait(), 1);
 }
 
