@@ -83,7 +83,7 @@ class publication_end final : public overlay::publisher_end {
       state.progress = {sequence, state.progress.repeats + repeats, state.progress.pending_bytes - bytes};
     });
   }
-  void fail(failure cause) override { shared_->fail(std::move(cause)); }
+  void fail(failure cause) override { shared_->fail(cause); }
 
  private:
   std::shared_ptr<meeting_point<publication_state>> shared_;
@@ -186,7 +186,7 @@ class subscription_end final : public overlay::subscriber_end {
   void saved(std::uint64_t serial) override {
     shared_->update([&](subscription_state& state) { state.saved = serial; });
   }
-  void fail(failure cause) override { shared_->fail(std::move(cause)); }
+  void fail(failure cause) override { shared_->fail(cause); }
 
  private:
   std::shared_ptr<meeting_point<subscription_state>> shared_;

@@ -16,8 +16,8 @@ extern "C" void dgemm_(  // NOLINT(readability-identifier-naming)
     double* c, const int* ldc, std::size_t, std::size_t);
 
 /// BLAS lets its caller replace this handler of wrong arguments. Its own cannot be linked into a plug-in.
-extern "C" void xerbla_(const char* /*routine*/, const int* argument,
-                        std::size_t) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void xerbla_(const char* /*routine*/, const int* argument, std::size_t) {
   throw meander::fatal_error("BLAS refused its argument " + std::to_string(*argument));
 }
 

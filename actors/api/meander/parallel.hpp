@@ -45,14 +45,13 @@ operation_type data_parallel_type(std::string name, Maker maker) {
 
 /// Takes what registry::function() takes.
 template <class Function>
-operation_type farm(std::string name, Function process) {
-  return detail::typed_operation(std::move(name), false, [&](catalog& types) {
-    registry(types).function("operation", std::move(process));
-  });
+operation_type farm(const std::string& name, Function process) {
+  return detail::typed_operation(
+      name, false, [&](catalog& types) { registry(types).function("operation", std::move(process)); });
 }
 template <class Function>
-operation_type farm(std::string name) {
-  return detail::typed_operation(std::move(name), false,
+operation_type farm(const std::string& name) {
+  return detail::typed_operation(name, false,
                                  [](catalog& types) { registry(types).function<Function>("operation"); });
 }
 

@@ -19,6 +19,7 @@ std::string seat_name(int number) {
 
 options list_of(const std::set<std::string>& texts) {
   std::vector<options> items;
+  items.reserve(texts.size());
   for (const std::string& text : texts) items.push_back(options::scalar(text));
   return options::list(std::move(items));
 }
