@@ -76,13 +76,14 @@ bool feed::receive(const read_result& result) {
   if (result.id != read_) return false;
   read_ = 0;
   tail_ = std::max(tail_, result.tail);
-  if (result.start > position_) reader_.miss(log_, std::exchange(position_, result.start), result.start);
+  const bool was_trimmed = result.start > position_;
+  if (was_trimmed) reader_.miss(log_, std::exchange(position_, result.start), result.start);
   for (const logged_batch& entry : result.entries) {
     parsed_batch content(entry.events);
     consume(entry.head.upto, content);
   }
   // An owner that has been replaced may lack what its successor has. The directory will name that one.
-  if (result.entries.empty() && result.tail < tail_ && position_ < tail_) read_ = result.id;
+  if (result.entries.empty() && !was_trimmed && result.tail < tail_ && position_ < tail_) read_ = result.id;
   advance();
   return true;
 }

@@ -28,6 +28,7 @@ class a_feed : public testing::Test, surroundings, feed_reader {
   void log_gives(event_number upto) {
     subject.receive(read_result{log, last_read_, 0, upto, {{.head = {.upto = upto}}}});
   }
+  void log_is_trimmed_to(event_number tail) { subject.receive(read_result{log, last_read_, tail, tail, {}}); }
   /// What has happened since the last call.
   std::string transcript() { return std::exchange(transcript_, ""); }
   std::uint64_t new_token() { return context_.new_id(); }
@@ -81,6 +82,13 @@ TEST_F(a_feed, bridges_a_gap_and_goes_back_to_the_tree) {
   log_gives(4);
   tree_brings(6, 7);
   EXPECT_EQ(transcript(), "deliver 1-4; deliver 5-6; deliver 7-7; ");
+}
+
+TEST_F(a_feed, reads_on_when_the_tree_overtakes_the_news_that_all_was_trimmed) {
+  tree_brings(0, 5);
+  tree_brings(5, 9);
+  log_is_trimmed_to(5);
+  EXPECT_EQ(transcript(), "read after 0; miss; read after 5; ");
 }
 
 TEST_F(a_feed, does_not_believe_another_term) {
