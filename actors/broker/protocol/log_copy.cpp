@@ -65,6 +65,12 @@ result<> log_copy::restore(std::string_view key, std::string_view value) {
   return {};
 }
 
+event_number log_copy::end_within(event_number after, std::size_t batches) const {
+  const auto first = first_after(after);
+  const auto count = static_cast<std::ptrdiff_t>(batches);
+  return heads_.end() - first <= count ? end() : first[count].after;
+}
+
 publisher_marks log_copy::publishers() const {
   publisher_marks marks = base_.publishers;
   for (auto head = heads_.begin(); head != heads_.end(); ++head) {

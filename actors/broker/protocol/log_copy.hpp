@@ -41,6 +41,8 @@ class log_copy {
   event_number durable() const { return std::max(mark_.durable, start()); }
   event_number start() const { return base_.start; }
   event_number end() const { return heads_.empty() ? start() : heads_.back().upto; }
+  /// Where so many batches after that event end, or the log does.
+  event_number end_within(event_number after, std::size_t batches) const;
   std::uint64_t bytes() const { return bytes_; }
   const log_base& base() const { return base_; }
   publisher_marks publishers() const;

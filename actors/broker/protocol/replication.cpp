@@ -7,7 +7,10 @@
 namespace meander::overlay {
 namespace {
 
+/// A holder is filled a slice at a time, since events wait while it takes one in. Each batch has a cost,
+/// however small it is.
 constexpr std::size_t fill_bytes = std::size_t{2} << 20;
+constexpr std::size_t fill_batches = 256;
 
 bool is_given_up(const broker_context& context, node_id holder) {
   if (context.reaches(holder)) return false;
@@ -132,12 +135,14 @@ void replication::open(node_id node, follower& state) {
 void replication::feed(node_id node, follower& state) {
   if (!state.sent || state.is_fetching) return;
   const event_number after = std::max(*state.sent, copy_.start());
-  if (reader_.remembers(after)) {
+  const event_number slice_end = copy_.end_within(after, fill_batches);
+  if (reader_.remembers(after) && (state.is_in_step || slice_end == copy_.end())) {
     state.is_in_step = true;
     if (after < copy_.end() || state.sent_base < copy_.start())
       write(node, state, reader_.recall(after, copy_.end()));
   } else if (state.copied >= *state.sent) {
-    fetch_for(node, state, after);
+    if (!reader_.remembers(after)) return fetch_for(node, state, after);
+    write(node, state, reader_.recall(after, slice_end, fill_bytes));
   }
 }
 
@@ -153,10 +158,11 @@ void replication::fetch_for(node_id node, follower& state, event_number after) {
         }
         feed(node, found->second);
       });
-  reader_.fetch(after, copy_.end(), fill_bytes, [this, resume](result<log_reader::batches>& entries) {
-    if (entries) return resume(*entries);
-    context_.plans.after(retry_pause, [resume] { resume(log_reader::batches()); });
-  });
+  reader_.fetch(after, copy_.end_within(after, fill_batches), fill_bytes,
+                [this, resume](result<log_reader::batches>& entries) {
+                  if (entries) return resume(*entries);
+                  context_.plans.after(retry_pause, [resume] { resume(log_reader::batches()); });
+                });
 }
 
 void replication::write(node_id node, follower& state, std::vector<logged_batch> entries) {
