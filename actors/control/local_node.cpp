@@ -30,12 +30,9 @@ std::uint64_t random_boot() {
   return (std::uint64_t{entropy()} << 32 | entropy()) | 1;
 }
 
-/// Checkpoints and message logs are written apart from the origin logs, which every step waits for.
+/// Checkpoints are written apart from the origin logs and the message logs, which steps wait for.
 result<std::unique_ptr<database>> open_node_database(disk& files, const std::string& folder) {
-  const std::string message_logs = "l" + key_part(message_log::scratch_job);
-  auto data = open_divided_database(files, folder, [message_logs](std::string_view key) {
-    return key.starts_with('c') || key.starts_with(message_logs);
-  });
+  auto data = open_divided_database(files, folder, [](std::string_view key) { return key.starts_with('c'); });
   if (!data.failed_as(failure::kind::damaged)) return data;
   return failure{
       failure::kind::damaged,

@@ -147,12 +147,14 @@ std::optional<step_number> outbox::serve(step_number newest, const lookup& find)
 
 step_number outbox::limit() const {
   // While a standby is far behind, the task takes one step for every two of the standby's. The gap then
-  // closes even when the job runs flat out.
+  // closes even when the job runs flat out. Its head start keeps a standby's hiccups from reaching the
+  // output.
   const step_number chased = least(subscribers_, [](const subscriber& each) {
     if (!each.standby || !each.chase) return no_bound;
     const auto [newest, consumed] = *each.chase;
+    const step_number head_start = standby_slack + (newest - std::min(newest, consumed)) / 8;
     return std::max(each.limit + standby_slack,
-                    newest + standby_slack + (each.consumed - std::min(each.consumed, consumed)) / 2);
+                    newest + head_start + (each.consumed - std::min(each.consumed, consumed)) / 2);
   });
   return std::min(chased, least_of_pacers([](const subscriber& each) { return each.limit; }));
 }
