@@ -70,7 +70,8 @@ struct scaled_row {
   with_probe rhs;
 };
 
-inline scaled_row scale_row(const system_rows& rows, std::size_t row) {
+/// Inlined by force: a call for each row doubles a solver's time.
+[[gnu::always_inline]] inline scaled_row scale_row(const system_rows& rows, std::size_t row) {
   const std::uint64_t index = rows.first + row;
   const double lower = index == 0 ? 0 : rows.lower[row];
   const double upper = index + 1 == rows.size ? 0 : rows.upper[row];
