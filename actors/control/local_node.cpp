@@ -11,7 +11,6 @@
 
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/request_client.hpp"
-#include "actors/stream/message_log.hpp"
 #include "storage/divided_database.hpp"
 #include "storage/stored_form.hpp"
 
