@@ -85,10 +85,10 @@ def filter_file(effort: Effort, _: Flink) -> Iterator[Figure]:
             runs = [run_filter(path, content, blocks) for _run in range(effort.runs)]
             yield Figure(f"File to filter to file, {name}", "MB/s", [rate for rate, _mib in runs],
                          over=LEAST_MB_PER_S)
-            flat_mib: float = MEMORY_LIMIT_MIB
+            peaks = [mib for _rate, mib in runs]
+            yield Figure(f"Peak memory, {name}, {megabytes} MB", "MiB", peaks, under=MEMORY_LIMIT_MIB)
             if thorough:
-                _rate, base_mib = run_filter(path, content, write_input(path, content, megabytes / 4))
-                yield Figure(f"Peak memory, {name}, {megabytes // 4} MB", "MiB", [base_mib], under=flat_mib)
-                flat_mib = min(flat_mib, base_mib * (1 + FLAT_PERCENT / 100))
-            yield Figure(f"Peak memory, {name}, {megabytes} MB", "MiB", [mib for _rate, mib in runs],
-                         under=flat_mib)
+                # A shorter input is no measure: its run ends before the queues have ever been full.
+                _rate, mib = run_filter(path, content, write_input(path, content, 4 * megabytes))
+                yield Figure(f"Peak memory, {name}, {4 * megabytes:,} MB", "MiB", [mib],
+                             under=min(MEMORY_LIMIT_MIB, max(peaks) * (1 + FLAT_PERCENT / 100)))
