@@ -12,6 +12,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include "storage/base/background.hpp"
+
 namespace meander {
 
 failure disk_failure(std::string_view action, const std::string& path, int error_number) {
@@ -119,10 +121,19 @@ class posix_file final : public disk_file, public disk_lock {
   }
 
   result<> write(std::uint64_t offset, std::string_view bytes) override {
+    // Bulk goes to the device a little at a time, or a step's sync would queue behind megabytes of it.
+    constexpr std::size_t paced_bytes = std::size_t{1} << 20;
+    const bool is_paced = thread_is_in_background && bytes.size() >= paced_bytes / 4;
     while (!bytes.empty()) {
-      const auto count = despite_signals(
-          [&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+      const std::size_t size = is_paced ? std::min(bytes.size(), paced_bytes) : bytes.size();
+      const auto start = static_cast<off_t>(offset);
+      const auto count = despite_signals([&] { return ::pwrite(descriptor_, bytes.data(), size, start); });
       if (count < 0) return disk_failure("write", path_, errno);
+      // This takes the error that a later sync would have reported, so it must not be dropped.
+      constexpr unsigned int and_wait =
+          SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+      if (is_paced && ::sync_file_range(descriptor_, start, count, and_wait) < 0 && errno != ENOSYS)
+        return disk_failure("write", path_, errno);
       bytes.remove_prefix(static_cast<std::size_t>(count));
       offset += static_cast<std::uint64_t>(count);
     }
