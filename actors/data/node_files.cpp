@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
 #include <meander/error.hpp>
+
+#include "storage/base/sigpipe_guard.hpp"
 
 namespace meander {
 namespace {
@@ -58,28 +59,6 @@ class node_file final : public file {
   std::string folder_;
   std::unique_ptr<disk_file> file_;
   bool name_is_durable_ = false;
-};
-
-/// Makes this thread's writes to a closed pipe fail with EPIPE, without changing how the program that we
-/// run in handles the signal.
-class pipe_signal_guard {
- public:
-  pipe_signal_guard() {
-    sigemptyset(&pipe_signal_);
-    sigaddset(&pipe_signal_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_signal_, &previous_);
-  }
-  pipe_signal_guard(const pipe_signal_guard&) = delete;
-  pipe_signal_guard& operator=(const pipe_signal_guard&) = delete;
-  ~pipe_signal_guard() {
-    const timespec no_wait{};
-    sigtimedwait(&pipe_signal_, nullptr, &no_wait);
-    pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
-  }
-
- private:
-  sigset_t pipe_signal_{};
-  sigset_t previous_{};
 };
 
 bool becomes_ready(int descriptor, short event, int patience_ms) {
@@ -159,7 +138,7 @@ void node_files::write_standard_output(std::string_view bytes) {
   // The process has one standard output, on which the lines of several sinks must not mix.
   static std::mutex one_writer;
   const std::lock_guard lock(one_writer);
-  const pipe_signal_guard guard;
+  const sigpipe_guard guard;
   while (!bytes.empty()) {
     const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
     if (count >= 0) {
