@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include <meander/error.hpp>
 
@@ -11,15 +10,6 @@
 
 namespace meander {
 namespace {
-
-/// Counts are only for show, so they wait. The rest of a report drives the controller, and does not.
-constexpr duration counts_interval = std::chrono::milliseconds(100);
-
-auto decisive_part(const task_report& report) {
-  return std::tuple_cat(std::tie(report.checkpoints, report.installed_epoch, report.end, report.waits_for,
-                                 report.adapting, report.outvoted, report.failed),
-                        std::tuple(report.module ? report.module->request_token : 0));
-}
 
 /// A watermark never goes back, so it cannot follow another field. For a plug-in without event time, `time`
 /// is an option like any other.
@@ -38,7 +28,6 @@ task_actor::task_actor(task_setup setup)
     : actor(setup.node.post, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
   report_ = {.id = self().task, .attempt = plan().task(self().task).attempt, .step = plan().stable};
   if (!is_copy()) publisher_.emplace(setup_, *this);
-  if (plan().adapting && plan().adapting->committed()) moved_at_ = now();
 }
 
 void task_actor::open_log(origin_log::adopter adopt) {
@@ -71,7 +60,7 @@ void task_actor::publish(position output) {
   output.time.busy = output.time.busy || output.time.emitted;
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
-  measure_pause(output.header);
+  report_.pause = std::max(report_.pause, pauses_.note_step(plan(), output.header, now()));
   meter_.note_output(output);
   show_to_taps(on_port(output.outputs, port::main));
   publisher_->put(std::move(output));
@@ -162,47 +151,23 @@ void task_actor::handle_message(const address& from, message& content) {
 }
 
 void task_actor::follow_plan() {
-  if (!plan().adapting) moved_at_.reset();
+  pauses_.follow(plan());
   checkpointer_.follow(plan());
   if (log_) log_->follow(plan());
   if (publisher_) publisher_->follow_plan();
-  if (!restored_) load_checkpoint();
-}
-
-void task_actor::load_checkpoint() {
-  const group_range own = setup_.context().groups;
-  needed_parts_.clear();
-  if (const saved_component* saved = plan().saved_for(setup_.planned())) {
-    std::copy_if(saved->parts.begin(), saved->parts.end(), std::back_inserter(needed_parts_),
-                 [&](const checkpoint_ref& part) {
-                   return part.groups.first < own.end && own.first < part.groups.end;
-                 });
-  }
-  // Asked again with each plan, which may name holders that the last did not.
-  for (const checkpoint_ref& part : needed_parts_) {
-    if (!loaded_parts_.contains(part.manifest))
-      send(local(role::checkpoint_keeper), msg::load_checkpoint{part, own});
-  }
-  if (needed_parts_.empty()) finish_restore();
+  if (!restored_ && loader_.follow(plan())) finish_restore();
 }
 
 void task_actor::loaded(msg::checkpoint_loaded part) {
-  const bool is_needed =
-      std::any_of(needed_parts_.begin(), needed_parts_.end(),
-                  [&](const checkpoint_ref& each) { return each.manifest == part.part.manifest; });
-  if (restored_ || !is_needed) return;
-  if (part.failed) return fail(*part.failed);
-  const piece_id manifest = part.part.manifest;
-  loaded_parts_.emplace(manifest, std::move(part));
-  if (loaded_parts_.size() == needed_parts_.size()) finish_restore();
+  if (restored_) return;
+  const result<bool> is_whole = loader_.receive(std::move(part));
+  if (!is_whole) return fail(is_whole.error());
+  if (*is_whole) finish_restore();
 }
 
 void task_actor::finish_restore() {
-  std::vector<msg::checkpoint_loaded> parts;
-  for (auto& [manifest, part] : std::exchange(loaded_parts_, {})) {
-    checkpointer_.adopt(part.content.chains);
-    parts.push_back(std::move(part));
-  }
+  std::vector<msg::checkpoint_loaded> parts = loader_.take();
+  for (const msg::checkpoint_loaded& part : parts) checkpointer_.adopt(part.content.chains);
   restore(std::move(parts));
   restored_ = true;
   meter_.start(report_.counts.in, report_.counts.out);
@@ -227,19 +192,6 @@ void task_actor::vote() {
   reach(failpoint::adaptation_voted);
 }
 
-/// At a sink, the pause is how much longer a step took to come than the leader took to seal it. That misses
-/// a leader that is itself being moved, so a moved task counts the time until it is back in step.
-void task_actor::measure_pause(const step_header& header) {
-  const auto before = std::exchange(last_step_, std::pair(now(), header.clock));
-  if (!plan().adapting) return;
-  if (moved_at_ && header.cue >= plan().cue) {
-    report_.pause = std::max(report_.pause, now() - *std::exchange(moved_at_, std::nullopt));
-  } else if (before && setup_.planned().sink) {
-    const duration sealed_apart = std::chrono::milliseconds(header.clock - before->second);
-    report_.pause = std::max(report_.pause, now() - before->first - sealed_apart);
-  }
-}
-
 void task_actor::watch_log() {
   const auto log_is = [&](std::string_view state) {
     return fmt::format("the log of '{}' is {}", setup_.component().name, state);
@@ -261,15 +213,7 @@ void task_actor::report() {
   report_.checkpoints.erase(report_.checkpoints.upper_bound(vouches_through()), report_.checkpoints.end());
   if (auto first = report_.checkpoints.extract(0))
     report_.adapting.first_checkpoint = std::move(first.mapped());
-  if (reported_ && decisive_part(*reported_) == decisive_part(report_)) {
-    if (reported_->step == report_.step) return;
-    // A young task reports often, so that a job that fails early still shows what it had read.
-    const instant due = reported_at_ + std::min(counts_interval, (reported_at_ - started_at_) / 16);
-    if (now() < due) return wake_at(due);
-  }
-  reported_ = report_;
-  reported_at_ = now();
-  send(local(role::agent), report_);
+  if (const auto due = reporter_.offer(report_, now())) wake_at(*due);
 }
 
 }  // namespace meander

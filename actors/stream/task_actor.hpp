@@ -1,11 +1,13 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "actors/protocol/checkpoint_loader.hpp"
 #include "actors/protocol/checkpointer.hpp"
 #include "actors/protocol/origin_log.hpp"
+#include "actors/protocol/pause_gauge.hpp"
+#include "actors/protocol/task_reporter.hpp"
 #include "actors/runtime/actor.hpp"
 #include "actors/stream/publisher.hpp"
 #include "actors/stream/taps.hpp"
@@ -72,11 +74,9 @@ class task_actor : public actor {
   void receive(const address& from, message& content) final;
   void handle_message(const address& from, message& content);
   void follow_plan();
-  void load_checkpoint();
   void loaded(msg::checkpoint_loaded part);
   void finish_restore();
   void vote();
-  void measure_pause(const step_header& header);
   void watch_log();
   void report();
 
@@ -95,17 +95,10 @@ class task_actor : public actor {
   step_number copy_limit_ = 0;
 
   bool restored_ = false;
-  std::vector<checkpoint_ref> needed_parts_;
-  std::map<piece_id, msg::checkpoint_loaded> loaded_parts_;
+  checkpoint_loader loader_{self(), *this};
 
-  /// When the last step was published, and its clock.
-  std::optional<std::pair<instant, timestamp>> last_step_;
-  /// Set if an adaptation has started this task in place of one that it stopped, until it has caught up.
-  std::optional<instant> moved_at_;
-
-  std::optional<task_report> reported_;
-  instant started_at_ = now();
-  instant reported_at_ = started_at_;
+  pause_gauge pauses_{plan(), setup_.planned().sink, now()};
+  task_reporter reporter_{self().node, now(), *this};
 };
 
 }  // namespace meander
