@@ -6,7 +6,7 @@
 
 #include <meander/error.hpp>
 
-#include "actors/stream/task_setup.hpp"
+#include "actors/stream/spawn_task.hpp"
 
 namespace meander {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "actors/protocol/inbox.hpp"
 #include "actors/runtime/actor.hpp"
+#include "actors/stream/spawn_task.hpp"
 
 namespace meander {
 

@@ -6,10 +6,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/stream/operation_task.hpp"
-#include "actors/stream/source_task.hpp"
-#include "actors/stream/worker_actor.hpp"
-
 namespace meander {
 
 task_context task_setup::context() const {
@@ -39,17 +35,6 @@ failure task_setup::current_failure() const {
     return named(failure::kind::invalid, cause.what());
   } catch (...) {
     return named(failure::kind::invalid, "it threw something that is not a std::exception");
-  }
-}
-
-void spawn_task(task_setup setup) {
-  post_office& post = setup.node.post;
-  if (setup.self.role == role::worker) {
-    post.spawn(std::make_unique<worker_actor>(std::move(setup)));
-  } else if (setup.component().blueprint.structure == structure::source) {
-    post.spawn(std::make_unique<source_task>(std::move(setup)));
-  } else {
-    post.spawn(std::make_unique<operation_task>(std::move(setup)));
   }
 }
 

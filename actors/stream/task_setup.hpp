@@ -29,7 +29,4 @@ struct task_setup {
   failure current_failure() const;
 };
 
-/// Starts the actor for a source, any other task, or a worker.
-void spawn_task(task_setup setup);
-
 }  // namespace meander

@@ -1,0 +1,20 @@
+#include "actors/stream/spawn_task.hpp"
+
+#include "actors/stream/operation_task.hpp"
+#include "actors/stream/source_task.hpp"
+#include "actors/stream/worker_actor.hpp"
+
+namespace meander {
+
+void spawn_task(task_setup setup) {
+  post_office& post = setup.node.post;
+  if (setup.self.role == role::worker) {
+    post.spawn(std::make_unique<worker_actor>(std::move(setup)));
+  } else if (setup.component().blueprint.structure == structure::source) {
+    post.spawn(std::make_unique<source_task>(std::move(setup)));
+  } else {
+    post.spawn(std::make_unique<operation_task>(std::move(setup)));
+  }
+}
+
+}  // namespace meander
