@@ -5,20 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include <meander/cluster_facts.hpp>
 #include <meander/source.hpp>
 
-#include "actors/control/request_client.hpp"
 #include "storage/base/clock.hpp"
-#include "storage/base/codec.hpp"
 
 namespace meander {
-
-result<std::shared_ptr<const cluster_facts>> decode_facts(const result<msg::reply>& reply) {
-  auto facts = reply ? decode<cluster_facts>(reply->view) : reply.error();
-  if (!facts) return facts.error();
-  return std::make_shared<const cluster_facts>(std::move(*facts));
-}
 
 result<job_status> see_through(cluster_client& cluster, const std::string& job,
                                const std::stop_token& interrupt,
