@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "actors/protocol/amending.hpp"
+#include "actors/protocol/change_words.hpp"
 #include "actors/protocol/credentials.hpp"
-#include "actors/protocol/reshaping.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/store.hpp"
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "actors/protocol/adaptation_queue.hpp"
+#include "actors/protocol/change_words.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
-#include "actors/protocol/reshaping.hpp"
 
 namespace meander {
 namespace {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "actors/protocol/adaptation_queue.hpp"
+#include "actors/protocol/change_words.hpp"
 #include "actors/protocol/policy_entry.hpp"
 #include "actors/protocol/transaction.hpp"
 

@@ -15,10 +15,4 @@ using outliner = std::function<result<std::vector<component_plan>>(const job_des
 result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes, cluster_state cluster,
                                    const outliner& outline);
 
-/// The changes in words, for the history.
-std::string describe_changes(const std::vector<change>& changes);
-
-/// A task's number, or "head".
-std::string task_name(std::uint16_t task);
-
 }  // namespace meander

@@ -5,7 +5,7 @@
 
 #include <meander/error.hpp>
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/change_words.hpp"
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/terminal.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <meander/testing/test_policy.hpp>
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/change_words.hpp"
 
 namespace meander::test {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <meander/json.hpp>
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/change_words.hpp"
 #include "tests/sim/harness/components.hpp"
 #include "tests/sim/harness/random_changes.hpp"
 #include "tests/sim/harness/random_faults.hpp"
