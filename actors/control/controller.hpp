@@ -7,7 +7,7 @@
 
 #include "actors/control/ledger.hpp"
 #include "actors/protocol/membership.hpp"
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/outline.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/outline.hpp"
 
 namespace meander {
 

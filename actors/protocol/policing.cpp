@@ -8,7 +8,7 @@
 #include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/change_words.hpp"
 #include "actors/protocol/policy_entry.hpp"
-#include "actors/protocol/transaction.hpp"
+#include "actors/protocol/reshaping.hpp"
 
 namespace meander {
 namespace {

@@ -9,7 +9,8 @@
 
 #include <meander/policy.hpp>
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/cluster_state.hpp"
+#include "actors/protocol/outline.hpp"
 
 namespace meander {
 

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <string>
+#include <vector>
 
 #include "actors/protocol/cluster_state.hpp"
+#include "actors/protocol/outline.hpp"
 
 namespace meander {
-
-/// Checks a description and gives its components, with nothing placed.
-using outliner = std::function<result<std::vector<component_plan>>(const job_description&)>;
 
 /// Works out what the changes amount to, and chooses the nodes for new tasks. Takes their serials from
 /// `job`, which it otherwise leaves as it is. Fails with the reason for a refusal.

@@ -9,6 +9,7 @@
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/policing.hpp"
+#include "actors/protocol/reshaping.hpp"
 
 namespace meander {
 namespace {

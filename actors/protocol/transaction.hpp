@@ -6,7 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "actors/protocol/reshaping.hpp"
+#include "actors/protocol/cluster_state.hpp"
+#include "actors/protocol/outline.hpp"
 #include "storage/base/failpoint.hpp"
 
 namespace meander {
