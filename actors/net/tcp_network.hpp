@@ -8,15 +8,9 @@
 
 #include "actors/net/address.hpp"
 #include "actors/net/network.hpp"
+#include "actors/net/tls.hpp"
 
 namespace meander {
-
-/// Paths of PEM files, as make_certificates() writes them.
-struct tls_files {
-  std::string authority;
-  std::string certificate;  ///< Must name the node, and be signed by the authority.
-  std::string key;
-};
 
 class link_filter;
 

@@ -7,12 +7,19 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/net/tcp_network.hpp"
+#include "storage/base/result.hpp"
 
 struct ssl_ctx_st;
 struct ssl_st;
 
 namespace meander {
+
+/// Paths of PEM files, as make_certificates() writes them.
+struct tls_files {
+  std::string authority;
+  std::string certificate;  ///< Must name the node, and be signed by the authority.
+  std::string key;
+};
 
 /// A node's certificate and key, and the one authority that it trusts. Copies share them.
 class tls_context {
