@@ -38,7 +38,7 @@ struct new_file {
   mode_t mode = secret;
 };
 
-failure invalid(std::string message) {
+failure cannot_issue(std::string message) {
   return {failure::kind::invalid, std::move(message)};
 }
 
@@ -55,7 +55,7 @@ bool exists(const std::string& path) {
 result<std::string> random_hex(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
   if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1) {
-    return invalid("cannot get random numbers: " + openssl::take_error());
+    return cannot_issue("cannot get random numbers: " + openssl::take_error());
   }
   std::string hex;
   for (const auto each : random) hex += fmt::format("{:02x}", each);
@@ -72,7 +72,7 @@ result<std::string> alternative_names(const certificate_request& node) {
   for (const auto& host : hosts) {
     const openssl::owned<ASN1_OCTET_STRING, ASN1_OCTET_STRING_free> ip(a2i_IPADDRESS(host.c_str()));
     if (!ip && !is_host_name(host)) {
-      return invalid(
+      return cannot_issue(
           fmt::format("'{}', given for node '{}', is not a host name or an IP address", host, node.name));
     }
     names += fmt::format("{}{}:{}", names.empty() ? "" : ",", ip ? "IP" : "DNS", host);
@@ -108,7 +108,7 @@ result<identity> issue(const std::string& name, const identity* issuer, int days
     ok = extension && X509_add_ext(proof, extension.get(), -1) == 1;
   }
   if (!ok || X509_sign(proof, signer.key.get(), EVP_sha256()) <= 0) {
-    return invalid(fmt::format("cannot make a certificate for '{}': {}", name, openssl::take_error()));
+    return cannot_issue(fmt::format("cannot make a certificate for '{}': {}", name, openssl::take_error()));
   }
   return made;
 }
@@ -132,7 +132,7 @@ void add_files(const identity& made, const std::string& stem, std::vector<new_fi
 
 result<identity> load_authority(const std::string& stem) {
   const auto cannot_read = [&](const char* suffix) {
-    return invalid(
+    return cannot_issue(
         fmt::format("cannot read the authority's '{}{}': {}", stem, suffix, openssl::take_error()));
   };
   identity loaded;
@@ -145,12 +145,12 @@ result<identity> load_authority(const std::string& stem) {
   }
   if (!loaded.key) return cannot_read(".key");
   if (X509_check_private_key(loaded.proof.get(), loaded.key.get()) != 1) {
-    return invalid(fmt::format("'{0}.key' is not the key of '{0}.crt'", stem));
+    return cannot_issue(fmt::format("'{0}.key' is not the key of '{0}.crt'", stem));
   }
   if (X509_check_ca(loaded.proof.get()) == 0)
-    return invalid(fmt::format("'{}.crt' is not an authority", stem));
+    return cannot_issue(fmt::format("'{}.crt' is not an authority", stem));
   if (X509_cmp_current_time(X509_get0_notAfter(loaded.proof.get())) < 0) {
-    return invalid(fmt::format("the authority '{}.crt' has expired", stem));
+    return cannot_issue(fmt::format("the authority '{}.crt' has expired", stem));
   }
   return loaded;
 }
@@ -169,7 +169,7 @@ result<identity> make_authority(const std::string& stem, std::vector<new_file>& 
 result<> make_node(const certificate_request& node, const identity& authority, const std::string& stem,
                    std::vector<new_file>& files) {
   if (!is_host_name(node.name) || node.name.size() > max_name_bytes || node.name == "ca") {
-    return invalid(fmt::format(
+    return cannot_issue(fmt::format(
         "bad node name '{}': use up to 64 letters, digits, '-', '_' and '.', and not 'ca'", node.name));
   }
   for (const auto& path : {stem + ".crt", stem + ".key"}) {
@@ -228,7 +228,7 @@ result<std::vector<std::string>> create_all(const std::vector<new_file>& files) 
 
 result<std::vector<std::string>> make_certificates(const std::string& folder,
                                                    const std::vector<certificate_request>& nodes) {
-  if (folder.empty()) return invalid("the folder for the certificates has no name");
+  if (folder.empty()) return cannot_issue("the folder for the certificates has no name");
   ERR_clear_error();
   const auto prefix = folder.ends_with('/') ? folder : folder + "/";
   std::vector<new_file> files;
@@ -244,7 +244,8 @@ result<std::vector<std::string>> make_certificates(const std::string& folder,
   }
   std::set<std::string> names;
   for (const auto& node : nodes) {
-    if (!names.insert(node.name).second) return invalid(fmt::format("node '{}' is given twice", node.name));
+    if (!names.insert(node.name).second)
+      return cannot_issue(fmt::format("node '{}' is given twice", node.name));
     if (const auto made = make_node(node, *authority, prefix + node.name, files); !made) return made.error();
   }
 
