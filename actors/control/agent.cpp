@@ -73,12 +73,12 @@ void agent::follow_roster(const msg::roster& roster) {
 
   std::erase_if(board_.plans, [&](const auto& each) {
     const std::uint64_t incarnation = each.second->incarnation;
-    const bool is_over = roster.is_garbage(incarnation);
+    const bool is_over = roster.kept.is_garbage(incarnation);
     if (is_over) tasks_.retire_job(incarnation);
     return is_over;
   });
   for (const role keeper : {role::log_keeper, role::checkpoint_keeper}) {
-    send(local(keeper), msg::retain{roster.incarnations, roster.next_incarnation});
+    send(local(keeper), roster.kept);
   }
   board_.joined = std::any_of(roster.members.begin(), roster.members.end(),
                               [&](const node_card& member) { return member.boot == boot_; });
@@ -91,7 +91,7 @@ void agent::follow_plan(msg::plan plan) {
   if (!roster_ || plan.term < identity_.term || plan.modified <= plan_revisions_[plan.job.name]) return;
   // A roster that another node passed on can overtake the controller's own messages.
   const std::uint64_t incarnation = plan.job.incarnation;
-  if (roster_->is_garbage(incarnation)) return;
+  if (roster_->kept.is_garbage(incarnation)) return;
   reach(failpoint::node_plan_received);
   plan_revisions_[plan.job.name] = plan.modified;
   const auto job = std::make_shared<const job_record>(std::move(plan.job));

@@ -178,10 +178,9 @@ void controller::announce_roster(std::optional<node_id> only) {
                      .edition = ++roster_edition_,
                      .cluster = cluster_,
                      .controller = self().node,
-                     .incarnations = incarnations_with_state(),
-                     .next_incarnation = ledger_->cluster().next_incarnation};
+                     .kept = {incarnations_with_state(), ledger_->cluster().next_incarnation}};
   // While a write is in doubt, a job may be in the store that our copy lacks, so nothing is garbage.
-  if (!ledger_->is_current()) roster.next_incarnation = 0;
+  if (!ledger_->is_current()) roster.kept.next_incarnation = 0;
   for (const auto& [id, card] : ledger_->cluster().members) roster.members.push_back(card);
   tell_members(only, roster);
 }

@@ -14,6 +14,16 @@
 
 namespace meander::msg {
 
+/// What to keep of all jobs. It comes in the roster, and the agent hands it to its node's keepers.
+struct retain {
+  /// Stored data of any other incarnation below `next_incarnation` is garbage.
+  std::set<std::uint64_t> incarnations;
+  std::uint64_t next_incarnation = 0;
+
+  bool is_garbage(std::uint64_t job) const { return job < next_incarnation && !incarnations.contains(job); }
+  void serialize(auto& archive) { archive(incarnations, next_incarnation); }
+};
+
 struct roster {
   /// The store's revision when the sender's controller was elected.
   revision term = 0;
@@ -21,14 +31,9 @@ struct roster {
   std::uint64_t cluster = 0;
   node_id controller = 0;
   std::vector<node_card> members;
-  /// Stored data of any other incarnation below `next_incarnation` is garbage.
-  std::set<std::uint64_t> incarnations;
-  std::uint64_t next_incarnation = 0;
+  retain kept;
 
-  bool is_garbage(std::uint64_t job) const { return job < next_incarnation && !incarnations.contains(job); }
-  void serialize(auto& archive) {
-    archive(term, edition, cluster, controller, members, incarnations, next_incarnation);
-  }
+  void serialize(auto& archive) { archive(term, edition, cluster, controller, members, kept); }
 };
 
 struct plan {

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -101,12 +100,6 @@ struct checkpoint_loaded {
 /// From a keeper to the agent. Empty once the disk works again.
 struct disk_trouble {
   std::string cause;
-};
-
-/// From the agent to the keepers: what to keep of all jobs.
-struct retain {
-  std::set<std::uint64_t> incarnations;
-  std::uint64_t next_incarnation = 0;
 };
 
 }  // namespace meander::msg

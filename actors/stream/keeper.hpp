@@ -14,9 +14,7 @@ class keeper : public actor {
   keeper(const node_services& node, role which) : actor(node.post, {node.post.node(), which}) {}
 
   /// Whether the controller has said that the job's data is no longer needed.
-  bool is_garbage(std::uint64_t job) const {
-    return job < retained_.next_incarnation && !retained_.incarnations.contains(job);
-  }
+  bool is_garbage(std::uint64_t job) const { return retained_.is_garbage(job); }
 
   /// Tells the agent how the disk is doing, and after a failure asks for a later try.
   void note_disk(const result<>& outcome) {

@@ -1,5 +1,7 @@
 #include "actors/stream/log_keeper.hpp"
 
+#include "actors/stream/message_log.hpp"
+
 namespace meander {
 namespace {
 
@@ -94,7 +96,7 @@ result<> log_keeper::tidy() {
     const auto jobs = step_log::jobs(data_);
     if (!jobs) return jobs.error();
     for (const std::uint64_t job : *jobs) {
-      if (job == 0 || !is_garbage(job)) continue;
+      if (job == message_log::scratch_job || !is_garbage(job)) continue;
       if (auto erased = step_log::erase_all(data_, job); !erased) return erased;
     }
     has_garbage_ = false;
