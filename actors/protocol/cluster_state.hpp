@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "actors/protocol/reports.hpp"
@@ -55,6 +56,13 @@ struct cluster_state {
     const auto found = node->second.report->tasks.find(id);
     const bool current = found != node->second.report->tasks.end() && found->second.attempt == task.attempt;
     return current ? &found->second : nullptr;
+  }
+
+  /// The job's last step, once its leader reports that it has sealed it.
+  std::optional<job_end> end_of(const job_record& job) const {
+    const task_id leader = job.leader().task;
+    const task_report* report = report_of(leader, job.task(leader));
+    return report != nullptr ? report->end : std::nullopt;
   }
 };
 

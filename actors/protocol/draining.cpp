@@ -52,23 +52,14 @@ void for_each_movable(const component_plan& component, const auto& visit) {
   }
 }
 
-/// A move would be aborted at once, and asked for again until the last task had ended.
-bool is_ending(const job_record& job, const cluster_state& cluster) {
-  bool has_ended_task = false;
-  for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
-    const task_report* report = cluster.report_of(id, task);
-    has_ended_task = has_ended_task || (report != nullptr && report->end);
-  });
-  return has_ended_task;
-}
-
 }  // namespace
 
 bool queue_drain(job_record& job, const cluster_state& cluster, std::int64_t wall_ms) {
   if (job.adapting || !job.queue.empty() || !job.started() || job.phase != job_phase::running) return false;
-  if (std::ranges::none_of(cluster.nodes, [](const auto& node) { return node.second.draining; }) ||
-      is_ending(job, cluster))
+  if (std::ranges::none_of(cluster.nodes, [](const auto& node) { return node.second.draining; }))
     return false;
+  // A move would be aborted at once, and asked for again until the last task had ended.
+  if (cluster.end_of(job)) return false;
   // One component at a time, so that one that refuses does not keep the others.
   for (const component_plan& component : job.components) {
     adaptation_request request{.why = "its node is draining"};

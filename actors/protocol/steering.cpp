@@ -107,8 +107,7 @@ void stabilise(job_record& job, step_number step, const cluster_state& cluster, 
   });
   for (auto& [asker, event] : events) queue_control_event(job, asker, std::move(event), wall_ms);
 
-  const task_id leader = job.leader().task;
-  const std::optional<job_end>& end = cluster.report_of(leader, job.task(leader))->end;
+  const std::optional<job_end> end = cluster.end_of(job);
   if (!end || end->step != step) return;
   job.phase = end->finished ? job_phase::finished : job_phase::stopped;
   if (end->finished) job.saved.clear();

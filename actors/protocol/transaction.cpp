@@ -184,10 +184,9 @@ class transaction {
         if (place.node != 0 && cluster_.is_down(place.node)) lose(place.node);
       }
     }
-    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
-      const task_report* report = cluster_.report_of(id, task);
+    if (cluster_.end_of(job_)) loss = "the job ended first";
+    for_each_task(job_, [&](const task_id&, const component_plan& component, const task_plan& task) {
       if (is_on_trial(job_, component, task) && !is_in_place(task, cluster_)) lose(task.node);
-      if (report != nullptr && report->end) loss = "the job ended first";
     });
     return loss;
   }
