@@ -34,7 +34,7 @@ void add_restarts(const job_record& before, const job_record& after, std::vector
 
 void add_adaptations(const job_record& before, const job_record& after, std::vector<job_news>& news) {
   for (const adaptation_entry& entry : after.history) {
-    if (!entry.has_ended() || entry.is_note()) continue;
+    if (!entry.is_past_adaptation()) continue;
     const auto same = std::ranges::find(before.history, entry.aid, &adaptation_entry::aid);
     if (same != before.history.end() && same->has_ended()) continue;
     const bool committed = entry.state == adaptation_entry::outcome::committed;

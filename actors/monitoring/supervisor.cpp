@@ -34,7 +34,7 @@ std::vector<policy_event> newly_ended(const job_record& job, const std::string& 
   std::vector<policy_event> events;
   if (!job.history.empty()) known.erase(known.begin(), known.lower_bound(job.history.front().aid));
   for (const adaptation_entry& entry : job.history) {
-    if (!entry.has_ended() || entry.is_note() || !known.insert(entry.aid).second) continue;
+    if (!entry.is_past_adaptation() || !known.insert(entry.aid).second) continue;
     events.push_back({policy_event::kind::adaptation_ended, entry.what, entry.who == policy_title(policy),
                       entry.state == adaptation_entry::outcome::committed, entry.detail});
   }

@@ -232,9 +232,8 @@ void claim_changes(policy_book& book, const std::vector<change>& changes, const 
 }
 
 const adaptation_entry* last_adaptation(const job_record& job) {
-  const auto last = std::find_if(job.history.rbegin(), job.history.rend(), [](const adaptation_entry& entry) {
-    return entry.has_ended() && !entry.is_note();
-  });
+  const auto last = std::find_if(job.history.rbegin(), job.history.rend(),
+                                 [](const adaptation_entry& entry) { return entry.is_past_adaptation(); });
   return last == job.history.rend() ? nullptr : &*last;
 }
 
@@ -242,8 +241,7 @@ timestamp last_adapted_at(const job_record& job) {
   // They run one at a time, so one that was queued began when the one before it ended.
   timestamp end = 0;
   for (const adaptation_entry& entry : job.history) {
-    if (entry.has_ended() && !entry.is_note())
-      end = std::max<timestamp>(end, entry.asked_at) + entry.took.count();
+    if (entry.is_past_adaptation()) end = std::max<timestamp>(end, entry.asked_at) + entry.took.count();
   }
   return end;
 }

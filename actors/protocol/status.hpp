@@ -36,7 +36,7 @@ struct adaptation_entry {
 
   /// Rises within a job.
   std::uint64_t aid = 0;
-  std::string what;  ///< Such as "split weekly from 2 to 4 tasks".
+  std::string what;  ///< Such as "split weekly to 4 tasks".
   std::string who;
   std::string why;
   outcome state = outcome::queued;
@@ -54,6 +54,7 @@ struct adaptation_entry {
   bool has_ended() const { return state > outcome::running; }
   /// It is a line of the history, but no adaptation.
   bool is_note() const { return state > outcome::aborted; }
+  bool is_past_adaptation() const { return has_ended() && !is_note(); }
   void serialize(auto& archive) {
     archive(aid, what, who, why, state, detail, asked_at, took, pause, switched);
   }
