@@ -96,8 +96,7 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
     const component_plan* before = find_component(earlier, name);
     if (before != nullptr && earlier.saved_for(*before) != nullptr) saved.log = before->tasks.front().log;
     const component_plan* after = find_component(job, name);
-    const bool fits =
-        after != nullptr && after->type == saved.type && after->state_layout == saved.state_layout;
+    const bool fits = after != nullptr && saved.fits(*after);
     if (fits || !saved.matters || std::count(dropped.begin(), dropped.end(), name) != 0) continue;
     const std::string change = after == nullptr
                                    ? "is gone from the job"
@@ -111,8 +110,7 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
 
   for (component_plan& component : job.components) {
     const auto saved = job.saved.find(component.name);
-    const bool keeps = saved != job.saved.end() && saved->second.type == component.type &&
-                       saved->second.state_layout == component.state_layout &&
+    const bool keeps = saved != job.saved.end() && saved->second.fits(component) &&
                        std::count(dropped.begin(), dropped.end(), component.name) == 0;
     component.state_since = keeps ? saved->second.state_since : job.generation;
     if (!keeps) continue;

@@ -42,6 +42,10 @@ struct saved_component {
   /// Of a source whose job is being resumed: its log as the generation that saved this left it.
   log_plan log;
 
+  /// Whether the state means the same to that component.
+  bool fits(const component_plan& component) const {
+    return type == component.type && state_layout == component.state_layout;
+  }
   void serialize(auto& archive) { archive(type, state_layout, matters, state_since, parts, spares, log); }
 };
 
