@@ -135,14 +135,14 @@ void replication::open(node_id node, follower& state) {
 void replication::feed(node_id node, follower& state) {
   if (!state.sent || state.is_fetching) return;
   const event_number after = std::max(*state.sent, copy_.start());
-  const event_number slice_end = copy_.end_within(after, fill_batches);
-  if (reader_.remembers(after) && (state.is_in_step || slice_end == copy_.end())) {
+  const auto slice_end = [&] { return copy_.end_within(after, fill_batches); };
+  if (reader_.remembers(after) && (state.is_in_step || slice_end() == copy_.end())) {
     state.is_in_step = true;
     if (after < copy_.end() || state.sent_base < copy_.start())
       write(node, state, reader_.recall(after, copy_.end()));
   } else if (state.copied >= *state.sent) {
     if (!reader_.remembers(after)) return fetch_for(node, state, after);
-    write(node, state, reader_.recall(after, slice_end, fill_bytes));
+    write(node, state, reader_.recall(after, slice_end(), fill_bytes));
   }
 }
 
