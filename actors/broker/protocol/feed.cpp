@@ -74,16 +74,13 @@ void feed::receive(const log_tail& news) {
 
 bool feed::receive(const read_result& result) {
   if (result.id != read_) return false;
-  read_ = 0;
   tail_ = std::max(tail_, result.tail);
-  const bool was_trimmed = result.start > position_;
-  if (was_trimmed) reader_.miss(log_, std::exchange(position_, result.start), result.start);
+  if (position_ >= tail_ || !is_from_replaced_owner(result, position_)) read_ = 0;
+  if (result.start > position_) reader_.miss(log_, std::exchange(position_, result.start), result.start);
   for (const logged_batch& entry : result.entries) {
     parsed_batch content(entry.events);
     consume(entry.head.upto, content);
   }
-  // An owner that has been replaced may lack what its successor has. The directory will name that one.
-  if (result.entries.empty() && !was_trimmed && result.tail < tail_ && position_ < tail_) read_ = result.id;
   advance();
   return true;
 }

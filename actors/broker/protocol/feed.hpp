@@ -40,6 +40,12 @@ class feed {
   /// Whether it gets its events from the tree alone, or nobody needs them.
   bool is_at_rest() const { return level_ == 0 || (is_trusted() && read_ == 0); }
 
+  /// Whether a read from `cursor` brought nothing because its owner has been replaced, and lacks what the
+  /// successor has. Such a read stays open, and is sent again when the directory names the successor.
+  bool is_from_replaced_owner(const read_result& result, event_number cursor) const {
+    return result.entries.empty() && result.start <= cursor && result.tail < tail_;
+  }
+
   /// Makes a subscriber level with the feed, if that leaves it no gap. `token` was made after its interest.
   bool admit(event_number cursor, std::uint64_t token);
   void release() { --level_; }

@@ -109,8 +109,7 @@ void subscribers::receive(const read_result& result) {
   const id name = reads_.at(result.id).reader;
   subscriber& reader = all_.at(name);
   place& where = reader.places[result.log];
-  // An owner that has been replaced may lack what its successor has. The directory will name that one.
-  if (result.entries.empty() && result.start <= where.cursor && result.tail < source->second.tail()) return;
+  if (source->second.is_from_replaced_owner(result, where.cursor)) return;
   reads_.erase(std::exchange(where.read, 0));
   if (reader.credit > 0) serve_read(reader, result);
   source->second.note_tail(result.tail);
