@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -53,6 +54,9 @@ class broker_context {
 
   bool is_informed() const { return knows_map && knows_logs; }
   bool is_broker(node_id node) const { return map.find(node).has_value(); }
+  bool is_held_by_a_broker(const log_record& record) const {
+    return std::ranges::any_of(record.holders, [this](node_id each) { return is_broker(each); });
+  }
   /// This run's row in the map.
   std::optional<broker_index> own_index() const {
     const auto index = map.find(self.id);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 namespace meander::overlay {
+namespace {
 
+/// Who should own a log: its founder, or else its owner, or else another holder, whichever is first a broker.
 node_id heir_of(const overlay_map& map, log_id log, const log_record& record) {
   if (record.is_held_by(log) && map.find(log)) return log;
   if (map.find(record.owner)) return record.owner;
@@ -11,6 +13,8 @@ node_id heir_of(const overlay_map& map, log_id log, const log_record& record) {
                                    [&](node_id each) { return map.find(each).has_value(); });
   return holder == record.holders.end() ? record.owner : *holder;
 }
+
+}  // namespace
 
 custody::custody(broker_context& context, store_line& store, disk_line& disk,
                  std::map<log_id, log_copy> copies, log_listener& listener)
@@ -190,11 +194,7 @@ bool custody::claim_logs(log_directory& next) {
 
 /// A holder that has left the overlay steps in when no broker can.
 bool custody::should_rescue(const log_record& record) {
-  const auto is_broker = [&](node_id each) { return context_.is_broker(each); };
-  if (context_.reaches(record.owner) ||
-      std::any_of(record.holders.begin(), record.holders.end(), is_broker)) {
-    return false;
-  }
+  if (context_.reaches(record.owner) || context_.is_held_by_a_broker(record)) return false;
   // Two such holders that cannot reach each other would otherwise take turns as fast as the store allows.
   const instant due = std::max(context_.out_of_reach_since(record.owner), rescued_at_) + holder_patience;
   const instant now = context_.plans.now();

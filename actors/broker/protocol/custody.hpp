@@ -13,9 +13,6 @@
 
 namespace meander::overlay {
 
-/// Who should own a log: its founder, or else its owner, or else another holder, whichever is first a broker.
-node_id heir_of(const overlay_map& map, log_id log, const log_record& record);
-
 class custody {
  public:
   custody(broker_context& context, store_line& store, disk_line& disk, std::map<log_id, log_copy> copies,

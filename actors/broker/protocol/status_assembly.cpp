@@ -63,8 +63,7 @@ overlay_status assemble_status(const broker_context& context, std::size_t pendin
   }
   for (const auto& [log, record] : context.logs) {
     const event_log_status& each = status.logs.emplace_back(status_of_log(context.logs, log, reports));
-    const bool has_heir = std::any_of(record.holders.begin(), record.holders.end(),
-                                      [&](node_id holder) { return context.is_broker(holder); });
+    const bool has_heir = context.is_held_by_a_broker(record);
     status.at_rest = status.at_rest && (!has_heir || (each.served && context.is_broker(record.owner)));
   }
   for (const auto& [node, report] : reports) {

@@ -301,9 +301,8 @@ void subscribers::tell_progress() {
 /// Nobody can serve it until a node comes back, which a new subscription should not wait for.
 bool subscribers::is_stranded(log_id log) const {
   const auto found = context_.logs.find(log);
-  if (found == context_.logs.end() || context_.reaches(found->second.owner)) return false;
-  const std::vector<node_id>& holders = found->second.holders;
-  return std::none_of(holders.begin(), holders.end(), [&](node_id each) { return context_.is_broker(each); });
+  return found != context_.logs.end() && !context_.reaches(found->second.owner) &&
+         !context_.is_held_by_a_broker(found->second);
 }
 
 }  // namespace meander::overlay
