@@ -97,7 +97,7 @@ void overlay_map::insert(const broker_card& newcomer, const std::vector<broker_i
 }
 
 void overlay_map::remove(broker_index leaver) {
-  link_lists links = links_without(leaver);
+  link_lists links = links_bridging(leaver);
   links.erase(links.begin() + leaver);
   for (auto& list : links) {
     for (broker_index& other : list) other -= other > leaver ? 1 : 0;
@@ -107,11 +107,7 @@ void overlay_map::remove(broker_index leaver) {
 }
 
 void overlay_map::rewire(broker_index moved, const std::vector<broker_index>& chosen) {
-  link_lists links(size());
-  for (std::size_t each = 0; each < size(); ++each) {
-    links[each] = neighbors(each);
-    std::erase(links[each], moved);
-  }
+  link_lists links = links_without(moved);
   links[moved] = chosen;
   for (const broker_index other : chosen) links[other].push_back(moved);
   // A former neighbour that this cuts off takes the broker's place at its first new neighbour.
@@ -141,13 +137,18 @@ std::vector<broker_index> overlay_map::default_neighbors() const {
   return chosen;
 }
 
-/// Where the overlay would fall apart, the former neighbours are chained.
 overlay_map::link_lists overlay_map::links_without(broker_index absent) const {
   link_lists links(size());
   for (std::size_t each = 0; each < size(); ++each) {
     if (each != absent) links[each] = neighbors(each);
     std::erase(links[each], absent);
   }
+  return links;
+}
+
+/// Where the overlay would fall apart, the former neighbours are chained.
+overlay_map::link_lists overlay_map::links_bridging(broker_index absent) const {
+  link_lists links = links_without(absent);
   source_set connected;
   std::optional<broker_index> previous;
   for (const broker_index former : neighbors(absent)) {

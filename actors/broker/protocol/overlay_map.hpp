@@ -114,6 +114,7 @@ class overlay_map {
   void rewire(broker_index moved, const std::vector<broker_index>& chosen);
   std::vector<broker_index> default_neighbors() const;
   link_lists links_without(broker_index absent) const;
+  link_lists links_bridging(broker_index absent) const;
   void compute_routes(const link_lists& links);
   void relax_through(std::size_t via);
   void set_route(std::size_t from, std::size_t to, std::size_t length, std::size_t last_hop);
