@@ -76,6 +76,8 @@ struct change_status {
 };
 
 struct overlay_status {
+  static constexpr std::uint64_t most_changes = 16;
+
   std::uint64_t epoch = 0;
   /// Changes that are claimed and not yet made.
   std::uint64_t pending = 0;
@@ -84,7 +86,7 @@ struct overlay_status {
   /// Both by name.
   std::vector<broker_status> brokers;
   std::vector<event_log_status> logs;
-  /// The latest 16, oldest first.
+  /// The latest, oldest first.
   std::vector<change_status> changes;
 
   void serialize(auto& archive) { archive(epoch, pending, at_rest, brokers, logs, changes); }

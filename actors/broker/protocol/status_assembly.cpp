@@ -35,7 +35,7 @@ event_log_status status_of_log(const log_directory& logs, log_id log, const repo
 }
 
 std::vector<change_status> summed_changes(std::uint64_t epoch, const reports_by_node& reports) {
-  constexpr std::uint64_t shown = 16;
+  constexpr std::uint64_t shown = overlay_status::most_changes;
   std::vector<change_status> changes;
   for (std::uint64_t made = epoch > shown ? epoch - shown + 1 : 1; made <= epoch; ++made) {
     change_status sum;

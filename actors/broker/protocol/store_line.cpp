@@ -70,7 +70,7 @@ void store_line::fail_later(std::uint64_t id) {
 }
 
 change_status& store_line::cost_of(std::uint64_t epoch) {
-  constexpr std::uint64_t remembered = 16;
+  constexpr std::uint64_t remembered = overlay_status::most_changes;
   while (!costs_.empty() && costs_.begin()->first + remembered < epoch) costs_.erase(costs_.begin());
   change_status& cost = costs_[epoch];
   cost.epoch = epoch;
