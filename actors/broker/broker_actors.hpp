@@ -3,7 +3,7 @@
 // A node's three actors for the overlay: the broker, which never blocks, and one each to wait for the disk
 // and for the store.
 
-#include "actors/broker/broker_settings.hpp"
+#include "actors/broker/protocol/broker_settings.hpp"
 #include "actors/runtime/post_office.hpp"
 #include "storage/database.hpp"
 #include "storage/store.hpp"

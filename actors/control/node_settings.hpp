@@ -9,7 +9,7 @@
 
 #include <meander/catalog.hpp>
 
-#include "actors/broker/broker_settings.hpp"
+#include "actors/broker/protocol/broker_settings.hpp"
 #include "actors/stream/log_bounds.hpp"
 #include "storage/base/clock.hpp"
 

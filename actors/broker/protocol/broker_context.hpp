@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "actors/broker/broker_settings.hpp"
 #include "actors/broker/protocol/agenda.hpp"
+#include "actors/broker/protocol/broker_settings.hpp"
 #include "actors/broker/protocol/store_records.hpp"
 #include "actors/broker/protocol/surroundings.hpp"
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "actors/broker/broker_settings.hpp"
+#include "actors/broker/protocol/broker_settings.hpp"
 #include "actors/broker/protocol/surroundings.hpp"
 
 namespace meander::overlay {
