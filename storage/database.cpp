@@ -111,7 +111,7 @@ class lasting_database final : public database {
 result<std::unique_ptr<database>> open_database(disk& files, const std::string& folder) {
   if (const auto made = files.make_folders(folder); !made) return made.error();
   auto lock = files.lock(folder + "/LOCK");
-  if (!lock && lock.error().what == failure::kind::conflict) {
+  if (lock.failed_as(failure::kind::conflict)) {
     return failure{failure::kind::conflict, "another process is using the data folder " + folder};
   }
   if (!lock) return lock.error();

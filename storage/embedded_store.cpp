@@ -89,7 +89,7 @@ class embedded_store final : public store {
     std::vector<store_entry> entries;
     for (const auto& key : *keys) {
       auto entry = find(key.substr(record_prefix.size()));
-      if (!entry && entry.error().what != failure::kind::missing) return entry.error();
+      if (!entry && !entry.failed_as(failure::kind::missing)) return entry.error();
       if (entry) entries.push_back(std::move(*entry));
     }
     return entries;
@@ -100,7 +100,7 @@ class embedded_store final : public store {
     if (const auto allowed = check_store_write(key, value); !allowed) return allowed.error();
     const auto guard = enter();
     const auto current = find(key);
-    if (!current && current.error().what != failure::kind::missing) return current.error();
+    if (!current && !current.failed_as(failure::kind::missing)) return current.error();
     if (const auto found = current ? current->modified : 0; found != expected) {
       return changed_meanwhile(key, expected, found);
     }
@@ -185,7 +185,7 @@ class embedded_store final : public store {
 
   result<store_entry> find(const std::string& key) {
     auto found = load(record_key(key));
-    if (!found && found.error().what != failure::kind::missing) return found.error();
+    if (!found && !found.failed_as(failure::kind::missing)) return found.error();
     if (!found || !is_alive(*found)) return no_such_key(key);
     return store_entry{key, std::move(found->value), found->modified};
   }
@@ -210,7 +210,7 @@ class embedded_store final : public store {
 
 result<std::unique_ptr<store>> open_embedded_store(database& data, const clock& time) {
   const auto stored = data.get(revision_key);
-  if (!stored && stored.error().what != failure::kind::missing) return stored.error();
+  if (!stored && !stored.failed_as(failure::kind::missing)) return stored.error();
   const auto latest = stored ? decode<revision>(*stored) : revision{0};
   if (!latest) return latest.error();
   const auto keys = data.keys(record_prefix, prefix_end(std::string(record_prefix)));

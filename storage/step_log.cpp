@@ -36,7 +36,7 @@ result<step_log> step_log::open(database& data, std::uint64_t job, const std::st
     if (!decoded) return log.named(decoded.error());
     log.header_ = *decoded;
     log.epoch_at_open_ = decoded->epoch;
-  } else if (stored.error().what != failure::kind::missing) {
+  } else if (!stored.failed_as(failure::kind::missing)) {
     return log.named(stored.error());
   }
   const auto keys = data.keys(log.entry_key(0), log.entries_end());
@@ -173,7 +173,7 @@ result<> step_log::check_write_once(step_number step, stamp wanted) const {
   if (!held) {
     if (wanted.epoch > epoch_at_open_) return {};
     const auto stored = data_->get(entry_key(step));
-    if (!stored) return stored.error().what == failure::kind::missing ? result<>() : stored.error();
+    if (!stored) return stored.failed_as(failure::kind::missing) ? result<>() : stored.error();
     held = stamp{last_key_part(*stored), checksum(without_epoch(*stored))};
   }
   if (held->epoch != wanted.epoch || held->checksum == wanted.checksum) return {};

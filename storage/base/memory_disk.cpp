@@ -85,7 +85,7 @@ struct memory_disk::state {
   result<std::shared_ptr<inode>> find_file(const std::string& path, access mode) {
     auto found = find("open", path);
     if (found && (*found)->is_folder) return disk_failure("open", path, EISDIR);
-    if (found || mode == access::read || found.error().what != failure::kind::missing) return found;
+    if (mode == access::read || !found.failed_as(failure::kind::missing)) return found;
     if (const auto parent = check_parent("open", path); !parent) return parent.error();
     return names[normal(path)] = std::make_shared<inode>(inode{.number = ++inodes});
   }

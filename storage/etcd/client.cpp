@@ -16,7 +16,7 @@ result<etcd_client::answer> etcd_client::call(const etcd_request& request) {
   for (std::size_t tried = 0; tried < members(); ++tried) {
     const auto member = (first + tried) % members();
     auto reply = call_member(member, request, may_have_happened);
-    if (reply || reply.error().what != failure::kind::unavailable) {
+    if (!reply.failed_as(failure::kind::unavailable)) {
       prefer(member);
       if (!reply) return reply.error();
       return answer{std::move(*reply), may_have_happened};

@@ -49,7 +49,7 @@ class etcd_store final : public store {
       *stored += seal(key, *stored);
     }
     const auto answer = client_->call(etcd_request::test_and_set(prefix_ + key, expected, stored, lease));
-    if (!answer) return answer.error().what == failure::kind::missing ? lease_ended(lease) : answer.error();
+    if (!answer) return answer.failed_as(failure::kind::missing) ? lease_ended(lease) : answer.error();
     if (answer->reply.succeeded) return answer->reply.store_revision;
 
     const auto& found = answer->reply.entries;
@@ -81,7 +81,7 @@ class etcd_store final : public store {
 
   result<> revoke_lease(lease_id lease) override {
     const auto answer = client_->call(etcd_request::revoke_lease(lease));
-    if (!answer && answer.error().what != failure::kind::missing) return answer.error();
+    if (!answer && !answer.failed_as(failure::kind::missing)) return answer.error();
     return {};
   }
 

@@ -118,8 +118,7 @@ result<std::unique_ptr<rocks_engine>> rocks_engine::examine(disk& files, const s
                                                             bool then_start) {
   const auto exists = check_folder(files, folder);
   if (!exists) {
-    return exists.error().what == failure::kind::damaged ? damage(folder, exists.error().message)
-                                                         : exists.error();
+    return exists.failed_as(failure::kind::damaged) ? damage(folder, exists.error().message) : exists.error();
   }
   auto engine = std::make_unique<rocks_engine>(files, folder);
   auto opened = *exists ? engine->inspect() : result<>();
@@ -162,8 +161,7 @@ result<> rocks_engine::inspect() {
   for (const auto& blobs : contents.blob_files) {
     const auto entry = files_.inspect(folder_ + blobs.blob_file_name);
     if (entry) continue;
-    return entry.error().what == failure::kind::missing ? damage(folder_, entry.error().message)
-                                                        : entry.error();
+    return entry.failed_as(failure::kind::missing) ? damage(folder_, entry.error().message) : entry.error();
   }
   return {};
 }

@@ -23,8 +23,7 @@ struct translator {
   template <class T>
   IOStatus operator()(const result<T>& outcome) const {
     if (outcome) return IOStatus::OK();
-    if (outcome.error().what == failure::kind::missing)
-      return IOStatus::PathNotFound(outcome.error().message);
+    if (outcome.failed_as(failure::kind::missing)) return IOStatus::PathNotFound(outcome.error().message);
     on_fault(outcome.error());
     // Never NoSpace, which would start RocksDB's own recovery beside ours.
     return IOStatus::IOError(outcome.error().message);
@@ -35,7 +34,7 @@ struct translator {
 
 result<> remove_if_present(disk& files, const std::string& path) {
   auto removed = files.remove(path);
-  return !removed && removed.error().what == failure::kind::missing ? result<>() : removed;
+  return removed.failed_as(failure::kind::missing) ? result<>() : removed;
 }
 
 class reader final : public rocksdb::FSSequentialFile, public rocksdb::FSRandomAccessFile {
