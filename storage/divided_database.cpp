@@ -52,7 +52,7 @@ result<std::unique_ptr<database>> open_divided_database(disk& files, const std::
   const std::string inner = folder + "/" + bulk_folder;
   // Opening replaces files. Without the lock the folder is new or in use, and opening says which.
   if (const auto lock = files.inspect(inner) ? files.lock(inner + "/LOCK") : failure{}) {
-    if (const auto whole = rocks_engine::examine(files, inner, false); !whole) return whole.error();
+    if (const auto whole = rocks_engine::examine(files, inner); !whole) return whole.error();
   }
   auto prompt = open_database(files, folder);
   auto bulk = prompt ? open_database(files, inner) : prompt.error();

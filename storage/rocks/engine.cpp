@@ -114,8 +114,8 @@ std::size_t estimated_bytes(const write_batch& batch) {
 
 }  // namespace
 
-result<std::unique_ptr<rocks_engine>> rocks_engine::examine(disk& files, const std::string& folder,
-                                                            bool then_start) {
+result<std::unique_ptr<rocks_engine>> rocks_engine::load(disk& files, const std::string& folder,
+                                                         bool then_start) {
   const auto exists = check_folder(files, folder);
   if (!exists) {
     return exists.failed_as(failure::kind::damaged) ? damage(folder, exists.error().message) : exists.error();

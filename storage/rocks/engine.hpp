@@ -27,11 +27,13 @@ class rocks_engine final : public database {
  public:
   /// The caller holds the folder's lock.
   static result<std::unique_ptr<rocks_engine>> open(disk& files, const std::string& folder) {
-    return examine(files, folder, true);
+    return load(files, folder, true);
   }
-  /// Fails as open() would for damage, and changes nothing. Without `then_start` the engine is of no use.
-  static result<std::unique_ptr<rocks_engine>> examine(disk& files, const std::string& folder,
-                                                       bool then_start);
+  /// Fails as open() would for damage, and changes nothing. The caller holds the folder's lock.
+  static result<> examine(disk& files, const std::string& folder) {
+    const auto loaded = load(files, folder, false);
+    return loaded ? result<>() : loaded.error();
+  }
 
   rocks_engine(disk& files, std::string folder);
   ~rocks_engine() override;
@@ -47,6 +49,7 @@ class rocks_engine final : public database {
   void reclaim(const std::atomic<bool>& stop);
 
  private:
+  static result<std::unique_ptr<rocks_engine>> load(disk& files, const std::string& folder, bool then_start);
   result<> inspect();
   result<> start(bool exists);
   result<> check(const rocksdb::Status& status) const;
