@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "storage/base/background.hpp"
+#include "storage/base/descriptor.hpp"
 
 namespace meander {
 
@@ -93,25 +94,21 @@ class posix_file final : public disk_file, public disk_lock {
  public:
   static result<std::unique_ptr<posix_file>> open(const std::string& path, int flags) {
     // O_NONBLOCK means nothing to a regular file, and keeps a named pipe from blocking the caller for ever.
-    const int descriptor =
-        despite_signals([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666); });
-    if (descriptor < 0) return disk_failure("open", path, errno);
-    return std::make_unique<posix_file>(descriptor, path);
+    descriptor opened(
+        despite_signals([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666); }));
+    if (!opened) return disk_failure("open", path, errno);
+    return std::make_unique<posix_file>(std::move(opened), path);
   }
 
-  posix_file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
-  posix_file(const posix_file&) = delete;
-  posix_file& operator=(const posix_file&) = delete;
-  ~posix_file() override { ::close(descriptor_); }
+  posix_file(descriptor opened, std::string path) : opened_(std::move(opened)), path_(std::move(path)) {}
 
-  int descriptor() const { return descriptor_; }
+  int number() const { return opened_.get(); }
 
   result<std::size_t> read(std::uint64_t offset, std::span<char> into) override {
     std::size_t done = 0;
     while (done < into.size()) {
       const auto count = despite_signals([&] {
-        return ::pread(descriptor_, into.data() + done, into.size() - done,
-                       static_cast<off_t>(offset + done));
+        return ::pread(number(), into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
       });
       if (count < 0) return disk_failure("read", path_, errno);
       if (count == 0) break;
@@ -127,12 +124,12 @@ class posix_file final : public disk_file, public disk_lock {
     while (!bytes.empty()) {
       const std::size_t size = is_paced ? std::min(bytes.size(), paced_bytes) : bytes.size();
       const auto start = static_cast<off_t>(offset);
-      const auto count = despite_signals([&] { return ::pwrite(descriptor_, bytes.data(), size, start); });
+      const auto count = despite_signals([&] { return ::pwrite(number(), bytes.data(), size, start); });
       if (count < 0) return disk_failure("write", path_, errno);
       // This takes the error that a later sync would have reported, so it must not be dropped.
       constexpr unsigned int and_wait =
           SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-      if (is_paced && ::sync_file_range(descriptor_, start, count, and_wait) < 0 && errno != ENOSYS)
+      if (is_paced && ::sync_file_range(number(), start, count, and_wait) < 0 && errno != ENOSYS)
         return disk_failure("write", path_, errno);
       bytes.remove_prefix(static_cast<std::size_t>(count));
       offset += static_cast<std::uint64_t>(count);
@@ -142,21 +139,21 @@ class posix_file final : public disk_file, public disk_lock {
 
   result<std::uint64_t> size() override {
     struct stat status {};
-    if (::fstat(descriptor_, &status) < 0) return disk_failure("inspect", path_, errno);
+    if (::fstat(number(), &status) < 0) return disk_failure("inspect", path_, errno);
     return static_cast<std::uint64_t>(status.st_size);
   }
 
   result<> truncate(std::uint64_t size) override {
-    return checked(despite_signals([&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); }),
+    return checked(despite_signals([&] { return ::ftruncate(number(), static_cast<off_t>(size)); }),
                    "truncate", path_);
   }
 
   result<> sync() override {
-    return checked(despite_signals([&] { return ::fdatasync(descriptor_); }), "sync", path_);
+    return checked(despite_signals([&] { return ::fdatasync(number()); }), "sync", path_);
   }
 
  private:
-  int descriptor_;
+  descriptor opened_;
   std::string path_;
 };
 
@@ -210,7 +207,7 @@ class posix_disk final : public disk {
   result<> sync_folder(const std::string& folder) override {
     const auto opened = posix_file::open(folder, O_RDONLY | O_DIRECTORY);
     if (!opened) return opened.error();
-    return checked(despite_signals([&] { return ::fsync((*opened)->descriptor()); }), "sync", folder);
+    return checked(despite_signals([&] { return ::fsync((*opened)->number()); }), "sync", folder);
   }
 
   result<> rename(const std::string& from, const std::string& to) override {
@@ -236,7 +233,7 @@ class posix_disk final : public disk {
   result<std::unique_ptr<disk_lock>> lock(const std::string& path) override {
     auto file = posix_file::open(path, O_RDWR | O_CREAT);
     if (!file) return file.error();
-    if (::flock((*file)->descriptor(), LOCK_EX | LOCK_NB) < 0) {
+    if (::flock((*file)->number(), LOCK_EX | LOCK_NB) < 0) {
       if (errno == EWOULDBLOCK) return failure{failure::kind::conflict, path + " is locked"};
       return disk_failure("lock", path, errno);
     }
