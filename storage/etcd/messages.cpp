@@ -30,23 +30,22 @@ std::string convert(const auto& function, std::string_view from, std::size_t mos
   return to;
 }
 
-/// A JSON string. It needs no escapes, which is why requests are put together as plain text.
-std::string quoted_base64(std::string_view bytes) {
-  return '"' + convert(EVP_EncodeBlock, bytes, bytes.size() / 3 * 4 + 5) + '"';
+std::string base64(std::string_view bytes) {
+  return convert(EVP_EncodeBlock, bytes, bytes.size() / 3 * 4 + 5);
 }
 
-std::string key_field(const std::string& key) {
-  return R"("key":)" + quoted_base64(key);
+json one_key(const std::string& key) {
+  return {{"key", base64(key)}};
 }
 
 /// A zero byte stands for the first key, and as an end for the last.
-std::string prefix_fields(const std::string& prefix) {
+json keys_with_prefix(const std::string& prefix) {
   const auto or_zero = [](const std::string& key) { return key.empty() ? std::string(1, '\0') : key; };
-  return key_field(or_zero(prefix)) + R"(,"range_end":)" + quoted_base64(or_zero(prefix_end(prefix)));
+  return {{"key", base64(or_zero(prefix))}, {"range_end", base64(or_zero(prefix_end(prefix)))}};
 }
 
-std::string number_field(const std::string& name, std::int64_t number) {
-  return '"' + name + R"(":")" + std::to_string(number) + '"';
+etcd_request request_to(const char* path, const json& body) {
+  return {path, body.dump()};
 }
 
 std::string bytes_at(const json& object, const char* name) {
@@ -108,40 +107,44 @@ result<etcd_reply> read_reply(const json& whole) {
 }  // namespace
 
 etcd_request etcd_request::get(const std::string& key) {
-  return {"/v3/kv/range", "{" + key_field(key) + "}"};
+  return request_to("/v3/kv/range", one_key(key));
 }
 
 etcd_request etcd_request::list(const std::string& prefix) {
-  return {"/v3/kv/range", "{" + prefix_fields(prefix) + "}"};
+  return request_to("/v3/kv/range", keys_with_prefix(prefix));
 }
 
 etcd_request etcd_request::test_and_set(const std::string& key, revision expected,
                                         const std::optional<std::string>& value, lease_id lease) {
-  const auto named = key_field(key);
-  const auto test =
-      R"({"target":"MOD","result":"EQUAL",)" + named + "," + number_field("mod_revision", expected) + "}";
-  const auto change = value ? R"({"request_put":{)" + named + "," + number_field("lease", lease) +
-                                  R"(,"value":)" + quoted_base64(*value) + "}}"
-                            : R"({"request_delete_range":{)" + named + "}}";
-  const auto read = R"({"request_range":{)" + named + "}}";
-  return {"/v3/kv/txn",
-          R"({"compare":[)" + test + R"(],"success":[)" + change + R"(],"failure":[)" + read + "]}"};
+  json body;
+  body["compare"][0] = {{"target", "MOD"},
+                        {"result", "EQUAL"},
+                        {"key", base64(key)},
+                        {"mod_revision", std::to_string(expected)}};
+  if (value) {
+    body["success"][0]["request_put"] = {
+        {"key", base64(key)}, {"lease", std::to_string(lease)}, {"value", base64(*value)}};
+  } else {
+    body["success"][0]["request_delete_range"] = one_key(key);
+  }
+  body["failure"][0]["request_range"] = one_key(key);
+  return request_to("/v3/kv/txn", body);
 }
 
 etcd_request etcd_request::watch(const std::string& prefix) {
-  return {"/v3/watch", R"({"create_request":{)" + prefix_fields(prefix) + "}}"};
+  return request_to("/v3/watch", {{"create_request", keys_with_prefix(prefix)}});
 }
 
 etcd_request etcd_request::grant_lease(std::chrono::seconds lifetime) {
-  return {"/v3/lease/grant", "{" + number_field("TTL", lifetime.count()) + "}"};
+  return request_to("/v3/lease/grant", {{"TTL", std::to_string(lifetime.count())}});
 }
 
 etcd_request etcd_request::renew_lease(lease_id lease) {
-  return {"/v3/lease/keepalive", "{" + number_field("ID", lease) + "}"};
+  return request_to("/v3/lease/keepalive", {{"ID", std::to_string(lease)}});
 }
 
 etcd_request etcd_request::revoke_lease(lease_id lease) {
-  return {"/v3/lease/revoke", "{" + number_field("ID", lease) + "}"};
+  return request_to("/v3/lease/revoke", {{"ID", std::to_string(lease)}});
 }
 
 result<etcd_reply> etcd_reply::parse(std::string_view text) {
