@@ -7,7 +7,9 @@
 
 namespace meander {
 
-/// A machine's own disk, with one that all machines share mounted at /shared.
+inline constexpr const char* shared_folder = "/shared";
+
+/// A machine's own disk, with one that all machines share mounted at shared_folder.
 class mounted_disk final : public disk {
  public:
   mounted_disk(disk& own, disk& shared) : own_(own), shared_(shared) {}
@@ -30,7 +32,7 @@ class mounted_disk final : public disk {
 
  private:
   disk& at(std::string_view path) {
-    return path == "/shared" || path.starts_with("/shared/") ? shared_ : own_;
+    return path.substr(0, path.find('/', 1)) == shared_folder ? shared_ : own_;
   }
 
   disk& own_;

@@ -23,7 +23,7 @@ simulated_cluster::simulated_cluster(const simulation_settings& settings,
       world_{time_, hub_, nullptr, shared_files_, std::move(installed)} {
   if (!settings.embedded_store) world_.etcd = &etcd_.emplace(time_);
   world_.cores = settings.cores;
-  (void)shared_files_.make_folders("/shared");
+  (void)shared_files_.make_folders(shared_folder);
   for (std::size_t index = 0; index < settings.nodes; ++index) {
     node_settings node{.name = "n" + std::to_string(index + 1),
                        .file_roots = std::vector<std::string>{"/"},

@@ -3,12 +3,13 @@
 #include <string>
 #include <string_view>
 
+#include "actors/simulation/mounted_disk.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
 
 /// Stands for the job file's folder.
-inline constexpr const char* test_folder = "/shared";
+inline constexpr const char* test_folder = shared_folder;
 
 // Both resolve a relative path against test_folder.
 
