@@ -7,6 +7,7 @@
 
 #include "builtins.hpp"
 #include "flow_model.hpp"
+#include "payoff.hpp"
 
 namespace meander::policies {
 

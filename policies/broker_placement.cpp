@@ -7,7 +7,7 @@
 #include <meander/policy.hpp>
 
 #include "builtins.hpp"
-#include "flow_model.hpp"
+#include "payoff.hpp"
 
 namespace meander::policies {
 

@@ -8,6 +8,7 @@
 #include <meander/fields.hpp>
 
 #include "flow_model.hpp"
+#include "payoff.hpp"
 
 namespace meander::policies {
 
