@@ -7,6 +7,7 @@
 // back pressure changes only the latter. The sources' flow is carried through each component's selectivity,
 // and gives what is asked of each task, node and link. The most strained of those sets the speed.
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,10 @@ class flow_model {
   /// task's readings since the last adaptation cover less than `least_seconds`. `view` must outlive the
   /// model.
   static std::optional<flow_model> of(const cluster_view& view, timestamp window_ms, double least_seconds);
+  /// The same for a policy's option `window`, of which the readings must cover nearly all.
+  static std::optional<flow_model> over(const cluster_view& view, std::chrono::milliseconds window) {
+    return of(view, window.count() + 500, 0.9 * std::chrono::duration<double>(window).count());
+  }
 
   const cluster_view& view() const { return *view_; }
   const std::vector<stage>& stages() const { return stages_; }

@@ -22,11 +22,14 @@ double tension(const flow_model& model, const layout& places) {
   return std::pow(sum, 0.25);
 }
 
+strain worst_node_or_link(const flow_model& model, const layout& places) {
+  const std::vector<strain> all = model.strains(places);
+  return *std::ranges::find_if(all, [](const strain& each) { return each.of != strain::resource::task; });
+}
+
 /// The units on the most strained node or link, the costliest first.
 std::vector<std::size_t> culprits(const flow_model& model, const layout& places) {
-  const std::vector<strain> all = model.strains(places);
-  const strain worst =
-      *std::ranges::find_if(all, [](const strain& each) { return each.of != strain::resource::task; });
+  const strain worst = worst_node_or_link(model, places);
   std::vector<std::size_t> found;
   for (std::size_t each = 0; each < places.size(); ++each) {
     if (places[each] == worst.first || (worst.of == strain::resource::link && places[each] == worst.second))
@@ -92,14 +95,10 @@ layout without_idle_moves(const flow_model& model, layout places) {
 
 std::optional<flow_model> held_back_by(strain::resource kind, const cluster_view& view,
                                        const relocation_options& chosen) {
-  const double seconds = std::chrono::duration<double>(chosen.window).count();
-  auto model = flow_model::of(view, chosen.window.count() + 500, 0.9 * seconds);
-  if (!model || !model->held_back()) return std::nullopt;
-  const std::vector<strain> all = model->strains(model->present());
-  const bool is_cause = std::ranges::find_if(all, [](const strain& each) {
-                          return each.of != strain::resource::task;
-                        })->of == kind;
-  return is_cause ? std::move(model) : std::nullopt;
+  auto model = flow_model::over(view, chosen.window);
+  if (!model || !model->held_back() || worst_node_or_link(*model, model->present()).of != kind)
+    return std::nullopt;
+  return model;
 }
 
 bool may_move(const flow_model& model, std::size_t which, std::size_t to, const layout& places) {

@@ -58,8 +58,7 @@ class switcher final : public policy {
   explicit switcher(const options& chosen) : chosen_(chosen) {}
 
   void observe(const cluster_view& now, proposals& out) override {
-    const auto model = flow_model::of(now, chosen_.window.count() + 500,
-                                      0.9 * std::chrono::duration<double>(chosen_.window).count());
+    const auto model = flow_model::over(now, chosen_.window);
     for (const component_facts& component : now.job().components) {
       if (component.operations.size() < 2 || !now.steers(component) || now.job().adapting) continue;
       const operation_facts& running =
