@@ -232,8 +232,13 @@ class autoscale final : public policy {
 }  // namespace
 
 void add_autoscale(registry& types) {
-  types.policy<autoscale>("autoscale",
-                          "Splits and merges components to match their load, and reports hot keys");
+  add_described<autoscale>(
+      types, "autoscale", "Splits and merges components to match their load, and reports hot keys",
+      {{"min_tasks", "the fewest tasks of a component; 1 by default"},
+       {"max_tasks", "the most tasks of a component; 16 by default"},
+       {"target", "how busy the busiest task should be, from 0.1 to 0.85; 0.75 by default"},
+       horizon_help(),
+       {"merge_after", "how long the load must have been low, from 5s to 50s; 30s by default"}});
 }
 
 }  // namespace meander::policies

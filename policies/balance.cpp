@@ -33,7 +33,8 @@ class balance final : public policy {
 }  // namespace
 
 void add_balance(registry& types) {
-  types.policy<balance>("balance", "Moves tasks off a node whose processors hold the job back");
+  add_described<balance>(types, "balance", "Moves tasks off a node whose processors hold the job back",
+                         relocation_options::help());
 }
 
 }  // namespace meander::policies

@@ -164,8 +164,15 @@ class broker_placement final : public policy {
 }  // namespace
 
 void add_broker_placement(registry& types) {
-  types.policy<broker_placement>("broker_placement",
-                                 "Keeps as many brokers as the subscriptions need, linked to near ones");
+  add_described<broker_placement>(
+      types, "broker_placement", "Keeps as many brokers as the subscriptions need, linked to near ones",
+      {{"min_brokers", "the fewest brokers; 2 by default"},
+       {"max_brokers", "the most brokers; 8 by default"},
+       {"subscriptions_per_broker", "what one broker should carry; 1000 by default"},
+       {"neighbors", "how many of the nearest brokers a new one is linked to; 2 by default"},
+       {"max_degree", "a broker with this many links gets no more, unless all have; 4 by default"},
+       {"patience", "how long a broker must be spare or badly linked; 30s by default"},
+       horizon_help()});
 }
 
 }  // namespace meander::policies

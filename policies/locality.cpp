@@ -58,7 +58,9 @@ class locality final : public policy {
 }  // namespace
 
 void add_locality(registry& types) {
-  types.policy<locality>("locality", "Puts components on the side of a slow link where the least crosses it");
+  add_described<locality>(types, "locality",
+                          "Puts components on the side of a slow link where the least crosses it",
+                          relocation_options::help());
 }
 
 }  // namespace meander::policies

@@ -4,6 +4,10 @@
 
 namespace meander::policies {
 
+option_help horizon_help() {
+  return {"horizon", "the time in which a change must repay its cost; 60s by default"};
+}
+
 void check_horizon(std::chrono::milliseconds horizon) {
   if (horizon < std::chrono::seconds(1)) throw option_error("horizon", "must be at least 1s");
 }

@@ -4,8 +4,11 @@
 
 #include <chrono>
 
+#include <meander/blueprint.hpp>
+
 namespace meander::policies {
 
+option_help horizon_help();
 /// Throws `option_error` for a horizon within which nothing could pay off.
 void check_horizon(std::chrono::milliseconds horizon);
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <string>
+#include <vector>
 
 #include <meander/fields.hpp>
 
@@ -17,6 +18,11 @@ struct relocation_options {
   std::chrono::milliseconds horizon{60'000};
   /// How long a hold-up is measured before anything moves.
   std::chrono::milliseconds window{1'000};
+
+  static std::vector<option_help> help() {
+    return {horizon_help(),
+            {"window", "how long a hold-up is measured before anything moves; 1s by default"}};
+  }
 
   void check() const {
     check_horizon(horizon);

@@ -118,8 +118,9 @@ class switcher final : public policy {
 }  // namespace
 
 void add_switch(registry& types) {
-  types.policy<switcher>("switch",
-                         "Picks the operation of a parallel module that keeps up and answers soonest");
+  add_described<switcher>(types, "switch",
+                          "Picks the operation of a parallel module that keeps up and answers soonest",
+                          {horizon_help(), {"window", "how long the input is measured; 5s by default"}});
 }
 
 }  // namespace meander::policies

@@ -93,6 +93,7 @@ TEST(types, lists_each_type_with_its_options) {
     EXPECT_NE(type["summary"], "") << type["name"];
     for (const auto& option : type["options"]) EXPECT_NE(option["meaning"], "") << type["name"];
   }
+  EXPECT_THAT(invoke({"types", "autoscale"}).out, HasSubstr("how busy the busiest task should be"));
 }
 
 std::string logged(log_format format) {
