@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <meander/detail/cells.hpp>
-
 namespace meander::atmosphere {
 namespace {
 
@@ -28,7 +26,14 @@ records_ptr menu::attached_to(const records& rows) const {
   const auto made = std::make_shared<table>();
   made->borrow_from(*given);
   made->add_shape(std::make_shared<const shape>(with_menu_fields(given->fields(0))));
-  const value added[] = {detail::to_cell(species, made->memory()), detail::to_cell(levels, made->memory())};
+  arena& memory = made->memory();
+  const auto all_species = memory.new_values(species.size());
+  std::ranges::transform(species, all_species.begin(),
+                         [&](const std::string& name) { return value::text(memory.copy(name)); });
+  const auto all_levels = memory.new_values(levels.size());
+  std::ranges::transform(levels, all_levels.begin(),
+                         [](std::int64_t level) { return value::integer(level); });
+  const value added[] = {value::array(all_species), value::array(all_levels)};
   for (std::size_t row = 0; row < given->size(); ++row)
     std::ranges::copy(added, std::ranges::copy(given->cells(row), made->add_row(0).begin()).out);
   return made;

@@ -127,7 +127,7 @@ blueprint configure_model(const component_setup& setup) {
   blueprint made{
       .structure = structure::source,
       .output = &typed_records<model_field>::typed(),
-      .fields = detail::field_names<model_field>(),
+      .fields = shape{"step", "time", "species", "level", "cost", "truncation", "coefficients"},
       .make_source =
           [plan](const task_context& task) { return std::make_unique<model_source>(plan, task.files); },
       .repeatable = true,
