@@ -5,6 +5,7 @@
 #include <meander/expression.hpp>
 
 #include "components.hpp"
+#include "row_reading.hpp"
 #include "row_rewriting.hpp"
 
 namespace meander::atmosphere {

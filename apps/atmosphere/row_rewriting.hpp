@@ -7,8 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include <meander/step.hpp>
 #include <meander/table.hpp>
@@ -16,12 +14,6 @@
 #include "view.hpp"
 
 namespace meander::atmosphere {
-
-// These throw a `record_error` that names the field.
-value required_cell(const table& rows, std::size_t row, std::string_view name);
-std::span<const value> required_array(const table& rows, std::size_t row, std::string_view name);
-/// Replaces the content of `out`.
-void read_numbers(const table& rows, std::size_t row, std::string_view name, std::vector<double>& out);
 
 /// The fields of a grid that is given with its place on the globe.
 inline const shape placed_grid_fields{"grid", "latitudes", "longitudes", "whole"};

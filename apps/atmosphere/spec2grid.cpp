@@ -5,6 +5,7 @@
 #include <meander/spend.hpp>
 
 #include "components.hpp"
+#include "row_reading.hpp"
 #include "row_rewriting.hpp"
 #include "synthesis.hpp"
 

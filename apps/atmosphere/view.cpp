@@ -6,7 +6,7 @@
 #include <meander/error.hpp>
 #include <meander/expression.hpp>
 
-#include "row_rewriting.hpp"
+#include "row_reading.hpp"
 
 namespace meander::atmosphere {
 namespace {
