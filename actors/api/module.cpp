@@ -5,6 +5,7 @@
 
 #include <meander/catalog.hpp>
 #include <meander/context.hpp>
+#include <meander/detail/module_design.hpp>
 #include <meander/error.hpp>
 #include <meander/table.hpp>
 
@@ -15,7 +16,7 @@ namespace {
 /// since the head's node may lack what the operation needs.
 class whole_module final : public operation {
  public:
-  whole_module(std::shared_ptr<const module_design> design, task_context task)
+  whole_module(std::shared_ptr<const detail::module_design> design, task_context task)
       : design_(std::move(design)), task_(std::move(task)) {}
 
   void process(const step_input& in, step_output& out) override {
@@ -29,7 +30,7 @@ class whole_module final : public operation {
   }
 
  private:
-  std::shared_ptr<const module_design> design_;
+  std::shared_ptr<const detail::module_design> design_;
   task_context task_;
   std::unique_ptr<operation> code_;
 };
@@ -46,7 +47,8 @@ shape overlaid(const shape& input, const std::vector<std::string>& replaced, con
 
 blueprint configure_module(const std::vector<operation_type>& operations, const module_traits& traits,
                            const component_setup& setup) {
-  auto design = std::make_shared<module_design>(module_design{.replaced_fields = traits.replaces});
+  auto design =
+      std::make_shared<detail::module_design>(detail::module_design{.replaced_fields = traits.replaces});
   blueprint whole;
   for (const operation_type& each : operations) {
     blueprint own = each.type.configure(setup);
@@ -74,7 +76,7 @@ blueprint configure_module(const std::vector<operation_type>& operations, const 
 
 }  // namespace
 
-void data_parallel_operation::process(const step_input& in, step_output& out) {
+void detail::data_parallel_operation::process(const step_input& in, step_output& out) {
   std::vector<records_ptr> made;
   for (cause row = 0; row < in.size(); ++row) {
     try {
@@ -95,7 +97,7 @@ void data_parallel_operation::process(const step_input& in, step_output& out) {
   out.rows = concatenate(made);
 }
 
-void module_design::finish(const step_input& in, step_output& out) const {
+void detail::module_design::finish(const step_input& in, step_output& out) const {
   if (!replaced_fields || !out.rows) return;
   const auto before = in.rows->to_table_ignoring(*replaced_fields);
   const auto added = out.rows->to_table();
@@ -121,7 +123,7 @@ void module_design::finish(const step_input& in, step_output& out) const {
   out.rows = std::move(joined);
 }
 
-records_ptr concatenate(std::span<const records_ptr> parts) {
+records_ptr detail::concatenate(std::span<const records_ptr> parts) {
   if (parts.size() <= 1) return parts.empty() ? nullptr : parts.front();
   if (parts.size() > UINT16_MAX) {
     const std::size_t half = parts.size() / 2;

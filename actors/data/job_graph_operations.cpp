@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <meander/module.hpp>
+#include <meander/detail/module_design.hpp>
 #include <meander/table.hpp>
 
 #include "actors/data/job_graph_parts.hpp"
@@ -14,7 +14,7 @@ namespace {
 std::vector<graph_operation> declared_operations(const blueprint& design) {
   if (!design.module) return {{.name = "farm"}};
   std::vector<graph_operation> operations;
-  for (const operation_design& each : design.module->operations)
+  for (const detail::operation_design& each : design.module->operations)
     operations.push_back({each.name, each.data_parallel, 0, {}, each.required_labels});
   return operations;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <meander/detail/module_design.hpp>
 #include <meander/error.hpp>
-#include <meander/module.hpp>
 
 namespace meander {
 namespace {
@@ -144,7 +144,7 @@ port_batches collector::stamp(open_step& from, task_progress& progress, std::vec
     stamps.count_input(from.work.input, some->rows.first, some->rows.end, progress);
     first_time.remove(*some);
   }
-  whole.rows = concatenate(rows);
+  whole.rows = detail::concatenate(rows);
   std::ranges::move(whole.events, std::back_inserter(events));
   const step_input in = from.work.view();
   if (const auto& module = from.settings->components[component_].blueprint.module) module->finish(in, whole);

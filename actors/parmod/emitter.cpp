@@ -179,7 +179,7 @@ bool emitter::scatter(input_range some) {
     steps_.collect(some, rejected_for(detail::rejection_reason()));
     return true;
   }
-  const std::vector<std::shared_ptr<record_part>> parts = std::exchange(given.scattered.parts, {});
+  const std::vector<std::shared_ptr<detail::record_part>> parts = std::exchange(given.scattered.parts, {});
   team.resize(parts.size());
   for (const address& member : team) given.team.push_back(member.task.serial);
   const std::uint32_t rounds = given.scattered.rounds;

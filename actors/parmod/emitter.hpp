@@ -67,8 +67,8 @@ class emitter {
     bool went_straight = false;
     duration slowest_part{0};
 
-    std::shared_ptr<data_parallel_operation> code;
-    scattered_record scattered;
+    std::shared_ptr<detail::data_parallel_operation> code;
+    detail::scattered_record scattered;
     std::map<std::uint16_t, std::string> results;
   };
 

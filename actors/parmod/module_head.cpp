@@ -17,6 +17,9 @@ constexpr duration control_interval = std::chrono::milliseconds(250);
 constexpr std::size_t most_open_steps = 64;
 constexpr std::size_t most_open_bytes = std::size_t{1} << 30;
 
+/// The largest record that a module with declared operations takes, as it would travel between nodes.
+constexpr std::size_t max_module_record_bytes = std::size_t{256} << 20;
+
 }  // namespace
 
 module_head::module_head(const address& self, task_context context, std::uint32_t attempt, const clock& time,

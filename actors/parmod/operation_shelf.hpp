@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include <meander/module.hpp>
+#include <meander/detail/module_design.hpp>
 
 #include "actors/data/job_graph.hpp"
 #include "actors/protocol/work.hpp"
@@ -18,9 +18,9 @@ class operation_shelf {
 
   /// The started operation, under the graph's options. It keeps alive all that it refers to.
   std::shared_ptr<operation> get(const std::shared_ptr<const job_graph>& settings, std::uint16_t number);
-  std::shared_ptr<data_parallel_operation> get_data_parallel(const std::shared_ptr<const job_graph>& settings,
-                                                             std::uint16_t number) {
-    return std::static_pointer_cast<data_parallel_operation>(get(settings, number));
+  std::shared_ptr<detail::data_parallel_operation> get_data_parallel(
+      const std::shared_ptr<const job_graph>& settings, std::uint16_t number) {
+    return std::static_pointer_cast<detail::data_parallel_operation>(get(settings, number));
   }
 
  private:
@@ -37,7 +37,7 @@ class operation_shelf {
 };
 
 /// Finds partial results in a map, and hands new ones to a function.
-class partial_view final : public partial_store {
+class partial_view final : public detail::partial_store {
  public:
   using saver = std::function<void(cause row, std::string name, std::string bytes)>;
 

@@ -64,7 +64,7 @@ bool part_runner::go_through_rounds(run& part) {
     out_.send(head_, msg::work{msg::partial_saved{order.id, 0, std::move(name), std::move(bytes)}});
   };
   while (part.next_round < order.rounds) {
-    halo_bytes heard;
+    detail::halo_bytes heard;
     for (const std::uint16_t other : stencil_of(part, part.place.index, part.next_round)) {
       const auto found = part.heard.find({part.next_round - 1, other});
       if (found == part.heard.end()) return false;

@@ -17,7 +17,7 @@ class part_runner {
  public:
   /// Gives the operation for an adaptation's options, or null if this node has not heard of those yet.
   using operation_source =
-      std::function<std::shared_ptr<data_parallel_operation>(std::uint64_t settings_aid)>;
+      std::function<std::shared_ptr<detail::data_parallel_operation>(std::uint64_t settings_aid)>;
 
   part_runner(const address& self, const address& head, std::stop_token stop, const clock& time, courier& out)
       : self_(self), head_(head), stop_(std::move(stop)), time_(time), out_(out) {}
@@ -39,7 +39,7 @@ class part_runner {
     /// Halos may come before it.
     std::optional<msg::part_order> order;
     part_place place;
-    std::shared_ptr<data_parallel_operation> code;
+    std::shared_ptr<detail::data_parallel_operation> code;
     std::uint32_t next_round = 0;
     instant begun{0};
     bool finished = false;

@@ -18,7 +18,9 @@
 
 namespace meander {
 
+namespace detail {
 class record_part;
+}
 
 /// Rises over all attempts of a head.
 using order_id = std::uint64_t;
@@ -91,7 +93,7 @@ struct part_order {
   std::vector<address> team;
   std::uint32_t rounds = 0;
   std::string bytes;
-  std::shared_ptr<record_part> shared;
+  std::shared_ptr<detail::record_part> shared;
 
   void serialize(auto& archive) { archive(id, open, settings_aid, team, rounds, bytes); }
 };

@@ -15,7 +15,9 @@
 
 namespace meander {
 
+namespace detail {
 struct module_design;
+}
 
 enum class structure : std::uint8_t {
   source,
@@ -59,7 +61,7 @@ struct blueprint {
   /// For `keyed`: each record's key in words, so that hot keys can be named. Optional.
   std::function<std::vector<std::string>(const records& rows)> name_keys;
   /// For a stateless component that declares its operations. See <meander/module.hpp>.
-  std::shared_ptr<const module_design> module;
+  std::shared_ptr<const detail::module_design> module;
   /// In place of `partition`, where the inputs have their keys in different fields: one for each input.
   std::vector<decltype(partition)> partition_by_input;
   /// It keeps an input's records until the other inputs reach their event time, so a source that runs far

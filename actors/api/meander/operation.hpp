@@ -40,7 +40,9 @@ constexpr key_group group_of_hash(std::uint64_t hash) {
   return static_cast<key_group>(((hash >> 48) * key_group_count) >> 16);
 }
 
+namespace detail {
 class partial_store;
+}
 
 /// Valid for the life of the operation.
 struct task_context {
@@ -59,7 +61,7 @@ struct task_context {
   /// The job was edited since the checkpoint, so a replay may rightly differ from what was put out before.
   bool edited = false;
   /// Set for a farm's worker. See partial_results in <meander/parts.hpp>.
-  partial_store* partials = nullptr;
+  detail::partial_store* partials = nullptr;
 };
 
 /// Takes a task's state, as one piece of bytes per key group that has changed.

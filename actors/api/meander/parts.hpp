@@ -17,6 +17,7 @@
 
 #include <meander/context.hpp>
 #include <meander/detail/archives.hpp>
+#include <meander/detail/module_design.hpp>
 #include <meander/error.hpp>
 #include <meander/module.hpp>
 
@@ -47,7 +48,7 @@ class partial_results {
  public:
   /// For the record at hand in a farm.
   explicit partial_results(const context& at) : partial_results(at.task().partials, at.row()) {}
-  partial_results(partial_store* store, cause row) : store_(store), row_(row) {}
+  partial_results(detail::partial_store* store, cause row) : store_(store), row_(row) {}
 
   /// Replaces what was saved under the name.
   template <class T>
@@ -66,7 +67,7 @@ class partial_results {
     return detail::type_name(typeid(T)) + ": " + name;
   }
 
-  partial_store* store_;
+  detail::partial_store* store_;
   cause row_;
 };
 

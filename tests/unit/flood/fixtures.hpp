@@ -45,7 +45,7 @@ inline problem uniform_system(std::size_t size, double lower, double diagonal, d
 }
 
 /// Runs one system through an operation of `tridiagonal`, with every part encoded as for another node.
-class solver_rig : partial_store {
+class solver_rig : detail::partial_store {
  public:
   /// Stands for the farm where a degree is expected.
   static constexpr std::uint16_t whole = 0;
@@ -60,9 +60,9 @@ class solver_rig : partial_store {
   numbers solve(const problem& system, std::uint16_t degree) {
     const records_ptr rows = std::make_shared<typed_records<problem>>(std::vector{system});
     const auto code = design_->operations.at(degree == whole ? 0 : 1).make({.partials = this});
-    const records_ptr solved = degree == whole
-                                   ? in_farm(*code, rows)
-                                   : in_parts(static_cast<data_parallel_operation&>(*code), rows, degree);
+    const records_ptr solved =
+        degree == whole ? in_farm(*code, rows)
+                        : in_parts(static_cast<detail::data_parallel_operation&>(*code), rows, degree);
     return typed_view<answer>(solved.get()).rows()[0].x;
   }
 
@@ -87,8 +87,8 @@ class solver_rig : partial_store {
     return out.rows;
   }
 
-  records_ptr in_parts(data_parallel_operation& code, const records_ptr& rows, std::uint16_t degree) {
-    scattered_record cut = code.scatter(rows, 0, degree, this);
+  records_ptr in_parts(detail::data_parallel_operation& code, const records_ptr& rows, std::uint16_t degree) {
+    detail::scattered_record cut = code.scatter(rows, 0, degree, this);
     const auto count = static_cast<std::uint16_t>(cut.parts.size());
     for (auto& part : cut.parts) {
       std::string bytes;
@@ -99,7 +99,7 @@ class solver_rig : partial_store {
     for (std::uint32_t round = 0; round < cut.rounds; ++round) {
       const std::vector<std::string> before = halos;
       for (std::uint16_t index = 0; index < count; ++index) {
-        halo_bytes heard;
+        detail::halo_bytes heard;
         if (round > 0) {
           for (const std::uint16_t other : code.stencil({index, count}, round))
             heard[other] = before.at(other);
@@ -113,7 +113,7 @@ class solver_rig : partial_store {
     return code.gather(cut, results);
   }
 
-  std::shared_ptr<const module_design> design_;
+  std::shared_ptr<const detail::module_design> design_;
 };
 
 }  // namespace meander::flood
