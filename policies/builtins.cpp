@@ -2,7 +2,7 @@
 
 namespace meander {
 
-void add_builtin_policies(catalog& types) {
+void detail::add_builtin_policies(catalog& types) {
   registry adder(types);
   policies::add_autoscale(adder);
   policies::add_balance(adder);

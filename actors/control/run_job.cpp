@@ -21,8 +21,8 @@ T value_or_throw(result<T> outcome) {
 
 }  // namespace
 
-run_summary run_job(const options& job, const std::string& folder, const catalog& types,
-                    const run_settings& settings) {
+run_summary detail::run_job(const options& job, const std::string& folder, const catalog& types,
+                            const run_settings& settings) {
   const job_description description{job, folder};
   node_files files(system_disk(), file_access::everything());
   const job_graph graph = build_graph(description, types, &files);

@@ -24,7 +24,7 @@ void add_builtins(catalog& types) {
   types.add(http_sink_type());
   types.add(mqtt_source_type());
   types.add(mqtt_sink_type());
-  add_builtin_policies(types);
+  detail::add_builtin_policies(types);
 }
 
 }  // namespace meander

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,7 +45,11 @@ class catalog {
 
 /// Adds `file_source`, `filter`, `aggregate` and the other built-in types.
 void add_builtins(catalog& types);
-/// The part of that which adds `autoscale` and the other policies.
+
+namespace detail {
+
+/// The part of add_builtins() that adds `autoscale` and the other policies.
 void add_builtin_policies(catalog& types);
 
+}  // namespace detail
 }  // namespace meander

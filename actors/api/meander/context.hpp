@@ -58,8 +58,6 @@ class context {
   void ask(change wanted, std::string_view reason);
   void ask(std::vector<change> wanted, std::string_view reason);
 
-  /// The record's place in the batch at hand, which depends on the layout.
-  cause row() const { return cause_; }
   const task_context& task() const { return task_; }
   meander::files& files() const { return *task_.files; }
 
@@ -82,6 +80,8 @@ class context {
   cause cause_ = 0;
 
  private:
+  friend class partial_results;
+
   std::size_t row_count_;
   std::function<std::uint64_t(cause)> hash_row_;
   random_bits random_{0};

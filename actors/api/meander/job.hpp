@@ -3,8 +3,11 @@
 // A job that is built and run inside your own program:
 //
 //     meander::job job("sum");
-//     job.source("numbers", meander::generator(1000, make)).keyed("sum", &rec::key, add).tasks(2).sink("out",
-//     print); const auto summary = job.run({.data = "sum.data"});
+//     job.source("numbers", meander::generator(1000, make))
+//         .keyed("sum", &rec::key, add)
+//         .tasks(2)
+//         .sink("out", print);
+//     const auto summary = job.run({.data = "sum.data"});
 
 #include <chrono>
 #include <initializer_list>
@@ -87,7 +90,7 @@ class job {
   run_summary run(const run_settings& settings = {}) const {
     catalog all = types_;
     add_builtins(all);
-    return run_job(description(), working_directory(), all, settings);
+    return detail::run_job(description(), working_directory(), all, settings);
   }
 
  private:

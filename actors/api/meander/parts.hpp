@@ -47,7 +47,7 @@ T unarchived(std::string_view bytes) {
 class partial_results {
  public:
   /// For the record at hand in a farm.
-  explicit partial_results(const context& at) : partial_results(at.task().partials, at.row()) {}
+  explicit partial_results(const context& at) : partial_results(at.task().partials, at.cause_) {}
   partial_results(detail::partial_store* store, cause row) : store_(store), row_(row) {}
 
   /// Replaces what was saved under the name.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Running a job in the calling process. <meander/job.hpp> is the typed way to describe one.
+// What job::run() in <meander/job.hpp> takes and returns.
 
 #include <cstdint>
 #include <stop_token>
@@ -41,10 +41,13 @@ struct run_summary {
   std::vector<component_summary> components;
 };
 
+namespace detail {
+
 /// Runs `job`, a tree shaped like a job file, until it finishes or is stopped. Its paths are resolved against
 /// the absolute `folder`. Throws `job_error` if the description is wrong, and `fatal_error` or `unavailable`
 /// if the job fails.
 run_summary run_job(const options& job, const std::string& folder, const catalog& types,
                     const run_settings& settings);
 
+}  // namespace detail
 }  // namespace meander

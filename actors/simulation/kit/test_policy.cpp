@@ -58,7 +58,7 @@ struct test_policy::parts {
 
 test_policy::test_policy(const std::string& type, std::initializer_list<setting> settings, catalog types)
     : parts_(std::make_unique<parts>(parts{std::move(types)})) {
-  if (parts_->types.find_policy("autoscale") == nullptr) add_builtin_policies(parts_->types);
+  if (parts_->types.find_policy("autoscale") == nullptr) detail::add_builtin_policies(parts_->types);
   parts_->entry.set("type", options::scalar(type));
   for (const setting& each : settings) parts_->entry.set(each.name, each.content);
 }
