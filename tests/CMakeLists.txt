@@ -8,9 +8,6 @@ add_custom_target(sanitized_tests)
 function(meander_tests name)
   cmake_parse_arguments(tests "" "FOLDER;LABEL" "USES" ${ARGN})
   meander_units(sources ${tests_FOLDER})
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR})
   # Optimising test code costs more time than it saves.
@@ -22,59 +19,52 @@ function(meander_tests name)
   endif()
 endfunction()
 
-meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
-
-meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
-meander_tests(matching FOLDER unit/matching LABEL unit USES meander_data)
+# meander_simulator(PROGRAM LAYER FOLDER): the trials in FOLDER as meander_LAYER, and the program that runs many.
+function(meander_simulator program layer folder)
+  meander_layer(${layer} FOLDERS ${folder} USES meander_simulation meander_components)
+  add_executable(${program} ${folder}/main.cpp)
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${program} PRIVATE meander_${layer})
+endfunction()
 
 add_subdirectory(plugins)
+
+# Parts by themselves.
+meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
+meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
+meander_tests(matching FOLDER unit/matching LABEL unit USES meander_data)
 meander_tests(api FOLDER unit/api LABEL unit USES "$<LINK_LIBRARY:WHOLE_ARCHIVE,meander_data>")
 add_subdirectory(unit/api)
-
 meander_tests(components FOLDER unit/components LABEL unit USES meander_components)
-
 meander_tests(files FOLDER unit/files LABEL unit USES meander_components ZLIB::ZLIB)
-
 meander_tests(atmosphere FOLDER unit/atmosphere LABEL unit USES meander_atmosphere meander ${MEANDER_ECCODES})
-
 meander_tests(flood FOLDER unit/flood LABEL unit USES meander_flood meander lapack)
-
 meander_tests(net FOLDER unit/net LABEL unit USES meander_net OpenSSL::SSL)
-
 meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
-
 meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
-
 meander_tests(faults FOLDER unit/faults LABEL unit USES meander_cli)
-
 meander_tests(console FOLDER unit/console LABEL unit USES meander_cli)
+add_subdirectory(fuzz)
 
+# Simulated clusters.
+meander_simulator(simulate trials sim/harness)
+meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
+add_subdirectory(sim)
+# A program of their own: the other tests' unoptimised template instances would make them three times as slow.
+meander_tests(trial FOLDER sim/trials LABEL sim USES meander_trials)
+meander_tests(policy FOLDER policies LABEL sim USES meander_trials meander_cli)
+target_sources(policy_tests PRIVATE sim/rig.cpp)
+meander_simulator(simulate_brokers overlay_trials sim/overlay)
+meander_tests(overlay FOLDER unit/overlay LABEL sim USES meander_overlay_trials)
 
+# Real processes.
 meander_tests(system FOLDER system LABEL system USES meander_cli)
 add_subdirectory(system)
 meander_tests(endpoints FOLDER system/endpoints LABEL system USES meander_cli PkgConfig::httplib OpenSSL::SSL)
 target_sources(endpoints_tests PRIVATE system/program.cpp system/test_cluster.cpp)
 add_dependencies(endpoints_tests meander_program)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${CMAKE_CURRENT_BINARY_DIR}/docs SYMBOLIC)
-meander_layer(trials FOLDERS sim/harness USES meander_simulation meander_components)
-add_executable(simulate sim/harness/main.cpp)
-target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(simulate PRIVATE meander_trials)
-meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
-# A program of their own: the other tests' unoptimised template instances would make them three times as slow.
-meander_tests(trial FOLDER sim/trials LABEL sim USES meander_trials)
-add_subdirectory(sim)
-
 add_subdirectory(browser)
 add_subdirectory(package)
-meander_tests(policy FOLDER policies LABEL sim USES meander_trials meander_cli)
-target_sources(policy_tests PRIVATE sim/rig.cpp)
 
-add_subdirectory(fuzz)
 add_subdirectory(bench)
-
-meander_layer(overlay_trials FOLDERS sim/overlay USES meander_simulation meander_components)
-add_executable(simulate_brokers sim/overlay/main.cpp)
-target_include_directories(simulate_brokers PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(simulate_brokers PRIVATE meander_overlay_trials)
-meander_tests(overlay FOLDER unit/overlay LABEL sim USES meander_overlay_trials)
