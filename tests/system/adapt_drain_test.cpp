@@ -14,7 +14,7 @@ std::size_t tasks_held_by(const std::string& node, const job_status& job) {
 }
 
 TEST(draining, empties_a_node_and_keeps_it_empty_until_undrained) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job;
   job.start(cluster);
   ASSERT_TRUE(ended(cluster.client({"drain", "c"}), 0, {"c is drained"}));
@@ -35,7 +35,7 @@ TEST(draining, empties_a_node_and_keeps_it_empty_until_undrained) {
 }
 
 TEST(draining, lets_a_rolling_restart_lose_nothing) {
-  test_cluster cluster({.etcd = etcd_options{.members = 1}, .flags = {sample_plugin()}});
+  process_cluster cluster({.etcd = etcd_options{.members = 1}, .flags = {sample_plugin()}});
   const sums_job job{.sink_moves = true, .live = true};
   job.start(cluster);
   for (const std::string name : {"a", "b", "c"}) {
@@ -52,7 +52,7 @@ TEST(draining, lets_a_rolling_restart_lose_nothing) {
 }
 
 TEST(draining, does_not_hold_up_the_end_of_a_whole_cluster) {
-  test_cluster cluster({.flags = {"--drain-timeout=1h"}});
+  process_cluster cluster({.flags = {"--drain-timeout=1h"}});
   const sums_job job{.sink_moves = true};
   job.start(cluster);
   const words nodes{"a", "b", "c"};

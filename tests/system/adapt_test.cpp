@@ -25,7 +25,7 @@ class adapted_job : public testing::Test {
   words nodes_of(std::string_view component) { return nodes_of_tasks(cluster.job(job.name), component); }
 
   const sums_job job{.sink_moves = true};
-  test_cluster cluster{{.flags = {sample_plugin()}}};
+  process_cluster cluster{{.flags = {sample_plugin()}}};
 };
 
 /// Commands for sums_job that are all valid, one after another.
@@ -254,7 +254,7 @@ TEST_F(adapted_job, queues_requests_and_keeps_their_history) {
 
 TEST(adaptation_abort, comes_by_command_by_interrupt_or_by_the_loss_of_the_target) {
   // A frozen target holds a move up for as long as it is taken to be alive.
-  test_cluster cluster({.flags = {"--heartbeat-timeout=10m"}});
+  process_cluster cluster({.flags = {"--heartbeat-timeout=10m"}});
   const sums_job job{.first_sums = {"a", "b"}, .second_sums = {"a"}, .replicas = 1};
   const job_status before = job.start(cluster);
   cluster.freeze("c");

@@ -8,7 +8,7 @@ namespace meander {
 namespace {
 
 TEST(clients, wait_succeeds_only_for_a_job_that_finished) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {sample_plugin(), gate_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {sample_plugin(), gate_plugin()}});
   const std::string job = R"(
 job: held
 components:
@@ -37,7 +37,7 @@ components:
 }
 
 TEST(clients, cancel_frees_the_state_and_the_name_and_keeps_the_output) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job;
   job.start(cluster);
   const std::string written = cluster.read(job.output());
@@ -53,7 +53,7 @@ TEST(clients, cancel_frees_the_state_and_the_name_and_keeps_the_output) {
 }
 
 TEST(clients, tap_shows_records_of_tasks_on_other_nodes) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job;
   job.start(cluster);
 
@@ -68,7 +68,7 @@ TEST(clients, tap_shows_records_of_tasks_on_other_nodes) {
 }
 
 TEST(clients, forget_removes_only_a_node_that_is_down) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job;
   job.start(cluster);
   EXPECT_TRUE(ended(cluster.client({"forget", "c"}), 1, {"'c' is up"}));
@@ -82,7 +82,7 @@ TEST(clients, forget_removes_only_a_node_that_is_down) {
 }
 
 TEST(clients, resume_keeps_state_in_another_layout_and_refuses_another_key) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job;
   job.start(cluster);
   ASSERT_TRUE(ended(cluster.client({"stop", job.name}), 0));
@@ -141,7 +141,7 @@ components:
   peaks: {type: new_peaks, input: readings, tasks: 2}
   out:   {type: file_sink, input: peaks, path: out.jsonl, node: a}
 )yaml";
-  test_cluster cluster{{.nodes = {}}};
+  process_cluster cluster{{.nodes = {}}};
   std::string written;
 };
 

@@ -9,7 +9,7 @@ cluster_options with_etcd(words nodes = {"a", "b", "c"}, std::size_t members = 1
   return {.nodes = std::move(nodes), .etcd = etcd_options{.members = members}, .flags = {sample_plugin()}};
 }
 
-void kill_together(test_cluster& cluster, const words& nodes) {
+void kill_together(process_cluster& cluster, const words& nodes) {
   for (const std::string& name : nodes) cluster.process(name).signal(SIGKILL);
   for (const std::string& name : nodes) cluster.kill(name);
 }
@@ -18,7 +18,7 @@ void kill_together(test_cluster& cluster, const words& nodes) {
 class failover : public testing::TestWithParam<sums_job> {
  protected:
   const sums_job& job = GetParam();
-  test_cluster cluster{{.flags = {sample_plugin()}}};
+  process_cluster cluster{{.flags = {sample_plugin()}}};
   const job_status before = job.start(cluster);
 
   void expect_recovery_of(const words& hit) {
@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(of, failover,
                          testing::PrintToStringParamName());
 
 TEST(node_loss, hits_several_jobs_each_only_where_it_ran) {
-  test_cluster cluster({.flags = {sample_plugin()}});
+  process_cluster cluster({.flags = {sample_plugin()}});
   const std::vector<sums_job> jobs{
       {.name = "logged"},
       {.name = "live", .source = "c", .first_sums = {"b", "b", "a"}, .live = true, .recovery = "regenerate"},
@@ -100,7 +100,7 @@ TEST(node_loss, hits_several_jobs_each_only_where_it_ran) {
 }
 
 TEST(node_loss, moves_shared_files_and_the_job_still_finishes) {
-  test_cluster cluster({.flags = {gate_plugin()}});
+  process_cluster cluster({.flags = {gate_plugin()}});
   std::string input = "n,key\n";
   for (int n = 0; n < 8000; ++n)
     input += std::to_string(n) + (n % 500 == 250 ? "" : "," + std::to_string(n % 13)) + "\n";
@@ -135,7 +135,7 @@ class backlog : public testing::TestWithParam<std::tuple<std::string, std::strin
 
 TEST_P(backlog, of_two_unpaced_sources_survives_the_loss_of_either) {
   const auto& [lost, recovery] = GetParam();
-  test_cluster cluster({.flags = {gate_plugin()}});
+  process_cluster cluster({.flags = {gate_plugin()}});
   const std::string job = "recovery: " + recovery + R"yaml(
 job: rushed
 checkpoint_interval: 20ms
@@ -161,7 +161,7 @@ INSTANTIATE_TEST_SUITE_P(with, backlog,
                          testing::Combine(testing::Values("b", "c"), testing::Values("log", "regenerate")));
 
 TEST(node_loss, of_the_controller_elects_another) {
-  test_cluster cluster(with_etcd());
+  process_cluster cluster(with_etcd());
   const std::string controller = cluster.status().controller;
   const sums_job job{.source = controller, .first_sums = {"a", "b", "c"}, .sink_moves = true, .live = true};
   const job_status before = job.start(cluster);
@@ -175,7 +175,7 @@ TEST(node_loss, of_the_controller_elects_another) {
 }
 
 TEST(node_loss, of_a_frozen_controller_is_harmless_when_it_wakes_up) {
-  test_cluster cluster(with_etcd());
+  process_cluster cluster(with_etcd());
   const std::string controller = cluster.status().controller;
   const sums_job job{.source = controller, .sink = controller, .sink_moves = true, .live = true};
   job.start(cluster);
@@ -193,7 +193,7 @@ sums_job all_on_a() {
 }
 
 TEST(node_loss, of_a_replica_restarts_nothing_and_the_new_copies_are_good) {
-  test_cluster cluster(with_etcd({"a", "b"}));
+  process_cluster cluster(with_etcd({"a", "b"}));
   const sums_job job = all_on_a();
   const job_status before = job.start(cluster);
   cluster.start_node("c");
@@ -209,7 +209,7 @@ TEST(node_loss, of_a_replica_restarts_nothing_and_the_new_copies_are_good) {
 }
 
 TEST(node_loss, under_a_stopped_job_has_its_copies_rebuilt) {
-  test_cluster cluster(with_etcd({"a", "b"}));
+  process_cluster cluster(with_etcd({"a", "b"}));
   const sums_job job = all_on_a();
   job.start(cluster);
   ASSERT_TRUE(ended(cluster.client({"stop", job.name}), 0));
@@ -225,7 +225,7 @@ TEST(node_loss, under_a_stopped_job_has_its_copies_rebuilt) {
 }
 
 TEST(node_loss, during_recovery_is_survived_with_three_replicas) {
-  test_cluster cluster({.nodes = {"a", "b", "c", "d", "e"}, .flags = {sample_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b", "c", "d", "e"}, .flags = {sample_plugin()}});
   const sums_job job{.live = true, .replicas = 3};
   const job_status before = job.start(cluster);
 
@@ -240,7 +240,7 @@ TEST(node_loss, during_recovery_is_survived_with_three_replicas) {
 }
 
 TEST(node_loss, of_the_node_that_is_taking_over_is_survived_with_three_replicas) {
-  test_cluster cluster(with_etcd({"a", "b", "c", "d", "e"}));
+  process_cluster cluster(with_etcd({"a", "b", "c", "d", "e"}));
   const sums_job job{.sink_moves = true, .live = true, .replicas = 3, .checkpoint_interval = "1s"};
   job.start(cluster);
 
@@ -254,7 +254,7 @@ TEST(node_loss, of_the_node_that_is_taking_over_is_survived_with_three_replicas)
 }
 
 TEST(node_loss, of_every_node_at_once_is_survived_with_etcd) {
-  test_cluster cluster(with_etcd());
+  process_cluster cluster(with_etcd());
   const sums_job job{.live = true};
   job.start(cluster);
 
@@ -264,7 +264,7 @@ TEST(node_loss, of_every_node_at_once_is_survived_with_etcd) {
 }
 
 TEST(node_loss, below_the_number_of_replicas_makes_the_job_wait_for_a_new_node) {
-  test_cluster cluster({.nodes = {"a", "b"}});
+  process_cluster cluster({.nodes = {"a", "b"}});
   const sums_job job{.first_sums = {"a", "b"}, .second_sums = {"b"}};
   job.start(cluster);
 
@@ -276,7 +276,7 @@ TEST(node_loss, below_the_number_of_replicas_makes_the_job_wait_for_a_new_node) 
 }
 
 TEST(node_loss, under_a_file_makes_the_job_wait_for_that_node) {
-  test_cluster cluster;
+  process_cluster cluster;
   const sums_job job{.sink = "c"};
   EXPECT_TRUE(mentions(job.start(cluster).single_points_of_failure.at(0), {"'out'", "'c'"}));
 
@@ -288,7 +288,7 @@ TEST(node_loss, under_a_file_makes_the_job_wait_for_that_node) {
 }
 
 TEST(node_loss, names_a_component_that_does_not_repeat_itself) {
-  test_cluster cluster({.flags = {sample_plugin()}});
+  process_cluster cluster({.flags = {sample_plugin()}});
   cluster.submit("clocked", R"(
 job: clocked
 checkpoint_interval: 1h
@@ -305,7 +305,7 @@ components:
 }
 
 TEST(etcd_loss, for_ten_seconds_does_not_stop_the_data) {
-  test_cluster cluster(with_etcd());
+  process_cluster cluster(with_etcd());
   const sums_job job{.live = true};
   const job_status before = job.start(cluster);
 
@@ -321,7 +321,7 @@ TEST(etcd_loss, for_ten_seconds_does_not_stop_the_data) {
 }
 
 TEST(etcd_loss, of_one_member_in_three_leaves_a_cluster_that_can_still_fail_over) {
-  test_cluster cluster(with_etcd({"a", "b", "c"}, 3));
+  process_cluster cluster(with_etcd({"a", "b", "c"}, 3));
   const sums_job job;
   const job_status before = job.start(cluster);
 

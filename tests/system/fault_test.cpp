@@ -3,7 +3,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -28,7 +28,7 @@ std::string process_fact(child_process& process, const std::string& name) {
 }
 
 TEST(fault_command, is_refused_without_the_flag_and_lists_what_is_valid) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   EXPECT_TRUE(ended(cluster.client({"fault", "heal"}), 1, {"'a'", "--allow-faults"}));
   cluster.start_node("b", {{.flags = {"--allow-faults"}}});
   for (const char* entry : {"a", "b"}) {
@@ -51,7 +51,7 @@ TEST(fault_command, is_refused_without_the_flag_and_lists_what_is_valid) {
 }
 
 TEST(fault_command, a_partition_is_healed_through_a_node_on_either_side) {
-  test_cluster cluster({.flags = faults_allowed});
+  process_cluster cluster({.flags = faults_allowed});
   const std::pair<words, std::string> rounds[] = {{{}, "a"}, {{"--one-way"}, "c"}};
   for (const auto& [flags, entry] : rounds) {
     ASSERT_TRUE(ended(cluster.client(words{"fault", "partition", "c"} + flags), 0));
@@ -63,7 +63,7 @@ TEST(fault_command, a_partition_is_healed_through_a_node_on_either_side) {
 }
 
 TEST(fault_command, faults_of_links_and_processor_have_their_effect) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {"--allow-faults"}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {"--allow-faults"}});
   ASSERT_TRUE(ended(cluster.client({"fault", "delay", "b", "--by=200ms"}), 0));
   const instant began = system_clock().now();
   EXPECT_TRUE(ended(cluster.client({"status"}, "b"), 0));
@@ -86,7 +86,7 @@ TEST(fault_command, faults_of_links_and_processor_have_their_effect) {
 }
 
 TEST(fault_command, a_pause_ends_by_itself) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
   ASSERT_TRUE(ended(cluster.client({"fault", "pause", "b", "--for=2s"}), 0));
   await("b to stop", [&] { return process_fact(cluster.process("b"), "State").starts_with('T'); });
   cluster.await_node("b", false);
@@ -94,7 +94,7 @@ TEST(fault_command, a_pause_ends_by_itself) {
 }
 
 TEST(fault_command, a_job_waits_out_a_bad_disk) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
   cluster.submit("steady", endless_job);
   const std::pair<std::string, std::string> troubles[] = {{"full", "No space left"},
                                                           {"failing", "Input/output error"}};
@@ -114,7 +114,7 @@ TEST(fault_command, a_job_waits_out_a_bad_disk) {
 }
 
 TEST(fault_command, a_node_dies_as_it_is_told_and_the_job_goes_on) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
   cluster.submit("steady", endless_job);
   const words deaths[] = {{"kill", "b"},
                           {"crash-at", "b", "checkpoint.stored"},
@@ -131,7 +131,7 @@ TEST(fault_command, a_node_dies_as_it_is_told_and_the_job_goes_on) {
 }
 
 TEST(fault_command, a_node_with_a_flipped_bit_says_so_when_it_starts_again) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
   cluster.submit("steady", endless_job);
   cluster.await_progress("steady");
   ASSERT_TRUE(ended(cluster.client({"fault", "disk", "b", "corrupt"}), 0, {"flipped a bit"}));
@@ -140,7 +140,7 @@ TEST(fault_command, a_node_with_a_flipped_bit_says_so_when_it_starts_again) {
 
 // What config/scenarios/slow-sink.yaml cannot show, since chaos runs jobs to their end.
 TEST(slow_sink, holds_its_source_back_while_checkpoints_and_cancel_finish) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {sample_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {sample_plugin()}});
   cluster.submit("slow", R"(
 job: slow
 checkpoint_interval: 100ms

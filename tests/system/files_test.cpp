@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -136,7 +136,7 @@ components:
 }
 
 TEST(finished_job, keeps_its_output_until_it_is_started_over) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   cluster.submit("three", R"(
 job: three
 components:

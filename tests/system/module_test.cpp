@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -34,7 +34,7 @@ std::string last_totals(std::uint64_t count, std::int64_t size) {
 }
 
 TEST(a_switch, goes_back_and_forth_under_each_protocol_and_past_the_death_of_the_old_nodes) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
   cluster.start_node("c", node_options{.flags = {"--label=wide=yes"}});
   cluster.submit("series",
                  series_job(R"(rate: 100, fields: {id: "n + 1", size: "100", micros: "2000"})",
@@ -65,7 +65,7 @@ TEST(a_switch, goes_back_and_forth_under_each_protocol_and_past_the_death_of_the
 }
 
 TEST(a_record_of_64_mib, crosses_nodes_under_either_operation) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
   for (const std::string operation : {"farm", "parts"}) {
     cluster.submit(
         "series",
@@ -87,7 +87,7 @@ TEST(a_record_past_the_limit, is_refused_by_its_place) {
 }
 
 TEST(long_tasks, starve_no_heartbeat) {
-  test_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = {series_plugin()}});
   cluster.submit("series", series_job(R"(count: 4, fields: {id: "n + 1", size: "1", micros: "1500000"})",
                                       "tasks: 4, node: b"));
   const job_status last = cluster.await_state("series", job_state::finished);

@@ -84,10 +84,10 @@ cluster_options with_patient_links(cluster_options options) {
   return options;
 }
 
-class quake_cluster : public test_cluster {
+class quake_cluster : public process_cluster {
  public:
   quake_cluster(cluster_options options, const std::string& file)
-      : test_cluster(with_patient_links(std::move(options))), file_(file) {
+      : process_cluster(with_patient_links(std::move(options))), file_(file) {
     std::ifstream lines(file);
     for (std::string line; std::getline(lines, line);) quakes_.push_back(line + '\n');
     if (quakes_.empty()) throw std::runtime_error("cannot read " + file);
@@ -297,7 +297,7 @@ TEST_F(overlay_processes, a_durable_subscriber_is_told_what_passed_the_retention
 }
 
 TEST(broker_command, joins_at_start_and_explains_mistakes) {
-  test_cluster cluster({.nodes = {"a"}, .flags = {"--broker"}});
+  process_cluster cluster({.nodes = {"a"}, .flags = {"--broker"}});
   cluster.start_node("b", node_options{.flags = {"--broker-neighbors=a"}});
   await("both are brokers", [&] {
     return mentions(cluster.client({"broker", "status"}).output, {"2 brokers, at rest"});

@@ -69,7 +69,7 @@ class partition : public testing::Test {
     cluster->await_node(node, true);
   }
 
-  std::optional<test_cluster> cluster;
+  std::optional<process_cluster> cluster;
 
  private:
   words on(const std::string& node) const {

@@ -1,6 +1,6 @@
 // Where tasks run, and what a job says while there is no place for one.
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -12,7 +12,7 @@ words nodes_of(const job_status& job, std::string_view component) {
 }
 
 TEST(placement, follows_node_and_requires_and_balances_the_rest) {
-  test_cluster cluster({.nodes = {"a", "b"}});
+  process_cluster cluster({.nodes = {"a", "b"}});
   cluster.start_node("c", {{.flags = {"--label=zone=east"}}});
   cluster.submit("placed", R"(
 job: placed
@@ -34,7 +34,7 @@ components:
 }
 
 TEST(placement, a_job_waits_says_why_and_starts_by_itself) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   const std::map<std::string, std::pair<std::string, std::string>> lacks{
       {"label", {"{requires: [gpu]}", "lacks the label gpu"}},
       {"name", {"{node: b}", "needs node 'b'"}},

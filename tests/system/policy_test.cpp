@@ -6,7 +6,7 @@
 #include <meander/cluster_facts.hpp>
 
 #include "apps/meander/http/remote_cluster.hpp"
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -45,7 +45,7 @@ policies: [{type: flee_load, above: 0.7}]
 }
 
 TEST(policies, are_attached_and_detached_on_real_nodes_whose_view_names_a_hot_key) {
-  test_cluster cluster({.nodes = {"a", "b"}});
+  process_cluster cluster({.nodes = {"a", "b"}});
   cluster.submit("sums", R"yaml(
 job: sums
 components:

@@ -38,7 +38,7 @@ class pubsub_http : public testing::Test {
     return {std::move(socket), status.substr(9)};
   }
 
-  test_cluster cluster{with_brokers({"a"})};
+  process_cluster cluster{with_brokers({"a"})};
 };
 
 /// The values of one field of server-sent events, a line each.

@@ -21,7 +21,7 @@ components:
 )";
 
 TEST(pubsub_job, relays_each_event_once_through_kill_9_and_a_stop) {
-  test_cluster cluster(with_brokers({"a"}));
+  process_cluster cluster(with_brokers({"a"}));
   cluster.submit("relay", relay_job);
   cluster.await_job("relay", "it to start", [](const job_status& job) { return job.started; });
   const auto bus = connect({.nodes = {cluster.http_address("a")}, .patience = std::chrono::minutes(1)});
@@ -52,7 +52,7 @@ TEST(pubsub_job, relays_each_event_once_through_kill_9_and_a_stop) {
 }
 
 TEST(pubsub_job, logs_its_cursor_while_nothing_matches) {
-  test_cluster cluster(with_brokers({"a"}));
+  process_cluster cluster(with_brokers({"a"}));
   cluster.submit("relay", relay_job);
   const job_status idle = cluster.await_job("relay", "it to start", [](const job_status& job) {
     return job.started && job.step > 0 && job.step == job.stable_step;

@@ -4,7 +4,7 @@
 
 #include <meander/event_bus.hpp>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 
@@ -21,7 +21,7 @@ inline std::string numbered_events(int first, int end, int stride = 1) {
 }
 
 /// Returns once it is subscribed.
-inline std::unique_ptr<child_process> start_subscriber(test_cluster& cluster, const std::string& node,
+inline std::unique_ptr<child_process> start_subscriber(process_cluster& cluster, const std::string& node,
                                                        const words& arguments) {
   auto process = cluster.start(words{"subscribe", "--at", cluster.http_address(node)} + arguments);
   if (!process->wait_for_text("subscribed\n"))

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(pubsub, a_subscriber_at_another_broker_gets_what_matches_in_order) {
-  test_cluster cluster(with_brokers({"a", "b"}));
+  process_cluster cluster(with_brokers({"a", "b"}));
   const auto odd = start_subscriber(cluster, "b", {"n % 2 = 1 AND n < 3000", "--count", "1500"});
   cluster.write("events.jsonl", numbered_events(0, 4000));
   EXPECT_TRUE(ended(cluster.client({"publish", "events.jsonl"}, "a"), 0, {"published 4,000 events"}));
@@ -24,7 +24,7 @@ TEST(pubsub, a_subscriber_at_another_broker_gets_what_matches_in_order) {
 
 TEST(pubsub, a_wrong_selector_exits_2_and_points_at_the_column_without_a_node) {
   const workspace here;
-  const std::string nobody = own_loopback_address() + ":" + std::to_string(test_cluster::unused_port());
+  const std::string nobody = own_loopback_address() + ":" + std::to_string(process_cluster::unused_port());
   EXPECT_TRUE(ended(here.meander({"subscribe", "mag >= AND x", "--at", nobody}), 2,
                     {"column 8: expected a value", "\n  mag >= AND x\n         ^\n"}));
   EXPECT_TRUE(ended(here.meander({"subscribe", std::string(500, '('), "--at", nobody}), 2, {"128 deep"}));
@@ -35,7 +35,7 @@ TEST(pubsub, a_wrong_selector_exits_2_and_points_at_the_column_without_a_node) {
 }
 
 TEST(pubsub, a_bad_event_is_refused_by_line_and_a_named_publisher_goes_on_where_it_stopped) {
-  test_cluster cluster(with_brokers({"a"}));
+  process_cluster cluster(with_brokers({"a"}));
   const auto all = start_subscriber(cluster, "a", {"TRUE", "--count", "7"});
   const std::string start = "\xef\xbb\xbf{\"n\":0}\r\n\r\n{\"n\":1}\r\n";
   cluster.write("events.jsonl", start + "{\"n\":\n{\"n\":3}");
@@ -56,7 +56,7 @@ TEST(pubsub, a_bad_event_is_refused_by_line_and_a_named_publisher_goes_on_where_
 }
 
 TEST(pubsub, a_durable_subscriber_goes_on_at_any_node_from_the_middle_of_a_batch) {
-  test_cluster cluster(with_brokers({"a", "b"}));
+  process_cluster cluster(with_brokers({"a", "b"}));
   const words durable{"subscribe", "n >= 0", "--durable", "d", "--count"};
   ASSERT_TRUE(ended(cluster.client(durable + words{"0"}, "a"), 0));
   cluster.write("events.jsonl", numbered_events(0, 100));
@@ -68,7 +68,7 @@ TEST(pubsub, a_durable_subscriber_goes_on_at_any_node_from_the_middle_of_a_batch
 }
 
 TEST(pubsub, the_client_goes_on_through_kill_9_of_its_node) {
-  test_cluster cluster(with_brokers({"a"}));
+  process_cluster cluster(with_brokers({"a"}));
   cluster.start_node("b");
   const auto bus =
       connect({.nodes = {cluster.http_address("b"), cluster.http_address("a")}, .patience = 1min});

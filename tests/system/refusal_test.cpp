@@ -8,7 +8,7 @@ namespace meander {
 namespace {
 
 std::string unused_address() {
-  return own_loopback_address() + ":" + std::to_string(test_cluster::unused_port());
+  return own_loopback_address() + ":" + std::to_string(process_cluster::unused_port());
 }
 
 /// A node that is no member of the test's cluster.
@@ -43,7 +43,7 @@ class refusal : public testing::Test {
     EXPECT_TRUE(job.ends_unharmed(cluster));
   }
 
-  test_cluster cluster{{.nodes = {"a", "b"}, .flags = {sample_plugin()}}};
+  process_cluster cluster{{.nodes = {"a", "b"}, .flags = {sample_plugin()}}};
   const sums_job job{.first_sums = {"a", "b"}, .second_sums = {"a"}, .live = true};
   const job_status before = job.start(cluster);
   const words joining{"--join=" + cluster.listen_address("a")};
@@ -56,7 +56,7 @@ TEST_F(refusal, of_a_node_with_another_build_of_a_plug_in_that_is_in_use) {
 }
 
 TEST_F(refusal, of_a_node_of_another_cluster) {
-  test_cluster other({.nodes = {"c"}});
+  process_cluster other({.nodes = {"c"}});
   other.kill("c");
 
   const auto stray = other.start(outsider("c", "c.data") + joining);
@@ -138,7 +138,7 @@ components:
 }
 
 TEST(credentials, of_another_authority_or_none_are_refused_while_the_job_goes_on) {
-  test_cluster cluster({.nodes = {}, .tls = true});
+  process_cluster cluster({.nodes = {}, .tls = true});
   ASSERT_TRUE(ended(
       cluster.meander({"certs", "tls", "a=" + own_loopback_address(), "b=" + own_loopback_address()}), 0));
   ASSERT_TRUE(ended(cluster.meander({"certs", "foreign", "c"}), 0));
@@ -161,7 +161,7 @@ TEST(credentials, of_another_authority_or_none_are_refused_while_the_job_goes_on
 }
 
 TEST(unreachable, peer_is_named_and_joined_once_it_is_there) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   cluster.kill("a");
   EXPECT_TRUE(says(cluster.launch("b"), "no link with " + cluster.listen_address("a")));
   EXPECT_TRUE(ended(cluster.client({"status"}, "a"), 1, {"cannot connect", cluster.http_address("a")}));
@@ -171,7 +171,7 @@ TEST(unreachable, peer_is_named_and_joined_once_it_is_there) {
 }
 
 TEST(unreachable, store_is_named_and_used_once_it_is_there) {
-  test_cluster cluster({.nodes = {}, .etcd = etcd_options{}});
+  process_cluster cluster({.nodes = {}, .etcd = etcd_options{}});
   cluster.etcd().member(0).kill();
   EXPECT_TRUE(says(cluster.launch("a"), cluster.etcd().settings().endpoints[0]));
 

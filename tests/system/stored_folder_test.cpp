@@ -25,7 +25,7 @@ class stored_folder : public testing::TestWithParam<const char*> {
   }
 
   /// The events are as old as the archive.
-  test_cluster cluster{with_brokers({}, {"--broker-retention=36500d"})};
+  process_cluster cluster{with_brokers({}, {"--broker-retention=36500d"})};
 };
 
 TEST_P(stored_folder, finishes_its_job_from_the_checkpoint) {

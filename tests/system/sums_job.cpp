@@ -26,18 +26,18 @@ components:
                      fmt::join(second_sums, ", "), output(), sink_moves, sink);
 }
 
-job_status sums_job::start(test_cluster& cluster) const {
+job_status sums_job::start(process_cluster& cluster) const {
   cluster.submit(name, text());
   await_output(cluster);
   return cluster.await_progress(name);
 }
 
-void sums_job::await_output(test_cluster& cluster) const {
+void sums_job::await_output(process_cluster& cluster) const {
   const std::size_t size = cluster.read(output()).size();
   await(output() + " grows", [&] { return cluster.read(output()).size() > size; });
 }
 
-testing::AssertionResult sums_job::ends_unharmed(test_cluster& cluster) const {
+testing::AssertionResult sums_job::ends_unharmed(process_cluster& cluster) const {
   cluster.await_progress(name);
   await_output(cluster);
   if (auto stopped = ended(cluster.client({"stop", name}), 0); !stopped) return stopped;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 
@@ -26,12 +26,12 @@ struct sums_job {
   std::string output() const { return name + ".jsonl"; }
 
   /// Submits it, and returns once it has a stable step and some output.
-  job_status start(test_cluster& cluster) const;
+  job_status start(process_cluster& cluster) const;
   /// Until the output has grown.
-  void await_output(test_cluster& cluster) const;
+  void await_output(process_cluster& cluster) const;
   /// Waits until it makes progress, stops it, and compares its output with that of an undisturbed run over as
   /// many records.
-  testing::AssertionResult ends_unharmed(test_cluster& cluster) const;
+  testing::AssertionResult ends_unharmed(process_cluster& cluster) const;
 
   friend std::ostream& operator<<(std::ostream& out, const sums_job& job) { return out << job.name; }
 };

@@ -9,7 +9,7 @@
 
 #include <meander/json.hpp>
 
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 

@@ -75,7 +75,7 @@ struct http_test : testing::Test {
   static httplib::Headers key(const std::string& text) { return {{"Idempotency-Key", text}}; }
 
   workspace here;
-  const std::uint16_t port = test_cluster::unused_port();
+  const std::uint16_t port = process_cluster::unused_port();
   const std::string address = fmt::format("{}:{}", own_loopback_address(), port);
   const words ingest{"run", "ingest.yaml", "--set=in.listen=" + address};
   const words with_token{"env", "MEANDER_SECRET_ALERTS=hunter2"};
@@ -249,7 +249,7 @@ TEST_F(http_test, credentials_show_nowhere) {
     response.status = given == "Bearer hunter2-new" ? 200 : 401;
     response.set_content(given, "text/plain");
   });
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   write_gauges(cluster, 10);
   cluster.write("token", "hunter2-old\n");
   cluster.write("url", far_end.url() + "hunter2-path\n");

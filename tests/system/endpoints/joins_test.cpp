@@ -54,7 +54,7 @@ TEST(joins, no_source_runs_ahead_and_the_bytes_depend_on_neither_tasks_nor_kill_
 }
 
 TEST(joins, a_silent_live_input_holds_the_other_at_the_bound_until_it_is_idle) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   cluster.submit("held", fmt::format(R"(
 job: held
 checkpoint_interval: 20ms
@@ -64,7 +64,7 @@ components:
   paired: {{type: join, input: [silent, fast], key: k, within: 1ms}}
   out:    {{type: discard, input: paired}}
 )",
-                                     own_loopback_address(), test_cluster::unused_port()));
+                                     own_loopback_address(), process_cluster::unused_port()));
   const auto made = [](const job_status& job) { return component_of(job, "fast").total().out; };
   cluster.await_job("held", "the bound", [&](const job_status& job) { return made(job) >= 65'536; });
   // An adaptation takes several steps, in which a source that was not held would go on.
@@ -75,7 +75,7 @@ components:
 }
 
 TEST(lookups, a_reloaded_table_survives_kill_9_and_the_loss_of_its_file) {
-  test_cluster cluster({.nodes = {"a"}});
+  process_cluster cluster({.nodes = {"a"}});
   const auto write_table = [&](const std::string& edition) {
     cluster.write("table.csv", fmt::format("k,edition\n0,{0}\n1,{0}\n2,{0}\n3,{0}\n", edition));
   };

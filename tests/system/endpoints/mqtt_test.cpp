@@ -51,7 +51,7 @@ struct mqtt_test : testing::Test {
 
   workspace here;
   const std::string host = own_loopback_address();
-  const std::uint16_t port = test_cluster::unused_port();
+  const std::uint16_t port = process_cluster::unused_port();
   std::string url = fmt::format("mqtt://{}:{}", host, port);
   std::unique_ptr<child_process> broker;
 };

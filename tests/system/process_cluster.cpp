@@ -1,4 +1,4 @@
-#include "tests/system/test_cluster.hpp"
+#include "tests/system/process_cluster.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 
 namespace meander {
 
-test_cluster::test_cluster(cluster_options options) : options_(std::move(options)) {
+process_cluster::process_cluster(cluster_options options) : options_(std::move(options)) {
   if (options_.etcd) etcd_ = std::make_unique<etcd_cluster>(*options_.etcd);
   try {
     for (const std::string& name : options_.nodes) launch(name);
@@ -20,18 +20,18 @@ test_cluster::test_cluster(cluster_options options) : options_(std::move(options
   }
 }
 
-test_cluster::~test_cluster() {
+process_cluster::~process_cluster() {
   if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) print_logs();
 }
 
-void test_cluster::print_logs() const {
+void process_cluster::print_logs() const {
   for (const auto& [name, node] : nodes_) {
     fmt::print(stderr, "--- node {}\n{}{}", name, node.earlier_logs, node.process->errors());
   }
   fmt::print(stderr, "--- the last status\n{}\n", last_answer_);
 }
 
-std::uint16_t test_cluster::unused_port(const std::string& host) {
+std::uint16_t process_cluster::unused_port(const std::string& host) {
   // Below the ports that the kernel hands out, so nothing takes one by chance while its node is down.
   static std::uint16_t next = 17400;
   while (true) {
@@ -44,7 +44,7 @@ std::uint16_t test_cluster::unused_port(const std::string& host) {
   }
 }
 
-words test_cluster::store_flags(const std::string& name) {
+words process_cluster::store_flags(const std::string& name) {
   if (founder_.empty()) founder_ = name;
   if (!etcd_) return name == founder_ ? words() : words{"--join=" + listen_address(founder_)};
   words flags;
@@ -52,7 +52,7 @@ words test_cluster::store_flags(const std::string& name) {
   return flags;
 }
 
-child_process& test_cluster::launch(const std::string& name, std::optional<node_options> options) {
+child_process& process_cluster::launch(const std::string& name, std::optional<node_options> options) {
   member& node = nodes_[name];
   if (options) node.options = std::move(*options);
   if (node.process) {
@@ -75,12 +75,12 @@ child_process& test_cluster::launch(const std::string& name, std::optional<node_
   return *node.process;
 }
 
-void test_cluster::start_node(const std::string& name, std::optional<node_options> options) {
+void process_cluster::start_node(const std::string& name, std::optional<node_options> options) {
   launch(name, std::move(options));
   await_joined(name);
 }
 
-void test_cluster::await_joined(const std::string& name) {
+void process_cluster::await_joined(const std::string& name) {
   await("node " + name + " has joined", [&] {
     if (!process(name).running()) throw std::runtime_error("node " + name + " has ended");
     return static_cast<bool>(call_node(endpoint(name), {.path = "/healthz"}).body);
@@ -88,30 +88,30 @@ void test_cluster::await_joined(const std::string& name) {
   await_node(name, true);
 }
 
-void test_cluster::destroy(const std::string& name) {
+void process_cluster::destroy(const std::string& name) {
   kill(name);
   remove(name + ".data");
 }
 
-void test_cluster::freeze(const std::string& name) {
+void process_cluster::freeze(const std::string& name) {
   process(name).freeze();
   avoid(name);
 }
 
-void test_cluster::thaw(const std::string& name) {
+void process_cluster::thaw(const std::string& name) {
   process(name).thaw();
   avoid(name, false);
 }
 
-std::string test_cluster::listen_address(const std::string& name) const {
+std::string process_cluster::listen_address(const std::string& name) const {
   return fmt::format("{}:{}", nodes_.at(name).options.host, nodes_.at(name).listen_port);
 }
 
-std::string test_cluster::http_address(const std::string& name) const {
+std::string process_cluster::http_address(const std::string& name) const {
   return fmt::format("{}:{}", nodes_.at(name).options.host, nodes_.at(name).http_port);
 }
 
-http_endpoint test_cluster::endpoint(const std::string& name) const {
+http_endpoint process_cluster::endpoint(const std::string& name) const {
   http_endpoint node{.address = {nodes_.at(name).options.host, nodes_.at(name).http_port},
                      .tls = options_.tls};
   if (!options_.tls) return node;
@@ -121,26 +121,26 @@ http_endpoint test_cluster::endpoint(const std::string& name) const {
   return node;
 }
 
-std::string test_cluster::any_node() {
+std::string process_cluster::any_node() {
   for (auto& [name, node] : nodes_) {
     if (!node.avoided && node.process->running()) return name;
   }
   throw std::runtime_error("no node is left to talk to");
 }
 
-ending test_cluster::client(const words& arguments, const std::string& at) {
+ending process_cluster::client(const words& arguments, const std::string& at) {
   words flags{"--at=" + endpoint(at.empty() ? any_node() : at).url()};
   if (options_.tls) flags.emplace_back("--tls=tls");
   return meander(arguments + flags);
 }
 
-void test_cluster::submit(const std::string& job, const std::string& job_file, const words& flags) {
+void process_cluster::submit(const std::string& job, const std::string& job_file, const words& flags) {
   const ending submitted = client(words{"submit", write(job + ".yaml", job_file)} + flags);
   if (submitted.status != 0) throw std::runtime_error("submit failed:\n" + submitted.errors);
 }
 
-cluster_status test_cluster::await_status(const std::string& what,
-                                          const std::function<bool(const cluster_status&)>& holds) {
+cluster_status process_cluster::await_status(const std::string& what,
+                                             const std::function<bool(const cluster_status&)>& holds) {
   cluster_status seen;
   await(what, [&] {
     const auto answer = call_node(endpoint(any_node()), {.path = "/v1/status"}).body;
@@ -151,8 +151,8 @@ cluster_status test_cluster::await_status(const std::string& what,
   return seen;
 }
 
-job_status test_cluster::await_job(const std::string& job, const std::string& what,
-                                   const std::function<bool(const job_status&)>& holds) {
+job_status process_cluster::await_job(const std::string& job, const std::string& what,
+                                      const std::function<bool(const job_status&)>& holds) {
   const auto job_holds = [&](const cluster_status& cluster) {
     const job_status* seen = cluster.job(job);
     if (seen == nullptr) return false;
@@ -163,30 +163,30 @@ job_status test_cluster::await_job(const std::string& job, const std::string& wh
   return *await_status(job + " " + what, job_holds).job(job);
 }
 
-job_status test_cluster::await_state(const std::string& job, job_state state) {
+job_status process_cluster::await_state(const std::string& job, job_state state) {
   return await_job(job, "is " + to_string(state),
                    [&](const job_status& seen) { return seen.state == state; });
 }
 
-void test_cluster::await_node(const std::string& name, bool up) {
+void process_cluster::await_node(const std::string& name, bool up) {
   await_status("node " + name + (up ? " is up" : " is down"), [&](const cluster_status& cluster) {
     return std::ranges::any_of(cluster.nodes,
                                [&](const node_status& node) { return node.name == name && node.up == up; });
   });
 }
 
-job_status test_cluster::await_progress(const std::string& name) {
+job_status process_cluster::await_progress(const std::string& name) {
   const step_number reached = job(name).step;
   return await_job(name, "makes new steps stable", [&](const job_status& seen) {
     return seen.state == job_state::running && seen.stable_step > reached && seen.copies >= seen.replicas;
   });
 }
 
-cluster_status test_cluster::status() {
+cluster_status process_cluster::status() {
   return await_status("the cluster answers", [](const cluster_status&) { return true; });
 }
 
-job_status test_cluster::job(const std::string& name) {
+job_status process_cluster::job(const std::string& name) {
   return await_job(name, "is listed", [](const job_status&) { return true; });
 }
 

@@ -29,10 +29,10 @@ struct cluster_options {
 
 /// Real `meander node` processes, whose jobs may use the files of the workspace. Node NAME keeps its data in
 /// NAME.data there, and its ports for life. If the test has failed, destruction prints every node's log.
-class test_cluster : public workspace {
+class process_cluster : public workspace {
  public:
-  explicit test_cluster(cluster_options options = {});
-  ~test_cluster();
+  explicit process_cluster(cluster_options options = {});
+  ~process_cluster();
 
   /// Starts a node without waiting for it. One that has run before is killed if need be, and keeps its
   /// options unless it is given new ones.
