@@ -11,6 +11,7 @@
 #include "storage/store.hpp"
 #include "tests/support/child_process.hpp"
 #include "tests/support/scratch_folder.hpp"
+#include "tests/support/self_signed.hpp"
 
 namespace meander {
 
@@ -35,8 +36,9 @@ class etcd_cluster {
       : options_(std::move(options)), members_(options_.members) {
     const auto ports = free_ports(2 * options_.members);
     for (std::size_t index = 0; index < options_.members; ++index) {
-      settings_.endpoints.push_back((options_.tls ? "https://" : "http://") + host_ + ":" + ports[2 * index]);
-      peers_.push_back("http://" + host_ + ":" + ports[2 * index + 1]);
+      settings_.endpoints.push_back((options_.tls ? "https://" : "http://") + options_.host + ":" +
+                                    ports[2 * index]);
+      peers_.push_back("http://" + options_.host + ":" + ports[2 * index + 1]);
     }
     if (options_.tls) make_certificate();
     for (std::size_t index = 0; index < options_.members; ++index) start(index);
@@ -98,7 +100,7 @@ class etcd_cluster {
     std::vector<std::string> ports;
     for (auto& each : sockets) {
       each = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-      sockaddr_in address{AF_INET, 0, {::inet_addr(host_.c_str())}, {}};
+      sockaddr_in address{AF_INET, 0, {::inet_addr(options_.host.c_str())}, {}};
       socklen_t size = sizeof address;
       auto* generic = reinterpret_cast<sockaddr*>(&address);
       invariant(::bind(each, generic, size) == 0 && ::getsockname(each, generic, &size) == 0,
@@ -113,11 +115,7 @@ class etcd_cluster {
   void make_certificate() {
     settings_.ca_file = settings_.certificate_file = folder_ / "etcd.crt";
     settings_.key_file = folder_ / "etcd.key";
-    child_process openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                           "-nodes", "-days", "2", "-subj", "/O=test", "-addext",
-                           "subjectAltName=IP:" + host_, "-keyout", settings_.key_file, "-out",
-                           settings_.certificate_file});
-    if (openssl.wait() != 0) throw std::runtime_error(openssl.errors());
+    write_self_signed(options_.host, settings_.certificate_file, settings_.key_file);
   }
 
   bool answers(std::size_t index) const {
@@ -130,7 +128,6 @@ class etcd_cluster {
 
   etcd_options options_;
   scratch_folder folder_;
-  std::string host_ = options_.host;
   etcd_settings settings_;
   std::vector<std::string> peers_;
   std::vector<std::unique_ptr<child_process>> members_;

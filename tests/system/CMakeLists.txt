@@ -9,5 +9,4 @@ endforeach()
 # The tests find these relative to their own program.
 add_dependencies(system_tests meander_program test_plugins gate series)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/config/scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios SYMBOLIC)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${CMAKE_CURRENT_BINARY_DIR}/docs SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/stored ${CMAKE_CURRENT_BINARY_DIR}/stored SYMBOLIC)

@@ -10,12 +10,6 @@
 namespace meander {
 namespace {
 
-words nodes_of_tasks(const job_status& job, std::string_view component) {
-  words nodes;
-  for (const task_status& task : component_of(job, component).tasks) nodes.push_back(task.node);
-  return nodes;
-}
-
 class adapted_job : public testing::Test {
  protected:
   testing::AssertionResult commits(const words& command) {

@@ -10,6 +10,7 @@
 #include "actors/control/local_node.hpp"
 #include "apps/meander/job_file.hpp"
 #include "storage/base/memory_disk.hpp"
+#include "tests/support/outcomes.hpp"
 #include "tests/system/program.hpp"
 
 namespace meander {
@@ -21,12 +22,6 @@ struct booking {
 MEANDER_FIELDS(booking, key, amount)
 
 namespace {
-
-template <class T>
-T succeeded(result<T> outcome) {
-  if (!outcome) throw std::runtime_error(outcome.error().message);
-  return std::move(*outcome);
-}
 
 /// Booking n has the amount n.
 booking nth_booking(std::int64_t n) {
@@ -62,25 +57,25 @@ class power_cut : public testing::TestWithParam<memory_disk::unsynced> {
       return in;
     });
     EXPECT_TRUE(machine->make_folders("/work"));
-    const auto input = succeeded(machine->open("/work/in.csv", disk::access::write));
+    const auto input = must(machine->open("/work/in.csv", disk::access::write));
     EXPECT_TRUE(input->write(0, bookings_file(records, false)) && input->sync() &&
                 machine->sync_folder("/work"));
   }
 
   submit_receipt boot() {
-    node = succeeded(local_node::open({.name = "local", .await_submit = true}, {types_},
-                                      {.data_folder = "/data", .files = machine.get()}));
+    node = must(local_node::open({.name = "local", .await_submit = true}, {types_},
+                                 {.data_folder = "/data", .files = machine.get()}));
     std::optional<submit_receipt> receipt;
     await("the node takes the job", [&] {
       auto answer = node->submit(parse_job(job_, "job.yaml", "/work"), {submit_mode::rerun});
-      if (!answer.failed_as(failure::kind::unavailable)) receipt = succeeded(std::move(answer));
+      if (!answer.failed_as(failure::kind::unavailable)) receipt = must(std::move(answer));
       return receipt.has_value();
     });
     return *receipt;
   }
 
   job_status job() const {
-    job_status seen = succeeded(node->status()).jobs.at(0);
+    job_status seen = must(node->status()).jobs.at(0);
     if (!seen.reason.empty() && (seen.faulty || has_ended(seen.state))) throw std::runtime_error(seen.reason);
     return seen;
   }
@@ -94,8 +89,8 @@ class power_cut : public testing::TestWithParam<memory_disk::unsynced> {
   std::string written() const {
     const auto file = machine->open("/work/out.csv", disk::access::read);
     if (!file) return "";
-    std::string bytes(succeeded((*file)->size()), '\0');
-    bytes.resize(succeeded((*file)->read(0, bytes)));
+    std::string bytes(must((*file)->size()), '\0');
+    bytes.resize(must((*file)->read(0, bytes)));
     return bytes;
   }
 

@@ -23,7 +23,7 @@ struct shown_command {
 
 /// The `console` blocks of a page, in which "$ " starts a command and other lines are its output.
 std::vector<shown_command> commands_shown_in(const std::string& page) {
-  std::ifstream text(build_folder() + "/tests/system/docs/" + page);
+  std::istringstream text(manual_page(page));
   std::vector<shown_command> shown;
   bool in_block = false;
   for (std::string line; std::getline(text, line);) {

@@ -5,12 +5,6 @@
 namespace meander {
 namespace {
 
-words nodes_of(const job_status& job, std::string_view component) {
-  words nodes;
-  for (const task_status& task : component_of(job, component).tasks) nodes.push_back(task.node);
-  return nodes;
-}
-
 TEST(placement, follows_node_and_requires_and_balances_the_rest) {
   process_cluster cluster({.nodes = {"a", "b"}});
   cluster.start_node("c", {{.flags = {"--label=zone=east"}}});
@@ -25,10 +19,10 @@ components:
 )");
 
   const job_status job = cluster.await_state("placed", job_state::finished);
-  EXPECT_EQ(nodes_of(job, "numbers"), words{"b"});
-  EXPECT_EQ(nodes_of(job, "listed"), (words{"c", "a", "a"}));
-  EXPECT_EQ(nodes_of(job, "eastern"), (words{"c", "c"}));
-  EXPECT_TRUE(std::ranges::is_permutation(nodes_of(job, "spread"), words{"a", "b", "c"}));
+  EXPECT_EQ(nodes_of_tasks(job, "numbers"), words{"b"});
+  EXPECT_EQ(nodes_of_tasks(job, "listed"), (words{"c", "a", "a"}));
+  EXPECT_EQ(nodes_of_tasks(job, "eastern"), (words{"c", "c"}));
+  EXPECT_TRUE(std::ranges::is_permutation(nodes_of_tasks(job, "spread"), words{"a", "b", "c"}));
   EXPECT_EQ(component_of(job, "out").total().in, 997U);
   EXPECT_EQ(job.replicas, 2);
 }

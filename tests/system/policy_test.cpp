@@ -13,9 +13,7 @@ namespace {
 
 /// Writes the code block that follows the first mention of `name` in the tutorial.
 void write_from_tutorial(const workspace& here, const std::string& name) {
-  std::ostringstream page;
-  page << std::ifstream(build_folder() + "/tests/system/docs/writing-policies.md").rdbuf();
-  const std::string text = page.str();
+  const std::string text = manual_page("writing-policies.md");
   const std::size_t begin = text.find('\n', text.find("```", text.find("`" + name + "`")));
   here.write(name, text.substr(begin, text.find("```", begin) - begin));
 }

@@ -56,6 +56,7 @@ class process_cluster : public workspace {
   http_endpoint endpoint(const std::string& name) const;
   /// A port on which nothing listens, and which no node of this process will get.
   static std::uint16_t unused_port(const std::string& host = own_loopback_address());
+  static std::string unused_address() { return own_loopback_address() + ":" + std::to_string(unused_port()); }
 
   /// Runs a client command with --at a node: by default the first, by name, that can answer.
   ending client(const words& arguments, const std::string& at = "");

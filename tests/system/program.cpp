@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <climits>
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 #include "apps/meander/json_forms.hpp"
@@ -22,6 +24,12 @@ std::string build_folder() {
 
 std::string meander_program() {
   return build_folder() + "/bin/meander";
+}
+
+std::string manual_page(const std::string& name) {
+  std::ostringstream text;
+  text << std::ifstream(build_folder() + "/tests/docs/" + name).rdbuf();
+  return text.str();
 }
 
 std::string sample_plugin(const std::string& build) {
@@ -79,6 +87,13 @@ std::uint64_t count_lines(std::string_view text) {
   return count;
 }
 
+std::string numbered_events(int first, int end, int stride) {
+  std::string lines;
+  for (int number = first; number < end; number += stride)
+    lines += "{\"n\":" + std::to_string(number) + "}\n";
+  return lines;
+}
+
 cluster_status parse_status(const std::string& json) {
   auto status = read_cluster_status(json);
   if (!status) throw std::runtime_error(status.error().message + " in: " + json);
@@ -90,6 +105,12 @@ const component_status& component_of(const job_status& job, std::string_view nam
     if (component.name == name) return component;
   }
   throw std::runtime_error(fmt::format("job '{}' has no component '{}'", job.name, name));
+}
+
+words nodes_of_tasks(const job_status& job, std::string_view component) {
+  words nodes;
+  for (const task_status& task : component_of(job, component).tasks) nodes.push_back(task.node);
+  return nodes;
 }
 
 std::unique_ptr<child_process> workspace::start(const words& arguments, const words& launcher) const {

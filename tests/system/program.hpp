@@ -24,6 +24,8 @@ words operator+(words first, const words& second);
 
 std::string build_folder();
 std::string meander_program();
+/// The text of a page under docs/.
+std::string manual_page(const std::string& name);
 /// The flag that loads a build of tests/plugins: "first", "upgraded" or "misfit".
 std::string sample_plugin(const std::string& build = "first");
 /// The flag that loads plugin/gate.cpp.
@@ -46,10 +48,13 @@ testing::AssertionResult mentions(const std::string& text, const words& phrases)
 /// Reports the first line that differs, rather than both texts.
 testing::AssertionResult same_bytes(std::string_view actual, std::string_view expected);
 std::uint64_t count_lines(std::string_view text);
+/// {"n":first} and so on, up to and without `end`.
+std::string numbered_events(int first, int end, int stride = 1);
 
 /// What `status --json` and `run --json` print.
 cluster_status parse_status(const std::string& json);
 const component_status& component_of(const job_status& job, std::string_view name);
+words nodes_of_tasks(const job_status& job, std::string_view component);
 
 /// A scratch folder in which commands run.
 class workspace : public scratch_folder {

@@ -12,14 +12,6 @@ inline cluster_options with_brokers(words nodes, const words& flags = {}) {
   return {.nodes = std::move(nodes), .flags = words{"--broker"} + flags};
 }
 
-/// {"n":first} and so on, up to and without `end`.
-inline std::string numbered_events(int first, int end, int stride = 1) {
-  std::string lines;
-  for (int number = first; number < end; number += stride)
-    lines += "{\"n\":" + std::to_string(number) + "}\n";
-  return lines;
-}
-
 /// Returns once it is subscribed.
 inline std::unique_ptr<child_process> start_subscriber(process_cluster& cluster, const std::string& node,
                                                        const words& arguments) {

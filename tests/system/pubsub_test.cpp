@@ -24,7 +24,7 @@ TEST(pubsub, a_subscriber_at_another_broker_gets_what_matches_in_order) {
 
 TEST(pubsub, a_wrong_selector_exits_2_and_points_at_the_column_without_a_node) {
   const workspace here;
-  const std::string nobody = own_loopback_address() + ":" + std::to_string(process_cluster::unused_port());
+  const std::string nobody = process_cluster::unused_address();
   EXPECT_TRUE(ended(here.meander({"subscribe", "mag >= AND x", "--at", nobody}), 2,
                     {"column 8: expected a value", "\n  mag >= AND x\n         ^\n"}));
   EXPECT_TRUE(ended(here.meander({"subscribe", std::string(500, '('), "--at", nobody}), 2, {"128 deep"}));

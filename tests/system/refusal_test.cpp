@@ -7,14 +7,10 @@
 namespace meander {
 namespace {
 
-std::string unused_address() {
-  return own_loopback_address() + ":" + std::to_string(process_cluster::unused_port());
-}
-
 /// A node that is no member of the test's cluster.
 words outsider(const std::string& name, const std::string& data) {
-  return {"node", "--name=" + name, "--data=" + data, "--listen=" + unused_address(),
-          "--http=" + unused_address()};
+  return {"node", "--name=" + name, "--data=" + data, "--listen=" + process_cluster::unused_address(),
+          "--http=" + process_cluster::unused_address()};
 }
 
 testing::AssertionResult says(child_process& process, const std::string& phrase) {
@@ -78,7 +74,7 @@ TEST_F(refusal, of_a_data_folder_or_a_port_that_is_in_use) {
   EXPECT_TRUE(ended(cluster.meander(outsider("b", "b.data") + joining), 1, {"b.data", "another process"}));
   const std::string taken = cluster.listen_address("b");
   EXPECT_TRUE(ended(cluster.meander({"node", "--name=c", "--data=other", "--listen=" + taken,
-                                     "--http=" + unused_address()}),
+                                     "--http=" + process_cluster::unused_address()}),
                     1, {taken, "in use"}));
 }
 

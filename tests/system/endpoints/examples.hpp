@@ -9,26 +9,19 @@
 
 #include <meander/json.hpp>
 
+#include "tests/support/self_signed.hpp"
 #include "tests/system/process_cluster.hpp"
 
 namespace meander {
 
 /// The block of a page under docs/ that starts with these words.
 inline std::string documented(const std::string& page, const std::string& start) {
-  std::ostringstream text;
-  text << std::ifstream(build_folder() + "/tests/docs/" + page).rdbuf();
-  const std::size_t first = text.str().find("\n" + start);
+  const std::string text = manual_page(page);
+  const std::size_t first = text.find("\n" + start);
   if (first == std::string::npos)
     throw std::runtime_error(page + " has no example that starts with " + start);
-  const std::string rest = text.str().substr(first + 1);
+  const std::string rest = text.substr(first + 1);
   return rest.substr(0, rest.find("```"));
-}
-
-/// JSON Lines with the field `n`, from `first` to before `end`.
-inline std::string numbered(int first, int end) {
-  std::string lines;
-  for (int n = first; n < end; ++n) lines += fmt::format("{{\"n\":{}}}\n", n);
-  return lines;
 }
 
 /// What the whole lines say of each `n`: its `_id`, or "" for none, each time that it came.
@@ -66,9 +59,7 @@ inline void write_gauges(const workspace& here, int count) {
 
 /// Writes cert.pem and key.pem, for this test's loopback address.
 inline void make_certificate(const workspace& here) {
-  here.must({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-             "-days", "2", "-subj", "/O=test", "-addext", "subjectAltName=IP:" + own_loopback_address(),
-             "-keyout", here / "key.pem", "-out", here / "cert.pem"});
+  write_self_signed(own_loopback_address(), here / "cert.pem", here / "key.pem");
 }
 
 }  // namespace meander

@@ -88,7 +88,7 @@ TEST_F(http_test, a_source_takes_each_request_once_through_kill_9) {
   std::jthread client([&] {
     for (int request = 0; !enough; ++request) {
       const int end = sent + (request % 3 == 0 ? 300 : 2);
-      ASSERT_EQ(post_until_settled(numbered(sent, end), key(std::to_string(request))).status, 200);
+      ASSERT_EQ(post_until_settled(numbered_events(sent, end), key(std::to_string(request))).status, 200);
       sent = end;
     }
   });
@@ -102,24 +102,25 @@ TEST_F(http_test, a_source_takes_each_request_once_through_kill_9) {
   EXPECT_TRUE(mentions(post_until_settled("{\"n\":-1}", key("1")).body, {"\"duplicate\":true"}));
 
   // An answer alone must be enough.
-  ASSERT_EQ(post_until_settled(numbered(sent, sent + 1)).status, 200);
+  ASSERT_EQ(post_until_settled(numbered_events(sent, sent + 1)).status, 200);
   job->kill();
   job = here.start(ingest);
   here.await_lines("readings.jsonl", sent + 1, *job);
-  EXPECT_TRUE(same_bytes(here.read("readings.jsonl"), numbered(0, sent + 1)));
+  EXPECT_TRUE(same_bytes(here.read("readings.jsonl"), numbered_events(0, sent + 1)));
 }
 
 TEST_F(http_test, a_resend_adds_the_remainder_of_a_request_that_a_crash_parted) {
   const words slowly = ingest + words{"--set=in.rate=1000"};
   auto job = here.start(slowly);
-  std::jthread client([&] { EXPECT_EQ(post_until_settled(numbered(0, 1500), key("large")).status, 200); });
+  std::jthread client(
+      [&] { EXPECT_EQ(post_until_settled(numbered_events(0, 1500), key("large")).status, 200); });
   here.await_lines("readings.jsonl", 10, *job);
   job->kill();
   job = here.start(slowly);
   client.join();
-  ASSERT_EQ(post_until_settled(numbered(1500, 1501)).status, 200);
+  ASSERT_EQ(post_until_settled(numbered_events(1500, 1501)).status, 200);
   here.await_lines("readings.jsonl", 1501, *job);
-  EXPECT_TRUE(same_bytes(here.read("readings.jsonl"), numbered(0, 1501)));
+  EXPECT_TRUE(same_bytes(here.read("readings.jsonl"), numbered_events(0, 1501)));
 }
 
 TEST_F(http_test, a_source_refuses_bad_requests_whole_and_goes_on) {
@@ -144,13 +145,13 @@ TEST_F(http_test, a_source_refuses_bad_requests_whole_and_goes_on) {
        {"\xEF\xBB\xBF{\n \"n\": 0\n}", "", "[{\"n\":1},\n{\"n\":9,\"n\":2}]", "{\"n\":3}\r\n{\"n\":4}"}) {
     EXPECT_EQ(post_until_settled(body, known).status, 200) << body;
   }
-  here.write("more", numbered(5, 7));
+  here.write("more", numbered_events(5, 7));
   here.must({"gzip", here / "more"});
   EXPECT_EQ(post_until_settled(here.read("more.gz"), {*known.begin(), {"Content-Encoding", "gzip"}}).status,
             200);
   job->signal(SIGTERM);
   EXPECT_TRUE(job->wait());
-  EXPECT_EQ(here.read("readings.jsonl"), numbered(0, 7));
+  EXPECT_EQ(here.read("readings.jsonl"), numbered_events(0, 7));
 }
 
 TEST_F(http_test, a_source_answers_429_while_its_sink_is_stuck_and_loses_nothing) {
@@ -164,19 +165,19 @@ components:
 )",
                                        address, far_end.url()));
   const auto job = here.start({"run", "relay.yaml"});
-  ASSERT_EQ(post_until_settled(numbered(0, 1)).status, 200);
+  ASSERT_EQ(post_until_settled(numbered_events(0, 1)).status, 200);
   int sent = 1;
   answer last;
   await("the source is held back", [&] {
-    last = post(numbered(sent, sent + 1), key(std::to_string(sent)), /*patience_seconds=*/2);
+    last = post(numbered_events(sent, sent + 1), key(std::to_string(sent)), /*patience_seconds=*/2);
     if (last.status == 200) ++sent;
     return last.status == 429;
   });
   EXPECT_EQ(last.retry_after, "1");
   stuck = false;
-  ASSERT_EQ(post_until_settled(numbered(sent, sent + 1), key(std::to_string(sent))).status, 200);
-  await("all has arrived", [&] { return far_end.taken().ends_with(numbered(sent, sent + 1)); });
-  EXPECT_TRUE(same_bytes(far_end.taken(), numbered(0, sent + 1)));
+  ASSERT_EQ(post_until_settled(numbered_events(sent, sent + 1), key(std::to_string(sent))).status, 200);
+  await("all has arrived", [&] { return far_end.taken().ends_with(numbered_events(sent, sent + 1)); });
+  EXPECT_TRUE(same_bytes(far_end.taken(), numbered_events(0, sent + 1)));
 }
 
 TEST_F(http_test, a_sink_delivers_every_record_with_one_id_through_errors_and_kill_9) {

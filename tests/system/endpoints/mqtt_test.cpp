@@ -75,19 +75,19 @@ TEST_F(mqtt_test, a_source_acknowledges_a_message_only_once_it_is_durable) {
     source_output nothing;
     source->read(1, nothing);
     ASSERT_TRUE(broker->wait_for_text(fmt::format("meander-{}-in 1 gauges/#", version)));
-    publish(numbered(0, 1));
-    EXPECT_EQ(next_from(*source), numbered(0, 1));
+    publish(numbered_events(0, 1));
+    EXPECT_EQ(next_from(*source), numbered_events(0, 1));
 
     source = nullptr;
     source = design.make_source(task);
-    EXPECT_EQ(next_from(*source), numbered(0, 1)) << "it was never durable, so it must come again";
+    EXPECT_EQ(next_from(*source), numbered_events(0, 1)) << "it was never durable, so it must come again";
     source->durable(source->position());
-    publish(numbered(1, 2));
-    EXPECT_EQ(next_from(*source), numbered(1, 2));
+    publish(numbered_events(1, 2));
+    EXPECT_EQ(next_from(*source), numbered_events(1, 2));
 
     source = nullptr;
     source = design.make_source(task);
-    EXPECT_EQ(next_from(*source), numbered(1, 2));
+    EXPECT_EQ(next_from(*source), numbered_events(1, 2));
   }
 }
 
@@ -95,7 +95,7 @@ TEST_F(mqtt_test, a_source_loses_nothing_through_kill_9_and_a_restart_of_the_bro
   start_broker();
   const words slowly{"--set=in.rate=4000"};
   auto job = start_source(slowly);
-  publish("not JSON\n" + numbered(0, 3000));
+  publish("not JSON\n" + numbered_events(0, 3000));
   for (int kills = 1; kills <= 2; ++kills) {
     await_distinct(700 * kills);
     job->kill();
@@ -103,7 +103,7 @@ TEST_F(mqtt_test, a_source_loses_nothing_through_kill_9_and_a_restart_of_the_bro
   }
   await_distinct(2100);
   restart_broker();
-  publish(numbered(3000, 3500));
+  publish(numbered_events(3000, 3500));
   await_distinct(3500);
   EXPECT_TRUE(here.read("readings.jsonl").starts_with("{\"n\":0,\"topic\":\"gauges/a/flow\"}\n"));
   EXPECT_TRUE(mentions(here.read("bad.jsonl"), {"not JSON", "on gauges/a/flow: malformed JSON"}));

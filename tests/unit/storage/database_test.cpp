@@ -6,8 +6,8 @@
 #include "storage/base/memory_disk.hpp"
 #include "storage/memory_database.hpp"
 #include "storage/stored_form.hpp"
+#include "tests/support/outcomes.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/unit/storage/outcomes.hpp"
 
 namespace meander {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "storage/base/memory_disk.hpp"
+#include "tests/support/outcomes.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/unit/storage/outcomes.hpp"
 
 namespace meander {
 namespace {

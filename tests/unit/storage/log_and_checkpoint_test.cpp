@@ -2,7 +2,7 @@
 #include "storage/checkpoint_store.hpp"
 #include "storage/memory_database.hpp"
 #include "storage/step_log.hpp"
-#include "tests/unit/storage/outcomes.hpp"
+#include "tests/support/outcomes.hpp"
 
 namespace meander {
 namespace {

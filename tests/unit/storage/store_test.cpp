@@ -4,7 +4,7 @@
 #include "storage/memory_database.hpp"
 #include "storage/store.hpp"
 #include "tests/support/etcd_cluster.hpp"
-#include "tests/unit/storage/outcomes.hpp"
+#include "tests/support/outcomes.hpp"
 
 namespace meander {
 namespace {
