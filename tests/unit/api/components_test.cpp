@@ -2,6 +2,7 @@
 
 #include <meander/meander.hpp>
 
+#include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 
 namespace meander::test {
@@ -42,12 +43,7 @@ struct components : testing::Test {
     return configure(*types.find("it"), settings, std::move(inputs));
   }
   std::string refusal(std::string_view settings, std::vector<stream_facts> inputs = {{}}) {
-    try {
-      plan(settings, std::move(inputs));
-    } catch (const job_error& error) {
-      return error.what();
-    }
-    return "accepted";
+    return error_of<job_error>([&] { plan(settings, std::move(inputs)); });
   }
 
   catalog types;

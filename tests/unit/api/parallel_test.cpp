@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/support/messages.hpp"
 #include "tests/support/modules.hpp"
 #include "tests/support/operation_driver.hpp"
 
@@ -7,12 +8,7 @@ namespace meander::test {
 namespace {
 
 std::string refusal_of_module(std::vector<operation_type> operations) {
-  try {
-    configure(parallel_module("it", std::move(operations)), "{}");
-  } catch (const job_error& cause) {
-    return cause.what();
-  }
-  return "";
+  return error_of<job_error>([&] { configure(parallel_module("it", std::move(operations)), "{}"); });
 }
 
 TEST(a_slice, reads_its_record_in_place_and_travels_without_the_rest) {
@@ -34,7 +30,8 @@ TEST(a_parallel_module, needs_distinct_operations_with_one_type_of_result) {
               testing::HasSubstr("two operations 'a'"));
   EXPECT_THAT(refusal_of_module({farm("a", same), data_parallel("b", total_in_parts{})}),
               testing::HasSubstr("different types"));
-  EXPECT_EQ(refusal_of_module({farm("a", total_whole), data_parallel("b", total_in_parts{})}), "");
+  EXPECT_EQ(refusal_of_module({farm("a", total_whole), data_parallel("b", total_in_parts{})}),
+            "nothing was thrown");
 }
 
 TEST(a_parallel_module, asks_for_labels_by_operation) {

@@ -9,6 +9,7 @@
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "storage/base/codec.hpp"
+#include "tests/support/messages.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/unit/cli/fake_node.hpp"
 
@@ -16,15 +17,11 @@ namespace meander {
 namespace {
 
 using namespace std::chrono_literals;
+using test::mentions;
 using kind = failure::kind;
 using strings = std::vector<std::string>;
 
 constexpr retry_patience no_retries{0ms, 0ms};
-
-testing::AssertionResult holds(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no '" << part << "' in: " << text;
-}
 
 descriptor send_raw(const fake_node& node, std::string_view bytes) {
   descriptor socket = std::move(*connect_to(to_string(node.address()), 10s));
@@ -82,7 +79,7 @@ TEST(http_api, takes_a_job_as_text) {
   const std::string body =
       R"({"text": "job: j\ncomponents: {g: {type: x}}", "file": "j.yaml", "folder": "/jobs",
                                "sets": ["g.tasks=4"], "mode": "fresh"})";
-  EXPECT_TRUE(holds(receive(send_raw(node, post_json("/v1/jobs", body))), R"("job":"j")"));
+  EXPECT_TRUE(mentions(receive(send_raw(node, post_json("/v1/jobs", body))), R"("job":"j")"));
   const auto seen = node.seen();
   EXPECT_EQ(seen.submitted.root["components"]["g"]["tasks"].integer(), 4);
   EXPECT_EQ(seen.submitted.root["components"].place(), "j.yaml:2");
@@ -93,7 +90,8 @@ TEST(http_api, takes_changes_as_plain_json) {
   fake_node node;
   const std::string body = R"({"who": "ann", "why": "floods", "token": 18446744073709551615, "changes": [
       {"split": "weekly", "tasks": 4}, {"set": "in", "options": {"rate": 2.5, "max_delay": null}}]})";
-  EXPECT_TRUE(holds(receive(send_raw(node, post_json("/v1/jobs/rivers/adaptations", body))), R"({"aid":7})"));
+  EXPECT_TRUE(
+      mentions(receive(send_raw(node, post_json("/v1/jobs/rivers/adaptations", body))), R"({"aid":7})"));
   const adaptation_request asked = node.seen().asked;
   EXPECT_EQ(std::tie(asked.who, asked.why, asked.token), std::tuple("ann by HTTP", "floods", UINT64_MAX));
   ASSERT_EQ(asked.changes.size(), 2U);
@@ -117,8 +115,8 @@ TEST(http_api, refuses_malformed_adaptations_before_the_cluster_sees_them) {
       {R"({"changes": [{"migrate": "w"}], "why": ")" + std::string(1001, 'x') + "\"}", "1000 bytes"}};
   for (const auto& [body, message] : examples) {
     const std::string reply = receive(send_raw(node, post_json("/v1/jobs/rivers/adaptations", body)));
-    EXPECT_TRUE(holds(reply, "HTTP/1.1 400"));
-    EXPECT_TRUE(holds(reply, message));
+    EXPECT_TRUE(mentions(reply, "HTTP/1.1 400"));
+    EXPECT_TRUE(mentions(reply, message));
   }
   EXPECT_EQ(node.seen().calls, strings{});
 }
@@ -128,10 +126,10 @@ TEST(http_api, serves_the_history_and_its_entries) {
   const auto at = [&](const std::string& path) {
     return receive(send_raw(node, get("/v1/jobs/rivers" + path)));
   };
-  EXPECT_TRUE(holds(at("/history"), R"({"job":"rivers","history":[{"aid":6,)"));
-  EXPECT_TRUE(holds(at("/adaptations/6"), R"("duration_ms":1250,"pause_ms":8.513})"));
-  EXPECT_TRUE(holds(at("/adaptations/7"), "HTTP/1.1 404"));
-  EXPECT_TRUE(holds(at("/adaptations/6x"), "HTTP/1.1 400"));
+  EXPECT_TRUE(mentions(at("/history"), R"({"job":"rivers","history":[{"aid":6,)"));
+  EXPECT_TRUE(mentions(at("/adaptations/6"), R"("duration_ms":1250,"pause_ms":8.513})"));
+  EXPECT_TRUE(mentions(at("/adaptations/7"), "HTTP/1.1 404"));
+  EXPECT_TRUE(mentions(at("/adaptations/6x"), "HTTP/1.1 400"));
 }
 
 TEST(http_api, carries_aborts_and_each_order_to_drain) {
@@ -168,14 +166,14 @@ TEST(http_api, client_rides_out_an_election) {
 
 TEST(http_api, health_follows_membership) {
   fake_node node({.token = "secret"});
-  EXPECT_TRUE(holds(receive(send_raw(node, get("/healthz"))), "HTTP/1.1 200"));
+  EXPECT_TRUE(mentions(receive(send_raw(node, get("/healthz"))), "HTTP/1.1 200"));
   node.edit([](auto& script) { script.joined = false; });
-  EXPECT_TRUE(holds(receive(send_raw(node, get("/healthz"))), "HTTP/1.1 503"));
+  EXPECT_TRUE(mentions(receive(send_raw(node, get("/healthz"))), "HTTP/1.1 503"));
 }
 
 TEST(http_api, a_run_takes_no_jobs) {
   const fake_node node({}, /*takes_jobs=*/false);
-  EXPECT_TRUE(holds(receive(send_raw(node, post_json("/v1/jobs", "{}"))), "HTTP/1.1 403"));
+  EXPECT_TRUE(mentions(receive(send_raw(node, post_json("/v1/jobs", "{}"))), "HTTP/1.1 403"));
 }
 
 TEST(http_api, a_run_adapts_but_takes_no_branches) {
@@ -183,7 +181,7 @@ TEST(http_api, a_run_adapts_but_takes_no_branches) {
   remote_cluster cluster({node.address()});
   EXPECT_TRUE(cluster.adapt("rivers", {{change::split("weekly", 2)}}));
   const change branch = change::add_branch("weekly", options::map().set("copy", options::map()));
-  EXPECT_TRUE(holds(cluster.adapt("rivers", {{branch}}).error().message, "takes no branches"));
+  EXPECT_TRUE(mentions(cluster.adapt("rivers", {{branch}}).error().message, "takes no branches"));
 }
 
 TEST(http_tap, delivers_records_gaps_and_the_error_that_ends_it) {
@@ -221,9 +219,9 @@ TEST(http_server, taps_and_stalled_clients_starve_nobody) {
   std::vector<descriptor> held;
   for (int i = 0; i < http_service::max_streams; ++i) {
     held.push_back(send_raw(node, tap));
-    ASSERT_TRUE(holds(receive(held.back(), "\r\n\r\n"), "HTTP/1.1 200"));
+    ASSERT_TRUE(mentions(receive(held.back(), "\r\n\r\n"), "HTTP/1.1 200"));
   }
-  EXPECT_TRUE(holds(receive(send_raw(node, tap)), "HTTP/1.1 429"));
+  EXPECT_TRUE(mentions(receive(send_raw(node, tap)), "HTTP/1.1 429"));
   for (std::size_t i = 0; i < http_server::max_connections; ++i)
     held.push_back(send_raw(node, "GET /v1/sta"));
   EXPECT_TRUE(remote_cluster({node.address()}, no_retries).status());
@@ -231,7 +229,7 @@ TEST(http_server, taps_and_stalled_clients_starve_nobody) {
 
 TEST(http_server, a_port_in_use_is_an_error) {
   const fake_node node;
-  EXPECT_TRUE(holds(http_server::bind({.listen = node.address()}).error().message, "in use"));
+  EXPECT_TRUE(mentions(http_server::bind({.listen = node.address()}).error().message, "in use"));
 }
 
 TEST(http_server, answers_each_request_with_the_status_that_fits) {
@@ -283,8 +281,8 @@ TEST(http_server, answers_each_request_with_the_status_that_fits) {
     SCOPED_TRACE(each.request.substr(0, 200));
     const std::size_t calls_before = node.seen().calls.size();
     const std::string reply = receive(send_raw(node, each.request));
-    EXPECT_TRUE(holds(reply, "HTTP/1.1 " + std::to_string(each.status)));
-    EXPECT_TRUE(holds(reply, each.part));
+    EXPECT_TRUE(mentions(reply, "HTTP/1.1 " + std::to_string(each.status)));
+    EXPECT_TRUE(mentions(reply, each.part));
     if (each.status == 200 || each.status == 404) continue;
     EXPECT_TRUE(read_failure(reply.substr(reply.find("\r\n\r\n")))) << reply;
     EXPECT_EQ(node.seen().calls.size(), calls_before);
@@ -300,24 +298,24 @@ TEST(http_security, needs_tls_the_right_authority_and_the_token) {
     const auto seen = remote_cluster({node.address(), tls, folder / authority, token}, no_retries).status();
     return seen ? "none" : seen.error().message;
   };
-  EXPECT_TRUE(holds(refusal(true, "ours/ca.crt", ""), "asks for its token"));
-  EXPECT_TRUE(holds(refusal(true, "ours/ca.crt", "secre"), "token is wrong"));
-  EXPECT_TRUE(holds(refusal(true, "ours/ca.crt", "secrets"), "token is wrong"));
-  EXPECT_TRUE(holds(refusal(true, "other/ca.crt", "secret"), "not trusted"));
-  EXPECT_TRUE(holds(refusal(false, "ours/ca.crt", "secret"), "serves HTTPS"));
+  EXPECT_TRUE(mentions(refusal(true, "ours/ca.crt", ""), "asks for its token"));
+  EXPECT_TRUE(mentions(refusal(true, "ours/ca.crt", "secre"), "token is wrong"));
+  EXPECT_TRUE(mentions(refusal(true, "ours/ca.crt", "secrets"), "token is wrong"));
+  EXPECT_TRUE(mentions(refusal(true, "other/ca.crt", "secret"), "not trusted"));
+  EXPECT_TRUE(mentions(refusal(false, "ours/ca.crt", "secret"), "serves HTTPS"));
   EXPECT_EQ(node.seen().calls, strings{});
   EXPECT_EQ(refusal(true, "ours/ca.crt", "secret"), "none");
 
   const auto mismatched = http_server::bind({.listen = {"127.0.0.1", 0},
                                              .certificate_file = folder / "ours/a.crt",
                                              .key_file = folder / "other/a.key"});
-  EXPECT_TRUE(holds(mismatched.error().message, "other/a.key"));
+  EXPECT_TRUE(mentions(mismatched.error().message, "other/a.key"));
 }
 
 TEST(http_security, a_client_that_wants_tls_does_not_fall_back) {
   const fake_node node;
   const auto seen = remote_cluster({.address = node.address(), .tls = true}, no_retries).status();
-  EXPECT_TRUE(holds(seen.error().message, "no TLS handshake"));
+  EXPECT_TRUE(mentions(seen.error().message, "no TLS handshake"));
 }
 
 }  // namespace

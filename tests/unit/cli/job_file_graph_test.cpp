@@ -8,6 +8,7 @@
 
 #include "actors/data/job_graph.hpp"
 #include "apps/meander/job_file.hpp"
+#include "tests/support/messages.hpp"
 
 namespace meander {
 namespace {
@@ -60,12 +61,7 @@ std::string wiring(const job_graph& graph) {
 }
 
 void expect_job_refused(const std::string& text, const std::string& start) {
-  try {
-    build(text);
-    ADD_FAILURE() << "accepted:\n" << text;
-  } catch (const job_error& error) {
-    EXPECT_EQ(std::string(error.what()).substr(0, start.size()), start);
-  }
+  EXPECT_TRUE(test::begins(test::error_of<job_error>([&] { build(text); }), start)) << text;
 }
 
 TEST(job_graph, puts_sources_first_and_components_after_their_inputs) {

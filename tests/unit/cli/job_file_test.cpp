@@ -10,6 +10,8 @@
 #include <gtest/gtest.h>
 #include <meander/error.hpp>
 
+#include "tests/support/messages.hpp"
+
 namespace meander {
 namespace {
 
@@ -27,18 +29,9 @@ options parse(std::string_view text, const std::vector<std::string>& overrides =
   return parse_job(text, "rivers.yaml", "/jobs", overrides).root;
 }
 
-std::string error_of(const auto& attempt) {
-  try {
-    attempt();
-  } catch (const job_error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
 void expect_refusal(const std::string& text, const std::string& start,
                     const std::vector<std::string>& overrides = {}) {
-  EXPECT_EQ(error_of([&] { parse(text, overrides); }).substr(0, start.size()), start);
+  EXPECT_TRUE(test::begins(test::error_of<job_error>([&] { parse(text, overrides); }), start));
 }
 
 std::string as_utf16(std::u16string_view text, bool big_endian) {
@@ -139,8 +132,8 @@ TEST(job_file, a_garbled_file_is_read_or_refused_by_line) {
   for (int round = 0; round < 500; ++round) {
     std::string text = rivers;
     for (int i = 0; i < 3; ++i) text[random() % text.size()] = marks[random() % marks.size()];
-    const std::string error = error_of([&] { parse(text); });
-    EXPECT_TRUE(error == "no error" || error.starts_with("rivers.yaml:")) << error << '\n' << text;
+    const std::string error = test::error_of<job_error>([&] { parse(text); });
+    EXPECT_TRUE(error == "nothing was thrown" || error.starts_with("rivers.yaml:")) << error << '\n' << text;
   }
 }
 
@@ -176,9 +169,10 @@ TEST(job_file, reads_a_file_and_names_it_as_given) {
   std::string folder = testing::TempDir() + "job_file_XXXXXX";
   ASSERT_NE(::mkdtemp(folder.data()), nullptr);
   const std::string path = folder + "/./rivers.yaml";
-  EXPECT_EQ(error_of([&] { read_job_file(path); }),
+  EXPECT_EQ(test::error_of<job_error>([&] { read_job_file(path); }),
             path + ": cannot read the job file: No such file or directory");
-  EXPECT_EQ(error_of([&] { read_job_file(folder); }), folder + ": this is a folder, not a job file");
+  EXPECT_EQ(test::error_of<job_error>([&] { read_job_file(folder); }),
+            folder + ": this is a folder, not a job file");
 
   std::ofstream(path) << rivers;
   const job_description job = read_job_file(path);

@@ -5,6 +5,7 @@
 #include <meander/catalog.hpp>
 #include <meander/error.hpp>
 
+#include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 
 namespace meander::test {
@@ -23,13 +24,9 @@ struct mistake {
 
 inline void expect_refused(std::string_view type, const stream_facts& input,
                            const std::vector<mistake>& mistakes) {
-  for (const auto& [json_options, message] : mistakes) {
-    try {
-      builtin(type, json_options, input);
-      ADD_FAILURE() << "accepted " << json_options;
-    } catch (const job_error& error) {
-      EXPECT_NE(std::string_view(error.what()).find(message), std::string_view::npos) << error.what();
-    }
+  for (const mistake& each : mistakes) {
+    EXPECT_TRUE(mentions(error_of<job_error>([&] { builtin(type, each.options, input); }), each.message))
+        << each.options;
   }
 }
 

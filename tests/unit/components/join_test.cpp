@@ -1,6 +1,7 @@
 #include <random>
 #include <set>
 
+#include "tests/support/messages.hpp"
 #include "tests/unit/components/fixtures.hpp"
 
 namespace meander::test {
@@ -135,12 +136,7 @@ TEST(join, agrees_with_nested_loops_however_the_inputs_interleave_and_ends_witho
 TEST(join, refuses_wrong_options) {
   const auto refusal = [](const std::string& more,
                           stream_facts right = {shape{"k", "v"}, true}) -> std::string {
-    try {
-      join_of(more, {{.timed = true}, std::move(right)});
-    } catch (const job_error& error) {
-      return error.what();
-    }
-    return "accepted";
+    return error_of<job_error>([&] { join_of(more, {{.timed = true}, std::move(right)}); });
   };
   for (const auto& [message, part] : std::vector<std::pair<std::string, std::string>>{
            {refusal(R"("key": "k", "within": "1s")", {}), "'r' has none"},
@@ -151,7 +147,7 @@ TEST(join, refuses_wrong_options) {
            {refusal(R"("key": {"l": "k", "r": ["k", "v"]}, "within": "1s")"), "one key has 1 fields"},
            {refusal(R"("key": "k", "within": "1s", "kind": "outer")"), "left"},
            {refusal(R"("key": "k", "within": "1s", "fields": ["v", "v"])"), "twice"}}) {
-    EXPECT_NE(message.find(part), std::string::npos) << message;
+    EXPECT_TRUE(mentions(message, part));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <meander/error.hpp>
 
+#include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 
 namespace meander::test {
@@ -30,12 +31,7 @@ job_graph graph_of(const job_description& job) {
 }
 
 void expect_amendment_refused(const auto& amend, const std::string& start) {
-  try {
-    graph_of(amend());
-    ADD_FAILURE() << "accepted, in place of: " << start;
-  } catch (const job_error& error) {
-    EXPECT_EQ(std::string(error.what()).substr(0, start.size()), start);
-  }
+  EXPECT_TRUE(begins(error_of<job_error>([&] { graph_of(amend()); }), start));
 }
 
 const std::string sum_as_written = R"("key": "k", "window": {"size": "1s", "every": "1ms"})";

@@ -5,17 +5,10 @@
 #include <meander/catalog.hpp>
 #include <meander/error.hpp>
 
+#include "tests/support/messages.hpp"
+
 namespace meander {
 namespace {
-
-std::string error_of(const auto& attempt) {
-  try {
-    attempt();
-  } catch (const job_error& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 TEST(options, reads_numbers) {
   const std::pair<const char*, std::int64_t> cases[] = {
@@ -43,11 +36,11 @@ TEST(options, messages_name_place_owner_and_option) {
   options entry = options::map().placed_at("rivers.yaml:7");
   entry.set("window", window).belonging_to("component 'weekly'");
 
-  EXPECT_EQ(error_of([&] { entry["window"]["size"].boolean(); }),
+  EXPECT_EQ(test::error_of<job_error>([&] { entry["window"]["size"].boolean(); }),
             "rivers.yaml:9: component 'weekly': option 'window.size': expected true or false, not 'week'");
-  EXPECT_EQ(error_of([&] { entry["key"].text(); }),
+  EXPECT_EQ(test::error_of<job_error>([&] { entry["key"].text(); }),
             "rivers.yaml:7: component 'weekly': option 'key' is missing");
-  EXPECT_EQ(error_of([&] { entry["window"].allow_only({"sizes"}); }),
+  EXPECT_EQ(test::error_of<job_error>([&] { entry["window"].allow_only({"sizes"}); }),
             "rivers.yaml:9: component 'weekly': unknown option 'size' in 'window'; did you mean 'sizes'?");
 }
 

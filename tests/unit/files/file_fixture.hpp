@@ -12,25 +12,10 @@
 #include "actors/data/node_files.hpp"
 #include "apps/components/files/files.hpp"
 #include "storage/base/memory_disk.hpp"
+#include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 
 namespace meander::test {
-
-/// The message of what `action` throws.
-template <class Error = fatal_error>
-std::string error_of(const auto& action) {
-  try {
-    action();
-  } catch (const Error& thrown) {
-    return thrown.what();
-  }
-  return "nothing was thrown";
-}
-
-inline testing::AssertionResult mentions(const std::string& text, std::string_view part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
-}
 
 inline std::string gzipped(std::string text) {
   z_stream stream{};

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "actors/data/matching/event.hpp"
+#include "tests/support/messages.hpp"
 #include "tests/unit/matching/random_selectors.hpp"
 
 namespace meander {
@@ -21,12 +22,7 @@ bool covers(std::string_view wide, std::string_view narrow) {
 }
 
 std::string mistake_in(const std::string& text) {
-  try {
-    selector::parse(text);
-  } catch (const expression_error& error) {
-    return error.what();
-  }
-  return "accepted";
+  return test::error_of<expression_error>([&] { selector::parse(text); });
 }
 
 TEST(selector, treats_what_cannot_be_evaluated_as_unknown) {
