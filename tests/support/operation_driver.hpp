@@ -1,8 +1,9 @@
 #pragma once
 
-// Runs one task of a component without the runtime.
+// Runs one task of a component without the runtime. Unlike the installed test_component, it takes whole
+// batches, and shows a step's causes and timers and the saved pieces.
 
-#include <map>
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,33 +11,11 @@
 
 #include <meander/blueprint.hpp>
 
+#include "actors/simulation/kit/piece_chains.hpp"
+#include "tests/support/json_options.hpp"
 #include "tests/support/tables.hpp"
 
 namespace meander::test {
-
-inline options options_of(value content) {
-  if (content.type() == value::kind::text) return options::scalar(std::string(content.as_text()));
-  if (content.type() == value::kind::array) {
-    std::vector<options> items;
-    for (const value each : content.as_array()) items.push_back(options_of(each));
-    return options::list(std::move(items));
-  }
-  if (content.type() == value::kind::object) {
-    auto entries = options::map();
-    for (const member& each : content.as_object())
-      entries.set(std::string(each.name), options_of(each.content));
-    return entries;
-  }
-  std::string text;
-  append_json(text, content);
-  return options::scalar(text);
-}
-
-/// Options from JSON, such as `{"key": "site", "window": {"size": "7d"}}`.
-inline options options_of(std::string_view json) {
-  arena memory;
-  return options_of(parse_json(json, memory));
-}
 
 /// Configures a component named "it", in the folder "/job".
 inline blueprint configure(const component_type& type, std::string_view json_options,
@@ -44,28 +23,13 @@ inline blueprint configure(const component_type& type, std::string_view json_opt
   return type.configure({"it", options_of(json_options), std::move(inputs), "/job", node_files});
 }
 
-/// Saved state: for each key group, a whole piece and then its changes.
-struct piece_chains final : state_writer {
-  std::map<key_group, std::vector<std::string>> chains;
-  std::size_t longest_chain = 4;
-
-  bool wants_whole(key_group group) const override {
-    const auto found = chains.find(group);
-    return found == chains.end() || found->second.size() >= longest_chain;
+inline std::size_t bytes_in(const piece_chains& saved) {
+  std::size_t total = 0;
+  for (const auto& [group, chain] : saved.chains) {
+    for (const auto& piece : chain) total += piece.size();
   }
-  void put_whole(key_group group, std::string bytes) override { chains[group] = {std::move(bytes)}; }
-  void put_changes(key_group group, std::string bytes) override {
-    chains.at(group).push_back(std::move(bytes));
-  }
-
-  std::size_t bytes() const {
-    std::size_t total = 0;
-    for (const auto& [group, chain] : chains) {
-      for (const auto& piece : chain) total += piece.size();
-    }
-    return total;
-  }
-};
+  return total;
+}
 
 /// What a test says of one step. A watermark or clock that would go back stays where it was.
 struct test_step {
@@ -117,10 +81,7 @@ class operation_driver {
   void restart() {
     task_.reset();
     task_ = plan_.make(context_);
-    for (const auto& [group, chain] : saved_.chains) {
-      if (!context_.groups.contains(group)) continue;
-      for (const auto& piece : chain) task_->restore(group, piece);
-    }
+    saved_.restore_into(*task_);
     now_ = when_saved_;
     task_->start();
   }
@@ -133,7 +94,7 @@ class operation_driver {
     } else {
       piece_chains carried;
       previous->save(carried);
-      for (const auto& [group, chain] : carried.chains) task_->restore(group, chain.at(0));
+      carried.restore_into(*task_);
     }
     plan_ = std::move(next);
     task_->start();

@@ -1,32 +1,16 @@
 #include <meander/testing/test_component.hpp>
 
 #include <algorithm>
-#include <map>
 
 #include <meander/json.hpp>
 
 #include "actors/data/node_files.hpp"
+#include "actors/simulation/kit/piece_chains.hpp"
 #include "actors/simulation/kit/test_files.hpp"
 #include "storage/base/memory_disk.hpp"
 
 namespace meander {
 namespace {
-
-/// For each key group, a whole piece and then its changes.
-struct kept_pieces final : state_writer {
-  /// Short, so that a few checkpoints exercise both kinds of piece.
-  static constexpr std::size_t longest_chain = 3;
-
-  bool wants_whole(key_group group) const override {
-    return !chains.contains(group) || chains.at(group).size() >= longest_chain;
-  }
-  void put_whole(key_group group, std::string bytes) override { chains[group] = {std::move(bytes)}; }
-  void put_changes(key_group group, std::string bytes) override {
-    chains.at(group).push_back(std::move(bytes));
-  }
-
-  std::map<key_group, std::vector<std::string>> chains;
-};
 
 void append_as_json(std::vector<std::string>& lines, const records& batch) {
   const auto rows = batch.to_table();
@@ -54,9 +38,7 @@ struct test_component::parts {
       return;
     }
     auto made = plan.make(context);
-    for (const auto& [group, chain] : saved.chains) {
-      for (const std::string& piece : chain) made->restore(group, piece);
-    }
+    saved.restore_into(*made);
     made->start();
     // The runtime, too, saves a new component before its first record.
     if (!std::exchange(has_started, true)) made->save(saved);
@@ -86,7 +68,7 @@ struct test_component::parts {
   bool has_started = false;
   progress now;
 
-  kept_pieces saved;
+  piece_chains saved;
   std::optional<std::string> position;
   progress when_saved;
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tests/support/operation_driver.hpp"
+#include "tests/support/json_options.hpp"
 
 namespace meander::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tests/support/operation_driver.hpp"
+#include "tests/support/json_options.hpp"
 
 namespace meander::test {
 

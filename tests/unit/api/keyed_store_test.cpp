@@ -17,9 +17,7 @@ using store = detail::keyed_store<std::int64_t, std::int64_t>;
 
 store restored(const piece_chains& saved) {
   store loaded;
-  for (const auto& [group, chain] : saved.chains) {
-    for (const auto& piece : chain) loaded.restore(group, piece);
-  }
+  saved.restore_into(loaded);
   return loaded;
 }
 
@@ -141,7 +139,7 @@ TEST(keyed_store, saves_only_what_changed) {
   piece_chains saved;
   for (std::int64_t key = 0; key < 10'000; ++key) kept.touch(key) = key;
   kept.save(saved);
-  const std::size_t whole = saved.bytes();
+  const std::size_t whole = bytes_in(saved);
 
   EXPECT_EQ(*kept.find(5), 5);
   kept.touch(-1);
@@ -149,11 +147,11 @@ TEST(keyed_store, saves_only_what_changed) {
   kept.set_timer(1, timer_kind::clock, 9);
   kept.cancel_timer(1, timer_kind::clock, 9);
   kept.save(saved);
-  EXPECT_EQ(saved.bytes(), whole);
+  EXPECT_EQ(bytes_in(saved), whole);
 
   kept.touch(5) = 6;
   kept.save(saved);
-  EXPECT_LT(saved.bytes() - whole, 100U);
+  EXPECT_LT(bytes_in(saved) - whole, 100U);
   EXPECT_EQ(*restored(saved).find(5), 6);
 }
 

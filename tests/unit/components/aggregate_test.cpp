@@ -143,15 +143,15 @@ TEST(aggregate, saves_only_what_changed_and_forgets_closed_windows) {
   for (std::size_t each = 0; each < times.size(); ++each) times[each] = static_cast<timestamp>(each);
   task.process(events(times, 0));
   task.save();
-  const std::size_t whole = task.saved().bytes();
+  const std::size_t whole = bytes_in(task.saved());
   task.process(events({7}, 0));
   task.save();
-  EXPECT_LT(task.saved().bytes() - whole, 200U);
+  EXPECT_LT(bytes_in(task.saved()) - whole, 200U);
 
   task.saved().longest_chain = 1;
   EXPECT_EQ(task.process(events({}, 3'600'000)).rows->size(), times.size());
   task.save();
-  EXPECT_LT(task.saved().bytes(), whole / 20);
+  EXPECT_LT(bytes_in(task.saved()), whole / 20);
 }
 
 TEST(aggregate, refuses_mistakes) {

@@ -129,7 +129,7 @@ TEST(join, agrees_with_nested_loops_however_the_inputs_interleave_and_ends_witho
       if (random() % 3 == 0) task.restart();
     }
     ASSERT_EQ(joined, left_join_by_nested_loops(times, within)) << "seed " << seed;
-    EXPECT_LT(task.saved().bytes(), 3 * 64U) << "three empty key groups, for seed " << seed;
+    EXPECT_LT(bytes_in(task.saved()), 3 * 64U) << "three empty key groups, for seed " << seed;
   }
 }
 
