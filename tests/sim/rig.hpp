@@ -9,9 +9,10 @@
 
 #include <meander/plugin.hpp>
 
+#include "actors/simulation/kit/test_files.hpp"
+#include "actors/simulation/simulated_cluster.hpp"
 #include "apps/meander/job_file.hpp"
 #include "tests/sim/harness/components.hpp"
-#include "tests/sim/harness/trial.hpp"
 
 namespace meander::test {
 
@@ -22,8 +23,7 @@ using namespace std::chrono_literals;
 ///   scaled_sum   keyed; its key's sum, times the option `factor`
 ///   stubborn     passes records on, and refuses to be migrated
 ///   asker        passes records on, and at v = 50 asks to split the component `of` in two
-///   miscounts    as scaled_sum, but wrong in the first copy to see v = 150, the second at 300, the third at
-///   450
+///   miscounts    as scaled_sum, but wrong in the nth copy to see v = n * 150
 ///   toil         passes records on after v ms of work, as a `farm` or in `parts`
 ///   impatient    the same, and switches to `parts` once a record takes 200 ms
 ///   toil_long    a plain function that takes 300 times as long
@@ -125,7 +125,8 @@ struct rig {
     return *cluster.machine(node)->data().keys("c", "d");
   }
   std::string output(const std::string& name = "out.jsonl") const {
-    return read_file(cluster.machine("n1")->files(), "/shared/" + name).value_or("");
+    const auto bytes = read_test_file(cluster.machine("n1")->files(), name);
+    return bytes ? *bytes : "";
   }
   std::ptrdiff_t lines() const { return std::ranges::count(output(), '\n'); }
 

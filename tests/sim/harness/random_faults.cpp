@@ -65,13 +65,9 @@ std::string fault_source::any_node() {
 }
 
 std::string describe(const fault& blow) {
-  constexpr std::array kinds{"kill", "pause",    "partition", "delay", "half-open",
-                             "disk", "crash-at", "load",      "heal"};
-  constexpr std::array disk_faults{"full", "slow", "failing", "corrupt", "loses unsynced", "tears unsynced"};
-  std::string text =
-      fmt::format("{} {} {}", kinds.at(static_cast<std::size_t>(blow.what)), blow.node, blow.peer);
-  if (blow.what == fault::kind::disk) text += disk_faults.at(static_cast<std::size_t>(blow.disk));
-  if (blow.what == fault::kind::crash_at) text += all_failpoints()[static_cast<std::size_t>(blow.point)].name;
+  std::string text = fmt::format("{} {} {}", name_of(blow.what), blow.node, blow.peer);
+  if (blow.what == fault::kind::disk) text += name_of(blow.disk);
+  if (blow.what == fault::kind::crash_at) text += name_of(blow.point);
   if (blow.what == fault::kind::partition && blow.one_way) text += " one way";
   return fmt::format("{}{} for {} ms", text, blow.wipe ? "and wipe" : "", blow.length.count() / 1000);
 }

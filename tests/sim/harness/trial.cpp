@@ -11,6 +11,7 @@
 #include <meander/json.hpp>
 
 #include "actors/protocol/change_words.hpp"
+#include "actors/simulation/kit/test_files.hpp"
 #include "tests/sim/harness/components.hpp"
 #include "tests/sim/harness/random_changes.hpp"
 #include "tests/sim/harness/random_faults.hpp"
@@ -243,7 +244,7 @@ class trial {
 
   void read_output() {
     for (const std::string& path : job_.outputs()) {
-      auto bytes = read_file(cluster_->machine("n1")->files(), path);
+      auto bytes = read_test_file(cluster_->machine("n1")->files(), path);
       if (!bytes) continue;
       std::string& longest = seen_[path];
       const std::size_t common = std::min(longest.size(), bytes->size());
@@ -260,7 +261,9 @@ class trial {
     const auto expected = plain.await_end("job", recovery_bound);
     promise(expected && expected->state == job_state::finished, "the plain run did not finish");
     for (const std::string& path : job_.outputs()) {
-      const std::string wanted = read_file(plain.machine("n1")->files(), path).value();
+      const auto written = read_test_file(plain.machine("n1")->files(), path);
+      promise(static_cast<bool>(written), "the plain run did not write " + path);
+      const std::string& wanted = *written;
       promise(wanted.starts_with(seen_[path]) && (outcome_.stopped_loudly || wanted == output_[path]),
               fmt::format("{} differs from the plain run's:\n{}\nagainst\n{}", path,
                           output_[path].substr(0, 1500), wanted.substr(0, 1500)));
@@ -358,14 +361,6 @@ class trial {
 
 trial_outcome run_trial(std::uint64_t seed, bool with_faults, bool verbose) {
   return trial(seed, with_faults, verbose).run();
-}
-
-std::optional<std::string> read_file(disk& files, const std::string& path) {
-  const auto file = files.open(path, disk::access::read);
-  const auto size = file ? (*file)->size() : file.error();
-  if (!size) return std::nullopt;
-  std::string bytes(*size, 0);
-  return (*file)->read(0, bytes) ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 }  // namespace meander::test

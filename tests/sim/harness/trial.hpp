@@ -24,7 +24,4 @@ struct trial_outcome {
 /// what happens.
 trial_outcome run_trial(std::uint64_t seed, bool with_faults, bool verbose = false);
 
-/// A file's bytes, or nothing if it cannot be read.
-std::optional<std::string> read_file(disk& files, const std::string& path);
-
 }  // namespace meander::test
