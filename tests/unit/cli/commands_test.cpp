@@ -66,14 +66,6 @@ TEST(command_line, refuses_wrong_usage_with_status_2) {
     EXPECT_TRUE(ends(invoke(words), exit_usage, message)) << message;
 }
 
-TEST(command_line, every_command_has_help_with_an_example) {
-  for (const command& each : all_commands()) {
-    const transcript help = invoke({each.name, "--help"});
-    EXPECT_EQ(help.status, exit_done);
-    EXPECT_NE(help.out.find("Example:\n  meander " + each.name), std::string::npos) << help.out;
-  }
-}
-
 TEST(command_line, a_repeated_flag_takes_one_value_each_time_as_it_is) {
   strings sets;
   with_flags({set_flag()}, {"--set", "a.keep=[x,y]", "--set=b.c=1", "--set", "[z]"},

@@ -35,7 +35,9 @@ std::vector<std::vector<std::string>> uses_in_example(const command& subject) {
 
 TEST(help, every_command_shows_an_example_that_it_accepts) {
   for (command each : all_commands()) {
-    EXPECT_THAT(invoke({each.name, "--help"}).out, HasSubstr("Example:\n  " + each.example));
+    const transcript help = invoke({each.name, "--help"});
+    EXPECT_EQ(help.status, exit_done);
+    EXPECT_THAT(help.out, HasSubstr("Example:\n  " + each.example));
     each.run = [](const arguments& /*given*/) { return exit_done; };
     const auto uses = uses_in_example(each);
     EXPECT_THAT(uses, Not(IsEmpty())) << each.name;
