@@ -78,8 +78,10 @@ void say(std::string_view message) {
   write_error(shown);
 }
 
-void print(std::string_view data) {
-  if (std::fwrite(data.data(), 1, data.size(), stdout) == data.size() && std::fflush(stdout) == 0) return;
+bool print(std::string_view data) {
+  if (std::fwrite(data.data(), 1, data.size(), stdout) == data.size() && std::fflush(stdout) == 0)
+    return true;
+  if (errno == EPIPE) return false;
   throw command_failed("cannot write to standard output: " + std::generic_category().message(errno));
 }
 

@@ -15,8 +15,9 @@ std::string printable(std::string_view text);
 /// Writes a message to standard error, ending in a line feed. Other control characters are made printable.
 void say(std::string_view message);
 
-/// Writes data to standard output as it is. Throws `command_failed` if that fails.
-void print(std::string_view data);
+/// Writes data to standard output as it is. False if its reader, such as head(1), has seen enough, which is
+/// no failure. Throws `command_failed` for any other trouble.
+bool print(std::string_view data);
 
 /// "1,594".
 std::string grouped(std::uint64_t number);

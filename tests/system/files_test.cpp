@@ -84,6 +84,13 @@ TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {
   EXPECT_TRUE(ended(with_file, 1, {"standard output was closed"}));
 }
 
+TEST(shell_pipeline, takes_a_closed_pipe_for_no_failure_but_a_full_disk_for_one) {
+  const workspace here;
+  // The pipe's only reader has gone before the command starts.
+  EXPECT_TRUE(ended(shell(here, "mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; meander man >&4"), 0));
+  EXPECT_TRUE(ended(shell(here, "meander man > /dev/full"), 1, {"cannot write to standard output"}));
+}
+
 TEST(followed_log, reaches_rolled_parts_exactly_once_through_rotations_and_kills) {
   const workspace here;
   here.write("job.yaml", R"(

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include <meander/expression.hpp>
 
@@ -47,13 +46,7 @@ bool print_events(const delivery& news) {
   std::string shown;
   for (const std::string_view event : news.events)
     shown.append(to_terminal ? printable(event) : event).push_back('\n');
-  try {
-    print(shown);
-    return true;
-  } catch (const command_failed&) {
-    if (errno != EPIPE) throw;
-    return false;
-  }
+  return print(shown);
 }
 
 void follow_events(event_subscriber& source, std::size_t left, bool is_durable,

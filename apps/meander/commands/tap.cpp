@@ -10,8 +10,8 @@
 namespace meander {
 namespace {
 
-/// Prints up to `left` of the lines, and counts them off.
-void print_records(std::string_view lines, std::int64_t& left) {
+/// Prints up to `left` of the lines, and counts them off. Returns as print() does.
+bool print_records(std::string_view lines, std::int64_t& left) {
   // JSON escapes only some of what a terminal acts on.
   const bool to_terminal = ::isatty(STDOUT_FILENO) == 1;
   std::string shown;
@@ -20,7 +20,7 @@ void print_records(std::string_view lines, std::int64_t& left) {
     shown.append(to_terminal ? printable(line) : line).push_back('\n');
     lines.remove_prefix(line.size() + 1);
   }
-  print(shown);
+  return print(shown);
 }
 
 int tap(const arguments& given) {
@@ -32,13 +32,7 @@ int tap(const arguments& given) {
 
   const auto reader = [&](std::string_view lines, std::uint64_t skipped) {
     if (skipped > 0) say("skipped " + counted(skipped, "record") + " that came too fast");
-    try {
-      print_records(lines, left);
-    } catch (const command_failed&) {
-      if (errno != EPIPE) throw;
-      return false;  // Its reader, such as head(1), has seen enough.
-    }
-    return left > 0 && !interrupt.stop_requested();
+    return print_records(lines, left) && left > 0 && !interrupt.stop_requested();
   };
   need(cluster.tap(part.job, part.component, reader));
   return exit_done;
