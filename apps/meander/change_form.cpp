@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include <meander/error.hpp>
+#include <meander/operation.hpp>
 
 #include "actors/protocol/change_words.hpp"
 #include "apps/meander/job_file.hpp"
@@ -90,7 +91,13 @@ options with_branch_read(options form, const std::string& folder) {
 }  // namespace
 
 std::uint16_t read_task_count(const options& given) {
-  return static_cast<std::uint16_t>(given.integer_between(1, UINT16_MAX));
+  // Only the controller knows the copies, and with them the exact limit.
+  const std::int64_t count = given.integer();
+  if (count < 1 || count > UINT16_MAX) {
+    given.fail("a component has from 1 to " + std::to_string(key_group_count) +
+               " tasks, besides their redundant copies, not " + given.text());
+  }
+  return static_cast<std::uint16_t>(count);
 }
 
 change::split_mode read_split_mode(const options& given) {

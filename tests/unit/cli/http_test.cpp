@@ -107,6 +107,7 @@ TEST(http_api, refuses_malformed_adaptations_before_the_cluster_sees_them) {
       {R"({"changes": []})", "a list of changes"},
       {R"({"changes": [{"split": "w"}]})", "tasks"},
       {R"({"changes": [{"split": "w", "tasks": 65537}]})", "65537"},
+      {R"({"changes": [{"merge": "w", "tasks": 0}]})", "from 1 to 128 tasks"},
       {R"({"changes": [{"split": "w", "merge": "w"}]})", "exactly one"},
       {R"({"changes": [{"migrate": "w", "too": "b"}]})", "did you mean 'to'"},
       {R"({"changes": [{"migrate": ""}]})", "name a component"},
