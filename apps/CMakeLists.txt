@@ -16,13 +16,11 @@ meander_embed_dashboard(meander_cli)
 # No record passes through here, so build time matters more than speed.
 target_compile_options(meander_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/meander/main.cpp)
-  # The command line's objects, since its archive would bring the static layers with it.
-  add_executable(meander_program meander/main.cpp $<TARGET_OBJECTS:meander_cli>)
-  set_target_properties(meander_program PROPERTIES OUTPUT_NAME meander INSTALL_RPATH "$ORIGIN/../lib")
-  target_include_directories(meander_program PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(meander_program PRIVATE meander ${cli_libraries})
-  meander_strict(meander_program)
-  meander_ship(meander_program bin)
-  add_executable(Meander::program ALIAS meander_program)
-endif()
+# The command line's objects, since its archive would bring the static layers with it.
+add_executable(meander_program meander/main.cpp $<TARGET_OBJECTS:meander_cli>)
+set_target_properties(meander_program PROPERTIES OUTPUT_NAME meander INSTALL_RPATH "$ORIGIN/../lib")
+target_include_directories(meander_program PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(meander_program PRIVATE meander ${cli_libraries})
+meander_strict(meander_program)
+meander_ship(meander_program bin)
+add_executable(Meander::program ALIAS meander_program)

@@ -7,10 +7,7 @@ function(meander_library)
   add_library(meander SHARED)
   add_library(Meander::meander ALIAS meander)
   foreach(layer IN LISTS layers)
-    get_target_property(type ${layer} TYPE)
-    if(type STREQUAL STATIC_LIBRARY)
-      target_sources(meander PRIVATE $<TARGET_OBJECTS:${layer}>)
-    endif()
+    target_sources(meander PRIVATE $<TARGET_OBJECTS:${layer}>)
   endforeach()
   # The archives have no code left to add, but they bring the libraries that it needs. Linking them whole
   # would not do, since CMake may name an archive twice.
