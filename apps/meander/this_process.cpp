@@ -8,11 +8,10 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <climits>
-#include <condition_variable>
 #include <csignal>
 #include <cstdio>
-#include <mutex>
 #include <thread>
 
 #include "storage/base/descriptor.hpp"
@@ -60,13 +59,6 @@ std::stop_token stop_on_signals() {
 
 int stop_signal() {
   return first_signal;
-}
-
-bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
 }
 
 void exit_soon(int status) {

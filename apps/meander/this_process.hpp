@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <stop_token>
 #include <string>
 
@@ -16,9 +15,6 @@ void ignore_write_signals();
 std::stop_token stop_on_signals();
 /// The signal that requested that stop, or 0.
 int stop_signal();
-
-/// Returns false, early, if a stop is requested.
-bool pause_for(std::chrono::milliseconds time, const std::stop_token& stop);
 
 /// Ends the process with `status` unless it ends by itself soon. A user's component that blocks can hold up
 /// a node's destruction for ever, and by then nothing is left to save.

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include <meander/source.hpp>
+
 #include "apps/meander/http/remote_cluster.hpp"
-#include "apps/meander/this_process.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
@@ -28,7 +29,7 @@ void job_watch::follow_status(const std::stop_token& stop) {
   constexpr auto most_patience = 3000ms;
   auto patience = least_patience;
   // Every node is asked in turn, since one that is cut off may still take itself for the controller.
-  for (std::size_t turn = 0; pause_for(20ms, stop); ++turn) {
+  for (std::size_t turn = 0; wait_for(20ms, stop); ++turn) {
     const instant asked_at = system_clock().now();
     const auto cluster = remote_cluster(nodes_[turn % nodes_.size()]).status_once(patience);
     const job_status* job = cluster ? cluster->job(job_) : nullptr;
@@ -53,7 +54,7 @@ void job_watch::follow_status(const std::stop_token& stop) {
 }
 
 void job_watch::follow_files(const std::stop_token& stop) {
-  while (!output_files_.empty() && pause_for(5ms, stop)) {
+  while (!output_files_.empty() && wait_for(5ms, stop)) {
     std::uint64_t bytes = 0;
     for (const std::string& path : output_files_) {
       if (const auto entry = system_disk().inspect(path)) bytes += entry->size;

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <meander/source.hpp>
+
 #include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/http/api.hpp"
 #include "apps/meander/reports.hpp"
-#include "apps/meander/this_process.hpp"
 
 namespace meander {
 
@@ -38,7 +39,7 @@ std::vector<adaptation_outcome> reshaper::outcomes() const {
 void reshaper::ask_all(const std::stop_token& stop) {
   for (std::size_t index = 0; index < outcomes_.size(); ++index) {
     const timed_change& timed = outcomes_[index].planned;
-    if (!pause_for(ceil<std::chrono::milliseconds>(start_ + timed.at - system_clock().now()), stop)) return;
+    if (!wait_for(ceil<std::chrono::milliseconds>(start_ + timed.at - system_clock().now()), stop)) return;
     const auto aid = ask(index, stop);
     if (aid.failed_as(failure::kind::unavailable)) return;
 
@@ -65,7 +66,7 @@ result<std::uint64_t> reshaper::ask(std::size_t index, const std::stop_token& st
   for (std::size_t turn = index;; ++turn) {
     const auto answer = call_node(nodes_[turn % nodes_.size()], call).body;
     if (answer) return read_aid(*answer);
-    if (!answer.failed_as(failure::kind::unavailable) || !pause_for(20ms, stop)) return answer.error();
+    if (!answer.failed_as(failure::kind::unavailable) || !wait_for(20ms, stop)) return answer.error();
   }
 }
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include <meander/source.hpp>
+
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/chaos/private_etcd.hpp"
 #include "apps/meander/chaos/random_schedule.hpp"
 #include "apps/meander/http/remote_cluster.hpp"
 #include "apps/meander/reports.hpp"
-#include "apps/meander/this_process.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
@@ -87,7 +88,7 @@ class trial_run {
   }
 
   void rest() const {
-    if (!pause_for(5ms, settings_.interrupt)) throw command_failed("interrupted");
+    if (!wait_for(5ms, settings_.interrupt)) throw command_failed("interrupted");
   }
 
   void await_start() {

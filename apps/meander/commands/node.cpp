@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include <meander/source.hpp>
+
 #include "actors/control/local_node.hpp"
 #include "actors/faults/fault_injector.hpp"
 #include "apps/meander/chaos/fault_api.hpp"
@@ -68,7 +70,7 @@ class running_node {
   std::string addresses() const { return address_ + " " + to_string(server_->address()) + "\n"; }
 
   int serve_until(const std::stop_token& interrupt, const node_setup& setup) const {
-    while (pause_for(500ms, interrupt)) {
+    while (wait_for(500ms, interrupt)) {
       if (const auto cause = node_->fatal()) {
         say("meander: " + cause->message);
         return exit_failed;

@@ -1,6 +1,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <meander/source.hpp>
+
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/console/top_report.hpp"
@@ -40,7 +42,7 @@ int top(const arguments& given) {
     ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     const std::string body = seen ? top_report(*seen) : printable(seen.error().message) + "; trying again\n";
     print(redrawn("Meander at " + node.url() + " (Ctrl-C ends)\n\n" + body, size));
-    if (!pause_for(interval, interrupt)) return exit_done;
+    if (!wait_for(interval, interrupt)) return exit_done;
   }
 }
 
