@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "apps/meander/http/api.hpp"
 #include "apps/meander/serving_flags.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/terminal.hpp"
 #include "apps/meander/this_process.hpp"
 

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "apps/meander/client_flags.hpp"
-#include "apps/meander/http/api.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/terminal.hpp"
 #include "apps/meander/this_process.hpp"
 

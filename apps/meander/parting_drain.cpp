@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "apps/meander/http/api.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/terminal.hpp"
 #include "storage/base/log.hpp"
 

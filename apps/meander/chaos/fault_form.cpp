@@ -160,15 +160,6 @@ std::string describe(const change& wanted) {
   return describe_form(change_form(wanted));
 }
 
-std::optional<std::string> node_of_task(const job_status& job, std::string_view role) {
-  const auto task = task_role::parse(role);
-  if (!task) return std::nullopt;
-  const auto component = std::ranges::find(job.components, task->component, &component_status::name);
-  if (component == job.components.end() || task->index >= component->tasks.size()) return std::nullopt;
-  const std::string& node = component->tasks[task->index].node;
-  return node.empty() ? std::nullopt : std::optional(node);
-}
-
 std::string milliseconds_text(duration length) {
   return std::to_string(std::chrono::floor<std::chrono::milliseconds>(length).count()) + "ms";
 }

@@ -3,7 +3,6 @@
 // A fault as a map of options, such as {delay: n2, by: 50ms, for: 1s}. Scenario files, the fault command and
 // the HTTP API all use this one form.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +11,6 @@
 #include <meander/options.hpp>
 
 #include "actors/protocol/fault.hpp"
-#include "actors/protocol/status.hpp"
 
 namespace meander {
 
@@ -29,9 +27,6 @@ options fault_form(const fault& strike);
 std::string describe(const fault& strike);
 /// Likewise for a scenario's adaptation: "split sums (tasks: 4)".
 std::string describe(const change& wanted);
-
-/// The node of the task that `role` names as COMPONENT/INDEX, if the job has it and it is placed.
-std::optional<std::string> node_of_task(const job_status& job, std::string_view role);
 
 /// Such as "1500ms", rounded down.
 std::string milliseconds_text(duration length);

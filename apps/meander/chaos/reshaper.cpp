@@ -6,8 +6,8 @@
 
 #include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
-#include "apps/meander/http/api.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/status_lookup.hpp"
 
 namespace meander {
 

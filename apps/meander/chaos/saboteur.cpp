@@ -9,6 +9,7 @@
 
 #include "apps/meander/chaos/fault_api.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {

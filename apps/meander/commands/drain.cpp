@@ -1,9 +1,9 @@
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/cluster_watch.hpp"
 #include "apps/meander/commands/commands.hpp"
-#include "apps/meander/http/api.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/terminal.hpp"
 
 namespace meander {

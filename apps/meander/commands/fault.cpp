@@ -4,6 +4,7 @@
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/terminal.hpp"
 
 namespace meander {

@@ -8,6 +8,7 @@
 #include "apps/meander/console/metrics.hpp"
 #include "apps/meander/console/type_list.hpp"
 #include "apps/meander/console/viewers.hpp"
+#include "apps/meander/status_lookup.hpp"
 
 namespace meander {
 namespace {

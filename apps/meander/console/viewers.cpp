@@ -7,6 +7,7 @@
 
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/json_parts.hpp"
+#include "apps/meander/status_lookup.hpp"
 
 namespace meander {
 namespace {

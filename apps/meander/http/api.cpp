@@ -6,6 +6,7 @@
 #include "apps/meander/adaptation_json.hpp"
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/status_lookup.hpp"
 #include "apps/meander/view_json.hpp"
 
 namespace meander {
@@ -180,24 +181,6 @@ std::function<void(const chunk_writer&)> tap_stream(const tap_function& tap, con
     });
     if (!ended) write(json_text(tap_notice{"error", ended.error().message}));
   };
-}
-
-result<job_status> find_job(const cluster_status& cluster, const std::string& name) {
-  if (const job_status* found = cluster.job(name)) return *found;
-  std::vector<std::string> names;
-  for (const job_status& each : cluster.jobs) names.push_back(each.name);
-  return failure{failure::kind::missing,
-                 "there is no job '" + name + "'" + (names.empty() ? "" : "; " + suggest(name, names))};
-}
-
-const adaptation_entry* find_adaptation(const job_status& job, std::uint64_t aid) {
-  const auto found = std::ranges::find(job.history, aid, &adaptation_entry::aid);
-  return found == job.history.end() ? nullptr : &*found;
-}
-
-const node_status* find_member(const cluster_status& cluster, const std::string& node) {
-  const auto found = std::ranges::find(cluster.nodes, node, &node_status::name);
-  return found == cluster.nodes.end() ? nullptr : &*found;
 }
 
 }  // namespace meander

@@ -30,11 +30,4 @@ std::vector<http_route> api_routes(const api_backend& backend);
 std::function<void(const chunk_writer&)> tap_stream(const tap_function& tap, const std::string& job,
                                                     const std::string& component);
 
-/// Fails with `missing`, and the nearest name.
-result<job_status> find_job(const cluster_status& cluster, const std::string& name);
-/// Null if the history does not have it.
-const adaptation_entry* find_adaptation(const job_status& job, std::uint64_t aid);
-/// Null if the cluster has no such node.
-const node_status* find_member(const cluster_status& cluster, const std::string& node);
-
 }  // namespace meander
