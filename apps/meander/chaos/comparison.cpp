@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "apps/meander/terminal.hpp"
+
 namespace meander {
 namespace {
 
@@ -91,6 +93,11 @@ output_difference compare_outputs(std::string_view expected, std::string_view ac
           [&] { return fmt::format("lost, line {}: {}", missing[i] + 1, excerpt(wanted[missing[i]])); });
   }
   return found;
+}
+
+std::string difference_text(const output_difference& found) {
+  return fmt::format("{} lost, {} repeated, {} reordered, {} changed", grouped(found.lost),
+                     grouped(found.repeated), grouped(found.reordered), grouped(found.changed));
 }
 
 }  // namespace meander

@@ -25,5 +25,7 @@ struct output_difference {
 };
 
 output_difference compare_outputs(std::string_view expected, std::string_view actual);
+/// "2 lost, 0 repeated, 0 reordered, 1 changed".
+std::string difference_text(const output_difference& found);
 
 }  // namespace meander

@@ -1,9 +1,8 @@
 #pragma once
 
-// What a chaos run found, and its two reports.
+// What a chaos run found.
 
-#include <cstdint>
-#include <optional>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -36,19 +35,5 @@ verdict judge(const trial_job& job, const trial_result& undisturbed, const trial
 /// Names the first component that put out different records in two runs that both finished, and is
 /// not entitled to.
 void blame_difference(const trial_job& job, const job_status& one, const job_status& other, verdict& found);
-
-struct chaos_report {
-  std::optional<std::uint64_t> seed;
-  trial_result undisturbed;
-  trial_result disturbed;
-  verdict found;
-  /// The schedule, as a file that can be run again.
-  std::string scenario_file;
-  /// Where logs, data and outputs were kept. Empty if they were removed.
-  std::string evidence_folder;
-};
-
-std::string report_text(const chaos_report& report);
-std::string report_json(const chaos_report& report);
 
 }  // namespace meander

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <random>
 
+#include "apps/meander/chaos/chaos_report.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/chaos/random_schedule.hpp"
-#include "apps/meander/chaos/verdict.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/terminal.hpp"
 #include "apps/meander/this_process.hpp"
