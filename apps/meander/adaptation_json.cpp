@@ -4,13 +4,12 @@
 
 #include "apps/meander/change_form.hpp"
 #include "apps/meander/json_parts.hpp"
+#include "apps/meander/reports.hpp"
 
 namespace meander {
 namespace json_parts {
 
 namespace {
-
-const names adaptation_outcomes{"queued", "running", "committed", "refused", "aborted", "advised", "noted"};
 
 /// Every entry of a job's history is stored with the job, and sent with each status.
 constexpr std::size_t max_remark_bytes = 1000;
@@ -57,28 +56,13 @@ std::optional<switch_outcome> switch_outcome_from(const json& entry) {
 
 }  // namespace
 
-options plain_options(const json& from) {
-  options part;
-  if (from.is_object()) {
-    part = options::map();
-    for (const auto& entry : from.items()) part.set(entry.key(), plain_options(entry.value()));
-  } else if (from.is_array()) {
-    std::vector<options> items;
-    for (const json& item : from) items.push_back(plain_options(item));
-    part = options::list(std::move(items));
-  } else if (!from.is_null()) {
-    part = options::scalar(from.is_string() ? from.get<std::string>() : from.dump());
-  }
-  return part.placed_at("request");
-}
-
 json entry_form(const adaptation_entry& entry) {
   json form;
   form["aid"] = entry.aid;
   form["what"] = entry.what;
   form["who"] = entry.who;
   form["why"] = entry.why;
-  form["outcome"] = name_among(entry.state, adaptation_outcomes);
+  form["outcome"] = to_string(entry.state);
   if (!entry.detail.empty()) form["detail"] = entry.detail;
   form["asked_at"] = entry.asked_at;
   form["duration_ms"] = entry.took.count();
@@ -97,7 +81,8 @@ adaptation_entry entry_from(const json& from) {
           .what = from.at("what"),
           .who = from.at("who"),
           .why = from.at("why"),
-          .state = choice_in<adaptation_entry::outcome>(from, "outcome", adaptation_outcomes),
+          .state = choice_in<adaptation_entry::outcome>(from, "outcome",
+                                                        names_through(adaptation_entry::outcome::noted)),
           .detail = from.value("detail", ""),
           .asked_at = from.at("asked_at"),
           .took = std::chrono::milliseconds(from.at("duration_ms").get<std::int64_t>()),

@@ -17,15 +17,6 @@ namespace {
 // In the order of their enums.
 const names submit_modes{"create", "rerun", "resume", "fresh"};
 const names outcomes{"started", "resumed", "already_finished"};
-const names structures{"source", "stateless", "keyed", "sequential"};
-
-names job_states() {
-  names states;
-  for (int i = 0; i <= static_cast<int>(job_state::cancelled); ++i) {
-    states.push_back(to_string(static_cast<job_state>(i)));
-  }
-  return states;
-}
 
 void add_counts(json& to, const record_counts& counts) {
   to["records_in"] = counts.in;
@@ -118,7 +109,7 @@ json form_of(const job_status& job) {
 
 job_status job_from(const json& from) {
   job_status job{.name = from.at("name"),
-                 .state = choice_in<job_state>(from, "state", job_states()),
+                 .state = choice_in<job_state>(from, "state", names_through(job_state::cancelled)),
                  .reason = from.value("reason", ""),
                  .faulty = from.at("faulty"),
                  .started = from.at("started"),
@@ -230,7 +221,7 @@ std::string json_text(const job_graph& graph) {
     json& entry = form["components"].emplace_back();
     entry["name"] = component.name;
     entry["type"] = component.type;
-    entry["operation"] = name_among(component.blueprint.structure, structures);
+    entry["operation"] = name_among(component.blueprint.structure, structure_names);
     entry["tasks"] = component.tasks;
     json& inputs = entry["inputs"] = json::array();
     for (const graph_input& input : component.inputs)

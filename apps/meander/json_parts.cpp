@@ -58,4 +58,32 @@ options options_from(const json& from) {
   return part;
 }
 
+json plain_form(const options& part) {
+  if (part.type() == options::kind::scalar) return part.text();
+  json form;
+  if (part.type() == options::kind::map) {
+    form = json::object();
+    for (const options& entry : part.entries()) form[entry.name()] = plain_form(entry);
+  } else if (part) {
+    form = json::array();
+    for (const options& item : part.items()) form.push_back(plain_form(item));
+  }
+  return form;
+}
+
+options plain_options(const json& from) {
+  options part;
+  if (from.is_object()) {
+    part = options::map();
+    for (const auto& entry : from.items()) part.set(entry.key(), plain_options(entry.value()));
+  } else if (from.is_array()) {
+    std::vector<options> items;
+    for (const json& item : from) items.push_back(plain_options(item));
+    part = options::list(std::move(items));
+  } else if (!from.is_null()) {
+    part = options::scalar(from.is_string() ? from.get<std::string>() : from.dump());
+  }
+  return part.placed_at("request");
+}
+
 }  // namespace meander::json_parts

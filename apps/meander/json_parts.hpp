@@ -1,6 +1,6 @@
 #pragma once
 
-// What json_forms.cpp and adaptation_json.cpp share. Mistakes are thrown, and read_json() catches them.
+// What the readers and writers of JSON share. Mistakes are thrown, and read_json() catches them.
 
 #include <nlohmann/json.hpp>
 #include <string>
@@ -17,6 +17,9 @@ namespace meander::json_parts {
 
 using json = nlohmann::ordered_json;
 using names = std::vector<std::string>;
+
+/// In the order of their enum.
+inline const names structure_names{"source", "stateless", "keyed", "sequential"};
 
 std::string line_of(const json& content);
 json parse_json(std::string_view text);
@@ -41,6 +44,15 @@ const std::string& name_among(auto choice, const names& choices) {
   return choices.at(static_cast<std::size_t>(choice));
 }
 
+/// What to_string() calls each value of an enum, up to its last.
+template <class Enum>
+names names_through(Enum last) {
+  names all;
+  for (int each = 0; each <= static_cast<int>(last); ++each)
+    all.push_back(to_string(static_cast<Enum>(each)));
+  return all;
+}
+
 template <class Enum>
 Enum choice_in(const json& object, const char* member, const names& choices) {
   return static_cast<Enum>(index_of(object.at(member).get<std::string>(), choices, member));
@@ -49,9 +61,11 @@ Enum choice_in(const json& object, const char* member, const names& choices) {
 /// A tree in which every part keeps its place.
 json options_form(const options& part);
 options options_from(const json& from);
-/// From JSON as a person writes it.
+/// JSON as a person writes it.
+json plain_form(const options& part);
 options plain_options(const json& from);
 
+// Defined in adaptation_json.cpp.
 json entry_form(const adaptation_entry& entry);
 adaptation_entry entry_from(const json& from);
 

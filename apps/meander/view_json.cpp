@@ -49,8 +49,6 @@ constexpr std::string_view members<job_facts> =
 template <>
 constexpr std::string_view members<cluster_facts> = "now nodes links jobs";
 
-const json_parts::names structures{"source", "stateless", "keyed", "sequential"};
-
 template <class T>
 concept list = std::is_same_v<T, std::vector<typename T::value_type>>;
 
@@ -81,7 +79,7 @@ json write(T& content) {
   } else if constexpr (std::is_same_v<T, std::optional<task_facts>>) {
     if (content) form = write(*content);
   } else if constexpr (std::is_same_v<T, structure>) {
-    form = json_parts::name_among(content, structures);
+    form = json_parts::name_among(content, json_parts::structure_names);
   } else if constexpr (std::is_same_v<T, double>) {
     // More digits than this are noise, and would double the text.
     form = std::round(content * 1e6) / 1e6;
@@ -102,23 +100,11 @@ void read(const json& from, T& content) {
   } else if constexpr (std::is_same_v<T, std::optional<task_facts>>) {
     if (!from.is_null()) read(from, content.emplace());
   } else if constexpr (std::is_same_v<T, structure>) {
-    content = static_cast<structure>(json_parts::index_of(from.get<std::string>(), structures, "structure"));
+    content = static_cast<structure>(
+        json_parts::index_of(from.get<std::string>(), json_parts::structure_names, "structure"));
   } else {
     from.get_to(content);
   }
-}
-
-json plain_form(const options& part) {
-  if (part.type() == options::kind::scalar) return part.text();
-  json form;
-  if (part.type() == options::kind::map) {
-    form = json::object();
-    for (const options& entry : part.entries()) form[entry.name()] = plain_form(entry);
-  } else if (part) {
-    form = json::array();
-    for (const options& item : part.items()) form.push_back(plain_form(item));
-  }
-  return form;
 }
 
 }  // namespace
@@ -139,7 +125,7 @@ result<std::shared_ptr<const cluster_facts>> read_cluster_facts(std::string_view
 }
 
 std::string policy_entry_json(const options& entry) {
-  return json_parts::line_of(view_forms::plain_form(entry));
+  return json_parts::line_of(json_parts::plain_form(entry));
 }
 
 result<options> read_policy_entry(std::string_view text) {

@@ -1,18 +1,16 @@
 #include "apps/meander/chaos/fault_api.hpp"
 
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "actors/faults/fault_injector.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/job_file_parts.hpp"
 #include "apps/meander/json_forms.hpp"
+#include "apps/meander/json_parts.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {
 namespace {
-
-constexpr const char* faults_path = "/v1/faults";
 
 /// JSON is YAML too.
 template <class T>
@@ -26,26 +24,22 @@ result<T> read_message(std::string_view body, const auto& convert) {
   }
 }
 
-nlohmann::ordered_json fault_object(const fault& strike) {
-  nlohmann::ordered_json object;
+json_parts::json fault_object(const fault& strike) {
+  json_parts::json object;
   for (const options& entry : fault_form(strike).entries()) object[entry.name()] = entry.text();
   return object;
 }
 
-std::string dumped(const nlohmann::ordered_json& object) {
-  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 http_reply show_faults(const std::string& node, fault_injector& injector) {
-  nlohmann::ordered_json form;
+  json_parts::json form;
   form["node"] = node;
-  form["faults"] = nlohmann::ordered_json::array();
+  form["faults"] = json_parts::json::array();
   for (const fault& strike : injector.active()) form["faults"].push_back(fault_object(strike));
-  form["peers"] = nlohmann::ordered_json::object();
+  form["peers"] = json_parts::json::object();
   for (const auto& [name, card] : injector.links().peers_seen()) {
     form["peers"][name] = fault_address(card.labels, card.address);
   }
-  return {.body = dumped(form) + "\n"};
+  return {.body = json_parts::line_of(form)};
 }
 
 /// Runs an action when the server lets go of a reply, whether or not the client stayed for it.
@@ -123,7 +117,7 @@ result<std::string> send_fault(const http_endpoint& node, const fault& strike,
 }
 
 std::string fault_json(const fault& strike) {
-  return dumped(fault_object(strike));
+  return json_parts::line_of(fault_object(strike));
 }
 
 }  // namespace meander

@@ -16,6 +16,8 @@ namespace meander {
 
 class fault_injector;
 
+inline constexpr const char* faults_path = "/v1/faults";
+
 /// A node that allows faults has this label. Its value is the HOST:PORT of the node's HTTP API.
 inline constexpr const char* faults_label = "allow-faults";
 

@@ -113,7 +113,7 @@ int heal_all(const fault_directory& nodes) {
   for (const std::string& name : names) {
     if (!nodes.allows_faults(name)) continue;
     const http_outcome outcome = call_node(nodes.endpoint(name), {.method = "POST",
-                                                                  .path = "/v1/faults",
+                                                                  .path = faults_path,
                                                                   .body = fault_json({.node = name}),
                                                                   .timeout = fault_patience});
     if (outcome.body) {

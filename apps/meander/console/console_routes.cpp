@@ -43,7 +43,7 @@ http_reply relay_fault(cluster_client& cluster, http_endpoint target, const http
   const auto answer =
       call_node(
           target,
-          {.method = "POST", .path = "/v1/faults", .body = request.body, .timeout = std::chrono::seconds(5)})
+          {.method = "POST", .path = faults_path, .body = request.body, .timeout = std::chrono::seconds(5)})
           .body;
   return answer ? http_reply{.body = *answer} : error_reply(answer.error());
 }
