@@ -59,9 +59,8 @@ std::vector<http_endpoint> read_endpoints(const arguments& given) {
   const options at = flag_or_environment(given, "at", "MEANDER_AT");
   const std::string urls = at ? at.text() : default_http_address;
   std::vector<http_endpoint> endpoints;
-  for (std::size_t start = 0, end = 0; start <= urls.size(); start = end + 1) {
-    end = std::min(urls.find(',', start), urls.size());
-    auto endpoint = endpoint_at(urls.substr(start, end - start), authority, token);
+  for (const std::string& url : split_at(',', urls)) {
+    auto endpoint = endpoint_at(url, authority, token);
     if (!endpoint) at.fail(endpoint.error().message);
     endpoints.push_back(std::move(*endpoint));
   }

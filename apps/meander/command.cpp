@@ -1,7 +1,5 @@
 #include "apps/meander/command.hpp"
 
-#include <algorithm>
-
 #include <meander/error.hpp>
 
 #include "apps/meander/terminal.hpp"
@@ -27,11 +25,7 @@ std::vector<std::string> arguments::texts(const std::string& name) const {
 std::vector<std::string> arguments::listed(const std::string& name) const {
   std::vector<std::string> items;
   for (const std::string& text : texts(name)) {
-    for (std::size_t start = 0; start <= text.size();) {
-      const std::size_t end = std::min(text.find(',', start), text.size());
-      items.push_back(text.substr(start, end - start));
-      start = end + 1;
-    }
+    for (std::string& item : split_at(',', text)) items.push_back(std::move(item));
   }
   return items;
 }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "apps/meander/job_file_parts.hpp"
+#include "apps/meander/terminal.hpp"
 
 namespace meander {
 namespace {
@@ -41,18 +42,6 @@ std::string folder_of(const std::string& path) {
   } catch (const fs::filesystem_error& error) {
     throw job_error(path + ": cannot find the job file's folder: " + error.code().message());
   }
-}
-
-std::vector<std::string> split_at_dots(std::string_view target) {
-  std::vector<std::string> keys(1);
-  for (const char letter : target) {
-    if (letter == '.') {
-      keys.emplace_back();
-    } else {
-      keys.back() += letter;
-    }
-  }
-  return keys;
 }
 
 /// Only a list or a map goes through YAML, which would take an expression's quotes, '#' and ': ' for its own.
@@ -87,7 +76,7 @@ void apply_override(options& root, const std::string& argument) {
   const std::size_t equals = assignment.find('=');
   const std::string target = assignment.substr(0, equals);
   const text_origin origin{.name = "--set " + target, .has_lines = false};
-  std::vector<std::string> keys = split_at_dots(target);
+  std::vector<std::string> keys = split_at('.', target);
   if (equals == std::string::npos || std::ranges::count(keys, "") > 0 ||
       keys.size() >= job_file_parts::max_depth) {
     origin.fail(1, "expected COMPONENT.OPTION=VALUE or SETTING=VALUE, as in weekly.tasks=4");
@@ -131,7 +120,7 @@ options parse_assignments(const std::vector<std::string>& assignments) {
     const std::size_t equals = text.find('=');
     const std::string key = text.substr(0, equals);
     const text_origin origin{.name = "set " + key, .has_lines = false};
-    const std::vector<std::string> keys = split_at_dots(key);
+    const std::vector<std::string> keys = split_at('.', key);
     if (equals == std::string::npos || std::ranges::count(keys, "") > 0 ||
         keys.size() >= job_file_parts::max_depth) {
       origin.fail(1, "expected KEY=VALUE, as in rate=5000");

@@ -24,6 +24,8 @@ std::string grouped(std::uint64_t number);
 /// "1 task", "2 tasks".
 std::string counted(std::uint64_t number, std::string_view noun);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
+/// The inverse. Empty parts are kept, so there is at least one.
+std::vector<std::string> split_at(char separator, std::string_view text);
 
 /// Rows in aligned columns. Cells are made printable.
 class text_table {

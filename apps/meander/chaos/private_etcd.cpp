@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <sstream>
 
 #include "actors/net/sockets.hpp"
 #include "apps/client/http_client.hpp"
+#include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
@@ -18,8 +18,7 @@ constexpr auto etcd_start_patience = 30s;
 
 result<std::string> find_etcd_program() {
   const char* path = std::getenv("PATH");
-  std::istringstream folders(path == nullptr ? "" : path);
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  for (const std::string& folder : split_at(':', path == nullptr ? "" : path)) {
     if (!folder.empty() && ::access((folder + "/etcd").c_str(), X_OK) == 0) return folder + "/etcd";
   }
   return failure{failure::kind::missing,

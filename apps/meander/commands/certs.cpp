@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "actors/net/certificates.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/terminal.hpp"
@@ -12,13 +10,9 @@ namespace {
 
 /// Reads NODE[=HOST,...].
 certificate_request read_request(const std::string& text) {
-  std::size_t end = std::min(text.find('='), text.size());
-  certificate_request request{.name = text.substr(0, end)};
-  while (end < text.size()) {
-    const std::size_t start = end + 1;
-    end = std::min(text.find(',', start), text.size());
-    request.hosts.push_back(text.substr(start, end - start));
-  }
+  const std::size_t equals = text.find('=');
+  certificate_request request{.name = text.substr(0, equals)};
+  if (equals != std::string::npos) request.hosts = split_at(',', text.substr(equals + 1));
   return request;
 }
 

@@ -35,11 +35,8 @@ void refuse_standard_streams(const job_graph& graph, const options& count) {
 std::optional<names> earlier_nodes(const std::string& folder) {
   const auto note = read_small_file(folder + "/nodes");
   if (!note) return std::nullopt;
-  names found;
-  for (std::size_t start = 0, end = 0; (end = note->find('\n', start)) != std::string::npos;
-       start = end + 1) {
-    found.push_back(note->substr(start, end - start));
-  }
+  names found = split_at('\n', *note);
+  found.pop_back();  // What follows the last line feed.
   return found;
 }
 
