@@ -53,20 +53,12 @@ options parse_override_value(const std::string& text, const text_origin& origin)
   return value.placed_at(origin.name);
 }
 
-options without_entry(const options& map, const std::string& key) {
-  options rest = options::map();
-  for (const options& entry : map.entries()) {
-    if (entry.name() != key) rest.set(entry.name(), entry);
-  }
-  return rest.placed_at(map.place());
-}
-
 /// `part` with `value` at the path `keys`. An absent value removes what is there.
 options overridden(options part, std::span<const std::string> keys, const options& value) {
   if (keys.empty()) return value;
   if (part.type() != options::kind::map) part = options::map().placed_at(value.place());
   const std::string& key = keys.front();
-  if (keys.size() == 1 && !value && part[key]) return without_entry(part, key);
+  if (keys.size() == 1 && !value && part[key]) return without_keys(part, {key});
   part.set(key, overridden(part[key], keys.subspan(1), value));
   return part;
 }
@@ -128,6 +120,14 @@ options parse_assignments(const std::vector<std::string>& assignments) {
     settings.set(key, parse_override_value(text.substr(equals + 1), origin));
   }
   return settings;
+}
+
+options without_keys(const options& map, const std::vector<std::string>& keys) {
+  options rest = options::map();
+  for (const options& entry : map.entries()) {
+    if (std::ranges::count(keys, entry.name()) == 0) rest.set(entry.name(), entry);
+  }
+  return rest.placed_at(map.place());
 }
 
 yaml_file read_yaml_file(const std::string& path, const std::string& noun) {

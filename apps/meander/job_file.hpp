@@ -24,6 +24,8 @@ job_description parse_job(std::string_view bytes, const std::string& name, std::
 /// KEY=VALUE pairs, with values as for --set, as a map. Dotted keys stay whole, and an empty value is absent.
 options parse_assignments(const std::vector<std::string>& assignments);
 
+options without_keys(const options& map, const std::vector<std::string>& keys);
+
 /// Another file in the YAML of job files, and the folder of its relative paths.
 struct yaml_file {
   options root;

@@ -7,10 +7,9 @@
 
 #include "apps/meander/change_form.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
-#include "apps/meander/job_file.hpp"
 #include "apps/meander/job_file_parts.hpp"
 #include "apps/meander/terminal.hpp"
-#include "storage/base/disk.hpp"
+#include "apps/meander/this_process.hpp"
 
 namespace meander {
 namespace {
@@ -46,16 +45,6 @@ void emit_timed(YAML::Emitter& out, duration at, const options& form) {
   out << YAML::EndMap;
 }
 
-result<std::string> scenario_bytes(const std::string& path) {
-  auto file = system_disk().open(path, disk::access::read);
-  if (!file) return file.error();
-  std::string bytes(max_job_file_bytes + 1, '\0');
-  const auto size = (*file)->read(0, bytes);
-  if (!size) return size.error();
-  bytes.resize(*size);
-  return bytes;
-}
-
 }  // namespace
 
 std::vector<std::string> scenario::node_names() const {
@@ -67,14 +56,13 @@ std::vector<std::string> scenario::node_names() const {
 scenario read_scenario(const std::string& path) {
   if (path.empty()) throw job_error("the scenario file's name is empty");
   const std::filesystem::path absolute = std::filesystem::absolute(path);
-  const auto bytes = scenario_bytes(absolute.string());
+  const auto bytes = read_small_file(absolute.string());
   if (!bytes) throw job_error(bytes.error().message);
   return parse_scenario(*bytes, path, absolute.parent_path().string());
 }
 
 scenario parse_scenario(std::string_view bytes, const std::string& name, const std::string& folder) {
   const job_file_parts::text_origin origin{.name = name};
-  if (bytes.size() > max_job_file_bytes) origin.fail(1, "a scenario has at most 1 MiB");
   const options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
   if (root.type() != options::kind::map)
     origin.fail(1, "a scenario is a map with the keys 'nodes' and 'faults'");

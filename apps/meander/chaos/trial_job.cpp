@@ -7,6 +7,7 @@
 
 #include "actors/data/node_files.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
+#include "apps/meander/job_file.hpp"
 
 namespace meander {
 namespace {
@@ -20,14 +21,6 @@ constexpr std::size_t counting_batch_records = 8192;
 files& files_of_this_machine() {
   static node_files all(system_disk(), file_access::everything());
   return all;
-}
-
-options without_keys(const options& map, const std::vector<std::string>& keys) {
-  options rest = options::map();
-  for (const options& entry : map.entries()) {
-    if (std::ranges::count(keys, entry.name()) == 0) rest.set(entry.name(), entry);
-  }
-  return rest.placed_at(map.place());
 }
 
 void put_text(options& map, const std::string& key, std::string text) {
