@@ -5,41 +5,26 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
+#include "actors/data/expression/utf8.hpp"
+#include "apps/components/files/text_encoding.hpp"
 #include "apps/meander/command.hpp"
 
 namespace meander {
 namespace {
 
-bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
-}
-
 /// The bytes of the character that starts `text`, or 0 if it is malformed or a control character.
 std::size_t printable_bytes(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc0 || lead > 0xf4) return 0;
-  const std::size_t size = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (text.size() < size) return 0;
-  char32_t code = lead & (0x7fU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if (!continues_character(byte)) return 0;
-    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3fU);
-  }
-  constexpr std::array<char32_t, 3> least{0xa0, 0x800, 0x10000};  // Below 0xa0 lie the C1 controls.
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  const auto [code, size] = first_sequence(text);
+  const bool is_control = code < 0xa0;
   const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < least.at(size - 2) || code > 0x10ffff || surrogate || reorders_text ? 0 : size;
-}
-
-std::size_t characters(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
+  return is_control || reorders_text ? 0 : size;
 }
 
 void write_error(std::string_view bytes) {
@@ -124,13 +109,13 @@ std::string text_table::text() const {
   std::vector<std::size_t> widths;
   for (const auto& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(row[i]));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], utf8::length(row[i]));
   }
   std::string text;
   for (const auto& row : rows_) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - characters(row[i]), ' ');
+      const std::string padding(widths[i] - utf8::length(row[i]), ' ');
       const bool flush_right = i < alignment_.size() && alignment_[i] == 'r';
       line += (flush_right ? padding + row[i] : row[i] + padding) + "  ";
     }

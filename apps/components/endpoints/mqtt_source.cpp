@@ -8,10 +8,10 @@
 #include <mutex>
 
 #include <meander/detail/bytes.hpp>
-#include <meander/detail/cells.hpp>
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
+#include "../files/text_encoding.hpp"
 #include "endpoints.hpp"
 #include "incoming.hpp"
 #include "mqtt_connection.hpp"
@@ -130,7 +130,7 @@ class mqtt_source final : public source_operation {
   value record_of(const mqtt_message& message) {
     if (message.payload.size() > max_payload_bytes) throw record_error("a message has at most 16 MiB");
     if (plan_.as_text) {
-      if (detail::as_utf8(message.payload) != message.payload) throw record_error("the message is not UTF-8");
+      if (!is_utf8(message.payload)) throw record_error("the message is not UTF-8");
       members_ = {{"payload", value::text(message.payload)}};
     } else {
       const value parsed = parse_json(message.payload, scratch_);

@@ -6,10 +6,12 @@
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
+#include "../files/text_encoding.hpp"
+
 namespace meander::endpoints {
 
 request_body::request_body(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   try {
     const auto whole = document_.new_values(1);
     whole[0] = parse_json(text, document_);

@@ -6,6 +6,8 @@
 
 #include <meander/error.hpp>
 
+#include "../files/text_encoding.hpp"
+
 namespace meander::endpoints {
 namespace {
 
@@ -17,7 +19,7 @@ std::string content_of(const std::string& path, files& node_files) {
   require_readable(path, node_files);
   std::string content(max_secret_bytes + 1, '\0');
   content.resize(node_files.open_to_read(path)->read(0, content));
-  if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
+  if (content.starts_with(byte_order_mark)) content.erase(0, byte_order_mark.size());
   return content;
 }
 

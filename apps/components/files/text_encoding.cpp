@@ -21,21 +21,6 @@ std::size_t ascii_size(std::string_view bytes) {
   return at;
 }
 
-/// The size of the multi-byte character that `bytes` starts with, or 0 if it is not one.
-std::size_t sequence_size(std::string_view bytes) {
-  const unsigned lead = byte_at(bytes, 0);
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || size > bytes.size()) return 0;
-  char32_t code = lead & (0x7FU >> size);
-  for (std::size_t at = 1; at < size; ++at) {
-    if ((byte_at(bytes, at) & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte_at(bytes, at) & 0x3F);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : size;
-}
-
 void append_utf8(std::string& out, char32_t code) {
   if (code < 0x80) {
     out += static_cast<char>(code);
@@ -49,10 +34,24 @@ void append_utf8(std::string& out, char32_t code) {
 
 }  // namespace
 
+utf8_sequence first_sequence(std::string_view bytes) {
+  const unsigned lead = byte_at(bytes, 0);
+  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  if (lead < 0xC2 || lead > 0xF4 || size > bytes.size()) return {};
+  char32_t code = lead & (0x7FU >> size);
+  for (std::size_t at = 1; at < size; ++at) {
+    if ((byte_at(bytes, at) & 0xC0) != 0x80) return {};
+    code = code << 6 | (byte_at(bytes, at) & 0x3F);
+  }
+  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
+  const bool surrogate = code >= 0xD800 && code < 0xE000;
+  return overlong || surrogate || code > 0x10FFFF ? utf8_sequence{} : utf8_sequence{code, size};
+}
+
 std::size_t valid_utf8_size(std::string_view bytes) {
   for (std::size_t at = 0;;) {
     at += ascii_size(bytes.substr(at));
-    const std::size_t size = at < bytes.size() ? sequence_size(bytes.substr(at)) : 0;
+    const std::size_t size = at < bytes.size() ? first_sequence(bytes.substr(at)).size : 0;
     if (size == 0) return at;
     at += size;
   }
@@ -61,7 +60,7 @@ std::size_t valid_utf8_size(std::string_view bytes) {
 bool is_mostly_utf8(std::string_view bytes) {
   std::ptrdiff_t lead = 0;
   for (bytes.remove_prefix(ascii_size(bytes)); !bytes.empty(); bytes.remove_prefix(ascii_size(bytes))) {
-    const std::size_t size = sequence_size(bytes);
+    const std::size_t size = first_sequence(bytes).size;
     lead += size > 0 ? 1 : -1;
     bytes.remove_prefix(size > 0 ? size : 1);
   }

@@ -10,6 +10,14 @@ namespace meander {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
+struct utf8_sequence {
+  char32_t code = 0;
+  std::size_t size = 0;
+};
+
+/// The multi-byte character that `bytes`, which is not empty, starts with. Its size is 0 if it is not one.
+utf8_sequence first_sequence(std::string_view bytes);
+
 /// The size of the longest prefix that is valid UTF-8.
 std::size_t valid_utf8_size(std::string_view bytes);
 inline bool is_utf8(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "actors/data/matching/event.hpp"
+#include "apps/components/files/text_encoding.hpp"
 #include "apps/meander/bus_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/terminal.hpp"
@@ -96,7 +97,6 @@ class publishing {
   bool has_stopped() const { return refused_ > 0 && !skips_; }
 
   void publish(std::string_view lines) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     if (lines_ == 0 && lines.starts_with(byte_order_mark)) lines.remove_prefix(byte_order_mark.size());
     while (!lines.empty() && !has_stopped()) {
       try {
