@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
+#include <strings.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -38,6 +39,12 @@ bool same_secret(const std::string& one, const std::string& other) {
     return bytes;
   };
   return CRYPTO_memcmp(digest(one).data(), digest(other).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+std::optional<std::string> bearer_token(const std::string& authorization) {
+  constexpr std::string_view scheme = "Bearer ";
+  if (::strncasecmp(authorization.c_str(), scheme.data(), scheme.size()) != 0) return std::nullopt;
+  return authorization.substr(scheme.size());
 }
 
 tls_identity tls_identity::load(const std::string& certificate_file, const std::string& key_file) {

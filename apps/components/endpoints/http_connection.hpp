@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ namespace meander {
 
 /// Compares digests, so that the time taken tells nothing of a token, not even its length.
 bool same_secret(const std::string& one, const std::string& other);
+
+/// What follows "Bearer " in an Authorization header. Nothing for any other scheme.
+std::optional<std::string> bearer_token(const std::string& authorization);
 
 /// A server's certificate and key.
 class tls_identity {

@@ -43,7 +43,8 @@ std::string explain(httplib::Error error) {
   }
 }
 
-/// The library's writes to a closed connection raise SIGPIPE. The calling thread is its task's own.
+/// The library's writes to a closed connection raise SIGPIPE. The calling thread is its task's own, so the
+/// signal stays blocked, which also covers the writes with which the client is destroyed.
 void block_pipe_signal() {
   sigset_t signals;
   sigemptyset(&signals);

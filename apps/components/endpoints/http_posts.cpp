@@ -1,7 +1,6 @@
 // One connection of an `http_source`: from requests on the wire to the queue, and the answers back.
 
 #include <httplib.h>
-#include <strings.h>
 
 #include "http_listener.hpp"
 #include "http_stream.hpp"
@@ -46,12 +45,8 @@ class post_exchange final : httplib::Server {
     const bool answered =
         process_request(stream, /*close_connection=*/false, closed, [](httplib::Request& request) {
           request.path = "/";
-          request.ranges.clear();
-          // The body is JSON whatever it is called, and a request without a length has none.
-          for (const char* ignored : {"Content-Type", "Accept-Encoding"}) request.headers.erase(ignored);
-          if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
-            request.set_header("Content-Length", "0");
-          }
+          request.headers.erase("Content-Type");  // The body is JSON whatever it is called.
+          simplify_request(request);
         });
     release();
     return answered && !closed && body_is_read_;
@@ -61,10 +56,8 @@ class post_exchange final : httplib::Server {
   std::optional<http_answer> screen(const httplib::Request& request) const {
     // Browsers send it with every POST, and any page could otherwise reach a source on loopback.
     if (request.has_header("Origin")) return http_answer::refusal(403, "web pages may not send records here");
-    const std::string authorization = request.get_header_value("Authorization");
-    constexpr std::string_view scheme = "Bearer ";
-    if (!service_.token.empty() && (::strncasecmp(authorization.c_str(), scheme.data(), scheme.size()) != 0 ||
-                                    !same_secret(authorization.substr(scheme.size()), service_.token))) {
+    const auto token = bearer_token(request.get_header_value("Authorization"));
+    if (!service_.token.empty() && (!token || !same_secret(*token, service_.token))) {
       return http_answer::refusal(401, "give the source's token in the header 'Authorization: Bearer TOKEN'");
     }
     if (request.method != "POST") return http_answer::refusal(405, "send records with POST");

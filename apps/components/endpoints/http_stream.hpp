@@ -25,4 +25,13 @@ class http_stream final : public httplib::Stream {
   http_connection& connection_;
 };
 
+/// Keeps the library from cutting or compressing the reply, and from waiting for a body that has no length.
+inline void simplify_request(httplib::Request& request) {
+  request.ranges.clear();
+  request.headers.erase("Accept-Encoding");
+  if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+    request.set_header("Content-Length", "0");
+  }
+}
+
 }  // namespace meander

@@ -62,14 +62,7 @@ class exchange final : httplib::Server {
   void run() {
     http_stream stream(connection_);
     bool closed = false;
-    process_request(stream, /*close_connection=*/true, closed, [](httplib::Request& request) {
-      // Replies are whole and plain, and a request without a length has no body.
-      request.ranges.clear();
-      request.headers.erase("Accept-Encoding");
-      if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
-        request.set_header("Content-Length", "0");
-      }
-    });
+    process_request(stream, /*close_connection=*/true, closed, simplify_request);
   }
 
  private:

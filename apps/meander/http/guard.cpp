@@ -22,13 +22,13 @@ bool is_ours(const guard_rules& rules, std::string host) {
 }
 
 std::optional<http_reply> check_token(const std::string& token, const std::string& authorization) {
-  constexpr std::string_view scheme = "bearer ";
-  if (lower_case(authorization.substr(0, scheme.size())) != scheme) {
+  const auto given = bearer_token(authorization);
+  if (!given) {
     return error_reply(401,
                        "this node asks for its token; give --tls DIR, --token-file FILE or MEANDER_TOKEN, "
                        "or the header 'Authorization: Bearer TOKEN'");
   }
-  if (!same_secret(authorization.substr(scheme.size()), token)) return error_reply(401, "the token is wrong");
+  if (!same_secret(*given, token)) return error_reply(401, "the token is wrong");
   return std::nullopt;
 }
 
