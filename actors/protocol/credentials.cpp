@@ -4,20 +4,10 @@
 #include <cctype>
 #include <string>
 
+#include <meander/detail/credential_header.hpp>
+
 namespace meander {
 namespace {
-
-/// By the end of the name, so that X-Author is none. `http_sink` has the same rule for job files.
-bool is_credential_header(std::string_view header) {
-  constexpr std::string_view endings[] = {"authorization", "auth",           "token",  "secret",
-                                          "password",      "cookie",         "apikey", "authkey",
-                                          "accesskey",     "subscriptionkey"};
-  std::string letters;
-  for (const unsigned char letter : header) {
-    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-  }
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return letters.ends_with(ending); });
-}
 
 bool has_user_part(std::string_view url) {
   url.remove_prefix(url.find("//") == std::string_view::npos ? 0 : url.find("//") + 2);
@@ -32,7 +22,7 @@ bool any_option_is_credential(const options& map, const std::string& path) {
     for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     if (option.type() != options::kind::scalar) return any_option_is_credential(option, name + ".");
     return name == "token" || name == "password" ||
-           (name.starts_with("headers.") && is_credential_header(name)) ||
+           (name.starts_with("headers.") && detail::is_credential_header(name)) ||
            (name == "url" && has_user_part(option.text()));
   });
 }

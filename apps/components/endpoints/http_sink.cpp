@@ -8,6 +8,7 @@
 #include <span>
 #include <variant>
 
+#include <meander/detail/credential_header.hpp>
 #include <meander/error.hpp>
 
 #include "endpoints.hpp"
@@ -131,18 +132,6 @@ class http_sink final : public sending_sink {
   http_headers headers_;
 };
 
-/// By the end of the name, so that X-Author is none. spells_out_credential() has the same rule for `set`.
-bool carries_credential(std::string_view header) {
-  constexpr std::string_view endings[] = {"authorization", "auth",           "token",  "secret",
-                                          "password",      "cookie",         "apikey", "authkey",
-                                          "accesskey",     "subscriptionkey"};
-  std::string letters;
-  for (const unsigned char letter : header) {
-    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-  }
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return letters.ends_with(ending); });
-}
-
 text_or_secret read_header(const options& header, const component_setup& setup, blueprint& design) {
   const std::string& name = header.name();
   const auto fits_name = [](unsigned char letter) {
@@ -153,7 +142,7 @@ text_or_secret read_header(const options& header, const component_setup& setup, 
   for (const char* own : {"Content-Length", "Transfer-Encoding", "Connection", "Idempotency-Key"}) {
     if (is_named(name, own)) header.fail("the sink sets this header itself");
   }
-  if (carries_credential(name) || header.type() == options::kind::map)
+  if (detail::is_credential_header(name) || header.type() == options::kind::map)
     return secret::from(header, setup, design);
   if (std::ranges::any_of(header.text(), [](unsigned char byte) { return std::iscntrl(byte); })) {
     header.fail("a header's value is one line of text");
