@@ -136,7 +136,7 @@ int run_command_line(const std::vector<command>& commands, const std::vector<std
       say(overview(commands));
       return exit_usage;
     }
-    if (words[0] == "--version" || words[0] == "version") {
+    if (words[0] == "--version") {
       print("meander " MEANDER_VERSION "\n");
       return exit_done;
     }

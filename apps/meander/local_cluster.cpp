@@ -37,9 +37,10 @@ std::string last_words(const std::string& log_file) {
 }  // namespace
 
 local_cluster::local_cluster(local_cluster_plan plan)
-    : plan_(std::move(plan)), token_(unique_name()), members_(plan_.nodes.size()) {
-  if (plan_.executable.empty()) plan_.executable = own_executable();
-}
+    : plan_(std::move(plan)),
+      executable_(own_executable()),
+      token_(unique_name()),
+      members_(plan_.nodes.size()) {}
 
 result<std::unique_ptr<local_cluster>> local_cluster::start(local_cluster_plan plan) {
   invariant(!plan.nodes.empty(), "a cluster has a node");
@@ -90,9 +91,9 @@ void local_cluster::kill(std::size_t node) {
   process(node).await_end(start_patience);
 }
 
-result<> local_cluster::restart(std::size_t node, const std::vector<std::string>& extra_flags) {
+result<> local_cluster::restart(std::size_t node) {
   kill(node);
-  const result<> launched = launch(node, extra_flags);
+  const result<> launched = launch(node, {});
   return launched ? await_addresses(node) : launched;
 }
 
@@ -117,7 +118,7 @@ result<> local_cluster::launch(std::size_t node, const std::vector<std::string>&
   member& subject = members_.at(node);
   const std::string address_file = data_folder(node) + ".address";
   ::unlink(address_file.c_str());
-  std::vector<std::string> words{plan_.executable,
+  std::vector<std::string> words{executable_,
                                  "node",
                                  "--name=" + plan_.nodes[node].name,
                                  "--data=" + data_folder(node),

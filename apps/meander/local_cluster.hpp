@@ -31,8 +31,6 @@ struct local_cluster_plan {
   std::string etcd;
   /// A job found in the store stays at rest until it is submitted again. Not so after a restart().
   bool await_submit = false;
-  /// The `meander` to run; by default, this process's own.
-  std::string executable;
 };
 
 /// The nodes end with this object, or with this process. Not thread-safe.
@@ -53,7 +51,7 @@ class local_cluster {
   /// kill -9. Returns once the process is gone.
   void kill(std::size_t node);
   /// Kills the node if it runs, and starts it at the same addresses. Returns once it listens.
-  result<> restart(std::size_t node, const std::vector<std::string>& extra_flags = {});
+  result<> restart(std::size_t node);
 
  private:
   struct member {
@@ -69,6 +67,8 @@ class local_cluster {
   result<> await_members();
 
   local_cluster_plan plan_;
+  /// Read once: the link to a program that has been replaced no longer gives its path.
+  std::string executable_;
   std::string token_;
   descriptor lock_;  ///< Shared with the nodes, so that the folder is free only once they are all gone.
   std::vector<member> members_;

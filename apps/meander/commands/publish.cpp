@@ -124,11 +124,7 @@ class publishing {
 
 int publish_events(const arguments& given) {
   const std::stop_token interrupt = stop_on_signals();
-  try {
-    return publishing(given).to_the_end(interrupt);
-  } catch (const unavailable& cause) {
-    throw command_failed(cause.what());
-  }
+  return publishing(given).to_the_end(interrupt);
 }
 
 }  // namespace

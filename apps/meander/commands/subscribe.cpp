@@ -96,11 +96,7 @@ int subscribe_to_events(const arguments& given) {
 }
 
 int subscribe_or_forget(const arguments& given) {
-  try {
-    return given.has("forget") ? forget_subscription(given) : subscribe_to_events(given);
-  } catch (const unavailable& cause) {
-    throw command_failed(cause.what());
-  }
+  return given.has("forget") ? forget_subscription(given) : subscribe_to_events(given);
 }
 
 }  // namespace
