@@ -1,10 +1,12 @@
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 
 #include "actors/control/node_identity.hpp"
@@ -30,10 +32,24 @@ class node_notices {
   void post(board latest) {
     const std::lock_guard lock(mutex_);
     board_ = std::move(latest);
+    posted_.notify_all();
+  }
+
+  /// Waits while the job's plan is active, for at most `patience`. False if it was not active to begin with.
+  bool await_end(const std::string& job, duration patience, const std::stop_token& stop) const {
+    const auto is_over = [&] {
+      const auto plan = board_.plans.find(job);
+      return plan == board_.plans.end() || !plan->second->active();
+    };
+    std::unique_lock lock(mutex_);
+    if (is_over()) return false;
+    posted_.wait_for(lock, stop, patience, is_over);
+    return true;
   }
 
  private:
   mutable std::mutex mutex_;
+  mutable std::condition_variable_any posted_;
   board board_;
 };
 

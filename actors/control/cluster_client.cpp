@@ -33,6 +33,11 @@ result<job_status> see_through(cluster_client& cluster, const std::string& job,
     } else if (!status.failed_as(failure::kind::unavailable) || now > last_heard + patience) {
       return status.error();
     }
+    // Where the end is announced, the status is needed only for progress and faults.
+    if (!interrupt.stop_requested() &&
+        cluster.await_end(job, std::clamp<duration>((now - started) / 4, 2ms, 1s), interrupt)) {
+      continue;
+    }
     // A short job's end is seen at once, and a long one is not pestered.
     const duration pause = std::clamp<duration>((now - started) / 20, 2ms, stopping ? 20ms : 200ms);
     wait_for(std::chrono::floor<std::chrono::milliseconds>(pause),

@@ -8,6 +8,7 @@
 #include "actors/data/job_graph.hpp"
 #include "actors/protocol/status.hpp"
 #include "actors/protocol/submission.hpp"
+#include "storage/base/clock.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {
@@ -40,10 +41,16 @@ class cluster_client {
   virtual result<std::shared_ptr<const cluster_facts>> view(std::int64_t since) = 0;
   /// Attaches a policy, or changes the one of that name. An absent entry removes it.
   virtual result<> set_policy(const std::string& job, const std::string& name, const options& entry) = 0;
+
+  /// Sleeps until the job seems to have ended, for at most `patience`; only status() is sure of it. Returns
+  /// false at once if the end would go unnoticed, and the caller must then ask often.
+  virtual bool await_end(const std::string& /*job*/, duration /*patience*/, const std::stop_token& /*stop*/) {
+    return false;
+  }
 };
 
 /// Follows a submitted job until it ends, or waits on a fault that nobody is there to mend, and returns its
-/// last status. Once `interrupt` is requested it stops the job. `progress` is called several times a second.
+/// last status. Once `interrupt` is requested it stops the job. `progress` is called at least once a second.
 result<job_status> see_through(cluster_client& cluster, const std::string& job,
                                const std::stop_token& interrupt,
                                const std::function<void(const job_status&)>& progress);

@@ -74,6 +74,9 @@ class threaded_node final : public request_client<local_node> {
   result<> start(node_settings settings, installed_types types, local_machine machine);
 
   result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) override;
+  bool await_end(const std::string& job, duration patience, const std::stop_token& stop) override {
+    return node_->await_end(job, patience, stop);
+  }
   broker_port broker() const override { return broker_port(node_->post()); }
   bool joined() const override { return node_->notices().joined; }
   std::optional<failure> fatal() const override { return node_->notices().fatal; }

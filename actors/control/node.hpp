@@ -50,6 +50,10 @@ class node {
   address ask(msg::request request, reply_handler handle);
 
   node_notices::board notices() const { return notices_.read(); }
+  /// As node_notices::await_end(). It waits in real time, so it is not for simulated nodes.
+  bool await_end(const std::string& job, duration patience, const std::stop_token& stop) const {
+    return notices_.await_end(job, patience, stop);
+  }
   post_office& post() const { return *post_; }
 
  private:

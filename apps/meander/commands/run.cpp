@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "actors/control/local_node.hpp"
 #include "apps/client/remote_gateway.hpp"
@@ -69,6 +70,11 @@ class job_run {
     if (receipt.what != submit_receipt::outcome::already_finished) return conclude(last);
     say(loss_report(last));
     return exit_done;
+  }
+
+  /// Lets a client that waits for the job, such as `meander stop`, see its end before the server goes.
+  void linger() const {
+    if (server_) std::this_thread::sleep_for(std::chrono::milliseconds(250));
   }
 
  private:
@@ -181,6 +187,7 @@ int run(const arguments& given) {
   const std::stop_token interrupt = stop_on_signals();
   job_run job(given);
   const int status = exit_status_of([&] { return job.to_the_end(interrupt); });
+  job.linger();
   exit_soon(status);
   return status;
 }
