@@ -2,22 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <map>
-#include <tuple>
+#include <bit>
 #include <utility>
 #include <vector>
+
+#include "actors/api/timer_list.hpp"
 
 namespace meander::detail {
 namespace {
 
 using timer = timer_queue::timer;
-
-struct earlier {
-  bool operator()(const timer& a, const timer& b) const {
-    return std::tie(a.time, a.key) < std::tie(b.time, b.key);
-  }
-};
 
 void put_timer(std::string& out, const timer& saved) {
   put_number(out, saved.time);
@@ -31,32 +25,33 @@ timer take_timer(byte_reader& in) {
 /// One key group's timers, and how they differ from its last piece.
 class group_timers {
  public:
-  const timer* first() const { return timers_.empty() ? nullptr : &timers_.begin()->first; }
-  bool changed() const { return !unsaved_.empty() || !removed_.empty(); }
+  const timer* first() const { return timers_.first(); }
+  bool changed() const { return unsaved_.count > 0 || removed_count_ > 0; }
 
   void set(timer added) {
-    // The hint is right for most, since time goes forward.
-    const auto entry = timers_.try_emplace(timers_.end(), std::move(added), unsaved_.size());
-    if (entry->second == unsaved_.size()) unsaved_.push_back(entry);
+    const timestamp time = added.time;
+    if (!timers_.insert(std::move(added))) return;
+    unsaved_ = {unsaved_.count + 1, std::min(unsaved_.earliest, time), std::max(unsaved_.latest, time)};
   }
 
   void cancel(const timer& cancelled) {
-    if (const auto entry = timers_.find(cancelled); entry != timers_.end()) remove(entry);
+    if (const auto found = timers_.erase(cancelled)) note_removal(*found);
   }
 
-  timer pop() { return remove(timers_.begin()); }
+  timer pop() {
+    timer_list::entry due = timers_.pop();
+    note_removal(due);
+    return std::move(static_cast<timer&>(due));
+  }
 
   void save(bool whole, std::string& out) {
-    if (whole) {
-      put_count(out, 0);
-      put_count(out, timers_.size());
-      for (const auto& entry : timers_) put_timer(out, entry.first);
-    } else {
-      put_count(out, removed_.size());
-      for (const timer& removed : removed_) put_timer(out, removed);
-      put_count(out, unsaved_.size());
-      for (const auto entry : unsaved_) put_timer(out, entry->first);
-    }
+    put_count(out, whole ? 0 : removed_count_);
+    if (!whole) out += removed_;
+    put_count(out, whole ? timers_.size() : unsaved_.count);
+    timers_.visit_between(whole ? no_time : unsaved_.earliest, whole ? end_of_time : unsaved_.latest,
+                          [&](const timer_list::entry& each) {
+                            if (whole || !each.saved) put_timer(out, each);
+                          });
     forget_changes();
   }
 
@@ -68,29 +63,32 @@ class group_timers {
   }
 
  private:
-  /// Maps a timer to its place in `unsaved_`, or to `saved`.
-  using timer_map = std::map<timer, std::size_t, earlier>;
-  static constexpr std::size_t saved = SIZE_MAX;
-
-  timer remove(timer_map::iterator entry) {
-    if (const std::size_t place = entry->second; place == saved) {
-      removed_.push_back(entry->first);
+  void note_removal(const timer_list::entry& gone) {
+    if (gone.saved) {
+      put_timer(removed_, gone);
+      ++removed_count_;
     } else {
-      unsaved_[place] = unsaved_.back();
-      unsaved_[place]->second = place;
-      unsaved_.pop_back();
+      --unsaved_.count;
     }
-    return std::move(timers_.extract(entry).key());
   }
 
   void forget_changes() {
-    for (const auto entry : std::exchange(unsaved_, {})) entry->second = saved;
-    removed_ = std::vector<timer>();
+    timers_.visit_between(unsaved_.earliest, unsaved_.latest, [](auto& each) { each.saved = true; });
+    unsaved_ = {};
+    std::string().swap(removed_);
+    removed_count_ = 0;
   }
 
-  timer_map timers_;
-  std::vector<timer_map::iterator> unsaved_;
-  std::vector<timer> removed_;
+  timer_list timers_;
+  /// The times spare a save the sight of most saved timers.
+  struct {
+    std::size_t count = 0;
+    timestamp earliest = end_of_time;
+    timestamp latest = no_time;
+  } unsaved_;
+  /// The saved timers that are gone, as a piece lists them.
+  std::string removed_;
+  std::size_t removed_count_ = 0;
 };
 
 /// A group's first timer, with enough of it at hand that most comparisons need not look at it.
@@ -98,20 +96,21 @@ struct contender {
   timestamp time = end_of_time;
   /// The key's first bytes, as a number that sorts as they do.
   std::uint64_t key_start = UINT64_MAX;
-  const timer* first = nullptr;
-  key_group group = 0;
+  /// Null if it has no timer.
+  group_timers* group = nullptr;
 
-  static contender of(key_group group, const timer* first) {
+  static contender of(group_timers& group) {
+    const timer* first = group.first();
     if (first == nullptr) return {};
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, first->key.data(), std::min(first->key.size(), sizeof bytes));
-    return {first->time, __builtin_bswap64(bytes), first, group};
+    std::array<char, sizeof key_start> start{};
+    first->key.copy(start.data(), start.size());
+    return {first->time, __builtin_bswap64(std::bit_cast<std::uint64_t>(start)), &group};
   }
 
   bool beats(const contender& other) const {
     if (time != other.time) return time < other.time;
     if (key_start != other.key_start) return key_start < other.key_start;
-    return first != nullptr && (other.first == nullptr || first->key < other.first->key);
+    return group != nullptr && (other.group == nullptr || group->first()->key < other.group->first()->key);
   }
 };
 
@@ -123,9 +122,9 @@ struct timer_queue::contents {
   std::array<contender, std::size_t{2} * key_group_count> winners;
 
   /// To be called when the group's first timer has changed.
-  void replay(key_group group) {
-    contender winner = contender::of(group, groups[group].first());
-    for (std::size_t node = key_group_count + group; node > 1; node /= 2) {
+  void replay(group_timers& group) {
+    contender winner = contender::of(group);
+    for (std::size_t node = key_group_count + (&group - groups.data()); node > 1; node /= 2) {
       winners[node] = winner;
       if (const contender& rival = winners[node ^ 1U]; rival.beats(winner)) winner = rival;
     }
@@ -140,9 +139,11 @@ timer_queue::~timer_queue() = default;
 
 void timer_queue::set(key_group group, timer added) {
   group_timers& timers = contents_->groups[group];
-  const timer* first = timers.first();
+  const contender& own = contents_->winners[key_group_count + group];
+  const bool is_first = added.time < own.time ||
+                        (added.time == own.time && (own.group == nullptr || added.key < timers.first()->key));
   timers.set(std::move(added));
-  if (timers.first() != first) contents_->replay(group);
+  if (is_first) contents_->replay(timers);
 }
 
 void timer_queue::cancel(key_group group, const timer& cancelled) {
@@ -150,15 +151,16 @@ void timer_queue::cancel(key_group group, const timer& cancelled) {
   if (timers.first() == nullptr) return;
   const bool may_be_first = timers.first()->time == cancelled.time;
   timers.cancel(cancelled);
-  if (may_be_first) contents_->replay(group);
+  if (may_be_first) contents_->replay(timers);
 }
 
-std::optional<timer> timer_queue::pop(timestamp limit) {
+std::optional<timer_queue::popped> timer_queue::pop(timestamp limit) {
   const contender winner = contents_->winners[1];
-  if (winner.first == nullptr || winner.time > limit) return std::nullopt;
-  timer due = contents_->groups[winner.group].pop();
-  contents_->replay(winner.group);
-  return due;
+  if (winner.group == nullptr || winner.time > limit) return std::nullopt;
+  timer due = winner.group->pop();
+  contents_->replay(*winner.group);
+  const timer* next = winner.group->first();
+  return popped{std::move(due), next == nullptr ? 0 : next->hash};
 }
 
 timestamp timer_queue::next() const {
@@ -175,7 +177,7 @@ void timer_queue::save(key_group group, bool whole, std::string& out) {
 
 void timer_queue::restore(key_group group, bool whole, byte_reader& in) {
   contents_->groups[group].restore(whole, in);
-  contents_->replay(group);
+  contents_->replay(contents_->groups[group]);
 }
 
 }  // namespace meander::detail

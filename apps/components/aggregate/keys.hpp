@@ -69,7 +69,7 @@ class key_reader {
     bind(rows);
     for (std::size_t first = 0; first < rows.size(); first += block_.size()) {
       const std::span keys = read_block(rows, first);
-      prefetch(keys, store);
+      store.prefetch_all(block_, keys.size());
       auto row = static_cast<cause>(first);
       for (const row_key& key : keys) {
         try {
@@ -84,24 +84,6 @@ class key_reader {
   }
 
  private:
-  /// Finds an entry by its hash alone, and so without waiting for it.
-  struct any_key {
-    bool operator==(const std::string& /*key*/) const { return true; }
-  };
-
-  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
-  [[gnu::always_inline]] static void prefetch(std::span<const row_key> keys, const auto& store) {
-    for (const row_key& key : keys) store.prefetch_index(key.hash);
-    // An entry lies across two or three cache lines: its key comes just before its state.
-    for (const row_key& key : keys) {
-      const auto* state = store.find(any_key{}, key.hash);
-      if (state == nullptr) continue;
-      __builtin_prefetch(reinterpret_cast<const char*>(state) - sizeof(std::string));
-      __builtin_prefetch(state);
-      __builtin_prefetch(reinterpret_cast<const char*>(state + 1) - 1);
-    }
-  }
-
   void read(const table& rows, std::size_t row, row_key& key);
   std::span<row_key> read_block(const table& rows, std::size_t first);
 

@@ -35,6 +35,10 @@ using windows_by_end = std::map<timestamp, window>;
 struct open_windows {
   windows_by_end by_end;
 
+  [[gnu::always_inline]] void prefetch() const {
+    if (!by_end.empty()) detail::prefetch_object(*by_end.begin());
+  }
+
   void save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
     archive << static_cast<std::uint64_t>(by_end.size());
     for (const auto& [end, open] : by_end) archive << end << open.start << open.reals << open.so_far;
@@ -88,7 +92,7 @@ class windowed final : public operation {
     if (in.rows) take_rows(in, out);
     if (in.ends() && answers_empty_input_ && store_.size() == 0) {
       store_.touch(std::string_view{}).by_end.try_emplace(end_of_time);
-      watch(std::string_view{}, end_of_time);
+      watch(std::string_view{}, store::hash(std::string_view{}), end_of_time);
     }
     if (in.watermark != no_time) {
       while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1))
@@ -135,7 +139,7 @@ class windowed final : public operation {
       if (open.empty()) {
         store_.erase(key.bytes(), key.hash);
       } else if (first_end == no_time || open.begin()->first < first_end) {
-        watch(key.bytes(), open.begin()->first);
+        watch(key.bytes(), key.hash, open.begin()->first);
       }
     });
   }
@@ -156,14 +160,17 @@ class windowed final : public operation {
         if (changed == undos_.size()) undos_.emplace_back();
         undo& noted = undos_[changed++];
         noted.changed = at;
-        noted.before = at->second.so_far;
+        if (!opens) noted.before = at->second.so_far;
         noted.opened = opens;
         calculator_.add(at->second.so_far);
       }
     } catch (const record_error&) {
       for (const undo& noted : std::span(undos_).first(changed)) {
-        noted.changed->second.so_far = noted.before;
-        if (noted.opened) open.erase(noted.changed);
+        if (noted.opened) {
+          open.erase(noted.changed);
+        } else {
+          noted.changed->second.so_far = noted.before;
+        }
       }
       throw;
     }
@@ -198,12 +205,12 @@ class windowed final : public operation {
     return true;
   }
 
-  void watch(std::string_view key, timestamp end) {
-    store_.set_timer(key, timer_kind::event_time, end - timer_lead_);
+  void watch(std::string_view key, std::uint64_t hash, timestamp end) {
+    store_.set_timer(key, hash, timer_kind::event_time, end - timer_lead_);
   }
 
   void fire(store::due_timer due, const step_input& in, step_output& out) {
-    const std::uint64_t hash = store::hash(due.key);
+    const std::uint64_t hash = due.hash;
     const timestamp end = due.fired.time + timer_lead_;
     windows_by_end& open = store_.touch(due.key, hash).by_end;
     if (!open.empty() && open.begin()->first == end) {
@@ -213,7 +220,7 @@ class windowed final : public operation {
     if (open.empty()) {
       store_.erase(due.key, hash);
     } else {
-      watch(due.key, open.begin()->first);
+      watch(due.key, hash, open.begin()->first);
     }
   }
 

@@ -29,6 +29,9 @@ class key_index {
   [[gnu::always_inline]] void prefetch(std::uint64_t hash) const {
     __builtin_prefetch(&slots_[hash & mask_]);
   }
+  [[gnu::always_inline]] void prefetch_mark(std::uint32_t position) const {
+    __builtin_prefetch(&marks_[position]);
+  }
   /// The position that find() would most likely return, or `none`.
   std::uint32_t guess(std::uint64_t hash) const {
     // An index in place of a branch, which would often be mispredicted.

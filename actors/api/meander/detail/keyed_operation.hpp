@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -74,10 +75,11 @@ class state_cursor final : public state<State, Key> {
   state_cursor(keyed_store<Key, State>& store, bool has_on_timer)
       : store_(store), has_on_timer_(has_on_timer) {}
 
-  void point_at(const Key& key, std::uint64_t hash) {
+  void point_at(const Key& key, std::uint64_t hash, std::uint32_t likely_position = key_index::none) {
     this->key_ = &key;
     this->current_ = nullptr;
     hash_ = hash;
+    likely_position_ = likely_position;
   }
   void begin_timer(const timer& fired) { firing_ = fired; }
 
@@ -90,10 +92,10 @@ class state_cursor final : public state<State, Key> {
  private:
   static timer_kind kind(bool on_clock) { return on_clock ? timer_kind::clock : timer_kind::event_time; }
 
-  State& touch() override { return store_.touch(this->key(), hash_); }
+  State& touch() override { return store_.touch(this->key(), hash_, likely_position_); }
   void schedule(bool on_clock, timestamp time) override {
     if (admit_timer(has_on_timer_, firing_, on_clock, time))
-      store_.set_timer(this->key(), kind(on_clock), time);
+      store_.set_timer(this->key(), hash_, kind(on_clock), time);
   }
   void unschedule(bool on_clock, timestamp time) override {
     store_.cancel_timer(this->key(), kind(on_clock), time);
@@ -102,6 +104,7 @@ class state_cursor final : public state<State, Key> {
   keyed_store<Key, State>& store_;
   bool has_on_timer_;
   std::uint64_t hash_ = 0;
+  std::uint32_t likely_position_ = key_index::none;
   std::optional<timer> firing_;
 };
 
@@ -148,11 +151,13 @@ class keyed_operation final : public user_operation<Component> {
     std::uint64_t* const hashes = hashes_.data();
     for (std::size_t row = 0; row < rows.size(); ++row) hashes[row] = hash_key_in(rows[row], key_of_);
 
+    std::array<std::uint32_t, lookahead> positions{};
     step.for_each_row([&](const in_type& record, std::size_t row) {
       store_.prefetch_index(hashes[row + 2 * lookahead]);
-      store_.prefetch_state(hashes[row + lookahead]);
+      const std::uint32_t position =
+          std::exchange(positions[row % lookahead], store_.prefetch_state(hashes[row + lookahead]));
       const key& current = key_in(record, key_of_);
-      cursor.point_at(current, hashes[row]);
+      cursor.point_at(current, hashes[row], position);
       with_context(step, call_process, this->component_, record, cursor, step.out());
     });
   }
@@ -161,7 +166,7 @@ class keyed_operation final : public user_operation<Component> {
     while (auto due = store_.pop_timer(kind, limit)) {
       const timer fired{due->fired.time, due->fired.on_clock, ending};
       step.begin_timer(std::move(due->fired));
-      cursor.point_at(due->key, store_.hash(due->key));
+      cursor.point_at(due->key, due->hash);
       cursor.begin_timer(fired);
       try {
         with_context(step, call_on_timer, this->component_, fired, cursor, step.out());

@@ -11,6 +11,7 @@
 // about to change is written then, out of turn.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -29,17 +30,29 @@
 
 namespace meander::detail {
 
+template <class Object>
+[[gnu::always_inline]] inline void prefetch_object(const Object& coming) {
+  constexpr std::size_t cache_line_bytes = 64;
+  constexpr std::size_t most_bytes = std::min(sizeof(Object), 4 * cache_line_bytes);
+  const char* const start = reinterpret_cast<const char*>(&coming);
+#pragma GCC unroll 4
+  for (std::size_t offset = 0; offset < most_bytes; offset += cache_line_bytes)
+    __builtin_prefetch(start + offset);
+  __builtin_prefetch(start + most_bytes - 1);
+}
+
 enum class timer_kind : std::uint8_t { event_time, clock };
 
 /// `State` is default-constructible, movable, and known to Boost.Serialization. A key may be given as
 /// anything that compares with `Key`, such as a std::string_view for a std::string. References to states last
 /// until a key is next added or erased. Timers are apart from states: erasing one leaves the other.
-/// A state that points to other memory may have a `prefetch() const`, which is called shortly before a save.
+/// A state that points to other memory may have a `prefetch() const`, which is called shortly before its use.
 template <class Key, class State>
 class keyed_store {
  public:
   struct due_timer {
     Key key;
+    std::uint64_t hash;
     /// Ready for step_output::add_timer().
     step_output::timer fired;
   };
@@ -51,9 +64,11 @@ class keyed_store {
 
   /// The key's state, made if there is none. It counts as changed.
   State& touch(const auto& key) { return touch(key, hash(key)); }
-  State& touch(const auto& key, std::uint64_t key_hash) {
+  /// `likely` is what prefetch_state() gave. If it is right, it spares a search that is hard to predict.
+  State& touch(const auto& key, std::uint64_t key_hash, std::uint32_t likely = key_index::none) {
     group& home = groups_[group_of_hash(key_hash)];
-    const std::uint32_t position = home.find_or_add(key, key_hash);
+    const bool is_there = likely < home.entries.size() && home.entries[likely].key == key;
+    const std::uint32_t position = is_there ? likely : home.find_or_add(key, key_hash);
     if (home.draft) home.write_if_owed(position);
     home.index.mark_changed(position);
     home.touched = true;
@@ -77,10 +92,22 @@ class keyed_store {
   [[gnu::always_inline]] void prefetch_index(std::uint64_t key_hash) const {
     groups_[group_of_hash(key_hash)].index.prefetch(key_hash);
   }
-  [[gnu::always_inline]] void prefetch_state(std::uint64_t key_hash) const {
+  [[gnu::always_inline]] std::uint32_t prefetch_state(std::uint64_t key_hash) const {
     const group& home = groups_[group_of_hash(key_hash)];
     const std::uint32_t position = home.index.guess(key_hash);
-    __builtin_prefetch(home.entries.data() + (position == key_index::none ? 0 : position));
+    if (position != key_index::none) {
+      __builtin_prefetch(&home.entries[position]);
+      home.index.prefetch_mark(position);
+    }
+    return position;
+  }
+  /// The same for a few dozen keys at once, and for what their states point to.
+  template <class Keyed, std::size_t Most>
+  [[gnu::always_inline]] void prefetch_all(const std::array<Keyed, Most>& keys, std::size_t count) const {
+    std::array<const entry*, Most> found{};
+    for (std::size_t each = 0; each < count; ++each) prefetch_index(keys[each].hash);
+    for (std::size_t each = 0; each < count; ++each) prefetch_entry(found[each] = guess(keys[each].hash));
+    for (std::size_t each = 0; each < count; ++each) prefetch_contents(found[each]);
   }
 
   /// How many keys have state.
@@ -98,18 +125,22 @@ class keyed_store {
   }
 
   /// Setting the same timer twice fires it once.
-  void set_timer(const auto& key, timer_kind kind, timestamp time) {
-    timers(kind).set(group_of(key), {time, key_bytes<Key>(key)});
+  void set_timer(const auto& key, timer_kind kind, timestamp time) { set_timer(key, hash(key), kind, time); }
+  void set_timer(const auto& key, std::uint64_t key_hash, timer_kind kind, timestamp time) {
+    timers(kind).set(group_of_hash(key_hash), {time, key_bytes<Key>(key), key_hash});
   }
   void cancel_timer(const auto& key, timer_kind kind, timestamp time) {
     timers(kind).cancel(group_of(key), {time, key_bytes<Key>(key)});
   }
   /// Removes the first timer by time and then key, if its time is `limit` or earlier.
   std::optional<due_timer> pop_timer(timer_kind kind, timestamp limit) {
-    auto due = timers(kind).pop(limit);
-    if (!due) return std::nullopt;
-    return due_timer{key_from_bytes<Key>(due->key),
-                     {kind == timer_kind::clock, due->time, std::move(due->key)}};
+    auto popped = timers(kind).pop(limit);
+    if (!popped) return std::nullopt;
+    prefetch_in_stages(popped->coming_hash);
+    timer_queue::timer& due = popped->due;
+    Key key = key_from_bytes<Key>(due.key);
+    const std::uint64_t key_hash = due.hash != 0 ? due.hash : hash(key);
+    return due_timer{std::move(key), key_hash, {kind == timer_kind::clock, due.time, std::move(due.key)}};
   }
   /// `end_of_time` if there is none.
   timestamp next_timer(timer_kind kind) const {
@@ -159,6 +190,16 @@ class keyed_store {
     State state;
   };
 
+  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+  [[gnu::always_inline]] static void prefetch_entry(const entry* coming) {
+    if (coming != nullptr) prefetch_object(*coming);
+  }
+  [[gnu::always_inline]] static void prefetch_contents(const entry* coming) {
+    if constexpr (requires { coming->state.prefetch(); }) {
+      if (coming != nullptr) coming->state.prefetch();
+    }
+  }
+
   struct group {
     key_index index;
     std::vector<entry> entries;
@@ -196,6 +237,8 @@ class keyed_store {
       index.remove(position, key_hash, hash(entries.back().key));
       if (position + 1 != entries.size()) entries[position] = std::move(entries.back());
       entries.pop_back();
+      // Keys expire in crowds, and the next erasure will move this entry.
+      if (!entries.empty()) index.prefetch(hash(entries.back().key));
       if (!draft && entries.capacity() > 8 && 4 * entries.size() < entries.capacity())
         entries.shrink_to_fit();
     }
@@ -220,11 +263,8 @@ class keyed_store {
         return entries[std::min<std::size_t>(draft->positions[turn], entries.size() - 1)];
       };
       for (; draft->passed < draft->positions.size() && draft->bytes() - start < bytes; ++draft->passed) {
-        const entry& coming = ahead(16);
-        __builtin_prefetch(&coming.key);
-        __builtin_prefetch(&coming.state);
-        __builtin_prefetch(reinterpret_cast<const char*>(&coming + 1) - 1);
-        if constexpr (requires { coming.state.prefetch(); }) ahead(8).state.prefetch();
+        prefetch_entry(&ahead(16));
+        prefetch_contents(&ahead(8));
         write_if_owed(draft->positions[draft->passed]);
       }
       return draft->bytes() - start;
@@ -232,6 +272,22 @@ class keyed_store {
   };
 
   timer_queue& timers(timer_kind kind) { return kind == timer_kind::clock ? clock_timers_ : event_timers_; }
+
+  /// Goes by the hash alone, and so does not wait for the entry.
+  const entry* guess(std::uint64_t key_hash) const {
+    const group& home = groups_[group_of_hash(key_hash)];
+    const std::uint32_t position = home.index.find(key_hash, [](std::uint32_t) { return true; });
+    return position == key_index::none ? nullptr : &home.entries[position];
+  }
+
+  /// For keys that become known one by one, a dozen or more turns before their use.
+  void prefetch_in_stages(std::uint64_t key_hash) {
+    const auto earlier = [this](std::size_t turns) { return coming_[(comings_ - turns) % coming_.size()]; };
+    coming_[++comings_ % coming_.size()] = key_hash;
+    prefetch_index(key_hash);
+    prefetch_entry(guess(earlier(4)));
+    prefetch_contents(guess(earlier(8)));
+  }
 
   static void put_key(std::string& out, const Key& key) {
     if constexpr (std::is_same_v<Key, std::string>) {
@@ -298,6 +354,9 @@ class keyed_store {
   timer_queue event_timers_;
   /// `key_group_count` between saves.
   key_group next_to_save_ = key_group_count;
+  /// The last hashes that prefetch_in_stages() was given, in a ring.
+  std::array<std::uint64_t, 16> coming_{};
+  std::size_t comings_ = 0;
 };
 
 }  // namespace meander::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,13 @@ class timer_queue {
   struct timer {
     timestamp time = 0;
     std::string key;
+    /// The key's hash, or 0 if that is not known, as for a restored timer.
+    std::uint64_t hash = 0;
+  };
+  struct popped {
+    timer due;
+    /// That of the key group's next timer, which has its turn in about as many pops as there are groups.
+    std::uint64_t coming_hash = 0;
   };
 
   timer_queue();
@@ -27,7 +35,7 @@ class timer_queue {
   /// Does nothing if the timer is not set.
   void cancel(key_group group, const timer& cancelled);
   /// Removes the first timer, if its time is `limit` or earlier.
-  std::optional<timer> pop(timestamp limit);
+  std::optional<popped> pop(timestamp limit);
   /// The first timer's time, or `end_of_time`.
   timestamp next() const;
 
