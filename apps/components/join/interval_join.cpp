@@ -32,10 +32,28 @@ struct waiting_row {
   std::string cells;
 };
 
-/// One key's rows that may yet find a partner. Each has a timer `within` after its time.
+/// One key's rows that may yet find a partner. The key has a timer `within` after the earliest.
 struct waiting_rows {
   std::array<std::multimap<timestamp, waiting_row>, 2> sides;
   std::uint64_t arrivals = 0;
+
+  /// `end_of_time` if there is no row.
+  timestamp earliest() const {
+    timestamp time = end_of_time;
+    for (const auto& side : sides) time = side.empty() ? time : std::min(time, side.begin()->first);
+    return time;
+  }
+  timestamp latest() const {
+    timestamp time = no_time;
+    for (const auto& side : sides) time = side.empty() ? time : std::max(time, side.rbegin()->first);
+    return time;
+  }
+
+  [[gnu::always_inline]] void prefetch() const {
+    for (const auto& side : sides) {
+      if (!side.empty()) detail::prefetch_object(*side.begin());
+    }
+  }
 
   void save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
     archive << arrivals;
@@ -89,7 +107,7 @@ class interval_join final : public operation {
     if (in.watermark != no_time) {
       while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1)) {
         const timestamp time = due->fired.time;
-        reach(due->key, time);
+        reach(due->key, due->hash, time, in.watermark);
         if (pairs_->rows().size() == out.causes.size()) continue;
         out.causes.resize(pairs_->rows().size(), out.add_timer(in, std::move(due->fired)));
       }
@@ -102,27 +120,35 @@ class interval_join final : public operation {
   void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     for (auto& reader : keys_) reader.bind(*rows);
-    for (cause row = 0; row < rows->size(); ++row) {
-      const timestamp time = in.time(row);
-      keys_.at(in.inputs[row]).read_alone(*rows, row, key_);
-      if (!key_.error.empty()) {
-        out.rejected.push_back({row, key_.error});
-      } else if (time < -farthest_time || time > farthest_time) {
-        out.rejected.push_back({row, "the record has no event time"});
-      } else if (time < in.watermark_at(row)) {
-        out.late.push_back(row);
-      } else {
-        arrive(in.inputs[row], time,
-               {.fields = rows->shapes()[rows->shape_index(row)], .cells = pack_cells(rows->cells(row))});
-        out.causes.resize(pairs_->rows().size(), row);
-      }
+    for (cause first = 0; first < rows->size(); first += block_.size()) {
+      const std::size_t count = std::min(block_.size(), rows->size() - first);
+      for (cause each = 0; each < count; ++each)
+        keys_.at(in.inputs[first + each]).read_alone(*rows, first + each, block_[each]);
+      store_.prefetch_all(block_, count);
+      for (cause each = 0; each < count; ++each) take_row(*rows, first + each, block_[each], in, out);
     }
   }
 
-  void arrive(std::size_t side, timestamp time, waiting_row row) {
+  void take_row(const table& rows, cause row, const aggregate::row_key& key, const step_input& in,
+                step_output& out) {
+    const timestamp time = in.time(row);
+    if (!key.error.empty()) {
+      out.rejected.push_back({row, key.error});
+    } else if (time < -farthest_time || time > farthest_time) {
+      out.rejected.push_back({row, "the record has no event time"});
+    } else if (time < in.watermark_at(row)) {
+      out.late.push_back(row);
+    } else {
+      arrive(key, in.inputs[row], time,
+             {.fields = rows.shapes()[rows.shape_index(row)], .cells = pack_cells(rows.cells(row))});
+      out.causes.resize(pairs_->rows().size(), row);
+    }
+  }
+
+  void arrive(const aggregate::row_key& key, std::size_t side, timestamp time, waiting_row row) {
     // No right-hand row ever waits under a key with a null, so those on the left stay unmatched.
-    if (has_null(key_) && (side == right_side || !plan_.keeps_unmatched)) return;
-    waiting_rows& waiting = store_.touch(key_.bytes(), key_.hash);
+    if (has_null(key) && (side == right_side || !plan_.keeps_unmatched)) return;
+    waiting_rows& waiting = store_.touch(key.bytes(), key.hash);
     auto& others = waiting.sides.at(1 - side);
     for (auto other = others.lower_bound(time - plan_.within);
          other != others.end() && other->first <= time + plan_.within; ++other) {
@@ -130,18 +156,33 @@ class interval_join final : public operation {
       if (other->first <= time) {
         add_pair(side, row, other->second);
       } else {
-        store_.set_timer(key_.bytes(), timer_kind::event_time, other->first);
+        store_.set_timer(key.bytes(), key.hash, timer_kind::event_time, other->first);
       }
     }
+    if (time < waiting.earliest())
+      store_.set_timer(key.bytes(), key.hash, timer_kind::event_time, time + plan_.within);
     row.arrival = waiting.arrivals++;
-    waiting.sides.at(side).emplace(time, std::move(row));
-    store_.set_timer(key_.bytes(), timer_kind::event_time, time + plan_.within);
+    auto& own = waiting.sides.at(side);
+    own.emplace_hint(own.end(), time, std::move(row));
   }
 
   /// The watermark has passed `time`.
-  void reach(const std::string& key, timestamp time) {
-    waiting_rows& waiting = store_.touch(key);
+  void reach(const std::string& key, std::uint64_t hash, timestamp time, timestamp watermark) {
+    waiting_rows& waiting = store_.touch(key, hash);
     for (const std::size_t side : {left_side, right_side}) add_deferred_pairs(waiting, side, time);
+    const timestamp earliest = waiting.earliest();
+    // Rows that the watermark has outrun need no timers of their own, unless they may yet be put out.
+    const timestamp latest = waiting.latest();
+    const bool all_done = !plan_.keeps_unmatched && latest <= time && latest + plan_.within < watermark;
+    if (!all_done) expire(waiting, time);
+    if (all_done || waiting.earliest() == end_of_time) {
+      store_.erase(key, hash);
+    } else if (waiting.earliest() != earliest) {
+      store_.set_timer(key, hash, timer_kind::event_time, waiting.earliest() + plan_.within);
+    }
+  }
+
+  void expire(waiting_rows& waiting, timestamp time) {
     for (const std::size_t side : {left_side, right_side}) {
       auto& rows = waiting.sides.at(side);
       for (; !rows.empty() && rows.begin()->first + plan_.within <= time; rows.erase(rows.begin())) {
@@ -150,7 +191,6 @@ class interval_join final : public operation {
         pairs_->add(view_of(expired), {no_fields_, {}});
       }
     }
-    if (waiting.sides[left_side].empty() && waiting.sides[right_side].empty()) store_.erase(key);
   }
 
   /// Pairs the side's rows at `time` with the earlier ones that arrived after them.
@@ -181,8 +221,8 @@ class interval_join final : public operation {
   std::array<aggregate::key_reader, 2> keys_;
   detail::keyed_store<std::string, waiting_rows> store_;
 
-  /// The current row's key, and the current step's output.
-  aggregate::row_key key_;
+  /// The keys of the next few rows, and the current step's output.
+  std::array<aggregate::row_key, 32> block_;
   std::optional<pairing> pairs_;
 };
 

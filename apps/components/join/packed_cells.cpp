@@ -69,7 +69,12 @@ value unpack_value(detail::byte_reader& in, arena& memory) {
 }  // namespace
 
 std::string pack_cells(std::span<const value> cells) {
+  // Right for all but arrays, objects and long text, so that one allocation does.
+  std::size_t bytes = 1;
+  for (const value cell : cells)
+    bytes += cell.type() == value::kind::text ? 2 + cell.as_text().size() : 1 + sizeof(std::int64_t);
   std::string packed;
+  packed.reserve(bytes);
   pack_values(packed, cells);
   return packed;
 }
