@@ -82,6 +82,8 @@ void merge_many(std::span<const lineage* const> parts, std::span<std::uint16_t> 
 void merge_other_columns(std::span<const lineage* const> parts, std::span<const std::uint16_t> turns,
                          bool timed, bool with_paths, lineage& merged) {
   std::vector<std::uint32_t> next_rows(parts.size());
+  merged.times.reserve(timed ? turns.size() : 0);
+  merged.watermarks.reserve(timed ? turns.size() : 0);
   for (const std::uint16_t turn : turns) {
     const lineage& part = *parts[turn];
     const std::uint32_t row = next_rows[turn]++;

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include <boost/endian/conversion.hpp>
+
 namespace meander {
 namespace {
 
 template <class Number>
 void append_big_endian(std::string& out, Number number) {
-  for (int shift = 8 * (sizeof number - 1); shift >= 0; shift -= 8) {
-    out.push_back(static_cast<char>(number >> shift));
-  }
+  boost::endian::native_to_big_inplace(number);
+  out.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
 /// A path is compared as bytes. Leaving out a first emission from the first input keeps the order, because
@@ -24,11 +25,13 @@ void append_fork(std::string& path, std::uint16_t component, std::uint16_t input
 /// The key is escaped and terminated, so that forks after it cannot change how two keys compare.
 void append_timer(std::string& path, const step_output::timer& fired) {
   append_big_endian(path, static_cast<std::uint64_t>(fired.time) ^ (std::uint64_t{1} << 63));
+  const std::size_t start = path.size();
+  path.append(fired.key.size() + std::ranges::count(fired.key, '\0') + 2, '\0');
+  char* next = path.data() + start;
   for (const char byte : fired.key) {
-    path.push_back(byte);
-    if (byte == 0) path.push_back(1);
+    *next++ = byte;
+    if (byte == 0) *next++ = 1;
   }
-  path.append(2, 0);
 }
 
 /// What a clock timer puts out happens where event time stands, so that it is never late.
@@ -67,6 +70,8 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
   for (const cause of : causes) made.origins.push_back(origin_of(of, component, input, timers));
 
   if (timed_input || from_timers) {
+    made.times.reserve(causes.size());
+    made.watermarks.reserve(causes.size());
     for (const cause of : causes) {
       const bool inherits = of < rows && timed_input;
       made.times.push_back(inherits    ? input->times[of]
