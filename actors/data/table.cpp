@@ -107,9 +107,23 @@ void table::make_room(std::size_t cells) {
   invariant(cells_.size() <= UINT32_MAX, "a table has fewer than 2^32 cells");
 }
 
-void table::remove_last_row() {
-  for (; used_cells_ > rows_.back().first_cell; --used_cells_) cells_[used_cells_ - 1] = {};
-  rows_.pop_back();
+std::span<value> table::add_rows(std::uint32_t shape_index, std::size_t count) {
+  const std::size_t width = shapes_[shape_index]->size();
+  const std::size_t first_cell = used_cells_;
+  if (first_cell + count * width > cells_.size()) make_room(count * width);
+  rows_.resize(rows_.size() + count);
+  for (row_entry& added : std::span(rows_).last(count)) {
+    added = {shape_index, static_cast<std::uint32_t>(used_cells_)};
+    used_cells_ += width;
+  }
+  return {cells_.data() + first_cell, count * width};
+}
+
+void table::remove_last_rows(std::size_t count) {
+  for (; count > 0; --count) {
+    for (; used_cells_ > rows_.back().first_cell; --used_cells_) cells_[used_cells_ - 1] = {};
+    rows_.pop_back();
+  }
 }
 
 void table::reserve(std::size_t rows, std::size_t cells) {

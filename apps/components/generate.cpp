@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
@@ -46,33 +47,69 @@ class generate final : public source_operation {
     for (const expression& formula : plan_.formulas) rows->borrow(formula.literals());
     out.places.reserve(wanted);
     if (plan_.time) out.times.reserve(wanted);
-    const table numbers = next_numbers(wanted);
-    for (evaluator& formula : formulas_) formula.bind(numbers);
-    arena& memory = rows->memory();
-    for (std::size_t made = 0; made < wanted && memory.bytes() < batch_bytes; ++made)
-      add_row(numbers, made, *rows, memory, out);
+    const std::int64_t end = next_ + static_cast<std::int64_t>(wanted);
+    const arena& memory = rows->memory();
+    while (next_ < end && memory.bytes() < batch_bytes) {
+      count_on(std::min(static_cast<std::size_t>(end - next_), evaluator::block_rows));
+      if (add_block(*rows, out)) continue;
+      for (std::size_t row = 0; row < numbers_.size() && memory.bytes() < batch_bytes; ++row)
+        add_row(row, *rows, out);
+    }
 
     if (rows->size() > 0) out.rows = rows;
     out.finished = next_ >= plan_.count;
   }
 
  private:
-  table next_numbers(std::size_t count) const {
-    table numbers;
-    numbers.add_shape(only_n_);
-    numbers.reserve(count, count);
-    for (std::size_t row = 0; row < count; ++row)
-      numbers.add_row(0)[0] = value::integer(next_ + static_cast<std::int64_t>(row));
-    return numbers;
+  void count_on(std::size_t count) {
+    if (count != numbers_.size()) {
+      numbers_.remove_last_rows(numbers_.size());
+      number_cells_ = numbers_.add_rows(numbers_.add_shape(only_n_), count);
+    }
+    std::int64_t n = next_;
+    for (value& cell : number_cells_) cell = value::integer(n++);
+    for (evaluator& formula : formulas_) formula.bind(numbers_);
   }
 
-  void add_row(const table& numbers, std::size_t row, table& rows, arena& memory, source_output& out) {
+  /// Adds a row for each of the numbers, or else none.
+  bool add_block(table& rows, source_output& out) {
+    if (!std::ranges::all_of(formulas_, &evaluator::tries_together)) return false;
+    const std::size_t first = rows.size();
+    const std::size_t count = numbers_.size();
+    value* column = rows.add_rows(0, count).data();
+    const auto fills_column = [&](evaluator& formula) {
+      return formula.evaluate_together(numbers_, 0, count, column++, formulas_.size());
+    };
+    if (!std::ranges::all_of(formulas_, fills_column) || !read_times(rows, first, out.times)) {
+      rows.remove_last_rows(count);
+      return false;
+    }
+    out.places.resize(first + count);
+    std::iota(out.places.begin() + first, out.places.end(), next_ + 1);
+    next_ += count;
+    return true;
+  }
+
+  /// Adds the time of each row from `first`, or else none.
+  bool read_times(const table& rows, std::size_t first, std::vector<timestamp>& times) {
+    if (!plan_.time) return true;
+    try {
+      for (std::size_t row = first; row < rows.size(); ++row) times.push_back(plan_.time->read(rows, row));
+      return true;
+    } catch (const record_error&) {
+      times.resize(first);
+      return false;
+    }
+  }
+
+  void add_row(std::size_t row, table& rows, source_output& out) {
     const std::int64_t n = next_++;
     const auto place = static_cast<std::uint64_t>(next_);
     const auto cells = rows.add_row(0);
+    arena& memory = rows.memory();
     try {
       for (std::size_t cell = 0; cell < cells.size(); ++cell)
-        cells[cell] = formulas_[cell].evaluate_in_turn(numbers, row, memory);
+        cells[cell] = formulas_[cell].evaluate_in_turn(numbers_, row, memory);
       if (plan_.time) out.times.push_back(plan_.time->read(rows, rows.size() - 1));
       out.places.push_back(place);
     } catch (const record_error& error) {
@@ -84,6 +121,9 @@ class generate final : public source_operation {
   generate_plan plan_;
   std::vector<evaluator> formulas_;
   const shape_ptr only_n_ = std::make_shared<const shape>(shape{"n"});
+  /// The next block of values of n. It is small so that it stays in the cache.
+  table numbers_;
+  std::span<value> number_cells_;
   std::int64_t next_ = 0;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
@@ -61,24 +62,53 @@ class map final : public operation {
     const auto mapped = std::make_shared<table>();
     bind_shapes(*rows, *mapped);
     out.causes.reserve(rows->size());
-    for (cause row = 0; row < rows->size(); ++row) {
-      const auto cells = mapped->add_row(output_shapes_[rows->shape_index(row)]);
-      try {
-        fill(cells, *rows, row, mapped->memory());
-        if (plan_.time) {
-          out.times.push_back(plan_.time_is_computed ? plan_.time->read(*mapped, mapped->size() - 1)
-                                                     : plan_.time->read(*rows, row));
-        }
-        out.causes.push_back(row);
-      } catch (const record_error& error) {
-        mapped->remove_last_row();
-        out.rejected.push_back({row, error.what()});
-      }
+    for (cause first = 0; first < rows->size(); first += evaluator::block_rows) {
+      const std::size_t count = std::min(evaluator::block_rows, rows->size() - first);
+      if (add_block(*rows, first, count, *mapped, out)) continue;
+      for (cause row = first; row < first + count; ++row) add_row(*rows, row, *mapped, out);
     }
     if (mapped->size() > 0) out.rows = mapped;
   }
 
  private:
+  /// Adds all of these rows, a field at a time, or else none.
+  bool add_block(const table& rows, cause first, std::size_t count, table& mapped, step_output& out) {
+    if (plan_.time || layouts_.size() > 1 || !std::ranges::all_of(formulas_, &evaluator::tries_together))
+      return false;
+    const row_layout& layout = layouts_[0];
+    const std::size_t width = layout.sources.size();
+    const std::size_t input_width = layout.input->size();
+    const value* const input = rows.cells(first).data();
+    value* column = mapped.add_rows(output_shapes_[0], count).data();
+    for (const auto [computed, index] : layout.sources) {
+      if (!computed) {
+        for (std::size_t row = 0; row < count; ++row) column[row * width] = input[row * input_width + index];
+      } else if (!formulas_[index].evaluate_together(rows, first, count, column, width)) {
+        mapped.remove_last_rows(count);
+        return false;
+      }
+      ++column;
+    }
+    out.causes.resize(mapped.size());
+    std::iota(out.causes.end() - count, out.causes.end(), first);
+    return true;
+  }
+
+  void add_row(const table& rows, cause row, table& mapped, step_output& out) {
+    const auto cells = mapped.add_row(output_shapes_[rows.shape_index(row)]);
+    try {
+      fill(cells, rows, row, mapped.memory());
+      if (plan_.time) {
+        out.times.push_back(plan_.time_is_computed ? plan_.time->read(mapped, mapped.size() - 1)
+                                                   : plan_.time->read(rows, row));
+      }
+      out.causes.push_back(row);
+    } catch (const record_error& error) {
+      mapped.remove_last_row();
+      out.rejected.push_back({row, error.what()});
+    }
+  }
+
   void bind_shapes(const table& rows, table& mapped) {
     if (!std::ranges::equal(rows.shapes(), layouts_, {}, {}, &row_layout::input)) {
       layouts_.clear();

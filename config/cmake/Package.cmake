@@ -39,7 +39,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/config/jobs ${PROJECT_SOURCE_DIR}/config
                   ${PROJECT_SOURCE_DIR}/config/systemd DESTINATION share/doc/meander/config PATTERN demo.sh EXCLUDE)
 
 # The notices of the libraries that are built into the program and its plug-ins, rather than linked.
-foreach(library libblas-dev libcli11-dev libjs-dygraphs nlohmann-json3-dev node-dagre-layout node-graphlibrary node-lodash
+foreach(library libblas-dev libcli11-dev libdivide-dev libjs-dygraphs nlohmann-json3-dev node-dagre-layout node-graphlibrary node-lodash
                 robin-map-dev)
   install(FILES /usr/share/doc/${library}/copyright DESTINATION share/doc/meander/notices RENAME ${library} OPTIONAL)
 endforeach()

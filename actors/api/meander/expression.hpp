@@ -20,9 +20,6 @@
 
 namespace meander {
 
-inline constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
-inline constexpr std::size_t max_expression_depth = 128;
-
 /// An expression is wrong. The message starts as in "column 7: ".
 class expression_error : public job_error {
  public:
@@ -86,6 +83,9 @@ struct aggregate_call {
 /// Evaluation throws `record_error`. A result may point into the row, into `memory`, or into literals().
 class evaluator {
  public:
+  /// The most rows for evaluate_together().
+  static constexpr std::size_t block_rows = 256;
+
   explicit evaluator(expression evaluated);
 
   const expression& evaluated() const { return expression_; }
@@ -107,8 +107,14 @@ class evaluator {
   /// Requires that this very table was bound last, and has not changed since.
   value evaluate_in_turn(const table& rows, std::size_t row, arena& memory) {
     if (row - first_ahead_ < count_ahead_) return ahead_[row - first_ahead_];
-    return looks_ahead_ ? look_ahead(rows, row, memory) : evaluate(rows, row, memory);
+    return tries_blocks_ && !plain_field_ ? look_ahead(rows, row, memory) : evaluate(rows, row, memory);
   }
+  /// Quicker still: evaluates the `count` rows from `first`, which have one bound shape, into every
+  /// `stride`th of `results`. Returns false, in place of throwing, where they must be evaluated one by one.
+  bool evaluate_together(const table& rows, std::size_t first, std::size_t count, value* results,
+                         std::size_t stride);
+  /// False if evaluate_together() is sure to return false until the next bind().
+  bool tries_together() const { return tries_blocks_; }
 
   /// Whether a result is TRUE, and not FALSE or NULL.
   bool is_true(value result) const {
@@ -131,7 +137,7 @@ class evaluator {
   std::vector<shape_ptr> shapes_;
   /// For each shape, and each field that the expression reads: the cell's index, or -1.
   std::vector<std::int32_t> cells_;
-  bool looks_ahead_ = false;
+  bool tries_blocks_ = false;
   /// The results of `count_ahead_` rows from `first_ahead_`.
   std::vector<value> ahead_;
   std::size_t first_ahead_ = 0;

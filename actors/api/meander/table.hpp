@@ -40,11 +40,14 @@ class table final : public records, public std::enable_shared_from_this<table> {
   std::uint32_t add_shape(shape_ptr fields);
   /// Adds a row of nulls, to be filled in before the next one is added. What the values point to must
   /// belong to memory(), or to a table passed to borrow_from().
-  std::span<value> add_row(std::uint32_t shape_index) {
+  [[gnu::always_inline]] std::span<value> add_row(std::uint32_t shape_index) {
     const std::size_t width = shapes_[shape_index]->size();
     return {claim_row(shape_index, width), width};
   }
-  void remove_last_row();
+  /// The same for many rows, whose cells follow one another.
+  std::span<value> add_rows(std::uint32_t shape_index, std::size_t count);
+  void remove_last_rows(std::size_t count);
+  void remove_last_row() { remove_last_rows(1); }
   void reserve(std::size_t rows, std::size_t cells);
   arena& memory();
   /// Keeps alive whatever the values of `other` point to, so that they can be used without copying.
@@ -69,7 +72,7 @@ class table final : public records, public std::enable_shared_from_this<table> {
 
   class row_copier;
 
-  value* claim_row(std::uint32_t shape_index, std::size_t width) {
+  [[gnu::always_inline]] value* claim_row(std::uint32_t shape_index, std::size_t width) {
     if (used_cells_ + width > cells_.size()) make_room(width);
     // Field by field, since a load of the whole entry would wait for its two halves to be stored.
     row_entry& added = rows_.emplace_back();

@@ -6,19 +6,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
-#include <meander/table.hpp>
+#include <meander/expression.hpp>
 
 #include "actors/data/expression/syntax.hpp"
 
 namespace meander {
 
-inline constexpr std::size_t block_rows = 128;
-
 /// Consecutive rows of one shape.
 struct row_block {
   const value* cells;
+  std::size_t count;
   std::size_t width;
   const shape& slots;
   /// As in term_scope.
@@ -28,7 +26,7 @@ struct row_block {
 /// Whether all of its operators are cheap, and build no text.
 bool fits_blocks(const syntax::node& node);
 
-/// Requires fits_blocks(), and at most `block_rows` results.
-void evaluate_block(const syntax::node& node, const row_block& rows, std::span<value> results);
+/// Requires fits_blocks(), and at most `evaluator::block_rows` rows. Sets every `stride`th of `results`.
+void evaluate_block(const syntax::node& node, const row_block& rows, value* results, std::size_t stride);
 
 }  // namespace meander

@@ -135,7 +135,7 @@ evaluator::evaluator(expression evaluated)
 
 void evaluator::bind(std::span<const shape_ptr> shapes) {
   count_ahead_ = 0;
-  looks_ahead_ = expression_.program().fits_blocks && !plain_field_;
+  tries_blocks_ = expression_.program().fits_blocks;
   if (std::ranges::equal(shapes, shapes_)) return;
   shapes_.assign(shapes.begin(), shapes.end());
   cells_.clear();
@@ -162,23 +162,28 @@ value evaluator::look_ahead(const table& rows, std::size_t row, arena& memory) {
   const std::size_t most = std::min(block_rows, rows.size() - row);
   std::size_t count = rows.shapes().size() == 1 ? most : 1;
   while (count < most && rows.shape_index(row + count) == shape_index) ++count;
-  if (count < fewest_worthwhile) return evaluate(rows, row, memory);
-
-  const expression_program& program = expression_.program();
-  const row_block block{rows.cells(row).data(), rows.fields(row).size(), program.slots,
-                        cells_.data() + shape_index * program.slots.size()};
   ahead_.resize(block_rows);
   count_ahead_ = 0;
-  try {
-    evaluate_block(program.tree.root, block, std::span(ahead_).first(count));
-  } catch (const record_error&) {
-    // Only row by row does it show which row fails, if any does. A table with one such block often has more.
-    looks_ahead_ = false;
+  if (count < fewest_worthwhile || !evaluate_together(rows, row, count, ahead_.data(), 1))
     return evaluate(rows, row, memory);
-  }
   first_ahead_ = row;
   count_ahead_ = count;
   return ahead_.front();
+}
+
+bool evaluator::evaluate_together(const table& rows, std::size_t first, std::size_t count, value* results,
+                                  std::size_t stride) {
+  if (!tries_blocks_) return false;
+  const expression_program& program = expression_.program();
+  const row_block block{rows.cells(first).data(), count, rows.fields(first).size(), program.slots,
+                        cells_.data() + rows.shape_index(first) * program.slots.size()};
+  try {
+    evaluate_block(program.tree.root, block, results, stride);
+  } catch (const record_error&) {
+    // Only row by row does it show which row fails, if any does. A table with one such block often has more.
+    tries_blocks_ = false;
+  }
+  return tries_blocks_;
 }
 
 void evaluator::require_null(value condition) const {

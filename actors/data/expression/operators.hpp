@@ -2,7 +2,9 @@
 
 // What the operators do with values. All give NULL for a NULL operand, and throw `record_error`.
 
+#include <cmath>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,31 +21,41 @@ inline constexpr std::size_t max_text_bytes = std::size_t{64} << 20;
 value general_arithmetic(value left, char symbol, value right);
 value minus(value operand);
 
-// These are inline so that a loop over a block of integers makes no call.
+// These are inline so that a loop over a block of numbers makes no call.
 
 inline bool both_integers(value left, value right) {
   return left.type() == value::kind::integer && right.type() == value::kind::integer;
+}
+
+/// `Operation` is such as std::plus<>.
+template <class Operation>
+inline value inexact(value left, char symbol, value right) {
+  if (left.is_number() && right.is_number() && !both_integers(left, right)) {
+    const double result = Operation{}(left.as_number(), right.as_number());
+    if (std::isfinite(result)) return value::real(result);
+  }
+  return general_arithmetic(left, symbol, right);
 }
 
 inline value add(value left, value right) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_add_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '+', right);
+  return exact ? value::integer(result) : inexact<std::plus<>>(left, '+', right);
 }
 
 inline value subtract(value left, value right) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_sub_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '-', right);
+  return exact ? value::integer(result) : inexact<std::minus<>>(left, '-', right);
 }
 
 inline value multiply(value left, value right) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_mul_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : general_arithmetic(left, '*', right);
+  return exact ? value::integer(result) : inexact<std::multiplies<>>(left, '*', right);
 }
 
 /// Between integers, rounds toward zero.

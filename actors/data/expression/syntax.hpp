@@ -12,6 +12,9 @@
 
 namespace meander::syntax {
 
+inline constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
+inline constexpr std::size_t max_expression_depth = 128;
+
 /// The comments list the operands. `NOT IN`, `IS NOT NULL` and the like are a `negation` of the plain form.
 enum class form : std::uint8_t {
   literal,    ///< None; see node::constant.

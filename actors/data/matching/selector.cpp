@@ -13,7 +13,7 @@ namespace {
 
 /// Keys and the names of subjects rely on bytes that UTF-8 leaves unused.
 void require_utf8(std::string_view text) {
-  if (text.size() > max_expression_bytes || simdjson::validate_utf8(text)) return;
+  if (text.size() > syntax::max_expression_bytes || simdjson::validate_utf8(text)) return;
   std::size_t column = 1;
   for (; simdjson::validate_utf8(utf8::prefix(text, 1)); text = utf8::skip(text, 1)) ++column;
   throw expression_error(column, "the selector is not valid UTF-8");
@@ -28,7 +28,8 @@ struct selector::body {
 
 selector selector::parse(std::string_view text) {
   require_utf8(text);
-  const bool blank = text.size() <= max_expression_bytes && text.find_first_not_of(" \t\r\n") == text.npos;
+  const bool blank =
+      text.size() <= syntax::max_expression_bytes && text.find_first_not_of(" \t\r\n") == text.npos;
   const auto literals = std::make_shared<arena>();
   const syntax::parsed parsed = syntax::parse(blank ? "TRUE" : text, {}, *literals);
   return selector(

@@ -21,7 +21,7 @@ struct condition;
 class selector {
  public:
   /// Blank text selects every event. Throws `expression_error`, which has the column, for a mistake and for
-  /// text beyond `max_expression_bytes` or `max_expression_depth` (<meander/expression.hpp>).
+  /// text beyond `syntax::max_expression_bytes` or `syntax::max_expression_depth`.
   static selector parse(std::string_view text);
 
   const std::string& text() const;

@@ -43,6 +43,24 @@ TEST(generate, computes_fields_and_time_and_rejects_bad_records) {
   EXPECT_FALSE(out.finished);
 }
 
+TEST(generate, rejects_only_the_bad_record_of_a_long_batch) {
+  const task_context context;
+  for (const char* time : {"n + 0 / (n - 300)", "CASE WHEN n <> 300 THEN n END"}) {
+    const std::string options =
+        R"({"time": "t", "fields": {"twice": "2 * n", "t": ")" + std::string(time) + "\"}}";
+    const auto out = read(*builtin("generate", options).make_source(context), 700);
+    ASSERT_EQ(out.rejected.size(), 1U);
+    EXPECT_EQ(out.rejected[0].place, 301U);
+    ASSERT_EQ(out.rows->size(), 699U);
+    for (std::int64_t row = 0; row < 699; ++row) {
+      const std::int64_t n = row < 300 ? row : row + 1;
+      ASSERT_EQ(out.rows->to_table()->cells(row)[0].as_integer(), 2 * n);
+      ASSERT_EQ(out.times.at(row), n);
+      ASSERT_EQ(out.places.at(row), n + 1U);
+    }
+  }
+}
+
 TEST(generate, keeps_batches_of_large_records_small) {
   const task_context context;
   const auto out =
@@ -77,6 +95,24 @@ TEST(map, adds_replaces_keeps_and_drops) {
   EXPECT_EQ(builtin("map", R"({"fields": {"x": "1"}, "drop": "site"})", gauges).fields, (shape{"flow", "x"}));
   EXPECT_EQ(builtin("map", R"({"keep": "site"})").fields, shape{"site"});
   EXPECT_EQ(builtin("map", R"({"drop": "site"})").structure, structure::stateless);
+}
+
+TEST(map, rejects_only_the_bad_row_of_a_long_batch) {
+  std::string input;
+  std::string expected;
+  std::vector<cause> causes;
+  for (cause n = 0; n < 700; ++n) {
+    input += R"({"site":"a","n":)" + std::to_string(n) + "}\n";
+    if (n == 300) continue;
+    expected += R"({"site":"a","n":)" + std::to_string(n) + R"(,"one":1})" + "\n";
+    causes.push_back(n);
+  }
+  operation_driver task(builtin("map", R"j({"fields": {"one": "(n - 300) / (n - 300)"}})j"));
+  const auto out = task.process(input);
+  EXPECT_EQ(json_lines(out.rows), expected);
+  EXPECT_EQ(out.causes, causes);
+  ASSERT_EQ(out.rejected.size(), 1U);
+  EXPECT_EQ(out.rejected[0].of, 300U);
 }
 
 TEST(map, assigns_time_from_a_computed_or_a_dropped_field) {

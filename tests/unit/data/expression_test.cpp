@@ -70,6 +70,26 @@ std::string random_formula(std::mt19937& random, int depth, bool is_condition) {
   return text + " then " + operand(false) + pick({" end", " else b end"});
 }
 
+void expect_blocks_to_agree(const std::string& text, const table& rows) {
+  const auto described = [](const auto& evaluate) {
+    std::string json;
+    try {
+      append_json(json, evaluate());
+    } catch (const record_error& error) {
+      json = error.what();
+    }
+    return json;
+  };
+  evaluator formula(expression::parse(text));
+  formula.bind(rows);
+  arena memory;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    ASSERT_EQ(described([&] { return formula.evaluate_in_turn(rows, row, memory); }),
+              described([&] { return formula.evaluate(rows, row, memory); }))
+        << text << ", row " << row;
+  }
+}
+
 TEST(expression, gives_the_same_results_and_errors_in_blocks_as_row_by_row) {
   std::mt19937 random(1);
   std::string lines;
@@ -82,26 +102,29 @@ TEST(expression, gives_the_same_results_and_errors_in_blocks_as_row_by_row) {
     lines += R"(,"b":)" + std::to_string(1 + random() % 9) + "}\n";
   }
   const auto rows = table_of(lines);
-  const auto described = [](const auto& evaluate) {
-    std::string json;
-    try {
-      append_json(json, evaluate());
-    } catch (const record_error& error) {
-      json = error.what();
-    }
-    return json;
-  };
-  for (int trial = 0; trial < 150; ++trial) {
-    const std::string text = random_formula(random, 1 + trial % 3, trial % 2 == 0);
-    evaluator formula(expression::parse(text));
-    formula.bind(*rows);
-    arena memory;
-    for (std::size_t row = 0; row < rows->size(); ++row) {
-      ASSERT_EQ(described([&] { return formula.evaluate_in_turn(*rows, row, memory); }),
-                described([&] { return formula.evaluate(*rows, row, memory); }))
-          << text << ", row " << row;
+  for (int trial = 0; trial < 150; ++trial)
+    expect_blocks_to_agree(random_formula(random, 1 + trial % 3, trial % 2 == 0), *rows);
+}
+
+TEST(expression, agrees_with_row_by_row_on_blocks_of_integers_alone) {
+  std::string lines;
+  for (const std::int64_t middle : {INT64_MIN + 9, -4294967291, std::int64_t{0}, INT64_MAX - 9}) {
+    for (int offset = -9; offset <= 9; ++offset)
+      lines += R"({"a":)" + std::to_string(middle + offset) + R"(,"b":)" + std::to_string(offset) + "}\n";
+  }
+  const auto rows = table_of(lines);
+  for (const char* right :
+       {"0", "1", "2", "7", "-1", "-7", "4294967291", "9223372036854775807", "b", "(b + 10)"}) {
+    for (const char* left : {"a", "b", "(a > 0)"}) {
+      for (const char* symbol : {"+", "-", "*", "/", "%", "<", "="})
+        expect_blocks_to_agree(std::string(left) + " " + symbol + " " + right, *rows);
     }
   }
+  for (const char* text :
+       {"a > 0 AND b > 0", "a > 0 OR b > 0 OR false", "a AND b", "(a > 0) = (b > 0)",
+        "CASE WHEN b > 3 THEN a WHEN b < 0 THEN 5 ELSE b END", "CASE WHEN b THEN 1 END",
+        "CASE WHEN b > 0 THEN a > 0 ELSE b END", "CASE WHEN b > 0 THEN a > 0 ELSE a < 0 END"})
+    expect_blocks_to_agree(text, *rows);
 }
 
 TEST(expression, arithmetic) {

@@ -50,7 +50,7 @@ TEST(selector, points_at_the_column_of_a_mistake) {
 }
 
 TEST(selector, has_limits_of_size_and_nesting) {
-  EXPECT_THAT(mistake_in(std::string(max_expression_bytes + 1, ' ')), HasSubstr("longer than 65536 bytes"));
+  EXPECT_THAT(mistake_in(std::string(65536 + 1, ' ')), HasSubstr("longer than 65536 bytes"));
   EXPECT_THAT(mistake_in(std::string(30'000, '(')), HasSubstr("nested more than 128 deep"));
 }
 
