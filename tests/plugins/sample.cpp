@@ -1,5 +1,5 @@
 // The plug-in "sample": components for tests of whole jobs. Those that take `item` suit a `generate` source
-// with the fields n and key.
+// with the fields n and key. Some must go on reading the state that they saved in tests/system/stored.
 
 #include <chrono>
 #include <cstdint>
@@ -70,6 +70,15 @@ struct timed_sum {
   options chosen;
 };
 MEANDER_FIELDS(timed_sum::options, after, on_clock)
+
+/// Replaces n by the sum of all so far.
+struct sum_so_far {
+  void process(const item& in, meander::output<item>& out) { out.emit({sum += in.n, in.key}); }
+  void save(meander::output_archive& out) const { out << sum; }
+  void restore(meander::input_archive& in) { in >> sum; }
+
+  std::int64_t sum = 0;
+};
 
 /// Passes items on, but throws for the one whose n is `at`.
 struct throw_on {
@@ -225,6 +234,7 @@ MEANDER_FIELDS(stubborn::options, excuse)
 MEANDER_PLUGIN(registry) {
   registry.keyed("new_peaks", &reading::site, new_peaks);
   registry.keyed<timed_sum>("timed_sum", &item::key);
+  registry.sequential<sum_so_far>("sum_so_far");
   registry.function<throw_on>("throw_on");
   registry.function("read_system_clock", read_system_clock);
   registry.sink<slow_sink>("slow_sink");

@@ -25,7 +25,7 @@ class stored_folder : public testing::TestWithParam<const char*> {
   }
 
   /// The events are as old as the archive.
-  process_cluster cluster{with_brokers({}, {"--broker-retention=36500d"})};
+  process_cluster cluster{with_brokers({}, {"--broker-retention=36500d", sample_plugin()})};
 };
 
 TEST_P(stored_folder, finishes_its_job_from_the_checkpoint) {
@@ -39,6 +39,15 @@ TEST_P(stored_folder, finishes_its_job_from_the_checkpoint) {
   ASSERT_EQ(job.policies.size(), 1U);
   EXPECT_EQ(job.policies.front().type, "balance");
   EXPECT_TRUE(job.policies.front().advises);
+}
+
+TEST_P(stored_folder, resumes_typed_state_with_a_new_build_of_the_plugin) {
+  cluster.await_job("typed", "waits for its own build", [](const job_status& seen) {
+    return seen.reason.find("another build") != std::string::npos;
+  });
+  ASSERT_TRUE(ended(cluster.client({"submit", "typed.yaml", "--resume"}), 0));
+  cluster.await_state("typed", job_state::finished);
+  cluster.must({"diff", "--recursive", "expected_typed", "typed"});
 }
 
 TEST_P(stored_folder, keeps_the_places_of_its_publisher_and_subscribers) {

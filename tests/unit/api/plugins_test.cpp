@@ -28,7 +28,7 @@ TEST(plugins, load_once_into_a_catalog) {
   ASSERT_TRUE(loaded) << loaded.error().message;
   EXPECT_EQ(loaded->name, "sample");
   EXPECT_EQ(loaded->types, types.names());
-  EXPECT_EQ(loaded->types.size(), 9U);
+  EXPECT_EQ(loaded->types.size(), 10U);
 
   catalog other;
   EXPECT_NE(load_plugin(sample("upgraded"), other)->checksum, loaded->checksum);
