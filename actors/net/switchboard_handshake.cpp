@@ -6,19 +6,13 @@
 #include <algorithm>
 
 #include "actors/net/switchboard.hpp"
+#include "storage/base/overloaded.hpp"
 
 namespace meander {
 namespace {
 
 /// How long a linked process has to answer a probe when its rival listens at the same address.
 constexpr duration takeover_patience = std::chrono::milliseconds(100);
-
-template <class... Handlers>
-struct overloaded : Handlers... {
-  using Handlers::operator()...;
-};
-template <class... Handlers>
-overloaded(Handlers...) -> overloaded<Handlers...>;
 
 }  // namespace
 

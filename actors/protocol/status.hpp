@@ -2,6 +2,7 @@
 
 // What `meander status` shows.
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -17,6 +18,11 @@
 namespace meander {
 
 enum class job_state : std::uint8_t { running, waiting, stopped, finished, failed, cancelled };
+
+inline std::string to_string(job_state state) {
+  constexpr std::array names{"running", "waiting", "stopped", "finished", "failed", "cancelled"};
+  return names.at(static_cast<std::size_t>(state));
+}
 
 inline bool has_ended(job_state state) {
   return state != job_state::running && state != job_state::waiting;

@@ -114,7 +114,7 @@ blueprint configure_grib_source(const component_setup& setup) {
   blueprint made{
       .structure = structure::source,
       .output = &typed_records<spectral_field>::typed(),
-      .fields = shape{"time", "species", "level", "truncation", "coefficients"},
+      .fields = field_names<spectral_field>(),
       .make_source =
           [path, offers_menu, wanted = view(setup.options["view"])](const task_context& task) {
             return std::make_unique<grib_source>(path, wanted, offers_menu, *task.files);

@@ -127,7 +127,7 @@ blueprint configure_model(const component_setup& setup) {
   blueprint made{
       .structure = structure::source,
       .output = &typed_records<model_field>::typed(),
-      .fields = shape{"step", "time", "species", "level", "cost", "truncation", "coefficients"},
+      .fields = field_names<model_field>(),
       .make_source =
           [plan](const task_context& task) { return std::make_unique<model_source>(plan, task.files); },
       .repeatable = true,

@@ -169,7 +169,7 @@ component_type tridiagonal_type() {
   component_type type = parallel_module(
       "tridiagonal", {farm<whole_solver>("farm"), data_parallel<partitioned_solver>("data_parallel")},
       {.summary = "Replaces the arrays lower, diagonal, upper and rhs of a linear system by its solution x",
-       .replaces = std::vector<std::string>{"lower", "diagonal", "upper", "rhs"}});
+       .replaces = field_names<tridiagonal_system>()});
   type.options = {
       {"steps", "how often to solve, with each solution as the next right-hand side; 1 by default"}};
   return type;

@@ -90,11 +90,6 @@ std::string adapting_text(const job_status& job) {
 
 }  // namespace
 
-std::string to_string(job_state state) {
-  constexpr std::array names{"running", "waiting", "stopped", "finished", "failed", "cancelled"};
-  return names.at(static_cast<std::size_t>(state));
-}
-
 std::string to_string(adaptation_entry::outcome state) {
   constexpr std::array names{"queued", "running", "committed", "refused", "aborted", "advised", "noted"};
   return names.at(static_cast<std::size_t>(state));

@@ -9,7 +9,6 @@
 
 namespace meander {
 
-std::string to_string(job_state state);
 std::string to_string(adaptation_entry::outcome state);
 /// "up", "draining" or "down".
 std::string state_of(const node_status& node);

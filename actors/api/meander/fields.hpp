@@ -74,14 +74,6 @@ constexpr void for_each_field(T& record, const auto& visit) {
 }
 
 template <class T>
-std::vector<std::string> field_names() {
-  std::vector<std::string> names;
-  const T sample{};
-  for_each_field(sample, [&](std::string_view name, const auto&) { names.emplace_back(name); });
-  return names;
-}
-
-template <class T>
 inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
@@ -167,3 +159,16 @@ requires(meander::detail::has_fields<T> && !requires(Archive & archive, T& own) 
 }
 
 }  // namespace boost::serialization
+
+namespace meander {
+
+/// The fields that records of this type have as rows, such as for blueprint::fields.
+template <class T>
+std::vector<std::string> field_names() {
+  std::vector<std::string> names;
+  const T sample{};
+  detail::for_each_field(sample, [&](std::string_view name, const auto&) { names.emplace_back(name); });
+  return names;
+}
+
+}  // namespace meander

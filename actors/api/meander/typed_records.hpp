@@ -56,7 +56,7 @@ class typed_records final : public records {
   std::shared_ptr<const table> to_table() const override { return to_table_ignoring({}); }
 
   std::shared_ptr<const table> to_table_ignoring(std::span<const std::string> ignored) const override {
-    static const shape_ptr fields = std::make_shared<const shape>(detail::field_names<T>());
+    static const shape_ptr fields = std::make_shared<const shape>(field_names<T>());
     auto made = std::make_shared<table>();
     const std::uint32_t shape_index = made->add_shape(fields);
     made->reserve(size(), size() * fields->size());
@@ -114,7 +114,7 @@ class typed_view {
 
  private:
   void convert(const table& source) {
-    static const shape names = detail::field_names<T>();
+    static const shape names = field_names<T>();
     std::vector<std::optional<std::size_t>> columns;
     for (const shape_ptr& fields : source.shapes()) {
       for (const std::string& name : names) columns.push_back(find_field(*fields, name));

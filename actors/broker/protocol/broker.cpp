@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "storage/base/overloaded.hpp"
+
 namespace meander::overlay {
 namespace {
-
-template <class... Handlers>
-struct handlers : Handlers... {
-  using Handlers::operator()...;
-};
-template <class... Handlers>
-handlers(Handlers...) -> handlers<Handlers...>;
 
 membership_wish wish_at_start(const broker_settings& settings, const membership_wish& stored) {
   return settings.joins && !stored.joins ? membership_wish{true, settings.neighbors} : stored;
@@ -36,38 +31,38 @@ broker::broker(broker_card self, const broker_settings& settings, stored_broker 
 }
 
 void broker::receive(node_id from, broker_message& content) {
-  std::visit(handlers{[](const store_call&) {},
-                      [&](store_answer& answer) { store_.receive(answer); },
-                      [&](const store_here&) { store_.clerk_found(from); },
-                      [&](const store_touched& news) { store_.receive(news); },
-                      [&](const sender_request& request) { advertiser_.receive(from, request); },
-                      [&](const interest& news) { advertiser_.receive(from, news); },
-                      [&](forwarded& message) { receive(from, message); },
-                      [&](const forward_credit& credit) { forwarder_.receive(from, credit); },
-                      [&](const route_cut& news) { cut(news); },
-                      [&](append_request& request) { custody_.receive(from, request); },
-                      [&](const append_done& done) { publishers_.receive(done); },
-                      [&](const tail_request& request) { custody_.receive(from, request); },
-                      [&](const log_tail& news) { subscribers_.receive(from, news); },
-                      [&](const read_request& request) { custody_.receive(from, request); },
-                      [&](const read_result& result) { subscribers_.receive(result); },
-                      [&](const ask_again& news) {
-                        publishers_.ask_again(news.log);
-                        subscribers_.ask_again(news.log);
-                      },
-                      [&](copy_request& request) { awake(custody_).receive(from, request); },
-                      [&](const copy_done& done) { custody_.receive(from, done); },
-                      [&](const spare_copy& offer) { custody_.receive(from, offer); },
-                      [&](const mend_request& request) { custody_.receive(from, request); },
-                      [&](const mend_result& result) { custody_.receive(result); },
-                      [&](membership_order& order) { desk().receive(from, order); },
-                      [&](const order_done& outcome) { desk_.receive(outcome); },
-                      [&](const report_request& request) {
-                        broker_report answer = report();
-                        answer.id = request.id;
-                        context_.send(from, std::move(answer));
-                      },
-                      [&](broker_report& answer) { desk_.receive(from, answer); }},
+  std::visit(overloaded{[](const store_call&) {},
+                        [&](store_answer& answer) { store_.receive(answer); },
+                        [&](const store_here&) { store_.clerk_found(from); },
+                        [&](const store_touched& news) { store_.receive(news); },
+                        [&](const sender_request& request) { advertiser_.receive(from, request); },
+                        [&](const interest& news) { advertiser_.receive(from, news); },
+                        [&](forwarded& message) { receive(from, message); },
+                        [&](const forward_credit& credit) { forwarder_.receive(from, credit); },
+                        [&](const route_cut& news) { cut(news); },
+                        [&](append_request& request) { custody_.receive(from, request); },
+                        [&](const append_done& done) { publishers_.receive(done); },
+                        [&](const tail_request& request) { custody_.receive(from, request); },
+                        [&](const log_tail& news) { subscribers_.receive(from, news); },
+                        [&](const read_request& request) { custody_.receive(from, request); },
+                        [&](const read_result& result) { subscribers_.receive(result); },
+                        [&](const ask_again& news) {
+                          publishers_.ask_again(news.log);
+                          subscribers_.ask_again(news.log);
+                        },
+                        [&](copy_request& request) { awake(custody_).receive(from, request); },
+                        [&](const copy_done& done) { custody_.receive(from, done); },
+                        [&](const spare_copy& offer) { custody_.receive(from, offer); },
+                        [&](const mend_request& request) { custody_.receive(from, request); },
+                        [&](const mend_result& result) { custody_.receive(result); },
+                        [&](membership_order& order) { desk().receive(from, order); },
+                        [&](const order_done& outcome) { desk_.receive(outcome); },
+                        [&](const report_request& request) {
+                          broker_report answer = report();
+                          answer.id = request.id;
+                          context_.send(from, std::move(answer));
+                        },
+                        [&](broker_report& answer) { desk_.receive(from, answer); }},
              content);
 }
 

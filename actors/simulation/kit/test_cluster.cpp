@@ -43,8 +43,7 @@ std::size_t index_among(const std::vector<std::string>& valid, const std::string
 }
 
 test_status public_form(const job_status& job) {
-  constexpr std::array states{"running", "waiting", "stopped", "finished", "failed", "cancelled"};
-  test_status shown{.state = states.at(static_cast<std::size_t>(job.state)), .reason = job.reason};
+  test_status shown{.state = to_string(job.state), .reason = job.reason};
   for (const component_status& component : job.components) {
     const record_counts counts = component.total();
     shown.components.push_back({component.name, counts.in, counts.out, counts.rejected, counts.late});
