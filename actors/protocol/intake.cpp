@@ -35,7 +35,8 @@ void intake::receive(chunk read, instant now) {
   --outstanding_;
   if (std::exchange(chunks_, read.after.chunks) == read.after.chunks) {
     backoff_ = std::clamp<duration>(2 * backoff_, 1ms, longest_backoff);
-    next_due_ = std::max(next_due_.value_or(now), now + backoff_);
+    // A source that waited for input itself has had its pause.
+    next_due_ = std::max(next_due_.value_or(now), last_asked_at_ + backoff_);
     return;
   }
   backoff_ = 0ms;
@@ -61,6 +62,7 @@ void intake::replenish(bool may_read, bool acknowledged, instant now) {
       next_due_ = due + pace_.period();
     }
     out_.send(reader_, msg::read_chunk{pace_.limit(asked_++)});
+    last_asked_at_ = now;
     ++outstanding_;
   }
   // A source that is held back is not idle, nor is one whose senders wait for their acknowledgements.

@@ -57,6 +57,7 @@ class intake {
 
   std::optional<instant> next_due_;
   duration backoff_{0};
+  instant last_asked_at_{};
   std::optional<instant> silent_since_;
   std::optional<instant> deadline_;
 };

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 struct intake_test : testing::Test, courier {
   intake_test() { source.replenish(true, true, now); }
 
-  void send(const address& /*to*/, message /*content*/) override {}
+  void send(const address& /*to*/, message /*content*/) override { ++reads; }
   void reach(failpoint /*point*/) override {}
 
   bool is_silent_after(duration wait, bool may_read, bool acknowledged) {
@@ -22,6 +22,7 @@ struct intake_test : testing::Test, courier {
 
   const job_graph graph{.components = {{.blueprint = {.event_time = event_time_rule{.idle_after = 1s}}}}};
   instant now;
+  int reads = 0;
   intake source{graph, 0, {}, 0, {}, *this};
 };
 
@@ -38,6 +39,18 @@ TEST_F(intake_test, silence_counts_anew_once_a_source_may_read_again) {
   EXPECT_FALSE(is_silent_after(1h, false, true));
   EXPECT_FALSE(is_silent_after(999ms, true, true));
   EXPECT_TRUE(is_silent_after(1ms, true, true));
+}
+
+TEST_F(intake_test, pauses_after_an_empty_read_unless_the_source_waited_itself) {
+  source.receive({}, now);
+  source.replenish(true, true, now);
+  EXPECT_EQ(source.next_deadline(), now + 1ms);
+
+  source.replenish(true, true, now += 1ms);
+  ASSERT_EQ(reads, 2);
+  source.receive({}, now += 50ms);
+  source.replenish(true, true, now);
+  EXPECT_EQ(reads, 3);
 }
 
 }  // namespace
