@@ -36,6 +36,7 @@ bool timer_list::insert(timer added) {
       return insert(std::move(added));
     }
     home.entries.insert(place, entry{std::move(added)});
+    home.may_have_unsaved = true;
   }
   ++size_;
   return true;
@@ -64,7 +65,7 @@ timer_list::entry timer_list::pop() {
   entry due = std::move(front.entries[front.taken++]);
   --size_;
   if (front.live().empty()) {
-    blocks_.erase(blocks_.begin());
+    blocks_.pop_front();
   } else {
     // The lists of many key groups take turns, which is more than the processor foresees.
     __builtin_prefetch(front.live().data() + std::min<std::size_t>(2, front.live().size()));
@@ -77,7 +78,7 @@ std::size_t timer_list::block_for(const timer& sought) const {
   const std::size_t count = blocks_.size();
   if (count == 0 || ends_before(blocks_.back())) return count;
   if (count == 1 || ends_before(blocks_[count - 2])) return count - 1;
-  return std::ranges::partition_point(blocks_, ends_before) - blocks_.begin();
+  return std::partition_point(blocks_.begin(), blocks_.end(), ends_before) - blocks_.begin();
 }
 
 void timer_list::append(timer added) {
@@ -87,12 +88,13 @@ void timer_list::append(timer added) {
     blocks_.emplace_back().entries.reserve(block_timers);
   }
   blocks_.back().entries.push_back({std::move(added)});
+  blocks_.back().may_have_unsaved = true;
 }
 
 void timer_list::halve(std::size_t index) {
   std::vector<entry>& full = blocks_[index].entries;
   const auto middle = full.begin() + block_timers / 2;
-  block later;
+  block later{.may_have_unsaved = blocks_[index].may_have_unsaved};
   later.entries.reserve(block_timers);
   std::move(middle, full.end(), std::back_inserter(later.entries));
   full.erase(middle, full.end());

@@ -6,9 +6,12 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <meander/detail/timer_queue.hpp>
+
+#include <boost/container/deque.hpp>
 
 namespace meander::detail {
 
@@ -21,7 +24,9 @@ class timer_list {
   };
 
   /// Null if there is none. Lasts until the list changes.
-  const entry* first() const { return blocks_.empty() ? nullptr : &blocks_[0].entries[blocks_[0].taken]; }
+  const entry* first() const {
+    return blocks_.empty() ? nullptr : &blocks_.front().entries[blocks_.front().taken];
+  }
   std::size_t size() const { return size_; }
 
   /// False if it is there already.
@@ -30,12 +35,13 @@ class timer_list {
   /// Requires a first().
   entry pop();
 
-  /// Calls `visit(entry&)`, in order, for all the timers of these times and perhaps a few more.
-  void visit_between(timestamp earliest, timestamp latest, const auto& visit) {
-    for (std::size_t index = block_for({earliest}); index < blocks_.size(); ++index) {
-      const std::span<entry> entries = blocks_[index].live();
-      if (entries.front().time > latest) return;
-      for (entry& each : entries) visit(each);
+  /// Calls `visit(timer)` in order for the unsaved timers, or with `all` for each. Then all count as saved.
+  void save(bool all, const auto& visit) {
+    for (block& each : blocks_) {
+      if (!std::exchange(each.may_have_unsaved, false) && !all) continue;
+      for (entry& kept : each.live()) {
+        if (!std::exchange(kept.saved, true) || all) visit(kept);
+      }
     }
   }
 
@@ -44,6 +50,7 @@ class timer_list {
   struct block {
     std::vector<entry> entries;
     std::size_t taken = 0;
+    bool may_have_unsaved = false;
 
     std::span<entry> live() { return std::span(entries).subspan(taken); }
     std::vector<entry>::iterator place_of(const timer& sought);
@@ -55,7 +62,8 @@ class timer_list {
   void append(timer added);
   void halve(std::size_t index);
 
-  std::vector<block> blocks_;
+  /// Unlike std::deque, it allocates nothing while empty.
+  boost::container::deque<block> blocks_;
   std::size_t size_ = 0;
 };
 

@@ -26,12 +26,10 @@ timer take_timer(byte_reader& in) {
 class group_timers {
  public:
   const timer* first() const { return timers_.first(); }
-  bool changed() const { return unsaved_.count > 0 || removed_count_ > 0; }
+  bool changed() const { return unsaved_count_ > 0 || removed_count_ > 0; }
 
   void set(timer added) {
-    const timestamp time = added.time;
-    if (!timers_.insert(std::move(added))) return;
-    unsaved_ = {unsaved_.count + 1, std::min(unsaved_.earliest, time), std::max(unsaved_.latest, time)};
+    if (timers_.insert(std::move(added))) ++unsaved_count_;
   }
 
   void cancel(const timer& cancelled) {
@@ -47,11 +45,8 @@ class group_timers {
   void save(bool whole, std::string& out) {
     put_count(out, whole ? 0 : removed_count_);
     if (!whole) out += removed_;
-    put_count(out, whole ? timers_.size() : unsaved_.count);
-    timers_.visit_between(whole ? no_time : unsaved_.earliest, whole ? end_of_time : unsaved_.latest,
-                          [&](const timer_list::entry& each) {
-                            if (whole || !each.saved) put_timer(out, each);
-                          });
+    put_count(out, whole ? timers_.size() : unsaved_count_);
+    timers_.save(whole, [&](const timer& each) { put_timer(out, each); });
     forget_changes();
   }
 
@@ -59,6 +54,7 @@ class group_timers {
     if (whole) *this = {};
     for (std::size_t left = in.count(); left > 0; --left) cancel(take_timer(in));
     for (std::size_t left = in.count(); left > 0; --left) set(take_timer(in));
+    timers_.save(false, [](const timer& /*restored*/) {});
     forget_changes();
   }
 
@@ -68,24 +64,17 @@ class group_timers {
       put_timer(removed_, gone);
       ++removed_count_;
     } else {
-      --unsaved_.count;
+      --unsaved_count_;
     }
   }
 
   void forget_changes() {
-    timers_.visit_between(unsaved_.earliest, unsaved_.latest, [](auto& each) { each.saved = true; });
-    unsaved_ = {};
     std::string().swap(removed_);
-    removed_count_ = 0;
+    removed_count_ = unsaved_count_ = 0;
   }
 
   timer_list timers_;
-  /// The times spare a save the sight of most saved timers.
-  struct {
-    std::size_t count = 0;
-    timestamp earliest = end_of_time;
-    timestamp latest = no_time;
-  } unsaved_;
+  std::size_t unsaved_count_ = 0;
   /// The saved timers that are gone, as a piece lists them.
   std::string removed_;
   std::size_t removed_count_ = 0;
