@@ -121,12 +121,12 @@ void key_reader::bind(const table& rows) {
   for (evaluator& field : fields_) field.bind(rows);
 }
 
-void key_reader::read(const table& rows, std::size_t row, row_key& key) {
+void key_reader::read(const table& rows, std::size_t row, row_key& key, arena& memory) {
   key.fields.resize(fields_.size());
   key.error.clear();
   try {
     for (std::size_t each = 0; each < fields_.size(); ++each)
-      key.fields[each] = fields_[each].evaluate_in_turn(rows, row, scratch_);
+      key.fields[each] = fields_[each].evaluate_in_turn(rows, row, memory);
     key.encode();
   } catch (const record_error& error) {
     key.error = error.what();
@@ -136,9 +136,9 @@ void key_reader::read(const table& rows, std::size_t row, row_key& key) {
 std::vector<std::string> key_reader::names(const table& rows) {
   bind(rows);
   std::vector<std::string> words;
-  row_key& key = block_[0];
+  row_key key;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    read(rows, row, key);
+    read_alone(rows, row, key);
     if (!key.error.empty()) continue;
     std::string& name = words.emplace_back(key.fields.empty() ? "()" : "");
     for (const value field : key.fields) append_json(name.empty() ? name : name.append(", "), field);
@@ -147,18 +147,18 @@ std::vector<std::string> key_reader::names(const table& rows) {
 }
 
 // All are encoded before any is hashed, since a load of bytes that were just stored in parts has to wait.
-[[gnu::flatten]] std::span<row_key> key_reader::read_block(const table& rows, std::size_t first) {
-  const std::span keys(block_.data(), std::min(block_.size(), rows.size() - first));
-  scratch_.clear();
-  for (row_key& key : keys) read(rows, first++, key);
-  for (row_key& key : keys) key.set_hash();
-  return keys;
+[[gnu::flatten]] void key_reader::read_block(const table& rows, std::size_t first, key_block& block) {
+  for (row_key& key : block.keys()) read(rows, first++, key, block.memory());
+  for (row_key& key : block.keys()) key.set_hash();
 }
 
 void key_reader::partition(const table& rows, std::span<key_group> groups) {
   bind(rows);
+  key_block block;
   for (std::size_t row = 0; row < rows.size();) {
-    for (const row_key& key : read_block(rows, row)) groups[row++] = group_of_hash(key.hash);
+    block.reset(rows.size() - row);
+    read_block(rows, row, block);
+    for (const row_key& key : block.keys()) groups[row++] = group_of_hash(key.hash);
   }
 }
 

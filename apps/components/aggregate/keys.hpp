@@ -47,6 +47,25 @@ class row_key {
   std::size_t size_ = 0;
 };
 
+/// The keys of consecutive rows, and the text that they point to.
+class key_block {
+ public:
+  static constexpr std::size_t most_keys = 32;
+
+  /// Makes room for the keys of as many of these rows as fit.
+  void reset(std::size_t rows) {
+    count_ = std::min(rows, most_keys);
+    memory_.clear();
+  }
+  std::span<row_key> keys() { return {keys_.data(), count_}; }
+  arena& memory() { return memory_; }
+
+ private:
+  std::array<row_key, most_keys> keys_;
+  std::size_t count_ = 0;
+  arena memory_;
+};
+
 class key_reader {
  public:
   explicit key_reader(const std::vector<expression>& key) : fields_(key.begin(), key.end()) {}
@@ -56,39 +75,19 @@ class key_reader {
   std::vector<std::string> names(const table& rows);
 
   void bind(const table& rows);
-  /// For bound rows. The key's fields last until the next call.
+  // These are for bound rows.
+  /// All but the hash. The key's fields may point into `memory`.
+  void read(const table& rows, std::size_t row, row_key& key, arena& memory);
+  void read_block(const table& rows, std::size_t first, key_block& block);
+  /// The key's fields last until the next call.
   void read_alone(const table& rows, std::size_t row, row_key& key) {
     scratch_.clear();
-    read(rows, row, key);
+    read(rows, row, key, scratch_);
     key.set_hash();
   }
 
-  /// Calls `take(row, key)` for each row, and rejects those for which it, or the key, throws `record_error`.
-  /// Keys are read a block ahead, so that their states in `store` reach the cache in time.
-  void for_each(const table& rows, const auto& store, step_output& out, const auto& take) {
-    bind(rows);
-    for (std::size_t first = 0; first < rows.size(); first += block_.size()) {
-      const std::span keys = read_block(rows, first);
-      store.prefetch_all(block_, keys.size());
-      auto row = static_cast<cause>(first);
-      for (const row_key& key : keys) {
-        try {
-          if (!key.error.empty()) throw record_error(key.error);
-          take(row, key);
-        } catch (const record_error& error) {
-          out.rejected.push_back({row, error.what()});
-        }
-        ++row;
-      }
-    }
-  }
-
  private:
-  void read(const table& rows, std::size_t row, row_key& key);
-  std::span<row_key> read_block(const table& rows, std::size_t first);
-
   std::vector<evaluator> fields_;
-  std::array<row_key, 32> block_;
   arena scratch_;
 };
 

@@ -3,7 +3,7 @@
 #include <meander/detail/keyed_store.hpp>
 
 #include "calculator.hpp"
-#include "keys.hpp"
+#include "key_lookahead.hpp"
 
 namespace meander::aggregate {
 namespace {
@@ -23,7 +23,7 @@ class running final : public operation {
     calculator_.bind(*rows);
     calculator_.expect_rows(rows->size());
     out.causes.reserve(rows->size());
-    keys_.for_each(*rows, store_, out, [&](cause row, const row_key& key) {
+    lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
       calculator_.read(*rows, row);
       add(key);
       out.causes.push_back(row);
@@ -48,6 +48,7 @@ class running final : public operation {
   }
 
   key_reader keys_;
+  key_lookahead lookahead_;
   calculator calculator_;
   detail::keyed_store<std::string, totals> store_;
   totals before_;

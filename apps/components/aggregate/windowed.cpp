@@ -11,7 +11,7 @@
 #include <meander/time.hpp>
 
 #include "calculator.hpp"
-#include "keys.hpp"
+#include "key_lookahead.hpp"
 
 namespace meander::aggregate {
 namespace {
@@ -122,7 +122,7 @@ class windowed final : public operation {
   void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     calculator_.bind(*rows);
-    keys_.for_each(*rows, store_, out, [&](cause row, const row_key& key) {
+    lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
       const timestamp time = in.time(row);
       if (rule_.needs_time() && (time < -farthest_time || time > farthest_time))
         throw record_error("the record has no event time");
@@ -249,6 +249,7 @@ class windowed final : public operation {
   /// As in SQL, an aggregate of everything has its one row even if there was no record.
   const bool answers_empty_input_;
   key_reader keys_;
+  key_lookahead lookahead_;
   calculator calculator_;
   store store_;
 

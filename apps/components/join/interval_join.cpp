@@ -12,6 +12,7 @@
 #include <boost/serialization/split_member.hpp>
 #include <boost/serialization/vector.hpp>
 
+#include "../aggregate/key_lookahead.hpp"
 #include "packed_cells.hpp"
 
 namespace meander::joining {
@@ -120,29 +121,21 @@ class interval_join final : public operation {
   void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     for (auto& reader : keys_) reader.bind(*rows);
-    for (cause first = 0; first < rows->size(); first += block_.size()) {
-      const std::size_t count = std::min(block_.size(), rows->size() - first);
-      for (cause each = 0; each < count; ++each)
-        keys_.at(in.inputs[first + each]).read_alone(*rows, first + each, block_[each]);
-      store_.prefetch_all(block_, count);
-      for (cause each = 0; each < count; ++each) take_row(*rows, first + each, block_[each], in, out);
-    }
-  }
-
-  void take_row(const table& rows, cause row, const aggregate::row_key& key, const step_input& in,
-                step_output& out) {
-    const timestamp time = in.time(row);
-    if (!key.error.empty()) {
-      out.rejected.push_back({row, key.error});
-    } else if (time < -farthest_time || time > farthest_time) {
-      out.rejected.push_back({row, "the record has no event time"});
-    } else if (time < in.watermark_at(row)) {
-      out.late.push_back(row);
-    } else {
+    const auto read_keys = [&](std::size_t row, aggregate::key_block& block) {
+      for (aggregate::row_key& key : block.keys()) {
+        keys_.at(in.inputs[row]).read(*rows, row, key, block.memory());
+        key.set_hash();
+        ++row;
+      }
+    };
+    lookahead_.for_each(rows->size(), read_keys, store_, out, [&](cause row, const aggregate::row_key& key) {
+      const timestamp time = in.time(row);
+      if (time < -farthest_time || time > farthest_time) throw record_error("the record has no event time");
+      if (time < in.watermark_at(row)) return out.late.push_back(row);
       arrive(key, in.inputs[row], time,
-             {.fields = rows.shapes()[rows.shape_index(row)], .cells = pack_cells(rows.cells(row))});
+             {.fields = rows->shapes()[rows->shape_index(row)], .cells = pack_cells(rows->cells(row))});
       out.causes.resize(pairs_->rows().size(), row);
-    }
+    });
   }
 
   void arrive(const aggregate::row_key& key, std::size_t side, timestamp time, waiting_row row) {
@@ -219,10 +212,10 @@ class interval_join final : public operation {
   const join_plan plan_;
   const shape_ptr no_fields_ = std::make_shared<const shape>();
   std::array<aggregate::key_reader, 2> keys_;
+  aggregate::key_lookahead lookahead_;
   detail::keyed_store<std::string, waiting_rows> store_;
 
-  /// The keys of the next few rows, and the current step's output.
-  std::array<aggregate::row_key, 32> block_;
+  /// The current step's output.
   std::optional<pairing> pairs_;
 };
 

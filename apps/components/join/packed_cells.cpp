@@ -69,10 +69,13 @@ value unpack_value(detail::byte_reader& in, arena& memory) {
 }  // namespace
 
 std::string pack_cells(std::span<const value> cells) {
-  // Right for all but arrays, objects and long text, so that one allocation does.
-  std::size_t bytes = 1;
-  for (const value cell : cells)
-    bytes += cell.type() == value::kind::text ? 2 + cell.as_text().size() : 1 + sizeof(std::int64_t);
+  // Exact for all but arrays, objects and long text, so that one allocation does.
+  std::size_t bytes = 1 + cells.size();
+  for (const value cell : cells) {
+    if (cell.is_number()) bytes += sizeof(std::int64_t);
+    if (cell.type() == value::kind::boolean) bytes += 1;
+    if (cell.type() == value::kind::text) bytes += 1 + cell.as_text().size();
+  }
   std::string packed;
   packed.reserve(bytes);
   pack_values(packed, cells);

@@ -49,6 +49,11 @@ enum class timer_kind : std::uint8_t { event_time, clock };
 /// A state that points to other memory may have a `prefetch() const`, which is called shortly before its use.
 template <class Key, class State>
 class keyed_store {
+  struct entry {
+    Key key;
+    State state;
+  };
+
  public:
   struct due_timer {
     Key key;
@@ -101,13 +106,21 @@ class keyed_store {
     }
     return position;
   }
-  /// The same for a few dozen keys at once, and for what their states point to.
-  template <class Keyed, std::size_t Most>
-  [[gnu::always_inline]] void prefetch_all(const std::array<Keyed, Most>& keys, std::size_t count) const {
-    std::array<const entry*, Most> found{};
-    for (std::size_t each = 0; each < count; ++each) prefetch_index(keys[each].hash);
-    for (std::size_t each = 0; each < count; ++each) prefetch_entry(found[each] = guess(keys[each].hash));
-    for (std::size_t each = 0; each < count; ++each) prefetch_contents(found[each]);
+  /// In place of prefetch_state(), for an entry of several cache lines. Goes by the hash alone, and so does
+  /// not wait for the entry.
+  [[gnu::always_inline]] const entry* prefetch_entry(std::uint64_t key_hash) const {
+    const group& home = groups_[group_of_hash(key_hash)];
+    const std::uint32_t position = home.index.find(key_hash, [](std::uint32_t) { return true; });
+    if (position == key_index::none) return nullptr;
+    prefetch_object(home.entries[position]);
+    return &home.entries[position];
+  }
+  /// Fetches what a state points to. `coming` is from prefetch_entry(), with no key added or erased since.
+  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+  [[gnu::always_inline]] static void prefetch_contents(const entry* coming) {
+    if constexpr (requires { coming->state.prefetch(); }) {
+      if (coming != nullptr) coming->state.prefetch();
+    }
   }
 
   /// How many keys have state.
@@ -185,21 +198,6 @@ class keyed_store {
  private:
   static constexpr std::uint8_t format = 1;
 
-  struct entry {
-    Key key;
-    State state;
-  };
-
-  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
-  [[gnu::always_inline]] static void prefetch_entry(const entry* coming) {
-    if (coming != nullptr) prefetch_object(*coming);
-  }
-  [[gnu::always_inline]] static void prefetch_contents(const entry* coming) {
-    if constexpr (requires { coming->state.prefetch(); }) {
-      if (coming != nullptr) coming->state.prefetch();
-    }
-  }
-
   struct group {
     key_index index;
     std::vector<entry> entries;
@@ -263,7 +261,7 @@ class keyed_store {
         return entries[std::min<std::size_t>(draft->positions[turn], entries.size() - 1)];
       };
       for (; draft->passed < draft->positions.size() && draft->bytes() - start < bytes; ++draft->passed) {
-        prefetch_entry(&ahead(16));
+        prefetch_object(ahead(16));
         prefetch_contents(&ahead(8));
         write_if_owed(draft->positions[draft->passed]);
       }
@@ -273,20 +271,13 @@ class keyed_store {
 
   timer_queue& timers(timer_kind kind) { return kind == timer_kind::clock ? clock_timers_ : event_timers_; }
 
-  /// Goes by the hash alone, and so does not wait for the entry.
-  const entry* guess(std::uint64_t key_hash) const {
-    const group& home = groups_[group_of_hash(key_hash)];
-    const std::uint32_t position = home.index.find(key_hash, [](std::uint32_t) { return true; });
-    return position == key_index::none ? nullptr : &home.entries[position];
-  }
-
   /// For keys that become known one by one, a dozen or more turns before their use.
   void prefetch_in_stages(std::uint64_t key_hash) {
     const auto earlier = [this](std::size_t turns) { return coming_[(comings_ - turns) % coming_.size()]; };
     coming_[++comings_ % coming_.size()] = key_hash;
     prefetch_index(key_hash);
-    prefetch_entry(guess(earlier(4)));
-    prefetch_contents(guess(earlier(8)));
+    prefetch_entry(earlier(4));
+    prefetch_contents(prefetch_entry(earlier(8)));
   }
 
   static void put_key(std::string& out, const Key& key) {
