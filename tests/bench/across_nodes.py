@@ -35,15 +35,16 @@ def run_on_two_nodes(typed: bool, count: int) -> Run:
         started = time.monotonic()
         cluster.submit("a", job)
         status = cluster.wait("a")
-        seconds = time.monotonic() - started
+        run = Run(count, time.monotonic() - started)
 
         workloads.check_counts(status, count)
         if typed:
             workloads.check_tally(place, count)
+            workloads.check_checkpoints(place, run)
         busy = sorted(task["node"] for task in workloads.tasks_of(status, "sums") if task["records_in"])
         require(busy == ["a", "b"], f"the keyed tasks ran on {busy}, not on both nodes")
         require(status["replicas"] == 2, "the job did not have two replicas")
-        return Run(count, seconds)
+        return run
 
 
 def two_nodes(effort: Effort, flink: Flink) -> Iterator[Figure]:

@@ -38,8 +38,7 @@ def run_typed(count: int) -> Run:
         process.finish()
         run = Run(count, time.monotonic() - process.started, process.peak_mib)
         workloads.check_tally(place, count)
-        checkpoints = sum(event["event"] == "checkpoint" for event in workloads.tally_events(place))
-        require(checkpoints >= run.seconds // 2, f"only {checkpoints} checkpoints in {run.seconds:.1f} s")
+        workloads.check_checkpoints(place, run)
         return run
 
 

@@ -123,7 +123,9 @@ class Flink:
         name = " ".join(("flink", *words))
         report = json.loads(output.splitlines()[-1])
         self.reports.append(report)
-        return report if self._was_alone(name, report.get("foreign_cores", 0)) else None
+        # Only `tput` watches the machine while it measures; the others do while the cluster starts.
+        foreign_cores = report.get("foreign_cores", report["startup_foreign_cores"])
+        return report if self._was_alone(name, foreign_cores) else None
 
     def _was_alone(self, name: str, foreign_cores: float) -> bool:
         if foreign_cores > MOST_FOREIGN_CORES:

@@ -37,6 +37,7 @@ class Shape:
             output = process.finish()
             run = Run(self.records, time.monotonic() - process.started, process.peak_mib)
             self._check(json.loads(output)["jobs"][0], workloads.tally_events(place)[-1]["sum"])
+            workloads.check_checkpoints(place, run)
             return run
 
     def _check(self, status: workloads.Json, total: int) -> None:

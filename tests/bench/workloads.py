@@ -159,6 +159,13 @@ class Run(NamedTuple):
         return self.records / self.seconds / 1e6
 
 
+def check_checkpoints(place: Scratch, run: Run) -> None:
+    """Those before the first record and after the last do not count, since any interval has them."""
+    taken = sum(event["event"] == "checkpoint" and 0 < event["records"] < run.records
+                for event in tally_events(place))
+    require(taken >= run.seconds // 2, f"only {taken} checkpoints in {run.seconds:.1f} s")
+
+
 def long_runs(run_with: Callable[[int], Run], runs: int, least_s: float) -> list[Run]:
     """Runs that last `least_s` or more. Shorter ones only serve to size the input."""
     count = 1_000_000
