@@ -74,7 +74,7 @@ bool simulated_cluster::await_nodes(duration limit) {
   return await(all_are_up, limit).has_value();
 }
 
-std::optional<job_status> simulated_cluster::await_end(const std::string& job, duration limit) {
+std::optional<job_status> simulated_cluster::run_to_end(const std::string& job, duration limit) {
   const auto shown = await(
       [&](const cluster_status& now) { return now.job(job) != nullptr && has_ended(now.job(job)->state); },
       limit);

@@ -48,7 +48,7 @@ class simulated_cluster final : public request_client<cluster_client> {
   /// Waits until every node is a member and up.
   bool await_nodes(duration limit = std::chrono::seconds(30));
   /// The job's status once it has ended, or nothing.
-  std::optional<job_status> await_end(const std::string& job, duration limit);
+  std::optional<job_status> run_to_end(const std::string& job, duration limit);
 
   /// Returns whether it struck. Roles are those of `job`. Fails with `missing` for an unknown node.
   result<bool> strike(const fault& blow, const std::string& job = {});

@@ -162,7 +162,7 @@ void test_cluster::run_for(span length) {
 }
 
 test_status test_cluster::run_to_end(span limit) {
-  const auto last = parts_->cluster.await_end(parts_->graph.name, limit);
+  const auto last = parts_->cluster.run_to_end(parts_->graph.name, limit);
   return last ? public_form(*last) : status();
 }
 

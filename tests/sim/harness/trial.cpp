@@ -148,7 +148,7 @@ class trial {
     tell("heal");
     cluster_->heal();
 
-    auto last = cluster_->await_end("job", recovery_bound);
+    auto last = cluster_->run_to_end("job", recovery_bound);
     // With a damaged copy and a wiped one, the job may rightly wait for the disk that will never return.
     if (const auto shown = last || !corrupted_ || !wiped_ ? failure{} : cluster_->status())
       last = *shown->job("job");
@@ -227,7 +227,7 @@ class trial {
       promise(cluster_->time().now() < deadline, "the job could not be told to stop");
       cluster_->run_for(50ms);
     }
-    const auto last = cluster_->await_end("job", recovery_bound);
+    const auto last = cluster_->run_to_end("job", recovery_bound);
     promise(last.has_value(), "the job did not stop");
     std::vector<std::string> branches;
     for (const component_status& component : last->components) {
@@ -258,7 +258,7 @@ class trial {
   void check_against_plain_run(const job_status& last, const std::shared_ptr<const installed_types>& types) {
     simulated_cluster plain({.nodes = 1, .embedded_store = true}, types);
     promise(plain.await_nodes() && plain.submit(job_.plainest(), {}), "the plain run did not start");
-    const auto expected = plain.await_end("job", recovery_bound);
+    const auto expected = plain.run_to_end("job", recovery_bound);
     promise(expected && expected->state == job_state::finished, "the plain run did not finish");
     for (const std::string& path : job_.outputs()) {
       const auto written = read_test_file(plain.machine("n1")->files(), path);
