@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <tuple>
 #include <vector>
 
@@ -59,6 +61,30 @@ auto balance(const job_record& job, const component_plan& component, const node_
 bool wants_spare_keeper(const job_record& job) {
   return job.replicas > 1 &&
          std::ranges::any_of(job.components, [](const component_plan& each) { return each.copies > 1; });
+}
+
+/// The nodes that hold the state of a task that has yet to start, those with the most of it first. Left out
+/// are any that keep their share of its new siblings' state already, or a split would not spread the copies.
+std::vector<node_id> reusable_holders(const job_record& job, const component_plan& component,
+                                      const task_plan& task) {
+  const saved_component* saved = job.saved_for(component);
+  if (saved == nullptr) return {};
+  const group_range own = task.share.groups();
+  std::map<node_id, int> groups_held;
+  for (const checkpoint_ref& part : saved->parts) {
+    const int common = std::min(own.end, part.groups.end) - std::max(own.first, part.groups.first);
+    if (common <= 0) continue;
+    for (const node_id holder : part.holders) groups_held[holder] += common;
+  }
+  std::vector<node_id> holders;
+  for (const auto& [holder, groups] : groups_held) {
+    const auto is_kept_there = [&, holder = holder](const task_plan& other) {
+      return other.standby == task.standby && other.node != holder && other.keepers.contains(holder);
+    };
+    if (std::ranges::count_if(component.tasks, is_kept_there) + 1 < job.replicas) holders.push_back(holder);
+  }
+  std::ranges::stable_sort(holders, std::greater(), [&](node_id holder) { return groups_held[holder]; });
+  return holders;
 }
 
 }  // namespace
@@ -144,7 +170,7 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
   });
 }
 
-node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
+node_set choose_keepers(node_id own, const std::vector<node_id>& preferred, std::size_t replicas,
                         const cluster_state& cluster, node_id shunned) {
   node_set keepers;
   if (own != 0) keepers.insert(own);
@@ -176,11 +202,13 @@ node_set keepers_for(const job_record& job, const component_plan& component, con
         other.share == task.share && other.serial != task.serial && !other.standby && !task.standby;
     if (is_copy && is_in_place(other, cluster)) copies.insert(other.node);
   }
+  const node_set& present = copies.empty() ? task.keepers : copies;
+  const std::vector<node_id> preferred =
+      present.empty() ? reusable_holders(job, component, task) : std::vector(present.begin(), present.end());
   // An origin that loses a keeper waits for the controller to name another, so the two should not be one
   // node.
   const auto choose = [&](std::size_t count) {
-    return choose_keepers(node, copies.empty() ? task.keepers : copies, count, cluster,
-                          component.origin ? cluster.controller : 0);
+    return choose_keepers(node, preferred, count, cluster, component.origin ? cluster.controller : 0);
   };
   if (component.origin && wants_spare_keeper(job)) {
     node_set with_spare = choose(job.replicas + 1U);

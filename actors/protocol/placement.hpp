@@ -36,11 +36,12 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
 
 /// Up to `replicas` nodes: `own` unless that is 0, then those of `preferred` that are not down, then others;
 /// `shunned`, and then draining ones, only for want of others.
-node_set choose_keepers(node_id own, const node_set& preferred, std::size_t replicas,
+node_set choose_keepers(node_id own, const std::vector<node_id>& preferred, std::size_t replicas,
                         const cluster_state& cluster, node_id shunned = 0);
 
 /// Where a task on `node` should keep its checkpoints: on `replicas` nodes, and on those of its redundant
-/// copies, so that any copy that survives has the state. Empty for want of nodes.
+/// copies, so that any copy that survives has the state. A new task prefers the nodes that hold its state
+/// already, which spares copying it. Empty for want of nodes.
 node_set keepers_for(const job_record& job, const component_plan& component, const task_plan& task,
                      node_id node, const cluster_state& cluster);
 

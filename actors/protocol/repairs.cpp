@@ -11,7 +11,8 @@ namespace {
 node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const cluster_state& cluster) {
   const bool has_source =
       std::ranges::any_of(part.holders, [&](node_id node) { return cluster.is_up(node); });
-  return has_source ? choose_keepers(0, part.holders, job.replicas, cluster) : node_set{};
+  if (!has_source) return {};
+  return choose_keepers(0, {part.holders.begin(), part.holders.end()}, job.replicas, cluster);
 }
 
 }  // namespace
