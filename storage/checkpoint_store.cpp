@@ -67,7 +67,7 @@ result<> checkpoint_store::put(const std::vector<piece>& pieces) {
     if (auto whole = check_bytes(id, bytes); !whole) return whole;
     batch.put(piece_key(id), bytes);
   }
-  return data_.write(std::move(batch), durability::synced);
+  return data_.write(std::move(batch), durability::bulk);
 }
 
 result<std::string> checkpoint_store::get(const piece_id& id) {

@@ -35,6 +35,7 @@ enum class durability : std::uint8_t {
   scratch,  ///< May vanish when the process ends, or when any write fails.
   lazy,     ///< Durable with the next synced write.
   synced,
+  bulk,  ///< As synced, but megabytes are written once and not twice, for a longer wait.
 };
 
 /// A node's one ordered key-value database. Every value is stored with a format version and a checksum;

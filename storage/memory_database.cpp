@@ -96,7 +96,7 @@ result<> memory_database::write(write_batch batch, durability level) {
   }
   apply(changes, current_);
   if (level != durability::scratch) lazy_writes_.push_back(std::move(changes));
-  if (level == durability::synced || health_ == health::failing_syncs) {
+  if (level >= durability::synced || health_ == health::failing_syncs) {
     for (const auto& each : lazy_writes_) apply(each, synced_);
     lazy_writes_.clear();
   }

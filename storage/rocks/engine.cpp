@@ -25,6 +25,8 @@ constexpr char value_space = 'v';
 constexpr std::uint64_t kibibyte = 1024;
 constexpr std::uint64_t mebibyte = 1024 * kibibyte;
 constexpr std::uint64_t garbage_limit_bytes = 16 * mebibyte;
+// A flush takes several syncs, so it is cheaper than the write-ahead log only for this much.
+constexpr std::uint64_t least_unlogged_bytes = 4 * mebibyte;
 // Dead keys and range tombstones take little space but slow reads, so they count as this much garbage.
 constexpr std::uint64_t dead_key_bytes = 512;
 constexpr std::uint64_t erased_range_bytes = 64 * kibibyte;
@@ -252,10 +254,12 @@ result<> rocks_engine::write(write_batch batch, durability level) {
     std::string().swap(change.value);
   }
   rocksdb::WriteOptions options;
-  options.disableWAL = level == durability::scratch;
-  options.sync = level == durability::synced;
+  const bool skips_log = level == durability::bulk && staged.GetDataSize() >= least_unlogged_bytes;
+  options.disableWAL = level == durability::scratch || skips_log;
+  options.sync = level >= durability::synced && !skips_log;
   const std::scoped_lock guard(write_mutex_);
   auto written = check(rocks_->Write(options, &staged));
+  if (written && skips_log) written = check(rocks_->Flush({}));
   garbage_bytes_ += garbage;
   return written;
 }
