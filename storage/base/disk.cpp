@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <system_error>
+#include <thread>
 
 #include "storage/base/background.hpp"
 #include "storage/base/descriptor.hpp"
@@ -107,33 +110,27 @@ class posix_file final : public disk_file, public disk_lock {
   result<std::size_t> read(std::uint64_t offset, std::span<char> into) override {
     std::size_t done = 0;
     while (done < into.size()) {
-      const auto count = despite_signals([&] {
-        return ::pread(number(), into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
-      });
+      const std::size_t size = next_portion(into.size() - done);
+      const auto count = despite_signals(
+          [&] { return ::pread(number(), into.data() + done, size, static_cast<off_t>(offset + done)); });
       if (count < 0) return disk_failure("read", path_, errno);
       if (count == 0) break;
       done += static_cast<std::size_t>(count);
     }
+    uncache_if_bulk(offset, done);
     return done;
   }
 
   result<> write(std::uint64_t offset, std::string_view bytes) override {
-    // Bulk goes to the device a little at a time, or a step's sync would queue behind megabytes of it.
-    constexpr std::size_t paced_bytes = std::size_t{1} << 20;
-    const bool is_paced = thread_is_in_background && bytes.size() >= paced_bytes / 4;
-    while (!bytes.empty()) {
-      const std::size_t size = is_paced ? std::min(bytes.size(), paced_bytes) : bytes.size();
-      const auto start = static_cast<off_t>(offset);
-      const auto count = despite_signals([&] { return ::pwrite(number(), bytes.data(), size, start); });
+    for (std::size_t done = 0; done < bytes.size();) {
+      const std::size_t size = next_portion(bytes.size() - done);
+      const auto count = despite_signals(
+          [&] { return ::pwrite(number(), bytes.data() + done, size, static_cast<off_t>(offset + done)); });
       if (count < 0) return disk_failure("write", path_, errno);
-      // This takes the error that a later sync would have reported, so it must not be dropped.
-      constexpr unsigned int and_wait =
-          SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-      if (is_paced && ::sync_file_range(number(), start, count, and_wait) < 0 && errno != ENOSYS)
-        return disk_failure("write", path_, errno);
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-      offset += static_cast<std::uint64_t>(count);
+      done += static_cast<std::size_t>(count);
+      if (auto handed = hand_to_device(static_cast<std::size_t>(count)); !handed) return handed;
     }
+    uncache_if_bulk(offset, bytes.size());
     return {};
   }
 
@@ -149,12 +146,45 @@ class posix_file final : public disk_file, public disk_lock {
   }
 
   result<> sync() override {
+    unhanded_bytes_ = 0;
     return checked(despite_signals([&] { return ::fdatasync(number()); }), "sync", path_);
   }
 
  private:
+  static constexpr std::size_t background_portion_bytes = std::size_t{256} << 10;
+  static constexpr std::size_t prompt_portion_bytes = std::size_t{1} << 20;
+  static constexpr std::size_t least_bulk_bytes = std::size_t{2} << 20;
+
+  static std::size_t next_portion(std::size_t left) {
+    return thread_is_in_background ? std::min(left, background_portion_bytes) : left;
+  }
+
+  /// Written bytes go to the device a portion at a time, or a step's sync would queue behind megabytes of
+  /// them. A background thread also waits for each portion, and then leaves the device alone for as long.
+  result<> hand_to_device(std::size_t written) {
+    const std::size_t portion = thread_is_in_background ? background_portion_bytes : prompt_portion_bytes;
+    if ((unhanded_bytes_ += written) < portion) return {};
+    unhanded_bytes_ = 0;
+    const unsigned int waits =
+        thread_is_in_background ? SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER : 0;
+    const auto begun = std::chrono::steady_clock::now();
+    // Waiting takes the error that a later sync would have reported, so it must not be dropped.
+    if (::sync_file_range(number(), 0, 0, SYNC_FILE_RANGE_WRITE | waits) < 0 && errno != ENOSYS)
+      return disk_failure("write", path_, errno);
+    if (thread_is_in_background) std::this_thread::sleep_for(std::chrono::steady_clock::now() - begun);
+    return {};
+  }
+
+  /// A large state is in its task's memory already. A copy in the page cache would double that, and be freed
+  /// all at once, which stalls the disk of a virtual machine that returns free memory to its host.
+  void uncache_if_bulk(std::uint64_t offset, std::size_t size) const {
+    if (thread_is_in_background && size >= least_bulk_bytes)
+      ::posix_fadvise(number(), 0, static_cast<off_t>((offset + size) & ~4095ULL), POSIX_FADV_DONTNEED);
+  }
+
   descriptor opened_;
   std::string path_;
+  std::atomic<std::size_t> unhanded_bytes_ = 0;
 };
 
 class posix_disk final : public disk {
