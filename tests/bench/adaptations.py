@@ -90,7 +90,10 @@ class Job:
         return [task["node"] for task in workloads.tasks_of(job_status(self.cluster), "sums")]
 
     def migration(self) -> list[str]:
-        return ["migrate", "--to", "c" if self.keyed_nodes() == ["b"] else "b", "--protocol", "rollforward"]
+        """To the node with the least on its disk, so that all of a large state must be copied."""
+        others = set(self.cluster.nodes) - set(self.keyed_nodes())
+        target = min(others, key=lambda name: bytes_in(self._folder / name))
+        return ["migrate", "--to", target, "--protocol", "rollforward"]
 
     def adapt(self, verb: str, *flags: str, target: str = "sums") -> float:
         """Returns the seconds that it took."""
