@@ -5,33 +5,44 @@
 
 namespace meander {
 
-bool checkpoint_loader::follow(const job_record& plan) {
+void checkpoint_loader::follow(const job_record& plan) {
+  const saved_component* saved = plan.saved_for(plan.components[self_.task.component]);
+  if (saved == nullptr) return;
   const group_range own = plan.task(self_.task).share.groups();
-  needed_.clear();
-  if (const saved_component* saved = plan.saved_for(plan.components[self_.task.component])) {
-    for (const checkpoint_ref& part : saved->parts) {
-      if (part.groups.first < own.end && own.first < part.groups.end) needed_.push_back(part);
-    }
+  for (const checkpoint_ref& part : saved->parts) {
+    if (part.groups.first >= own.end || own.first >= part.groups.end) continue;
+    loading& entry = parts_.try_emplace(part.manifest, loading{{part, own}}).first->second;
+    entry.request.part = part;
+    ask(entry);
   }
-  for (const checkpoint_ref& part : needed_) {
-    if (!loaded_.contains(part.manifest))
-      out_.send({self_.node, role::checkpoint_keeper}, msg::load_checkpoint{part, own});
-  }
-  return needed_.empty();
 }
 
-result<bool> checkpoint_loader::receive(msg::checkpoint_loaded part) {
-  const piece_id manifest = part.part.manifest;
-  if (std::ranges::count(needed_, manifest, &checkpoint_ref::manifest) == 0) return false;
-  if (part.failed) return *part.failed;
-  loaded_.emplace(manifest, std::move(part));
-  return loaded_.size() == needed_.size();
+result<bool> checkpoint_loader::receive(const msg::checkpoint_loaded& slice) {
+  const auto found = parts_.find(slice.part.manifest);
+  if (found == parts_.end() || found->second.is_done()) return false;
+  if (slice.failed) return *slice.failed;
+  loading& entry = found->second;
+  if (slice.groups.first != entry.request.groups.first) return false;
+  entry.request.groups.first = slice.groups.end;
+  entry.progress = slice.content.progress;
+  // The keeper reads the next slice while the task restores this one.
+  ask(entry);
+  return true;
 }
 
-std::vector<msg::checkpoint_loaded> checkpoint_loader::take() {
-  std::vector<msg::checkpoint_loaded> parts;
-  for (auto& [manifest, part] : std::exchange(loaded_, {})) parts.push_back(std::move(part));
-  return parts;
+bool checkpoint_loader::is_done() const {
+  return std::ranges::all_of(parts_, [](const auto& each) { return each.second.is_done(); });
+}
+
+std::vector<checkpoint_loader::part_notes> checkpoint_loader::take_notes() {
+  std::vector<part_notes> notes;
+  for (auto& [manifest, entry] : std::exchange(parts_, {}))
+    notes.push_back({entry.request.part.groups, std::move(entry.progress)});
+  return notes;
+}
+
+void checkpoint_loader::ask(const loading& part) {
+  if (!part.is_done()) out_.send({self_.node, role::checkpoint_keeper}, part.request);
 }
 
 }  // namespace meander

@@ -1,29 +1,49 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "actors/protocol/courier.hpp"
 
 namespace meander {
 
-/// Gathers from a starting task's keeper the parts of the stable checkpoint that overlap its key groups.
+/// Gets from a starting task's keeper the parts of the stable checkpoint that overlap its key groups. They
+/// come a slice at a time, so that the state is never in memory twice.
 class checkpoint_loader {
  public:
+  /// What a part holds besides state.
+  struct part_notes {
+    group_range groups;
+    std::string progress;
+  };
+
   checkpoint_loader(const address& self, courier& out) : self_(self), out_(out) {}
 
-  /// Asks again with each plan, which may name holders that the last did not. Returns true if the task has
-  /// nothing to load.
-  bool follow(const job_record& plan);
-  /// Returns true if that was the last part. Fails if a part that is needed cannot be had.
-  result<bool> receive(msg::checkpoint_loaded part);
-  std::vector<msg::checkpoint_loaded> take();
+  /// Asks again with each plan, which may name holders that the last did not.
+  void follow(const job_record& plan);
+  /// Returns whether the slice is the next of its part, and so must be restored. Fails if a part that is
+  /// needed cannot be had.
+  result<bool> receive(const msg::checkpoint_loaded& slice);
+  bool is_done() const;
+  /// Requires that it is done.
+  std::vector<part_notes> take_notes();
 
  private:
+  struct loading {
+    /// Its groups are those that have yet to come.
+    msg::load_checkpoint request;
+    std::string progress;
+
+    bool is_done() const { return request.groups.first == request.groups.end; }
+  };
+
+  void ask(const loading& part);
+
   address self_;
   courier& out_;
-  std::vector<checkpoint_ref> needed_;
-  std::map<piece_id, msg::checkpoint_loaded> loaded_;
+  /// The same manifests in every plan, since the stable step waits for the task.
+  std::map<piece_id, loading> parts_;
 };
 
 }  // namespace meander

@@ -83,7 +83,8 @@ struct store_pieces {
   std::vector<piece> pieces;
 };
 
-/// Like `hold`, but answered with the state of some key groups.
+/// Asks for the state of some key groups, which the keeper first fetches if it must. It answers with a slice:
+/// the first of those groups, each whole.
 struct load_checkpoint {
   checkpoint_ref part;
   group_range groups;
@@ -91,6 +92,9 @@ struct load_checkpoint {
 
 struct checkpoint_loaded {
   checkpoint_ref part;
+  /// What the slice covers. It begins where the request did.
+  group_range groups;
+  /// With the chains of those groups alone.
   manifest content;
   /// Each chain's pieces, in order.
   std::vector<piece> pieces;

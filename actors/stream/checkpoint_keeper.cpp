@@ -3,17 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "storage/base/log.hpp"
 
 namespace meander {
 namespace {
 
-/// Pieces are written and fetched this much at a time, or singly if they are larger.
-constexpr std::size_t slice_bytes = std::size_t{8} << 20;
-
 /// How many of the first items make a slice.
-std::size_t slice_length(const auto& items, const auto& id_of) {
+std::size_t slice_length(const auto& items, std::size_t slice_bytes, const auto& id_of) {
   std::size_t length = 0;
   for (std::size_t bytes = 0; length < items.size() && bytes < slice_bytes; ++length)
     bytes += id_of(items[length]).size;
@@ -21,6 +19,12 @@ std::size_t slice_length(const auto& items, const auto& id_of) {
 }
 
 }  // namespace
+
+bool checkpoint_keeper::wanted::needs(const piece_id& id) const {
+  const auto loads_it = [&](const auto& loader) { return loader.second.groups.contains(id.group); };
+  return !holders_waiting.empty() || id.group == piece_id::manifest_group ||
+         std::ranges::any_of(loaders_waiting, loads_it);
+}
 
 void checkpoint_keeper::receive(const address& from, message& content) {
   if (std::holds_alternative<msg::stop>(content)) return;
@@ -143,8 +147,8 @@ result<> checkpoint_keeper::store_next() {
   auto& [from, pieces] = unstored_.front();
   const piece_id manifest = pieces.back().id;
   while (!pieces.empty() && !is_garbage(manifest.job)) {
-    const auto end =
-        pieces.begin() + static_cast<std::ptrdiff_t>(slice_length(pieces, std::mem_fn(&piece::id)));
+    const auto end = pieces.begin() +
+                     static_cast<std::ptrdiff_t>(slice_length(pieces, slice_bytes_, std::mem_fn(&piece::id)));
     if (auto put = store_.put({pieces.begin(), end}); !put) return put;
     pieces.erase(pieces.begin(), end);
   }
@@ -165,9 +169,12 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
   if (want.asked != 0) return false;
 
   if (want.lacking.empty()) {
+    if (auto served = serve_loaders(want); !served) return served.error();
+    if (want.loaders_waiting.empty() && want.holders_waiting.empty()) return true;
     const auto lacking = store_.lacking(manifest, !want.loaders_waiting.empty());
     if (!lacking) return lacking.error();
-    want.lacking.assign(lacking->begin(), lacking->end());
+    std::ranges::copy_if(*lacking, std::back_inserter(want.lacking),
+                         [&](const piece_id& id) { return want.needs(id); });
   }
   std::optional<failure> failed;
   if (!want.lacking.empty()) {
@@ -200,10 +207,20 @@ bool checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) 
     return true;
   }
   want.asked = *source;
-  const auto end =
-      want.lacking.begin() + static_cast<std::ptrdiff_t>(slice_length(want.lacking, std::identity{}));
+  const auto end = want.lacking.begin() +
+                   static_cast<std::ptrdiff_t>(slice_length(want.lacking, slice_bytes_, std::identity{}));
   send({*source, role::checkpoint_keeper}, msg::fetch_pieces{manifest, {want.lacking.begin(), end}});
   return true;
+}
+
+result<> checkpoint_keeper::serve_loaders(wanted& want) {
+  for (auto each = want.loaders_waiting.begin(); each != want.loaders_waiting.end();) {
+    auto slice = load(each->second);
+    if (slice.failed_as(failure::kind::unavailable)) return slice.error();
+    if (slice) send(each->first, std::move(*slice));
+    each = slice ? want.loaders_waiting.erase(each) : std::next(each);
+  }
+  return {};
 }
 
 result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
@@ -222,17 +239,24 @@ result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
 result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoint& request) {
   auto content = store_.get_manifest(request.part.manifest);
   if (!content) return content.error();
-  msg::checkpoint_loaded loaded{request.part, std::move(*content)};
-  std::erase_if(loaded.content.chains,
-                [&](const auto& chain) { return !request.groups.contains(chain.first); });
-  for (const auto& [group, chain] : loaded.content.chains) {
+  auto chains = std::exchange(content->chains, {});
+  msg::checkpoint_loaded slice{request.part, request.groups, std::move(*content)};
+  std::size_t total_bytes = 0;
+  for (auto& [group, chain] : chains) {
+    if (!request.groups.contains(group)) continue;
+    if (total_bytes >= slice_bytes_) {
+      slice.groups.end = group;
+      break;
+    }
     for (const piece_id& id : chain) {
       auto bytes = store_.get(id);
       if (!bytes) return bytes.error();
-      loaded.pieces.push_back({id, std::move(*bytes)});
+      total_bytes += id.size;
+      slice.pieces.push_back({id, std::move(*bytes)});
     }
+    slice.content.chains.emplace(group, std::move(chain));
   }
-  return loaded;
+  return slice;
 }
 
 }  // namespace meander

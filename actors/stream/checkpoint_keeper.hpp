@@ -16,11 +16,15 @@ namespace meander {
 class checkpoint_keeper final : public keeper {
  public:
   explicit checkpoint_keeper(const node_services& node)
-      : keeper(node, role::checkpoint_keeper), store_(node.data) {}
+      : keeper(node, role::checkpoint_keeper),
+        store_(node.data),
+        slice_bytes_(node.bounds.keeper_slice_bytes) {}
 
  private:
-  /// A checkpoint that someone wants whole on this disk.
+  /// A checkpoint that someone wants on this disk: a holder all of it, a loader its own key groups.
   struct wanted {
+    bool needs(const piece_id& id) const;
+
     std::set<address> holders_waiting;
     std::map<address, msg::load_checkpoint> loaders_waiting;
     std::vector<node_id> sources;
@@ -53,10 +57,13 @@ class checkpoint_keeper final : public keeper {
   result<> store_next();
   /// Returns whether the checkpoint is done with, for better or worse.
   result<bool> pursue(const piece_id& manifest, wanted& want);
+  /// Answers the loaders whose next slice is here and whole.
+  result<> serve_loaders(wanted& want);
   result<> answer(const piece_id& manifest, wanted& want, const std::optional<failure>& failed);
   result<msg::checkpoint_loaded> load(const msg::load_checkpoint& request);
 
   checkpoint_store store_;
+  std::size_t slice_bytes_;
   node_set links_;
   std::deque<unstored> unstored_;
   std::map<piece_id, wanted> wanted_;

@@ -42,19 +42,22 @@ operation_task::operation_task(task_setup given)
     head_.emplace(self(), setup().context(), setup().task().attempt, post().time(), *this);
 }
 
-void operation_task::restore(std::vector<msg::checkpoint_loaded> parts) {
-  operation_.make(settings());
-  for (msg::checkpoint_loaded& each : parts) {
-    const auto saved = decode<saved_progress>(each.content.progress);
+void operation_task::restore_piece(const piece& link) {
+  if (!operation_.is_made()) operation_.make(settings());
+  operation_.code().restore(link.id.group, link.bytes);
+}
+
+void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
+  if (!operation_.is_made()) operation_.make(settings());
+  for (const auto& each : parts) {
+    const auto saved = decode<saved_progress>(each.progress);
     if (!saved) throw fatal_error("its checkpoint is malformed");
     progress_.input_watermark = saved->stream.input_watermark;
     progress_.watermark = saved->stream.watermark;
     // When the layout has changed, each old task's counts go to exactly one new one.
-    if (operation_.context().groups.contains(each.part.groups.first))
-      progress_.counts += saved->stream.counts;
+    if (operation_.context().groups.contains(each.groups.first)) progress_.counts += saved->stream.counts;
     const auto looped = loop_.restore(saved->loop, *settings(), setup().task().share);
     if (!looped) throw fatal_error(looped.error().message);
-    for (piece& link : each.pieces) operation_.code().restore(link.id.group, std::exchange(link.bytes, {}));
   }
   progress_.counts = setup().task().stable_counts.value_or(progress_.counts);
   operation_.code().start();

@@ -32,7 +32,8 @@ class operation_task final : public task_actor {
     vector_clock clock;
   };
 
-  void restore(std::vector<msg::checkpoint_loaded> parts) override;
+  void restore_piece(const piece& link) override;
+  void restore(const std::vector<checkpoint_loader::part_notes>& parts) override;
   void react(const address& from, message& content) override;
   void advance() override;
   void check_change(const change& proposed) override;

@@ -22,6 +22,7 @@ class running_operation {
 
   /// Makes the operation, which must then be restored and started.
   void make(std::shared_ptr<const job_graph> settings);
+  bool is_made() const { return code_ != nullptr; }
   operation& code() { return *code_; }
   const task_context& context() const { return context_; }
 

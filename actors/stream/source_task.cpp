@@ -17,9 +17,9 @@ constexpr step_number most_live_steps_syncing = 2;
 
 source_task::source_task(task_setup setup) : task_actor(std::move(setup)) {}
 
-void source_task::restore(std::vector<msg::checkpoint_loaded> parts) {
+void source_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
   if (!parts.empty()) {
-    auto saved = decode<source_progress>(parts.front().content.progress);
+    auto saved = decode<source_progress>(parts.front().progress);
     if (!saved) throw fatal_error("its checkpoint is malformed");
     sealed_ = std::move(*saved);
     is_new_ = false;

@@ -26,7 +26,7 @@ class source_task final : public task_actor {
     chunk content;
   };
 
-  void restore(std::vector<msg::checkpoint_loaded> parts) override;
+  void restore(const std::vector<checkpoint_loader::part_notes>& parts) override;
   void react(const address& from, message& content) override;
   void advance() override;
 

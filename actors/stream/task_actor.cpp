@@ -141,7 +141,7 @@ void task_actor::handle_message(const address& from, message& content) {
       },
       [&](const msg::regenerate& order) { copy_limit_ = order.limit; },
       [&](const msg::tap& request) { taps_.receive(from, request, now()); },
-      [&](msg::checkpoint_loaded& part) { loaded(std::move(part)); },
+      [&](msg::checkpoint_loaded& slice) { loaded(std::move(slice)); },
       [&](const msg::held& reply) {
         checkpointer_.receive(from.node, reply);
         // Starting again from the stable checkpoint mends our copy, or shows that none is whole.
@@ -155,20 +155,22 @@ void task_actor::follow_plan() {
   checkpointer_.follow(plan());
   if (log_) log_->follow(plan());
   if (publisher_) publisher_->follow_plan();
-  if (!restored_ && loader_.follow(plan())) finish_restore();
+  if (restored_) return;
+  loader_.follow(plan());
+  if (loader_.is_done()) finish_restore();
 }
 
-void task_actor::loaded(msg::checkpoint_loaded part) {
-  if (restored_) return;
-  const result<bool> is_whole = loader_.receive(std::move(part));
-  if (!is_whole) return fail(is_whole.error());
-  if (*is_whole) finish_restore();
+void task_actor::loaded(msg::checkpoint_loaded slice) {
+  const result<bool> is_next = loader_.receive(slice);
+  if (!is_next) return fail(is_next.error());
+  if (!*is_next) return;
+  checkpointer_.adopt(std::move(slice.content.chains));
+  for (const piece& link : slice.pieces) restore_piece(link);
+  if (loader_.is_done()) finish_restore();
 }
 
 void task_actor::finish_restore() {
-  std::vector<msg::checkpoint_loaded> parts = loader_.take();
-  for (const msg::checkpoint_loaded& part : parts) checkpointer_.adopt(part.content.chains);
-  restore(std::move(parts));
+  restore(loader_.take_notes());
   restored_ = true;
   meter_.start(report_.counts.in, report_.counts.out);
   reach(failpoint::task_restored);

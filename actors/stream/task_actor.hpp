@@ -23,8 +23,10 @@ class task_actor : public actor {
  protected:
   explicit task_actor(task_setup setup);
 
-  /// Called once, with the parts of the stable checkpoint that overlap the task's key groups.
-  virtual void restore(std::vector<msg::checkpoint_loaded> parts) = 0;
+  /// Called for each piece of the stable checkpoint in the task's key groups; those of one group in order.
+  virtual void restore_piece(const piece& /*link*/) {}
+  /// Called once, after those, with the checkpoint's parts that overlap the task's key groups.
+  virtual void restore(const std::vector<checkpoint_loader::part_notes>& parts) = 0;
   /// Called for messages that this class does not consume; also for `resync`, `plan_changed` and `stop`.
   virtual void react(const address& from, message& content) = 0;
   /// Called after every message, once restored, to do whatever has become possible.
@@ -74,7 +76,7 @@ class task_actor : public actor {
   void receive(const address& from, message& content) final;
   void handle_message(const address& from, message& content);
   void follow_plan();
-  void loaded(msg::checkpoint_loaded part);
+  void loaded(msg::checkpoint_loaded slice);
   void finish_restore();
   void vote();
   void watch_log();

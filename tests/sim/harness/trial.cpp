@@ -69,6 +69,7 @@ class trial {
     if (random_.one_in(3)) settings_.bounds.message_disk_bytes = 1500;
     if (random_.one_in(5)) settings_.bounds.origin_bytes = 1500;
     if (seed % 2 == 0) settings_.bounds.save_slice_bytes = 100;
+    if (seed % 3 == 0) settings_.bounds.keeper_slice_bytes = 1000;
     for (const std::string& name : job_.senders()) outside_.senders[name].count = job_.records();
   }
 
