@@ -58,6 +58,7 @@ class node {
 
  private:
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
+  result<> check_against_inputs(const job_description& description) const;
 
   result<std::vector<component_plan>> outline(const job_description& description) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <meander/files.hpp>
 
 #include "actors/runtime/post_office.hpp"
@@ -9,6 +11,7 @@
 namespace meander {
 
 class event_bus;
+struct job_description;
 
 /// What a node gives its actors. All of it outlives them.
 struct node_services {
@@ -17,6 +20,8 @@ struct node_services {
   meander::files& files;
   log_bounds bounds;
   event_bus* events = nullptr;
+  /// Fails if this node sees all of the job's input files, and the job does not fit them.
+  std::function<result<>(const job_description&)> check_against_inputs;
 };
 
 }  // namespace meander

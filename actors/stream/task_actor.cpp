@@ -22,6 +22,15 @@ void check_event_time(const task_setup& setup, const change& proposed) {
       "'time' cannot be set while the job runs; stop the job, edit it and use 'meander submit --resume'");
 }
 
+/// A source that reads files is where their columns can be seen, so it checks the new options of any component.
+std::string misfit_with_inputs(const task_setup& setup, const job_record& plan) {
+  const auto& proposed = plan.adapting->amended ? plan.adapting->amended : plan.adapting->swapped;
+  if (!proposed || setup.component().blueprint.reads.empty()) return {};
+  const result<> fits = setup.node.check_against_inputs(*proposed);
+  // If the running job does not fit either, the files have changed, which is not the adaptation's fault.
+  return !fits && setup.node.check_against_inputs(plan.description) ? fits.error().message : "";
+}
+
 }  // namespace
 
 task_actor::task_actor(task_setup setup)
@@ -188,6 +197,7 @@ void task_actor::vote() {
       check_event_time(setup_, each);
       check_change(each);
     }
+    report_.adapting.refusal = misfit_with_inputs(setup_, plan());
   } catch (...) {
     report_.adapting.refusal = setup_.current_failure().message;
   }
