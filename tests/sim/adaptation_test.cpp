@@ -274,6 +274,25 @@ components:
   EXPECT_EQ(restarts_of(it.status()), 0U);
 }
 
+TEST(a_change, that_names_a_column_which_the_input_lacks_is_refused) {
+  const std::string job = R"(
+components:
+  gauges: {type: file_source, path: in.csv, rate: 100, node: n2}
+  high: {type: filter, input: gauges, where: "level > 3", node: n3}
+  out: {type: file_sink, input: high, path: out.jsonl, node: n1}
+)";
+  std::string rows = "gauge,level\n";
+  for (int level = 0; level < 500; ++level) rows += "a," + std::to_string(level) + "\n";
+  rig it;
+  write_test_file(it.cluster.machine("n2")->files(), "in.csv", rows);
+  it.submit(job);
+  const adaptation_entry misspelt = it.attempt({change::set("high", "where", "levle > 3")});
+  EXPECT_EQ(misspelt.state, verdict::refused);
+  EXPECT_THAT(misspelt.detail, HasSubstr("'levle'"));
+  it.adapt({change::set("high", "where", "level >= 4")});
+  EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
+}
+
 // Between them, a move, a `set` that changes no record and a refusal pass every failpoint.
 TEST(a_crash_at_any_failpoint, of_any_node_leaves_the_output_as_it_is) {
   const std::vector<std::string> paced{"numbers.count=120", "numbers.rate=20", "work.type=scaled_sum"};

@@ -129,6 +129,17 @@ TEST_P(any_database, keeps_what_each_durability_promises) {
   EXPECT_EQ(must(everything(data())), (table{{"lazy before a sync", ""}, {"lazy before a crash", ""}}));
 }
 
+TEST_P(any_database, keeps_a_bulk_write_of_any_size_and_the_lazy_ones_before_it) {
+  table written;
+  for (const std::size_t size : {std::size_t{100}, 5 * mebibyte}) {
+    const std::string key = std::to_string(size);
+    must(put(data(), "before " + key, written["before " + key], durability::lazy));
+    must(put(data(), key, written[key] = std::string(size, 'v'), durability::bulk));
+    crash(true);
+    EXPECT_TRUE(must(everything(data())) == written) << size << " bytes";
+  }
+}
+
 TEST_P(any_database, works_again_after_a_full_disk_and_a_failed_sync) {
   must(put(data(), "a", "1"));
   files_.fill();
@@ -256,6 +267,25 @@ TEST(rocksdb, survives_a_disk_that_fails_at_any_call) {
     if (calls % 2 == 0) files.power_cut(calls, memory_disk::unsynced::torn);
     auto found = must(everything(files));
     for (const auto& [key, value] : acknowledged) ASSERT_EQ(found[key], value);
+  }
+}
+
+TEST(rocksdb, acknowledges_no_bulk_write_that_a_failing_disk_loses) {
+  const std::string value(5 * mebibyte, 'v');
+  bool undisturbed = false;
+  for (std::uint64_t calls = 0; !undisturbed; ++calls) {
+    SCOPED_TRACE(calls);
+    memory_disk files;
+    const auto data = must(open_database(files, "/db"));
+    files.fail(calls);
+    const auto written = put(*data, "a", value, durability::bulk);
+    undisturbed = bool(written);
+    files.heal();
+    if (!written) {
+      ASSERT_TRUE(fails(written, kind::unavailable));
+      must(put(*data, "a", value, durability::bulk));
+    }
+    ASSERT_TRUE(must(everything(*files.after_power_cut())) == (table{{"a", value}}));
   }
 }
 
