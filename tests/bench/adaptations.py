@@ -22,6 +22,9 @@ AFTERMATH_S = 1.1
 # A job that has fallen further behind is not running at the stated rate.
 MOST_SHORTFALL_PERCENT = 10
 REPLICAS = 2
+# A node holds a new task's state beside the old tasks', and each with its tables; but no more with each round.
+BASE_MEMORY_MIB = 200
+MOST_STATES_IN_MEMORY = 3
 
 
 class Growth:
@@ -86,6 +89,9 @@ class Job:
     def stored_mb(self) -> float:
         return sum(bytes_in(self._folder / name) for name in self.cluster.nodes) / 1e6
 
+    def largest_node_mib(self) -> float:
+        return max(node.resident_mib() for node in self.cluster.nodes.values())
+
     def keyed_nodes(self) -> list[str]:
         return [task["node"] for task in workloads.tasks_of(job_status(self.cluster), "sums")]
 
@@ -140,6 +146,7 @@ def pauses(state_mb: int, rounds: int, under_ms: float, flink: Flink | None = No
         started, records = time.monotonic(), job.records()
         gaps_ms, durations_s = gaps_and_durations(job, rounds)
         rate = (job.records() - records) / (time.monotonic() - started)
+        memory_mib = job.largest_node_mib()
     state = f"{state_mb:,} MB of state"
     for series, samples in gaps_ms.items():
         name, point = f"Output gap, {series}, {state}", Point(series, state_mb)
@@ -152,6 +159,8 @@ def pauses(state_mb: int, rounds: int, under_ms: float, flink: Flink | None = No
     yield Figure(f"Duration of those adaptations, {state}", "s", durations_s)
     yield Figure(f"Shortfall of the rate meanwhile, {state}", "%", [max(0, 100 - 100 * rate / GAP_RATE)],
                  under=MOST_SHORTFALL_PERCENT)
+    yield Figure(f"Memory of the largest node after them, {state}", "MiB", [memory_mib],
+                 under=BASE_MEMORY_MIB + MOST_STATES_IN_MEMORY * state_mb)
     yield Figure(f"On the nodes' disks before them, {state}", "MB", [stored_mb])
 
 
@@ -159,8 +168,8 @@ def small_state(effort: Effort, flink: Flink) -> Iterator[Figure]:
     return pauses(2, effort.runs, under_ms=20, flink=flink)
 
 
-def medium_state(_effort: Effort, _: Flink) -> Iterator[Figure]:
-    return pauses(100, rounds=1, under_ms=50)
+def medium_state(effort: Effort, _: Flink) -> Iterator[Figure]:
+    return pauses(100, effort.runs, under_ms=50)
 
 
 def large_state(_effort: Effort, _: Flink) -> Iterator[Figure]:

@@ -39,6 +39,9 @@ get_deb() {
   meander=$scratch/root/usr/bin/meander
   jobs=root/usr/share/doc/meander/config/jobs
   grep --quiet '^Depends:.* librocksdb' root/DEBIAN/control || fail "the package does not depend on RocksDB"
+  grep --quiet '^Depends:.* libjemalloc' root/DEBIAN/control || fail "the package does not depend on jemalloc"
+  MALLOC_CONF=stats_print:true "$meander" --version 2>&1 | grep 'opt.background_thread: true' ||
+    fail "jemalloc does not see the program's options"
   ldd "$meander" | grep --fixed-strings "=> $scratch/root/" || fail "the program does not use the package's library"
   for file in etc/meander/node.yaml DEBIAN/{conffiles,postinst} usr/lib/systemd/system/meander.service \
     usr/lib/meander/{atmosphere,flood}.so usr/share/bash-completion/completions/meander; do
