@@ -5,7 +5,7 @@
 // would grow by that state with each adaptation. Freed memory goes back to the system over a minute, in the
 // background and never in one piece: a virtual machine that hands a gigabyte to its host stalls meanwhile.
 extern "C" {
-const char* malloc_conf = "background_thread:true,dirty_decay_ms:60000,oversize_threshold:0,narenas:2";
+const char* malloc_conf = "background_thread:true,dirty_decay_ms:60000,oversize_threshold:0,narenas:2,tcache_max:1024";
 }
 
 int main(int argc, char** argv) {

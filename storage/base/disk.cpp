@@ -9,11 +9,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <system_error>
-#include <thread>
 
 #include "storage/base/background.hpp"
 #include "storage/base/descriptor.hpp"
@@ -151,27 +149,24 @@ class posix_file final : public disk_file, public disk_lock {
   }
 
  private:
-  static constexpr std::size_t background_portion_bytes = std::size_t{256} << 10;
-  static constexpr std::size_t prompt_portion_bytes = std::size_t{1} << 20;
+  static constexpr std::size_t portion_bytes = std::size_t{256} << 10;
   static constexpr std::size_t least_bulk_bytes = std::size_t{2} << 20;
+  static constexpr std::uint64_t page_bytes = 4096;
 
   static std::size_t next_portion(std::size_t left) {
-    return thread_is_in_background ? std::min(left, background_portion_bytes) : left;
+    return thread_is_in_background ? std::min(left, portion_bytes) : left;
   }
 
   /// Written bytes go to the device a portion at a time, or a step's sync would queue behind megabytes of
-  /// them. A background thread also waits for each portion, and then leaves the device alone for as long.
+  /// them. A background thread also waits for each portion.
   result<> hand_to_device(std::size_t written) {
-    const std::size_t portion = thread_is_in_background ? background_portion_bytes : prompt_portion_bytes;
-    if ((unhanded_bytes_ += written) < portion) return {};
+    if ((unhanded_bytes_ += written) < portion_bytes) return {};
     unhanded_bytes_ = 0;
     const unsigned int waits =
         thread_is_in_background ? SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER : 0;
-    const auto begun = std::chrono::steady_clock::now();
     // Waiting takes the error that a later sync would have reported, so it must not be dropped.
     if (::sync_file_range(number(), 0, 0, SYNC_FILE_RANGE_WRITE | waits) < 0 && errno != ENOSYS)
       return disk_failure("write", path_, errno);
-    if (thread_is_in_background) std::this_thread::sleep_for(std::chrono::steady_clock::now() - begun);
     return {};
   }
 
@@ -179,7 +174,7 @@ class posix_file final : public disk_file, public disk_lock {
   /// all at once, which stalls the disk of a virtual machine that returns free memory to its host.
   void uncache_if_bulk(std::uint64_t offset, std::size_t size) const {
     if (thread_is_in_background && size >= least_bulk_bytes)
-      ::posix_fadvise(number(), 0, static_cast<off_t>((offset + size) & ~4095ULL), POSIX_FADV_DONTNEED);
+      ::posix_fadvise(number(), 0, static_cast<off_t>((offset + size) / page_bytes * page_bytes), POSIX_FADV_DONTNEED);
   }
 
   descriptor opened_;
