@@ -22,7 +22,8 @@ void check_event_time(const task_setup& setup, const change& proposed) {
       "'time' cannot be set while the job runs; stop the job, edit it and use 'meander submit --resume'");
 }
 
-/// A source that reads files is where their columns can be seen, so it checks the new options of any component.
+/// A source that reads files is where their columns can be seen, so it checks the new options of any
+/// component.
 std::string misfit_with_inputs(const task_setup& setup, const job_record& plan) {
   const auto& proposed = plan.adapting->amended ? plan.adapting->amended : plan.adapting->swapped;
   if (!proposed || setup.component().blueprint.reads.empty()) return {};

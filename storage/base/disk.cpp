@@ -174,7 +174,8 @@ class posix_file final : public disk_file, public disk_lock {
   /// all at once, which stalls the disk of a virtual machine that returns free memory to its host.
   void uncache_if_bulk(std::uint64_t offset, std::size_t size) const {
     if (thread_is_in_background && size >= least_bulk_bytes)
-      ::posix_fadvise(number(), 0, static_cast<off_t>((offset + size) / page_bytes * page_bytes), POSIX_FADV_DONTNEED);
+      ::posix_fadvise(number(), 0, static_cast<off_t>((offset + size) / page_bytes * page_bytes),
+                      POSIX_FADV_DONTNEED);
   }
 
   descriptor opened_;

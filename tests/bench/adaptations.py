@@ -22,7 +22,7 @@ AFTERMATH_S = 1.1
 # A job that has fallen further behind is not running at the stated rate.
 MOST_SHORTFALL_PERCENT = 10
 REPLICAS = 2
-# A node holds a new task's state beside the old tasks', and each with its tables; but no more with each round.
+# A node holds a new task's state beside the old tasks', each with its tables; but no more with each round.
 BASE_MEMORY_MIB = 200
 MOST_STATES_IN_MEMORY = 3
 
