@@ -43,7 +43,8 @@ class state_copies : public testing::Test {
                                }).step;
     it->until("a later checkpoint", [&](const job_status& job) { return job.stable_step > step; });
     note_groups();
-    ASSERT_EQ(it->status().history.back().state, adaptation_entry::outcome::committed);
+    const adaptation_entry entry = it->status().history.back();
+    ASSERT_EQ(entry.state, adaptation_entry::outcome::committed) << entry.what << ": " << entry.detail;
   }
 
   std::string node_without_state() const {
@@ -92,7 +93,11 @@ TEST_F(state_copies, arrive_whole_in_slices_of_any_size) {
   for (const std::size_t bytes : {1, 2000}) {
     start(1, {.keeper_slice_bytes = bytes});
     adapt(change::split("work", 3));
+    const step_number struck_at = it->status().step;
     it->kill("work/1", 200ms);
+    it->until("the recovery", [&](const job_status& job) {
+      return job.components[1].tasks[1].restarts > 0 && job.stable_step > struck_at;
+    });
     adapt(change::merge("work", 2));
     EXPECT_EQ(it->finish(), expected) << bytes << " bytes";
   }
