@@ -75,6 +75,16 @@ struct adaptation {
   bool needs_checkpoint() const {
     return !reshapings.empty() || !grown.empty() || !removed.empty() || amended;
   }
+  /// Whether it provides for that task. New ones get their serials before they enter the plan.
+  bool names(std::uint32_t serial) const {
+    const auto places_it = [&](const reshaping& goal) {
+      return std::ranges::count(goal.places, serial, &reshaping::place::serial) > 0;
+    };
+    const auto grows_it = [&](const component_plan& component) {
+      return std::ranges::count(component.tasks, serial, &task_plan::serial) > 0;
+    };
+    return std::ranges::any_of(reshapings, places_it) || std::ranges::any_of(grown, grows_it);
+  }
   /// Null if the component's workers stay as they are.
   const crew_change* crew_of(std::uint16_t component) const {
     const auto found = std::ranges::find(crews, component, &crew_change::component);

@@ -111,6 +111,10 @@ struct job_record {
     const auto found = std::ranges::find(tasks, id.serial, &task_plan::serial);
     return found == tasks.end() ? nullptr : &*found;
   }
+  /// Whether the task has left the plan for good. What comes from one that the plan has yet to hold is kept.
+  bool has_retired(const task_id& id) const {
+    return id.serial <= last_serial && find(id) == nullptr && !(adapting && adapting->names(id.serial));
+  }
   const task_plan& task(const task_id& id) const {
     const task_plan* found = find(id);
     invariant(found != nullptr, "the task is in the plan");

@@ -29,9 +29,7 @@ void leader::follow(const job_record& plan) {
   wanted_cue_ = plan.cue;
   const bool amends = plan.adapting && plan.adapting->committed() && plan.adapting->amended;
   wanted_settings_ = amends ? plan.adapting->aid : plan.settings_aid;
-  std::erase_if(wishes_, [&](const auto& each) {
-    return each.first.serial <= plan.last_serial && plan.find(each.first) == nullptr;
-  });
+  std::erase_if(wishes_, [&](const auto& each) { return plan.has_retired(each.first); });
   loop_tasks_.clear();
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan& task) {
     if (component.closes_loop && !task.standby) loop_tasks_.emplace_back(id, task.share);

@@ -60,8 +60,7 @@ void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> gra
     each.limit = std::max(each.limit, stable_);
   }
   for (const auto& [whose, early] : std::exchange(early_, {})) {
-    const task_id& id = early.first.task;
-    if (id.serial > plan.last_serial || plan.find(id) != nullptr) receive(early.first, early.second);
+    if (!plan.has_retired(early.first.task)) receive(early.first, early.second);
   }
 }
 

@@ -63,11 +63,7 @@ void worker_actor::follow(const msg::plan_changed& news) {
   setup_.plan = news.job;
   setup_.graph = news.graph;
   setup_.amended = news.amended;
-  // A head that this plan does not know yet must not be taken for one that is gone.
-  std::erase_if(runners_, [&](const auto& each) {
-    return each.first.task.serial <= news.job->last_serial && news.job->find(each.first.task) == nullptr &&
-           !news.job->adapting;
-  });
+  std::erase_if(runners_, [&](const auto& each) { return news.job->has_retired(each.first.task); });
 }
 
 void worker_actor::answer(const address& head, const msg::roll_call& call) {
