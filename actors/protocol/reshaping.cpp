@@ -109,6 +109,9 @@ class reshaper {
   void set_parts(std::size_t tasks, std::uint16_t copies) {
     const bool is_parallel =
         component_.structure == structure::keyed || component_.structure == structure::stateless;
+    if (component_.structure == structure::source)
+      refuse_change("'{}' runs as one task, since a source decides the order of its records",
+                    component_.name);
     if (!is_parallel) {
       refuse_change("'{}' runs as one task, since it must see every record{}", component_.name,
                     goal_.cold ? "" : "; it can be split with --mode redundant");
