@@ -99,7 +99,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   made->events_ = bus_through(gateway_to(broker_port(post)));
   const node_services& services = made->services_.emplace(
       node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get(),
-                    std::bind_front(&node::check_against_inputs, made.get())});
+                    std::bind_front(&node::check_against_source, made.get())});
   post.spawn(std::make_unique<log_keeper>(services));
   post.spawn(std::make_unique<checkpoint_keeper>(services));
   if (const duration interval = made->settings_.monitor_interval; interval.count() > 0) {
@@ -132,9 +132,8 @@ result<msg::request> node::prepare_submit(const job_description& description,
   try {
     const job_graph graph = build_graph(description, installed_->types, nullptr);
     // A resumed job's sources stay where they were, which need not be here.
-    if (how.mode != submit_mode::resume) {
-      if (const auto fits = check_against_inputs(description); !fits) return fits.error();
-    }
+    if (how.mode != submit_mode::resume && sees_all_inputs(graph, settings_.name, files_))
+      build_graph(description, installed_->types, &files_);
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
@@ -149,10 +148,9 @@ result<msg::request> node::prepare_submit(const job_description& description,
   }
 }
 
-result<> node::check_against_inputs(const job_description& description) const {
+result<> node::check_against_source(const job_description& description, const std::string& source) const {
   try {
-    if (sees_all_inputs(build_graph(description, installed_->types, nullptr), settings_.name, files_))
-      build_graph(description, installed_->types, &files_);
+    build_graph(description, installed_->types, &files_, source);
     return {};
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};

@@ -58,8 +58,8 @@ class node {
 
  private:
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
-  result<> check_against_inputs(const job_description& description) const;
 
+  result<> check_against_source(const job_description& description, const std::string& source) const;
   result<std::vector<component_plan>> outline(const job_description& description) const;
 
   /// The tasks and workers that the latest plans give this node.

@@ -106,14 +106,16 @@ std::vector<std::string> job_description::plugins() const {
   return names;
 }
 
-job_graph build_graph(const job_description& description, const catalog& types, files* local_files) {
+job_graph build_graph(const job_description& description, const catalog& types, files* local_files,
+                      std::string_view sole_reader) {
   job_graph graph;
   graph.name = description.name();
   graph.plugins = description.plugins();
   const options root = labelled(description.root);
   read_settings(root, graph);
 
-  graph_parts::draft draft{.types = types, .folder = description.folder, .local_files = local_files};
+  graph_parts::draft draft{
+      .types = types, .folder = description.folder, .local_files = local_files, .sole_reader = sole_reader};
   for (const auto& declared : graph_parts::read_declarations(root["components"], types)) {
     graph_parts::add_component(draft, declared);
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <meander/blueprint.hpp>
@@ -101,7 +102,9 @@ struct job_graph {
 /// The type of a component's inputs once they are merged: a table, if they differ.
 const record_type* input_type(const job_graph& graph, const graph_component& consumer);
 
-/// Throws `job_error`. With `local_files`, components may look at their input to refuse more mistakes.
-job_graph build_graph(const job_description& description, const catalog& types, files* local_files);
+/// Throws `job_error`. With `local_files`, components may look at their input to refuse more mistakes;
+/// with `sole_reader`, only the component of that name.
+job_graph build_graph(const job_description& description, const catalog& types, files* local_files,
+                      std::string_view sole_reader = {});
 
 }  // namespace meander

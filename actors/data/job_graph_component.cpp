@@ -137,7 +137,7 @@ blueprint draft::configure(const component_type& type, const std::string& name, 
                            .options = entry,
                            .inputs = std::move(inputs),
                            .folder = folder,
-                           .files = local_files});
+                           .files = sole_reader.empty() || sole_reader == name ? local_files : nullptr});
   } catch (const job_error&) {
     throw;
   } catch (const std::exception& error) {

@@ -24,6 +24,7 @@ struct draft {
   const catalog& types;
   const std::string& folder;
   files* local_files = nullptr;
+  std::string_view sole_reader;
 
   std::vector<graph_component> components;
   /// Where to report a mistake in each component.

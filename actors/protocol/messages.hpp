@@ -88,7 +88,8 @@ using message =
                  msg::monitoring,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
                  msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
-                 msg::helper_failed, msg::store_pieces, msg::load_checkpoint, msg::checkpoint_loaded,
-                 msg::disk_trouble, msg::election, msg::resign, msg::store_changed, msg::retain, task_report>;
+                 msg::helper_failed, msg::input_checked, msg::store_pieces, msg::load_checkpoint,
+                 msg::checkpoint_loaded, msg::disk_trouble, msg::election, msg::resign, msg::store_changed,
+                 msg::retain, task_report>;
 
 }  // namespace meander

@@ -117,6 +117,11 @@ struct chunk_read {
   std::chrono::microseconds work{0};
 };
 
+/// Why an adaptation does not fit a source's files; empty if it does.
+struct input_checked {
+  std::string misfit;
+};
+
 /// From a reader or a temporary copy to its task.
 struct helper_failed {
   failure cause;

@@ -6,7 +6,7 @@
 
 namespace meander {
 
-/// Owns an actor that works for a task: its reader, or a temporary copy. Destroying it retires the actor.
+/// Owns an actor that works for a task: a reader, or a temporary copy. Destroying it retires the actor.
 class helper_actor {
  public:
   /// The caller spawns an actor from setup().

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include <meander/files.hpp>
 
@@ -20,8 +21,8 @@ struct node_services {
   meander::files& files;
   log_bounds bounds;
   event_bus* events = nullptr;
-  /// Fails if this node sees all of the job's input files, and the job does not fit them.
-  std::function<result<>(const job_description&)> check_against_inputs;
+  /// Fails if the job does not fit the files of that source. It reads them, so it may block.
+  std::function<result<>(const job_description&, const std::string& source)> check_against_source;
 };
 
 }  // namespace meander

@@ -22,16 +22,6 @@ void check_event_time(const task_setup& setup, const change& proposed) {
       "'time' cannot be set while the job runs; stop the job, edit it and use 'meander submit --resume'");
 }
 
-/// A source that reads files is where their columns can be seen, so it checks the new options of any
-/// component.
-std::string misfit_with_inputs(const task_setup& setup, const job_record& plan) {
-  const auto& proposed = plan.adapting->amended ? plan.adapting->amended : plan.adapting->swapped;
-  if (!proposed || setup.component().blueprint.reads.empty()) return {};
-  const result<> fits = setup.node.check_against_inputs(*proposed);
-  // If the running job does not fit either, the files have changed, which is not the adaptation's fault.
-  return !fits && setup.node.check_against_inputs(plan.description) ? fits.error().message : "";
-}
-
 }  // namespace
 
 task_actor::task_actor(task_setup setup)
@@ -151,6 +141,7 @@ void task_actor::handle_message(const address& from, message& content) {
       },
       [&](const msg::regenerate& order) { copy_limit_ = order.limit; },
       [&](const msg::tap& request) { taps_.receive(from, request, now()); },
+      [&](const msg::input_checked& reply) { input_check_.receive(from, reply); },
       [&](msg::checkpoint_loaded& slice) { loaded(std::move(slice)); },
       [&](const msg::held& reply) {
         checkpointer_.receive(from.node, reply);
@@ -189,6 +180,8 @@ void task_actor::finish_restore() {
 void task_actor::vote() {
   const auto& adapting = plan().adapting;
   if (!adapting || adapting->aid == report_.adapting.aid) return;
+  const std::optional<std::string> misfit = input_check_.verdict(setup_);
+  if (!misfit) return;
   report_.adapting = {.aid = adapting->aid, .restored = true};
   report_.pause = {};
   if (adapting->now != adaptation::stage::preparing) return;
@@ -198,7 +191,7 @@ void task_actor::vote() {
       check_event_time(setup_, each);
       check_change(each);
     }
-    report_.adapting.refusal = misfit_with_inputs(setup_, plan());
+    report_.adapting.refusal = *misfit;
   } catch (...) {
     report_.adapting.refusal = setup_.current_failure().message;
   }

@@ -9,6 +9,7 @@
 #include "actors/protocol/pause_gauge.hpp"
 #include "actors/protocol/task_reporter.hpp"
 #include "actors/runtime/actor.hpp"
+#include "actors/stream/input_check.hpp"
 #include "actors/stream/publisher.hpp"
 #include "actors/stream/taps.hpp"
 #include "actors/stream/task_meter.hpp"
@@ -92,6 +93,7 @@ class task_actor : public actor {
   std::optional<origin_log> log_;
   /// For a copy, until the log on its node has been read.
   origin_log::adopter adopt_;
+  input_check input_check_;
   taps taps_{*this};
   task_meter meter_{post().time(), *this};
   step_number copy_limit_ = 0;

@@ -274,22 +274,41 @@ components:
   EXPECT_EQ(restarts_of(it.status()), 0U);
 }
 
-TEST(a_change, that_names_a_column_which_the_input_lacks_is_refused) {
-  const std::string job = R"(
+const std::string gauge_job = R"(
 components:
   gauges: {type: file_source, path: in.csv, rate: 100, node: n2}
   high: {type: filter, input: gauges, where: "level > 3", node: n3}
   out: {type: file_sink, input: high, path: out.jsonl, node: n1}
 )";
+
+void write_gauges(rig& it) {
   std::string rows = "gauge,level\n";
   for (int level = 0; level < 500; ++level) rows += "a," + std::to_string(level) + "\n";
-  rig it;
   write_test_file(it.cluster.machine("n2")->files(), "in.csv", rows);
-  it.submit(job);
-  const adaptation_entry misspelt = it.attempt({change::set("high", "where", "levle > 3")});
-  EXPECT_EQ(misspelt.state, verdict::refused);
-  EXPECT_THAT(misspelt.detail, HasSubstr("'levle'"));
-  it.adapt({change::set("high", "where", "level >= 4")});
+}
+
+TEST(a_change, that_names_a_column_which_the_input_lacks_is_refused) {
+  for (const std::string path : {"in.csv", "i*.csv"}) {
+    rig it;
+    write_gauges(it);
+    it.submit(gauge_job, {"gauges.path=" + path});
+    const adaptation_entry misspelt = it.attempt({change::set("high", "where", "levle > 3")});
+    EXPECT_EQ(misspelt.state, verdict::refused) << path;
+    EXPECT_THAT(misspelt.detail, HasSubstr("'levle'"));
+    it.adapt({change::set("high", "where", "level >= 4")});
+    EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
+  }
+}
+
+TEST(a_change, may_name_a_column_that_a_lookup_has_loaded_and_its_file_has_lost) {
+  rig it;
+  write_gauges(it);
+  write_test_file(it.cluster.machine("n2")->files(), "zones.csv", "gauge,zone\na,1\n");
+  it.submit(gauge_job + "  zoned: {type: lookup, input: gauges, table: zones.csv, key: gauge, node: n2}\n",
+            {"high.input=zoned"});
+  it.until_checkpoint();
+  write_test_file(it.cluster.machine("n2")->files(), "zones.csv", "gauge,area\na,1\n");
+  it.adapt({change::set("high", "where", "level > 3 AND zone = 1")});
   EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
 }
 
