@@ -20,11 +20,18 @@ class simulated_stream {
   instant add(lane priority, std::string frame, instant now, duration latency,
               std::uint64_t bytes_per_second) {
     const duration sending(bytes_per_second == 0 ? 0 : frame.size() * 1'000'000 / bytes_per_second);
-    auto& own = lanes_[static_cast<std::size_t>(priority)];
-    own.busy_until = std::max(own.busy_until, now) + sending;
+    queue& own = of(priority);
+    const instant start = std::max(own.busy_until, now);
+    own.busy_until = start + sending;
     if (priority == lane::control) {
-      auto& overtaken = lanes_[static_cast<std::size_t>(lane::bulk)];
-      overtaken.busy_until = std::max(overtaken.busy_until, now) + sending;
+      for (const lane overtaken : {lane::bulk, lane::state})
+        of(overtaken).busy_until = std::max(of(overtaken).busy_until, now) + sending;
+    } else {
+      // While both have something to send they take turns.
+      queue& other = of(priority == lane::bulk ? lane::state : lane::bulk);
+      const duration shared = std::clamp<duration>(other.busy_until - start, {}, sending);
+      own.busy_until += shared;
+      other.busy_until += shared;
     }
     auto due = own.busy_until + latency;
     if (!own.frames.empty()) due = std::max(due, own.frames.back().due);
@@ -35,7 +42,7 @@ class simulated_stream {
 
   /// Removes the frame that arrived first, if any has by `now`.
   std::optional<std::string> take(instant now) {
-    auto& first = lanes_[lanes_[0].first_due() <= lanes_[1].first_due() ? 0 : 1];
+    auto& first = *std::ranges::min_element(lanes_, {}, &queue::first_due);
     if (first.first_due() > now) return std::nullopt;
     auto frame = std::move(first.frames.front().bytes);
     first.frames.pop_front();
@@ -69,7 +76,9 @@ class simulated_stream {
     instant first_due() const { return frames.empty() ? instant::max() : frames.front().due; }
   };
 
-  std::array<queue, 2> lanes_;
+  queue& of(lane priority) { return lanes_[static_cast<std::size_t>(priority)]; }
+
+  std::array<queue, lane_count> lanes_;
   std::size_t queued_bytes_ = 0;
 };
 

@@ -14,7 +14,7 @@ namespace {
 // The line feed makes an HTTP server answer at once, so that we can say what it is.
 constexpr std::string_view magic = "Meander\n";
 constexpr std::uint8_t little_endian = 1;
-constexpr std::uint8_t notice_kind = 2;  // Chunks have their lane as their kind.
+constexpr std::uint8_t notice_kind = lane_count;  // Chunks have their lane as their kind.
 
 struct abilities {
   std::uint16_t wire_version = version;
@@ -102,10 +102,15 @@ void writer::take(std::vector<char>& out) {
   const auto enough = out.size() + max_chunk_bytes;
   out.insert(out.end(), notices_.begin(), notices_.end());
   notices_.clear();
-  for (const auto priority : {lane::control, lane::bulk}) {
-    const auto& frames = lanes_[static_cast<std::size_t>(priority)].frames;
-    while (!frames.empty() && out.size() < enough) take_chunk(priority, out);
-  }
+  take_chunks(lane::control, enough, out);
+  is_turn_of_state_ = !is_turn_of_state_;
+  take_chunks(is_turn_of_state_ ? lane::state : lane::bulk, enough, out);
+  take_chunks(is_turn_of_state_ ? lane::bulk : lane::state, enough, out);
+}
+
+void writer::take_chunks(lane priority, std::size_t enough, std::vector<char>& out) {
+  const auto& frames = lanes_[static_cast<std::size_t>(priority)].frames;
+  while (!frames.empty() && out.size() < enough) take_chunk(priority, out);
 }
 
 void writer::take_chunk(lane priority, std::vector<char>& out) {

@@ -16,7 +16,7 @@
 namespace meander::wire {
 
 /// Rises with any change to this format or to the messages that nodes put in frames.
-inline constexpr std::uint16_t version = 1;
+inline constexpr std::uint16_t version = 2;
 inline constexpr std::size_t preamble_bytes = 14;
 inline constexpr std::size_t header_bytes = 5;
 inline constexpr std::size_t max_chunk_bytes = std::size_t{64} << 10;
@@ -76,10 +76,13 @@ class writer {
     std::size_t sent = 0;  ///< Of the first frame.
   };
 
+  /// Appends chunks of that lane until `out` has `enough` bytes.
+  void take_chunks(lane priority, std::size_t enough, std::vector<char>& out);
   void take_chunk(lane priority, std::vector<char>& out);
 
   std::vector<char> notices_;
-  std::array<queue, 2> lanes_;
+  std::array<queue, lane_count> lanes_;
+  bool is_turn_of_state_ = false;
   std::size_t frame_bytes_ = 0;
 };
 
@@ -105,7 +108,7 @@ class reader {
   std::string header_;
   std::size_t kind_ = 0;
   std::size_t body_left_ = 0;
-  std::array<assembly, 3> assemblies_;  ///< By kind: control, bulk, notice.
+  std::array<assembly, lane_count + 1> assemblies_;  ///< By kind: the lanes, then notices.
   bool frames_allowed_ = false;
 };
 

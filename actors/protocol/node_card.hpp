@@ -24,6 +24,8 @@ struct node_card {
 };
 
 /// Control frames overtake bulk frames, so that a large batch never delays a heartbeat or a credit.
-enum class lane : std::uint8_t { control, bulk };
+/// Checkpoints take turns with bulk frames, so that no record waits behind megabytes of state.
+enum class lane : std::uint8_t { control, bulk, state };
+inline constexpr std::size_t lane_count = 3;
 
 }  // namespace meander

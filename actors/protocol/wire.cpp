@@ -55,8 +55,9 @@ lane lane_of(const message& content) {
   if (const auto* reply = std::get_if<msg::reply>(&content))
     return reply->view.empty() ? lane::control : lane::bulk;
   if (const auto* brokered = std::get_if<msg::brokered>(&content)) return brokered->priority;
+  if (std::holds_alternative<msg::fetched_pieces>(content)) return lane::state;
   const auto is_any = [&]<class... Ts>() { return (std::holds_alternative<Ts>(content) || ...); };
-  const bool bulky = is_any.operator()<msg::delivery, msg::log_request, msg::log_reply, msg::fetched_pieces,
+  const bool bulky = is_any.operator()<msg::delivery, msg::log_request, msg::log_reply,
                                        msg::tapped, msg::work>();
   return bulky ? lane::bulk : lane::control;
 }

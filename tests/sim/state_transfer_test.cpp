@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "actors/protocol/wire.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/checkpoint_store.hpp"
 #include "tests/sim/rig.hpp"
@@ -101,6 +102,12 @@ TEST_F(state_copies, arrive_whole_in_slices_of_any_size) {
     adapt(change::merge("work", 2));
     EXPECT_EQ(it->finish(), expected) << bytes << " bytes";
   }
+}
+
+TEST_F(state_copies, travel_in_a_lane_without_records) {
+  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::delivery{}));
+  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::log_request{}));
+  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::credit{}));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ TEST_P(network_contract, carries_cards_and_frames_of_any_size_in_order) {
   EXPECT_EQ(b->heard.last_peer(), described);
 
   strings sent;
-  for (const auto priority : {lane::bulk, lane::control}) {
+  for (const auto priority : {lane::bulk, lane::control, lane::state}) {
     for (const std::size_t size : {0, 1, 65535, 65536, 65537, 131072, 3'000'000, 0}) {
       std::string frame(size, '\0');
       for (std::size_t at = 0; at < size; at += 97) frame[at] = static_cast<char>(at / 97 + sent.size());

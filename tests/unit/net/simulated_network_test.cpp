@@ -69,6 +69,17 @@ TEST_F(simulated_pair, control_frames_overtake_bulk_under_a_bandwidth_cap) {
   EXPECT_EQ(b->heard.frame_count(), 2U);
 }
 
+TEST_F(simulated_pair, bulk_and_state_share_a_bandwidth_cap) {
+  hub.delay("a:1", "b:2", 10ms, 1'000'000);
+  a->net->send(2, lane::state, std::string(5'000'000, 'x'));
+  a->net->send(2, lane::bulk, std::string(1'000'000, 'y'));
+  time.run_for(2s);
+  EXPECT_EQ(b->heard.frame_count(), 0U);
+  time.run_for(100ms);
+  ASSERT_EQ(b->heard.frame_count(), 1U);
+  EXPECT_EQ(b->heard.frames()[0].size(), 1'000'000U);
+}
+
 TEST_F(simulated_pair, a_reset_loses_a_suffix) {
   send_numbers(1000);
   hub.reset("a:1", "b:2");

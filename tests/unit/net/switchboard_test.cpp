@@ -229,6 +229,17 @@ TEST_F(linked_pair, on_a_slow_link_control_overtakes_and_any_byte_is_a_sign_of_l
   EXPECT_EQ(b.heard.links(), strings{"up 1"});
 }
 
+TEST_F(linked_pair, bulk_and_state_take_turns) {
+  for (const auto& [large, small] : {std::pair(lane::state, lane::bulk), std::pair(lane::bulk, lane::state)}) {
+    const std::size_t before = b.heard.frame_count();
+    a.board.send(2, large, std::string(1'000'000, 'x'));
+    a.board.send(2, small, "small");
+    net.run_for(100ms);
+    ASSERT_EQ(b.heard.frame_count(), before + 2);
+    EXPECT_EQ(b.heard.frames()[before].size(), 5U);
+  }
+}
+
 TEST_F(linked_pair, drops_the_link_at_the_bound_of_its_queue) {
   for (int each = 0; each < 9; ++each) a.board.send(2, lane::bulk, std::string(1'000'000, 'x'));
   EXPECT_TRUE(a.heard.linked(2));
@@ -241,7 +252,7 @@ std::string header(std::uint8_t kind, std::uint32_t length) {
 }
 
 std::string framed(const wire::notice& message) {
-  return header(2, encode(message).size()) + encode(message);
+  return header(3, encode(message).size()) + encode(message);
 }
 
 TEST_F(linked_pair, names_what_is_wrong_with_a_stranger) {
@@ -256,9 +267,9 @@ TEST_F(linked_pair, names_what_is_wrong_with_a_stranger) {
       {changed(12), "byte order"},
       {wire::preamble(true), "the peer requires TLS"},
       {good + header(1, 1 << 30), "a frame before the handshake"},
-      {good + header(2, 1 << 30), "over the size limit"},
+      {good + header(3, 1 << 30), "over the size limit"},
       {good + header(9, 0), "unknown kind"},
-      {good + header(2, 1) + "\xff", "malformed"},
+      {good + header(3, 1) + "\xff", "malformed"},
       {good + framed(wire::accepted{}), "out of turn"},
       {good + framed(wire::hello{card(0, "x\n")}), "node 'x?' has no id"},
   };
