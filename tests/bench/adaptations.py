@@ -172,8 +172,8 @@ def medium_state(effort: Effort, _: Flink) -> Iterator[Figure]:
     return pauses(100, effort.runs, under_ms=50)
 
 
-def large_state(_effort: Effort, _: Flink) -> Iterator[Figure]:
-    return pauses(1000, rounds=1, under_ms=50)
+def large_state(effort: Effort, _: Flink) -> Iterator[Figure]:
+    return pauses(1000, effort.runs, under_ms=50)
 
 
 def flat_out(_effort: Effort, _: Flink) -> Iterator[Figure]:
