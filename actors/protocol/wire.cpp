@@ -57,8 +57,8 @@ lane lane_of(const message& content) {
   if (const auto* brokered = std::get_if<msg::brokered>(&content)) return brokered->priority;
   if (std::holds_alternative<msg::fetched_pieces>(content)) return lane::state;
   const auto is_any = [&]<class... Ts>() { return (std::holds_alternative<Ts>(content) || ...); };
-  const bool bulky = is_any.operator()<msg::delivery, msg::log_request, msg::log_reply,
-                                       msg::tapped, msg::work>();
+  const bool bulky =
+      is_any.operator()<msg::delivery, msg::log_request, msg::log_reply, msg::tapped, msg::work>();
   return bulky ? lane::bulk : lane::control;
 }
 

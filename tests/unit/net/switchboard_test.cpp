@@ -230,7 +230,8 @@ TEST_F(linked_pair, on_a_slow_link_control_overtakes_and_any_byte_is_a_sign_of_l
 }
 
 TEST_F(linked_pair, bulk_and_state_take_turns) {
-  for (const auto& [large, small] : {std::pair(lane::state, lane::bulk), std::pair(lane::bulk, lane::state)}) {
+  for (const auto& [large, small] :
+       {std::pair(lane::state, lane::bulk), std::pair(lane::bulk, lane::state)}) {
     const std::size_t before = b.heard.frame_count();
     a.board.send(2, large, std::string(1'000'000, 'x'));
     a.board.send(2, small, "small");
