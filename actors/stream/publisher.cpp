@@ -45,8 +45,7 @@ void publisher::follow_plan() {
   const step_number stable = setup_.plan->stable;
   outbox_.follow(*setup_.plan, setup_.graph);
   log_.drop_before(stable + 1);
-  // The input of a copy that is behind the stable step is being trimmed.
-  if (regeneration_ && regeneration_->next <= stable) regeneration_.reset();
+  if (regeneration_ && regeneration_->may_need_input_through(stable)) regeneration_.reset();
   if (regeneration_)
     out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
   serve();

@@ -34,9 +34,15 @@ class publisher {
     regeneration(const task_setup& owner, step_number last)
         : copy(owner, role::task), next(owner.plan->stable + 1), last(last) {}
 
+    /// Such input is being trimmed. In a cycle, the feedback of the step last delivered is yet to come.
+    bool may_need_input_through(step_number stable) const {
+      return began_after < stable && next <= stable + 1;
+    }
+
     helper_actor copy;
     step_number next;
     step_number last;
+    step_number began_after = next - 1;
     step_number limit = 0;
   };
 
