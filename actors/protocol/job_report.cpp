@@ -59,7 +59,10 @@ std::string fault_of(const job_record& job, const cluster_state& cluster) {
     const task_report* report = cluster.report_of(id, task);
     const bool out_of_order =
         report != nullptr && report->failed && report->failed->what == failure::kind::unavailable;
-    return out_of_order ? report->failed->message : task.trouble;
+    if (out_of_order) return report->failed->message;
+    // What holds up the present attempt says more than what ended the last.
+    const bool waits_again = !task.trouble.empty() && report != nullptr && !report->waits_for.empty();
+    return waits_again ? report->waits_for : task.trouble;
   });
 }
 
