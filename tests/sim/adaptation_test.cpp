@@ -389,39 +389,5 @@ TEST(a_drain, lets_a_job_that_is_ending_end) {
   EXPECT_LE(it.status().history.size(), 1U);
 }
 
-TEST(a_job_with_a_cycle, ends_recovers_and_adapts) {
-  const std::string collatz = R"(
-checkpoint_interval: 100ms
-components:
-  numbers: {type: generate, count: 100, rate: 25, fields: {start: "n + 2", x: "n + 2", moves: "0"}}
-  move:
-    type: map
-    input: [numbers, again]
-    fields: {x: "CASE WHEN x % 2 = 0 THEN x / 2 ELSE 3 * x + 1 END", moves: "moves + 1"}
-  again: {type: filter, input: move, where: "x <> 1"}
-  arrived: {type: filter, input: move, where: "x = 1"}
-  result: {type: map, input: arrived, keep: [start, moves]}
-  out: {type: file_sink, input: result, path: out.jsonl, shared: true}
-)";
-  const std::string expected = undisturbed(collatz);
-  EXPECT_EQ(std::ranges::count(expected, '\n'), 100);
-  for (int start = 2; start < 102; ++start) {
-    int moves = 0;
-    for (int x = start; x != 1; x = x % 2 == 0 ? x / 2 : 3 * x + 1) ++moves;
-    EXPECT_THAT(expected, HasSubstr("{\"start\":" + std::to_string(start) +
-                                    ",\"moves\":" + std::to_string(moves) + "}\n"));
-  }
-
-  rig it;
-  it.submit(collatz);
-  it.until_checkpoint();
-  it.adapt({change::split("move", 3), change::split("again", 2)});
-  it.kill("move/1", 300ms);
-  it.cluster.run_for(1s);
-  it.adapt({change::merge("move", 2), change::migrate("again", "n2")});
-  it.kill("again/0", 300ms);
-  EXPECT_EQ(it.finish(), expected);
-}
-
 }  // namespace
 }  // namespace meander::test

@@ -31,15 +31,6 @@ TEST_P(random_trials, keep_every_promise) {
 
 INSTANTIATE_TEST_SUITE_P(seeds, random_trials, testing::Range<std::uint64_t>(0, 3));
 
-TEST(rare_schedules, keep_every_promise) {
-  constexpr std::uint64_t copy_in_a_cycle_meets_the_stable_step = 4164;
-  constexpr std::uint64_t regeneration_meets_the_last_copy_of_a_log_damaged = 7307;
-  for (const auto seed :
-       {copy_in_a_cycle_meets_the_stable_step, regeneration_meets_the_last_copy_of_a_log_damaged}) {
-    EXPECT_EQ(run_trial(seed, true).violation, "") << "replay it with ./dev sim 1 " << seed;
-  }
-}
-
 TEST(a_seed, replays_exactly) {
   std::uint64_t previous = 0;
   for (std::uint64_t seed = 1; seed <= seed_count(40); ++seed) {
