@@ -6,6 +6,7 @@
 
 #include "actors/control/local_node.hpp"
 #include "apps/client/remote_gateway.hpp"
+#include "apps/meander/allocator.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/commands/run_nodes.hpp"
 #include "apps/meander/console/console_routes.hpp"
@@ -94,6 +95,7 @@ class job_run {
                                }});
       cluster_ = std::move(nodes);
     } else {
+      return_memory_promptly();
       node_settings settings{.name = local_node_name, .await_submit = true};
       settings.broker.joins = uses_brokers(job_.graph);
       auto node = need(local_node::open(std::move(settings), job_.types.installed, {.data_folder = folder_}));
