@@ -58,6 +58,9 @@ child_process& process_cluster::launch(const std::string& name, std::optional<no
   if (node.process) {
     node.process->kill();
     node.earlier_logs += node.process->errors() + "--- started again\n";
+  } else if (node.options.port != 0) {
+    node.listen_port = node.options.port;
+    node.http_port = node.options.port + 1;
   } else {
     node.listen_port = unused_port(node.options.host);
     node.http_port = unused_port(node.options.host);

@@ -16,6 +16,8 @@ struct node_options {
   words flags;  ///< After those of the cluster.
   std::string host = own_loopback_address();
   words launcher;  ///< See workspace::start().
+  /// Where it listens for nodes, with HTTP on the next port. With 0 it gets two that are unused.
+  std::uint16_t port = 0;
 };
 
 struct cluster_options {

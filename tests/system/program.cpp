@@ -26,6 +26,11 @@ std::string meander_program() {
   return build_folder() + "/bin/meander";
 }
 
+std::string mosquitto_program() {
+  // Debian keeps it where an ordinary user's PATH does not look.
+  return ::access("/usr/sbin/mosquitto", X_OK) == 0 ? "/usr/sbin/mosquitto" : "mosquitto";
+}
+
 std::string manual_page(const std::string& name) {
   std::ostringstream text;
   text << std::ifstream(build_folder() + "/tests/docs/" + name).rdbuf();

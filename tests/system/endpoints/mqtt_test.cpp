@@ -23,9 +23,7 @@ struct mqtt_test : testing::Test {
                            "max_queued_messages 0\nset_tcp_nodelay true\nlog_type information\nlog_type "
                            "error\nlog_type subscribe\n{}",
                            port, host, ::getpwuid(::geteuid())->pw_name, here.path(), more));
-    // Debian keeps it where an ordinary user's PATH does not look.
-    const char* program = ::access("/usr/sbin/mosquitto", X_OK) == 0 ? "/usr/sbin/mosquitto" : "mosquitto";
-    broker = std::make_unique<child_process>(words{program, "-c", here / "broker.conf"});
+    broker = std::make_unique<child_process>(words{mosquitto_program(), "-c", here / "broker.conf"});
     if (!broker->wait_for_text(" running")) throw std::runtime_error(broker->errors());
   }
   void restart_broker() {
