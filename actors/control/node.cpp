@@ -85,7 +85,9 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   if (environment.open_network) {
     auto links = environment.open_network(card);
     if (!links) return links.error();
-    made->links_ = std::move(*links);
+    made->links_ = std::make_unique<relaying_network>(std::move(*links), card,
+                                                      made->settings_.heartbeat_timeout, environment.time,
+                                                      std::bind_front(&actor_host::after, &environment.host));
     made->is_alone_ = false;
     card.address = made->links_->address();
   }
@@ -125,6 +127,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
 
 void node::close() {
   post_->close();
+  if (links_) links_->close();
 }
 
 result<msg::request> node::prepare_submit(const job_description& description,

@@ -8,6 +8,7 @@
 #include "actors/control/node_settings.hpp"
 #include "actors/data/node_files.hpp"
 #include "actors/monitoring/machine_gauge.hpp"
+#include "actors/net/relaying_network.hpp"
 
 namespace meander {
 
@@ -73,7 +74,7 @@ class node {
   std::shared_ptr<post_office> post_;
   std::shared_ptr<event_bus> events_;
   std::optional<node_services> services_;
-  std::unique_ptr<network> links_;
+  std::unique_ptr<relaying_network> links_;
 };
 
 }  // namespace meander

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace meander {
 
 std::optional<std::string> overflow(std::size_t frame_bytes, std::size_t queued_bytes, std::size_t bound) {
-  if (frame_bytes > network::max_frame_bytes) {
+  if (frame_bytes > max_carried_bytes) {
     return fmt::format("a frame of {} bytes is over the limit of {}", frame_bytes, network::max_frame_bytes);
   }
   if (queued_bytes + frame_bytes > bound) {
@@ -43,6 +45,13 @@ std::string describe_rivalry(const node_card& incumbent, const node_card& newcom
 
 bool has_taken_over(const node_card& newcomer, const node_card& incumbent) {
   return newcomer.address == incumbent.address;
+}
+
+std::string loggable(std::string_view text) {
+  std::string shown(text.substr(0, 1000));
+  std::ranges::replace_if(
+      shown, [](unsigned char each) { return each < ' ' || each == 0x7f; }, '?');
+  return shown;
 }
 
 bool failure_filter::is_news(const std::string& address, const std::string& cause) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "actors/net/network.hpp"
 
@@ -16,6 +17,10 @@ namespace meander {
 inline constexpr std::size_t max_queued_bytes = network::max_frame_bytes + (std::size_t{256} << 20);
 /// What a frame counts for in a queue besides its bytes, so that empty frames are bounded too.
 inline constexpr std::size_t queued_frame_overhead = 64;
+
+/// What a frame grows by when it is relayed, and so the largest that a direct link must carry.
+inline constexpr std::size_t relay_trailer_bytes = 11;
+inline constexpr std::size_t max_carried_bytes = network::max_frame_bytes + relay_trailer_bytes;
 
 /// Why a link must be dropped rather than queue this frame behind `queued_bytes`, if it must.
 std::optional<std::string> overflow(std::size_t frame_bytes, std::size_t queued_bytes, std::size_t bound);
@@ -32,6 +37,9 @@ std::string describe_rivalry(const node_card& incumbent, const node_card& newcom
 
 /// True if a silent `incumbent` need not be waited for: its rival now listens where it did.
 bool has_taken_over(const node_card& newcomer, const node_card& incumbent);
+
+/// Causes quote what strangers sent, and end up in logs and on terminals.
+std::string loggable(std::string_view text);
 
 /// Keeps repeats of a cause from link_failed().
 class failure_filter {

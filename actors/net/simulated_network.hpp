@@ -5,16 +5,13 @@
 // nothing while every link is idle and every fault has played out.
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 
 #include "actors/net/network.hpp"
+#include "actors/net/schedule.hpp"
 
 namespace meander {
-
-/// Runs an action after a delay, never at once; actions due at the same time run in the order given.
-using schedule_function = std::function<void(duration delay, std::function<void()> action)>;
 
 struct simulated_link_settings {
   duration least_latency = std::chrono::microseconds(50);

@@ -15,14 +15,6 @@ std::int64_t in_ms(duration span) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(span).count();
 }
 
-// Causes quote what strangers sent, and end up in logs and on terminals.
-std::string printable(std::string_view text) {
-  std::string shown(text.substr(0, 1000));
-  std::ranges::replace_if(
-      shown, [](unsigned char each) { return each < ' ' || each == 0x7f; }, '?');
-  return shown;
-}
-
 }  // namespace
 
 switchboard::switchboard(node_card own, link_settings settings, const clock& time, transport& io,
@@ -205,7 +197,7 @@ void switchboard::end(connection& each, phase next, const failure& cause) {
 
   if (was == phase::linked) {
     links_.erase(each.peer.id);
-    listener_.link_down(each.peer.id, printable(cause.message));
+    listener_.link_down(each.peer.id, loggable(cause.message));
   } else if (each.dialled) {
     return dial_failed(each.address, cause);
   }
@@ -218,7 +210,7 @@ void switchboard::drop(connection& each, std::string cause) {
 }
 
 void switchboard::refuse(connection& each, const std::string& cause) {
-  each.wire.queue().add(wire::refusal{printable(cause)});
+  each.wire.queue().add(wire::refusal{loggable(cause)});
   end(each, phase::finishing, {failure::kind::invalid, cause});
 }
 
@@ -228,8 +220,8 @@ void switchboard::report(const std::string& address, const failure& cause, bool 
     reports_in_window_ = 0;
   }
   if (!dialled && reports_in_window_ >= max_reports_in_window) return;
-  const auto where = printable(address);
-  const failure shown{cause.what, printable(cause.message)};
+  const auto where = loggable(address);
+  const failure shown{cause.what, loggable(cause.message)};
   if (!filter_.is_news(where, shown.message)) return;
   if (!dialled) ++reports_in_window_;
   listener_.link_failed(where, shown);

@@ -160,7 +160,7 @@ result<> reader::begin_body() {
   if (kind > notice_kind) return invalid("protocol error: an unknown kind of message");
   const bool is_chunk = kind != notice_kind;
   if (is_chunk && !frames_allowed_) return invalid("protocol error: a frame before the handshake ended");
-  if (length > (is_chunk ? network::max_frame_bytes : max_chunk_bytes)) {
+  if (length > (is_chunk ? max_carried_bytes : max_chunk_bytes)) {
     return invalid("protocol error: a message over the size limit");
   }
   auto& whole = assemblies_[kind];

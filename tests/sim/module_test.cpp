@@ -148,11 +148,22 @@ TEST(a_cut_link, between_workers_or_to_the_head_loses_no_record) {
       rig it({.nodes = 4, .embedded_store = true});
       it.submit(module_job, {"work.operation=" + operation, "work.node=[n2, n3, n4]", "replicas=1"});
       until_output(it, 8);
-      // The head does without a worker that it cannot reach; workers that need each other must wait.
-      it.strike(
-          {.what = fault::kind::partition, .node = "n4", .peer = peer, .length = peer == "n2" ? 0s : 1s});
+      it.strike({.what = fault::kind::partition, .node = "n4", .peer = peer});
       EXPECT_EQ(keys_in(it.finish()), one_to(60)) << operation << " " << peer;
     }
+  }
+}
+
+TEST(a_head, does_without_a_worker_that_no_relay_reaches) {
+  for (const std::string operation : {"farm", "parts"}) {
+    rig it({.nodes = 5, .embedded_store = true});
+    it.submit(module_job, {"work.operation=" + operation, "work.node=[n2, n3, n4]", "replicas=1"});
+    until_output(it, 8);
+    // The controller reaches the worker through n5, which the head does not reach directly.
+    for (const std::string peer : {"n1", "n2", "n3"})
+      it.strike({.what = fault::kind::partition, .node = "n4", .peer = peer});
+    it.strike({.what = fault::kind::partition, .node = "n5", .peer = "n2"});
+    EXPECT_EQ(keys_in(it.finish()), one_to(60)) << operation;
   }
 }
 

@@ -107,14 +107,17 @@ TEST(exposure, beyond_loopback_is_refused_without_credentials) {
   EXPECT_EQ(here.must({"ls"}), "");
 }
 
-TEST_F(partition, of_one_link_loses_nothing) {
+TEST_F(partition, of_one_link_is_routed_around_and_loses_nothing) {
   const sums_job job{.live = true};
   job.start(*cluster);
 
   cut("b", {host("c")});
-  ASSERT_TRUE(cluster->process("b").wait_for_text("lost node 'c'"));
-  ASSERT_TRUE(cluster->process("c").wait_for_text("lost node 'b'"));
+  ASSERT_TRUE(cluster->process("b").wait_for_text("node 'c': it is relayed through node 'a'"));
+  ASSERT_TRUE(cluster->process("c").wait_for_text("node 'b': it is relayed through node 'a'"));
+  cluster->await_progress(job.name);
+  job.await_output(*cluster);
   heal("b");
+  ASSERT_TRUE(cluster->process("b").wait_for_text("the direct link takes over"));
   EXPECT_TRUE(job.ends_unharmed(*cluster));
 }
 

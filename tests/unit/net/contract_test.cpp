@@ -1,5 +1,6 @@
-// What network.hpp promises, of both networks.
+// What network.hpp promises, of every network.
 
+#include "actors/net/relaying_network.hpp"
 #include "tests/unit/net/fixtures.hpp"
 
 namespace meander::net_test {
@@ -10,6 +11,8 @@ class network_contract : public testing::TestWithParam<std::string> {
   std::unique_ptr<test_node> open(node_card own, const std::string& address = "") {
     if (!address.empty()) own.address = address;
     if (GetParam() == "simulated") return started(hub_.open(own));
+    if (GetParam() == "relaying")
+      return started(std::make_unique<relaying_network>(hub_.open(own), own, 2s, time_, time_.scheduler()));
     auto settings = loopback(own);
     if (!address.empty()) settings.listen = address;
     if (GetParam() == "tls") settings.tls = certificates_.files_of(own.name);
@@ -17,7 +20,8 @@ class network_contract : public testing::TestWithParam<std::string> {
   }
 
   bool eventually(const std::function<bool()>& holds) {
-    return GetParam() == "simulated" ? time_.run_until(holds) : recorder::eventually(holds);
+    const bool is_real = GetParam() == "tcp" || GetParam() == "tls";
+    return is_real ? recorder::eventually(holds) : time_.run_until(holds);
   }
 
   bool link(test_node& from, test_node& to) {
@@ -127,7 +131,7 @@ TEST_P(network_contract, drops_a_link_when_the_two_join_different_clusters) {
   EXPECT_EQ(b->heard.links(), (strings{"up 1", "down 1"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(networks, network_contract, testing::Values("simulated", "tcp", "tls"),
+INSTANTIATE_TEST_SUITE_P(networks, network_contract, testing::Values("simulated", "relaying", "tcp", "tls"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace
