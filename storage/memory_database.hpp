@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,10 +15,25 @@ namespace meander {
 /// stands for the disk too, so it is kept through the crashes of the node that uses it.
 class memory_database final : public database {
  public:
+  struct value {
+    std::string bytes;
+    bool damaged = false;
+  };
+  using snapshot = std::map<std::string, value, std::less<>>;
+
   /// Keeps the synced writes, and the first `lazy_writes_kept` of the lazy ones after them.
   void power_cut(std::size_t lazy_writes_kept = 0);
   /// Drops the scratch writes.
   void process_crash();
+  /// How many of the latest synced writes cut_log() can take back. Older ones have left the write-ahead log.
+  std::size_t logged_writes() const;
+  /// A power cut that also takes back that many synced writes, at most logged_writes().
+  void cut_log(std::size_t writes);
+  /// What a copy of the files would hold now: all but the scratch writes.
+  snapshot take_snapshot() const;
+  /// Replaces the keys in [from, to) by those of `copy`; with an empty `to`, all from `from` on. Call it
+  /// after a crash, and before any write.
+  void restore(const snapshot& copy, std::string_view from = {}, std::string_view to = {});
   /// Writes fail as `unavailable`, and do not happen.
   void fill();
   /// Writes fail as `unavailable`, yet happen, as may be the case after a failed sync.
@@ -36,24 +52,24 @@ class memory_database final : public database {
  private:
   enum class health : std::uint8_t { good, full, failing_syncs };
 
-  /// Shared by the tables and the unsynced writes, so that damage outlasts a crash.
-  struct value {
-    std::string bytes;
-    bool damaged = false;
-  };
   struct change {
     write_batch::change::kind what;
     std::string key;
+    /// Shared by the tables and the unsynced writes, so that damage outlasts a crash.
     std::shared_ptr<value> operand;
   };
   using table = std::map<std::string, std::shared_ptr<value>, std::less<>>;
 
-  static void apply(const std::vector<change>& changes, table& to);
+  /// Adds to `undo`, if given, the changes that take these back when applied last to first.
+  static void apply(const std::vector<change>& changes, table& to, std::vector<change>* undo = nullptr);
+  void sync_lazy_writes();
 
   mutable std::mutex mutex_;
   table current_;
   table synced_;
   std::vector<std::vector<change>> lazy_writes_;
+  /// The undo of each of the latest synced writes, oldest first.
+  std::deque<std::vector<change>> undo_log_;
   health health_ = health::good;
 };
 

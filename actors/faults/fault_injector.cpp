@@ -83,6 +83,10 @@ result<fault_injector::injected> fault_injector::inject(const fault& strike) {
       enforce();
       break;
     }
+    case fault::kind::snapshot:
+    case fault::kind::restore:
+    case fault::kind::stranger:
+      return failure{failure::kind::invalid, "only the simulator has this fault"};
     case fault::kind::partition:
     case fault::kind::delay:
     case fault::kind::load:

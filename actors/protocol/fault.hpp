@@ -24,6 +24,8 @@ enum class disk_fault : std::uint8_t {
   lose_unsynced,
   /// The same, but part of the unsynced tail survives.
   tear_unsynced,
+  /// The node dies, and its latest writes are gone, synced ones too: its write-ahead log was cut short.
+  cut_log,
 };
 
 struct fault {
@@ -37,13 +39,20 @@ struct fault {
     disk,
     crash_at,
     load,
+    /// Copies the node's data folder as it is, or with `store_role` the store. It replaces the last copy.
+    snapshot,
+    /// Ends the node and puts its snapshot back. With `store_role` the store alone goes back, and if the
+    /// nodes hold it, all of them are ended for that.
+    restore,
+    /// Ends the node. For `length` one that is no member, and is told to join nobody, has its address.
+    stranger,
     /// Ends every lasting fault of the node, or of all nodes if none is named.
     heal,
   };
 
   kind what = kind::heal;
-  /// A node's name. In a schedule it may also be "controller", or a task as "COMPONENT/INDEX", which stand
-  /// for the node that has that role when the fault strikes.
+  /// A node's name. In a schedule it may also be "controller", "replica", or a task as "COMPONENT/INDEX",
+  /// which stand for the node that has that role when the fault strikes.
   std::string node;
   /// For faults of links: the other end, named likewise. Empty for all other nodes.
   std::string peer;
@@ -58,15 +67,20 @@ struct fault {
   failpoint point = failpoint::origin_sealed;
   /// For `kill` in a schedule: the node comes back with an empty data folder.
   bool wipe = false;
+  /// For `stranger`: its name, if not that of the node which it replaces.
+  std::string alias;
+  /// For `stranger`: it has founded a cluster of its own. Otherwise its data folder is empty.
+  bool foreign = false;
 
   bool operator==(const fault&) const = default;
 };
 
 // As users write them, in the order of the enumerations.
-inline constexpr std::array<std::string_view, 9> fault_kind_names = {
-    "kill", "pause", "partition", "delay", "half-open", "disk", "crash-at", "load", "heal"};
-inline constexpr std::array<std::string_view, 6> disk_fault_names = {
-    "full", "slow", "failing", "corrupt", "lose-unsynced", "tear-unsynced"};
+inline constexpr std::array<std::string_view, 12> fault_kind_names = {
+    "kill",     "pause", "partition", "delay",   "half-open", "disk",
+    "crash-at", "load",  "snapshot",  "restore", "stranger",  "heal"};
+inline constexpr std::array<std::string_view, 7> disk_fault_names = {
+    "full", "slow", "failing", "corrupt", "lose-unsynced", "tear-unsynced", "cut-log"};
 
 inline std::string_view name_of(fault::kind what) {
   return fault_kind_names[static_cast<std::size_t>(what)];
@@ -78,14 +92,34 @@ inline std::string_view name_of(failpoint point) {
   return all_failpoints()[static_cast<std::size_t>(point)].name;
 }
 
-/// Whether the node's process ends: at once, or when it reaches the failpoint.
-inline bool ends_process(const fault& strike) {
-  const bool power_cut = strike.disk == disk_fault::lose_unsynced || strike.disk == disk_fault::tear_unsynced;
-  return strike.what == fault::kind::kill || strike.what == fault::kind::crash_at ||
-         (strike.what == fault::kind::disk && power_cut);
+inline constexpr std::string_view controller_role = "controller";
+/// A node that holds copies of the job's logs or checkpoints, and runs none of its tasks.
+inline constexpr std::string_view replica_role = "replica";
+/// No node: what `snapshot` and `restore` name for the cluster's store.
+inline constexpr std::string_view store_role = "store";
+/// The keys of a node's database, from the first up to the second, that hold its part of the store.
+inline constexpr std::array<std::string_view, 2> store_key_range = {"r", "t"};
+
+inline bool strikes_store(const fault& strike) {
+  return strike.node == store_role &&
+         (strike.what == fault::kind::snapshot || strike.what == fault::kind::restore);
 }
 
-inline constexpr std::string_view controller_role = "controller";
+/// Whether the node's process ends: at once, or when it reaches the failpoint.
+inline bool ends_process(const fault& strike) {
+  using enum fault::kind;
+  return strike.what == kill || strike.what == crash_at || strike.what == restore ||
+         strike.what == stranger || (strike.what == disk && strike.disk >= disk_fault::lose_unsynced);
+}
+
+/// Whether it costs a job one of its `replicas`. A cluster may take in a stranger that has no cluster, and
+/// give it copies, with which it then leaves.
+inline bool loses_disk(const fault& strike) {
+  using enum fault::kind;
+  return strike.wipe || (strike.what == restore && !strikes_store(strike)) ||
+         (strike.what == stranger && !strike.foreign) ||
+         (strike.what == disk && strike.disk == disk_fault::cut_log);
+}
 
 /// "COMPONENT/INDEX", where a schedule names a node by a task that it runs.
 struct task_role {

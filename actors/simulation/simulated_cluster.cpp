@@ -38,7 +38,7 @@ simulated_cluster::simulated_cluster(const simulation_settings& settings,
 }
 
 simulated_cluster::~simulated_cluster() {
-  for (const auto& each : machines_) each->kill({});
+  for (const auto& each : machines_) each->retire();
   time_.settle();
 }
 

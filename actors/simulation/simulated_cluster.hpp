@@ -68,8 +68,10 @@ class simulated_cluster final : public request_client<cluster_client> {
   result<msg::reply> ask(const request_maker& make) override;
   /// Null if no node has the role now.
   result<simulated_machine*> resolve(const std::string& name, const std::string& job);
+  simulated_machine* find_replica(const std::string& job) const;
   void strike_links(const fault& blow, simulated_machine& target, const simulated_machine* peer);
   bool strike_machine(const fault& blow, simulated_machine& target);
+  bool strike_store(const fault& blow);
   void heal(simulated_machine& target);
   void after_fault(const fault& blow, std::function<void()> undo);
 
@@ -78,6 +80,8 @@ class simulated_cluster final : public request_client<cluster_client> {
   std::optional<simulated_etcd> etcd_;
   memory_disk shared_files_;
   simulated_site world_;
+  /// Of strangers, which share the network but no store.
+  simulated_site outside_{time_, hub_, nullptr, shared_files_, world_.installed};
   std::vector<std::unique_ptr<simulated_machine>> machines_;
   /// The node that clients go through, until it fails them.
   std::size_t contact_ = 0;

@@ -7,6 +7,7 @@
 
 #include <meander/options.hpp>
 
+#include "actors/protocol/replica_role.hpp"
 #include "actors/simulation/simulated_cluster.hpp"
 
 namespace meander {
@@ -16,6 +17,7 @@ result<bool> simulated_cluster::strike(const fault& blow, const std::string& job
     heal();
     return true;
   }
+  if (strikes_store(blow)) return strike_store(blow);
   const auto target = resolve(blow.node, job);
   if (!target) return target.error();
   const auto peer = blow.peer.empty() ? nullptr : resolve(blow.peer, job);
@@ -53,8 +55,9 @@ void simulated_cluster::heal() {
 
 result<simulated_machine*> simulated_cluster::resolve(const std::string& name, const std::string& job) {
   if (simulated_machine* named = machine(name)) return named;
+  if (name == replica_role) return find_replica(job);
   if (name != "controller" && name.find('/') == std::string::npos) {
-    std::vector<std::string> names{"controller"};
+    std::vector<std::string> names{"controller", "replica"};
     for (const auto& each : machines_) names.push_back(each->name());
     return failure{failure::kind::missing,
                    fmt::format("there is no node '{}'; {}", name, suggest(name, names))};
@@ -73,6 +76,16 @@ result<simulated_machine*> simulated_cluster::resolve(const std::string& name, c
   }
   return failure{failure::kind::missing,
                  fmt::format("there is no task '{}'; {}", name, suggest(name, tasks))};
+}
+
+simulated_machine* simulated_cluster::find_replica(const std::string& job) const {
+  for (const auto& each : machines_) {
+    const node* running = each->running();
+    if (running == nullptr) continue;
+    const auto plans = running->notices().plans;
+    if (plans.contains(job) && is_only_replica(*plans.at(job), running->post().node())) return each.get();
+  }
+  return nullptr;
 }
 
 void simulated_cluster::strike_links(const fault& blow, simulated_machine& target,
@@ -114,7 +127,18 @@ bool simulated_cluster::strike_machine(const fault& blow, simulated_machine& tar
       target.set_load(std::chrono::milliseconds(10));
       after_fault(blow, [&target] { target.set_load({}); });
       return was_up;
+    case fault::kind::snapshot:
+      target.take_snapshot(/*of_store=*/false);
+      return true;
+    case fault::kind::restore:
+      return target.restore_snapshot(/*of_store=*/false, blow.length);
+    case fault::kind::stranger:
+      if (!was_up) return false;
+      target.admit_stranger(outside_, blow.alias.empty() ? target.name() : blow.alias, blow.foreign);
+      after_fault(blow, [&target] { target.start(); });
+      return true;
     case fault::kind::disk:
+      if (blow.disk == disk_fault::cut_log) return target.cut_log(blow.length) || was_up;
       if (blow.disk == disk_fault::lose_unsynced || blow.disk == disk_fault::tear_unsynced) {
         target.cut_power(blow.disk == disk_fault::tear_unsynced, blow.length);
         return was_up;
@@ -125,6 +149,18 @@ bool simulated_cluster::strike_machine(const fault& blow, simulated_machine& tar
       heal(target);
       return true;
   }
+}
+
+bool simulated_cluster::strike_store(const fault& blow) {
+  if (blow.what == fault::kind::snapshot) {
+    if (etcd_) etcd_->take_snapshot();
+    for (const auto& each : machines_) each->take_snapshot(/*of_store=*/true);
+    return true;
+  }
+  if (etcd_) return etcd_->restore_snapshot();
+  bool restored = false;
+  for (const auto& each : machines_) restored = each->restore_snapshot(/*of_store=*/true, blow.length);
+  return restored;
 }
 
 void simulated_cluster::heal(simulated_machine& target) {

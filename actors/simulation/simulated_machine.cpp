@@ -1,5 +1,6 @@
 #include "actors/simulation/simulated_machine.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace meander {
@@ -8,7 +9,8 @@ simulated_machine::simulated_machine(simulated_site& world, node_settings settin
     : world_(world), settings_(std::move(settings)) {}
 
 void simulated_machine::start() {
-  if (is_up()) return;
+  if (is_up() || retired_) return;
+  if (stranger() != nullptr) stranger()->retire();
   runs_.push_back(std::make_unique<run>(
       world_.time, [this](failpoint point) { reached(point); }, data_));
   run& next = *runs_.back();
@@ -72,6 +74,67 @@ void simulated_machine::cut_power(bool tears, duration downtime) {
 void simulated_machine::wipe() {
   invariant(!is_up(), "a disk is wiped while its node is down");
   data_ = std::make_shared<memory_database>();
+  // The node that the new disk makes had no part in the store of that time.
+  if (store_snapshot_) store_snapshot_->clear();
+}
+
+bool simulated_machine::cut_log(duration downtime) {
+  kill(downtime);
+  dice& random = world_.time.random();
+  // The loss of a few writes is the hardest to notice.
+  const std::size_t most = std::min(data_->logged_writes(), random.one_in(2) ? std::size_t{8} : SIZE_MAX);
+  if (most > 0) data_->cut_log(1 + random.below(most));
+  return most > 0;
+}
+
+void simulated_machine::take_snapshot(bool of_store) {
+  (of_store ? store_snapshot_ : folder_snapshot_) = data_->take_snapshot();
+}
+
+bool simulated_machine::restore_snapshot(bool of_store, duration downtime) {
+  if (!(of_store ? store_snapshot_ : folder_snapshot_)) return false;
+  kill(downtime);
+  if (of_store) {
+    data_->restore(*store_snapshot_, store_key_range[0], store_key_range[1]);
+  } else {
+    data_->restore(*folder_snapshot_);
+  }
+  return true;
+}
+
+void simulated_machine::admit_stranger(simulated_site& outside, const std::string& name, bool foreign) {
+  invariant(is_up(), "a stranger takes the place of a running node");
+  kill({});
+  node_settings settings = settings_;
+  settings.name = name;
+  settings.join = {};
+  simulated_machine& guest =
+      *strangers_.emplace_back(std::make_unique<simulated_machine>(outside, std::move(settings)));
+  guest.address_ = address_;
+  if (foreign) guest.found_own_cluster();
+  guest.start();
+}
+
+void simulated_machine::retire() {
+  retired_ = true;
+  kill({});
+  if (stranger() != nullptr) stranger()->retire();
+}
+
+// It happens in a world of its own, so that no time passes in this one.
+void simulated_machine::found_own_cluster() {
+  timeline time(world_.time.random().next());
+  simulated_hub hub(time.random().next(), time, std::bind_front(&timeline::after, &time));
+  simulated_site elsewhere{time, hub, nullptr, world_.shared_files, world_.installed};
+  simulated_machine founder(elsewhere, settings_);
+  founder.address_ = address_;
+  founder.data_ = data_;
+  founder.start();
+  const auto has_joined = [&] { return founder.is_up() && founder.running()->notices().joined; };
+  const bool founded = time.run_until(has_joined, time.now() + std::chrono::minutes(1));
+  invariant(founded, "a node by itself founds a cluster");
+  founder.retire();
+  time.settle();
 }
 
 void simulated_machine::set_paused(bool paused) {

@@ -11,6 +11,7 @@
 #include "actors/simulation/mounted_disk.hpp"
 #include "actors/simulation/simulated_store.hpp"
 #include "storage/base/memory_disk.hpp"
+#include "storage/memory_database.hpp"
 
 namespace meander {
 
@@ -36,7 +37,7 @@ class simulated_machine {
   simulated_machine(simulated_site& world, node_settings settings);
 
   const std::string& name() const { return settings_.name; }
-  std::string address() const { return name() + ":7400"; }
+  const std::string& address() const { return address_; }
   /// Null while the machine is down.
   node* running() const { return is_up() ? runs_.back()->actors.get() : nullptr; }
   bool is_paused() const { return paused_; }
@@ -52,6 +53,20 @@ class simulated_machine {
   void crash_at(failpoint point, duration downtime) { armed_ = {point, downtime}; }
   /// Requires that the machine is down.
   void wipe();
+  /// Returns whether a synced write was lost.
+  bool cut_log(duration downtime);
+  /// Of the whole database, or of the node's part of the store.
+  void take_snapshot(bool of_store);
+  /// Returns false, and does nothing, if there is no such snapshot.
+  bool restore_snapshot(bool of_store, duration downtime);
+  /// Ends the node, and lets a stranger have its address until start(). `outside` has no etcd.
+  void admit_stranger(simulated_site& outside, const std::string& name, bool foreign);
+  /// The stranger that has the address now, or null.
+  simulated_machine* stranger() const {
+    return strangers_.empty() || strangers_.back()->retired_ ? nullptr : strangers_.back().get();
+  }
+  /// Ends the node for good.
+  void retire();
 
   void set_paused(bool paused);
   void set_load(duration slowness);
@@ -78,14 +93,21 @@ class simulated_machine {
   result<> boot(run& next);
   void reached(failpoint point);
   void apply_slowness();
+  void found_own_cluster();
 
   simulated_site& world_;
   node_settings settings_;
+  std::string address_ = settings_.name + ":7400";
   std::shared_ptr<memory_database> data_ = std::make_shared<memory_database>();
   memory_disk own_files_;
   mounted_disk mounted_{own_files_, world_.shared_files};
   std::vector<std::unique_ptr<run>> runs_;
   std::optional<std::pair<failpoint, duration>> armed_;
+  std::optional<memory_database::snapshot> folder_snapshot_;
+  std::optional<memory_database::snapshot> store_snapshot_;
+  /// Kept after they have gone, as runs are.
+  std::vector<std::unique_ptr<simulated_machine>> strangers_;
+  bool retired_ = false;
   bool paused_ = false;
   duration load_{0};
   duration disk_slowness_{0};

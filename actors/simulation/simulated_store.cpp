@@ -50,17 +50,6 @@ class store_connection final : public store {
 
 }  // namespace
 
-simulated_etcd::simulated_etcd(timeline& time)
-    : time_(time), store_(std::move(*open_embedded_store(data_, time))) {
-  expire_leases();
-}
-
-void simulated_etcd::expire_leases() {
-  // Any call does it. Twice a second is how often etcd looks.
-  (void)store_->get("any");
-  time_.after(std::chrono::milliseconds(500), [this] { expire_leases(); });
-}
-
 std::unique_ptr<store> connect_to(store& target, const simulated_etcd* etcd, const simulated_process& from,
                                   timeline& time) {
   return std::make_unique<store_connection>(target, etcd, from, time);

@@ -44,7 +44,11 @@ std::vector<std::string> settings_of(fault::kind what) {
       return {"point", "for"};
     case fault::kind::pause:
     case fault::kind::load:
+    case fault::kind::restore:
       return {"for"};
+    case fault::kind::stranger:
+      return {"as", "foreign", "for"};
+    case fault::kind::snapshot:
     case fault::kind::heal:
       break;
   }
@@ -120,6 +124,8 @@ fault read_fault(const options& form, const std::vector<std::string>& extra_keys
   if (form["peer"]) strike.peer = form["peer"].text();
   strike.one_way = form["one_way"] && form["one_way"].boolean();
   strike.wipe = form["wipe"] && form["wipe"].boolean();
+  if (form["as"]) strike.alias = form["as"].text();
+  strike.foreign = form["foreign"] && form["foreign"].boolean();
   strike.length = length_in(form["for"]);
   strike.added_delay = length_in(form["by"]);
   if (form["bandwidth"]) {
@@ -144,6 +150,8 @@ options fault_form(const fault& strike) {
   if (strike.what == fault::kind::disk) put("mode", name_of(strike.disk));
   if (strike.what == fault::kind::crash_at) put("point", name_of(strike.point));
   if (!strike.peer.empty()) put("peer", strike.peer);
+  if (!strike.alias.empty()) put("as", strike.alias);
+  if (strike.foreign) put("foreign", "true");
   if (strike.one_way) put("one_way", "true");
   if (strike.added_delay > duration::zero()) put("by", milliseconds_text(strike.added_delay));
   if (strike.bytes_per_second > 0) put("bandwidth", std::to_string(strike.bytes_per_second));

@@ -68,6 +68,7 @@ std::string describe(const fault& blow) {
   std::string text = fmt::format("{} {} {}", name_of(blow.what), blow.node, blow.peer);
   if (blow.what == fault::kind::disk) text += name_of(blow.disk);
   if (blow.what == fault::kind::crash_at) text += name_of(blow.point);
+  if (blow.what == fault::kind::stranger) text += blow.alias + (blow.foreign ? " of another cluster" : "");
   if (blow.what == fault::kind::partition && blow.one_way) text += " one way";
   return fmt::format("{}{} for {} ms", text, blow.wipe ? "and wipe" : "", blow.length.count() / 1000);
 }
