@@ -13,7 +13,7 @@ LAYERS = [
     ["policies"],
     ["actors/simulation"],
     ["actors/broker", "actors/control", "actors/faults", "actors/monitoring", "actors/parmod",
-     "actors/runtime", "actors/stream"],
+     "actors/runtime", "actors/store", "actors/stream"],
     ["actors/net"],
     ["actors/protocol"],
     ["actors/data"],
@@ -28,9 +28,9 @@ INSTALLED = "actors/api/meander"
 INSTALLED_HEADERS_ONLY = [INSTALLED, "apps/atmosphere", "apps/components", "apps/flood", "policies"]
 
 # The starts of library headers that a folder must not include.
-FRAMEWORKS = ("caf/", "rocksdb/")
+FRAMEWORKS = ("caf/", "raft.h", "rocksdb/")
 BANNED = {
-    "actors": ("rocksdb/",),
+    "actors": ("raft.h", "rocksdb/"),
     "actors/api": FRAMEWORKS,
     INSTALLED: ("fmt/", "spdlog/"),
     "actors/data": FRAMEWORKS,

@@ -21,7 +21,12 @@ struct store_entry {
   std::string key;
   std::string value;
   revision modified = 0;
+
+  void serialize(auto& archive) { archive(key, value, modified); }
 };
+
+/// Holds the number of the cluster that the store belongs to, from its founding on.
+inline constexpr const char* cluster_id_key = "id";
 
 /// The cluster's linearizable key-value store. Calls block, for a bounded time; after `unavailable` a write
 /// may or may not have happened. Values carry a format version and a checksum. Thread-safe.
