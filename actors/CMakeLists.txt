@@ -7,6 +7,6 @@ meander_layer(data FOLDERS api data data/expression data/matching USES meander_h
 meander_layer(protocol FOLDERS protocol parmod USES meander_data meander_storage)
 meander_layer(net FOLDERS net USES meander_base PRIVATE CAF::core CAF::io OpenSSL::SSL Boost::serialization)
 meander_layer(brokering FOLDERS broker/protocol USES meander_data meander_storage)
-meander_layer(actors FOLDERS runtime broker broker/bus stream monitoring control faults USES meander_protocol meander_brokering meander_net
+meander_layer(actors FOLDERS runtime store broker broker/bus stream monitoring control faults USES meander_protocol meander_brokering meander_net
               PRIVATE CAF::core CAF::io)
 meander_layer(simulation FOLDERS simulation simulation/kit USES meander_actors meander_policies)

@@ -56,18 +56,32 @@ class node_notices {
 /// A node's delegate: joins the cluster, follows the newest controller's plans, and reports to it.
 class agent final : public actor {
  public:
+  struct origin {
+    node_identity identity;
+    std::uint64_t boot = 0;
+    /// As the node's plan keeper has it.
+    msg::recollection memory;
+    /// Otherwise the store is an outside one.
+    bool has_own_store = false;
+  };
+
   /// `links` may be null.
   agent(const node_services& node, const node_settings& settings, const installed_types& installed,
-        node_identity identity, std::uint64_t boot, network* links, node_notices& notices);
+        origin from, network* links, node_notices& notices);
 
  private:
   void receive(const address& from, message& content) override;
-  void follow_roster(const msg::roster& roster);
-  void follow_plan(msg::plan plan);
+  void start();
+  void follow_roster(const address& from, const msg::roster& roster);
+  void act_on_roster();
+  void follow_plan(const address& from, msg::plan plan);
+  void act_on_plan(const std::shared_ptr<const job_record>& job);
+  void recollect(node_id controller);
   void follow_election(const msg::election& outcome);
   void link_up(const node_card& peer);
   void link_failed(const msg::link_failed& news);
   void forward(msg::request request);
+  void forward_promotion(msg::request request);
 
   void join_cluster(std::uint64_t cluster, revision term);
   void update_connections();
@@ -79,19 +93,27 @@ class agent final : public actor {
   const node_settings& settings_;
   node_identity identity_;
   std::uint64_t boot_;
+  bool has_own_store_;
   network* links_;
   node_notices& notices_;
   node_notices::board board_;
   task_roll tasks_;
 
   std::optional<msg::roster> roster_;
-  std::map<std::string, revision> plan_revisions_;
-  std::map<node_id, std::string> peers_;
+  /// The latest plans by incarnation, also those of earlier runs, by which nothing is started.
+  std::map<std::uint64_t, std::shared_ptr<const job_record>> remembered_;
+  /// When a new node founds a cluster, unless one that has a member of its name calls first.
+  std::optional<instant> founds_at_;
+  /// A controller that asked before this node knew its cluster.
+  std::optional<std::pair<node_id, msg::recall>> early_recall_;
+  std::map<node_id, node_card> peers_;
+  std::set<std::string> introduced_;
   std::set<std::string> dialled_;
   std::string controller_address_;
   bool is_elected_ = false;
   /// Why no controller can be reached, as far as this node knows.
-  std::string isolation_;
+  std::string link_trouble_;
+  std::string store_trouble_;
   /// A refusal by the cluster, and when the node gives up on it.
   std::optional<std::pair<failure, instant>> refused_;
 

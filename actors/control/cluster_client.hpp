@@ -28,7 +28,11 @@ class cluster_client {
   /// Returns once the request is recorded; the job is `stopped` after a last checkpoint.
   virtual result<> stop(const std::string& job) = 0;
   virtual result<> cancel(const std::string& job) = 0;
+  /// Forgets a job that has ended, and any state that it has.
+  virtual result<> remove(const std::string& job) = 0;
   virtual result<> forget(const std::string& node) = 0;
+  /// Lets the node hold the store alone, when the nodes that the store needs are gone for good.
+  virtual result<> promote(const std::string& node) = 0;
 
   /// Queues an adaptation and returns its AID; job_status::history tells how it fares.
   virtual result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/control/job_news.hpp"
+#include "actors/protocol/log_holders.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/repairs.hpp"
 #include "actors/protocol/steering.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr duration store_retry_interval = std::chrono::milliseconds(250);
 constexpr duration task_retry_interval = std::chrono::seconds(1);
+/// Of the jobs that have ended and have no state.
+constexpr std::size_t most_ended_jobs = 50;
 
 }  // namespace
 
@@ -30,8 +33,10 @@ void controller::receive(const address& from, message& content) {
       [&](const msg::link_up& news) {
         membership_.link_up(news.peer);
         repairs_asked_.clear();
-        if (ledger_ && roster_edition_ > 0) announce_all(news.peer.id);
+        if (ledger_) recall(news.peer.id);
       },
+      [&](msg::recollection& memory) { take_recollection(from.node, std::move(memory)); },
+      [&](msg::store_layout& layout) { store_layout_ = std::move(layout); },
       [&](const msg::link_down& news) { link_down(news); },
       [&](node_report& report) { membership_.receive(from.node, std::move(report)); },
       [&](const msg::held& reply) {
@@ -48,51 +53,52 @@ void controller::receive(const address& from, message& content) {
 void controller::follow_election(const msg::election& outcome) {
   cluster_ = outcome.cluster;
   lease_trouble_ = outcome.failed ? outcome.failed->message : "";
-  if (ledger_ && ledger_->term() == outcome.term) return;
+  if (ledger_ && ledger_->won_at() == outcome.won_at) return;
   ledger_.reset();
   roster_edition_ = 0;
+  was_current_ = false;
   repairs_asked_.clear();
-  if (outcome.term == 0) return;
-  ledger_.emplace(store_, outcome.term);
+  if (outcome.won_at == 0) return;
+  ledger_.emplace(store_, outcome.won_at);
   log(log_level::info, "this node is now the controller");
+  recall();
 }
 
 void controller::link_down(const msg::link_down& news) {
   membership_.link_down(news.peer);
-  if (!ledger_ || settings_.store_is_embedded) return;
-  // A controller that is cut off from most nodes, yet not from the store, would keep its lease for ever.
+  recalled_.erase(news.peer);
+  // A controller that is cut off from most nodes, yet not from an outside store, would keep its lease for
+  // ever.
+  if (!ledger_ || !store_layout_.voters.empty()) return;
   if (2 * membership_.linked().size() < ledger_->cluster().members.size())
     send(local(role::elector), msg::resign{});
 }
 
 result<> controller::govern() {
-  if (!ledger_->is_current()) {
-    if (auto taken = ledger_->take_over(*this); !taken) return taken;
-    announce_all();
-  }
+  if (const auto caught_up = catch_up(); !caught_up || !*caught_up)
+    return caught_up ? result<>() : caught_up.error();
   if (const instant patience_ends = membership_.start_waiting(now()); now() < patience_ends)
     wake_at(patience_ends);
   if (auto admitted = admit_nodes(); !admitted) return admitted;
 
   cluster_state cluster = view();
-  for (const auto& [name, entry] : ledger_->jobs()) {
-    if (!entry.job.keeps_state() || !is_attended(name)) continue;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.keeps_state() || !is_attended(name)) continue;
     if (auto steered = steer_job(name, cluster); !steered) return steered;
-    ask_for_repairs(entry.job, cluster);
+    ask_for_repairs(record, cluster);
+    if (record.active()) stalls_.observe(record, cluster, now());
   }
   repairs_done_.clear();
-  return {};
+  return remove_old_jobs();
 }
 
 result<> controller::admit_nodes() {
   for (const auto& [id, card] : membership_.linked()) {
-    const auto known = ledger_->cluster().members.find(id);
-    if (known != ledger_->cluster().members.end() && known->second.boot == card.boot) continue;
-    if (refused_boots_.contains(card.boot)) continue;
+    if (!recalled_.contains(id) || is_admitted(card) || refused_boots_.contains(card.boot)) continue;
 
-    for (const auto& [name, entry] : ledger_->jobs()) {
+    for (const auto& [name, record] : ledger_->jobs()) {
       const auto plugin =
-          entry.job.active() && is_attended(name) ? conflicting_plugin(entry.job, card) : std::nullopt;
+          record.active() && is_attended(name) ? conflicting_plugin(record, card) : std::nullopt;
       if (!plugin || id == self().node || !refused_boots_.insert(card.boot).second) continue;
       const std::string cause = fmt::format(
           "node '{}' has another build of the plug-in '{}' than job '{}' runs with; stop that job to upgrade "
@@ -102,17 +108,48 @@ result<> controller::admit_nodes() {
       send({id, role::agent}, msg::refusal{cause});
     }
     if (refused_boots_.contains(card.boot)) continue;
-
-    // A new disk under an old name takes the old one's place. The links refuse two live nodes of one name.
-    cluster_record changed = ledger_->cluster();
-    const std::string& name = card.name;
-    std::erase_if(changed.members, [&](const auto& member) { return member.second.name == name; });
-    changed.members[id] = card;
-    if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
-    reach(failpoint::controller_admitted);
-    announce_roster();
-    for (const auto& [job, entry] : ledger_->jobs()) announce_job(job, id);
+    if (auto admitted = admit_node(card); !admitted) return admitted;
   }
+  return {};
+}
+
+result<> controller::admit_node(const node_card& card) {
+  // First, so that no plan that the node gets has an epoch from before its start.
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.active()) continue;
+    job_record job = record;
+    if (!renew_logs_on(job, card.id)) continue;
+    if (auto committed = commit(std::move(job)); !committed) return committed;
+  }
+  // A new disk under an old name takes the old one's place. The links refuse two live nodes of one name.
+  cluster_record changed = ledger_->cluster();
+  std::erase_if(changed.members, [&](const auto& member) { return member.second.name == card.name; });
+  changed.members[card.id] = card;
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  reach(failpoint::controller_admitted);
+  announce_roster();
+  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, card.id);
+  return {};
+}
+
+result<> controller::remove_old_jobs() {
+  std::vector<const job_record*> ended;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.keeps_state() || (!record.active() && record.stable == 0)) ended.push_back(&record);
+  }
+  if (ended.size() <= most_ended_jobs) return {};
+  // One at a time, so that a long backlog does not hold up the running jobs.
+  send(self(), msg::alarm{});
+  const auto age = [](const job_record* job) { return std::pair(job->changed_at, job->incarnation); };
+  return remove_job(std::string(std::ranges::min(ended, {}, age)->name));
+}
+
+result<> controller::remove_job(const std::string& name) {
+  if (auto removed = ledger_->remove_job(name); !removed) return removed;
+  stalls_.forget(name);
+  submitted_.erase(name);
+  retry_at_.erase(name);
+  announce_roster();
   return {};
 }
 
@@ -120,7 +157,7 @@ result<> controller::steer_job(const std::string& name, cluster_state& cluster) 
   const auto retry = retry_at_.find(name);
   const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
   if (retry_is_due) retry_at_.erase(retry);
-  const job_record& recorded_job = ledger_->jobs().at(name).job;
+  const job_record& recorded_job = ledger_->jobs().at(name);
   if (!recorded_job.active() && repairs_done_.empty()) return {};
 
   // A copy, since the ledger may change only after the store has.
@@ -144,12 +181,14 @@ result<> controller::commit(job_record changed, std::optional<failpoint> recorde
   const std::string name = changed.name;
   const auto incarnations = incarnations_with_state();
   const auto before = ledger_->jobs().find(name);
-  const auto news = news_between(before == ledger_->jobs().end() ? nullptr : &before->second.job, changed);
+  changed.changed_at = wall_ms();
+  const auto news = news_between(before == ledger_->jobs().end() ? nullptr : &before->second, changed);
   if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
   for (const job_news& item : news) log(item.level, item.message, {{"job", name}, {"event", item.event}});
   if (recorded) reach(*recorded);
-  if (incarnations != incarnations_with_state()) announce_roster();
+  // The record first, so that a node that erases a job's data knows how the job has ended.
   announce_job(name);
+  if (incarnations != incarnations_with_state()) announce_roster();
   return {};
 }
 
@@ -178,35 +217,41 @@ void controller::announce_roster(std::optional<node_id> only) {
                      .edition = ++roster_edition_,
                      .cluster = cluster_,
                      .controller = self().node,
-                     .kept = {incarnations_with_state(), ledger_->cluster().next_incarnation}};
-  // While a write is in doubt, a job may be in the store that our copy lacks, so nothing is garbage.
-  if (!ledger_->is_current()) roster.kept.next_incarnation = 0;
+                     .kept = {incarnations_with_state(), ledger_->cluster().next_incarnation},
+                     .version = ledger_->cluster().version,
+                     .draining = ledger_->cluster().draining,
+                     .recorded = {{}, ledger_->cluster().next_incarnation}};
+  for (const auto& [name, record] : ledger_->jobs()) roster.recorded.incarnations.insert(record.incarnation);
   for (const auto& [id, card] : ledger_->cluster().members) roster.members.push_back(card);
-  tell_members(only, roster);
+  tell_nodes(only, roster);
 }
 
 void controller::announce_job(const std::string& name, std::optional<node_id> only) {
-  const ledger::job_entry& entry = ledger_->jobs().at(name);
-  if (is_attended(name) && entry.job.keeps_state()) {
-    tell_members(only, msg::plan{ledger_->term(), entry.modified, entry.job});
-  }
+  if (is_attended(name)) tell_nodes(only, msg::plan{ledger_->term(), ledger_->jobs().at(name)});
 }
 
 void controller::announce_all(std::optional<node_id> only) {
   announce_roster(only);
-  for (const auto& [name, entry] : ledger_->jobs()) announce_job(name, only);
+  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, only);
 }
 
-void controller::tell_members(std::optional<node_id> only, const message& news) {
+void controller::tell_nodes(std::optional<node_id> only, const message& news) {
+  // While a write is in doubt a job may be in the store that our copy lacks, and it would pass for garbage.
+  invariant(ledger_->is_current(), "only what the store holds is announced");
   for (const auto& [id, card] : membership_.linked()) {
-    if (only.value_or(id) == id && !refused_boots_.contains(card.boot)) send({id, role::agent}, news);
+    if (only.value_or(id) == id && recalled_.contains(id) && is_admitted(card)) send({id, role::agent}, news);
   }
+}
+
+bool controller::is_admitted(const node_card& card) const {
+  const auto member = ledger_->cluster().members.find(card.id);
+  return member != ledger_->cluster().members.end() && member->second.boot == card.boot;
 }
 
 std::set<std::uint64_t> controller::incarnations_with_state() const {
   std::set<std::uint64_t> incarnations;
-  for (const auto& [name, entry] : ledger_->jobs()) {
-    if (entry.job.keeps_state()) incarnations.insert(entry.job.incarnation);
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (record.keeps_state()) incarnations.insert(record.incarnation);
   }
   return incarnations;
 }
@@ -220,13 +265,13 @@ cluster_state controller::view() const {
                     (order->second.boot == 0 || order->second.boot == node.card.boot);
     if (node.draining) node.draining_since = order->second.since_ms;
   }
-  for (const auto& [name, entry] : ledger_->jobs()) {
-    if (!entry.job.active()) continue;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.active()) continue;
     const auto count = [&](const task_id&, const component_plan&, const task_plan& task) {
       if (const auto node = cluster.nodes.find(task.node); node != cluster.nodes.end()) ++node->second.load;
     };
-    for_each_task(entry.job, count);
-    for_each_worker(entry.job, count);
+    for_each_task(record, count);
+    for_each_worker(record, count);
   }
   return cluster;
 }

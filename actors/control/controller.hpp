@@ -8,6 +8,7 @@
 #include "actors/control/ledger.hpp"
 #include "actors/protocol/membership.hpp"
 #include "actors/protocol/outline.hpp"
+#include "actors/protocol/stalls.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
@@ -15,13 +16,12 @@ namespace meander {
 struct policy_outcome;
 
 /// Admits nodes, steers jobs and answers clients. Every decision is written to the ledger before anyone
-/// hears of it. It runs on each node that can reach the store, and acts only while that node is elected.
+/// hears of it. It runs on every node, and acts only while that node is elected.
 class controller final : public actor {
  public:
   struct settings {
     node_card card;
     duration heartbeat_timeout{};
-    bool store_is_embedded = false;
     bool await_submit = false;
     outliner outline;
     const catalog* types = nullptr;
@@ -37,16 +37,27 @@ class controller final : public actor {
   /// Each fails only if the ledger does.
   result<> govern();
   result<> admit_nodes();
+  result<> admit_node(const node_card& card);
+  result<> remove_old_jobs();
+  result<> remove_job(const std::string& name);
   result<> steer_job(const std::string& name, cluster_state& cluster);
   result<> commit(job_record changed, std::optional<failpoint> recorded = std::nullopt);
   void ask_for_repairs(const job_record& job, const cluster_state& cluster);
   void note_trouble(const result<>& outcome);
+
+  // In controller_recall.cpp.
+  void recall(std::optional<node_id> only = std::nullopt);
+  void take_recollection(node_id from, msg::recollection memory);
+  bool has_heard_enough();
+  /// Takes over if it must, and mends the store. False while it waits for the nodes.
+  result<bool> catch_up();
 
   // The clients' side, in controller_requests.cpp.
   void serve(msg::request request);
   cluster_status status() const;
   result<submit_receipt> submit(job_record outline, const submit_options& how);
   result<> end_job(const std::string& name, job_phase wanted);
+  result<> remove_ended_job(const std::string& name);
   result<> forget(const std::string& name);
   result<std::uint64_t> adapt(const std::string& name, const adaptation_request& request);
   result<> abort(const std::string& name, std::uint64_t aid);
@@ -65,7 +76,8 @@ class controller final : public actor {
   void announce_roster(std::optional<node_id> only = std::nullopt);
   void announce_job(const std::string& name, std::optional<node_id> only = std::nullopt);
   void announce_all(std::optional<node_id> only = std::nullopt);
-  void tell_members(std::optional<node_id> only, const message& news);
+  void tell_nodes(std::optional<node_id> only, const message& news);
+  bool is_admitted(const node_card& card) const;
   std::set<std::uint64_t> incarnations_with_state() const;
   bool is_attended(const std::string& job) const {
     return !settings_.await_submit || submitted_.contains(job);
@@ -79,11 +91,20 @@ class controller final : public actor {
   /// Present while this node is elected.
   std::optional<ledger> ledger_;
   std::uint64_t roster_edition_ = 0;
+  instant started_at_ = now();
+  /// The linked nodes that have said what they remember, and what of that has yet to be checked.
+  node_set recalled_;
+  std::map<node_id, msg::recollection> recollections_;
+  revision highest_term_ = 0;
+  bool was_current_ = false;
+  /// Empty with an outside store.
+  msg::store_layout store_layout_;
   /// Why the last write to the ledger failed, and the last renewal of the lease.
   std::string store_trouble_;
   std::string lease_trouble_;
   instant retry_store_at_ = instant::min();
 
+  stall_watch stalls_;
   std::set<std::string> submitted_;
   std::set<std::uint64_t> refused_boots_;
   /// When a job's tasks that are out of order start again.

@@ -29,15 +29,15 @@ void controller::brief_supervisor(const msg::request* request) {
   }
   if (briefing.elected) {
     briefing.cluster = view();
-    for (const auto& [name, entry] : ledger_->jobs()) {
-      if (!entry.job.active() || !is_attended(name)) continue;
-      briefing.jobs.push_back(entry.job);
-      for_each_task(entry.job, [&](const task_id& id, const component_plan&, const task_plan& task) {
+    for (const auto& [name, record] : ledger_->jobs()) {
+      if (!record.active() || !is_attended(name)) continue;
+      briefing.jobs.push_back(record);
+      for_each_task(record, [&](const task_id& id, const component_plan&, const task_plan& task) {
         if (const task_report* report = briefing.cluster.report_of(id, task))
           briefing.reports[id] = {.step = report->step, .module = report->module};
       });
     }
-    for (auto& [id, node] : briefing.cluster.nodes) node.report = nullptr;
+    for (auto& [id, node] : briefing.cluster.nodes) node.report = node.last_report = nullptr;
   }
   send_mail(*this, local(role::supervisor), {std::move(briefing)});
 }

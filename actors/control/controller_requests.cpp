@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -33,19 +33,37 @@ failure store_failure(const std::string& cause) {
   return {failure::kind::unavailable, "the controller cannot use the store: " + cause};
 }
 
+failure being_elected() {
+  return {failure::kind::unavailable, "a controller is being elected"};
+}
+
+/// Empty if the store survives the loss of any one node.
+std::string weak_point_of(const msg::store_layout& layout, const cluster_state& cluster) {
+  std::vector<std::string> needed;
+  for (const node_id voter : layout.voters) {
+    if (cluster.is_up(voter) && !cluster.is_sick(voter)) needed.push_back("'" + cluster.name_of(voter) + "'");
+  }
+  if (layout.voters.empty() || needed.size() >= 3) return {};
+  if (layout.voters.size() == 1)
+    return fmt::format("the store needs node '{}'; with three nodes it survives the loss of any one",
+                       cluster.name_of(*layout.voters.begin()));
+  return fmt::format("the store needs {} {} until a third node holds it",
+                     needed.size() == 1 ? "node" : "nodes", fmt::join(needed, " and "));
+}
+
 }  // namespace
 
 void controller::serve(msg::request request) {
   msg::reply reply;
   result<> outcome;
   if (!ledger_) {
-    outcome = failure{failure::kind::unavailable, "a controller is being elected"};
+    outcome = lease_trouble_.empty() ? being_elected() : store_failure(lease_trouble_);
   } else if (request.what == kind::status && roster_edition_ > 0) {
     reply.status = status();
   } else if (request.what == kind::view && roster_edition_ > 0) {
     return brief_supervisor(&request);
   } else if (!ledger_->is_current()) {
-    outcome = store_failure(store_trouble_);
+    outcome = store_trouble_.empty() ? being_elected() : store_failure(store_trouble_);
   } else if (request.what == kind::submit) {
     const auto receipt = submit(std::move(request.outline), request.how);
     if (receipt) reply.receipt = *receipt;
@@ -60,6 +78,8 @@ void controller::serve(msg::request request) {
     outcome = drain(request.name, request.order);
   } else if (request.what == kind::set_policy) {
     outcome = attach_policy(request.name, request.policy.first, std::move(request.policy.second));
+  } else if (request.what == kind::remove) {
+    outcome = remove_ended_job(request.name);
   } else if (request.what == kind::forget) {
     outcome = forget(request.name);
   } else {
@@ -79,26 +99,28 @@ cluster_status controller::status() const {
   for (const auto& [id, node] : cluster.nodes) {
     shown.nodes.push_back({node.card.name, cluster.is_up(id), node.card.address, node.card.labels,
                            node.report != nullptr ? node.report->disk_trouble : "", node.draining});
-    for (const auto& [name, entry] : ledger_->jobs()) {
-      if (node.draining && entry.job.keeps_state())
-        describe_drain(entry.job, id, cluster, shown.nodes.back());
+    if (store_layout_.voters.contains(id)) shown.nodes.back().store = "voter";
+    if (store_layout_.standbys.contains(id)) shown.nodes.back().store = "standby";
+    for (const auto& [name, record] : ledger_->jobs()) {
+      if (node.draining && record.keeps_state()) describe_drain(record, id, cluster, shown.nodes.back());
     }
   }
   std::sort(shown.nodes.begin(), shown.nodes.end(),
             [](const node_status& one, const node_status& other) { return one.name < other.name; });
-  for (const auto& [name, entry] : ledger_->jobs()) {
-    job_status job = describe_job(entry.job, cluster, store_trouble_);
-    if (settings_.store_is_embedded && !store_trouble_.empty() && entry.job.active() && !job.faulty) {
-      job.state = job_state::waiting;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    job_status job = describe_job(record, cluster, store_trouble_);
+    // With the only voter's disk out of order, no other node can take over.
+    const bool is_own_disk = store_layout_.voters == node_set{self().node} && cluster.is_sick(self().node);
+    if (is_own_disk && !store_trouble_.empty() && record.active() && !job.faulty) {
       job.faulty = true;
       job.reason = fmt::format("node '{}' cannot use its disk: {}", settings_.card.name, store_trouble_);
     }
+    if (record.active() && job.reason.empty()) job.reason = stalls_.explain(record, cluster, now());
+    if (record.active() && !job.reason.empty()) job.state = job_state::waiting;
     shown.jobs.push_back(std::move(job));
   }
-  if (settings_.store_is_embedded) {
-    shown.single_points_of_failure.push_back(fmt::format(
-        "the store and the controller are only on node '{}'; etcd removes this", settings_.card.name));
-  }
+  if (std::string weak = weak_point_of(store_layout_, cluster); !weak.empty())
+    shown.single_points_of_failure.push_back(std::move(weak));
   return shown;
 }
 
@@ -111,7 +133,7 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
   }
   const cluster_state cluster = view();
   const auto found = ledger_->jobs().find(name);
-  const job_record* earlier = found == ledger_->jobs().end() ? nullptr : &found->second.job;
+  const job_record* earlier = found == ledger_->jobs().end() ? nullptr : &found->second;
   bool at_rest = true;
   if (earlier != nullptr && is_attended(name)) {
     for_each_task(*earlier, [&](const task_id&, const component_plan&, const task_plan& task) {
@@ -150,19 +172,27 @@ result<> controller::end_job(const std::string& name, job_phase wanted) {
   return commit(std::move(*job));
 }
 
+result<> controller::remove_ended_job(const std::string& name) {
+  const auto job = find_job(name);
+  if (!job) return job.error();
+  if (job->active())
+    return failure{failure::kind::conflict,
+                   fmt::format("job '{}' has not ended, and cannot be removed", name)};
+  return remove_job(name);
+}
+
 result<> controller::forget(const std::string& name) {
   const auto node = find_node(name);
   if (!node) return node.error();
   if (membership_.linked().contains(node->id)) {
     return failure{failure::kind::conflict, fmt::format("node '{}' is up; end its process first", name)};
   }
-  for (const auto& [job, entry] : ledger_->jobs()) {
-    if (!depends_on(entry.job, node->id)) continue;
-    return failure{
-        failure::kind::conflict,
-        fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back, or "
-                    "cancel the job first",
-                    name, job)};
+  for (const auto& [job, record] : ledger_->jobs()) {
+    if (!depends_on(record, node->id)) continue;
+    return failure{failure::kind::conflict,
+                   fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back. "
+                               "It can be forgotten only once that job has no state",
+                               name, job)};
   }
   cluster_record changed = ledger_->cluster();
   changed.members.erase(node->id);
@@ -195,13 +225,15 @@ result<> controller::drain(const std::string& name, drain_order order) {
       order == drain_order::drain || (changed.draining.contains(name) && changed.draining[name].boot == 0);
   changed.draining[name] = {lasts ? 0 : node->boot, wall_ms()};
   if (order == drain_order::undrain) changed.draining.erase(name);
-  return ledger_->commit(std::move(changed));
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  announce_roster();
+  return {};
 }
 
 result<job_record> controller::find_job(const std::string& name) const {
   std::vector<std::string> names;
-  for (const auto& [each, entry] : ledger_->jobs()) {
-    if (each == name) return entry.job;
+  for (const auto& [each, record] : ledger_->jobs()) {
+    if (each == name) return record;
     names.push_back(each);
   }
   return unknown("job", name, names);

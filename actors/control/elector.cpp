@@ -1,5 +1,7 @@
 #include "actors/control/elector.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "storage/base/codec.hpp"
@@ -9,11 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* controller_key = "controller";
-constexpr const char* cluster_id_key = "id";
 /// The shortest that etcd grants with its default election timeout.
 constexpr std::chrono::seconds lease_lifetime = 2s;
 constexpr duration round_interval = 500ms;
+/// Between reads of the key, while the watch reports nothing.
+constexpr duration look_interval = 10 * round_interval;
 
 }  // namespace
 
@@ -31,10 +33,8 @@ void elector::receive(const address& /*from*/, message& content) {
   const msg::election before = outcome_;
   dispatch(
       content,
-      [&](const msg::start&) {
-        watch_ = store_.watch(controller_key, [this] { send(self(), msg::store_changed{}); });
-      },
-      [&](const msg::store_changed&) { next_round_ = now(); },
+      [&](const msg::start&) { watch_ = store_.watch(key, [this] { send(self(), msg::store_changed{}); }); },
+      [&](const msg::store_changed&) { next_look_ = next_round_ = now(); },
       [&](const msg::resign&) {
         resign();
         abstain_until_ = now() + lease_lifetime;
@@ -44,12 +44,12 @@ void elector::receive(const address& /*from*/, message& content) {
     if (round) round = campaign();
     outcome_.failed = round ? std::nullopt : std::optional(round.error());
     // The watch tells the others when the lease has ended.
-    const bool at_ease = round && outcome_.term == 0 && !outcome_.controller_address.empty();
-    next_round_ = now() + (at_ease ? 10 : 1) * round_interval;
+    const bool at_ease = round && outcome_.won_at == 0 && !outcome_.controller_address.empty();
+    next_round_ = now() + (at_ease ? look_interval : round_interval);
   }
   wake_at(next_round_);
   if (outcome_ == before) return;
-  if (outcome_.term != 0 && before.term == 0) reach(failpoint::controller_elected);
+  if (outcome_.won_at != 0 && before.won_at == 0) reach(failpoint::controller_elected);
   send(local(role::agent), outcome_);
   send(local(role::controller), outcome_);
 }
@@ -66,10 +66,10 @@ result<> elector::identify_cluster() {
     const auto id = stored ? decode<std::uint64_t>(stored->value) : result<std::uint64_t>(0);
     if (!id) return id.error();
     if (own_cluster_ != 0 && *id != own_cluster_) {
-      return failure{
-          failure::kind::conflict,
-          "the data folder belongs to another cluster than this store does; give the node the --join or "
-          "--etcd that it had before, or an empty data folder"};
+      return failure{failure::kind::conflict,
+                     fmt::format("the data folder belongs to another cluster than this store does; give the "
+                                 "node the --join or --etcd that it had before{}",
+                                 stored ? "" : ". To move the cluster's store here, add --move-to-etcd")};
     }
     outcome_.cluster = *id;
   }
@@ -82,13 +82,15 @@ result<> elector::campaign() {
     if (renewed.failed_as(failure::kind::unavailable)) return renewed;
     if (!renewed) lease_ = 0;
   }
-  const auto stored = store_.get(controller_key);
+  if (outcome_.won_at != 0 && lease_ != 0 && now() < next_look_) return {};
+  const auto stored = store_.get(key);
   if (!stored && !stored.failed_as(failure::kind::missing)) return stored.error();
+  next_look_ = now() + look_interval;
   const auto current = stored ? decode<holder>(stored->value) : holder{};
   if (!current) return current.error();
 
   const bool is_ours = current->boot == card_.boot && lease_ != 0;
-  outcome_.term = is_ours ? stored->modified : 0;
+  outcome_.won_at = is_ours ? stored->modified : 0;
   // There is no need to wait for the lease of this node's own earlier run.
   const bool is_vacant = !stored || current->node == card_.id;
   outcome_.controller_address = is_vacant ? "" : current->address;
@@ -99,9 +101,9 @@ result<> elector::campaign() {
     if (!granted) return granted.error();
     lease_ = *granted;
   }
-  const auto won = store_.test_and_set(controller_key, stored ? stored->modified : 0,
+  const auto won = store_.test_and_set(key, stored ? stored->modified : 0,
                                        encode(holder{card_.id, card_.boot, card_.address}), lease_);
-  if (won) outcome_.term = *won;
+  if (won) outcome_.won_at = *won;
   // Losing the race, or the lease on the way, is settled by the next round.
   if (won || won.failed_as(failure::kind::conflict) || won.failed_as(failure::kind::missing)) return {};
   return won.error();
@@ -111,7 +113,7 @@ void elector::resign() {
   // If the store cannot be reached, the lease runs out by itself.
   if (lease_ != 0 && !outcome_.failed) (void)store_.revoke_lease(lease_);
   lease_ = 0;
-  outcome_.term = 0;
+  outcome_.won_at = 0;
 }
 
 }  // namespace meander

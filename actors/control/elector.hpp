@@ -12,6 +12,9 @@ namespace meander {
 /// only avoids needless rivalry: safety comes from the controller's test-and-set.
 class elector final : public actor {
  public:
+  /// In the store. It names the node that is elected.
+  static constexpr const char* key = "controller";
+
   /// `cluster` is the one that the node belongs to, or 0.
   elector(post_office& post, store& shared, node_card self, std::uint64_t cluster);
 
@@ -35,6 +38,7 @@ class elector final : public actor {
   std::unique_ptr<store::watch_handle> watch_;
   lease_id lease_ = 0;
   instant next_round_ = instant::min();
+  instant next_look_ = instant::min();
   instant abstain_until_ = instant::min();
   msg::election outcome_;
 };

@@ -1,72 +1,57 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "actors/protocol/courier.hpp"
-#include "storage/store.hpp"
+#include "storage/delta_record.hpp"
 
 namespace meander {
 
-struct drain_record {
-  /// The run of the node that it applies to, or 0 for any.
-  std::uint64_t boot = 0;
-  std::int64_t since_ms = 0;
-
-  void serialize(auto& archive) { archive(boot, since_ms); }
-};
-
-struct cluster_record {
-  std::map<node_id, node_card> members;
-  std::map<std::string, drain_record> draining;
-  std::set<std::string> job_names;
-  std::uint64_t next_incarnation = 1;
-
-  void serialize(auto& archive) { archive(members, draining, job_names, next_incarnation); }
-};
-
 /// The controller's records in the store, and its copy of them. The copy changes only after the store has.
 ///
-/// Taking over rewrites every record with the new term, so each later write of an earlier controller fails
+/// Taking over rewrites every record with a new term, so each later write of an earlier controller fails
 /// its test-and-set. After any failed write the copy may be stale, and the ledger must be taken over again.
 class ledger {
  public:
-  struct job_entry {
-    job_record job;
-    revision modified = 0;
-  };
+  /// `won_at` is the revision of the elector's key.
+  ledger(store& shared, revision won_at) : store_(shared), won_at_(won_at) {}
 
-  ledger(store& shared, revision term) : store_(shared), term_(term) {}
-
-  /// Fails with `conflict` if another controller is at work.
-  result<> take_over(courier& out);
+  /// The new term is above the store's and above `highest_term`, the highest that any node has seen. Fails
+  /// with `conflict` if another controller is at work.
+  result<> take_over(revision highest_term, courier& out);
   bool is_current() const { return is_current_; }
-  /// Whether a later controller has taken over, which is final.
+  /// Makes it necessary to take over again.
+  void doubt() { is_current_ = false; }
+  /// Whether a later controller has been elected, which is final.
   bool is_superseded() const { return is_superseded_; }
+  revision won_at() const { return won_at_; }
   revision term() const { return term_; }
 
   const cluster_record& cluster() const { return cluster_; }
-  const std::map<std::string, job_entry>& jobs() const { return jobs_; }
+  const std::map<std::string, job_record>& jobs() const { return jobs_; }
 
   result<> commit(cluster_record changed);
   /// The job's name must be in the cluster's record, which is how the next controller finds it.
   result<> commit(job_record changed);
+  result<> remove_job(const std::string& name);
 
  private:
-  /// Rewrites a key under our term, and returns what it holds.
-  template <class Record>
-  result<std::optional<Record>> claim(const std::string& key);
-  template <class Record>
-  result<revision> write(const std::string& key, std::optional<Record> content);
+  result<> check_election();
+  /// Rewrites a job's record under that term, and returns what it holds.
+  result<std::optional<job_record>> claim_job(const std::string& name, revision term);
+  result<> note(result<> written);
+  failure give_way();
 
   store& store_;
-  revision term_;
+  revision won_at_;
+  revision term_ = 0;
   bool is_current_ = false;
   bool is_superseded_ = false;
-  std::map<std::string, revision> revisions_;
+  delta_record stored_cluster_{store_, "cluster"};
+  std::map<std::string, delta_record> stored_jobs_;
   cluster_record cluster_;
-  std::map<std::string, job_entry> jobs_;
+  std::map<std::string, job_record> jobs_;
 };
 
 }  // namespace meander

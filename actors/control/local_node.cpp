@@ -20,8 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto reply_patience = 5s;
-/// A new node's own election takes a few milliseconds, which its first client should not notice.
-constexpr auto start_up_patience = 1s;
+/// A new node takes a moment to found or join its cluster, which its first client should not notice.
+constexpr auto start_up_patience = 3s;
 constexpr std::uint64_t tap_budget_bytes = std::uint64_t{1} << 20;
 
 std::uint64_t random_boot() {
@@ -35,10 +35,9 @@ result<std::unique_ptr<database>> open_node_database(disk& files, const std::str
   if (!data.failed_as(failure::kind::damaged)) return data;
   return failure{
       failure::kind::damaged,
-      fmt::format(
-          "{}. Nothing was deleted. Restore the folder; or remove {}, after which a node takes its data "
-          "from the replicas, and a lone run starts over",
-          data.error().message, folder)};
+      fmt::format("{}. Nothing was deleted. Keep {} as it is; \"A damaged folder\" in the manual's "
+                  "page on deploying says how to go on",
+                  data.error().message, folder)};
 }
 
 /// What tasks have shown to a tap, until the client's thread fetches it.
@@ -97,8 +96,8 @@ result<> threaded_node::start(node_settings settings, installed_types types, loc
   if (!data) return data.error();
   data_ = std::move(*data);
   if (machine.show_database) machine.show_database(*data_);
-  if (machine.etcd || !settings.join) {
-    auto opened = machine.etcd ? open_etcd_store(*machine.etcd) : open_embedded_store(*data_, system_clock());
+  if (machine.etcd) {
+    auto opened = open_etcd_store(*machine.etcd);
     if (!opened) return opened.error();
     store_ = std::move(*opened);
   }
@@ -109,8 +108,7 @@ result<> threaded_node::start(node_settings settings, installed_types types, loc
                    .time = system_clock(),
                    .files = *machine.files,
                    .data = *data_,
-                   .shared = store_.get(),
-                   .store_is_embedded = !machine.etcd,
+                   .outside_store = store_.get(),
                    .open_network = std::move(machine.open_network),
                    .crash_points = machine.crash_points != nullptr ? *machine.crash_points : no_crash_points_,
                    .boot = random_boot(),

@@ -24,7 +24,7 @@ struct local_machine {
   disk* files = &system_disk();
   /// Given the node's card without its address. If empty, the node is a cluster of one and opens no port.
   std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
-  /// Without it, and without node_settings::join, the store is embedded in this node.
+  /// Without it the nodes keep the store themselves.
   std::optional<etcd_settings> etcd;
   const failpoints* crash_points = nullptr;
   /// Optional: is shown the database, which lives as long as the node.

@@ -10,6 +10,7 @@
 #include "actors/broker/bus/gateway.hpp"
 #include "actors/control/controller.hpp"
 #include "actors/control/elector.hpp"
+#include "actors/control/plan_keeper.hpp"
 #include "actors/monitoring/monitor.hpp"
 #include "actors/monitoring/supervisor.hpp"
 #include "actors/protocol/outline.hpp"
@@ -72,6 +73,11 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
                                           const node_environment& environment) {
   const auto identity = claim_identity(environment.data, settings.name, environment.boot);
   if (!identity) return identity.error();
+  const bool has_own_store = environment.outside_store == nullptr;
+  if (has_own_store || settings.moves_store) {
+    const auto prepared = prepare_own_store(environment.data, *identity, has_own_store && !settings.join);
+    if (!prepared) return prepared.error();
+  }
   // This only frees space, so a node with a full disk starts all the same.
   (void)step_log::erase_all(environment.data, message_log::scratch_job);
 
@@ -95,9 +101,12 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), environment.time,
                                               environment.crash_points);
   post_office& post = *made->post_;
-  const auto brokering = start_broker(post, card, made->settings_.broker,
-                                      {environment.data, environment.shared, environment.store_is_embedded});
+  store& shared = made->connect_store(environment.outside_store);
+  const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, &shared});
   if (!brokering) return brokering.error();
+  if (made->own_store_) {
+    made->own_store_->start(environment.data, {card, made->settings_.heartbeat_timeout, made->is_alone_});
+  }
   made->events_ = bus_through(gateway_to(broker_port(post)));
   const node_services& services = made->services_.emplace(
       node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get(),
@@ -108,21 +117,35 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
     post.spawn(std::make_unique<monitor>(
         post, monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
   }
-  post.spawn(std::make_unique<agent>(services, made->settings_, *made->installed_, *identity, card.boot,
-                                     made->links_.get(), made->notices_));
-  if (environment.shared != nullptr) {
-    post.spawn(std::make_unique<controller>(
-        post, *environment.shared,
-        controller::settings{
-            card, made->settings_.heartbeat_timeout, environment.store_is_embedded,
-            made->settings_.await_submit,
-            [self = made.get()](const job_description& description) { return self->outline(description); },
-            &made->installed_->types}));
-    post.spawn(std::make_unique<supervisor>(post, made->installed_->types));
-    post.spawn(std::make_unique<elector>(post, *environment.shared, card, identity->cluster));
-  }
+  post.spawn(std::make_unique<plan_keeper>(services));
+  post.spawn(std::make_unique<controller>(
+      post, shared,
+      controller::settings{
+          card, made->settings_.heartbeat_timeout, made->settings_.await_submit,
+          [self = made.get()](const job_description& description) { return self->outline(description); },
+          &made->installed_->types}));
+  post.spawn(std::make_unique<supervisor>(post, made->installed_->types));
+  post.spawn(std::make_unique<agent>(
+      services, made->settings_, *made->installed_,
+      agent::origin{*identity, card.boot, plan_keeper::load(environment.data), has_own_store},
+      made->links_.get(), made->notices_));
+  post.spawn(std::make_unique<elector>(post, shared, card, identity->cluster));
   if (made->links_) made->links_->start(post);
   return made;
+}
+
+store& node::connect_store(store* outside) {
+  if (outside != nullptr && !settings_.moves_store) return *outside;
+  own_store_ = std::make_unique<replicated_store>(*post_);
+  if (outside == nullptr) return *own_store_;
+  moving_store_ = open_moving_store(*own_store_, *outside, cluster_id_key);
+  return *moving_store_;
+}
+
+node_notices::board node::notices() const {
+  node_notices::board latest = notices_.read();
+  if (!latest.fatal) latest.fatal = post_->death();
+  return latest;
 }
 
 void node::close() {
@@ -186,8 +209,15 @@ std::vector<address> node::residents() const {
 
 address node::ask(msg::request request, reply_handler handle) {
   const address client{post_->node(), role::client, {}, post_->new_instance()};
-  post_->open_box(client, [handle = std::move(handle)](envelope letter) {
-    if (auto* reply = std::get_if<msg::reply>(&letter.content)) handle(std::move(*reply));
+  const bool shows_status = request.what == msg::request::kind::status;
+  post_->open_box(client, [this, shows_status, handle = std::move(handle)](envelope letter) {
+    auto* reply = std::get_if<msg::reply>(&letter.content);
+    if (reply == nullptr) return;
+    if (shows_status && !reply->failed) {
+      const std::lock_guard lock(counts_mutex_);
+      counts_.apply(reply->status);
+    }
+    handle(std::move(*reply));
   });
   request.client = client;
   post_->send({client, {client.node, role::agent}, std::move(request)});

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "actors/control/agent.hpp"
@@ -9,6 +10,8 @@
 #include "actors/data/node_files.hpp"
 #include "actors/monitoring/machine_gauge.hpp"
 #include "actors/net/relaying_network.hpp"
+#include "actors/protocol/rising_counts.hpp"
+#include "actors/store/replicated_store.hpp"
 
 namespace meander {
 
@@ -18,9 +21,8 @@ struct node_environment {
   const clock& time;
   disk& files;
   database& data;
-  /// Null for a node that joins a cluster whose store is embedded in another.
-  store* shared = nullptr;
-  bool store_is_embedded = false;
+  /// Null if the nodes keep the store themselves.
+  store* outside_store = nullptr;
   /// Given the node's card without its address. If empty, the node is alone.
   std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
   const failpoints& crash_points;
@@ -50,7 +52,7 @@ class node {
   /// The caller ends the exchange with `post().retire()` of the address returned.
   address ask(msg::request request, reply_handler handle);
 
-  node_notices::board notices() const { return notices_.read(); }
+  node_notices::board notices() const;
   /// As node_notices::await_end(). It waits in real time, so it is not for simulated nodes.
   bool await_end(const std::string& job, duration patience, const std::stop_token& stop) const {
     return notices_.await_end(job, patience, stop);
@@ -60,6 +62,8 @@ class node {
  private:
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
 
+  /// Returns the store that the node's actors use.
+  store& connect_store(store* outside);
   result<> check_against_source(const job_description& description, const std::string& source) const;
   result<std::vector<component_plan>> outline(const job_description& description) const;
 
@@ -72,6 +76,10 @@ class node {
   mutable node_files files_;
   node_notices notices_;
   std::shared_ptr<post_office> post_;
+  std::unique_ptr<replicated_store> own_store_;
+  std::unique_ptr<store> moving_store_;
+  std::mutex counts_mutex_;
+  rising_counts counts_;
   std::shared_ptr<event_bus> events_;
   std::optional<node_services> services_;
   std::unique_ptr<relaying_network> links_;

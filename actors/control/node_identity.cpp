@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "storage/base/codec.hpp"
+#include "storage/raft/first_image.hpp"
 
 namespace meander {
 namespace {
 
 constexpr std::string_view identity_key = "nidentity";
+constexpr const char* first_node_key = "nfirst";
 
 }  // namespace
 
@@ -30,6 +32,19 @@ result<> save_identity(database& data, const node_identity& identity) {
   write_batch batch;
   batch.put(std::string(identity_key), encode(identity));
   return data.write(std::move(batch), durability::synced);
+}
+
+result<> prepare_own_store(database& data, const node_identity& identity, bool is_first) {
+  write_batch mark;
+  mark.put(first_node_key, "");
+  if (identity.cluster == 0) return is_first ? data.write(std::move(mark), durability::lazy) : result<>();
+  if (auto migrated = migrate_unreplicated_store(data, identity.cluster, identity.id, std::move(mark));
+      !migrated)
+    return migrated;
+  if (!is_first || !data.get(first_node_key).failed_as(failure::kind::missing)) return {};
+  return failure{failure::kind::conflict,
+                 "the data folder belongs to another cluster than this node would found; give the node the "
+                 "--join or --etcd that it had before"};
 }
 
 }  // namespace meander

@@ -25,4 +25,8 @@ struct node_identity {
 result<node_identity> claim_identity(database& data, const std::string& name, node_id fresh_id);
 result<> save_identity(database& data, const node_identity& identity);
 
+/// Readies the folder for the store that the nodes keep themselves. With `is_first`, for a node that is told
+/// of no other, it refuses a folder that was not started so from the beginning.
+result<> prepare_own_store(database& data, const node_identity& identity, bool is_first);
+
 }  // namespace meander

@@ -27,8 +27,10 @@ struct installed_types {
 struct node_settings {
   std::string name;
   std::map<std::string, std::string> labels;
-  /// The address of any node of a cluster whose store is embedded in its first node.
+  /// The address of any node of a cluster that keeps its store itself.
   std::optional<std::string> join;
+  /// With an outside store: that is to be filled from the one that the nodes have kept so far.
+  bool moves_store = false;
   /// The folders whose files jobs may use. Without a list they may use any, and standard input and output.
   std::optional<std::vector<std::string>> file_roots;
   /// For `meander run`: a job found in the store stays at rest until it is submitted again.

@@ -24,6 +24,8 @@ class request_client : public Client {
 
   result<> stop(const std::string& job) override { return order({.what = kind::stop, .name = job}); }
   result<> cancel(const std::string& job) override { return order({.what = kind::cancel, .name = job}); }
+  result<> remove(const std::string& job) override { return order({.what = kind::remove, .name = job}); }
+  result<> promote(const std::string& name) override { return order({.what = kind::promote, .name = name}); }
   result<> forget(const std::string& name) override { return order({.what = kind::forget, .name = name}); }
 
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override {

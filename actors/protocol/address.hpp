@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
+#include <string_view>
 
 #include "actors/protocol/node_card.hpp"
 
@@ -23,7 +25,18 @@ enum class role : std::uint8_t {
   monitor,
   supervisor,  ///< Of the policies. It is beside each controller, and gathers the monitors' summaries.
   policy,
+  store,        ///< The node's part of the store that the nodes keep themselves.
+  plan_keeper,  ///< Keeps what the controller has told the node.
 };
+
+inline std::string_view name_of(role which) {
+  constexpr std::array names{"agent",       "controller",  "elector", "log keeper", "checkpoint keeper",
+                             "task",        "reader",      "client",  "worker",     "broker",
+                             "broker disk", "store clerk", "monitor", "supervisor", "policy",
+                             "store",       "plan keeper"};
+  static_assert(names.size() == static_cast<std::size_t>(role::plan_keeper) + 1);
+  return names.at(static_cast<std::size_t>(which));
+}
 
 /// Names a task wherever it runs.
 struct task_id {

@@ -115,7 +115,8 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
     component.state_since = keeps ? saved->second.state_since : job.generation;
     if (!keeps) continue;
     if (component.structure == structure::source)
-      component.tasks.front().log = {.holders = saved->second.log.holders,
+      component.tasks.front().log = {.recorded_epoch = saved->second.log.recorded_epoch,
+                                     .holders = saved->second.log.holders,
                                      .spares = saved->second.log.spares};
     // Its files are where it ran before, wherever the job is submitted now.
     const component_plan* before = find_component(earlier, component.name);

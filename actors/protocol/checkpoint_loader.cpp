@@ -8,10 +8,14 @@ namespace meander {
 void checkpoint_loader::follow(const job_record& plan) {
   const saved_component* saved = plan.saved_for(plan.components[self_.task.component]);
   if (saved == nullptr) return;
-  const group_range own = plan.task(self_.task).share.groups();
-  for (const checkpoint_ref& part : saved->parts) {
-    if (part.groups.first >= own.end || own.first >= part.groups.end) continue;
-    loading& entry = parts_.try_emplace(part.manifest, loading{{part, own}}).first->second;
+  const share place = plan.task(self_.task).share;
+  const group_range own = place.groups();
+  for (std::size_t index = 0; index < saved->parts.size(); ++index) {
+    const checkpoint_ref& part = saved->parts[index];
+    const part_notes notes{.overlaps = part.groups.first < own.end && own.first < part.groups.end,
+                           .gives_counts = index % place.parts == place.part};
+    if (!notes.overlaps && !notes.gives_counts) continue;
+    loading& entry = parts_.try_emplace(part.manifest, loading{{part, own}, notes}).first->second;
     entry.request.part = part;
     ask(entry);
   }
@@ -24,7 +28,7 @@ result<bool> checkpoint_loader::receive(const msg::checkpoint_loaded& slice) {
   loading& entry = found->second;
   if (slice.groups.first != entry.request.groups.first) return false;
   entry.request.groups.first = slice.groups.end;
-  entry.progress = slice.content.progress;
+  entry.notes.progress = slice.content.progress;
   // The keeper reads the next slice while the task restores this one.
   ask(entry);
   return true;
@@ -36,8 +40,7 @@ bool checkpoint_loader::is_done() const {
 
 std::vector<checkpoint_loader::part_notes> checkpoint_loader::take_notes() {
   std::vector<part_notes> notes;
-  for (auto& [manifest, entry] : std::exchange(parts_, {}))
-    notes.push_back({entry.request.part.groups, std::move(entry.progress)});
+  for (auto& [manifest, entry] : std::exchange(parts_, {})) notes.push_back(std::move(entry.notes));
   return notes;
 }
 

@@ -14,8 +14,11 @@ class checkpoint_loader {
  public:
   /// What a part holds besides state.
   struct part_notes {
-    group_range groups;
     std::string progress;
+    /// Whether it has any of the task's key groups.
+    bool overlaps = false;
+    /// Each part's counts go to one task: that of its own number, so that none falls when the layout changes.
+    bool gives_counts = false;
   };
 
   checkpoint_loader(const address& self, courier& out) : self_(self), out_(out) {}
@@ -33,7 +36,7 @@ class checkpoint_loader {
   struct loading {
     /// Its groups are those that have yet to come.
     msg::load_checkpoint request;
-    std::string progress;
+    part_notes notes;
 
     bool is_done() const { return request.groups.first == request.groups.end; }
   };

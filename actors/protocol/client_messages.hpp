@@ -24,7 +24,9 @@ struct request {
     abort,
     drain,
     view,
-    set_policy
+    set_policy,
+    remove,
+    promote,  ///< For the named node's part of the store, not for the controller.
   };
 
   kind what = kind::status;

@@ -21,6 +21,8 @@ struct node_view {
   liveness state = liveness::down;
   /// Null unless it is up and has reported.
   const node_report* report = nullptr;
+  /// The last report of its present or latest run, also when it is down. May be null.
+  const node_report* last_report = nullptr;
   /// How many tasks of all running jobs it has.
   std::size_t load = 0;
   bool draining = false;
@@ -37,6 +39,13 @@ struct cluster_state {
   bool is_down(node_id node) const { return state_of(node) == node_view::liveness::down; }
 
   bool is_draining(node_id node) const { return nodes.contains(node) && nodes.at(node).draining; }
+
+  /// Whether it is up, but cannot use its disk.
+  bool is_sick(node_id node) const {
+    const auto found = nodes.find(node);
+    return found != nodes.end() && found->second.report != nullptr &&
+           !found->second.report->disk_trouble.empty();
+  }
 
   node_view::liveness state_of(node_id node) const {
     const auto found = nodes.find(node);
@@ -56,6 +65,16 @@ struct cluster_state {
     const auto found = node->second.report->tasks.find(id);
     const bool current = found != node->second.report->tasks.end() && found->second.attempt == task.attempt;
     return current ? &found->second : nullptr;
+  }
+
+  /// The most that the task is known to have done. While it is down or replays, that does not go back.
+  const record_counts& counts_of(const task_id& id, const task_plan& task) const {
+    const auto node = nodes.find(task.node);
+    if (node == nodes.end() || node->second.last_report == nullptr) return task.counts;
+    const auto found = node->second.last_report->tasks.find(id);
+    const bool is_newer = found != node->second.last_report->tasks.end() &&
+                          found->second.attempt == task.attempt && found->second.counts.in >= task.counts.in;
+    return is_newer ? found->second.counts : task.counts;
   }
 
   /// The job's last step, once its leader reports that it has sealed it.

@@ -24,7 +24,7 @@ inline bool covers(const node_set& all, const node_set& some) {
 
 /// Who may write an origin's log, and who has it.
 struct log_plan {
-  /// Rises whenever the origin or its keepers change.
+  /// Rises whenever the origin or its keepers change, or one of those starts again.
   std::uint64_t epoch = 0;
   /// A new owner serves only once this equals `epoch`.
   std::uint64_t recorded_epoch = 0;

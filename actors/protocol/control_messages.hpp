@@ -3,12 +3,14 @@
 // What the controller and the elector tell the nodes.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "actors/protocol/cluster_record.hpp"
 #include "actors/protocol/job_record.hpp"
 #include "storage/store.hpp"
 
@@ -25,23 +27,53 @@ struct retain {
 };
 
 struct roster {
-  /// The store's revision when the sender's controller was elected.
+  /// Rises each time that a controller takes over.
   revision term = 0;
   std::uint64_t edition = 0;
   std::uint64_t cluster = 0;
   node_id controller = 0;
   std::vector<node_card> members;
   retain kept;
+  /// The rest of the cluster's record, so that the nodes can give it back to a store that has lost it.
+  std::uint64_t version = 0;
+  std::map<std::string, drain_record> draining;
+  /// As `kept`, for the jobs' records, which outlast their state.
+  retain recorded;
 
-  void serialize(auto& archive) { archive(term, edition, cluster, controller, members, kept); }
+  void serialize(auto& archive) {
+    archive(term, edition, cluster, controller, members, kept, version, draining, recorded);
+  }
 };
 
 struct plan {
   revision term = 0;
-  revision modified = 0;
   job_record job;
 
-  void serialize(auto& archive) { archive(term, modified, job); }
+  void serialize(auto& archive) { archive(term, job); }
+};
+
+/// A controller asks what a node remembers before it tells the node anything.
+struct recall {
+  std::uint64_t cluster = 0;
+
+  void serialize(auto& archive) { archive(cluster); }
+};
+
+/// The last that the node was told, by any controller and in any of its own runs.
+struct recollection {
+  revision term = 0;
+  std::optional<msg::roster> roster;
+  std::vector<job_record> jobs;
+
+  void serialize(auto& archive) { archive(term, roster, jobs); }
+};
+
+/// Where the sender's other peers listen, since all may have moved since the last roster.
+struct introductions {
+  std::uint64_t cluster = 0;
+  std::set<std::string> addresses;
+
+  void serialize(auto& archive) { archive(cluster, addresses); }
 };
 
 /// The receiving node may not be a member.
@@ -61,14 +93,25 @@ struct plan_changed {
 };
 
 struct election {
-  /// 0 unless this node holds the lease.
-  revision term = 0;
+  /// The store's revision at which this node won; 0 unless it holds the lease.
+  revision won_at = 0;
   std::uint64_t cluster = 0;
   std::string controller_address;
   /// Why the store cannot be used. Unless it is `unavailable`, this node must end.
   std::optional<failure> failed;
 
   bool operator==(const election&) const = default;
+};
+
+/// The node has founded or joined this cluster.
+struct joined {
+  std::uint64_t cluster = 0;
+};
+
+/// Which nodes hold the store.
+struct store_layout {
+  node_set voters;
+  node_set standbys;
 };
 
 struct resign {};

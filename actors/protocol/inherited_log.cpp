@@ -38,6 +38,20 @@ result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const j
       leftovers.push_back({std::move(*outputs), std::move(sealed->after)});
     }
   }
+  if (!whole && !design.repeatable) {
+    // The controller counts only what was durable, and so acknowledged.
+    const std::uint64_t acknowledged = source.tasks.front().counts.in;
+    const source_progress& newest = !leftovers.empty()     ? leftovers.back().after
+                                    : found.replay.empty() ? stable
+                                                           : found.replay.back().after;
+    if (newest.stream.counts.in < acknowledged) {
+      return failure{
+          failure::kind::missing,
+          fmt::format("{} records were acknowledged, and no copy has more than {}. A data folder has "
+                      "gone back in time; put the newer one back before you resume the job",
+                      acknowledged, newest.stream.counts.in)};
+    }
+  }
   if (!leftovers.empty()) {
     found.carried = concatenate(leftovers);
     const sealed_step unsealed{

@@ -97,9 +97,21 @@ struct job_record {
   std::map<std::string, std::string> written;
   std::map<std::string, std::string> inherited;
 
+  /// Rises with every write, whatever the store's revisions do.
+  std::uint64_t version = 0;
+  /// Of that write, in milliseconds since 1970.
+  std::int64_t changed_at = 0;
+  /// Its source does not wait for the other copies of its log. See may_run_alone().
+  bool runs_alone = false;
+
   bool active() const { return phase == job_phase::running || phase == job_phase::stopping; }
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
   bool started() const { return stable >= first_step; }
+
+  /// How many of an origin's keepers it does not wait for.
+  std::uint16_t spares_of(const task_plan& origin) const {
+    return static_cast<std::uint16_t>(origin.keepers.size() - (runs_alone ? 1 : replicas));
+  }
 
   task_id id_of(std::size_t component, const task_plan& task) const {
     return {incarnation, generation, static_cast<std::uint16_t>(component), task.serial};
@@ -166,7 +178,10 @@ struct job_record {
     archive(name, incarnation, generation, first_step, overlaps, last_epoch, description, settings_aid,
             edition, fingerprint, last_serial, plugins, replicas, components, phase, reason, stable, saved,
             cue, stable_cue, adapting, queue, history, tokens, written, inherited, policies);
+    serialize_additions(archive);
   }
+  /// What a record of version 0.1.0 ends without.
+  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone); }
 };
 
 /// Calls `visit(id, component, task)` for each task of a job record, const or not; standbys too.

@@ -80,6 +80,13 @@ std::string lack_of_nodes(const job_record& job, const cluster_state& cluster) {
     }
     const task_report* report = cluster.report_of(id, task);
     if (report != nullptr && report->step > job.stable) return std::string();
+    if (report != nullptr && report->doubts_log && count_up(report->log_awaits, cluster) == 0) {
+      return fmt::format(
+          "the log of '{}' is also on {}, which is down. The nodes with the other copies have started again, "
+          "and their disks may have gone back in time. Bring it back or, if its disk is gone for good, run "
+          "`meander forget` on it",
+          component.name, list_names(report->log_awaits, cluster));
+    }
     // With spares, one holder alone may lack the log's last entries.
     if (task.log.spares > 0 && !task.log.holders.empty() &&
         std::cmp_less_equal(count_up(task.log.holders, cluster), task.log.spares)) {
@@ -182,7 +189,8 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
                     .replicas = job.replicas,
                     .copies = job.saved.empty() ? std::uint16_t{0} : std::uint16_t{UINT16_MAX},
                     .step = job.stable,
-                    .stable_step = job.stable};
+                    .stable_step = job.stable,
+                    .run = {job.incarnation, job.generation}};
   if (job.active()) explain_wait(job, cluster, store_trouble, status);
   if (job.keeps_state()) status.single_points_of_failure = single_points_of_failure(job);
   for (const auto& [name, saved] : job.saved) {
@@ -206,10 +214,8 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
                                    component.copies});
     }
     const task_report* report = job.active() ? cluster.report_of(id, task) : nullptr;
-    // While a task replays, its counts do not go back.
-    const bool is_newer = report != nullptr && report->counts.in >= task.counts.in;
-    status.components.back().tasks.push_back(
-        {cluster.name_of(task.node), task.restarts, is_newer ? report->counts : task.counts});
+    status.components.back().tasks.push_back({cluster.name_of(task.node), task.restarts,
+                                              job.active() ? cluster.counts_of(id, task) : task.counts});
     if (component.degree() > 0) describe_workers(component, report, cluster, status.components.back());
     if (report != nullptr) status.step = std::max(status.step, report->step);
   });

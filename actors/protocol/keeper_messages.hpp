@@ -27,6 +27,11 @@ struct log_request {
   step_number after = 0;
   std::vector<log_entry> entries;
 
+  /// The `epoch` of a request by the owner of a plan's epoch. Appends have one of their own just above their
+  /// install's. They may then replace installed entries, and a late copy of the install cannot undo them.
+  static std::uint64_t epoch_for(std::uint64_t planned, kind what) {
+    return 2 * planned + (what == kind::append ? 1 : 0);
+  }
   void serialize(auto& archive) { archive(what, log, epoch, after, entries); }
 };
 
@@ -38,9 +43,11 @@ struct log_reply {
   std::vector<log_entry> entries;
   /// For a fence, the highest epoch in which any of the entries was written.
   std::uint64_t written_in = 0;
+  /// The keeper has run ever since it was given the whole log, so its disk cannot have gone back.
+  bool is_witness = false;
   std::optional<failure> failed;
 
-  void serialize(auto& archive) { archive(what, epoch, step, entries, written_in, failed); }
+  void serialize(auto& archive) { archive(what, epoch, step, entries, written_in, is_witness, failed); }
 };
 
 // Checkpoints.

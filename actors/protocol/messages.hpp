@@ -50,6 +50,14 @@ struct monitoring {
   void serialize(auto& archive) { archive(bytes); }
 };
 
+/// All traffic of the store that the nodes keep themselves, whose own messages are in actors/store.
+struct store_letter {
+  std::uint64_t cluster = 0;
+  std::string bytes;
+
+  void serialize(auto& archive) { archive(cluster, bytes); }
+};
+
 // The rest never leave their node.
 
 /// An actor's first and last messages.
@@ -84,12 +92,12 @@ using message =
     std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
                  msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
                  msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered,
-                 msg::monitoring,  //
+                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered, msg::monitoring,
+                 msg::store_letter, msg::recall, msg::recollection, msg::introductions,  //
                  msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
                  msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
                  msg::helper_failed, msg::input_checked, msg::store_pieces, msg::load_checkpoint,
                  msg::checkpoint_loaded, msg::disk_trouble, msg::election, msg::resign, msg::store_changed,
-                 msg::retain, task_report>;
+                 msg::retain, msg::joined, msg::store_layout, task_report>;
 
 }  // namespace meander

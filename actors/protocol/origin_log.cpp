@@ -9,12 +9,6 @@ namespace {
 
 using kind = msg::log_request::kind;
 
-/// Appends have an epoch of their own just above their install's. They may then replace installed entries,
-/// and a late copy of the install cannot undo them.
-std::uint64_t keeper_epoch(std::uint64_t epoch, kind what) {
-  return 2 * epoch + (what == kind::append ? 1 : 0);
-}
-
 }  // namespace
 
 origin_log::origin_log(std::string name, const task_id& self, adopter adopt, courier& out)
@@ -31,7 +25,7 @@ void origin_log::follow(const job_record& plan) {
   const std::uint64_t was_recorded = std::exchange(plan_, task.log).recorded_epoch;
   keepers_ = task.keepers;
   own_keeper_ = task.node;
-  spares_ = keepers_.size() - plan.replicas;
+  spares_ = plan.spares_of(task);
   if (new_epoch) begin_epoch();
   if (phase_ == phase::installed && plan_.recorded_epoch == plan_.epoch && was_recorded != plan_.epoch) {
     out_.reach(failpoint::origin_recorded);
@@ -46,7 +40,7 @@ void origin_log::resync(node_id node) {
 }
 
 void origin_log::receive(node_id from, const msg::log_reply& reply) {
-  if (reply.epoch != keeper_epoch(plan_.epoch, reply.what)) return;
+  if (reply.epoch != msg::log_request::epoch_for(plan_.epoch, reply.what)) return;
   // A newer owner has fenced the log, and the plan that says so is on its way.
   if (reply.failed && reply.failed->what == failure::kind::conflict) return;
   if (reply.what == kind::fence) {
@@ -90,7 +84,8 @@ void origin_log::begin_epoch() {
 void origin_log::ask(node_id node) {
   const auto request = [&](kind what, step_number after, std::vector<log_entry> entries) {
     out_.send({node, role::log_keeper},
-              msg::log_request{what, name_, keeper_epoch(plan_.epoch, what), after, std::move(entries)});
+              msg::log_request{what, name_, msg::log_request::epoch_for(plan_.epoch, what), after,
+                               std::move(entries)});
   };
   if (phase_ == phase::fencing) {
     request(kind::fence, stable_, {});
@@ -102,20 +97,53 @@ void origin_log::ask(node_id node) {
   }
 }
 
+node_set origin_log::awaited() const {
+  node_set nodes;
+  if (phase_ == phase::fencing) {
+    for (const node_id holder : plan_.holders) {
+      if (!fenced_.contains(holder) && !unreadable_.contains(holder)) nodes.insert(holder);
+    }
+  } else if (!serves_ || durable_ < appended_) {
+    for (const node_id keeper : keepers_) {
+      if (!acknowledged_.contains(keeper) || appending_.contains(keeper)) nodes.insert(keeper);
+    }
+  }
+  return nodes;
+}
+
 void origin_log::fenced(node_id holder, const msg::log_reply& reply) {
-  if (reply.failed) return note_unreadable(holder, *reply.failed);
-  fenced_[holder] = reply;
-  if (fenced_.size() <= plan_.spares) return;
-  // A later epoch began from a whole log, and within an epoch logs differ only in length.
-  const auto latest = fenced_.extract(std::ranges::max_element(fenced_, {}, [](const auto& each) {
-    const msg::log_reply& copy = each.second;
-    return std::pair(copy.written_in, copy.entries.empty() ? 0 : copy.entries.back().step);
-  }));
-  if (const auto taken = take_over(latest.mapped().entries); !taken)
-    note_unreadable(latest.key(), taken.error());
+  if (reply.failed) {
+    note_unreadable(holder, *reply.failed);
+  } else {
+    unreadable_.erase(holder);
+    msg::log_reply& copy = fenced_[holder] = reply;
+    // Every holder was given the log of the recorded epoch, so what is older is of a history that was
+    // dropped.
+    if (copy.written_in < msg::log_request::epoch_for(plan_.recorded_epoch, kind::install))
+      copy.entries.clear();
+  }
+  choose_copy();
+}
+
+void origin_log::choose_copy() {
+  const auto has_witnesses = [&] {
+    const auto count =
+        std::ranges::count_if(fenced_, [](const auto& each) { return each.second.is_witness; });
+    return count > plan_.spares;
+  };
+  while (is_in_doubt() && (has_witnesses() || awaited().empty())) {
+    // A later epoch began from a whole log, and within an epoch logs differ only in length.
+    const auto latest = fenced_.extract(std::ranges::max_element(fenced_, {}, [](const auto& each) {
+      const msg::log_reply& copy = each.second;
+      return std::pair(copy.written_in, copy.entries.empty() ? 0 : copy.entries.back().step);
+    }));
+    if (const auto taken = take_over(latest.mapped().entries); !taken)
+      note_unreadable(latest.key(), taken.error());
+  }
 }
 
 void origin_log::note_unreadable(node_id holder, const failure& cause) {
+  fenced_.erase(holder);
   unreadable_.insert(holder);
   unreadable_cause_ = cause.message;
   if (unreadable_.size() + plan_.spares >= plan_.holders.size()) failed_ = cause;

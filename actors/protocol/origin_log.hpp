@@ -13,10 +13,13 @@ namespace meander {
 /// An origin's side of its replicated log. An entry is durable once `replicas` keepers have synced it, the
 /// origin's own among them. That is all of them, unless the origin has spares.
 ///
-/// A new owner fences one holder of the old set more than it had spares. The latest of their logs has every
-/// acknowledged entry, and no more can be acknowledged. The owner installs that log on all of the new set,
-/// and serves only after the controller has recorded the set. An owner whose keepers change installs from its
-/// own memory, and meanwhile goes on with what is durable by both sets. No step rests on a clock.
+/// A new owner fences one witness among the old set more than that had spares: a holder that has run ever
+/// since it was given the log. The latest of their logs has every acknowledged entry, and no more can be
+/// acknowledged. Any other holder's disk may have gone back in time, so for want of witnesses it hears all.
+///
+/// The owner installs that log on all of the new set, and serves only after the controller has recorded the
+/// set. An owner whose keepers change installs from its own memory, and meanwhile goes on with what is
+/// durable by both sets. No step rests on a clock.
 class origin_log {
  public:
   struct adoption {
@@ -42,6 +45,10 @@ class origin_log {
   std::size_t bytes() const { return bytes_; }
 
   std::uint64_t installed_epoch() const { return phase_ == phase::installed ? plan_.epoch : 0; }
+  /// The nodes whose answer it needs to get on.
+  node_set awaited() const;
+  /// Whether it has copies enough, but too few of them from witnesses.
+  bool is_in_doubt() const { return fenced_.size() > plan_.spares; }
   /// Set if no holder can give the log.
   const std::optional<failure>& failed() const { return failed_; }
   /// Why one holder could not, while the others have yet to answer.
@@ -53,6 +60,7 @@ class origin_log {
   void begin_epoch();
   void ask(node_id node);
   void fenced(node_id holder, const msg::log_reply& reply);
+  void choose_copy();
   void note_unreadable(node_id holder, const failure& cause);
   result<> take_over(const std::vector<log_entry>& entries);
   void installed(node_id keeper);

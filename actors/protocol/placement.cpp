@@ -155,7 +155,7 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
     };
     return std::optional(
         std::tuple(!seems_to_allow_files(component, node), std::ranges::any_of(component.tasks, is_copy_here),
-                   node.draining, node.card.id != task.node,
+                   cluster.is_sick(node.card.id), node.draining, node.card.id != task.node,
                    balance(job, component, node, std::ranges::count_if(component.tasks, is_here))));
   });
 }
@@ -164,7 +164,7 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
                                  const cluster_state& cluster, const std::vector<node_id>& siblings,
                                  const node_set& avoided) {
   return cheapest_node(job, component, cluster, [&](const node_view& node) {
-    const auto cost = std::tuple(!seems_to_allow_files(component, node),
+    const auto cost = std::tuple(!seems_to_allow_files(component, node), cluster.is_sick(node.card.id),
                                  balance(job, component, node, std::ranges::count(siblings, node.card.id)));
     return node.draining || avoided.contains(node.card.id) ? std::nullopt : std::optional(cost);
   });
@@ -175,9 +175,9 @@ node_set choose_keepers(node_id own, const std::vector<node_id>& preferred, std:
   node_set keepers;
   if (own != 0) keepers.insert(own);
   const auto reluctance = [&](node_id node) {
-    return cluster.is_draining(node) ? 2 : node == shunned ? 1 : 0;
+    return cluster.is_sick(node) ? 3 : cluster.is_draining(node) ? 2 : node == shunned ? 1 : 0;
   };
-  for (const int level : {0, 1, 2}) {
+  for (const int level : {0, 1, 2, 3}) {
     const auto consider = [&](node_id node) {
       if (keepers.size() < replicas && reluctance(node) == level) keepers.insert(node);
     };
@@ -212,7 +212,9 @@ node_set keepers_for(const job_record& job, const component_plan& component, con
   };
   if (component.origin && wants_spare_keeper(job)) {
     node_set with_spare = choose(job.replicas + 1U);
-    const auto is_leaving = [&](node_id keeper) { return keeper != node && cluster.is_draining(keeper); };
+    const auto is_leaving = [&](node_id keeper) {
+      return keeper != node && (cluster.is_draining(keeper) || cluster.is_sick(keeper));
+    };
     if (with_spare.size() > job.replicas && std::ranges::none_of(with_spare, is_leaving)) return with_spare;
   }
   node_set keepers = choose(job.replicas);

@@ -35,7 +35,7 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
                                  const node_set& avoided);
 
 /// Up to `replicas` nodes: `own` unless that is 0, then those of `preferred` that are not down, then others;
-/// `shunned`, and then draining ones, only for want of others.
+/// `shunned`, then draining ones, and last those with a sick disk, only for want of others.
 node_set choose_keepers(node_id own, const std::vector<node_id>& preferred, std::size_t replicas,
                         const cluster_state& cluster, node_id shunned = 0);
 

@@ -66,10 +66,15 @@ struct task_report {
   std::uint32_t attempt = 0;
   step_number step = 0;
   record_counts counts;
+  bool is_restored = false;
   /// Those after the stable step that all its keepers hold.
   std::map<step_number, checkpoint_report> checkpoints;
   /// The epoch in which a source has copied its log to all its keepers.
   std::uint64_t installed_epoch = 0;
+  /// The keepers whose answer an origin waits for.
+  node_set log_awaits;
+  /// It has read copies of its log, but only on nodes that have started again since they were written.
+  bool doubts_log = false;
   std::optional<job_end> end;
   /// Why a source waits, if it does and the controller cannot tell.
   std::string waits_for;
@@ -84,8 +89,8 @@ struct task_report {
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
-    archive(id, attempt, step, counts, checkpoints, installed_epoch, end, waits_for, adapting, pause,
-            outvoted, module, failed);
+    archive(id, attempt, step, counts, is_restored, checkpoints, installed_epoch, log_awaits, doubts_log, end,
+            waits_for, adapting, pause, outvoted, module, failed);
   }
 };
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "actors/data/counts.hpp"
@@ -129,10 +130,12 @@ struct job_status {
   /// The latest adaptations, and those that are queued, by rising AID.
   std::vector<adaptation_entry> history;
   std::vector<policy_status> policies;
+  /// Its incarnation and generation. No counter falls while they stay the same.
+  std::pair<std::uint64_t, std::uint32_t> run;
 
   void serialize(auto& archive) {
     archive(name, state, reason, faulty, started, replicas, copies, step, stable_step, components,
-            single_points_of_failure, history, policies);
+            single_points_of_failure, history, policies, run);
   }
 };
 
@@ -148,8 +151,12 @@ struct node_status {
   /// Of a draining node: what has yet to leave it, and what cannot, each with the reason.
   std::vector<std::string> remaining;
   std::vector<std::string> stuck;
+  /// "voter" or "standby", if it has a copy of the store.
+  std::string store;
 
-  void serialize(auto& archive) { archive(name, up, address, labels, trouble, draining, remaining, stuck); }
+  void serialize(auto& archive) {
+    archive(name, up, address, labels, trouble, draining, remaining, stuck, store);
+  }
 };
 
 struct cluster_status {

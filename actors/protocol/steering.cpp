@@ -7,6 +7,7 @@
 #include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/crews.hpp"
 #include "actors/protocol/draining.hpp"
+#include "actors/protocol/log_holders.hpp"
 #include "actors/protocol/placement.hpp"
 #include "actors/protocol/transaction.hpp"
 
@@ -39,7 +40,7 @@ void read_reports(job_record& job, const cluster_state& cluster, steering& outco
     if (report->installed_epoch == task.log.epoch && task.log.recorded_epoch != task.log.epoch) {
       task.log.recorded_epoch = task.log.epoch;
       task.log.holders = task.keepers;
-      task.log.spares = static_cast<std::uint16_t>(task.keepers.size() - job.replicas);
+      task.log.spares = job.spares_of(task);
       outcome.changed = true;
     }
   });
@@ -170,6 +171,8 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
                std::int64_t wall_ms) {
   steering outcome;
   if (!job.active()) return outcome;
+  // Before any task is started again, and so loses its report.
+  note_counts(job, cluster);
   read_reports(job, cluster, outcome);
   read_module_reports(job, cluster, wall_ms, outcome);
   // Before the stable step moves, so that a wrong copy's state never becomes part of it.
@@ -186,12 +189,12 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
     });
   }
   if (job.active() && place_workers(job, cluster)) outcome.reached = failpoint::controller_placed;
-  if (outcome.changed || outcome.reached) note_counts(job, cluster);
 
   if (job.active()) {
     // An adaptation takes one stage for each write.
     outcome.changed = queue_drain(job, cluster, wall_ms) || outcome.changed;
     if (const auto reached = advance_adaptation(job, cluster, outline, wall_ms)) outcome.reached = reached;
+    outcome.changed = review_logs(job, cluster) || outcome.changed;
   } else {
     close_adaptations(job, wall_ms);
     outcome.reached = failpoint::controller_ended;
@@ -202,8 +205,7 @@ steering steer(job_record& job, cluster_state& cluster, bool retry, const outlin
 
 void note_counts(job_record& job, const cluster_state& cluster) {
   for_each_task(job, [&](const task_id& id, const component_plan&, task_plan& task) {
-    const task_report* report = cluster.report_of(id, task);
-    if (report != nullptr && report->counts.in >= task.counts.in) task.counts = report->counts;
+    task.counts = cluster.counts_of(id, task);
   });
   for_each_worker(job, [&](const task_id& id, const component_plan&, worker_plan& worker) {
     const task_report* head = report_of_head(job, id.component, cluster);

@@ -203,7 +203,13 @@ class transaction {
       component_plan& component = job_.components[goal.component];
       for (const reshaping::place& place : goal.places) {
         if (goal.cold || place.node == 0) continue;
-        component.tasks.push_back({.serial = place.serial, .share = place.share, .standby = true});
+        // It counts on from the task whose number it will have.
+        const auto number = static_cast<std::size_t>(&place - goal.places.data());
+        const bool has_forerunner = number < component.tasks.size() && !component.tasks[number].standby;
+        component.tasks.push_back({.serial = place.serial,
+                                   .share = place.share,
+                                   .standby = true,
+                                   .restarts = has_forerunner ? component.tasks[number].restarts : 0});
         if (!start_task(job_, component, component.tasks.back(), place.node, cluster_)) return lack_nodes();
       }
     }

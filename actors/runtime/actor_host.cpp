@@ -8,6 +8,8 @@
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include <condition_variable>
+#include <mutex>
 #include <utility>
 
 #include "storage/base/background.hpp"
@@ -56,6 +58,25 @@ struct quiet_config : caf::actor_system_config {
   }
 };
 
+class thread_latch final : public actor_host::latch {
+ public:
+  void wait() override {
+    std::unique_lock lock(mutex_);
+    opened_.wait(lock, [this] { return is_open_; });
+  }
+
+  void open() override {
+    const std::lock_guard lock(mutex_);
+    is_open_ = true;
+    opened_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  bool is_open_ = false;
+};
+
 class threaded_host final : public actor_host {
  public:
   // CAF trips over an actor function without arguments, hence the unused one.
@@ -80,6 +101,8 @@ class threaded_host final : public actor_host {
   void after(duration delay, std::function<void()> act) override {
     caf::delayed_anon_send(timer_, delay, deferred_call{std::move(act)});
   }
+
+  std::shared_ptr<latch> make_latch() override { return std::make_shared<thread_latch>(); }
 
  private:
   quiet_config config_{caf::atom("sharing")};

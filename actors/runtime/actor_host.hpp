@@ -17,11 +17,21 @@ class actor_host {
   using behaviour = std::function<void(envelope)>;
   using mailbox = std::function<void(envelope)>;
 
+  /// Lets one actor wait for another, once.
+  class latch {
+   public:
+    virtual ~latch() = default;
+    virtual void wait() = 0;
+    virtual void open() = 0;
+  };
+
   virtual ~actor_host() = default;
   /// The behaviour may block: on users' code, the disk or the store.
   virtual mailbox spawn(behaviour handle) = 0;
   /// `act` must not block.
   virtual void after(duration delay, std::function<void()> act) = 0;
+  /// For the calling actor to wait on.
+  virtual std::shared_ptr<latch> make_latch() = 0;
   /// How far the calling actor has run ahead of the others, which only simulated work makes it do.
   virtual duration ahead() const { return {}; }
 };

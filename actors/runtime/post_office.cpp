@@ -24,14 +24,34 @@ void post_office::spawn(std::unique_ptr<actor> newcomer) {
   const std::lock_guard lock(mutex_);
   if (closed_) return;
   auto resident = std::make_shared<std::unique_ptr<actor>>(std::move(newcomer));
-  auto box = std::make_shared<const actor_host::mailbox>(host_.spawn([resident](envelope letter) {
-    const bool is_last = std::holds_alternative<msg::stop>(letter.content);
-    (*resident)->handle(std::move(letter));
-    // Freed on the actor's own thread, while all that it uses is still there.
-    if (is_last) resident->reset();
-  }));
+  auto box =
+      std::make_shared<const actor_host::mailbox>(host_.spawn([this, resident, where](envelope letter) {
+        if (!*resident) return;
+        bool is_last = std::holds_alternative<msg::stop>(letter.content);
+        try {
+          (*resident)->handle(std::move(letter));
+        } catch (const std::exception& cause) {
+          note_death(where, cause.what());
+          is_last = true;
+        }
+        // Freed on the actor's own thread, while all that it uses is still there.
+        if (is_last) resident->reset();
+      }));
   (*box)({where, where, msg::start{}});
   invariant(boxes_.emplace(where, std::move(box)).second, "an address has one actor");
+}
+
+std::optional<failure> post_office::death() const {
+  const std::lock_guard lock(mutex_);
+  return death_;
+}
+
+void post_office::note_death(const address& of, const char* cause) {
+  const failure death{failure::kind::invalid,
+                      fmt::format("this node's {} has failed: {}", name_of(of.role), cause)};
+  log(log_level::error, death.message);
+  const std::lock_guard lock(mutex_);
+  if (!death_) death_ = death;
 }
 
 void post_office::open_box(const address& where, actor_host::mailbox deliver) {
@@ -71,6 +91,32 @@ void post_office::send(envelope letter) {
   traffic_.stamp(letter.to.node, frame, time_.now());
   const std::lock_guard lock(mutex_);
   if (links_ != nullptr) links_->send(letter.to.node, lane_of(letter.content), std::move(frame));
+}
+
+std::optional<message> post_office::call(const address& to, message request) {
+  struct exchange {
+    std::shared_ptr<actor_host::latch> done;
+    std::atomic_flag is_settled;
+    std::optional<message> answer;
+  };
+  const auto open = std::make_shared<exchange>();
+  open->done = host_.make_latch();
+  const address caller{node_, role::client, {}, new_instance()};
+  const auto settle = [open, to](envelope letter) {
+    const bool is_answer = letter.from == to;
+    if ((!is_answer && !std::holds_alternative<msg::stop>(letter.content)) || open->is_settled.test_and_set())
+      return;
+    if (is_answer) open->answer = std::move(letter.content);
+    open->done->open();
+  };
+  std::unique_lock lock(mutex_);
+  if (!boxes_.contains(to)) return std::nullopt;
+  boxes_[caller] = std::make_shared<const actor_host::mailbox>(settle);
+  lock.unlock();
+  send({caller, to, std::move(request)});
+  open->done->wait();
+  retire(caller);
+  return std::move(open->answer);
 }
 
 void post_office::send_after(duration delay, envelope letter) {

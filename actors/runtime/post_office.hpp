@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 
 #include "actors/net/network.hpp"
 #include "actors/runtime/actor_host.hpp"
@@ -31,6 +33,8 @@ class post_office final : public network_listener, public std::enable_shared_fro
   link_meter& traffic() { return traffic_; }
 
   void spawn(std::unique_ptr<actor> newcomer);
+  /// Set once an exception has escaped an actor. The node is deaf to that actor's mail, and so must end.
+  std::optional<failure> death() const;
   /// Gives an address to something that is not an actor. `deliver` must not block.
   void open_box(const address& where, actor_host::mailbox deliver);
   /// Sends `msg::stop` and frees the address.
@@ -39,6 +43,9 @@ class post_office final : public network_listener, public std::enable_shared_fro
   void close();
 
   void send(envelope letter);
+  /// Makes the calling actor wait for the answer of another on this node. Nothing if that is not there, or
+  /// the node ends first.
+  std::optional<message> call(const address& to, message request);
   void send_after(duration delay, envelope letter);
 
   void link_up(const node_card& peer) override;
@@ -47,6 +54,7 @@ class post_office final : public network_listener, public std::enable_shared_fro
   void link_failed(const std::string& address, const failure& cause) override;
 
  private:
+  void note_death(const address& of, const char* cause);
   void deliver(envelope letter);
   void tell_everyone(const message& news);
 
@@ -57,9 +65,10 @@ class post_office final : public network_listener, public std::enable_shared_fro
   std::atomic<std::uint64_t> last_instance_;
   link_meter traffic_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   network* links_;
   bool closed_ = false;
+  std::optional<failure> death_;
   std::map<address, std::shared_ptr<const actor_host::mailbox>> boxes_;
 };
 

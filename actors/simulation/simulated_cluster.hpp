@@ -15,7 +15,7 @@ struct simulation_settings {
   std::uint64_t seed = 1;
   /// Named n1, n2 and so on.
   std::size_t nodes = 3;
-  /// In n1. Otherwise the store stands apart, as etcd does.
+  /// In the nodes themselves, with n1 as the first. Otherwise the store stands apart, as etcd does.
   bool embedded_store = false;
   duration heartbeat_timeout = std::chrono::milliseconds(400);
   log_bounds bounds;

@@ -12,7 +12,7 @@ void simulated_machine::start() {
   if (is_up() || retired_) return;
   if (stranger() != nullptr) stranger()->retire();
   runs_.push_back(std::make_unique<run>(
-      world_.time, [this](failpoint point) { reached(point); }, data_));
+      world_, [this](failpoint point) { reached(point); }, data_));
   run& next = *runs_.back();
   for (const failpoint_details& each : all_failpoints()) next.crash_points.arm(each.point);
   next.process.set_cores(world_.cores);
@@ -23,14 +23,7 @@ void simulated_machine::start() {
 }
 
 result<> simulated_machine::boot(run& next) {
-  if (world_.etcd != nullptr) {
-    next.connection = connect_to(world_.etcd->contents(), world_.etcd, next.process, world_.time);
-  } else if (!settings_.join) {
-    auto opened = open_embedded_store(*data_, world_.time);
-    if (!opened) return opened.error();
-    next.embedded = std::move(*opened);
-    next.connection = connect_to(*next.embedded, nullptr, next.process, world_.time);
-  }
+  if (world_.etcd != nullptr) next.connection = connect_to(*world_.etcd, next.process, world_.time);
   const auto open_network = [this](node_card card) -> result<std::unique_ptr<network>> {
     card.address = address();
     return world_.hub.open(card);
@@ -40,8 +33,7 @@ result<> simulated_machine::boot(run& next) {
                               .time = world_.time,
                               .files = mounted_,
                               .data = *data_,
-                              .shared = next.connection.get(),
-                              .store_is_embedded = world_.etcd == nullptr,
+                              .outside_store = next.connection.get(),
                               .open_network = open_network,
                               .crash_points = next.crash_points,
                               .boot = world_.time.random().next() | 1,
@@ -61,6 +53,13 @@ void simulated_machine::kill(duration downtime) {
   data_->process_crash();
   own_files_.process_crash();
   if (downtime.count() > 0) world_.time.after(downtime, [this] { start(); });
+}
+
+std::optional<failure> simulated_machine::actor_death() const {
+  for (const auto& each : runs_) {
+    if (auto death = each->actors ? each->actors->post().death() : std::nullopt) return death;
+  }
+  return std::nullopt;
 }
 
 void simulated_machine::cut_power(bool tears, duration downtime) {

@@ -21,7 +21,7 @@ using failpoint_set = std::bitset<256>;
 struct simulated_site {
   timeline& time;
   simulated_hub& hub;
-  /// Null if the store is embedded in the node that joins no other.
+  /// Null if the nodes keep the store themselves.
   simulated_etcd* etcd;
   memory_disk& shared_files;
   std::shared_ptr<const installed_types> installed;
@@ -41,9 +41,13 @@ class simulated_machine {
   /// Null while the machine is down.
   node* running() const { return is_up() ? runs_.back()->actors.get() : nullptr; }
   bool is_paused() const { return paused_; }
+  /// If an exception has escaped an actor in any run.
+  std::optional<failure> actor_death() const;
   disk& files() { return mounted_; }
   memory_database& data() { return *data_; }
 
+  /// From its next start on, the node is told to join the one at this address.
+  void join(std::string address) { settings_.join = std::move(address); }
   /// Does nothing if the node is running. If its disk is out of order, it tries again as systemd would.
   void start();
   /// Each leaves the machine down for `downtime`; for ever if that is zero.
@@ -78,13 +82,15 @@ class simulated_machine {
  private:
   /// One run of the node. It is kept after its end, when its actors and timers may still refer to it.
   struct run {
-    run(timeline& time, std::function<void(failpoint)> reached, std::shared_ptr<memory_database> disk)
-        : process(time), crash_points(std::move(reached)), data(std::move(disk)) {}
+    run(const simulated_site& world, std::function<void(failpoint)> reached,
+        std::shared_ptr<memory_database> disk)
+        : process(world.time, /*calls_block=*/world.etcd == nullptr),
+          crash_points(std::move(reached)),
+          data(std::move(disk)) {}
 
     simulated_process process;
     failpoints crash_points;
     std::shared_ptr<memory_database> data;
-    std::unique_ptr<store> embedded;
     std::unique_ptr<store> connection;
     std::unique_ptr<node> actors;
   };

@@ -5,27 +5,86 @@
 
 namespace meander {
 
+class simulated_process::actor_latch final : public latch {
+ public:
+  explicit actor_latch(const std::shared_ptr<resident>& waiter) : waiter_(waiter) {}
+
+  void wait() override {
+    if (!is_open_) waiter_.lock()->stack->suspend();
+  }
+
+  void open() override {
+    is_open_ = true;
+    const std::shared_ptr<resident> waiter = waiter_.lock();
+    if (!waiter) return;
+    waiter->is_woken = true;
+    waiter->box(wake_up_call());
+  }
+
+  /// Gives the actor a turn. No real letter is for node 0.
+  static envelope wake_up_call() { return {{}, {}, msg::alarm{}}; }
+
+ private:
+  std::weak_ptr<resident> waiter_;
+  bool is_open_ = false;
+};
+
 actor_host::mailbox simulated_process::spawn(behaviour handle) {
   auto actor = std::make_shared<resident>();
   actor->box =
       time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {
-        const bool stops = std::holds_alternative<msg::stop>(letter.content);
-        if (ended_ && !stops) return;
         const std::shared_ptr<resident> alive = self.lock();
-        if (alive && alive->working && !stops) return alive->overtaken.push_back(std::move(letter));
-        time_.note(letter);
-        const auto core = std::ranges::min_element(free_at_);
-        time_.begin_turn({alive ? alive->used : duration(0),
-                          core == free_at_.end() ? duration(0) : std::max(*core - time_.now(), duration(0)),
-                          1 / (1 - foreign_load_)});
-        try {
-          handle(std::move(letter));
-        } catch (const simulated_crash&) {
-          invariant(ended_, "a crash has ended its process");
+        const role of = letter.to.role;
+        const bool may_wait = of == role::controller || of == role::elector || of == role::store_clerk;
+        if (alive && calls_block_ && may_wait && !alive->stack) {
+          alive->stack = std::make_unique<fiber>();
+          with_own_stack_.push_back(alive);
         }
-        if (alive && time_.spent().count() > 0) work(alive);
+        if (alive && alive->stack) return take_on_own_stack(alive, handle, std::move(letter));
+        take(alive, handle, std::move(letter));
       });
   return [this, actor](envelope letter) { deliver(actor, std::move(letter)); };
+}
+
+std::shared_ptr<actor_host::latch> simulated_process::make_latch() {
+  invariant(running_ != nullptr, "only an actor with a stack of its own waits");
+  return std::make_shared<actor_latch>(running_);
+}
+
+void simulated_process::take(const std::shared_ptr<resident>& actor, const behaviour& handle,
+                             envelope letter) {
+  const bool stops = std::holds_alternative<msg::stop>(letter.content);
+  if (ended_ && !stops) return;
+  if (actor && actor->working && !stops) return actor->overtaken.push_back(std::move(letter));
+  time_.note(letter);
+  const auto core = std::ranges::min_element(free_at_);
+  time_.begin_turn({actor ? actor->used : duration(0),
+                    core == free_at_.end() ? duration(0) : std::max(*core - time_.now(), duration(0)),
+                    1 / (1 - foreign_load_)});
+  try {
+    handle(std::move(letter));
+  } catch (const simulated_crash&) {
+    invariant(ended_, "a crash has ended its process");
+  }
+  if (actor && time_.spent().count() > 0) work(actor);
+}
+
+void simulated_process::take_on_own_stack(const std::shared_ptr<resident>& actor, const behaviour& handle,
+                                          envelope letter) {
+  if (letter.to.node != 0) actor->held_up.push_back(std::move(letter));
+  running_ = actor;
+  if (!actor->stack->is_suspended()) {
+    actor->stack->start([this, actor, &handle] {
+      while (!actor->held_up.empty()) {
+        envelope next = std::move(actor->held_up.front());
+        actor->held_up.pop_front();
+        take(actor, handle, std::move(next));
+      }
+    });
+  } else if (std::exchange(actor->is_woken, false)) {
+    actor->stack->resume();
+  }
+  running_.reset();
 }
 
 void simulated_process::end() {
@@ -92,7 +151,8 @@ void simulated_process::release(const std::shared_ptr<resident>& actor) {
 duration simulated_process::draw_delay(role of) {
   using namespace std::chrono_literals;
   dice& random = time_.random();
-  const bool uses_disk = of == role::log_keeper || of == role::checkpoint_keeper;
+  const bool uses_disk =
+      of == role::log_keeper || of == role::checkpoint_keeper || of == role::plan_keeper || of == role::store;
   duration most = slowness_ + (uses_disk ? disk_slowness_ : 0ms);
   if (random.one_in(uses_disk ? 2 : 16)) most += random.one_in(64) ? 30ms : 1ms;
   return most.count() == 0 ? most : random.between(most / 4, most);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <vector>
 
 #include "actors/monitoring/machine_gauge.hpp"
+#include "actors/simulation/fiber.hpp"
 #include "actors/simulation/timeline.hpp"
 
 namespace meander {
@@ -14,10 +16,13 @@ struct simulated_crash {};
 /// Hosts the actors of one run of a node. Now and then an actor is slow, and its mail waits.
 class simulated_process final : public actor_host {
  public:
-  explicit simulated_process(timeline& time) : time_(time) {}
+  /// With `calls_block`, the actors that call the store may wait on latches.
+  explicit simulated_process(timeline& time, bool calls_block = false)
+      : time_(time), calls_block_(calls_block) {}
 
   mailbox spawn(behaviour handle) override;
   void after(duration delay, std::function<void()> act) override { time_.after(delay, std::move(act)); }
+  std::shared_ptr<latch> make_latch() override;
   duration ahead() const override { return time_.spent(); }
 
   /// From now on the actors get nothing but `msg::stop`.
@@ -45,14 +50,26 @@ class simulated_process final : public actor_host {
     bool working = false;
     std::vector<envelope> overtaken;
     duration used{0};
+    /// For one that may wait on a latch: its stack, whether it may go on, and the mail that came meanwhile.
+    std::unique_ptr<fiber> stack;
+    bool is_woken = false;
+    std::deque<envelope> held_up;
   };
+  class actor_latch;
 
+  void take(const std::shared_ptr<resident>& actor, const behaviour& handle, envelope letter);
+  void take_on_own_stack(const std::shared_ptr<resident>& actor, const behaviour& handle, envelope letter);
   void work(const std::shared_ptr<resident>& actor);
   void deliver(const std::shared_ptr<resident>& to, envelope letter);
   void release(const std::shared_ptr<resident>& actor);
   duration draw_delay(role of);
 
   timeline& time_;
+  bool calls_block_;
+  /// Kept to the end, since one that waits must still be there to stop.
+  std::vector<std::shared_ptr<resident>> with_own_stack_;
+  /// The one that is running on a stack of its own.
+  std::shared_ptr<resident> running_;
   std::vector<std::shared_ptr<resident>> with_waiting_mail_;
   /// When each processor has done the work that it has been given.
   std::vector<instant> free_at_;

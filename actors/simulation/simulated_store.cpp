@@ -7,8 +7,8 @@ namespace {
 
 class store_connection final : public store {
  public:
-  store_connection(store& target, const simulated_etcd* etcd, const simulated_process& from, timeline& time)
-      : target_(target), etcd_(etcd), from_(from), time_(time) {}
+  store_connection(simulated_etcd& etcd, const simulated_process& from, timeline& time)
+      : target_(etcd.contents()), etcd_(etcd), from_(from), time_(time) {}
 
   result<store_entry> get(const std::string& key) override {
     return call([&] { return target_.get(key); });
@@ -37,22 +37,21 @@ class store_connection final : public store {
   template <class Call>
   std::invoke_result_t<Call> call(const Call& make) {
     if (from_.has_ended()) return failure{failure::kind::unavailable, "the process has ended"};
-    if (etcd_ == nullptr || !etcd_->is_failing()) return make();
+    if (!etcd_.is_failing()) return make();
     if (time_.random().one_in(3)) (void)make();  // Only the answer is lost.
     return failure{failure::kind::unavailable, "the simulated store is out of reach"};
   }
 
   store& target_;
-  const simulated_etcd* etcd_;
+  const simulated_etcd& etcd_;
   const simulated_process& from_;
   timeline& time_;
 };
 
 }  // namespace
 
-std::unique_ptr<store> connect_to(store& target, const simulated_etcd* etcd, const simulated_process& from,
-                                  timeline& time) {
-  return std::make_unique<store_connection>(target, etcd, from, time);
+std::unique_ptr<store> connect_to(simulated_etcd& etcd, const simulated_process& from, timeline& time) {
+  return std::make_unique<store_connection>(etcd, from, time);
 }
 
 }  // namespace meander

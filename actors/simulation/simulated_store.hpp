@@ -8,8 +8,7 @@
 
 namespace meander {
 
-/// A process's way to a store, which closes when the process ends. `etcd` is null for an embedded store.
-std::unique_ptr<store> connect_to(store& target, const simulated_etcd* etcd, const simulated_process& from,
-                                  timeline& time);
+/// A process's way to etcd, which closes when the process ends.
+std::unique_ptr<store> connect_to(simulated_etcd& etcd, const simulated_process& from, timeline& time);
 
 }  // namespace meander

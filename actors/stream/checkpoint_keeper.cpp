@@ -41,6 +41,9 @@ void checkpoint_keeper::receive(const address& from, message& content) {
       },
       [&](const msg::fetch_pieces& request) { give(from, request); },
       [&](msg::fetched_pieces& reply) { take(from.node, std::move(reply)); },
+      [&](const msg::held& own_check) {
+        if (own_check.failed) log(log_level::warning, own_check.failed->message);
+      },
       [&](const msg::link_up& news) { links_.insert(news.peer.id); },
       [&](const msg::link_down& news) {
         links_.erase(news.peer);
@@ -96,6 +99,16 @@ void checkpoint_keeper::take(node_id from, msg::fetched_pieces reply) {
 void checkpoint_keeper::follow(const std::shared_ptr<const job_record>& plan) {
   if (std::exchange(stable_[plan->incarnation], plan->stable) != plan->stable)
     to_trim_[plan->incarnation] = plan;
+  std::erase_if(seen_whole_, [&](const piece_id& each) {
+    return is_garbage(each.job) || (each.job == plan->incarnation && each.step < plan->stable);
+  });
+  // The disk may have gone back in time since an earlier run said that it held these.
+  for (const auto& [name, saved] : plan->saved) {
+    for (const checkpoint_ref& part : saved.parts) {
+      if (part.holders.contains(self().node) && !seen_whole_.contains(part.manifest))
+        want(part.manifest, {part.holders.begin(), part.holders.end()}).holders_waiting.insert(self());
+    }
+  }
 }
 
 result<> checkpoint_keeper::work() {
@@ -152,6 +165,7 @@ result<> checkpoint_keeper::store_next() {
     if (auto put = store_.put({pieces.begin(), end}); !put) return put;
     pieces.erase(pieces.begin(), end);
   }
+  seen_whole_.insert(manifest);
   send(from, msg::held{manifest});
   unstored_.pop_front();
   return {};
@@ -232,6 +246,7 @@ result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
     send(loader, loaded ? std::move(*loaded)
                         : msg::checkpoint_loaded{.part = request.part, .failed = loaded.error()});
   }
+  if (!failed && !want.holders_waiting.empty()) seen_whole_.insert(manifest);
   for (const address& holder : want.holders_waiting) send(holder, msg::held{manifest, failed});
   return {};
 }

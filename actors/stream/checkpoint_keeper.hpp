@@ -67,6 +67,8 @@ class checkpoint_keeper final : public keeper {
   node_set links_;
   std::deque<unstored> unstored_;
   std::map<piece_id, wanted> wanted_;
+  /// The manifests, from the stable step on, of the checkpoints that this run has seen whole on its disk.
+  std::set<piece_id> seen_whole_;
   std::map<std::uint64_t, step_number> stable_;
   std::map<std::uint64_t, std::shared_ptr<const job_record>> to_trim_;
   bool has_garbage_ = false;

@@ -7,12 +7,13 @@ namespace {
 
 using kind = msg::log_request::kind;
 
-std::vector<std::string> log_names(const job_record& plan) {
-  std::vector<std::string> names;
+/// By the log's name.
+std::map<std::string, std::uint64_t> log_epochs(const job_record& plan) {
+  std::map<std::string, std::uint64_t> epochs;
   for_each_task(plan, [&](const task_id&, const component_plan& component, const task_plan& task) {
-    if (component.origin) names.push_back(component.log_name(task));
+    if (component.origin) epochs[component.log_name(task)] = task.log.epoch;
   });
-  return names;
+  return epochs;
 }
 
 }  // namespace
@@ -21,13 +22,10 @@ void log_keeper::receive(const address& from, message& content) {
   dispatch(
       content,
       [&](msg::log_request& request) {
-        if (is_garbage(from.task.job)) return;
-        pending_.push_back({from, std::move(request)});
-        // Goes behind the requests that are already in the mailbox.
-        if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
+        enqueue({from, std::move(request)});
       },
       [&](const msg::alarm&) { commit_is_queued_ = false; },
-      [&](const msg::plan_changed& news) { to_trim_[news.job->incarnation] = news.job; },
+      [&](const msg::plan_changed& news) { follow(news.job); },
       [&](const msg::retain& order) {
         retained_ = order;
         has_garbage_ = true;
@@ -40,6 +38,22 @@ void log_keeper::receive(const address& from, message& content) {
   // What a log remembers of a failed batch may not be on disk.
   if (!outcome) logs_.clear();
   note_disk(outcome);
+}
+
+void log_keeper::enqueue(pending request) {
+  const std::uint64_t job = request.from.task.job;
+  if (is_garbage(job)) return;
+  if (!first_epochs_.contains(job)) return early_.push_back(std::move(request));
+  pending_.push_back(std::move(request));
+  // Goes behind the requests that are already in the mailbox.
+  if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
+}
+
+void log_keeper::follow(const std::shared_ptr<const job_record>& plan) {
+  to_trim_[plan->incarnation] = plan;
+  if (first_epochs_.contains(plan->incarnation)) return;
+  first_epochs_[plan->incarnation] = log_epochs(*plan);
+  for (pending& each : std::exchange(early_, {})) enqueue(std::move(each));
 }
 
 result<> log_keeper::commit() {
@@ -66,6 +80,9 @@ result<> log_keeper::stage(const pending& each, write_batch& batch) {
   const msg::log_request& request = each.request;
   const auto log = open(each.from.task.job, request.log);
   if (!log) return log.error();
+  const std::uint64_t least = first_epochs_[each.from.task.job][request.log];
+  if (request.what != kind::read && request.epoch < msg::log_request::epoch_for(least, kind::install))
+    return failure{failure::kind::conflict, "the log has a newer owner"};
   if (request.what == kind::fence) return (*log)->fence(request.epoch, batch);
   if (request.what == kind::install) return (*log)->replace(request.epoch, request.entries, batch);
   for (const log_entry& entry : request.entries) {
@@ -77,10 +94,12 @@ result<> log_keeper::stage(const pending& each, write_batch& batch) {
 void log_keeper::answer(const pending& each, std::optional<failure> failed) {
   const msg::log_request& request = each.request;
   msg::log_reply reply{.what = request.what, .epoch = request.epoch, .failed = std::move(failed)};
+  const log_id id{each.from.task.job, request.log};
+  if (!reply.failed && request.what == kind::install) witnessed_.insert(id);
+  reply.is_witness = witnessed_.contains(id);
   if (!request.entries.empty()) reply.step = request.entries.back().step;
   if (!reply.failed && (request.what == kind::read || request.what == kind::fence)) {
-    auto entries =
-        logs_.at({each.from.task.job, request.log}).entries_after(request.after, &reply.written_in);
+    auto entries = logs_.at(id).entries_after(request.after, &reply.written_in);
     if (entries) {
       reply.entries = std::move(*entries);
     } else {
@@ -93,6 +112,9 @@ void log_keeper::answer(const pending& each, std::optional<failure> failed) {
 result<> log_keeper::tidy() {
   if (has_garbage_) {
     std::erase_if(logs_, [&](const auto& each) { return is_garbage(each.first.first); });
+    std::erase_if(witnessed_, [&](const log_id& each) { return is_garbage(each.first); });
+    std::erase_if(first_epochs_, [&](const auto& each) { return is_garbage(each.first); });
+    std::erase_if(early_, [&](const pending& each) { return is_garbage(each.from.task.job); });
     const auto jobs = step_log::jobs(data_);
     if (!jobs) return jobs.error();
     for (const std::uint64_t job : *jobs) {
@@ -104,7 +126,8 @@ result<> log_keeper::tidy() {
 
   write_batch batch;
   for (const auto& [job, plan] : to_trim_) {
-    for (const std::string& name : is_garbage(job) ? std::vector<std::string>() : log_names(*plan)) {
+    if (is_garbage(job)) continue;
+    for (const auto& [name, epoch] : log_epochs(*plan)) {
       const auto log = open(job, name);
       if (log.failed_as(failure::kind::unavailable)) return log.error();
       if (log && (*log)->epoch() != 0) (*log)->trim(plan->stable, batch);

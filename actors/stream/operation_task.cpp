@@ -54,8 +54,8 @@ void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& p
     if (!saved) throw fatal_error("its checkpoint is malformed");
     progress_.input_watermark = saved->stream.input_watermark;
     progress_.watermark = saved->stream.watermark;
-    // When the layout has changed, each old task's counts go to exactly one new one.
-    if (operation_.context().groups.contains(each.groups.first)) progress_.counts += saved->stream.counts;
+    if (each.gives_counts) progress_.counts += saved->stream.counts;
+    if (!each.overlaps) continue;
     const auto looped = loop_.restore(saved->loop, *settings(), setup().task().share);
     if (!looped) throw fatal_error(looped.error().message);
   }

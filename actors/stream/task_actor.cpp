@@ -100,14 +100,14 @@ void task_actor::receive(const address& from, message& content) {
   if (std::holds_alternative<msg::stop>(content)) return react(from, content);
   if (setup_.stop.stop_requested() || report_.failed) return;
   meter_.begin(content);
-  if (task_meter::is_inquiry(content) && restored_) {
+  if (task_meter::is_inquiry(content) && report_.is_restored) {
     meter_.answer({report_.attempt, report_.counts.in, report_.counts.out, report_.step,
                    checkpointer_.bytes(), component().rate.value_or(0)});
   }
   try {
     handle_message(from, content);
-    if (restored_ && !is_copy()) vote();
-    if (restored_ && !report_.failed) advance();
+    if (report_.is_restored && !is_copy()) vote();
+    if (report_.is_restored && !report_.failed) advance();
     if (log_) watch_log();
   } catch (...) {
     fail(setup_.current_failure());
@@ -156,7 +156,7 @@ void task_actor::follow_plan() {
   checkpointer_.follow(plan());
   if (log_) log_->follow(plan());
   if (publisher_) publisher_->follow_plan();
-  if (restored_) return;
+  if (report_.is_restored) return;
   loader_.follow(plan());
   if (loader_.is_done()) finish_restore();
 }
@@ -172,7 +172,7 @@ void task_actor::loaded(msg::checkpoint_loaded slice) {
 
 void task_actor::finish_restore() {
   restore(loader_.take_notes());
-  restored_ = true;
+  report_.is_restored = true;
   meter_.start(report_.counts.in, report_.counts.out);
   reach(failpoint::task_restored);
 }
@@ -203,10 +203,16 @@ void task_actor::watch_log() {
     return fmt::format("the log of '{}' is {}", setup_.component().name, state);
   };
   report_.installed_epoch = log_->installed_epoch();
+  report_.log_awaits = log_->awaited();
+  report_.doubts_log = log_->is_in_doubt();
   report_.waits_for.clear();
   if (const auto& cause = log_->failed()) {
     const bool may_pass = cause->what == failure::kind::unavailable;
-    fail({cause->what, log_is(may_pass ? "unreadable: " : "damaged: ") + cause->message});
+    const bool is_short = cause->what == failure::kind::missing;
+    fail({cause->what, log_is(may_pass   ? "unreadable: "
+                              : is_short ? "too short: "
+                                         : "damaged: ") +
+                           cause->message});
   } else if (const std::string unreadable = log_->unreadable_copy(); !unreadable.empty()) {
     report_.waits_for = log_is("damaged on one node, and no other has answered: ") + unreadable;
   } else if (log_is_over(1) || report_.step - plan().stable >= leader::max_unstable_steps) {

@@ -26,7 +26,7 @@ class task_actor : public actor {
 
   /// Called for each piece of the stable checkpoint in the task's key groups; those of one group in order.
   virtual void restore_piece(const piece& /*link*/) {}
-  /// Called once, after those, with the checkpoint's parts that overlap the task's key groups.
+  /// Called once, after those, with the notes of the checkpoint's parts that concern the task.
   virtual void restore(const std::vector<checkpoint_loader::part_notes>& parts) = 0;
   /// Called for messages that this class does not consume; also for `resync`, `plan_changed` and `stop`.
   virtual void react(const address& from, message& content) = 0;
@@ -98,7 +98,6 @@ class task_actor : public actor {
   task_meter meter_{post().time(), *this};
   step_number copy_limit_ = 0;
 
-  bool restored_ = false;
   checkpoint_loader loader_{self(), *this};
 
   pause_gauge pauses_{plan(), setup_.planned().sink, now()};

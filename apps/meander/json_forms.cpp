@@ -133,6 +133,7 @@ json form_of(const node_status& node) {
   form["state"] = state_of(node);
   form["address"] = node.address;
   form["labels"] = node.labels;
+  if (!node.store.empty()) form["store"] = node.store;
   if (!node.trouble.empty()) form["trouble"] = node.trouble;
   if (node.draining) form["drain"] = {{"remaining", node.remaining}, {"stuck", node.stuck}};
   return form;
@@ -151,7 +152,8 @@ cluster_status cluster_from(const json& from) {
                              .trouble = node.value("trouble", ""),
                              .draining = node.contains("drain"),
                              .remaining = drain.value("remaining", names()),
-                             .stuck = drain.value("stuck", names())});
+                             .stuck = drain.value("stuck", names()),
+                             .store = node.value("store", "")});
   }
   for (const json& job : from.at("jobs")) cluster.jobs.push_back(job_from(job));
   return cluster;

@@ -54,7 +54,7 @@ std::vector<std::string> read_file_roots(const arguments& given) {
 
 std::optional<etcd_settings> read_etcd(const arguments& given) {
   if (!given.has("etcd")) {
-    for (const char* flag : {"etcd-prefix", "etcd-ca", "etcd-cert", "etcd-key"}) {
+    for (const char* flag : {"etcd-prefix", "etcd-ca", "etcd-cert", "etcd-key", "move-to-etcd"}) {
       if (given.has(flag)) given[flag].fail("this needs --etcd");
     }
     return std::nullopt;
@@ -110,8 +110,10 @@ parameters node_flags() {
       {"listen", "HOST:PORT", "Where other nodes connect (default: 127.0.0.1:7400); port 0 takes a free one"},
       {"advertise", "HOST:PORT", "The address that other nodes are given, if it is not --listen"},
       {"http", "HOST:PORT", "Where the dashboard and the HTTP API are served (default: 127.0.0.1:7480)"},
-      {"join", "HOST:PORT", "A node of the cluster to join; the first node holds the store"},
-      {"etcd", "URL,...", "Keep the store in etcd, so that any node may be lost", /*repeats=*/true},
+      {"join", "HOST:PORT", "Any node of the cluster to join; without it, a new node founds a cluster"},
+      {"etcd", "URL,...", "Keep the store in etcd, and not in the nodes themselves", /*repeats=*/true},
+      {"move-to-etcd", "",
+       "With --etcd: first copy the store there from the nodes, if that has yet to be done"},
       {"etcd-prefix", "PREFIX", "The cluster's keys in etcd start with this (default: meander/)"},
       {"etcd-ca", "FILE", "The authority that signed etcd's certificate"},
       {"etcd-cert", "FILE", "The certificate to present to etcd"},
@@ -149,6 +151,7 @@ node_setup read_node_setup(const arguments& given) {
                     .file_roots = read_file_roots(given),
                     .await_submit = given.on("await-submit"),
                     .heartbeat_timeout = setup.links.heartbeat_timeout};
+  setup.settings.moves_store = given.on("move-to-etcd");
   setup.settings.broker = read_broker(given);
   if (given.has("join")) setup.settings.join = given.text("join");
   if (const options timeout = given["drain-timeout"]) {

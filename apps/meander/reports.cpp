@@ -28,6 +28,7 @@ std::string node_table(const cluster_status& cluster) {
     for (const auto& [key, value] : node.labels) labels.push_back(fmt::format("{}={}", key, value));
     std::vector<std::string> notes;
     if (node.name == cluster.controller) notes.emplace_back("controller");
+    if (!node.store.empty()) notes.emplace_back(node.store == "voter" ? "store" : "store standby");
     if (node.draining && node.remaining.empty() && node.stuck.empty()) notes.emplace_back("drained");
     if (!node.trouble.empty()) notes.push_back(node.trouble);
     table.add({node.name, state_of(node), node.address, joined(labels, ","), joined(notes, "; ")});

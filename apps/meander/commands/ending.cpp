@@ -1,4 +1,4 @@
-// The commands that end a job, or wait for its end.
+// The commands that end a job, wait for its end, or forget it.
 
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
@@ -53,6 +53,12 @@ int cancel(const arguments& given) {
   return has_ended(await_end(cluster, given, patience)) ? exit_done : exit_failed;
 }
 
+int remove_ended(const arguments& given) {
+  need(remote_cluster(read_endpoint(given)).remove(given.text("job")));
+  say(given.text("job") + ": removed");
+  return exit_done;
+}
+
 }  // namespace
 
 command wait_command() {
@@ -80,6 +86,15 @@ command cancel_command() {
           .operands = {job_operand()},
           .flags = flags_with_timeout("60s"),
           .run = cancel};
+}
+
+command remove_command() {
+  return {.name = "remove",
+          .summary = "Forget a job that has ended, and any state that it has; its output stays",
+          .example = "meander remove rivers",
+          .operands = {job_operand()},
+          .flags = client_flags(),
+          .run = remove_ended};
 }
 
 }  // namespace meander

@@ -1,3 +1,5 @@
+// The commands for nodes that are gone for good.
+
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/terminal.hpp"
@@ -11,6 +13,12 @@ int forget(const arguments& given) {
   return exit_done;
 }
 
+int promote(const arguments& given) {
+  need(remote_cluster(read_endpoint(given)).promote(given.text("node")));
+  say("node " + given.text("node") + " now holds the store");
+  return exit_done;
+}
+
 }  // namespace
 
 command forget_command() {
@@ -20,6 +28,16 @@ command forget_command() {
           .operands = {{"node", "NODE", "The node's name"}},
           .flags = client_flags(),
           .run = forget};
+}
+
+command promote_command() {
+  return {
+      .name = "promote",
+      .summary = "Let a node go on with its copy of the store, when the nodes that the store needs are gone",
+      .example = "meander promote b --at 10.0.0.2:7480",
+      .operands = {{"node", "NODE", "The name of a surviving node"}},
+      .flags = client_flags(),
+      .run = promote};
 }
 
 }  // namespace meander

@@ -54,7 +54,7 @@ class running_node {
 
     auto routes = console_routes({.cluster = node_.get(),
                                   .tap = std::bind_front(&local_node::tap, node_.get()),
-                                  .ready = std::bind_front(&local_node::joined, node_.get())},
+                                  .ready = [node = node_.get()] { return node->joined() && !node->fatal(); }},
                                  types, peer_credentials(setup));
     for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
       routes.push_back(std::move(route));

@@ -23,7 +23,8 @@ result<job_status> status_of_job(const api_backend& backend, const std::string& 
 }
 
 http_reply health(const api_backend& backend, const http_request& /*request*/) {
-  return backend.ready() ? outcome_reply({}) : error_reply(503, "this node has not joined its cluster");
+  return backend.ready() ? outcome_reply({})
+                         : error_reply(503, "this node has not joined its cluster, or has failed");
 }
 
 http_reply status(const api_backend& backend, const http_request& /*request*/) {
@@ -47,6 +48,14 @@ http_reply stop(const api_backend& backend, const http_request& request) {
 
 http_reply cancel(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->cancel(request.names[0]));
+}
+
+http_reply remove_job(const api_backend& backend, const http_request& request) {
+  return outcome_reply(backend.cluster->remove(request.names[0]));
+}
+
+http_reply promote(const api_backend& backend, const http_request& request) {
+  return outcome_reply(backend.cluster->promote(request.names[0]));
 }
 
 http_reply forget(const api_backend& backend, const http_request& request) {
@@ -162,6 +171,7 @@ std::vector<http_route> api_routes(const api_backend& backend) {
           {"GET", "/v1/jobs/*", on(job)},
           {"POST", "/v1/jobs/*/stop", on(stop)},
           {"POST", "/v1/jobs/*/cancel", on(cancel)},
+          {"POST", "/v1/jobs/*/remove", on(remove_job)},
           {"POST", "/v1/jobs/*/adaptations", on(adapt)},
           {"GET", "/v1/jobs/*/adaptations/*", on(adaptation)},
           {"POST", "/v1/jobs/*/adaptations/*/abort", on(abort_adaptation)},
@@ -169,6 +179,7 @@ std::vector<http_route> api_routes(const api_backend& backend) {
           {"GET", "/v1/jobs/*/components/*/tap", on(tap)},
           {"POST", "/v1/nodes/*/drain", on(drain)},
           {"POST", "/v1/nodes/*/undrain", on(undrain)},
+          {"POST", "/v1/nodes/*/promote", on(promote)},
           {"POST", "/v1/nodes/*/forget", on(forget)}};
 }
 

@@ -103,6 +103,14 @@ result<> remote_cluster::cancel(const std::string& job) {
   return post("/v1/jobs/" + path_segment(job) + "/cancel");
 }
 
+result<> remote_cluster::remove(const std::string& job) {
+  return post("/v1/jobs/" + path_segment(job) + "/remove");
+}
+
+result<> remote_cluster::promote(const std::string& node) {
+  return post("/v1/nodes/" + path_segment(node) + "/promote");
+}
+
 result<> remote_cluster::forget(const std::string& node) {
   return post("/v1/nodes/" + path_segment(node) + "/forget");
 }

@@ -26,6 +26,8 @@ class remote_cluster : public cluster_client {
   result<submit_receipt> submit(const job_description& job, const submit_options& how) override;
   result<> stop(const std::string& job) override;
   result<> cancel(const std::string& job) override;
+  result<> remove(const std::string& job) override;
+  result<> promote(const std::string& node) override;
   result<> forget(const std::string& node) override;
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override;
   result<> abort_adaptation(const std::string& job, std::uint64_t aid) override;

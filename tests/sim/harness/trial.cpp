@@ -81,6 +81,10 @@ class trial {
     if (verbose_) cluster.time().observe([this](const envelope& letter) { trace(letter); });
     try {
       const job_status last = disturb();
+      for (const auto& machine : cluster.machines()) {
+        if (const auto death = machine->actor_death())
+          promise(false, machine->name() + ": " + death->message);
+      }
       if (job_.senders().empty()) check_against_plain_run(last, types);
       if (!job_.senders().empty()) check_live_output();
       if (!outcome_.stopped_loudly) check_data_is_freed();
@@ -105,17 +109,13 @@ class trial {
 
   void trace(const envelope& letter) const {
     const auto name = [&](const address& where) {
-      constexpr std::array roles{"agent",       "controller",  "elector", "logs",       "checkpoints",
-                                 "task",        "reader",      "client",  "worker",     "broker",
-                                 "broker disk", "store clerk", "monitor", "supervisor", "policy"};
-      static_assert(roles.size() == static_cast<std::size_t>(role::policy) + 1);
       const auto owner = std::ranges::find_if(cluster_->machines(), [&](const auto& machine) {
         return machine->running() != nullptr && machine->running()->post().node() == where.node;
       });
       const std::string task =
           fmt::format(" {}/{}{}", where.task.component, where.task.serial, where.instance != 0 ? "'" : "");
       return fmt::format("{} {}{}", owner == cluster_->machines().end() ? "gone" : (*owner)->name(),
-                         roles.at(static_cast<std::size_t>(where.role)), where.task.job != 0 ? task : "");
+                         name_of(where.role), where.task.job != 0 ? task : "");
     };
     const auto type = std::visit(
         [](const auto& content) { return boost::core::demangle(typeid(content).name()); }, letter.content);
@@ -128,16 +128,22 @@ class trial {
     // Some failpoints are passed only while the cluster forms or the job is submitted.
     if (with_faults_ && !faults.only_kills() && random_.one_in(3)) strike(faults.next_crash());
     promise(cluster_->await_nodes(), "the cluster did not form");
+    // Or a first node that has lost its disk would found a cluster while the others are down.
+    if (settings_.embedded_store && settings_.nodes > 1) cluster_->machine("n1")->join("n2:7400");
     submit(submit_mode::create);
     watch_output();
 
     const bool adapts = !faults.only_kills() && !random_.one_in(3);
     for (std::int64_t left = with_faults_ ? random_.between(1, 6) : 0; left > 0; --left) {
       cluster_->run_for(random_.between(0ms, random_.one_in(4) && !adapts ? 900ms : 100ms));
+      if (!faults.only_kills() && random_.one_in(2)) {
+        strike(faults.next_snapshot());
+        cluster_->run_for(random_.between(0ms, random_.one_in(3) ? 600ms : 60ms));
+      }
       if (adapts) adapt(faults);
       if (adapts && random_.one_in(2)) continue;
       if (faults.only_kills() || !random_.one_in(8)) {
-        strike(faults.next());
+        strike(faults.next(settings_.embedded_store ? cluster_->status() : failure{}));
       } else if (random_.one_in(2)) {
         tell("the store fails");
         cluster_->fail_store(random_.between(1ms, 3s));
@@ -147,7 +153,7 @@ class trial {
     }
     if (with_faults_) cluster_->run_for(random_.between(0ms, 1s));
     tell("heal");
-    cluster_->heal();
+    heal();
 
     auto last = cluster_->run_to_end("job", recovery_bound);
     // With a damaged copy and a wiped one, the job may rightly wait for the disk that will never return.
@@ -169,10 +175,25 @@ class trial {
     return *last;
   }
 
+  /// Of two nodes the first holds the store, so after the loss of its disk an operator promotes the other.
+  void heal() {
+    cluster_->heal();
+    if (!std::exchange(may_need_promotion_, false)) return;
+    cluster_->run_for(2 * settings_.heartbeat_timeout);
+    for (const instant deadline = cluster_->time().now() + recovery_bound;; cluster_->run_for(50ms)) {
+      const result<> promoted = cluster_->promote("n2");
+      if (promoted) tell("n2 is promoted");
+      if (promoted || promoted.failed_as(failure::kind::conflict)) return;
+      promise(cluster_->time().now() < deadline, "n2 was not promoted: " + promoted.error().message);
+    }
+  }
+
   void strike(const fault& blow) {
     tell(describe(blow));
-    const auto struck = cluster_->strike(blow);
-    if (struck && *struck) ++outcome_.faults_struck;
+    const auto struck = cluster_->strike(blow, "job");
+    if (struck && *struck && blow.what != fault::kind::snapshot) ++outcome_.faults_struck;
+    may_need_promotion_ |=
+        settings_.embedded_store && settings_.nodes == 2 && blow.node == "n1" && loses_disk(blow);
     struck_nodes_.insert(blow.node);
     wiped_ = wiped_ || blow.wipe;
     corrupted_ = corrupted_ || (blow.what == fault::kind::disk && blow.disk == disk_fault::corrupt);
@@ -223,7 +244,7 @@ class trial {
 
   void resume_with_another_layout() {
     tell("heal, stop and resume");
-    cluster_->heal();
+    heal();
     for (const instant deadline = cluster_->time().now() + recovery_bound; !cluster_->stop("job");) {
       promise(cluster_->time().now() < deadline, "the job could not be told to stop");
       cluster_->run_for(50ms);
@@ -234,7 +255,10 @@ class trial {
     for (const component_status& component : last->components) {
       if (component.name.starts_with("b_")) branches.push_back(component.name);
     }
-    if (last->state == job_state::stopped) submit(submit_mode::resume, branches);
+    if (last->state != job_state::stopped) return;
+    submit(submit_mode::resume, branches);
+    // A store that goes back takes with it a request that no node has heard of yet.
+    cluster_->run_for(100ms);
   }
 
   /// Reads the output files again and again, as a user might. Whatever was once seen must stay true.
@@ -350,6 +374,7 @@ class trial {
   bool corrupted_ = false;
   bool wiped_ = false;
   bool may_repeat_ = false;
+  bool may_need_promotion_ = false;
   std::optional<job_status> first_layout_;
   /// By path: the latest bytes read, and the most.
   std::map<std::string, std::string> output_;

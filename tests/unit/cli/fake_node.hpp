@@ -107,6 +107,8 @@ class fake_node final : public local_node {
   result<> set_policy(const std::string& job, const std::string& name, const options& entry) override {
     return note((entry ? "attach " : "detach ") + job + " " + name);
   }
+  result<> remove(const std::string& job) override { return note("remove " + job); }
+  result<> promote(const std::string& node) override { return note("promote " + node); }
   result<> forget(const std::string& node) override { return note("forget " + node); }
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override {
     if (const result<> allowed = note("adapt " + job); !allowed) return allowed.error();

@@ -145,8 +145,10 @@ TEST(http_api, carries_aborts_and_each_order_to_drain) {
 TEST(http_api, passes_names_on_as_they_are) {
   fake_node node;
   remote_cluster cluster({node.address()});
-  EXPECT_TRUE(cluster.stop("rivers") && cluster.cancel("a b?c%20") && cluster.forget("b"));
-  EXPECT_EQ(node.seen().calls, (strings{"stop rivers", "cancel a b?c%20", "forget b"}));
+  EXPECT_TRUE(cluster.stop("rivers") && cluster.cancel("a b?c%20") && cluster.forget("b") &&
+              cluster.remove("rivers") && cluster.promote("c"));
+  EXPECT_EQ(node.seen().calls,
+            (strings{"stop rivers", "cancel a b?c%20", "forget b", "remove rivers", "promote c"}));
 }
 
 TEST(http_api, keeps_the_kind_of_a_failure_and_mends_its_text) {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "actors/stream/keeper.hpp"
+
+namespace meander {
+
+/// Keeps the latest roster and plans on the node's disk, so that the node can find the others after a
+/// restart, and can tell a controller what its store has lost. The node acts on a plan, and erases a job's
+/// data, only afterwards, so it remembers whatever it has done.
+class plan_keeper final : public keeper {
+ public:
+  explicit plan_keeper(const node_services& node) : keeper(node, role::plan_keeper), data_(node.data) {}
+
+  /// What it kept in earlier runs, without the term. Anything unreadable is left out, as if never heard.
+  static msg::recollection load(database& data);
+
+ private:
+  void receive(const address& from, message& content) override;
+  result<> save();
+  void pass_on();
+
+  database& data_;
+  /// Yet to be saved, and yet to be passed on.
+  std::optional<msg::roster> roster_;
+  std::map<std::uint64_t, std::shared_ptr<const job_record>> plans_;
+  std::vector<message> news_;
+  bool save_is_queued_ = false;
+};
+
+}  // namespace meander
