@@ -36,7 +36,9 @@ void controller::receive(const address& from, message& content) {
         if (ledger_) recall(news.peer.id);
       },
       [&](msg::recollection& memory) { take_recollection(from.node, std::move(memory)); },
-      [&](msg::store_layout& layout) { store_layout_ = std::move(layout); },
+      [&](msg::store_layout& layout) {
+        if (settings_.has_own_store) store_layout_ = std::move(layout);
+      },
       [&](const msg::link_down& news) { link_down(news); },
       [&](node_report& report) { membership_.receive(from.node, std::move(report)); },
       [&](const msg::held& reply) {
@@ -69,7 +71,7 @@ void controller::link_down(const msg::link_down& news) {
   recalled_.erase(news.peer);
   // A controller that is cut off from most nodes, yet not from an outside store, would keep its lease for
   // ever.
-  if (!ledger_ || !store_layout_.voters.empty()) return;
+  if (!ledger_ || settings_.has_own_store) return;
   if (2 * membership_.linked().size() < ledger_->cluster().members.size())
     send(local(role::elector), msg::resign{});
 }

@@ -22,6 +22,7 @@ class controller final : public actor {
   struct settings {
     node_card card;
     duration heartbeat_timeout{};
+    bool has_own_store = false;
     bool await_submit = false;
     outliner outline;
     const catalog* types = nullptr;

@@ -121,7 +121,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   post.spawn(std::make_unique<controller>(
       post, shared,
       controller::settings{
-          card, made->settings_.heartbeat_timeout, made->settings_.await_submit,
+          card, made->settings_.heartbeat_timeout, has_own_store, made->settings_.await_submit,
           [self = made.get()](const job_description& description) { return self->outline(description); },
           &made->installed_->types}));
   post.spawn(std::make_unique<supervisor>(post, made->installed_->types));

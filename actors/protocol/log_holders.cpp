@@ -20,20 +20,23 @@ bool follows_from_input(const job_record& job, const component_plan& component) 
   return std::ranges::count(always, component.type) > 0;
 }
 
+bool is_replayable(const job_record& job) {
+  return std::ranges::all_of(job.components, [&](const component_plan& each) {
+    const bool is_second_origin = each.origin && &each != &job.components.front();
+    return each.name.empty() || (!is_second_origin && follows_from_input(job, each));
+  });
+}
+
 }  // namespace
 
 bool may_run_alone(const job_record& job, const cluster_state& cluster) {
   if (job.replicas == 1 || cluster.nodes.size() > job.replicas || job.adapting) return false;
-  const component_plan& source = job.components.front();
-  const node_id home = source.tasks.front().node;
+  const node_id home = job.leader().node;
   const auto is_home = [&](const task_plan& task) { return home != 0 && task.node == home; };
   const auto is_confined = [&](const component_plan& each) {
     return std::ranges::all_of(each.tasks, is_home) && std::ranges::all_of(each.workers, is_home);
   };
-  return std::ranges::all_of(job.components, is_confined) &&
-         std::ranges::all_of(job.components, [&](const component_plan& each) {
-           return each.name.empty() || ((&each == &source || !each.origin) && follows_from_input(job, each));
-         });
+  return std::ranges::all_of(job.components, is_confined) && is_replayable(job);
 }
 
 bool review_logs(job_record& job, const cluster_state& cluster) {
@@ -45,9 +48,10 @@ bool review_logs(job_record& job, const cluster_state& cluster) {
     log_plan& log = task.log;
     node_set members = log.holders;
     std::erase_if(members, [&](node_id holder) { return !cluster.nodes.contains(holder); });
-    // What only the lost node had of a job that ran alone is computed again.
-    const bool ran_alone = log.spares + 1U == log.holders.size();
-    const bool drops = members.size() < log.holders.size() && members.size() > (ran_alone ? 0 : log.spares);
+    // Those that stay must have every entry between them, unless what they lack can be computed again.
+    const bool drops =
+        members.size() < log.holders.size() && !members.empty() &&
+        (members.size() > log.spares || (log.spares + 1U == log.holders.size() && is_replayable(job)));
     if (drops) {
       log.spares = std::min(log.spares, static_cast<std::uint16_t>(members.size() - 1));
       log.holders = std::move(members);

@@ -61,7 +61,7 @@ class store_actor final : public actor {
         },
         [&](const msg::store_letter& letter) {
           auto mail = mail_in(letter);
-          if (mail && from.role == role::client) take_from_caller(from, *mail);
+          if (mail && from.role == role::client && from.node == self().node) take_from_caller(from, *mail);
           if (mail && from.role == role::store && letter.cluster == cluster_) take(from.node, *mail);
         });
     if (const auto due = replica_.advance()) wake_at(*due);

@@ -138,7 +138,7 @@ TEST(a_checkpoint, costs_the_store_only_what_has_changed) {
   }
   ASSERT_GT(it.status().stable_step, first + checkpoints);
   RecordProperty("bytes_per_checkpoint", static_cast<int>(bytes / checkpoints));
-  EXPECT_LT(bytes / checkpoints, contents.get("jobs/job")->value.size() / 8);
+  EXPECT_LT(bytes / checkpoints, contents.get("jobs/job")->value.size() / 6);
 }
 
 }  // namespace

@@ -97,25 +97,44 @@ TEST_F(log_with_spare, goes_on_while_a_lost_keeper_is_replaced_but_counts_the_ne
 
 TEST_F(log_with_spare, is_taken_over_from_the_longer_of_two_copies) {
   begin_taking_over();
-  answer(2, {.entries = {{1, "a"}}, .written_in = 7});
-  answer(2, {.entries = {{1, "a"}}, .written_in = 7});
+  answer(2, {.entries = {{1, "a"}}, .written_in = 7, .is_witness = true});
+  answer(2, {.entries = {{1, "a"}}, .written_in = 7, .is_witness = true});
   EXPECT_FALSE(own.recovered());
-  answer(3, {.entries = {{1, "a"}, {2, "b"}}, .written_in = 7});
+  answer(3, {.entries = {{1, "a"}, {2, "b"}}, .written_in = 7, .is_witness = true});
   EXPECT_EQ(asked.at(1).entries, (std::vector<log_entry>{{1, "a"}, {2, "b"}}));
 }
 
 TEST_F(log_with_spare, is_taken_over_from_the_copy_of_the_later_epoch_even_if_that_is_shorter) {
   begin_taking_over();
-  answer(2, {.entries = {{1, "installed"}}, .written_in = 8});
-  answer(3, {.entries = {{1, "a"}, {2, "b"}}, .written_in = 7});
+  answer(2, {.entries = {{1, "installed"}}, .written_in = 8, .is_witness = true});
+  answer(3, {.entries = {{1, "a"}, {2, "b"}}, .written_in = 7, .is_witness = true});
   EXPECT_EQ(asked.at(1).entries, (std::vector<log_entry>{{1, "installed"}}));
+}
+
+TEST_F(log_with_spare, is_taken_over_from_restarted_holders_only_once_all_have_answered) {
+  begin_taking_over();
+  answer(2, {.entries = {{1, "a"}}, .written_in = 7});
+  answer(3, {.entries = {{1, "a"}}, .written_in = 7, .is_witness = true});
+  EXPECT_TRUE(own.is_in_doubt() && !own.recovered());
+  EXPECT_EQ(own.awaited(), node_set{4});
+  answer(4, {.entries = {{1, "a"}, {2, "b"}}, .written_in = 7});
+  EXPECT_EQ(asked.at(1).entries, (std::vector<log_entry>{{1, "a"}, {2, "b"}}));
+}
+
+TEST_F(log_with_spare, takes_nothing_from_a_copy_that_is_older_than_the_recorded_epoch) {
+  begin_taking_over();
+  answer(2, {.entries = {{1, "dropped"}}, .written_in = 5});
+  answer(3, {.is_witness = true});
+  answer(4, {.is_witness = true});
+  ASSERT_TRUE(own.recovered());
+  EXPECT_TRUE(asked.at(1).entries.empty());
 }
 
 TEST_F(log_with_spare, is_lost_only_with_two_of_its_three_copies) {
   begin_taking_over();
   const failure damage{failure::kind::damaged, "a bit has flipped"};
   answer(2, {.failed = damage});
-  answer(3, {.entries = {{1, "a"}}, .written_in = 7});
+  answer(3, {.entries = {{1, "a"}}, .written_in = 7, .is_witness = true});
   EXPECT_FALSE(own.recovered() || own.failed());
   answer(4, {.failed = damage});
   EXPECT_EQ(own.failed(), damage);
