@@ -31,6 +31,8 @@ struct local_cluster_plan {
   std::string etcd;
   /// A job found in the store stays at rest until it is submitted again. Not so after a restart().
   bool await_submit = false;
+  /// The folder's last run had more nodes, which may have held the store.
+  bool has_shrunk = false;
 };
 
 /// The nodes end with this object, or with this process. Not thread-safe.

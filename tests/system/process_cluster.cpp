@@ -46,9 +46,10 @@ std::uint16_t process_cluster::unused_port(const std::string& host) {
 
 words process_cluster::store_flags(const std::string& name) {
   if (founder_.empty()) founder_ = name;
-  if (!etcd_) return name == founder_ ? words() : words{"--join=" + listen_address(founder_)};
+  if (etcd_) use_etcd(*etcd_);
+  if (etcd_urls_.empty()) return name == founder_ ? words() : words{"--join=" + listen_address(founder_)};
   words flags;
-  for (const std::string& url : etcd_->settings().endpoints) flags.push_back("--etcd=" + url);
+  for (const std::string& url : etcd_urls_) flags.push_back("--etcd=" + url);
   return flags;
 }
 

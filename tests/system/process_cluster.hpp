@@ -21,7 +21,7 @@ struct node_options {
 };
 
 struct cluster_options {
-  /// Started at once. Without etcd the first holds the store.
+  /// Started at once. Without etcd the others join the first.
   words nodes{"a", "b", "c"};
   std::optional<etcd_options> etcd;
   words flags;  ///< For every node.
@@ -49,6 +49,9 @@ class process_cluster : public workspace {
   void thaw(const std::string& name);
   /// Keeps the test from talking to a node that it has cut off.
   void avoid(const std::string& name, bool avoided = true) { nodes_.at(name).avoided = avoided; }
+
+  /// Nodes that start from now on are given this etcd, and no node to join.
+  void use_etcd(const etcd_cluster& outside) { etcd_urls_ = outside.settings().endpoints; }
 
   child_process& process(const std::string& name) { return *nodes_.at(name).process; }
   etcd_cluster& etcd() { return *etcd_; }
@@ -95,6 +98,7 @@ class process_cluster : public workspace {
 
   cluster_options options_;
   std::unique_ptr<etcd_cluster> etcd_;
+  words etcd_urls_;
   std::map<std::string, member> nodes_;
   std::string founder_;
   std::string last_answer_;

@@ -168,9 +168,9 @@ class tended_cluster final : public remote_cluster {
 local_cluster_plan plan_nodes(const checked_job& job, const options& count, const std::string& folder) {
   refuse_standard_streams(job.graph, count);
   local_cluster_plan plan{.folder = folder, .await_submit = true};
-  for (const std::string& name : node_names(job.graph, count, earlier_nodes(folder).value_or(names()))) {
-    plan.nodes.push_back({.name = name});
-  }
+  const names earlier = earlier_nodes(folder).value_or(names());
+  for (const std::string& name : node_names(job.graph, count, earlier)) plan.nodes.push_back({.name = name});
+  plan.has_shrunk = plan.nodes.size() < earlier.size();
   assign_labels(job.graph, plan.nodes, count);
   for (const std::string& file : job.types.files) plan.flags.push_back("--plugin=" + file);
   return plan;
