@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The tour: runs demo.yaml on three nodes through a split, a migration and a kill -9, and times each pause.
+# The tour: runs demo.yaml on three nodes through a split, a migration and the loss of the first node
+# with its disk, and times each pause.
 # Exits 0 only if each of them met the running job, and the output equals that of an undisturbed run.
 set -euo pipefail
 
@@ -119,39 +120,39 @@ start_node() {
   printf 'Node %s is process %d, on %s\n' "$1" "$pid" "${BASH_REMATCH[1]}"
 }
 
-is_up() { [[ $("$program" status --json) == *"\"name\":\"$1\",\"state\":\"up\""* ]]; }
+is_store_replicated() { [[ $("$program" status --json) == *'"store":"voter"'*'"store":"voter"'*'"store":"voter"'* ]]; }
 
 start_on_nodes() {
   heading "2. Start it again, on three nodes"
   enter nodes
   start_node a
   local first=${BASH_REMATCH[1]}
-  export MEANDER_AT=${BASH_REMATCH[2]}
+  node_a=$pid
   start_node b --join "$first"
+  export MEANDER_AT=${BASH_REMATCH[2]}
   start_node c --join "$first"
-  node_c=$pid
-  await b.log is_up b
-  await c.log is_up c
+  await a.log is_store_replicated
 
   echo
-  meander submit demo.yaml --set gauges.node=a --set high.node=a --set 'hourly.node=[b,c]' --set out.node=a
+  meander submit demo.yaml --set gauges.node=b --set high.node=b --set 'hourly.node=[b,c]' --set out.node=b
   await a.log has_written_percent 3
   printf '\nTo compare with, a second in which nothing is done to it:\n'
   timed "nothing" true
 }
 
-kill_node_c() {
-  printf '$ kill -9 %d\n' "$node_c"
-  strike "$node_c" || die "node c had ended before the kill: $(<c.log)"
+destroy_node_a() {
+  printf '$ kill -9 %d; rm -r a\n' "$node_a"
+  strike "$node_a" || die "node a had ended before the kill: $(<a.log)"
+  rm -r a
 }
 
 disturb() {
   heading "3. Split the aggregate from two tasks into four, while records flow"
   timed "split" meander split demo/hourly --tasks 4
-  heading "4. Migrate those of its tasks that are on node b to node c"
-  timed "migration" meander migrate demo/hourly --to c
-  heading "5. Kill node c, which now runs all four. It stays dead"
-  timed "kill -9" kill_node_c
+  heading "4. Migrate its tasks to node a"
+  timed "migration" meander migrate demo/hourly --to a
+  heading "5. Kill node a and erase its disk. It is the first node, the controller, and runs all four"
+  timed "kill -9" destroy_node_a
   echo
   meander wait demo --timeout 20s
   echo
