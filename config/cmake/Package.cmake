@@ -33,7 +33,7 @@ endforeach()
 
 install(FILES ${PROJECT_SOURCE_DIR}/config/systemd/meander.service DESTINATION lib/systemd/system)
 # In the checkout's layout, so that the manual's links hold.
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/meander)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/meander)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/meander)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/config/jobs ${PROJECT_SOURCE_DIR}/config/nodes ${PROJECT_SOURCE_DIR}/config/scenarios
                   ${PROJECT_SOURCE_DIR}/config/systemd DESTINATION share/doc/meander/config PATTERN demo.sh EXCLUDE)

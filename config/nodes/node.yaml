@@ -13,13 +13,15 @@ http: 10.0.0.1:7480
 # Holds ca.crt, token, a.crt and a.key, from `meander certs`.
 tls: /etc/meander/tls
 
-# With etcd, any machine may be lost. Without it the first node holds the store, and the others `join` it.
-etcd: [https://10.0.0.1:2379, https://10.0.0.2:2379, https://10.0.0.3:2379]
-etcd-ca: /etc/meander/tls/ca.crt
-etcd-cert: /etc/meander/tls/a.crt
-etcd-key: /etc/meander/tls/a.key
-# etcd-prefix: meander/
+# On every node but the first: any node of the cluster.
 # join: 10.0.0.1:7400
+
+# Or, on every node, an etcd that holds the store in their place.
+# etcd: [https://10.0.0.1:2379, https://10.0.0.2:2379, https://10.0.0.3:2379]
+# etcd-ca: /etc/meander/tls/ca.crt
+# etcd-cert: /etc/meander/tls/a.crt
+# etcd-key: /etc/meander/tls/a.key
+# etcd-prefix: meander/
 
 # Jobs may read and write files only under these folders.
 files: [/srv/meander]
