@@ -133,4 +133,16 @@ void etcd_connection::interrupt() {
   client_->stop();
 }
 
+void interrupt_until(const std::vector<std::unique_ptr<etcd_connection>>& connections,
+                     std::unique_lock<std::mutex>& guard, std::condition_variable& changed,
+                     const bool& stopped) {
+  // Repeated, since an interrupt is lost on a request that is just about to start.
+  while (!stopped) {
+    for (const auto& connection : connections) {
+      if (connection) connection->interrupt();
+    }
+    changed.wait_for(guard, std::chrono::milliseconds(10));
+  }
+}
+
 }  // namespace meander

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/store.hpp"
 
@@ -41,5 +44,10 @@ class etcd_connection {
  private:
   std::unique_ptr<httplib::ClientImpl> client_;
 };
+
+/// Interrupts the connections that are not null, until their user sets `stopped` under the guard's mutex.
+void interrupt_until(const std::vector<std::unique_ptr<etcd_connection>>& connections,
+                     std::unique_lock<std::mutex>& guard, std::condition_variable& changed,
+                     const bool& stopped);
 
 }  // namespace meander

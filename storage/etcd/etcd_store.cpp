@@ -2,6 +2,7 @@
 #include <random>
 
 #include "storage/etcd/client.hpp"
+#include "storage/etcd/maintenance.hpp"
 #include "storage/etcd/watch.hpp"
 #include "storage/store.hpp"
 #include "storage/store_rules.hpp"
@@ -18,7 +19,7 @@ std::uint64_t random_number() {
 class etcd_store final : public store {
  public:
   etcd_store(std::shared_ptr<etcd_client> client, std::string prefix)
-      : client_(std::move(client)), prefix_(std::move(prefix)) {}
+      : client_(std::move(client)), prefix_(std::move(prefix)), maintenance_(client_) {}
 
   result<store_entry> get(const std::string& key) override {
     if (key.empty()) return no_such_key(key);
@@ -48,7 +49,7 @@ class etcd_store final : public store {
       *stored += key_part(next_mark_++);
       *stored += seal(key, *stored);
     }
-    const auto answer = client_->call(etcd_request::test_and_set(prefix_ + key, expected, stored, lease));
+    const auto answer = call_to_write(etcd_request::test_and_set(prefix_ + key, expected, stored, lease));
     if (!answer) return answer.failed_as(failure::kind::missing) ? lease_ended(lease) : answer.error();
     if (answer->reply.succeeded) return answer->reply.store_revision;
 
@@ -56,7 +57,7 @@ class etcd_store final : public store {
     if (!found.empty() && found.front().value == stored) return found.front().modified;
     if (!answer->repeated)
       return changed_meanwhile(key, expected, found.empty() ? 0 : found.front().modified);
-    return failure{failure::kind::unavailable, "a member of etcd did not answer, and " + printable_key(key) +
+    return failure{failure::kind::unavailable, "etcd did not confirm a write, and " + printable_key(key) +
                                                    " has changed since: the write may have happened"};
   }
 
@@ -66,7 +67,7 @@ class etcd_store final : public store {
 
   result<lease_id> grant_lease(std::chrono::seconds lifetime) override {
     if (const auto allowed = check_lease_lifetime(lifetime); !allowed) return allowed.error();
-    const auto answer = client_->call(etcd_request::grant_lease(lifetime));
+    const auto answer = call_to_write(etcd_request::grant_lease(lifetime));
     if (!answer) return answer.error();
     return answer->reply.lease;
   }
@@ -86,6 +87,15 @@ class etcd_store final : public store {
   }
 
  private:
+  result<etcd_client::answer> call_to_write(const etcd_request& request) {
+    auto answer = client_->call(request);
+    if (answer) maintenance_.note_write(request.body.size());
+    if (answer || !exceeds_quota(answer.error()) || !maintenance_.recover()) return answer;
+    answer = client_->call(request);
+    if (answer) answer->repeated = true;
+    return answer;
+  }
+
   result<store_entry> unwrap(const store_entry& stored) const {
     auto key = stored.key.substr(std::min(prefix_.size(), stored.key.size()));
     const auto marked = unseal(key, stored.value);
@@ -96,6 +106,7 @@ class etcd_store final : public store {
 
   std::shared_ptr<etcd_client> client_;
   std::string prefix_;
+  etcd_maintenance maintenance_;
   std::atomic<std::uint64_t> next_mark_ = random_number();
 };
 

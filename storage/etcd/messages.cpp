@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -73,10 +74,11 @@ failure read_error(const json& error) {
     case grpc_code::unauthenticated:
       return {failure::kind::invalid, message};
   }
-  if (message.find("database space exceeded") == std::string::npos)
-    return {failure::kind::unavailable, message};
-  return {failure::kind::unavailable,
-          message + " (compact and defragment etcd, disarm its alarm, and set --auto-compaction-retention)"};
+  failure refusal{failure::kind::unavailable, message};
+  if (exceeds_quota(refusal))
+    refusal.message +=
+        " (Meander compacts and defragments it; if this lasts, raise its --quota-backend-bytes)";
+  return refusal;
 }
 
 void read_entries(const json& range, std::vector<store_entry>& entries) {
@@ -91,7 +93,15 @@ result<etcd_reply> read_reply(const json& whole) {
   if (whole.contains("error")) return read_error(whole.at("error"));
   const auto& body = whole.contains("result") ? whole.at("result") : whole;
   etcd_reply reply;
+  if (body.contains("alarms")) {
+    for (const auto& alarm : body.at("alarms")) {
+      if (alarm.value("alarm", "") == "NOSPACE") reply.full_members.push_back(alarm.value("memberID", "0"));
+    }
+    return reply;
+  }
   reply.store_revision = number_at(body.at("header"), "revision");
+  reply.file_bytes = number_at(body, "dbSize");
+  reply.used_bytes = number_at(body, "dbSizeInUse");
   reply.succeeded = body.value("succeeded", false);
   reply.lease = number_at(body, "ID");
   reply.lease_seconds = number_at(body, "TTL");
@@ -145,6 +155,45 @@ etcd_request etcd_request::renew_lease(lease_id lease) {
 
 etcd_request etcd_request::revoke_lease(lease_id lease) {
   return request_to("/v3/lease/revoke", {{"ID", std::to_string(lease)}});
+}
+
+etcd_request etcd_request::status() {
+  return request_to("/v3/maintenance/status", json::object());
+}
+
+etcd_request etcd_request::metrics() {
+  return {"/metrics", ""};
+}
+
+etcd_request etcd_request::compact(revision upto) {
+  return request_to("/v3/kv/compaction", {{"revision", std::to_string(upto)}, {"physical", true}});
+}
+
+etcd_request etcd_request::defragment() {
+  return request_to("/v3/maintenance/defragment", json::object());
+}
+
+etcd_request etcd_request::list_alarms() {
+  return request_to("/v3/maintenance/alarm", {{"action", "GET"}});
+}
+
+etcd_request etcd_request::disarm(const std::string& member_id) {
+  return request_to("/v3/maintenance/alarm",
+                    {{"action", "DEACTIVATE"}, {"memberID", member_id}, {"alarm", "NOSPACE"}});
+}
+
+bool exceeds_quota(const failure& refusal) {
+  return refusal.message.find("database space exceeded") != std::string::npos;
+}
+
+std::int64_t quota_in_metrics(std::string_view text) {
+  constexpr std::string_view name = "\netcd_server_quota_backend_bytes ";
+  const auto found = text.find(name);
+  if (found == std::string_view::npos) return 0;
+  double bytes = 0;
+  std::from_chars(text.data() + found + name.size(), text.data() + text.size(), bytes);
+  constexpr double beyond_any_disk = 1e18;
+  return bytes > -beyond_any_disk && bytes < beyond_any_disk ? static_cast<std::int64_t>(bytes) : 0;
 }
 
 result<etcd_reply> etcd_reply::parse(std::string_view text) {

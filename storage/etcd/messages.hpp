@@ -26,6 +26,18 @@ struct etcd_request {
   static etcd_request grant_lease(std::chrono::seconds lifetime);
   static etcd_request renew_lease(lease_id lease);
   static etcd_request revoke_lease(lease_id lease);
+
+  /// The sizes of the member that is asked.
+  static etcd_request status();
+  /// The reply is Prometheus text, for quota_in_metrics().
+  static etcd_request metrics();
+  /// Answered once the member that is asked has dropped the older revisions.
+  static etcd_request compact(revision upto);
+  /// Shrinks the file of the member that is asked, which serves nobody meanwhile.
+  static etcd_request defragment();
+  static etcd_request list_alarms();
+  /// Ends a member's alarm for lack of space.
+  static etcd_request disarm(const std::string& member_id);
 };
 
 /// What Meander reads of any reply, or of one line of a stream.
@@ -41,6 +53,16 @@ struct etcd_reply {
   std::int64_t lease_seconds = 0;
   bool watch_canceled = false;
   bool has_events = false;
+  /// The quota applies to the database's file, of which compaction leaves pages unused.
+  std::int64_t file_bytes = 0;
+  std::int64_t used_bytes = 0;
+  /// The ids of the members that have raised an alarm for lack of space.
+  std::vector<std::string> full_members;
 };
+
+/// Whether etcd refused a write because of its quota. The write may have happened nevertheless.
+bool exceeds_quota(const failure& refusal);
+/// Negative if etcd has no quota, and 0 if the text does not tell.
+std::int64_t quota_in_metrics(std::string_view text);
 
 }  // namespace meander

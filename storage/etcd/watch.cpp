@@ -21,13 +21,7 @@ etcd_watch::~etcd_watch() {
   std::unique_lock guard(mutex_);
   stopping_ = true;
   state_changed_.notify_all();
-  // Repeated, since an interrupt is lost on a request that is just about to start.
-  while (!stopped_) {
-    for (const auto& connection : connections_) {
-      if (connection) connection->interrupt();
-    }
-    state_changed_.wait_for(guard, std::chrono::milliseconds(10));
-  }
+  interrupt_until(connections_, guard, state_changed_, stopped_);
   guard.unlock();
   thread_.join();
 }

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <map>
 
 #include "storage/etcd/client.hpp"
 #include "storage/memory_database.hpp"
@@ -235,12 +236,74 @@ TEST(etcd_store, checks_certificates_both_ways) {
   EXPECT_TRUE(fails(must(open_etcd_store(distrusting))->get("a"), kind::unavailable, "trusted authority"));
 }
 
-TEST(etcd_store, says_what_to_do_when_the_quota_is_used_up) {
-  const etcd_cluster etcd({.flags = {"--quota-backend-bytes=500000"}});
+/// Another user of an etcd, which does nothing to keep it from filling.
+struct other_etcd_user {
+  explicit other_etcd_user(const etcd_settings& settings) : client(settings) {}
+
+  result<> put(const std::string& key, std::size_t bytes) {
+    const auto answer =
+        client.call(etcd_request::test_and_set(key, written[key], std::string(bytes, 'v'), 0));
+    if (!answer) return answer.error();
+    written[key] = answer->reply.store_revision;
+    return {};
+  }
+  bool has_history() {
+    return static_cast<bool>(client.call({"/v3/kv/range", R"({"key":"AA==","revision":1})"}));
+  }
+  etcd_reply status() { return must(client.call(etcd_request::status())).reply; }
+
+  etcd_client client;
+  std::map<std::string, revision> written;
+};
+
+TEST(etcd_store, compacts_only_when_etcd_is_nearly_full_and_so_never_fills_it) {
+  constexpr std::int64_t quota = 4 << 20;
+  // With a commit for each write, etcd's sizes are current however fast the test is.
+  etcd_cluster etcd({.flags = {"--quota-backend-bytes=" + std::to_string(quota), "--backend-batch-limit=1"}});
   const auto subject = must(open_etcd_store(etcd.settings()));
-  EXPECT_TRUE(fails(subject->test_and_set("a", 0, std::string(store::max_value_bytes, 'v')),
-                    kind::unavailable, "--auto-compaction-retention"));
-  EXPECT_TRUE(subject->list(""));
+  other_etcd_user other(etcd.settings());
+  const std::string value(60'000, 'v');
+  revision latest = 0;
+  for (std::int64_t total = 0; total < 2 * quota; total += std::ssize(value)) {
+    latest = must(subject->test_and_set("job", latest, value));
+    if (total < quota / 2) {
+      ASSERT_TRUE(other.has_history());
+    }
+    // Compaction is in the background, so near the quota the writes slow down to those of real jobs.
+    ASSERT_TRUE(comes_true([&] {
+      if (other.status().used_bytes < quota / 8 * 7) return true;
+      latest = must(subject->test_and_set("job", latest, std::string(500, 'v')));
+      return false;
+    }));
+  }
+  EXPECT_FALSE(other.has_history());
+  EXPECT_EQ(etcd.member(0).errors().find("NOSPACE"), std::string::npos);
+}
+
+TEST(etcd_store, recovers_every_member_of_an_etcd_that_has_reached_its_quota) {
+  constexpr std::int64_t quota = 2 << 20;
+  etcd_cluster etcd({.members = 3, .flags = {"--quota-backend-bytes=" + std::to_string(quota)}});
+  const auto subject = must(open_etcd_store(etcd.settings()));
+  other_etcd_user other(etcd.settings());
+  ASSERT_TRUE(
+      comes_true([&] { return bool(fails(other.put("other", 100'000), kind::unavailable, "exceeded")); }));
+  ASSERT_TRUE(comes_true([&] { return bool(subject->grant_lease(60s)); }));
+  set(*subject, "job", "cancelled");
+  for (const std::string& member : etcd.settings().endpoints)
+    EXPECT_LT(other_etcd_user({.endpoints = {member}}).status().file_bytes, quota / 2);
+  EXPECT_EQ(must(other.client.call(etcd_request::get("other"))).reply.entries.at(0).value.size(), 100'000);
+}
+
+TEST(etcd_store, says_what_to_do_when_live_keys_fill_the_quota_and_recovers_once_they_are_gone) {
+  const etcd_cluster etcd({.flags = {"--quota-backend-bytes=1000000", "--backend-batch-limit=1"}});
+  const auto subject = must(open_etcd_store(etcd.settings()));
+  result<revision> written = 0;
+  for (int key = 0; written; ++key)
+    written = subject->test_and_set(std::to_string(key), 0, std::string(200'000, 'v'));
+  EXPECT_TRUE(fails(written, kind::unavailable, "raise its --quota-backend-bytes"));
+  for (const store_entry& entry : must(subject->list("")))
+    must(subject->test_and_set(entry.key, entry.modified, {}));
+  set(*subject, "job", std::string(200'000, 'v'));
 }
 
 TEST(etcd_store, goes_on_while_one_of_three_members_is_frozen_or_dead) {
