@@ -31,7 +31,12 @@ std::uint64_t random_boot() {
 
 /// Checkpoints are written apart from the origin logs and the message logs, which steps wait for.
 result<std::unique_ptr<database>> open_node_database(disk& files, const std::string& folder) {
-  auto data = open_divided_database(files, folder, [](std::string_view key) { return key.starts_with('c'); });
+  const auto is_checkpoint = [](std::string_view key) { return key.starts_with('c'); };
+  // Cancelling a job writes to the store and the node's own records, but to no log.
+  const auto is_essential = [](std::string_view key) {
+    return !key.starts_with('l') && !key.starts_with("bl");
+  };
+  auto data = open_divided_database(files, folder, is_checkpoint, is_essential);
   if (!data.failed_as(failure::kind::damaged)) return data;
   return failure{
       failure::kind::damaged,

@@ -138,9 +138,16 @@ class posix_file final : public disk_file, public disk_lock {
     return static_cast<std::uint64_t>(status.st_size);
   }
 
-  result<> truncate(std::uint64_t size) override {
-    return checked(despite_signals([&] { return ::ftruncate(number(), static_cast<off_t>(size)); }),
-                   "truncate", path_);
+  result<> truncate(std::uint64_t wanted) override {
+    const auto before = size();
+    if (!before) return before.error();
+    if (wanted <= *before) return cut_at(wanted);
+    int error = EINTR;
+    while (error == EINTR) error = ::posix_fallocate(number(), 0, static_cast<off_t>(wanted));
+    if (error == 0) return {};
+    // Some file systems keep what they could allocate.
+    static_cast<void>(cut_at(*before));
+    return disk_failure("truncate", path_, error);
   }
 
   result<> sync() override {
@@ -152,6 +159,11 @@ class posix_file final : public disk_file, public disk_lock {
   static constexpr std::size_t portion_bytes = std::size_t{256} << 10;
   static constexpr std::size_t least_bulk_bytes = std::size_t{2} << 20;
   static constexpr std::uint64_t page_bytes = 4096;
+
+  result<> cut_at(std::uint64_t size) {
+    return checked(despite_signals([&] { return ::ftruncate(number(), static_cast<off_t>(size)); }),
+                   "truncate", path_);
+  }
 
   static std::size_t next_portion(std::size_t left) {
     return thread_is_in_background ? std::min(left, portion_bytes) : left;
@@ -166,7 +178,7 @@ class posix_file final : public disk_file, public disk_lock {
         thread_is_in_background ? SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER : 0;
     // Waiting takes the error that a later sync would have reported, so it must not be dropped.
     if (::sync_file_range(number(), 0, 0, SYNC_FILE_RANGE_WRITE | waits) < 0 && errno != ENOSYS)
-      return disk_failure("write", path_, errno);
+      return disk_failure("sync", path_, errno);
     return {};
   }
 

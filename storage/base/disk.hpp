@@ -20,7 +20,7 @@ class disk_file {
   virtual result<std::size_t> read(std::uint64_t offset, std::span<char> into) = 0;
   virtual result<> write(std::uint64_t offset, std::string_view bytes) = 0;
   virtual result<std::uint64_t> size() = 0;
-  virtual result<> truncate(std::uint64_t size) = 0;
+  virtual result<> truncate(std::uint64_t size) = 0;  ///< Growing takes the disk space at once.
   virtual result<> sync() = 0;
 };
 

@@ -5,9 +5,11 @@
 #include <rocksdb/env.h>
 #include <rocksdb/listener.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/debug.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "storage/base/background.hpp"
 #include "storage/rocks/file_system.hpp"
@@ -30,6 +32,14 @@ constexpr std::uint64_t least_unlogged_bytes = 4 * mebibyte;
 // Dead keys and range tombstones take little space but slow reads, so they count as this much garbage.
 constexpr std::uint64_t dead_key_bytes = 512;
 constexpr std::uint64_t erased_range_bytes = 64 * kibibyte;
+constexpr std::uint64_t urgent_garbage_bytes = erased_range_bytes;
+constexpr std::uint64_t memtable_bytes = 8 * mebibyte;
+// For manifests, options files and the erasures themselves.
+constexpr std::uint64_t bookkeeping_bytes = 512 * kibibyte;
+// A write counts twice, for the log and the flush, so this is enough for the store's largest value.
+constexpr std::uint64_t essential_bytes = 4 * mebibyte;
+// With this much play, a steady load never resizes the reserve.
+constexpr std::uint64_t reserve_surplus_bytes = 32 * mebibyte;
 
 class silent_logger final : public rocksdb::Logger {
  public:
@@ -63,7 +73,7 @@ rocksdb::Options make_options(rocksdb::Env& environment) {
   options.max_bgerror_resume_count = 0;
   options.avoid_flush_during_shutdown = true;
 
-  options.write_buffer_size = 8 * mebibyte;
+  options.write_buffer_size = memtable_bytes;
   options.max_write_buffer_number = 3;
   options.arena_block_size = 256 * kibibyte;
   options.compression = rocksdb::kNoCompression;
@@ -114,15 +124,29 @@ std::size_t estimated_bytes(const write_batch& batch) {
   return total;
 }
 
+/// The blob file that a table's entry points to, or 0. Such an entry is a byte, and then that number as a
+/// varint.
+std::uint64_t blob_file_of(const rocksdb::KeyVersion& entry) {
+  constexpr int blob_index_type = 0x11;
+  if (entry.type != blob_index_type) return 0;
+  std::uint64_t number = 0;
+  for (std::size_t at = 1, shift = 0; at < entry.value.size() && shift < 64; ++at, shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(entry.value[at]);
+    number |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) break;
+  }
+  return number;
+}
+
 }  // namespace
 
 result<std::unique_ptr<rocks_engine>> rocks_engine::load(disk& files, const std::string& folder,
-                                                         bool then_start) {
+                                                         key_filter is_essential, bool then_start) {
   const auto exists = check_folder(files, folder);
   if (!exists) {
     return exists.failed_as(failure::kind::damaged) ? damage(folder, exists.error().message) : exists.error();
   }
-  auto engine = std::make_unique<rocks_engine>(files, folder);
+  auto engine = std::make_unique<rocks_engine>(files, folder, std::move(is_essential));
   auto opened = *exists ? engine->inspect() : result<>();
   if (opened && then_start) opened = engine->start(*exists);
   if (opened) return engine;
@@ -131,10 +155,12 @@ result<std::unique_ptr<rocks_engine>> rocks_engine::load(disk& files, const std:
   return engine->first_fault_.value_or(opened.error());
 }
 
-rocks_engine::rocks_engine(disk& files, std::string folder)
+rocks_engine::rocks_engine(disk& files, std::string folder, key_filter is_essential)
     : files_(files),
       folder_(std::move(folder)),
-      environment_(make_rocksdb_environment(files, [this](const failure& fault) {
+      is_essential_(std::move(is_essential)),
+      reserve_(files, folder_ + "/reserve"),
+      environment_(make_rocksdb_environment(files, reserve_, [this](const failure& fault) {
         const std::scoped_lock guard(fault_mutex_);
         if (!first_fault_) first_fault_ = fault;
       })) {}
@@ -177,6 +203,8 @@ result<> rocks_engine::start(bool exists) {
   if (!status.ok()) return check(status);
   // Any of it may have been erased just before the last process ended.
   garbage_bytes_ = property(rocksdb::DB::Properties::kLiveBlobFileSize);
+  reserve_.aim_at(reserve_after(0).full_bytes, reserve_surplus_bytes);
+  reserve_.refill();
   return check(rocks_->Put({}, format_key, database_format));
 }
 
@@ -235,22 +263,70 @@ result<std::vector<std::string>> rocks_engine::keys(std::string_view from, std::
   return found;
 }
 
-result<> rocks_engine::write(write_batch batch, durability level) {
-  rocksdb::WriteBatch staged(estimated_bytes(batch));
-  std::uint64_t garbage = 0;
-  const auto count_dead = [&garbage](std::string_view, std::string_view index_entry) {
-    garbage += last_key_part(index_entry) + dead_key_bytes;
+result<rocks_engine::batch_effect> rocks_engine::effect_of(const write_batch& batch) {
+  batch_effect effect;
+  std::uint64_t dead_bytes = 0;
+  const auto count_dead = [&](std::string_view key, std::string_view index_entry) {
+    dead_bytes += key.size() + last_key_part(index_entry);
+    effect.garbage_bytes += last_key_part(index_entry) + dead_key_bytes;
     return result<>();
   };
+  bool puts = false;
+  std::uint64_t ordinary_bytes = 0;
+  for (const auto& change : batch.changes) {
+    if (change.what == write_batch::change::kind::erase_range) {
+      effect.garbage_bytes += erased_range_bytes;
+      if (auto counted = each_entry(index_space, change.key, change.value, count_dead); !counted)
+        return counted.error();
+    } else if (std::string entry; rocks_->Get({}, in_space(index_space, change.key), &entry).ok()) {
+      static_cast<void>(count_dead(change.key, entry));
+    }
+    if (change.what != write_batch::change::kind::put) continue;
+    puts = true;
+    if (!is_essential_ || !is_essential_(change.key))
+      ordinary_bytes += change.key.size() + change.value.size();
+  }
+  // What adds no more than it replaces, like the trimming of a log, must not wait for space either.
+  if (ordinary_bytes <= dead_bytes) effect.rank = puts ? priority::essential : priority::erasure;
+  return effect;
+}
+
+rocks_engine::reserve_sizes rocks_engine::reserve_after(std::uint64_t added_bytes) const {
+  using properties = rocksdb::DB::Properties;
+  // A flushed value has its key in a table and in a blob file.
+  const std::uint64_t flush = (property(properties::kCurSizeAllMemTables) + added_bytes) / 4 * 5;
+  const std::uint64_t move =
+      std::min(property(properties::kLiveBlobFileSize) + added_bytes, memtable_bytes) / 4 * 5;
+  const std::uint64_t compaction = property(properties::kLiveSstFilesSize) + bookkeeping_bytes;
+  return {compaction + flush, compaction + std::max(flush, move) + (is_essential_ ? essential_bytes : 0)};
+}
+
+// The write's own bytes are set aside too. If there is no other space, it draws them from the reserve.
+result<> rocks_engine::admit(std::uint64_t bytes, priority rank) {
+  const reserve_sizes needed = reserve_after(bytes);
+  auto held = reserve_.hold(needed.full_bytes + bytes);
+  if (!held || rank == priority::ordinary) short_of_space_ = !held;
+  if (!held && rank == priority::essential) held = reserve_.hold(needed.least_bytes + bytes);
+  if (!held && rank == priority::essential) {
+    // A flush that is under way has drawn its space already, and gives back that of its log when it ends.
+    held = check(rocks_->Flush({}));
+    if (!held) failed_ = true;
+    if (held) held = reserve_.hold(reserve_after(bytes).least_bytes + bytes);
+  }
+  if (!held && rank != priority::erasure) return held;
+  reserve_.aim_at(needed.full_bytes, bytes + reserve_surplus_bytes);
+  return {};
+}
+
+result<> rocks_engine::write(write_batch batch, durability level) {
+  const auto effect = effect_of(batch);
+  if (!effect) {
+    failed_ = true;
+    return effect.error();
+  }
+  rocksdb::WriteBatch staged(estimated_bytes(batch));
   for (auto& change : batch.changes) {
     if (auto added = check(stage(change, staged)); !added) return added;
-    if (change.what == write_batch::change::kind::erase_range) {
-      garbage += erased_range_bytes;
-      if (auto counted = each_entry(index_space, change.key, change.value, count_dead); !counted)
-        return counted;
-    } else if (std::string entry; rocks_->Get({}, in_space(index_space, change.key), &entry).ok()) {
-      garbage += last_key_part(entry) + dead_key_bytes;
-    }
     std::string().swap(change.value);
   }
   rocksdb::WriteOptions options;
@@ -258,9 +334,11 @@ result<> rocks_engine::write(write_batch batch, durability level) {
   options.disableWAL = level == durability::scratch || skips_log;
   options.sync = level >= durability::synced && !skips_log;
   const std::scoped_lock guard(write_mutex_);
+  if (auto admitted = admit(staged.GetDataSize(), effect->rank); !admitted) return admitted;
   auto written = check(rocks_->Write(options, &staged));
   if (written && skips_log) written = check(rocks_->Flush({}));
-  garbage_bytes_ += garbage;
+  if (!written) failed_ = true;
+  garbage_bytes_ += effect->garbage_bytes;
   return written;
 }
 
@@ -268,26 +346,71 @@ bool rocks_engine::has_garbage() const {
   return garbage_bytes_ >= garbage_limit_bytes;
 }
 
-void rocks_engine::reclaim(const std::atomic<bool>& stop) {
-  garbage_bytes_ = 0;
-  if (!compact()) return;
-  const auto dead = property(rocksdb::DB::Properties::kLiveBlobFileGarbageSize);
-  const auto total = property(rocksdb::DB::Properties::kLiveBlobFileSize);
-  if (dead < std::max(garbage_limit_bytes, total / 2)) return;
+void rocks_engine::reclaim(bool urgent, const std::atomic<bool>& stop) {
+  if (garbage_bytes_ >= (urgent ? urgent_garbage_bytes : garbage_limit_bytes)) {
+    garbage_bytes_ = 0;
+    if (!compact()) return;
+  }
+  if (!urgent) {
+    const auto dead = property(rocksdb::DB::Properties::kLiveBlobFileGarbageSize);
+    const auto total = property(rocksdb::DB::Properties::kLiveBlobFileSize);
+    if (dead >= std::max(garbage_limit_bytes, total / 2)) empty_sparse_files(stop);
+    return;
+  }
+  // A file that a reader had in use when it became obsolete would stay until the next flush.
+  if (!rocks_->DisableFileDeletions().ok() || !rocks_->EnableFileDeletions().ok()) failed_ = true;
+  empty_sparse_files(stop);
+  const std::scoped_lock guard(write_mutex_);
+  reserve_.aim_at(reserve_after(0).full_bytes, 0);
+  reserve_.refill();
+}
 
-  // A few lasting values keep many blob files alive: move them. RocksDB could, but would stop all writes
-  // at the first damaged one. If a crash loses the copy, the original is still there.
-  const auto live = keys("", "\xff");
-  if (!live) return;
+/// Those with the least to move come first.
+std::vector<rocks_engine::sparse_file> rocks_engine::sparse_files() {
+  rocksdb::ColumnFamilyMetaData contents;
+  rocks_->GetColumnFamilyMetaData(&contents);
+  std::map<std::uint64_t, sparse_file> by_number;
+  for (const auto& blobs : contents.blob_files) {
+    if (blobs.garbage_blob_bytes >= blobs.total_blob_bytes / 8)
+      by_number[blobs.blob_file_number].live_bytes = blobs.total_blob_bytes - blobs.garbage_blob_bytes;
+  }
+  std::vector<rocksdb::KeyVersion> entries;
+  if (by_number.empty() ||
+      !GetAllKeyVersions(rocks_.get(), in_space(value_space, ""), "", SIZE_MAX, &entries).ok())
+    return {};
+  for (auto& entry : entries) {
+    if (const auto file = by_number.find(blob_file_of(entry)); file != by_number.end())
+      file->second.keys.push_back(std::move(entry.user_key));
+  }
+  std::vector<sparse_file> files;
+  files.reserve(by_number.size());
+  for (auto& [number, file] : by_number) files.push_back(std::move(file));
+  std::ranges::sort(files, {}, &sparse_file::live_bytes);
+  return files;
+}
+
+// A few lasting values keep many blob files alive: move them. RocksDB could, but would stop all writes at
+// the first damaged one. If a crash loses the copy, the original is still there.
+void rocks_engine::empty_sparse_files(const std::atomic<bool>& stop) {
   rocksdb::WriteOptions unlogged;
   unlogged.disableWAL = true;
-  for (const auto& name : *live) {
-    const auto key = in_space(value_space, name);
-    const std::scoped_lock guard(write_mutex_);
-    std::string stored;
-    if (stop || (rocks_->Get({}, key, &stored).ok() && !rocks_->Put(unlogged, key, stored).ok())) return;
+  bool moved = false;
+  for (const sparse_file& file : sparse_files()) {
+    const auto fits = [&] {
+      return static_cast<bool>(reserve_.hold(reserve_after(file.live_bytes).least_bytes));
+    };
+    // On a full disk, each file that goes makes room for the values of the next.
+    if (!fits() && !(std::exchange(moved, false) && compact() && fits())) return;
+    for (const auto& key : file.keys) {
+      const std::scoped_lock guard(write_mutex_);
+      std::string stored;
+      if (stop) return;
+      if (!rocks_->Get({}, key, &stored).ok()) continue;
+      if (!rocks_->Put(unlogged, key, stored).ok()) return;
+      moved = true;
+    }
   }
-  compact();
+  if (moved) compact();
 }
 
 // A failure needs no report here: RocksDB fails the next write with it.

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 
 #include <random>
 
-#include "tests/system/program.hpp"
+#include "tests/system/process_cluster.hpp"
 
 namespace meander {
 namespace {
@@ -298,6 +299,8 @@ class full_disk : public resume {
     interrupt_at(300);
     const auto process = run_until(here.lines(output) + 100);
     process->freeze();
+    // This job writes so little that it could reach its gate on what the reserves have to spare.
+    here.must({"find", "small", "-name", "reserve", "-exec", "truncate", "--size=0", "{}", "+"});
     std::ofstream ballast(here / "small/ballast");
     for (const std::string block(4096, 'x'); ballast << block << std::flush;) {
     }
@@ -315,6 +318,36 @@ class full_disk : public resume {
 TEST_F(full_disk, under_the_data_folder_loses_nothing) {
   command = {"run", "job.yaml", "--data=small/data", gate_plugin()};
   fill_under_the_job_and_then_make_room("small/data");
+}
+
+TEST_F(full_disk, of_a_lone_node_is_freed_by_cancelling_the_job_after_a_restart) {
+  process_cluster cluster({.nodes = {}});
+  cluster.must({"ln", "--symbolic", here / "small", "a.data"});
+  cluster.start_node("a");
+  const auto job_of = [](const std::string& name, int records) {
+    return fmt::format(R"yaml(
+job: {}
+checkpoint_interval: 100ms
+components:
+  in:   {{type: generate, count: {}, rate: 2000, fields: {{n: n, text: "rpad('x', 20000, 'y') || n"}}}}
+  kept: {{type: aggregate, input: in, key: n, window: all, compute: {{text: "last(text)"}}}}
+  out:  {{type: discard, input: kept}}
+)yaml",
+                       name, records);
+  };
+  cluster.submit("big", job_of("big", 6000));
+  const auto is_full = [](const job_status& job) { return mentions(job.reason, {"No space left"}); };
+  cluster.await_job("big", "has filled the disk", is_full);
+  cluster.start_node("a");
+  cluster.await_job("big", "has filled the disk again", is_full);
+
+  ASSERT_TRUE(ended(cluster.client({"cancel", "big"}), 0));
+  cluster.submit("small", job_of("small", 200));
+  cluster.await_state("small", job_state::finished);
+  await("the disk has room", [&] {
+    struct statvfs disk {};
+    return ::statvfs((here / "small").c_str(), &disk) == 0 && disk.f_bavail > disk.f_blocks / 2;
+  });
 }
 
 TEST_F(full_disk, under_the_sink_loses_nothing) {

@@ -47,11 +47,22 @@ table folder_content(disk& files) {
   return found;
 }
 
-std::string file_ending(disk& files, std::string_view suffix, const std::string& folder = "/db") {
+std::string file_ending(disk& files, std::string_view suffix, const std::string& folder = "/db",
+                        std::string_view prefix = "") {
   for (const auto& name : must(files.list(folder))) {
-    if (name.ends_with(suffix)) return folder + "/" + name;
+    if (name.starts_with(prefix) && name.ends_with(suffix)) return folder + "/" + name;
   }
   throw std::runtime_error("no file ends in " + std::string(suffix));
+}
+
+std::uint64_t bytes_beside_the_reserve(memory_disk& files) {
+  return files.used_bytes() - must(files.inspect("/db/reserve")).size;
+}
+
+/// Turns a file's bytes into zeros from an offset on.
+void zero_from(disk& files, const std::string& path, std::uint64_t offset) {
+  const auto file = must(files.open(path, disk::access::write));
+  must(file->write(offset, std::string(must(file->size()) - offset, '\0')));
 }
 
 class any_database : public testing::TestWithParam<std::string> {
@@ -145,7 +156,8 @@ TEST_P(any_database, works_again_after_a_full_disk_and_a_failed_sync) {
   files_.fill();
   map_.fill();
   for (int attempt = 0; attempt < 3; ++attempt) {
-    EXPECT_TRUE(fails(put(data(), "b", "2"), kind::unavailable, "No space left on device"));
+    EXPECT_TRUE(
+        fails(put(data(), "b", std::string(mebibyte, '2')), kind::unavailable, "No space left on device"));
   }
   files_.heal();
   map_.heal();
@@ -238,6 +250,108 @@ TEST(rocksdb, an_unsynced_tail_of_zeros_is_no_damage) {
   const auto log = must(files.open(file_ending(files, ".log"), disk::access::write));
   must(log->truncate(must(log->size()) + 50'000));
   EXPECT_EQ(must(everything(files)), (table{{"a", "1"}}));
+}
+
+TEST(rocksdb, zeros_from_any_page_boundary_in_the_last_write_lose_only_that_write) {
+  // The first value's size moves the boundary through the last write's header. That write spans three blocks.
+  std::size_t boundaries_in_a_header = 0;
+  for (std::size_t size = 3960; size < 4030; size += size == 3960 ? 1 : 5) {
+    memory_disk files;
+    std::uint64_t start = 0;
+    {
+      const auto data = must(open_database(files, "/db"));
+      must(put(*data, "a", std::string(size, 'a')));
+      start = must(files.inspect(file_ending(files, ".log"))).size;
+      must(put(*data, "b", std::string(70'000, 'b')));
+    }
+    const auto log = file_ending(files, ".log");
+    const std::uint64_t end = size == 3960 ? must(files.inspect(log)).size : start + 4096;
+    for (std::uint64_t page = (start + 4095) / 4096 * 4096; page < end; page += 4096) {
+      SCOPED_TRACE(std::to_string(page - start) + " bytes of the write are left");
+      if (page > start && page < start + 7) ++boundaries_in_a_header;
+      const auto harmed = files.after_power_cut();
+      zero_from(*harmed, log, page);
+      must(put(*must(open_database(*harmed, "/db")), "c", "later"));
+      ASSERT_TRUE(must(everything(*harmed)) == (table{{"a", std::string(size, 'a')}, {"c", "later"}}));
+    }
+  }
+  EXPECT_GT(boundaries_in_a_header, 0);
+}
+
+TEST(rocksdb, zeros_hide_no_damage_before_them_and_are_damage_before_later_writes) {
+  memory_disk files;
+  {
+    const auto data = must(open_database(files, "/db"));
+    for (const std::string key : {"a", "b", "c", "d"}) must(put(*data, key, std::string(20'000, 'v')));
+  }
+  const auto log = file_ending(files, ".log");
+  const auto is_damage = [&](const std::function<void(memory_disk&)>& harm) {
+    const auto harmed = files.after_power_cut();
+    harm(*harmed);
+    return fails(open_database(*harmed, "/db"), kind::damaged);
+  };
+  EXPECT_TRUE(is_damage([&](memory_disk& harmed) {
+    zero_from(harmed, log, 73'728);
+    must(harmed.flip_bit(log, 50'000 * 8));
+  }));
+  EXPECT_TRUE(
+      is_damage([&](memory_disk& harmed) { zero_from(harmed, log, must(harmed.inspect(log)).size - 20); }));
+  for (const std::uint64_t hole : {0, 4096, 32'768}) {
+    EXPECT_TRUE(is_damage([&](memory_disk& harmed) {
+      must(must(harmed.open(log, disk::access::write))->write(hole, std::string(32'768, '\0')));
+    })) << hole;
+  }
+  EXPECT_TRUE(is_damage([&](memory_disk& harmed) {
+    must(must(harmed.open("/db/000099.log", disk::access::write))->write(0, file_content(harmed, log)));
+    zero_from(harmed, log, 73'728);
+  })) << "a later log shows that this one was synced";
+}
+
+TEST(rocksdb, a_flipped_bit_is_damage_in_a_last_record_whose_own_zeros_cross_a_page_boundary) {
+  // A batch ends in the size of its last value, which is eight zeros here.
+  const auto write_log = [](memory_disk& files, std::size_t padding) {
+    write_batch batch;
+    batch.put("a", std::string(padding, 'v'));
+    batch.put("b", "");
+    must(must(open_database(files, "/db"))->write(std::move(batch), durability::synced));
+    return must(files.inspect(file_ending(files, ".log"))).size;
+  };
+  memory_disk trial;
+  memory_disk files;
+  ASSERT_EQ(write_log(files, 3000 + 4100 - write_log(trial, 3000)), 4100);
+  EXPECT_EQ(must(everything(*files.after_power_cut())).size(), 2);
+  for (std::uint64_t bit = 0; bit < 4100 * 8; bit += bit < 50 * 8 ? 7 : 997) {
+    const auto harmed = files.after_power_cut();
+    must(harmed->flip_bit(file_ending(files, ".log"), bit));
+    ASSERT_TRUE(fails(open_database(*harmed, "/db"), kind::damaged)) << bit;
+  }
+}
+
+TEST(rocksdb, zeros_in_a_manifest_are_damage_only_in_what_was_synced) {
+  memory_disk files;
+  table written;
+  {
+    const auto data = must(open_database(files, "/db"));
+    for (const std::string key : {"a", "b", "c"}) {
+      const auto long_key = key + std::string(200, 'k');
+      must(put(*data, long_key, written[long_key] = std::string(4 * mebibyte, 'v'), durability::bulk));
+    }
+  }
+  const auto witness = file_ending(files, "-witness", "/db", "MANIFEST");
+  const auto manifest = witness.substr(0, witness.rfind('-'));
+  const std::string synced = file_content(files, manifest);
+  ASSERT_GT(synced.size(), 1024);
+
+  zero_from(files, manifest, 1024);
+  const auto before = folder_content(files);
+  EXPECT_TRUE(fails(open_database(files, "/db"), kind::damaged, "was synced"));
+  EXPECT_TRUE(folder_content(files) == before);
+
+  // The start of a record of 2,000 bytes, and zeros from the next sector on.
+  const std::string torn = synced + std::string("CRC!\xd0\x07\x01") + std::string(2000, 'e');
+  must(must(files.open(manifest, disk::access::write))->write(0, torn));
+  zero_from(files, manifest, (synced.size() / 512 + 2) * 512);
+  EXPECT_TRUE(must(everything(files)) == written);
 }
 
 TEST(rocksdb, leaves_other_log_files_in_its_folder_alone) {
@@ -394,7 +508,8 @@ TEST(rocksdb, trimming_frees_the_disk_even_around_lasting_values) {
     batch.erase("piece" + key_part(round - 1));
     batch.put("rewritten", std::string(mebibyte, 'v'));
     must(data->write(std::move(batch), round % 2 == 0 ? durability::synced : durability::scratch));
-    ASSERT_TRUE(comes_true([&] { return files.used_bytes() < 56 * mebibyte; })) << files.used_bytes();
+    ASSERT_TRUE(comes_true([&] { return bytes_beside_the_reserve(files) < 56 * mebibyte; }))
+        << files.used_bytes();
   }
   EXPECT_EQ(must(everything(*data)).size(), rounds + 3);
 }
@@ -409,7 +524,7 @@ TEST(rocksdb, tombstones_do_not_accumulate) {
     must(data->write(std::move(batch), durability::lazy));
   }
   // The tombstones alone would take 120,000 bytes.
-  EXPECT_TRUE(comes_true([&] { return files.used_bytes() < 80'000; })) << files.used_bytes();
+  EXPECT_TRUE(comes_true([&] { return bytes_beside_the_reserve(files) < 80'000; })) << files.used_bytes();
   EXPECT_EQ(must(data->keys("", "\xff")), std::vector{key_part(3000)});
 }
 

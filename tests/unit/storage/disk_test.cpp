@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <set>
@@ -49,6 +50,15 @@ TEST_P(any_disk, writes_at_offsets_and_never_truncates_on_opening) {
   EXPECT_EQ(must(file->size()), 2);
   EXPECT_EQ(must(files.inspect(root / "a")).size, 2);
   EXPECT_TRUE(fails(must(files.open(root / "a", disk::access::read))->write(0, "x"), kind::invalid));
+}
+
+TEST(system_disk, growing_a_file_takes_its_space) {
+  const scratch_folder root;
+  must(must(system_disk().open(root / "a", disk::access::write))->truncate(1 << 20));
+  struct stat status {};
+  ASSERT_EQ(::stat((root / "a").c_str(), &status), 0);
+  EXPECT_EQ(status.st_size, 1 << 20);
+  EXPECT_GE(status.st_blocks * 512, 1 << 20);
 }
 
 TEST_P(any_disk, lists_renames_and_removes) {
