@@ -29,9 +29,11 @@ constexpr std::uint16_t claim_port = 27119;
 descriptor claim_host(const std::string& host) {
   descriptor claim(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_in address{AF_INET, htons(claim_port), {::inet_addr(host.c_str())}, {}};
-  await("no other test uses " + host, [&] {
-    return ::bind(claim.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  });
+  // Other runs may be queued for it too, so only the test's own time limit bounds the wait.
+  while (::bind(claim.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    if (errno != EADDRINUSE) throw std::runtime_error("cannot listen on " + host);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
   return claim;
 }
 
