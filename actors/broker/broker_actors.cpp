@@ -1,5 +1,7 @@
 #include "actors/broker/broker_actors.hpp"
 
+#include <algorithm>
+
 #include "actors/broker/broker_parcel.hpp"
 #include "actors/broker/errands.hpp"
 #include "actors/runtime/actor.hpp"
@@ -28,6 +30,7 @@ class broker_actor final : public actor {
   broker_actor(post_office& post, const node_card& self, const broker_settings& settings,
                stored_broker stored)
       : actor(post, {self.id, role::broker}),
+        boot_(self.boot),
         broker_({self.id, self.name, self.boot}, settings, std::move(stored), effects_) {}
 
  private:
@@ -54,7 +57,8 @@ class broker_actor final : public actor {
     dispatch(
         content,  //
         [&](const msg::link_up& news) { broker_.link_up(news.peer.id, news.peer.name); },
-        [&](const msg::link_down& news) { broker_.link_down(news.peer); });
+        [&](const msg::link_down& news) { broker_.link_down(news.peer); },
+        [&](const msg::roster& roster) { follow(roster); });
     if (const auto taken = unpacked(content)) {
       if (auto* letter = std::get_if<broker_message>(taken.get())) broker_.receive(from.node, *letter);
       if (auto* outcome = std::get_if<disk_outcome>(taken.get())) broker_.receive(*outcome);
@@ -63,6 +67,16 @@ class broker_actor final : public actor {
     if (const auto next = broker_.settle()) wake_at(*next);
   }
 
+  void follow(const msg::roster& roster) {
+    // One from before this run may be from an old copy of the disk, and lack a holder that must be waited
+    // for.
+    if (std::ranges::count(roster.members, boot_, &node_card::boot) == 0) return;
+    std::map<node_id, std::string> members;
+    for (const node_card& each : roster.members) members.emplace(each.id, each.name);
+    broker_.set_members(std::move(members));
+  }
+
+  std::uint64_t boot_;
   effects effects_{*this};
   broker broker_;
 };
@@ -83,30 +97,18 @@ class disk_actor final : public actor {
 
 class clerk_actor final : public actor {
  public:
-  clerk_actor(post_office& post, store& shared, bool serves_peers)
-      : actor(post, {post.node(), role::store_clerk}),
-        serves_peers_(serves_peers),
-        clerk_(shared, std::bind_front(&clerk_actor::tell, this)) {}
+  clerk_actor(post_office& post, store& shared, std::uint64_t cluster)
+      : actor(post, {post.node(), role::store_clerk}), clerk_(shared, cluster, [this](broker_message answer) {
+          send(local(role::broker), wrapped(std::move(answer)));
+        }) {}
 
  private:
   void receive(const address& from, message& content) override {
-    dispatch(
-        content,  //
-        [&](const msg::start&) { tell(self().node, store_here{}); },
-        [&](const msg::link_up& news) {
-          if (serves_peers_) tell(news.peer.id, store_here{});
-        },
-        [&](const msg::link_down& news) { clerk_.forget(news.peer); });
     const auto taken = unpacked(content);
     const auto* call = std::get_if<store_call>(std::get_if<broker_message>(taken.get()));
-    if (call != nullptr) clerk_.serve(from.node, *call);
+    if (call != nullptr && from.node == self().node) clerk_.serve(*call);
   }
 
-  void tell(node_id node, broker_message content) {
-    send({node, role::broker}, packed(self(), node, std::move(content)));
-  }
-
-  bool serves_peers_;
   store_clerk clerk_;
 };
 
@@ -120,11 +122,8 @@ result<> start_broker(post_office& post, const node_card& self, const broker_set
   auto stored = overlay::load_broker(environment.data);
   if (!stored) return stored.error();
   post.spawn(std::make_unique<overlay::disk_actor>(post, environment.data));
+  post.spawn(std::make_unique<overlay::clerk_actor>(post, environment.shared, self.cluster));
   post.spawn(std::make_unique<overlay::broker_actor>(post, self, settings, std::move(*stored)));
-  if (environment.shared != nullptr) {
-    post.spawn(
-        std::make_unique<overlay::clerk_actor>(post, *environment.shared, environment.store_is_embedded));
-  }
   return {};
 }
 

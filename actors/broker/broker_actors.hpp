@@ -12,9 +12,7 @@ namespace meander {
 
 struct broker_environment {
   database& data;
-  /// Null on a node that must go through the one in which the store is embedded.
-  store* shared = nullptr;
-  bool store_is_embedded = false;
+  store& shared;
 };
 
 /// Fails, and starts nothing, if what the database holds for the broker is damaged.

@@ -106,7 +106,8 @@ class broker_port {
   /// Makes the node of that name a broker, or gives a broker other neighbours. Without any they are chosen.
   /// Gives the epoch from which that holds. Fails with `missing` for an unknown node or neighbour.
   void join(std::string node, std::vector<std::string> neighbors, done<std::uint64_t> then) const;
-  /// Done when the node is out of the overlay, and other brokers, if there are any, have its logs.
+  /// Done when the node is out of the overlay, and other brokers, if there are any, have its logs. Fails with
+  /// `conflict` for the last broker, and for one that can hand the only copy of a log to no other.
   void leave(std::string node, done<std::uint64_t> then) const;
   /// Takes up to a second if a broker does not answer.
   void status(done<overlay_status> then) const;
@@ -114,7 +115,11 @@ class broker_port {
   // The same, and these wait for the outcome.
   result<> forget_durable(std::string name) const;
   result<std::uint64_t> join(std::string node, std::vector<std::string> neighbors) const;
-  result<std::uint64_t> leave(std::string node) const;
+  /// With `force` there is no such refusal. The logs stay on the node's disk.
+  result<std::uint64_t> leave(std::string node, bool force = false) const;
+  /// Has the node go on with the logs that it has stopped because events are lost. Fails with `conflict` if
+  /// there are none.
+  result<std::uint64_t> accept_loss(std::string node) const;
   result<overlay_status> status() const;
 
  private:

@@ -16,6 +16,17 @@ stored_value for_the_wire(store_entry entry) {
   return {std::move(entry.key), std::move(entry.value), entry.modified};
 }
 
+/// These only stand in for the store, so a node starts without those that are damaged.
+void load_memories(database& data, stored_broker& stored) {
+  const auto bytes = data.get(directory_key);
+  if (auto logs = bytes ? decode_directory(*bytes) : bytes.error()) stored.logs = std::move(*logs);
+  const std::string prefix(durable_memory::key_prefix);
+  (void)data.scan(prefix, prefix_end(prefix), [&](std::string_view key, std::string_view value) {
+    if (auto record = decode<durable_record>(value))
+      stored.durables.emplace(key.substr(prefix.size()), std::move(*record));
+  });
+}
+
 }  // namespace
 
 result<stored_broker> load_broker(database& data) {
@@ -25,6 +36,7 @@ result<stored_broker> load_broker(database& data) {
     if (!wish) return wish.error();
     stored.wish = std::move(*wish);
   }
+  load_memories(data, stored);
   const std::string prefix(log_copy::key_prefix);
   const auto keys = data.keys(prefix, prefix_end(prefix));
   if (!keys) return keys.error();
@@ -49,19 +61,28 @@ disk_outcome perform(const disk_task& task, database& data) {
   return outcome;
 }
 
-void store_clerk::serve(node_id caller, const store_call& call) {
-  if (call.what == store_call::kind::watch) return watch(caller, call.key);
+void store_clerk::serve(const store_call& call) {
+  if (call.what == store_call::kind::watch) {
+    watches_.push_back(store_.watch(call.key, [this, prefix = call.key] { send_(store_touched{prefix}); }));
+    return;
+  }
   store_answer answer = perform(call);
   answer.id = call.id;
-  send_(caller, std::move(answer));
+  send_(std::move(answer));
 }
 
-void store_clerk::forget(node_id caller) {
-  const std::lock_guard lock(mutex_);
-  for (auto& [prefix, nodes] : watchers_) nodes.erase(caller);
+result<> store_clerk::check_cluster() {
+  if (unchecked_cluster_ == 0) return {};
+  const auto id = store_.get(cluster_id_key);
+  if (!id && !id.failed_as(failure::kind::missing)) return id.error();
+  if (!id || id->value != encode(unchecked_cluster_))
+    return failure{failure::kind::unavailable, "it is not that of this node's cluster"};
+  unchecked_cluster_ = 0;
+  return {};
 }
 
 store_answer store_clerk::perform(const store_call& call) {
+  if (const auto checked = check_cluster(); !checked) return answer_of(checked);
   switch (call.what) {
     case store_call::kind::get: {
       auto entry = store_.get(call.key);
@@ -86,18 +107,6 @@ store_answer store_clerk::perform(const store_call& call) {
     default:
       return {.failed = failure{failure::kind::invalid, "an unknown call to the store"}};
   }
-}
-
-void store_clerk::watch(node_id caller, const std::string& prefix) {
-  {
-    const std::lock_guard lock(mutex_);
-    watchers_[prefix].insert(caller);
-  }
-  if (watches_.contains(prefix)) return;
-  watches_[prefix] = store_.watch(prefix, [this, prefix] {
-    const std::lock_guard lock(mutex_);
-    for (const node_id watcher : watchers_[prefix]) send_(watcher, store_touched{prefix});
-  });
 }
 
 }  // namespace meander::overlay

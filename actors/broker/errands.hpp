@@ -3,11 +3,8 @@
 // The blocking work behind a broker's effects.
 
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <set>
-#include <string>
+#include <vector>
 
 #include "actors/broker/protocol/broker.hpp"
 
@@ -17,26 +14,25 @@ result<stored_broker> load_broker(database& data);
 
 disk_outcome perform(const disk_task& task, database& data);
 
-/// Makes brokers' calls to the store.
+/// Makes a broker's calls to the store.
 class store_clerk {
  public:
-  /// `send` is also called from the store's threads, until the clerk is destroyed.
-  store_clerk(store& shared, std::function<void(node_id, broker_message)> send)
-      : store_(shared), send_(std::move(send)) {}
+  /// `cluster` is the one that the node's disk belongs to, or 0. Another's store is not used, since the
+  /// broker would write to it all that it remembers. `send` is also called from the store's threads, until
+  /// the clerk is destroyed.
+  store_clerk(store& shared, std::uint64_t cluster, std::function<void(broker_message)> send)
+      : store_(shared), unchecked_cluster_(cluster), send_(std::move(send)) {}
 
-  void serve(node_id caller, const store_call& call);
-  /// Ends that node's watches.
-  void forget(node_id caller);
+  void serve(const store_call& call);
 
  private:
+  result<> check_cluster();
   store_answer perform(const store_call& call);
-  void watch(node_id caller, const std::string& prefix);
 
   store& store_;
-  std::function<void(node_id, broker_message)> send_;
-  std::mutex mutex_;
-  std::map<std::string, std::set<node_id>> watchers_;
-  std::map<std::string, std::unique_ptr<store::watch_handle>> watches_;
+  std::uint64_t unchecked_cluster_;
+  std::function<void(broker_message)> send_;
+  std::vector<std::unique_ptr<store::watch_handle>> watches_;
 };
 
 }  // namespace meander::overlay

@@ -102,7 +102,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
                                               environment.crash_points);
   post_office& post = *made->post_;
   store& shared = made->connect_store(environment.outside_store);
-  const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, &shared});
+  const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, shared});
   if (!brokering) return brokering.error();
   if (made->own_store_) {
     made->own_store_->start(environment.data, {card, made->settings_.heartbeat_timeout, made->is_alone_});

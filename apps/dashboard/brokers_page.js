@@ -177,7 +177,7 @@ export class BrokersPage {
           table(
             ["Origin", "Owner", "Copies on", ">Events kept", ">Size"],
             logs.map((log) => [
-              log.origin,
+              h("div", {}, log.origin, log.trouble && h("small", {}, `Not served: ${log.trouble}`)),
               log.owner,
               log.holders.join(", "),
               count(log.end - log.start),

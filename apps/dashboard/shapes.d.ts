@@ -211,7 +211,15 @@ export interface Overlay {
   epoch: number;
   at_rest: boolean;
   brokers: Broker[];
-  logs: { origin: string; owner: string; holders: string[]; start: number; end: number; bytes: number }[];
+  logs: {
+    origin: string;
+    owner: string;
+    holders: string[];
+    start: number;
+    end: number;
+    bytes: number;
+    trouble?: string;
+  }[];
   changes: { epoch: number; operation: "join" | "leave"; broker: string; brokers: number }[];
 }
 

@@ -266,16 +266,27 @@ export const undrain = (node) =>
   );
 
 /** @param {string} node */
-export const leaveOverlay = (node) =>
-  confirmRequest(
-    {
-      title: `Remove broker ${node}`,
-      verb: "Remove",
-      about: "Its neighbours are linked to each other, and no event is lost.",
+export function leaveOverlay(node) {
+  openForm({
+    title: `Remove broker ${node}`,
+    verb: "Remove",
+    about: "Other brokers take over its logs. If none can, the removal is refused unless you force it.",
+    fields: [
+      {
+        name: "force",
+        label: "If no other broker can take over",
+        choices: [
+          ["no", "Keep it"],
+          ["yes", `Force: its events stay on ${node} alone, and publishers wait or fail`],
+        ],
+      },
+    ],
+    async act({ force }) {
+      await post(route("brokers", node, "leave"), { force: force === "yes" });
+      return `${node} has left the overlay`;
     },
-    route("brokers", node, "leave"),
-    `${node} has left the overlay`,
-  );
+  });
+}
 
 /** @param {string[]} candidates */
 export function joinOverlay(candidates) {

@@ -269,6 +269,24 @@ scene("builds the broker overlay, and shows its epoch and traffic", async () => 
   await stage.end(subscriber, "SIGINT");
 });
 
+scene("removes brokers, and the last one only by force", async () => {
+  const brokers = () => page.locator(".broker").count();
+  for (const [index, node] of ["c", "b"].entries()) {
+    await press(`Remove broker ${node}`);
+    await press("Remove", dialog());
+    await dialog().waitFor({ state: "detached" });
+    await until(`broker ${node} to go`, async () => (await brokers()) === 2 - index);
+  }
+  await press("Remove broker a");
+  await press("Remove", dialog());
+  await dialog().getByRole("alert").getByText("is the last broker").waitFor();
+  assert.equal(await brokers(), 1);
+
+  await dialog().getByLabel("If no other broker can take over").selectOption("yes");
+  await press("Remove", dialog());
+  await page.getByText("No brokers yet").waitFor();
+});
+
 scene("lists the types, and says so of a job that does not exist", async () => {
   await go("types");
   await page.getByRole("region", { name: "filter" }).getByText("where").waitFor();

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <fstream>
 #include <thread>
 
@@ -294,6 +295,49 @@ TEST_F(overlay_processes, a_durable_subscriber_is_told_what_passed_the_retention
       cluster.client(subscribe + words{"--count=" + std::to_string(count_lines(kept))}, "b");
   EXPECT_TRUE(ended(resumed, 0, {"missed", "'a'"}));
   EXPECT_TRUE(same_bytes(resumed.output, kept));
+}
+
+TEST(a_restored_broker_folder, loses_no_event_that_the_other_holder_has) {
+  process_cluster cluster(with_brokers({"a", "b"}));
+  const auto await_rest = [&] {
+    await("both brokers are at rest", [&] {
+      return mentions(cluster.client({"broker", "status"}).output, {"2 brokers, at rest"});
+    });
+  };
+  const auto publish = [&](std::size_t count) {
+    cluster.write("events.jsonl", numbered_events(0, count));
+    ASSERT_TRUE(ended(cluster.client({"publish", "events.jsonl", "--id=numbers"}, "b"), 0));
+  };
+  await_rest();
+  publish(11);
+  cluster.kill("b");
+  std::filesystem::copy(cluster / "b.data", cluster / "backup", std::filesystem::copy_options::recursive);
+  cluster.start_node("b");
+  await_rest();
+  publish(31);
+
+  cluster.freeze("a");
+  cluster.destroy("b");
+  cluster.kill("a");
+  std::filesystem::rename(cluster / "backup", cluster / "b.data");
+  cluster.launch("b");
+  cluster.start_node("a");
+  await_rest();
+  publish(32);
+  const ending read = cluster.client({"subscribe", "TRUE", "--from=0", "--count=32"}, "b");
+  EXPECT_TRUE(ended(read, 0));
+  EXPECT_EQ(read.output, numbered_events(0, 32));
+  // After a loss, the publisher would have had to send more than the last event.
+  EXPECT_EQ(overlay_view(cluster.client({"broker", "status", "--json"}).output).sum("published"), 1);
+}
+
+TEST(broker_command, removes_the_last_broker_only_by_force) {
+  process_cluster cluster({.nodes = {"a"}});
+  ASSERT_TRUE(ended(cluster.client({"broker", "join", "a"}), 0));
+  EXPECT_TRUE(ended(cluster.client({"broker", "leave", "a"}), 1, {"last broker", "--force"}));
+  EXPECT_TRUE(ended(cluster.client({"broker", "accept-loss", "a"}), 1, {"no log"}));
+  EXPECT_TRUE(ended(cluster.client({"broker", "join", "a", "--force"}), 2, {"only for `broker leave`"}));
+  EXPECT_TRUE(ended(cluster.client({"broker", "leave", "a", "--force"}), 0, {"out of the overlay"}));
 }
 
 TEST(broker_command, joins_at_start_and_explains_mistakes) {

@@ -22,24 +22,32 @@ broker::broker(broker_card self, const broker_settings& settings, stored_broker 
                              std::bind_front(&broker::confirm, this)}),
       forwarder_(context_, advertiser_),
       subscribers_(context_, store_, advertiser_),
-      durables_(context_, store_, subscribers_),
+      memory_(context_, store_, disk_, std::move(stored.durables)),
+      durables_(context_, store_, subscribers_, memory_),
       publishers_(context_, store_, registrar_),
-      desk_(context_, store_, disk_, registrar_),
       is_awake_(registrar_.wish().joins || !stored.copies.empty()),
-      custody_(context_, store_, disk_, std::move(stored.copies), *this) {
-  if (std::exchange(is_awake_, false)) wake();
+      custody_(context_, store_, disk_, std::move(stored.copies), std::move(stored.logs), *this),
+      desk_(context_, store_, disk_, registrar_, custody_) {
+  // Not yet, since it could not be answered.
+  if (std::exchange(is_awake_, false)) context_.plans.after({}, [this] { wake(); });
 }
 
 void broker::receive(node_id from, broker_message& content) {
   std::visit(overloaded{[](const store_call&) {},
-                        [&](store_answer& answer) { store_.receive(answer); },
-                        [&](const store_here&) { store_.clerk_found(from); },
-                        [&](const store_touched& news) { store_.receive(news); },
+                        [&](store_answer& answer) {
+                          if (from == context_.self.id) store_.receive(answer);
+                        },
+
+                        [&](const store_touched& news) {
+                          if (from == context_.self.id) store_.receive(news);
+                        },
                         [&](const sender_request& request) { advertiser_.receive(from, request); },
                         [&](const interest& news) { advertiser_.receive(from, news); },
                         [&](forwarded& message) { receive(from, message); },
                         [&](const forward_credit& credit) { forwarder_.receive(from, credit); },
-                        [&](const route_cut& news) { cut(news); },
+                        [&](const route_cut& news) {
+                          if (advertiser_.links().contains(from)) cut(news);
+                        },
                         [&](append_request& request) { custody_.receive(from, request); },
                         [&](const append_done& done) { publishers_.receive(done); },
                         [&](const tail_request& request) { custody_.receive(from, request); },
@@ -47,15 +55,31 @@ void broker::receive(node_id from, broker_message& content) {
                         [&](const read_request& request) { custody_.receive(from, request); },
                         [&](const read_result& result) { subscribers_.receive(result); },
                         [&](const ask_again& news) {
+                          context_.blocked_logs.erase(news.log);
                           publishers_.ask_again(news.log);
                           subscribers_.ask_again(news.log);
+                          context_.review.soon();
                         },
+                        [&](const log_blocked& news) { receive(from, news); },
+                        [&](const home_query& query) { custody_.receive(from, query); },
+                        [&](const home_answer& answer) { publishers_.receive(answer); },
                         [&](copy_request& request) { awake(custody_).receive(from, request); },
                         [&](const copy_done& done) { custody_.receive(from, done); },
                         [&](const spare_copy& offer) { custody_.receive(from, offer); },
-                        [&](const mend_request& request) { custody_.receive(from, request); },
-                        [&](const mend_result& result) { custody_.receive(result); },
-                        [&](membership_order& order) { desk().receive(from, order); },
+                        [&](const mend_request& request) { custody_.holder().receive(from, request); },
+                        [&](const mend_result& result) { custody_.holder().receive(result); },
+                        [&](const copy_query& query) {
+                          custody_.receive(from, query, subscribers_.last_seen(query.log));
+                        },
+                        [&](const copy_state& state) { custody_.receive(from, state); },
+                        [&](const fetch_request& request) { custody_.holder().receive(from, request); },
+                        [&](fetch_result& result) { custody_.receive(from, result); },
+                        [&](const durable_note& note) {
+                          if (context_.knows(from)) memory_.receive(note);
+                        },
+                        [&](const durable_query& query) { memory_.receive(from, query); },
+                        [&](const durable_answer& answer) { memory_.receive(from, answer); },
+                        [&](admin_order& order) { desk().receive(from, order); },
                         [&](const order_done& outcome) { desk_.receive(outcome); },
                         [&](const report_request& request) {
                           broker_report answer = report();
@@ -72,6 +96,7 @@ void broker::link_up(node_id peer, const std::string& name) {
   advertiser_.link_up(peer);
   forwarder_.link_up(peer);
   custody_.link_up(peer);
+  memory_.link_changed(peer);
   publishers_.link_up(peer);
   subscribers_.link_up(peer);
   const auto markers = advertiser_.arrived_markers();
@@ -82,14 +107,22 @@ void broker::link_up(node_id peer, const std::string& name) {
 void broker::link_down(node_id peer) {
   context_.peers.erase(peer);
   context_.unlinked_at[peer] = context_.plans.now();
-  store_.link_down(peer);
   if (!is_awake_) return;
   desk_.link_down(peer);
+  custody_.link_down(peer);
+  // The news that one is served again may be lost.
+  std::erase_if(context_.blocked_logs,
+                [&](const auto& each) { return context_.logs.at(each.first).owner == peer; });
   if (const auto way = advertiser_.links().find(peer); way != advertiser_.links().end()) {
     cut({advertiser_.epoch(), way->second.upstream});
   }
   context_.review.soon();
   context_.plans.after(holder_patience, [this] { context_.review.soon(); });
+}
+
+void broker::set_members(std::map<node_id, std::string> members) {
+  context_.members = std::move(members);
+  context_.review.soon();
 }
 
 std::optional<instant> broker::settle() {
@@ -121,6 +154,7 @@ void broker::wake() {
   if (std::exchange(is_awake_, true)) return;
   registrar_.start();
   custody_.start();
+  memory_.start();
   context_.review.soon();
   context_.plans.after(holder_patience, [this] { context_.review.soon(); });
 }
@@ -136,11 +170,13 @@ void broker::review() {
   custody_.review();
   publishers_.review();
   subscribers_.review();
+  memory_.review();
   desk_.review();
 }
 
 void broker::receive(node_id from, forwarded& message) {
   forwarder_.note_received(from, message);
+  if (!advertiser_.links().contains(from)) return;
   const event_range& range = message.range;
   if (range.epoch != advertiser_.epoch() || range.source >= context_.map.size()) return;
   parsed_batch content(message.numbers.empty() ? nullptr
@@ -148,6 +184,13 @@ void broker::receive(node_id from, forwarded& message) {
                                                      std::move(message.lines), std::move(message.numbers)));
   forwarder_.pass_on(range, content);
   subscribers_.receive(range, content);
+}
+
+void broker::receive(node_id from, const log_blocked& news) {
+  if (!context_.logs.contains(news.log) || !context_.knows(from)) return;
+  context_.blocked_logs[news.log] = news.term;
+  subscribers_.receive(news);
+  context_.review.soon();
 }
 
 void broker::cut(const route_cut& news) {

@@ -6,6 +6,9 @@
 //   publishers -> custody (log_owner, replication) -> forwarder -> subscribers (feed) <- durables
 //                                                         ^             |
 //   registrar keeps the map, front_desk takes orders      '- advertiser <'
+//
+// Its disk and the store may each have gone back in time. log_recovery answers the one; and directory_sync,
+// registrar, home_search and durable_memory the other, each for its own keys.
 
 #include <map>
 #include <optional>
@@ -23,6 +26,8 @@ namespace meander::overlay {
 struct stored_broker {
   membership_wish wish;
   std::map<log_id, log_copy> copies;
+  log_directory logs;
+  durable_records durables;
 };
 
 class broker final : log_listener {
@@ -33,6 +38,8 @@ class broker final : log_listener {
   void receive(disk_outcome& outcome) { disk_.receive(outcome); }
   void link_up(node_id peer, const std::string& name);
   void link_down(node_id peer);
+  /// The names of all the cluster's nodes. One that is not among them is no longer waited for.
+  void set_members(std::map<node_id, std::string> members);
   /// Does all that is due, and returns when more will be.
   std::optional<instant> settle();
 
@@ -55,6 +62,7 @@ class broker final : log_listener {
   void wake();
   void review();
   void receive(node_id from, forwarded& message);
+  void receive(node_id from, const log_blocked& news);
   void cut(const route_cut& news);
   void confirm(node_id marker_of, std::uint64_t token);
   void opened(log_id log, std::uint64_t term, event_number tail) override;
@@ -67,11 +75,12 @@ class broker final : log_listener {
   advertiser advertiser_;
   forwarder forwarder_;
   subscribers subscribers_;
+  durable_memory memory_;
   durables durables_;
   publishers publishers_;
-  front_desk desk_;
   bool is_awake_;
   custody custody_;
+  front_desk desk_;
   /// The epoch of the map that the routes were last built from.
   std::uint64_t routed_epoch_ = 0;
   std::uint64_t published_ = 0;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -17,6 +18,10 @@ namespace meander::overlay {
 
 /// The shortest that etcd grants with its default election timeout.
 inline constexpr std::chrono::seconds broker_lease_lifetime{2};
+/// A broker that stays out of reach this long stops being a holder, even if it keeps its lease.
+inline constexpr duration holder_patience = 2 * broker_lease_lifetime;
+/// A node that has been out of reach for less than this may only be starting.
+inline constexpr duration restart_patience = std::chrono::seconds(2);
 /// The wait after the store or the disk has failed.
 inline constexpr duration retry_pause = std::chrono::milliseconds(200);
 
@@ -30,8 +35,8 @@ class broker_context {
         world(world),
         plans(world.time()),
         review(plans, std::move(review)),
-        last_id_(self.boot / 2),
-        started_(plans.now()) {}
+        started(plans.now()),
+        last_id_(self.boot / 2) {}
 
   const broker_card self;
   const broker_settings settings;
@@ -39,7 +44,9 @@ class broker_context {
   agenda plans;
   /// Has every part compare its state with what follows below. Whoever changes that asks for it.
   chore review;
+  const instant started;
 
+  /// Neither goes back in time when the store does, and no log is ever taken out.
   overlay_map map;
   log_directory logs;
   revision logs_revision = 0;
@@ -49,6 +56,10 @@ class broker_context {
   /// The linked nodes' names.
   std::map<node_id, std::string> peers;
   std::map<node_id, instant> unlinked_at;
+  /// The names of the cluster's nodes, up or down, once a controller has told them.
+  std::optional<std::map<node_id, std::string>> members;
+  /// The term in which a log's owner has said that it cannot serve.
+  std::map<log_id, std::uint64_t> blocked_logs;
   /// Messages to this broker itself, which it takes before any other.
   std::deque<broker_message> own_mail;
 
@@ -66,8 +77,22 @@ class broker_context {
   /// Requires that it is out of reach.
   instant out_of_reach_since(node_id node) const {
     const auto found = unlinked_at.find(node);
-    return found == unlinked_at.end() ? started_ : found->second;
+    return found == unlinked_at.end() ? started : found->second;
   }
+  bool is_ours(const log_record& record) const {
+    return record.owner == self.id && record.owner_boot == self.boot;
+  }
+  /// Whether the node is, or has been, of this cluster. A stranger may be linked for a moment.
+  bool knows(node_id node) const;
+  /// Whether it is gone for good.
+  bool has_left(node_id node) const;
+  std::string name_of(node_id node) const;
+  /// Whether the holder is not to be expected back soon.
+  bool is_given_up(node_id holder) const;
+  /// Whether nobody can serve the log until a node comes back or an operator acts.
+  bool is_stranded(log_id log) const;
+  /// If not, there is a review then.
+  bool has_passed(instant deadline);
 
   /// Rising, and not used by any other run of any node.
   std::uint64_t new_id() { return ++last_id_; }
@@ -80,7 +105,6 @@ class broker_context {
 
  private:
   std::uint64_t last_id_;
-  instant started_;
 };
 
 }  // namespace meander::overlay

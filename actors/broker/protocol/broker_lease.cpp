@@ -11,6 +11,13 @@ void broker_lease::want(bool wanted) {
   if (std::exchange(is_wanted_, wanted) != wanted) step_.soon();
 }
 
+void broker_lease::start_over() {
+  lease_ = 0;
+  is_shown_ = false;
+  store_.note_gap();
+  step_.soon();
+}
+
 void broker_lease::step() {
   if (is_calling_) return;
   if (is_wanted_) {
@@ -48,8 +55,7 @@ void broker_lease::renew() {
   store_.call({.what = store_call::kind::renew_lease, .lease = lease_}, [this](const store_answer& answer) {
     if (!failed_as(answer, failure::kind::missing))
       return resume(answer.failed ? retry_pause : renewal_interval);
-    lease_ = 0;
-    is_shown_ = false;
+    start_over();
     resume({});
   });
 }

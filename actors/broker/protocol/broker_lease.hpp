@@ -11,7 +11,10 @@ class broker_lease {
       : context_(context), store_(store), step_(context.plans, [this] { step(); }) {}
 
   void want(bool wanted);
-  bool is_held() const { return is_shown_; }
+  /// 0 unless the key is in the store, for all it knows.
+  lease_id held() const { return is_shown_ ? lease_ : 0; }
+  /// Takes a new lease. The old one is not revoked: a store that has gone back may have given it to another.
+  void start_over();
 
  private:
   void step();

@@ -13,6 +13,7 @@
 #include "actors/broker/protocol/events.hpp"
 #include "actors/broker/protocol/overlay_map.hpp"
 #include "actors/broker/protocol/overlay_status.hpp"
+#include "actors/broker/protocol/store_records.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/store.hpp"
 
@@ -36,12 +37,23 @@ struct logged_batch {
   entry_head head;
   event_batch_ptr events;
 
+  /// Whether it stands for events that were lost with all their copies.
+  bool is_gap() const { return events && events->size() == 0; }
+
   void serialize(encoder& write) const { write(head, events->lines()); }
   void serialize(decoder& read) {
     std::string lines;
     read(head, lines);
     events = std::make_shared<const event_batch>(std::move(lines), head.after);
   }
+};
+
+/// The end of a batch. One term writes a place once, so copies that have the same position agree up to it.
+struct log_position {
+  event_number number = 0;
+  std::uint64_t term = 0;
+
+  void serialize(auto& archive) { archive(number, term); }
 };
 
 /// A publisher's last event: its own number for it, and the log's.
@@ -64,7 +76,7 @@ struct log_base {
   void serialize(auto& archive) { archive(start, term, publishers); }
 };
 
-// The store, through a clerk on a node that can reach it.
+// The store, through the node's own clerk.
 
 struct store_call {
   enum class kind : std::uint8_t { get, list, test_and_set, grant_lease, renew_lease, revoke_lease, watch };
@@ -97,9 +109,6 @@ struct store_answer {
 
   void serialize(auto& archive) { archive(id, failed, found, number); }
 };
-
-/// The sender's clerk takes calls.
-struct store_here {};
 
 struct store_touched {
   std::string prefix;
@@ -253,6 +262,34 @@ struct ask_again {
   void serialize(auto& archive) { archive(log); }
 };
 
+/// The sender has dropped a request for this log, and cannot serve until a node comes back or an operator
+/// acts.
+struct log_blocked {
+  log_id log = 0;
+  std::uint64_t term = 0;
+  /// The last event that it knows to be durable.
+  event_number tail = 0;
+
+  void serialize(auto& archive) { archive(log, term, tail); }
+};
+
+struct home_query {
+  log_id log = 0;
+  std::uint64_t channel = 0;
+  std::string publisher;
+
+  void serialize(auto& archive) { archive(log, channel, publisher); }
+};
+
+struct home_answer {
+  log_id log = 0;
+  std::uint64_t channel = 0;
+  /// Of the publisher's last event in the log, or 0.
+  std::uint64_t sequence = 0;
+
+  void serialize(auto& archive) { archive(log, channel, sequence); }
+};
+
 // From a log's owner to its other holders, and back.
 
 struct copy_request {
@@ -272,14 +309,21 @@ struct copy_request {
   std::optional<log_base> base;
   std::vector<logged_batch> entries;
 
-  void serialize(auto& archive) { archive(what, log, term, session, serial, durable, base, entries); }
+  /// Not for a write: the log's record, what the owner had when its term began, and what it has now.
+  std::optional<log_record> record;
+  event_number inherited = 0;
+  event_number end = 0;
+
+  void serialize(auto& archive) {
+    archive(what, log, term, session, serial, durable, base, entries, record, inherited, end);
+  }
 };
 
-/// The copy is synced, and the same as the owner's, up to here.
+/// The copy is synced up to here, and should be the same as the owner's.
 struct copy_done {
   log_id log = 0;
   std::uint64_t session = 0;
-  event_number upto = 0;
+  log_position upto;
 
   void serialize(auto& archive) { archive(log, session, upto); }
 };
@@ -287,8 +331,9 @@ struct copy_done {
 /// The sender has a copy and is not a holder. Only the owner knows whether it is about to be one.
 struct spare_copy {
   log_id log = 0;
+  log_position durable;
 
-  void serialize(auto& archive) { archive(log); }
+  void serialize(auto& archive) { archive(log, durable); }
 };
 
 /// The owner cannot read its own copy of the batches that follow `after`.
@@ -307,14 +352,85 @@ struct mend_result {
   void serialize(auto& archive) { archive(log, entries); }
 };
 
+// From a log's new owner, before it serves, to any node, and back.
+
+struct copy_query {
+  log_id log = 0;
+  std::uint64_t id = 0;
+  log_record record;
+
+  void serialize(auto& archive) { archive(log, id, record); }
+};
+
+struct copy_state {
+  log_id log = 0;
+  std::uint64_t id = 0;
+  std::optional<log_record> record;
+  /// Whether the copy is known to have all that the sender has ever acknowledged.
+  bool is_witness = false;
+  std::uint64_t level_term = 0;
+  log_position durable;
+  log_position end;
+  /// The last event that the sender's subscribers know of.
+  event_number seen = 0;
+
+  void serialize(auto& archive) { archive(log, id, record, is_witness, level_term, durable, end, seen); }
+};
+
+struct fetch_request {
+  log_id log = 0;
+  std::uint64_t id = 0;
+  log_position after;
+
+  void serialize(auto& archive) { archive(log, id, after); }
+};
+
+struct fetch_result {
+  log_id log = 0;
+  std::uint64_t id = 0;
+  /// Whether the sender's copy goes on from the position that was asked for.
+  bool follows = false;
+  std::optional<log_base> base;
+  std::vector<logged_batch> entries;
+
+  void serialize(auto& archive) { archive(log, id, follows, base, entries); }
+};
+
+// What nodes remember of durable subscriptions.
+
+struct durable_note {
+  std::string name;
+  durable_record record;
+
+  void serialize(auto& archive) { archive(name, record); }
+};
+
+struct durable_query {
+  std::uint64_t id = 0;
+  std::string name;
+
+  void serialize(auto& archive) { archive(id, name); }
+};
+
+struct durable_answer {
+  std::uint64_t id = 0;
+  std::optional<durable_record> record;
+
+  void serialize(auto& archive) { archive(id, record); }
+};
+
 // Operators' requests, passed to the node that they concern.
 
-struct membership_order {
-  std::uint64_t id = 0;
-  bool joins = false;
-  std::vector<std::string> neighbors;
+struct admin_order {
+  enum class kind : std::uint8_t { leave, join, accept_loss };
 
-  void serialize(auto& archive) { archive(id, joins, neighbors); }
+  kind what = kind::leave;
+  std::vector<std::string> neighbors;
+  /// Whether to leave even if no other broker can take the logs.
+  bool is_forced = false;
+  std::uint64_t id = 0;
+
+  void serialize(auto& archive) { archive(what, neighbors, is_forced, id); }
 };
 
 struct order_done {
@@ -336,7 +452,7 @@ struct broker_report {
   broker_status broker;
   /// Of the directory of logs, as it knows it.
   revision logs_revision = 0;
-  /// Those that it serves, with only the numbers filled in.
+  /// Those that it owns, without the names.
   std::map<log_id, event_log_status> logs;
   std::map<std::uint64_t, change_status> changes;
 
@@ -345,17 +461,18 @@ struct broker_report {
 
 /// The order is part of the wire format.
 using broker_message =
-    std::variant<store_call, store_answer, store_here, store_touched, sender_request, interest, forwarded,
-                 forward_credit, route_cut, append_request, append_done, tail_request, log_tail, read_request,
-                 read_result, ask_again, copy_request, copy_done, spare_copy, mend_request, mend_result,
-                 membership_order, order_done, report_request, broker_report>;
+    std::variant<store_call, store_answer, store_touched, sender_request, interest, forwarded, forward_credit,
+                 route_cut, append_request, append_done, tail_request, log_tail, read_request, read_result,
+                 ask_again, log_blocked, home_query, home_answer, copy_request, copy_done, spare_copy,
+                 mend_request, mend_result, copy_query, copy_state, fetch_request, fetch_result, durable_note,
+                 durable_query, durable_answer, admin_order, order_done, report_request, broker_report>;
 
 /// Messages whose order matters share a lane.
 inline lane lane_for(const broker_message& content) {
   const bool bulky =
       std::holds_alternative<forwarded>(content) || std::holds_alternative<read_result>(content) ||
       std::holds_alternative<append_request>(content) || std::holds_alternative<copy_request>(content) ||
-      std::holds_alternative<mend_result>(content);
+      std::holds_alternative<mend_result>(content) || std::holds_alternative<fetch_result>(content);
   return bulky ? lane::bulk : lane::control;
 }
 

@@ -17,30 +17,34 @@ node_id heir_of(const overlay_map& map, log_id log, const log_record& record) {
 }  // namespace
 
 custody::custody(broker_context& context, store_line& store, disk_line& disk,
-                 std::map<log_id, log_copy> copies, log_listener& listener)
-    : context_(context), store_(store), disk_(disk), listener_(listener), copies_(std::move(copies)) {}
-
-void custody::start() {
-  is_started_ = true;
-  store_.watch(keys::logs, [this] {
-    is_stale_ = true;
-    if (!is_calling_) read_directory();
-  });
-}
+                 std::map<log_id, log_copy> copies, log_directory remembered, log_listener& listener)
+    : context_(context),
+      store_(store),
+      disk_(disk),
+      listener_(listener),
+      holder_(context, store, disk, std::move(copies)),
+      directory_(context, store, disk, std::move(remembered),
+                 std::bind_front(&custody::record_changed, this)) {}
 
 void custody::review() {
-  if (!is_started_) return;
   if (context_.is_informed()) {
     follow_directory();
-    offer_spare_copies();
+    holder_.review();
     call_back_askers();
   }
-  sync_directory();
+  directory_.review();
+  if (context_.is_informed() && directory_.is_current()) write_changes();
 }
 
 void custody::link_up(node_id peer) {
   for (const auto& [log, owner] : owned_) owner->copies().reopen(peer);
-  offered_.clear();
+  for (const auto& [log, recovery] : recovering_) recovery->link_changed(peer);
+  holder_.link_up();
+}
+
+void custody::link_down(node_id peer) {
+  for (const auto& [log, recovery] : recovering_) recovery->link_changed(peer);
+  holder_.link_down(peer);
 }
 
 void custody::receive(node_id from, append_request& request) {
@@ -60,20 +64,13 @@ void custody::receive(node_id from, const read_request& request) {
   });
 }
 
+void custody::receive(node_id from, const home_query& query) {
+  if (log_owner* owner = serving(query.log, from)) owner->receive(from, query);
+}
+
 void custody::receive(node_id from, copy_request& request) {
-  log_copy& copy = copy_of(request.log);
-  if (request.term < copy.term()) return;
-  if (request.term > copy.term()) {
-    owned_.erase(request.log);
-    sessions_.erase(request.log);
-    copy.fence(request.term, disk_.staged());
-  }
-  if (request.what == copy_request::kind::discard) {
-    sessions_.erase(request.log);
-    return copy.clear(disk_.staged());
-  }
-  if (request.what == copy_request::kind::open) sessions_[request.log] = {request.session, 0, copy.durable()};
-  write_copy(from, request, copy);
+  if (request.record) directory_.learn(request.log, *request.record);
+  holder_.receive(from, request);
 }
 
 void custody::receive(node_id from, const copy_done& done) {
@@ -85,17 +82,24 @@ void custody::receive(node_id from, const spare_copy& offer) {
   if (owner != nullptr) owner->copies().receive(from, offer);
 }
 
-void custody::receive(node_id from, const mend_request& request) {
-  const log_copy& copy = copy_of(request.log);
-  auto [first, last] = copy.key_range(request.after, copy.end(), request.budget_bytes);
-  disk_.scan(std::move(first), std::move(last), [this, from, log = request.log](disk_outcome& outcome) {
-    if (auto entries = log_copy::entries_in(outcome))
-      context_.send(from, mend_result{log, std::move(*entries)});
-  });
+void custody::receive(node_id from, const copy_query& query, event_number seen) {
+  directory_.learn(query.log, query.record);
+  holder_.receive(from, query, seen);
 }
 
-void custody::receive(const mend_result& result) {
-  for (const logged_batch& entry : result.entries) copy_of(result.log).mend(entry, disk_.staged());
+void custody::receive(node_id from, const copy_state& state) {
+  if (state.record) directory_.learn(state.log, *state.record);
+  if (log_recovery* recovery = recovery_of(state.log)) recovery->receive(from, state);
+}
+
+void custody::receive(node_id from, fetch_result& result) {
+  if (log_recovery* recovery = recovery_of(result.log)) recovery->receive(from, result);
+}
+
+bool custody::accept_loss() {
+  bool has_stopped = false;
+  for (const auto& [log, recovery] : recovering_) has_stopped = recovery->accept_loss() || has_stopped;
+  return has_stopped;
 }
 
 std::vector<log_tail> custody::tails() const {
@@ -107,7 +111,8 @@ std::vector<log_tail> custody::tails() const {
 }
 
 bool custody::is_at_rest() const {
-  if (is_calling_ || is_stale_ || !context_.logs.contains(context_.self.id)) return false;
+  if (!directory_.is_current() || !recovering_.empty() || !context_.logs.contains(context_.self.id))
+    return false;
   return std::all_of(owned_.begin(), owned_.end(), [&](const auto& each) {
     return each.second->is_serving() && each.second->copies().is_settled() &&
            heir_of(context_.map, each.first, context_.logs.at(each.first)) == context_.self.id;
@@ -118,62 +123,35 @@ void custody::report(broker_report& report) const {
   report.broker.log_reads = reads_;
   report.broker.log_read_events = read_events_;
   for (const log_tail& served : tails()) {
-    const log_copy& copy = copies_.at(served.log);
+    const log_copy& copy = holder_.find(served.log);
     report.logs[served.log] = {
         .served = true, .start = copy.start(), .end = served.tail, .bytes = copy.bytes()};
   }
+  for (const auto& [log, recovery] : recovering_) report.logs[log].trouble = recovery->trouble();
 }
 
-void custody::sync_directory() {
-  if (is_calling_) return;
-  if (is_stale_) return read_directory();
-  if (!context_.is_informed()) return;
+void custody::record_changed(log_id log, bool is_founded) {
+  holder_.note_record(log, is_founded);
+  const log_record& record = context_.logs.at(log);
+  if (context_.is_ours(record) && record.term == holder_.find(log).term()) return;
+  owned_.erase(log);
+  recovering_.erase(log);
+}
+
+void custody::write_changes() {
   log_directory changes;
   const bool claims = claim_logs(changes);
   for (const auto& [log, owner] : owned_) {
     log_record record = context_.logs.at(log);
     if (owner->copies().amend(record)) changes.emplace(log, std::move(record));
   }
-  if (changes.empty()) return;
-  changes.insert(context_.logs.begin(), context_.logs.end());
-  write_directory(std::move(changes), claims);
-}
-
-void custody::read_directory() {
-  is_stale_ = false;
-  is_calling_ = true;
-  store_.call_for_change(reading(keys::logs), [this](const store_answer& answer) {
-    is_calling_ = false;
-    context_.review.soon();
-    if (context_.knows_logs && !answer.failed && revision_in(answer) == context_.logs_revision) return;
-    auto logs = record_in<log_directory>(answer);
-    is_stale_ = is_stale_ || !logs;
-    if (!logs) return;
-    context_.logs = std::move(*logs);
-    context_.logs_revision = revision_in(answer);
-    context_.knows_logs = true;
-  });
-}
-
-void custody::write_directory(log_directory next, bool claims) {
-  is_calling_ = true;
-  store_call request = writing(keys::logs, context_.logs_revision, encode(next));
-  store_.call_for_change(
-      std::move(request), [this, next = std::move(next), claims](const store_answer& answer) {
-        is_calling_ = false;
-        context_.review.soon();
-        is_stale_ = is_stale_ || answer.failed;
-        if (answer.failed) return;
-        context_.world.reach(claims ? failpoint::broker_log_claimed : failpoint::broker_holders_recorded);
-        context_.logs = next;
-        context_.logs_revision = answer.number;
-      });
+  directory_.write(std::move(changes), claims);
 }
 
 bool custody::claim_logs(log_directory& next) {
   const broker_card& self = context_.self;
   const auto claim = [&](log_id log, log_record record) {
-    ++record.term;
+    record.term = term_after(std::max(record.term, holder_.find(log).term()), self.boot);
     record.epoch = context_.map.epoch();
     record.owner = self.id;
     record.owner_boot = self.boot;
@@ -186,10 +164,20 @@ bool custody::claim_logs(log_directory& next) {
     claim(self.id, std::move(founded));
   }
   for (const auto& [log, record] : context_.logs) {
-    if (!record.is_held_by(self.id) || is_ours(record) || record.epoch > context_.map.epoch()) continue;
-    if (heir_of(context_.map, log, record) == self.id || should_rescue(record)) claim(log, record);
+    if (should_claim(log, record)) claim(log, record);
   }
   return !next.empty();
+}
+
+bool custody::should_claim(log_id log, const log_record& record) {
+  const node_id self = context_.self.id;
+  if (!record.is_held_by(self) || context_.is_ours(record) || record.epoch > context_.map.epoch())
+    return false;
+  if (heir_of(context_.map, log, record) != self) return should_rescue(record);
+  // A founder that has restarted lets a live owner bring it level first.
+  const auto owner = context_.map.find(record.owner);
+  return holder_.is_witness(log) || record.owner == self || !owner ||
+         context_.map.brokers()[*owner].boot != record.owner_boot;
 }
 
 /// A holder that has left the overlay steps in when no broker can.
@@ -197,57 +185,55 @@ bool custody::should_rescue(const log_record& record) {
   if (context_.reaches(record.owner) || context_.is_held_by_a_broker(record)) return false;
   // Two such holders that cannot reach each other would otherwise take turns as fast as the store allows.
   const instant due = std::max(context_.out_of_reach_since(record.owner), rescued_at_) + holder_patience;
-  const instant now = context_.plans.now();
-  if (now < due) context_.review.within(due - now);
-  if (now >= due) rescued_at_ = now;
-  return now >= due;
+  if (!context_.has_passed(due)) return false;
+  rescued_at_ = context_.plans.now();
+  return true;
 }
 
 void custody::follow_directory() {
-  std::erase_if(owned_,
-                [&](const auto& each) { return context_.logs.at(each.first).term != each.second->term(); });
   for (const auto& [log, record] : context_.logs) {
-    if (!is_ours(record) || copy_of(log).term() >= record.term) continue;
-    sessions_.erase(log);
-    copy_of(log).fence(record.term, disk_.staged());
-    owned_[log] = std::make_unique<log_owner>(context_, store_, disk_, log, copy_of(log), listener_);
+    const std::uint64_t fenced = holder_.find(log).term();
+    // The store has lost a claim of which only the copy still tells.
+    if (fenced > record.term) vacate(log, fenced);
+    if (!context_.is_ours(record) || fenced >= record.term) continue;
+    log_copy& copy = holder_.copy_of(log);
+    copy.fence(record.term, disk_.staged());
+    if (holder_.is_beyond_doubt(log)) {
+      begin_term(log, {});
+      owned_.at(log)->homes().trust_store();
+    } else {
+      recovering_[log] = std::make_unique<log_recovery>(context_, store_, disk_, log, copy);
+    }
   }
-  for (const auto& [log, owner] : owned_) owner->copies().review();
-}
-
-void custody::offer_spare_copies() {
-  for (const auto& [log, copy] : copies_) {
-    const auto record = context_.logs.find(log);
-    if (copy.end() == 0 || record == context_.logs.end() || record->second.is_held_by(context_.self.id))
-      continue;
-    if (std::exchange(offered_[log], record->second.term) == record->second.term) continue;
-    context_.send(record->second.owner, spare_copy{log});
-  }
-}
-
-void custody::write_copy(node_id from, copy_request& request, log_copy& copy) {
-  const auto found = sessions_.find(request.log);
-  if (found == sessions_.end() || found->second.id != request.session) return;
-  copy_session& session = found->second;
-  // After a lost write the owner opens a new session.
-  if (request.serial != session.serial) return;
-  ++session.serial;
-  if (request.base) copy.rebase(std::move(*request.base), disk_.staged());
-  for (const logged_batch& entry : request.entries) {
-    copy.put(entry, disk_.staged());
-    session.matched = std::max(session.matched, entry.head.upto);
-  }
-  session.matched = std::max(session.matched, copy.start());
-  copy.note_durable(std::min(request.durable, session.matched));
-  const bool has_events = !request.entries.empty();
-  disk_.when_synced([this, from, has_events, done = copy_done{request.log, session.id, session.matched}] {
-    if (has_events) context_.world.reach(failpoint::broker_copied);
-    context_.send(from, done);
+  std::erase_if(recovering_, [this](const auto& each) {
+    const bool is_done = each.second->review();
+    if (is_done) begin_term(each.first, each.second->overruled());
+    return is_done;
   });
+  for (const auto& [log, owner] : owned_) {
+    owner->copies().review();
+    owner->homes().review();
+  }
 }
 
-log_copy& custody::copy_of(log_id log) {
-  return copies_.try_emplace(log, log).first->second;
+void custody::begin_term(log_id log, std::set<node_id> overruled) {
+  log_copy& copy = holder_.copy_of(log);
+  copy.note_level(disk_.staged());
+  holder_.note_level(log);
+  const auto diverged = [this, log, term = copy.term(), overruled = std::move(overruled)](node_id node) {
+    if (overruled.contains(node)) return true;
+    context_.plans.after({}, [this, log, term] { vacate(log, term); });
+    return false;
+  };
+  owned_[log] = std::make_unique<log_owner>(context_, store_, disk_, log, copy, listener_, diverged);
+}
+
+void custody::vacate(log_id log, std::uint64_t term) {
+  log_record record = context_.logs.at(log);
+  if (record.term > term) return;
+  record.term = term;
+  record.vacate();
+  directory_.learn(log, record);
 }
 
 log_owner* custody::owner_of(log_id log) const {
@@ -255,24 +241,33 @@ log_owner* custody::owner_of(log_id log) const {
   return found == owned_.end() ? nullptr : found->second.get();
 }
 
+log_recovery* custody::recovery_of(log_id log) const {
+  const auto found = recovering_.find(log);
+  return found == recovering_.end() ? nullptr : found->second.get();
+}
+
 log_owner* custody::serving(log_id log, node_id asker) {
   log_owner* owner = owner_of(log);
   if (owner != nullptr && owner->is_serving()) return owner;
-  turned_away_[log].insert(asker);
+  turned_away_[log][asker] = false;
+  if (recovering_.contains(log)) context_.review.soon();
   return nullptr;
 }
 
 void custody::call_back_askers() {
+  for (const auto& [log, recovery] : recovering_) {
+    if (!recovery->is_blocked()) continue;
+    for (auto& [asker, is_told] : turned_away_[log]) {
+      if (!std::exchange(is_told, true))
+        context_.send(asker, log_blocked{log, recovery->term(), holder_.find(log).durable()});
+    }
+  }
   std::erase_if(turned_away_, [&](const auto& each) {
     const log_owner* owner = owner_of(each.first);
     if (owner == nullptr || !owner->is_serving()) return false;
-    for (const node_id asker : each.second) context_.send(asker, ask_again{each.first});
+    for (const auto& [asker, is_told] : each.second) context_.send(asker, ask_again{each.first});
     return true;
   });
-}
-
-bool custody::is_ours(const log_record& record) const {
-  return record.owner == context_.self.id && record.owner_boot == context_.self.boot;
 }
 
 }  // namespace meander::overlay

@@ -16,15 +16,19 @@ void durables::open(subscription_request request) {
                  std::bind_front(&subscriber_end::fail, request.end));
     return readers_.grant(id, request.credit);
   }
+  memory_.recall(request.durable, [this, id](const std::optional<durable_record>& known) {
+    sessions_.at(id).known = known;
+    read(id);
+  });
   sessions_.emplace(id,
                     session{.request = std::move(request), .holder = context_.new_id(), .is_calling = true});
-  read(id);
 }
 
 void durables::acknowledge(subscribers::id id, event_cursor cursor, std::uint64_t serial) {
   const auto found = sessions_.find(id);
   if (found == sessions_.end()) return;
-  found->second.unsaved = std::move(cursor);
+  // A cursor beyond a log's end would be taken for a sign that the log has lost events.
+  found->second.unsaved = readers_.within_reach(id, std::move(cursor));
   found->second.serial = serial;
   if (!found->second.is_calling) save(id);
 }
@@ -38,34 +42,76 @@ void durables::close(subscribers::id id) {
 }
 
 void durables::forget(const std::string& name, std::function<void(result<>)> done) {
-  store_.call(
-      reading(keys::durables + name), [this, name, done = std::move(done)](const store_answer& stored) {
-        if (stored.failed) return done(*stored.failed);
-        if (stored.found.empty()) {
-          return done(failure{failure::kind::missing, "there is no durable subscription '" + name + "'"});
-        }
-        store_.call(writing(keys::durables + name, revision_in(stored), std::nullopt),
-                    [this, name, done](const store_answer& erased) {
-                      if (failed_as(erased, failure::kind::conflict)) return forget(name, done);
-                      done(erased.failed ? result<>(*erased.failed) : result<>());
-                    });
-      });
+  const auto found = [this, name, done](const result<lookup>& latest) {
+    if (!latest) return done(latest.error());
+    if (latest->record) return erase(name, *latest->record, done);
+    done(failure{failure::kind::missing, "there is no durable subscription '" + name + "'"});
+  };
+  // The nodes are not waited for while the store is down.
+  store_.call(reading(keys::forgotten),
+              [this, name, found, done = std::move(done)](const store_answer& answer) {
+                if (answer.failed) return done(*answer.failed);
+                memory_.recall(name, [this, name, found](const auto& known) { look_up(name, known, found); });
+              });
+}
+
+void durables::look_up(const std::string& name, const std::optional<durable_record>& known,
+                       std::function<void(result<lookup>)> then) {
+  store_.call(reading(keys::durables + name), [this, known,
+                                               then = std::move(then)](const store_answer& answer) {
+    const auto record = record_in<durable_record>(answer);
+    if (!record) return then(record.error());
+    const lookup stored{answer.found.empty() ? std::nullopt : std::optional(*record), revision_in(answer)};
+    if (!known || !known->is_later_than(*record)) return then(stored);
+    store_.call(reading(keys::forgotten), [known, stored, then](const store_answer& listed) {
+      const auto forgotten = record_in<forgotten_durables>(listed);
+      if (!forgotten) return then(forgotten.error());
+      then(forgotten->has(*known) ? stored : lookup{known, stored.modified});
+    });
+  });
+}
+
+/// It is listed as forgotten first, so that nobody takes its absence for the store's loss.
+void durables::erase(const std::string& name, const durable_record& record,
+                     std::function<void(result<>)> done) {
+  const auto again = [this, name, record, done](const store_answer& answer) {
+    if (answer.failed && !failed_as(answer, failure::kind::conflict)) return done(*answer.failed);
+    erase(name, record, done);
+  };
+  store_.call(reading(keys::forgotten), [=, this, done = std::move(done)](const store_answer& listed) {
+    auto forgotten = record_in<forgotten_durables>(listed);
+    if (!forgotten) return done(forgotten.error());
+    if (!forgotten->has(record)) {
+      std::vector<std::uint64_t>& births = forgotten->births;
+      if (births.size() >= forgotten_durables::most) births.erase(births.begin());
+      births.push_back(record.birth);
+      return store_.call(writing(keys::forgotten, revision_in(listed), encode(*forgotten)), again);
+    }
+    store_.call(reading(keys::durables + name), [=, this](const store_answer& answer) {
+      const auto stored = record_in<durable_record>(answer);
+      if (!stored) return done(stored.error());
+      if (answer.found.empty()) return done({});
+      if (stored->birth != record.birth) return erase(name, *stored, done);
+      store_.call(writing(keys::durables + name, revision_in(answer), std::nullopt),
+                  [done, again](const store_answer& erased) { erased.failed ? again(erased) : done({}); });
+    });
+  });
 }
 
 void durables::read(subscribers::id id) {
-  store_.call(reading(keys::durables + sessions_.at(id).request.durable),
-              [this, id](const store_answer& answer) {
-                session& state = sessions_.at(id);
-                if (state.is_closed && !state.holds_name) return static_cast<void>(sessions_.erase(id));
-                auto stored = record_in<durable_record>(answer);
-                if (stored.failed_as(failure::kind::unavailable))
-                  return context_.plans.after(retry_pause, [this, id] { read(id); });
-                if (!stored) return fail(id, stored.error());
-                state.modified = revision_in(answer);
-                if (!state.holds_name) return take_name(id, std::move(*stored));
-                if (stored->holder == state.holder) return save(id);
-                fail_as_displaced(id);
-              });
+  const session& asker = sessions_.at(id);
+  look_up(asker.request.durable, asker.known, [this, id](result<lookup> latest) {
+    session& state = sessions_.at(id);
+    if (state.is_closed && !state.holds_name) return static_cast<void>(sessions_.erase(id));
+    if (latest.failed_as(failure::kind::unavailable))
+      return context_.plans.after(retry_pause, [this, id] { read(id); });
+    if (!latest) return fail(id, latest.error());
+    state.modified = latest->modified;
+    if (!state.holds_name) return take_name(id, latest->record.value_or(durable_record{}));
+    if (!latest->record || latest->record->holder != state.holder) return fail_as_displaced(id);
+    state.known = std::move(latest->record);
+    save(id);
+  });
 }
 
 void durables::take_name(subscribers::id id, durable_record stored) {
@@ -73,15 +119,30 @@ void durables::take_name(subscribers::id id, durable_record stored) {
   if (state.request.resumes && stored.client != state.request.client) return fail_as_displaced(id);
   stored.holder = state.holder;
   stored.client = state.request.client;
-  store_call request = writing(keys::durables + state.request.durable, state.modified, encode(stored));
-  store_.call(std::move(request), [this, id, cursor = stored.cursor](const store_answer& answer) {
-    if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
-    session& taken = sessions_.at(id);
-    taken.modified = answer.number;
+  if (stored.birth == 0) {
+    stored.birth = state.holder;
+    stored.born_ms = context_.world.time().wall_ms();
+  }
+  write(id, std::move(stored), [this, id](session& taken) {
     taken.holds_name = true;
-    if (!taken.is_closed) begin(id, cursor);
+    if (!taken.is_closed) begin(id, taken.known->cursor);
     save(id);
   });
+}
+
+void durables::write(subscribers::id id, durable_record record, std::function<void(session&)> then) {
+  const session& state = sessions_.at(id);
+  ++record.edition;
+  store_call request = writing(keys::durables + state.request.durable, state.modified, encode(record));
+  store_.call(std::move(request),
+              [this, id, record = std::move(record), then = std::move(then)](const store_answer& answer) {
+                if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
+                session& writer = sessions_.at(id);
+                writer.modified = answer.number;
+                writer.known = record;
+                memory_.remember(writer.request.durable, record);
+                then(writer);
+              });
 }
 
 void durables::begin(subscribers::id id, const std::optional<event_cursor>& stored) {
@@ -105,13 +166,10 @@ void durables::save(subscribers::id id) {
     if (state.is_closed) sessions_.erase(id);
     return;
   }
-  store_call request = writing(keys::durables + state.request.durable, state.modified,
-                               encode(durable_record{state.holder, state.unsaved, state.request.client}));
-  store_.call(std::move(request), [this, id, serial = state.serial](const store_answer& answer) {
-    if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
+  durable_record record = *state.known;
+  record.cursor = state.unsaved;
+  write(id, std::move(record), [this, id, serial = state.serial](session& saver) {
     context_.world.reach(failpoint::broker_cursor_saved);
-    session& saver = sessions_.at(id);
-    saver.modified = answer.number;
     if (saver.serial == serial) saver.unsaved.reset();
     if (saver.withheld) {
       saver.request.end->notify(*std::exchange(saver.withheld, std::nullopt), 0);

@@ -4,6 +4,8 @@
 // subscription first makes itself the name's holder by test-and-set, after which an earlier one can save no
 // more. Only a name's first start and what is acknowledged are saved: a client that reconnects asks for
 // the place after what it has received, which it may never get to handle.
+//
+// Where the nodes remember a later record than the store has, and it was not forgotten, theirs counts.
 
 #include <functional>
 #include <map>
@@ -11,7 +13,7 @@
 #include <optional>
 #include <string>
 
-#include "actors/broker/protocol/store_line.hpp"
+#include "actors/broker/protocol/durable_memory.hpp"
 #include "actors/broker/protocol/subscribers.hpp"
 
 namespace meander::overlay {
@@ -41,8 +43,8 @@ struct subscription_request {
 
 class durables {
  public:
-  durables(broker_context& context, store_line& store, subscribers& readers)
-      : context_(context), store_(store), readers_(readers) {}
+  durables(broker_context& context, store_line& store, subscribers& readers, durable_memory& memory)
+      : context_(context), store_(store), readers_(readers), memory_(memory) {}
 
   /// One without a name goes straight to the subscribers.
   void open(subscription_request request);
@@ -54,6 +56,8 @@ class durables {
   struct session {
     subscription_request request;
     std::uint64_t holder = 0;
+    /// The latest record that it knows to have been in the store.
+    std::optional<durable_record> known;
     revision modified = 0;
     bool holds_name = false;
     bool is_calling = false;
@@ -65,8 +69,20 @@ class durables {
     std::optional<notice::subscribed> withheld;
   };
 
+  struct lookup {
+    /// None if there is no such subscription.
+    std::optional<durable_record> record;
+    /// Of the key in the store.
+    revision modified = 0;
+  };
+
+  void look_up(const std::string& name, const std::optional<durable_record>& known,
+               std::function<void(result<lookup>)> then);
+  void erase(const std::string& name, const durable_record& record, std::function<void(result<>)> done);
   void read(subscribers::id id);
   void take_name(subscribers::id id, durable_record stored);
+  /// `then` is called once it is written. If it is not, the session reads again.
+  void write(subscribers::id id, durable_record record, std::function<void(session&)> then);
   void begin(subscribers::id id, const std::optional<event_cursor>& stored);
   void save(subscribers::id id);
   void fail(subscribers::id id, failure cause);
@@ -75,6 +91,7 @@ class durables {
   broker_context& context_;
   store_line& store_;
   subscribers& readers_;
+  durable_memory& memory_;
   /// A session stays until its last call is answered.
   std::map<subscribers::id, session> sessions_;
 };

@@ -23,7 +23,7 @@ bool feed::admit(event_number cursor, std::uint64_t token) {
 }
 
 bool feed::learn_owner(node_id owner, std::uint64_t term) {
-  if (term <= term_) return false;
+  if (term < term_ || (term == term_ && owner == owner_)) return false;
   owner_ = owner;
   term_ = term;
   return true;
@@ -73,11 +73,13 @@ void feed::receive(const log_tail& news) {
 }
 
 bool feed::receive(const read_result& result) {
-  if (result.id != read_) return false;
+  if (read_ == 0 || result.id != read_) return false;
   tail_ = std::max(tail_, result.tail);
   if (position_ >= tail_ || !is_from_replaced_owner(result, position_)) read_ = 0;
   if (result.start > position_) reader_.miss(log_, std::exchange(position_, result.start), result.start);
   for (const logged_batch& entry : result.entries) {
+    if (entry.is_gap() && entry.head.upto > position_)
+      reader_.miss(log_, std::exchange(position_, entry.head.upto), entry.head.upto);
     parsed_batch content(entry.events);
     consume(entry.head.upto, content);
   }

@@ -1,5 +1,7 @@
 #include "actors/broker/protocol/front_desk.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include <meander/options.hpp>
@@ -14,9 +16,16 @@ using namespace std::chrono_literals;
 constexpr duration order_patience = 30s;
 constexpr duration report_patience = 1s;
 
+auto is_known_in(const log_directory& logs) {
+  return [&logs](const log_directory::value_type& each) {
+    const auto known = logs.find(each.first);
+    return known != logs.end() && !log_record(known->second).merge(each.second);
+  };
+}
+
 }  // namespace
 
-void front_desk::order(const std::string& node, membership_wish wish, done<std::uint64_t> then) {
+void front_desk::order(const std::string& node, admin_order order, done<std::uint64_t> then) {
   std::vector<std::string> names{context_.self.name};
   node_id target = node == context_.self.name ? context_.self.id : 0;
   for (const auto& [peer, name] : context_.peers) {
@@ -26,9 +35,9 @@ void front_desk::order(const std::string& node, membership_wish wish, done<std::
   if (target == 0) {
     return then(failure{failure::kind::missing, "no node '" + node + "' is up; " + suggest(node, names)});
   }
-  const std::uint64_t id = context_.new_id();
+  const std::uint64_t id = order.id = context_.new_id();
   placed_[id] = {target, node, std::move(then)};
-  context_.send(target, membership_order{id, wish.joins, std::move(wish.neighbors)});
+  context_.send(target, std::move(order));
   context_.plans.after(order_patience, [this, id, node] {
     conclude(id,
              failure{failure::kind::unavailable,
@@ -40,7 +49,7 @@ void front_desk::survey(done<overlay_status> then) {
   const std::uint64_t id = context_.new_id();
   surveys_[id].then = std::move(then);
   // Without the store, what this node last knew is better than nothing.
-  when_current([this, id](const auto&) { ask_brokers(id); });
+  when_current(context_.self.id, [this, id](const auto&) { ask_brokers(id); });
   context_.plans.after(context_.is_informed() ? report_patience : order_patience,
                        [this, id] { ask_brokers(id); });
 }
@@ -55,6 +64,14 @@ void front_desk::review() {
     order_done outcome{.id = id, .epoch = context_.map.epoch()};
     if (order.joins != membership_.wish().joins)
       outcome.failed = {failure::kind::conflict, "a later request undid it"};
+    // Another broker has left at the same time, and was first.
+    if (!outcome.failed && !order.joins && !order.is_forced && membership_.is_last()) {
+      outcome.failed = objection_to_leaving();
+      disk_.staged().put(wish_key, encode(membership_wish{true}));
+      membership_.change_wish({true});
+      disk_.when_synced([this, to = order.from, outcome] { context_.send(to, outcome); });
+      return true;
+    }
     if (!outcome.failed && !is_fulfilled(order.joins)) return false;
     context_.send(order.from, std::move(outcome));
     return true;
@@ -69,17 +86,10 @@ void front_desk::link_down(node_id peer) {
   }
 }
 
-void front_desk::receive(node_id from, membership_order& order) {
-  when_current([this, from, order = std::move(order)](std::optional<failure> failed) {
+void front_desk::receive(node_id from, admin_order& order) {
+  when_current(from, [this, from, order = std::move(order)](std::optional<failure> failed) {
     if (!failed) failed = objection(order);
-    if (failed) return context_.send(from, order_done{order.id, std::move(failed)});
-    const membership_wish wish{order.joins, order.neighbors};
-    taken_[order.id] = {from, order.joins};
-    disk_.staged().put(wish_key, encode(wish));
-    disk_.when_synced([this, wish, id = order.id] {
-      membership_.change_wish(wish);
-      taken_.at(id).is_wished = true;
-    });
+    failed ? context_.send(from, order_done{order.id, std::move(failed)}) : carry_out(from, order);
   });
 }
 
@@ -95,20 +105,42 @@ void front_desk::receive(node_id from, broker_report& report) {
   if (found->second.awaited.empty()) finish_survey(found->first);
 }
 
-void front_desk::when_current(std::function<void(std::optional<failure>)> then) {
-  store_.call(reading(keys::head), [this, then = std::move(then)](const store_answer& head) {
-    if (head.failed) return then(head.failed);
-    store_.call(
-        reading(keys::logs), [this, then, head_revision = revision_in(head)](const store_answer& logs) {
-          if (logs.failed) return then(logs.failed);
-          waiting_.emplace_back([this, then, head_revision, logs_revision = revision_in(logs)] {
-            const bool is_current = context_.is_informed() && membership_.seen_revision() >= head_revision &&
-                                    context_.logs_revision >= logs_revision;
-            if (is_current) then(std::nullopt);
-            return is_current;
-          });
-          review();
-        });
+void front_desk::when_current(node_id asker, std::function<void(std::optional<failure>)> then) {
+  const instant deadline = context_.plans.now() + order_patience;
+  store_.call(reading(keys::head), [=, this, then = std::move(then)](const store_answer& first) {
+    const auto head = record_in<overlay_head>(first);
+    if (!head) return then(head.error());
+    store_.call(reading(keys::logs), [=, this](const store_answer& second) {
+      const auto logs = directory_in(second);
+      if (!logs) return then(logs.error());
+      waiting_.emplace_back([=, this] {
+        if (context_.plans.now() > deadline) return true;
+        const bool is_current = context_.is_informed() && membership_.has_seen(*head) &&
+                                std::ranges::all_of(*logs, is_known_in(context_.logs)) &&
+                                (!context_.members || context_.knows(asker));
+        if (is_current) then(std::nullopt);
+        return is_current;
+      });
+      review();
+    });
+  });
+}
+
+void front_desk::carry_out(node_id from, const admin_order& order) {
+  if (order.what == admin_order::kind::accept_loss) {
+    order_done outcome{.id = order.id, .epoch = context_.map.epoch()};
+    if (!logs_.accept_loss()) {
+      outcome.failed = {failure::kind::conflict,
+                        fmt::format("no log at node '{}' has stopped for lost events", context_.self.name)};
+    }
+    return context_.send(from, std::move(outcome));
+  }
+  const membership_wish wish{order.what == admin_order::kind::join, order.neighbors};
+  if (!taken_.try_emplace(order.id, taken_order{from, wish.joins, order.is_forced}).second) return;
+  disk_.staged().put(wish_key, encode(wish));
+  disk_.when_synced([this, wish, order] {
+    membership_.change_wish(wish, !order.is_forced);
+    taken_.at(order.id).is_wished = true;
   });
 }
 
@@ -116,8 +148,10 @@ void front_desk::conclude(std::uint64_t id, result<std::uint64_t> outcome) {
   if (const auto order = placed_.extract(id)) order.mapped().then(std::move(outcome));
 }
 
-std::optional<failure> front_desk::objection(const membership_order& order) const {
-  if (order.joins && !context_.is_broker(context_.self.id) && context_.map.size() >= max_brokers) {
+std::optional<failure> front_desk::objection(const admin_order& order) const {
+  if (order.what == admin_order::kind::leave && !order.is_forced) return objection_to_leaving();
+  if (order.what == admin_order::kind::join && !context_.is_broker(context_.self.id) &&
+      context_.map.size() >= max_brokers) {
     return failure{failure::kind::conflict,
                    "the overlay has its limit of " + std::to_string(max_brokers) + " brokers"};
   }
@@ -129,6 +163,26 @@ std::optional<failure> front_desk::objection(const membership_order& order) cons
     for (const broker_card& each : context_.map.brokers()) names.push_back(each.name);
     return failure{failure::kind::missing,
                    "there is no broker '" + name + "'" + (names.empty() ? "" : "; " + suggest(name, names))};
+  }
+  return std::nullopt;
+}
+
+std::optional<failure> front_desk::objection_to_leaving() const {
+  const broker_card& self = context_.self;
+  const auto refusal = [&](const std::string& cause) {
+    return failure{failure::kind::conflict,
+                   fmt::format("node '{0}' {1}. Add a broker first with `meander broker join NODE`; or, if "
+                               "events may wait until it joins again, use --force",
+                               self.name, cause)};
+  };
+  if (membership_.is_last()) return refusal("is the last broker, so no other can take over its events");
+  const auto can_take_over = [&](const broker_card& each) { return context_.peers.contains(each.id); };
+  if (!context_.is_broker(self.id) || std::ranges::any_of(context_.map.brokers(), can_take_over))
+    return std::nullopt;
+  for (const auto& [log, record] : context_.logs) {
+    if (record.holders == std::vector{self.id})
+      return refusal(
+          fmt::format("has the only copy of log '{}', and reaches no other broker", record.origin));
   }
   return std::nullopt;
 }

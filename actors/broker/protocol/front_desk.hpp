@@ -1,6 +1,6 @@
 #pragma once
 
-// Operators' requests. Any node takes them: it passes a join or a leave to the node that is meant, and
+// Operators' requests. Any node takes them: it passes an order to the node that is meant, and
 // gathers the status from all brokers.
 
 #include <functional>
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/broker/protocol/disk_line.hpp"
+#include "actors/broker/protocol/custody.hpp"
 #include "actors/broker/protocol/registrar.hpp"
 
 namespace meander::overlay {
@@ -22,15 +22,16 @@ class front_desk {
   template <class T>
   using done = std::function<void(result<T>)>;
 
-  front_desk(broker_context& context, store_line& store, disk_line& disk, registrar& membership)
-      : context_(context), store_(store), disk_(disk), membership_(membership) {}
+  front_desk(broker_context& context, store_line& store, disk_line& disk, registrar& membership,
+             custody& logs)
+      : context_(context), store_(store), disk_(disk), membership_(membership), logs_(logs) {}
 
-  void order(const std::string& node, membership_wish wish, done<std::uint64_t> then);
+  void order(const std::string& node, admin_order order, done<std::uint64_t> then);
   void survey(done<overlay_status> then);
 
   void review();
   void link_down(node_id peer);
-  void receive(node_id from, membership_order& order);
+  void receive(node_id from, admin_order& order);
   void receive(const order_done& outcome);
   void receive(node_id from, broker_report& report);
 
@@ -44,6 +45,7 @@ class front_desk {
   struct taken_order {
     node_id from = 0;
     bool joins = false;
+    bool is_forced = false;
     /// Whether the wish is on disk, and with the registrar.
     bool is_wished = false;
   };
@@ -55,10 +57,13 @@ class front_desk {
     std::map<node_id, broker_report> reports;
   };
 
-  /// Calls `then` once this node knows all that the store held just now, or with the store's failure.
-  void when_current(std::function<void(std::optional<failure>)> then);
+  /// Calls `then` once this node knows all that the store held just now, and knows `asker` to be of the
+  /// cluster; or with the store's failure. It gives up when the asker does.
+  void when_current(node_id asker, std::function<void(std::optional<failure>)> then);
+  void carry_out(node_id from, const admin_order& order);
   void conclude(std::uint64_t id, result<std::uint64_t> outcome);
-  std::optional<failure> objection(const membership_order& order) const;
+  std::optional<failure> objection(const admin_order& order) const;
+  std::optional<failure> objection_to_leaving() const;
   bool is_fulfilled(bool joins) const;
   void ask_brokers(std::uint64_t id);
   void finish_survey(std::uint64_t id);
@@ -67,6 +72,7 @@ class front_desk {
   store_line& store_;
   disk_line& disk_;
   registrar& membership_;
+  custody& logs_;
   /// Each returns true when it is done.
   std::vector<std::function<bool()>> waiting_;
   std::map<std::uint64_t, placed_order> placed_;

@@ -65,6 +65,18 @@ result<> log_copy::restore(std::string_view key, std::string_view value) {
   return {};
 }
 
+log_position log_copy::position(event_number number) const {
+  const auto next = first_after(number);
+  return {number, next == heads_.begin() ? base_.term : std::prev(next)->term};
+}
+
+bool log_copy::has(const log_position& where) const {
+  if (where.number < start()) return true;
+  const auto next = first_after(where.number);
+  return where.number == (next == heads_.end() ? end() : next->after) &&
+         position(where.number).term == where.term;
+}
+
 event_number log_copy::end_within(event_number after, std::size_t batches) const {
   const auto first = first_after(after);
   const auto count = static_cast<std::ptrdiff_t>(batches);
@@ -85,19 +97,24 @@ void log_copy::fence(std::uint64_t term, write_batch& batch) {
   batch.put(prefix_ + 'm', encode(mark_));
 }
 
-void log_copy::put(const logged_batch& entry, write_batch& batch) {
+void log_copy::note_level(write_batch& batch) {
+  if (std::exchange(mark_.level_term, mark_.term) != mark_.term) batch.put(prefix_ + 'm', encode(mark_));
+}
+
+bool log_copy::put(const logged_batch& entry, write_batch& batch) {
   const entry_head& head = entry.head;
-  if (head.upto <= start()) return;
-  if (head.after < end()) {
-    if (holds(head)) return;
-    invariant(head.after >= durable(), "durable events are never replaced");
+  if (head.upto <= head.after) return false;
+  if (head.upto <= start()) return true;
+  if (head.after != end()) {
+    if (holds(head)) return true;
+    if (head.after < durable() || !has(position(head.after))) return false;
     erase_after(head.after, batch);
   }
-  invariant(head.after == end(), "an event log has no gap");
   batch.put(entry_key(head.upto) + encode(head), entry.events->lines());
   batch.put(prefix_ + 'm', encode(mark_));
   bytes_ += head.bytes;
   heads_.push_back(head);
+  return true;
 }
 
 void log_copy::mend(const logged_batch& entry, write_batch& batch) const {
@@ -107,7 +124,11 @@ void log_copy::mend(const logged_batch& entry, write_batch& batch) const {
 void log_copy::rebase(log_base base, write_batch& batch) {
   if (base.start <= start()) return;
   const auto last = first_after(base.start - 1);
-  if (last == heads_.end() || last->upto != base.start || last->term != base.term) erase_after(0, batch);
+  if (last == heads_.end() || last->upto != base.start || last->term != base.term) {
+    erase_after(0, batch);
+    mark_.durable = 0;
+    batch.put(prefix_ + 'm', encode(mark_));
+  }
   for (; !heads_.empty() && heads_.front().upto <= base.start; heads_.pop_front())
     bytes_ -= heads_.front().bytes;
   batch.erase_range(entry_key(start()), entry_key(base.start + 1));
@@ -119,7 +140,7 @@ void log_copy::clear(write_batch& batch) {
   erase_after(0, batch);
   base_ = {};
   batch.erase(prefix_ + 'b');
-  mark_.durable = 0;
+  mark_ = {.term = mark_.term};
   batch.put(prefix_ + 'm', encode(mark_));
 }
 

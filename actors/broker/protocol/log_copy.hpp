@@ -37,10 +37,16 @@ class log_copy {
 
   /// Owners of earlier terms are refused.
   std::uint64_t term() const { return mark_.term; }
+  /// The last term whose owner has brought this copy level with all that it had inherited.
+  std::uint64_t level_term() const { return mark_.level_term; }
   /// The events up to here are known to be durable, so no later owner has others in their place.
   event_number durable() const { return std::max(mark_.durable, start()); }
   event_number start() const { return base_.start; }
   event_number end() const { return heads_.empty() ? start() : heads_.back().upto; }
+  /// Requires that a batch ends there, or that the log starts there.
+  log_position position(event_number number) const;
+  /// Whether its history passes through there, as far as it can tell.
+  bool has(const log_position& where) const;
   /// Where so many batches after that event end, or the log does.
   event_number end_within(event_number after, std::size_t batches) const;
   std::uint64_t bytes() const { return bytes_; }
@@ -48,10 +54,14 @@ class log_copy {
   publisher_marks publishers() const;
 
   void fence(std::uint64_t term, write_batch& batch);
+  /// For the present term.
+  void note_level(write_batch& batch);
   /// It is saved with the next batch that is put.
   void note_durable(event_number upto) { mark_.durable = std::max(mark_.durable, upto); }
-  /// Requires that it does not leave a gap. It replaces what another term wrote from there on.
-  void put(const logged_batch& entry, write_batch& batch);
+  void save_durable(write_batch& batch) const { batch.put(prefix_ + 'm', encode(mark_)); }
+  /// It replaces what another term wrote from there on. Returns false, and changes nothing, if the batch does
+  /// not follow on from another, or would replace durable events.
+  [[nodiscard]] bool put(const logged_batch& entry, write_batch& batch);
   /// Writes the batch again, if this copy has the same one.
   void mend(const logged_batch& entry, write_batch& batch) const;
   /// Drops the events up to the base; and the later ones too, unless they follow on from it.
@@ -76,8 +86,12 @@ class log_copy {
   struct mark {
     std::uint64_t term = 0;
     event_number durable = 0;
+    std::uint64_t level_term = 0;
 
-    void serialize(auto& archive) { archive(term, durable); }
+    void serialize(auto& archive) {
+      archive(term, durable);
+      added_later(archive, level_term);
+    }
   };
 
   /// The first batch that ends after `after`.

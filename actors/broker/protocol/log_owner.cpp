@@ -9,11 +9,12 @@ constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
 constexpr std::size_t most_read_bytes = std::size_t{1} << 20;
 /// What is not yet durable stays in memory, for as long as a holder cannot sync.
 constexpr std::size_t max_waiting_bytes = std::size_t{64} << 20;
+constexpr duration durable_saving_delay = std::chrono::milliseconds(500);
 
 }  // namespace
 
 log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk, log_id log, log_copy& copy,
-                     log_listener& listener)
+                     log_listener& listener, replication::divergence_handler diverged)
     : context_(context),
       store_(store),
       disk_(disk),
@@ -22,7 +23,8 @@ log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk
       copy_(copy),
       listener_(listener),
       reader_(disk, copy, std::bind_front(&log_owner::ask_to_mend, this)),
-      copies_(context, log, copy, reader_, [this] { advance(); }),
+      copies_(
+          context, log, copy, reader_, [this] { advance(); }, std::move(diverged)),
       publishers_(copy.publishers()),
       inherited_(copy.end()) {
   await_own_sync();
@@ -30,10 +32,9 @@ log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk
 
 void log_owner::receive(node_id from, append_request& request) {
   if (waiting_bytes_ >= max_waiting_bytes) return static_cast<void>(turned_away_.insert(from));
-  const auto known = publishers_.find(request.publisher);
-  const std::uint64_t seen = known == publishers_.end() ? 0 : known->second.sequence;
+  const std::uint64_t seen = sequence_of(request.publisher);
   auto events = std::make_shared<const event_batch>(std::move(request.lines), copy_.end());
-  if (seen < request.previous || events->size() == 0) return;
+  if (seen < request.previous || events->size() == 0 || events->size() > UINT64_MAX - copy_.end()) return;
 
   const std::uint64_t last = request.first + (events->size() - 1);
   const std::uint64_t repeats = seen < request.first ? 0 : std::min(seen, last) - request.first + 1;
@@ -61,6 +62,10 @@ void log_owner::receive(node_id from, const tail_request& request) {
   }
 }
 
+void log_owner::receive(node_id from, const home_query& query) {
+  context_.send(from, home_answer{log_, query.channel, sequence_of(query.publisher)});
+}
+
 void log_owner::receive(node_id from, const read_request& request,
                         const std::function<void(std::uint64_t)>& served) {
   const event_number after = std::max(request.after, copy_.start());
@@ -76,6 +81,11 @@ void log_owner::receive(node_id from, const read_request& request,
                 });
 }
 
+std::uint64_t log_owner::sequence_of(const std::string& publisher) const {
+  const auto known = publishers_.find(publisher);
+  return known == publishers_.end() ? 0 : known->second.sequence;
+}
+
 void log_owner::append(const std::string& publisher, std::uint64_t sequence, event_batch_ptr events) {
   logged_batch entry{{.after = copy_.end(),
                       .upto = copy_.end() + events->size(),
@@ -85,7 +95,8 @@ void log_owner::append(const std::string& publisher, std::uint64_t sequence, eve
                       .publisher = publisher,
                       .sequence = sequence},
                      std::move(events)};
-  copy_.put(entry, disk_.staged());
+  const bool is_put = copy_.put(entry, disk_.staged());
+  invariant(is_put, "a batch can be put at the end of a log");
   for (const std::string& silent : note_publisher(publishers_, entry.head)) forget_home(silent);
   reader_.remember(std::move(entry));
   await_own_sync();
@@ -113,7 +124,19 @@ void log_owner::advance() {
     answer_waiting();
     for (const logged_batch& entry : reader_.recall(before, tail())) listener_.released(log_, term_, entry);
   }
+  if (tail() > before) save_durable_soon();
   trim();
+}
+
+/// A copy that returns to a log which went on without it loses its last batches, unless it knows that they
+/// were acknowledged. No later batch may come to tell it.
+void log_owner::save_durable_soon() {
+  if (std::exchange(awaits_saving_, true)) return;
+  context_.plans.after(durable_saving_delay, life_.guard([this] {
+    awaits_saving_ = false;
+    copy_.save_durable(disk_.staged());
+    copies_.send_durable();
+  }));
 }
 
 void log_owner::answer_waiting() {

@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "actors/broker/protocol/home_repair.hpp"
 #include "actors/broker/protocol/replication.hpp"
-#include "actors/broker/protocol/store_line.hpp"
 
 namespace meander::overlay {
 
@@ -27,16 +27,18 @@ class log_owner {
  public:
   /// `copy` has been fenced with the term.
   log_owner(broker_context& context, store_line& store, disk_line& disk, log_id log, log_copy& copy,
-            log_listener& listener);
+            log_listener& listener, replication::divergence_handler diverged);
 
   std::uint64_t term() const { return term_; }
   bool is_serving() const { return is_serving_; }
   event_number tail() const { return copy_.durable(); }
   replication& copies() { return copies_; }
+  home_repair& homes() { return homes_; }
 
   // These require that it is serving.
   void receive(node_id from, append_request& request);
   void receive(node_id from, const tail_request& request);
+  void receive(node_id from, const home_query& query);
   /// Returns the read's size, in events, through `served`.
   void receive(node_id from, const read_request& request, const std::function<void(std::uint64_t)>& served);
 
@@ -50,10 +52,13 @@ class log_owner {
     std::size_t bytes = 0;
   };
 
+  /// Of the publisher's last event here, or 0.
+  std::uint64_t sequence_of(const std::string& publisher) const;
   void append(const std::string& publisher, std::uint64_t sequence, event_batch_ptr events);
   void await_own_sync();
   void advance();
   void answer_waiting();
+  void save_durable_soon();
   void trim();
   void answer_read(node_id from, const read_request& request, log_reader::batches entries,
                    const std::function<void(std::uint64_t)>& served);
@@ -70,12 +75,14 @@ class log_owner {
   log_reader reader_;
   replication copies_;
   publisher_marks publishers_;
+  home_repair homes_{store_, log_, publishers_};
 
   event_number inherited_;
   /// How much of this node's own copy is synced. None until the fence is.
   std::optional<event_number> synced_;
   bool is_serving_ = false;
   bool awaits_expiry_ = false;
+  bool awaits_saving_ = false;
   std::deque<receipt> receipts_;
   std::size_t waiting_bytes_ = 0;
   /// The nodes whose appends were dropped for want of room. They send them again when asked.

@@ -4,6 +4,9 @@
 #include <numeric>
 #include <tuple>
 
+#include "storage/base/checksum.hpp"
+#include "storage/base/codec.hpp"
+
 namespace meander::overlay {
 namespace {
 
@@ -53,6 +56,16 @@ overlay_map overlay_map::after(const operation& change) const {
   return next;
 }
 
+overlay_map overlay_map::carried_to(std::uint64_t epoch) const {
+  overlay_map next = *this;
+  next.made_by_ = {.epoch = epoch};
+  return next;
+}
+
+std::uint64_t overlay_map::checksum() const {
+  return meander::checksum(encode(*this));
+}
+
 std::optional<broker_index> overlay_map::find(node_id id) const {
   return index_by(brokers_, &broker_card::id, id);
 }
@@ -71,7 +84,8 @@ std::vector<broker_index> overlay_map::neighbors(std::size_t of) const {
 
 bool overlay_map::is_whole() const {
   return size() <= max_brokers && distances_.size() == size() * size() &&
-         predecessors_.size() == distances_.size();
+         predecessors_.size() == distances_.size() &&
+         std::ranges::all_of(predecessors_, [this](broker_index each) { return each < size(); });
 }
 
 void overlay_map::insert(const broker_card& newcomer, const std::vector<broker_index>& chosen) {

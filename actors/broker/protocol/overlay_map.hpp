@@ -87,6 +87,10 @@ class overlay_map {
   /// The map of `change.epoch`. It is connected, and the route between two brokers is the same both ways.
   overlay_map after(const operation& change) const;
 
+  /// The same overlay, as that of an epoch to which no operation has led.
+  overlay_map carried_to(std::uint64_t epoch) const;
+  std::uint64_t checksum() const;
+
   std::uint64_t epoch() const { return made_by_.epoch; }
   const operation& made_by() const { return made_by_; }
   const std::vector<broker_card>& brokers() const { return brokers_; }

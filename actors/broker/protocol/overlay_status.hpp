@@ -55,8 +55,10 @@ struct event_log_status {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   std::uint64_t bytes = 0;
+  /// Why its owner does not serve it, and the way out.
+  std::string trouble;
 
-  void serialize(auto& archive) { archive(origin, owner, holders, served, start, end, bytes); }
+  void serialize(auto& archive) { archive(origin, owner, holders, served, start, end, bytes, trouble); }
 };
 
 /// What a change cost in the store, summed over the brokers that answered. Leases' renewals are left out.

@@ -59,6 +59,9 @@ void publishers::close(id name) {
 void publishers::review() {
   for (auto& [key, way] : channels_) {
     if (way.home == 0) find_home(key, way);
+    // A log puts back the homes only of those who have published to it.
+    if (way.home != 0 && !way.is_unnamed() && std::exchange(way.store_gaps, store_.gaps()) != store_.gaps())
+      store_.call(writing(keys::publishers + way.publisher, 0, encode(way.home)), [](auto&) {});
     const auto record = context_.logs.find(way.home);
     if (record != context_.logs.end() && record->second.term != way.term) send_all(key, way);
   }
@@ -67,12 +70,14 @@ void publishers::review() {
 void publishers::ask_again(log_id log) {
   for (auto& [key, way] : channels_) {
     if (way.home == log) send_all(key, way);
+    if (way.search) way.search->ask_again(log);
   }
 }
 
 void publishers::link_up(node_id peer) {
   for (auto& [key, way] : channels_) {
     if (way.term != 0 && context_.logs.at(way.home).owner == peer) send_all(key, way);
+    if (way.search) way.search->link_up();
   }
 }
 
@@ -88,13 +93,22 @@ void publishers::receive(const append_done& done) {
   }
 }
 
+void publishers::receive(const home_answer& answer) {
+  const auto way = channels_.find(answer.channel);
+  if (way != channels_.end() && way->second.search) way->second.search->receive(answer);
+}
+
 void publishers::find_home(std::uint64_t key, channel& way) {
   if (way.is_calling || !context_.is_informed()) return;
   const auto known = known_homes_.find(way.publisher);
-  if (known != known_homes_.end() && context_.plans.now() - known->second.used_at < home_freshness) {
+  if (known != known_homes_.end() && known->second.store_gaps == store_.gaps() &&
+      context_.plans.now() - known->second.used_at < home_freshness) {
     return move_in(key, way, known->second.log);
   }
-  if (const log_id proposed = nearest_log(); proposed != 0) {
+  if (way.search && !way.search->review()) return;
+  log_id proposed = way.search ? way.search->found() : 0;
+  if (proposed == 0) proposed = nearest_log();
+  if (proposed != 0) {
     way.is_calling = !way.is_unnamed();
     if (way.is_calling) return settle_home(key, proposed);
     way.home = proposed;
@@ -124,8 +138,15 @@ void publishers::settle_home(std::uint64_t key, log_id proposed) {
     if (!home) return fail(key, home.error());
     move_in(key, way->second, *home);
   };
-  store_.call(reading(name), [this, name, proposed, conclude](const store_answer& stored) {
+  store_.call(reading(name), [this, key, name, proposed, conclude](const store_answer& stored) {
     if (stored.failed || !stored.found.empty()) return conclude(record_in<log_id>(stored));
+    const auto way = channels_.find(key);
+    if (way == channels_.end()) return;
+    if (!way->second.search) {
+      way->second.search.emplace(context_, key, way->second.publisher);
+      way->second.is_calling = false;
+      return context_.review.soon();
+    }
     store_.call(writing(name, 0, encode(proposed)), [proposed, conclude](const store_answer& written) {
       conclude(written.failed ? result<log_id>(*written.failed) : proposed);
     });
@@ -133,7 +154,9 @@ void publishers::settle_home(std::uint64_t key, log_id proposed) {
 }
 
 void publishers::move_in(std::uint64_t key, channel& way, log_id home) {
-  known_homes_[way.publisher] = {home, context_.plans.now()};
+  known_homes_[way.publisher] = {home, context_.plans.now(), store_.gaps()};
+  way.search.reset();
+  way.store_gaps = store_.gaps();
   if (known_homes_.size() > max_known_homes) {
     known_homes_.erase(
         std::ranges::min_element(known_homes_, {}, [](const auto& each) { return each.second.used_at; }));

@@ -2,13 +2,16 @@
 
 // A node's publishers. Each has a home: the one log to which all its events go, through whichever node it
 // uses, so that this log can keep their order and drop repeats. A named publisher's home is settled in the
-// store, and is the log of the broker at which it first published.
+// store, and is the log of the broker at which it first published. If the store has none, the logs are asked
+// first.
 
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "actors/broker/protocol/home_search.hpp"
 #include "actors/broker/protocol/registrar.hpp"
 
 namespace meander::overlay {
@@ -37,6 +40,7 @@ class publishers {
   void ask_again(log_id log);
   void link_up(node_id peer);
   void receive(const append_done& done);
+  void receive(const home_answer& answer);
 
  private:
   struct pending_batch {
@@ -55,7 +59,11 @@ class publishers {
     std::map<id, std::shared_ptr<publisher_end>> ends;
     instant opened_at{0};
     log_id home = 0;
+    /// When the store was last known to have the home.
+    std::uint64_t store_gaps = 0;
     bool is_calling = false;
+    /// Begun when the store turns out to have no home for it.
+    std::optional<home_search> search;
     /// The term whose owner has been sent all of the queue.
     std::uint64_t term = 0;
     std::deque<pending_batch> queue;
@@ -66,6 +74,7 @@ class publishers {
   struct known_home {
     log_id log = 0;
     instant used_at{0};
+    std::uint64_t store_gaps = 0;
   };
 
   void find_home(std::uint64_t key, channel& way);

@@ -48,8 +48,9 @@ void registrar::review() {
   if (context_.knows_map) lease_.want(wish_.joins || is_in);
   if (is_calling_) return;
   // The map comes first, or a head that keeps changing would keep it from being read.
-  if (context_.map.epoch() < head_.epoch) return read_map();
-  if (head_is_stale_) return read_head();
+  if (context_.map.epoch() < head_.epoch && mapless_epoch_ != head_.epoch) return read_map();
+  if (head_is_stale_ || highest_epoch() > std::max(head_.epoch, least_epoch_)) return read_head();
+  if (is_store_behind()) return restore_store();
   if (auto change = own_operation()) return claim(std::move(*change));
   if (should_complete())
     return written_ && written_->epoch() == head_.epoch + 1 ? advance() : write_matrices();
@@ -58,7 +59,8 @@ void registrar::review() {
   if (auto change = removal_of_dead_neighbor()) claim(std::move(*change));
 }
 
-void registrar::change_wish(membership_wish wish) {
+void registrar::change_wish(membership_wish wish, bool stays_if_last) {
+  stays_if_last_ = stays_if_last;
   if (!wish.neighbors.empty()) ++edition_;
   wish_ = std::move(wish);
   wished_at_ = context_.plans.now();
@@ -69,6 +71,21 @@ bool registrar::is_content() const {
   if (!context_.knows_map || is_listed(context_.self.id)) return false;
   const auto index = context_.map.find(context_.self.id);
   return wish_.joins ? index && context_.map.brokers()[*index] == wished_card() : !index;
+}
+
+bool registrar::is_last() const {
+  std::set<node_id> staying;
+  for (const broker_card& each : context_.map.brokers()) staying.insert(each.id);
+  for (const operation& each : head_.operations) {
+    if (each.what == operation::kind::remove) staying.erase(each.broker.id);
+    if (each.what == operation::kind::insert) staying.insert(each.broker.id);
+  }
+  return staying == std::set{context_.self.id};
+}
+
+bool registrar::has_seen(const overlay_head& head) const {
+  return context_.map.epoch() == head_.epoch && head_.epoch >= head.epoch &&
+         head_.epoch + head_.operations.size() >= head.epoch + head.operations.size();
 }
 
 bool registrar::is_expected(const std::string& name) const {
@@ -89,6 +106,7 @@ void registrar::call(store_call request, store_line::continuation then) {
 
 void registrar::read_head() {
   head_is_stale_ = false;
+  least_epoch_ = highest_epoch();
   call(reading(keys::head), [this](const store_answer& answer) {
     auto head = record_in<overlay_head>(answer);
     if (head) return take_head(std::move(*head), revision_in(answer));
@@ -100,19 +118,23 @@ void registrar::read_map() {
   call(reading(epoch_key(head_.epoch)), [this](const store_answer& answer) {
     auto map = record_in<overlay_map>(answer);
     if (map && map->epoch() == head_.epoch && map->is_whole()) return adopt(std::move(*map));
-    // It was erased, since the epoch has moved on.
-    if (map) read_head();
+    if (answer.failed) return;
+    // It was erased, since the epoch has moved on. If the head says otherwise, the store has lost it.
+    mapless_epoch_ = head_.epoch;
+    head_is_stale_ = true;
   });
 }
 
 void registrar::read_leases() {
   leases_are_stale_ = false;
-  call(listing(keys::alive), [this](const store_answer& answer) {
+  call(listing(keys::alive), [this, held = lease_.held()](const store_answer& answer) {
     if (answer.failed) leases_are_stale_ = true;
     alive_.clear();
     for (const stored_value& each : answer.found) {
       if (const auto boot = decode<std::uint64_t>(each.value)) alive_.insert(*boot);
     }
+    if (!answer.failed && held != 0 && held == lease_.held() && !alive_.contains(context_.self.boot))
+      lease_.start_over();
   });
 }
 
@@ -132,13 +154,29 @@ void registrar::write_matrices() {
   store_call request = writing(epoch_key(next.epoch()), 0, encode(next));
   call(std::move(request), [this, next = std::move(next)](const store_answer& answer) {
     if (!answer.failed) context_.world.reach(failpoint::broker_matrices_written);
-    // Whoever was first wrote the same.
+    // Whoever was first wrote the same. If not, the head's checksum will show it.
     if (!answer.failed || failed_as(answer, failure::kind::conflict)) written_ = next;
   });
 }
 
 void registrar::advance() {
-  overlay_head next{head_.epoch + 1, {head_.operations.begin() + 1, head_.operations.end()}};
+  write_head(
+      {written_->epoch(), {head_.operations.begin() + 1, head_.operations.end()}, written_->checksum()});
+}
+
+/// The pending operations are dropped, and their claimants make them anew.
+void registrar::restore_store() {
+  overlay_map next =
+      context_.map.carried_to(std::max(least_epoch_, head_.epoch + head_.operations.size()) + 1);
+  store_call request = writing(epoch_key(next.epoch()), 0, encode(next));
+  call(std::move(request), [this, next = std::move(next)](const store_answer& answer) {
+    if (answer.failed && !failed_as(answer, failure::kind::conflict)) return;
+    written_ = next;
+    write_head({.epoch = next.epoch(), .map_checksum = next.checksum()});
+  });
+}
+
+void registrar::write_head(const overlay_head& next) {
   call(writing(keys::head, head_revision_, encode(next)), [this, next](const store_answer& answer) {
     if (answer.failed) return read_head();
     context_.world.reach(failpoint::broker_advanced);
@@ -163,13 +201,17 @@ void registrar::take_head(overlay_head head, revision modified) {
   head_ = std::move(head);
   head_revision_ = modified;
   if (head_.epoch == 0) context_.knows_map = true;
-  if (written_ && written_->epoch() == head_.epoch) adopt(*std::exchange(written_, std::nullopt));
+  if (written_ && written_->epoch() != head_.epoch + 1) {
+    overlay_map map = *std::exchange(written_, std::nullopt);
+    if (map.epoch() > context_.map.epoch() && map.checksum() == head_.map_checksum) adopt(std::move(map));
+  }
   context_.review.soon();
 }
 
 void registrar::adopt(overlay_map map) {
   context_.map = std::move(map);
   context_.knows_map = true;
+  map_checksum_ = context_.map.checksum();
   store_.describe_change(context_.map);
   // A newcomer had its lease before its claim, but perhaps not yet when we last looked.
   for (const broker_card& each : context_.map.brokers()) {
@@ -181,9 +223,10 @@ void registrar::adopt(overlay_map map) {
 std::optional<operation> registrar::own_operation() {
   if (is_content() || is_listed(context_.self.id)) return std::nullopt;
   const auto index = context_.map.find(context_.self.id);
+  if (!wish_.joins && stays_if_last_ && is_last()) return std::nullopt;
   if (!wish_.joins)
     return operation{.what = operation::kind::remove, .broker = context_.map.brokers()[*index]};
-  if (!lease_.is_held()) return std::nullopt;
+  if (lease_.held() == 0) return std::nullopt;
   // A broker that has only restarted keeps its links.
   if (index && edition_ == 0) return operation{.broker = wished_card()};
   if (!index && context_.map.size() >= max_brokers) return std::nullopt;
@@ -215,6 +258,18 @@ bool registrar::should_complete() {
   if (head_.operations.empty()) return false;
   if (claimed_ > head_.epoch || is_listed(context_.self.id)) return true;
   return has_passed(first_since_ + helping_patience);
+}
+
+/// Requires that the head has just been read, and that the store has been asked for its map.
+bool registrar::is_store_behind() const {
+  if (head_.epoch < least_epoch_ || head_.epoch != context_.map.epoch()) return true;
+  return head_.map_checksum != 0 && head_.map_checksum != map_checksum_;
+}
+
+std::uint64_t registrar::highest_epoch() const {
+  std::uint64_t highest = context_.map.epoch();
+  for (const auto& [log, record] : context_.logs) highest = std::max(highest, record.epoch);
+  return highest;
 }
 
 bool registrar::is_listed(node_id broker) const {

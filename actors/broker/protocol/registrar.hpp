@@ -8,6 +8,8 @@
 //
 // Anyone may make the last two. A claimant makes them for all operations before its own, and the other
 // brokers for one that is left lying, so a crash between any two writes blocks no one.
+//
+// A broker that finds the store behind what it knows writes its own map again, as a later epoch than any.
 
 #include <map>
 #include <optional>
@@ -35,14 +37,18 @@ class registrar {
   void start();
   void review();
 
-  void change_wish(membership_wish wish);
+  /// With `stays_if_last`, it does not leave for as long as it would leave no broker behind.
+  void change_wish(membership_wish wish, bool stays_if_last = false);
   const membership_wish& wish() const { return wish_; }
   /// Whether the map is as wished, and no operation on this node is pending.
   bool is_content() const;
 
+  /// Whether this node is the only broker that stays, once the pending operations are made.
+  bool is_last() const;
+
   const overlay_head& head() const { return head_; }
-  /// Of the head, once the map is that of its epoch.
-  revision seen_revision() const { return context_.map.epoch() == head_.epoch ? head_revision_ : 0; }
+  /// Whether it knows that head and its map, or later ones.
+  bool has_seen(const overlay_head& head) const;
   /// Whether a node of that name is a broker, or has claimed to be one.
   bool is_expected(const std::string& name) const;
 
@@ -54,6 +60,8 @@ class registrar {
   void claim(operation change);
   void write_matrices();
   void advance();
+  void write_head(const overlay_head& next);
+  void restore_store();
   void erase_old_matrices();
   void take_head(overlay_head head, revision modified);
   void adopt(overlay_map map);
@@ -61,6 +69,9 @@ class registrar {
   std::optional<operation> own_operation();
   std::optional<operation> removal_of_dead_neighbor();
   bool should_complete();
+  bool is_store_behind() const;
+  /// The latest of which this node knows that the store has had it.
+  std::uint64_t highest_epoch() const;
   bool is_listed(node_id broker) const;
   /// Whether `deadline` has passed. If not, it has us look again then.
   bool has_passed(instant deadline);
@@ -73,6 +84,7 @@ class registrar {
   membership_wish wish_;
   std::uint32_t edition_ = 0;
   instant wished_at_;
+  bool stays_if_last_ = false;
 
   bool is_started_ = false;
   bool is_calling_ = false;
@@ -80,6 +92,11 @@ class registrar {
   bool leases_are_stale_ = true;
   overlay_head head_;
   revision head_revision_ = 0;
+  /// The highest epoch as it was when the head was last asked for. The head cannot be older.
+  std::uint64_t least_epoch_ = 0;
+  /// The last epoch whose map was not in the store.
+  std::uint64_t mapless_epoch_ = 0;
+  std::uint64_t map_checksum_ = 0;
   /// When the first of the listed operations became the first.
   instant first_since_{0};
   /// The highest epoch that this broker has tried to claim.

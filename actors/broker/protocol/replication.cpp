@@ -12,12 +12,6 @@ namespace {
 constexpr std::size_t fill_bytes = std::size_t{2} << 20;
 constexpr std::size_t fill_batches = 256;
 
-bool is_given_up(const broker_context& context, node_id holder) {
-  if (context.reaches(holder)) return false;
-  return !context.is_broker(holder) ||
-         context.plans.now() >= context.out_of_reach_since(holder) + holder_patience;
-}
-
 bool is_among(const std::vector<node_id>& nodes, node_id node) {
   return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
 }
@@ -28,7 +22,7 @@ std::vector<node_id> wanted_holders(const broker_context& context, log_id log, c
   std::vector<std::tuple<bool, bool, node_id>> ranking;
   for (const broker_card& each : context.map.brokers()) {
     const bool holds = record.is_held_by(each.id);
-    if (holds ? is_given_up(context, each.id) : !context.reaches(each.id)) continue;
+    if (holds ? context.is_given_up(each.id) : !context.reaches(each.id)) continue;
     ranking.emplace_back(each.id != log && each.id != record.owner, each.id != log && !holds, each.id - log);
   }
   const std::size_t count = std::min<std::size_t>(context.settings.replicas, ranking.size());
@@ -39,13 +33,15 @@ std::vector<node_id> wanted_holders(const broker_context& context, log_id log, c
 }
 
 replication::replication(broker_context& context, log_id log, const log_copy& copy, log_reader& reader,
-                         std::function<void()> progressed)
+                         std::function<void()> progressed, divergence_handler diverged)
     : context_(context),
       log_(log),
       term_(copy.term()),
+      inherited_(copy.end()),
       copy_(copy),
       reader_(reader),
-      progressed_(std::move(progressed)) {}
+      progressed_(std::move(progressed)),
+      diverged_(std::move(diverged)) {}
 
 void replication::review() {
   const log_record& record = context_.logs.at(log_);
@@ -60,7 +56,9 @@ void replication::review() {
     state.is_recorded = record.is_held_by(node);
     if (state.proposed_on != context_.logs_revision) state.proposed_on.reset();
     const bool stays = state.is_recorded || state.proposed_on || is_among(wanted_, node);
-    if (!stays) context_.send(node, request(copy_request::kind::discard));
+    // A copy that has not been compared is offered by its holder.
+    if (!stays && state.sent && !record.misses(node))
+      context_.send(node, request(copy_request::kind::discard));
     at = stays ? std::next(at) : followers_.erase(at);
   }
   progressed_();
@@ -75,14 +73,18 @@ bool replication::amend(log_record& record) {
   for (auto& [node, state] : followers_) {
     const bool is_named = is_among(wanted_, node)
                               ? is_ready(node)
-                              : state.is_recorded && !all_ready && !is_given_up(context_, node);
+                              : state.is_recorded && !all_ready && !context_.is_given_up(node);
     if (is_named) holders.push_back(node);
     if (is_named && !state.is_recorded) state.proposed_on = context_.logs_revision;
     // Only a later write shows that one whose answer was lost will not happen.
     is_changed = is_changed || is_named != state.is_recorded || state.proposed_on;
   }
-  if (is_changed) record.holders = std::move(holders);
-  return is_changed;
+  std::vector<node_id> absent = absent_after(record, holders);
+  if (!is_changed && absent == record.absent) return false;
+  record.holders = std::move(holders);
+  record.absent = std::move(absent);
+  ++record.edition;
+  return true;
 }
 
 bool replication::is_settled() const {
@@ -95,6 +97,12 @@ void replication::send_news() {
   for (auto& [node, state] : followers_) feed(node, state);
 }
 
+void replication::send_durable() {
+  for (auto& [node, state] : followers_) {
+    if (state.is_in_step) write(node, state, {});
+  }
+}
+
 void replication::reopen(node_id peer) {
   if (const auto found = followers_.find(peer); found != followers_.end()) open(peer, found->second);
 }
@@ -103,15 +111,25 @@ void replication::receive(node_id from, const copy_done& done) {
   const auto found = followers_.find(from);
   if (found == followers_.end() || found->second.session != done.session) return;
   follower& state = found->second;
-  state.copied = std::max(state.copied, done.upto);
-  if (!state.sent) state.sent = state.copied;
+  if (!state.sent && !copy_.has(done.upto)) {
+    if (!diverged_(from)) return;
+    context_.send(from, request(copy_request::kind::discard));
+    return open(from, state);
+  }
+  state.copied = std::max(state.copied, std::min(done.upto.number, copy_.end()));
+  if (!state.sent) {
+    state.sent = state.copied;
+    // This tells a holder that lacks nothing that it is level.
+    write(from, state, {});
+  }
   feed(from, state);
   progressed_();
   if (!state.is_recorded && has_caught_up(from)) context_.review.soon();
 }
 
-void replication::receive(node_id from, const spare_copy& /*offer*/) {
-  if (!followers_.contains(from)) context_.send(from, request(copy_request::kind::discard));
+void replication::receive(node_id from, const spare_copy& offer) {
+  if (followers_.contains(from) || context_.logs.at(log_).misses(from) || !context_.knows(from)) return;
+  if (copy_.has(offer.durable) || diverged_(from)) context_.send(from, request(copy_request::kind::discard));
 }
 
 event_number replication::copied_by_all() const {
@@ -123,12 +141,12 @@ event_number replication::copied_by_all() const {
 }
 
 void replication::open(node_id node, follower& state) {
-  state = {.session = context_.new_id(),
-           .copied = state.copied,
-           .is_recorded = state.is_recorded,
-           .proposed_on = state.proposed_on};
+  // What it had copied it may have lost since.
+  state = {.session = context_.new_id(), .is_recorded = state.is_recorded, .proposed_on = state.proposed_on};
   copy_request opening = request(copy_request::kind::open);
   opening.session = state.session;
+  opening.inherited = inherited_;
+  opening.end = copy_.end();
   context_.send(node, std::move(opening));
 }
 
@@ -176,13 +194,25 @@ void replication::write(node_id node, follower& state, std::vector<logged_batch>
   context_.send(node, std::move(writing));
 }
 
+std::vector<node_id> replication::absent_after(const log_record& record,
+                                               const std::vector<node_id>& holders) const {
+  if (holders.size() >= context_.settings.replicas) return {};
+  std::vector<node_id> absent = record.absent;
+  std::ranges::copy_if(record.holders, std::back_inserter(absent),
+                       [this](node_id each) { return !context_.reaches(each); });
+  std::erase_if(absent, [&](node_id each) { return is_among(holders, each) || context_.has_left(each); });
+  return absent;
+}
+
 bool replication::has_caught_up(node_id node) const {
   const auto found = followers_.find(node);
   return found != followers_.end() && found->second.is_in_step && found->second.copied >= copy_.durable();
 }
 
 copy_request replication::request(copy_request::kind what) const {
-  return {.what = what, .log = log_, .term = term_};
+  copy_request made{.what = what, .log = log_, .term = term_};
+  if (what != copy_request::kind::write) made.record = context_.logs.at(log_);
+  return made;
 }
 
 }  // namespace meander::overlay

@@ -19,9 +19,12 @@ std::vector<node_id> wanted_holders(const broker_context& context, log_id log, c
 
 class replication {
  public:
+  /// Is told of a node that has durable events which the owner lacks. Returns whether to discard them.
+  using divergence_handler = std::function<bool(node_id)>;
+
   /// `progressed` is told that copied_by_all() may have risen.
   replication(broker_context& context, log_id log, const log_copy& copy, log_reader& reader,
-              std::function<void()> progressed);
+              std::function<void()> progressed, divergence_handler diverged);
 
   /// Follows the record in the context.
   void review();
@@ -31,6 +34,8 @@ class replication {
 
   /// Sends the log's new batches, or its new base.
   void send_news();
+  /// Has the holders save how much is durable.
+  void send_durable();
   void reopen(node_id peer);
   void receive(node_id from, const copy_done& done);
   void receive(node_id from, const spare_copy& offer);
@@ -61,21 +66,21 @@ class replication {
   void feed(node_id node, follower& state);
   void fetch_for(node_id node, follower& state, event_number after);
   void write(node_id node, follower& state, std::vector<logged_batch> entries);
+  std::vector<node_id> absent_after(const log_record& record, const std::vector<node_id>& holders) const;
   bool has_caught_up(node_id node) const;
   copy_request request(copy_request::kind what) const;
 
   broker_context& context_;
   log_id log_;
   std::uint64_t term_;
+  event_number inherited_;
   const log_copy& copy_;
   log_reader& reader_;
   std::function<void()> progressed_;
+  divergence_handler diverged_;
   std::vector<node_id> wanted_;
   std::map<node_id, follower> followers_;
   lifetime life_;
 };
-
-/// A broker that stays out of reach this long stops being a holder, even if it keeps its lease.
-inline constexpr duration holder_patience = 2 * broker_lease_lifetime;
 
 }  // namespace meander::overlay

@@ -19,18 +19,16 @@ broker_status status_of_broker(const overlay_map& map, std::size_t index, const 
   return status;
 }
 
-event_log_status status_of_log(const log_directory& logs, log_id log, const reports_by_node& reports) {
-  // Whoever holds a log has been a broker, and all but the shortest-lived have founded one.
-  const auto name_of = [&](node_id node) { return logs.contains(node) ? logs.at(node).origin : "?"; };
-  const log_record& record = logs.at(log);
+event_log_status status_of_log(const broker_context& context, log_id log, const reports_by_node& reports) {
+  const log_record& record = context.logs.at(log);
   event_log_status status;
   if (const auto report = reports.find(record.owner);
       report != reports.end() && report->second.logs.contains(log)) {
     status = report->second.logs.at(log);
   }
   status.origin = record.origin;
-  status.owner = name_of(record.owner);
-  for (const node_id holder : record.holders) status.holders.push_back(name_of(holder));
+  status.owner = context.name_of(record.owner);
+  for (const node_id holder : record.holders) status.holders.push_back(context.name_of(holder));
   return status;
 }
 
@@ -62,7 +60,7 @@ overlay_status assemble_status(const broker_context& context, std::size_t pendin
     status.at_rest = status.at_rest && each.at_rest && each.epoch == status.epoch;
   }
   for (const auto& [log, record] : context.logs) {
-    const event_log_status& each = status.logs.emplace_back(status_of_log(context.logs, log, reports));
+    const event_log_status& each = status.logs.emplace_back(status_of_log(context, log, reports));
     const bool has_heir = context.is_held_by_a_broker(record);
     status.at_rest = status.at_rest && (!has_heir || (each.served && context.is_broker(record.owner)));
   }

@@ -5,8 +5,7 @@ namespace meander::overlay {
 void store_line::call(store_call request, continuation then) {
   request.id = context_.new_id();
   waiting_.emplace(request.id, std::move(then));
-  if (clerk_ == 0) return fail_later(request.id);
-  context_.world.send(clerk_, std::move(request));
+  context_.world.send(context_.self.id, std::move(request));
 }
 
 void store_line::call_for_change(store_call request, continuation then) {
@@ -27,21 +26,7 @@ void store_line::call_for_change(store_call request, continuation then) {
 
 void store_line::watch(const std::string& prefix, std::function<void()> touched) {
   watches_[prefix] = std::move(touched);
-  if (clerk_ != 0) context_.world.send(clerk_, store_call{.what = store_call::kind::watch, .key = prefix});
-}
-
-void store_line::clerk_found(node_id node) {
-  clerk_ = node;
-  for (const auto& [prefix, touched] : watches_) {
-    context_.world.send(clerk_, store_call{.what = store_call::kind::watch, .key = prefix});
-    touched();
-  }
-}
-
-void store_line::link_down(node_id peer) {
-  if (peer != clerk_) return;
-  clerk_ = 0;
-  for (const auto& [id, then] : waiting_) fail_later(id);
+  context_.world.send(context_.self.id, store_call{.what = store_call::kind::watch, .key = prefix});
 }
 
 void store_line::receive(store_answer& answer) {
@@ -49,6 +34,7 @@ void store_line::receive(store_answer& answer) {
   if (!asked) return;
   const bool is_trouble = answer.failed && !failed_as(answer, failure::kind::conflict) &&
                           !failed_as(answer, failure::kind::missing);
+  if (!is_trouble && !trouble_.empty()) note_gap();
   trouble_ = is_trouble ? "the store cannot be used: " + answer.failed->message : "";
   asked.mapped()(answer);
 }
@@ -57,16 +43,17 @@ void store_line::receive(const store_touched& news) {
   if (const auto found = watches_.find(news.prefix); found != watches_.end()) found->second();
 }
 
+void store_line::note_gap() {
+  ++gaps_;
+  context_.review.soon();
+  for (const auto& [prefix, touched] : watches_) touched();
+}
+
 void store_line::describe_change(const overlay_map& made) {
   change_status& change = cost_of(made.epoch());
   change.is_removal = made.made_by().what == operation::kind::remove;
   change.broker = made.made_by().broker.name;
   change.brokers = made.size();
-}
-
-void store_line::fail_later(std::uint64_t id) {
-  const failure cause{failure::kind::unavailable, "there is no link to the node that holds it"};
-  context_.send(context_.self.id, store_answer{.id = id, .failed = cause});
 }
 
 change_status& store_line::cost_of(std::uint64_t epoch) {

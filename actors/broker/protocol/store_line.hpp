@@ -8,8 +8,7 @@
 
 namespace meander::overlay {
 
-/// A broker's calls to the store, which a clerk makes for it: its own node's, or that of the node in which
-/// the store is embedded. Every call is answered, later; with `unavailable` if the clerk is out of reach.
+/// A broker's calls to the store, which its node's clerk makes for it. Every call is answered, later.
 class store_line {
  public:
   using continuation = std::function<void(store_answer&)>;
@@ -23,10 +22,13 @@ class store_line {
   /// `touched` is also called whenever news may have been missed.
   void watch(const std::string& prefix, std::function<void()> touched);
 
-  void clerk_found(node_id node);
-  void link_down(node_id peer);
   void receive(store_answer& answer);
   void receive(const store_touched& news);
+
+  /// Contact with the store was broken, so it may have gone back in time. All that is watched is read again.
+  void note_gap();
+  /// How often that has been.
+  std::uint64_t gaps() const { return gaps_; }
 
   /// Calls count towards the change that leads to this epoch.
   void charge_to(std::uint64_t epoch) { charged_epoch_ = epoch; }
@@ -36,13 +38,12 @@ class store_line {
   const std::string& trouble() const { return trouble_; }
 
  private:
-  void fail_later(std::uint64_t id);
   change_status& cost_of(std::uint64_t epoch);
 
   broker_context& context_;
-  node_id clerk_ = 0;
   std::map<std::uint64_t, continuation> waiting_;
   std::map<std::string, std::function<void()>> watches_;
+  std::uint64_t gaps_ = 0;
   std::uint64_t charged_epoch_ = 0;
   std::map<std::uint64_t, change_status> costs_;
   std::string trouble_;
@@ -78,6 +79,11 @@ template <class Record>
 result<Record> record_in(const store_answer& answer) {
   if (answer.failed) return *answer.failed;
   return answer.found.empty() ? Record{} : decode<Record>(answer.found.front().value);
+}
+
+inline result<log_directory> directory_in(const store_answer& answer) {
+  if (answer.failed) return *answer.failed;
+  return answer.found.empty() ? log_directory{} : decode_directory(answer.found.front().value);
 }
 
 }  // namespace meander::overlay

@@ -99,14 +99,17 @@ void subscribers::receive(const event_range& range, parsed_batch& content) {
 }
 
 void subscribers::receive(node_id from, const log_tail& news) {
+  if (!context_.is_own_id(news.token) && !feeds_.contains(news.log)) return;
   feed_of(news.log, from, news.term).receive(news);
   if (!starting_.empty()) activate_.soon();
 }
 
 void subscribers::receive(const read_result& result) {
   const auto source = feeds_.find(result.log);
-  if (source == feeds_.end() || source->second.receive(result) || !reads_.contains(result.id)) return;
-  const id name = reads_.at(result.id).reader;
+  if (source == feeds_.end() || source->second.receive(result)) return;
+  const auto asked = reads_.find(result.id);
+  if (asked == reads_.end() || asked->second.log != result.log) return;
+  const id name = asked->second.reader;
   subscriber& reader = all_.at(name);
   place& where = reader.places[result.log];
   if (source->second.is_from_replaced_owner(result, where.cursor)) return;
@@ -116,10 +119,31 @@ void subscribers::receive(const read_result& result) {
   catch_up(name, reader, result.log);
 }
 
+void subscribers::receive(const log_blocked& news) {
+  if (const auto source = feeds_.find(news.log); source != feeds_.end()) source->second.note_tail(news.tail);
+}
+
+event_number subscribers::last_seen(log_id log) const {
+  const auto source = feeds_.find(log);
+  return source == feeds_.end() ? 0 : source->second.tail();
+}
+
+event_cursor subscribers::within_reach(id name, event_cursor cursor) const {
+  const auto reader = all_.find(name);
+  if (reader == all_.end() || !reader->second.is_active) return cursor;
+  for (auto& [log, number] : cursor) {
+    const auto where = reader->second.places.find(log);
+    const event_number told = where == reader->second.places.end() ? 0 : where->second.cursor;
+    number = std::min(number, std::max(told, last_seen(log)));
+  }
+  return cursor;
+}
+
 bool subscribers::is_at_rest() const {
   return starting_.empty() && reads_.empty() &&
-         std::all_of(feeds_.begin(), feeds_.end(),
-                     [&](const auto& each) { return each.second.is_at_rest() || is_stranded(each.first); });
+         std::all_of(feeds_.begin(), feeds_.end(), [&](const auto& each) {
+           return each.second.is_at_rest() || context_.is_stranded(each.first);
+         });
 }
 
 void subscribers::report(broker_status& status) const {
@@ -177,7 +201,7 @@ void subscribers::activate_ready() {
   std::uint64_t heard = UINT64_MAX;
   for (const auto& [log, record] : context_.logs) {
     const std::uint64_t token = feed_of(log, record.owner, record.term).heard_token();
-    if (token < heard && !is_stranded(log)) heard = token;
+    if (token < heard && !context_.is_stranded(log)) heard = token;
   }
   while (!starting_.empty() && starting_.begin()->first <= heard) {
     const id name = starting_.extract(starting_.begin()).mapped();
@@ -205,7 +229,7 @@ void subscribers::check_start(id name, subscriber& starter) {
                                     tail = feeds_.at(log).tail()](const store_answer& answer) {
     const auto asker = all_.find(name);
     if (asker == all_.end()) return;
-    const auto logs = record_in<log_directory>(answer);
+    const auto logs = directory_in(answer);
     if (!logs || !logs->contains(log) || logs->at(log).term != term) return activate(name, asker->second);
     asker->second.refuse({failure::kind::invalid, "the cursor is at event " +
                                                       std::to_string(asker->second.places[log].cursor) +
@@ -247,6 +271,9 @@ void subscribers::serve_read(subscriber& reader, const read_result& result) {
   tell_missed(reader, result.log, result.start);
   const event_number& cursor = reader.places[result.log].cursor;
   for (const logged_batch& entry : result.entries) {
+    if (entry.is_gap() && entry.head.after > cursor)
+      tell(reader, {.log = result.log, .upto = entry.head.after});
+    if (entry.is_gap()) tell_missed(reader, result.log, entry.head.upto);
     parsed_batch content(entry.events);
     const std::vector<value>& events = content.events();
     std::vector<std::uint32_t> rows;
@@ -296,13 +323,6 @@ void subscribers::tell_progress() {
       if (position > where.cursor) tell(reader, {.log = log, .upto = position});
     }
   }
-}
-
-/// Nobody can serve it until a node comes back, which a new subscription should not wait for.
-bool subscribers::is_stranded(log_id log) const {
-  const auto found = context_.logs.find(log);
-  return found != context_.logs.end() && !context_.reaches(found->second.owner) &&
-         !context_.is_held_by_a_broker(found->second);
 }
 
 }  // namespace meander::overlay

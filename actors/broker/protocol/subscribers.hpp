@@ -41,7 +41,12 @@ class subscribers final : feed_reader {
   void receive(const event_range& range, parsed_batch& content);
   void receive(node_id from, const log_tail& news);
   void receive(const read_result& result);
+  void receive(const log_blocked& news);
 
+  /// The last event of the log that is known here to be durable.
+  event_number last_seen(log_id log) const;
+  /// The cursor, moved back to where the subscriber can have come.
+  event_cursor within_reach(id name, event_cursor cursor) const;
   bool is_at_rest() const;
   void report(broker_status& status) const;
 
@@ -89,7 +94,6 @@ class subscribers final : feed_reader {
   void tell(subscriber& reader, notice::events news);
   void tell_missed(subscriber& reader, log_id log, event_number upto);
   void tell_progress();
-  bool is_stranded(log_id log) const;
 
   broker_context& context_;
   store_line& store_;

@@ -34,7 +34,7 @@ class surroundings {
   virtual ~surroundings() = default;
 
   virtual const clock& time() const = 0;
-  /// To another node's broker; a `store_call` goes to the clerk of any node.
+  /// To another node's broker; a `store_call` goes to this node's clerk.
   virtual void send(node_id to, broker_message content) = 0;
   /// Tasks are done in order, and each outcome is handed to the broker.
   virtual void use_disk(disk_task task) = 0;

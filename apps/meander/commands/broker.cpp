@@ -8,7 +8,7 @@
 namespace meander {
 namespace {
 
-const std::vector<std::string> broker_actions{"join", "leave", "status"};
+const std::vector<std::string> broker_actions{"join", "leave", "status", "accept-loss"};
 
 std::string count_in(const json_parts::json& object, const char* member) {
   return grouped(object.at(member).get<std::uint64_t>());
@@ -38,11 +38,14 @@ std::string broker_tables(const json_parts::json& status) {
 std::string event_log_table(const json_parts::json& status) {
   text_table logs("lllrrr");
   logs.add({"LOG", "OWNER", "HOLDERS", "DROPPED", "LAST", "BYTES"});
+  std::string troubles;
   for (const auto& log : status.at("logs")) {
+    if (const std::string trouble = log.value("trouble", ""); !trouble.empty())
+      troubles += printable(fmt::format("Log {} is not served: {}", log.value("origin", ""), trouble)) + '\n';
     logs.add({log.at("origin"), log.at("owner"), joined(log.at("holders"), ","), count_in(log, "start"),
               count_in(log, "end"), count_in(log, "bytes"), log.at("served") ? "" : "not served"});
   }
-  return logs.text();
+  return logs.text() + troubles;
 }
 
 std::string overlay_change_table(const json_parts::json& status) {
@@ -72,14 +75,20 @@ int change_overlay(const arguments& given, const std::string& action) {
   if (!given.has("node"))
     throw usage_error("broker " + action + " needs a NODE; see `meander broker --help`");
   const std::string node = given.text("node");
-  const http_call call{
-      .method = "POST",
-      .path = "/v1/brokers/" + path_segment(node) + "/" + action,
-      .body = action == "join" ? json_parts::line_of({{"neighbors", given.listed("neighbors")}}) : "{}",
-      .timeout = std::chrono::seconds(60),
-      .idempotent = true};
+  json_parts::json body = json_parts::json::object();
+  if (action == "join") body["neighbors"] = given.listed("neighbors");
+  if (given.on("force")) body["force"] = true;
+  const http_call call{.method = "POST",
+                       .path = "/v1/brokers/" + path_segment(node) + "/" + action,
+                       .body = json_parts::line_of(body),
+                       .timeout = std::chrono::seconds(60),
+                       .idempotent = true};
   const std::string answer = need_valid(remote_cluster(read_endpoint(given)).call(call));
   if (given.on("json")) print(answer);
+  if (action == "accept-loss") {
+    say(fmt::format("node {} goes on without the lost events", node));
+    return exit_done;
+  }
   say(fmt::format("node {} is {} the overlay at epoch {}", node, action == "join" ? "in" : "out of",
                   count_in(json_parts::parse_json(answer), "epoch")));
   return exit_done;
@@ -88,6 +97,7 @@ int change_overlay(const arguments& given, const std::string& action) {
 int manage_brokers(const arguments& given) {
   const std::string& action = broker_actions[given["action"].one_of(broker_actions)];
   if (action != "join" && given.has("neighbors")) given["neighbors"].fail("this is only for `broker join`");
+  if (action != "leave" && given.on("force")) given["force"].fail("this is only for `broker leave`");
   if (action != "status") return change_overlay(given, action);
   if (given.has("node")) throw usage_error("broker status shows all brokers, and takes no NODE");
   const std::string status = need(remote_cluster(read_endpoint(given)).call({.path = "/v1/brokers"}));
@@ -100,15 +110,16 @@ int manage_brokers(const arguments& given) {
 command broker_command() {
   const parameters own{
       {"neighbors", "A,B", "For join: the brokers to link with (default: two central ones)", true},
+      {"force", "", "For leave: even if no other broker can take over its events"},
       {"json", "", "Print the answer as JSON"}};
-  return {.name = "broker",
-          .summary = "Add a node to the broker overlay, take one out, or show the overlay",
-          .example = "meander broker join c --neighbors a,b",
-          .operands =
-              {offering(broker_actions, {"action", "ACTION", "join, leave or status"}),
-               {.name = "node", .value = "NODE", .help = "The node that joins or leaves", .optional = true}},
-          .flags = own + client_flags(),
-          .run = manage_brokers};
+  return {
+      .name = "broker",
+      .summary = "Add a node to the broker overlay, take one out, or show the overlay",
+      .example = "meander broker join c --neighbors a,b",
+      .operands = {offering(broker_actions, {"action", "ACTION", "join, leave, status or accept-loss"}),
+                   {.name = "node", .value = "NODE", .help = "The node that is to do it", .optional = true}},
+      .flags = own + client_flags(),
+      .run = manage_brokers};
 }
 
 }  // namespace meander

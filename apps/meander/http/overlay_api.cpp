@@ -15,7 +15,7 @@ json_parts::json overlay_form(const link_status& link) {
 
 json_parts::json overlay_form(const event_log_status& log) {
   return {{"origin", log.origin}, {"owner", log.owner}, {"holders", log.holders}, {"served", log.served},
-          {"start", log.start},   {"end", log.end},     {"bytes", log.bytes}};
+          {"start", log.start},   {"end", log.end},     {"bytes", log.bytes},     {"trouble", log.trouble}};
 }
 
 json_parts::json overlay_form(const change_status& change) {
@@ -77,7 +77,17 @@ http_reply join_overlay(const broker_port& port, const http_request& request) {
 }
 
 http_reply leave_overlay(const broker_port& port, const http_request& request) {
-  return epoch_reply(port.leave(request.names[0]));
+  const auto force = json_parts::read_json<bool>(request.body.empty() ? "{}" : request.body,
+                                                 [](const json_parts::json& from) {
+                                                   const bool is_forced = from.value("force", false);
+                                                   json_parts::allow_members(from, {"force"});
+                                                   return is_forced;
+                                                 });
+  return force ? epoch_reply(port.leave(request.names[0], *force)) : error_reply(force.error());
+}
+
+http_reply accept_overlay_loss(const broker_port& port, const http_request& request) {
+  return epoch_reply(port.accept_loss(request.names[0]));
 }
 
 }  // namespace
@@ -85,7 +95,8 @@ http_reply leave_overlay(const broker_port& port, const http_request& request) {
 std::vector<http_route> overlay_routes(const broker_port& port) {
   return {{"GET", "/v1/brokers", std::bind_front(show_overlay, port)},
           {"POST", "/v1/brokers/*/join", std::bind_front(join_overlay, port)},
-          {"POST", "/v1/brokers/*/leave", std::bind_front(leave_overlay, port)}};
+          {"POST", "/v1/brokers/*/leave", std::bind_front(leave_overlay, port)},
+          {"POST", "/v1/brokers/*/accept-loss", std::bind_front(accept_overlay_loss, port)}};
 }
 
 }  // namespace meander

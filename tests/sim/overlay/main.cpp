@@ -25,6 +25,8 @@ int main(int argc, char** argv) {
         sum.brokers = std::max(sum.brokers, outcome.brokers);
         sum.epochs += outcome.epochs;
         sum.faults += outcome.faults;
+        sum.disks_restored += outcome.disks_restored;
+        sum.stores_restored += outcome.stores_restored;
         sum.deliveries += outcome.deliveries;
         sum.misses += outcome.misses;
         for (std::size_t at = 0; at < outcome.crashes_at.size(); ++at)
@@ -40,9 +42,10 @@ int main(int argc, char** argv) {
     fmt::print("{:<28}{:>10}\n", each.name, sum.crashes_at[static_cast<std::size_t>(each.point)]);
   }
   fmt::print(
-      "{} seeds in {:.1f} s, with up to {} brokers; {} epochs, {} faults, {} deliveries, {} notices of "
-      "misses\n",
-      trials, seconds, sum.brokers, sum.epochs, sum.faults, sum.deliveries, sum.misses);
+      "{} seeds in {:.1f} s, with up to {} brokers; {} epochs, {} faults, {} old disks, {} old stores, "
+      "{} deliveries, {} notices of misses\n",
+      trials, seconds, sum.brokers, sum.epochs, sum.faults, sum.disks_restored, sum.stores_restored,
+      sum.deliveries, sum.misses);
   fmt::print("simulator: {} passed, {} failed\n", trials - failures, failures);
   return failures == 0 ? 0 : 1;
 }

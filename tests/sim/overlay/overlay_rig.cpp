@@ -19,7 +19,7 @@ std::string unrest_in(const overlay_status& status) {
       text += fmt::format(" {} (up {}, epoch {}) {};", each.name, each.up, each.epoch, each.trouble);
   }
   for (const event_log_status& each : status.logs) {
-    if (!each.served) text += fmt::format(" log {} at {};", each.origin, each.owner);
+    if (!each.served) text += fmt::format(" log {} at {} {};", each.origin, each.owner, each.trouble);
   }
   return text;
 }
@@ -30,18 +30,25 @@ overlay_rig::overlay_rig(const world_settings& settings) : overlay_world(setting
   run_for(150ms);  // For the links to come up.
 }
 
-void overlay_rig::order(std::size_t node, overlay::membership_wish wish,
+void overlay_rig::order(std::size_t node, overlay::admin_order what,
                         std::optional<result<std::uint64_t>>* outcome) {
-  machine(node).post([name = machine(node).name(), wish = std::move(wish), outcome](overlay::broker& broker) {
-    broker.desk().order(name, wish, [outcome](result<std::uint64_t> given) {
+  machine(node).post([name = machine(node).name(), what = std::move(what), outcome](overlay::broker& broker) {
+    broker.desk().order(name, what, [outcome](result<std::uint64_t> given) {
       if (outcome != nullptr) *outcome = std::move(given);
     });
   });
 }
 
-void overlay_rig::change(const std::map<std::size_t, overlay::membership_wish>& wishes) {
+result<std::uint64_t> overlay_rig::await_order(std::size_t node, overlay::admin_order what) {
+  std::optional<result<std::uint64_t>> outcome;
+  order(node, std::move(what), &outcome);
+  if (!run_until([&] { return outcome.has_value(); }, rig_patience)) throw broken_promise("no answer came");
+  return *outcome;
+}
+
+void overlay_rig::change(const std::map<std::size_t, overlay::admin_order>& orders) {
   std::map<std::size_t, std::optional<result<std::uint64_t>>> outcomes;
-  for (const auto& [node, wish] : wishes) order(node, wish, &outcomes[node]);
+  for (const auto& [node, what] : orders) order(node, what, &outcomes[node]);
   for (const auto& [node, outcome] : outcomes) {
     run_until([&answer = outcome] { return answer.has_value(); }, rig_patience);
     if (outcome && *outcome) continue;

@@ -35,6 +35,7 @@ class overlay_trial {
   }
 
   void run(overlay_outcome& outcome) {
+    take_backups();
     build_overlay();
     outcome.brokers = rig_.await_rest().brokers.size();
     for (std::int64_t left = random_.between(1, 3); left > 0; --left) add_publisher();
@@ -43,6 +44,12 @@ class overlay_trial {
     if (settings_.brokers.replicas > 1 && outcome.brokers > 1 && random_.one_in(4)) destroy_a_node();
     for (std::int64_t left = random_.between(40, 160); left > 0; --left) {
       outcome.faults += random_.one_in(6) ? strike() : 0;
+      if (random_.one_in(12)) take_backups();
+      if (random_.one_in(30)) outcome.disks_restored += restore_disk() ? 1 : 0;
+      if (random_.one_in(150)) {
+        restore_store();
+        ++outcome.stores_restored;
+      }
       work();
       rig_.run_for(random_.one_in(25) ? random_.between(100ms, 3s) : random_.between(0ms, 6ms));
     }
@@ -60,6 +67,11 @@ class overlay_trial {
   }
 
  private:
+  struct backup {
+    write_batch disk;
+    rewindable_store::snapshot store;
+  };
+
   void note(const std::string& what) const {
     if (rig_.trace) rig_.trace("== " + what);
   }
@@ -76,8 +88,8 @@ class overlay_trial {
   }
 
   /// With one neighbour each, many brokers are cut vertices.
-  overlay::membership_wish random_join(const std::vector<std::size_t>& brokers, std::size_t node) {
-    overlay::membership_wish wish{true};
+  overlay::admin_order random_join(const std::vector<std::size_t>& brokers, std::size_t node) {
+    overlay::admin_order wish = joining();
     for (std::uint64_t left = brokers.empty() ? 0 : random_.pick(std::array{0, 1, 1, 1, 2, 3}); left > 0;
          --left) {
       const std::size_t other = random_.one_in(2) ? brokers.back() : random_.pick(brokers);
@@ -89,7 +101,7 @@ class overlay_trial {
   void build_overlay() {
     const std::size_t wanted = rig_.size() >= 30 ? rig_.size() : 1 + random_.below(rig_.size());
     while (joined_.size() < wanted) {
-      std::map<std::size_t, overlay::membership_wish> wave;
+      std::map<std::size_t, overlay::admin_order> wave;
       const std::size_t last = std::min<std::size_t>(wanted, joined_.size() + 1 + random_.below(5));
       for (std::size_t node = joined_.size(); node < last; ++node) wave[node] = random_join(joined_, node);
       rig_.change(wave);
@@ -128,6 +140,86 @@ class overlay_trial {
     destroyed_ = 1 + random_.below(joined_.size() - 1);
     note(fmt::format("destroy n{}", *destroyed_));
     rig_.machine(*destroyed_).kill();
+    later([this] { rig_.forget(*destroyed_); });
+  }
+
+  void take_backups() {
+    const std::size_t node = random_.one_in(3) ? 0 : any_node();
+    backups_[node] = {rig_.machine(node).copy_disk(), rig_.shared_store().state()};
+  }
+
+  /// Whether each log that the node holds has another holder whose disk is as it left it.
+  bool is_replicated(std::size_t node) {
+    const auto stored = rig_.shared_store().get(overlay::keys::logs);
+    const auto logs = overlay::decode_directory(stored->value);
+    const auto is_sound = [&](node_id holder) {
+      const auto is_holder = [&](std::size_t each) { return rig_.machine(each).id() == holder; };
+      return !is_holder(node) && !(destroyed_ && is_holder(*destroyed_)) &&
+             std::ranges::none_of(restored_, is_holder);
+    };
+    return std::ranges::all_of(*logs, [&](const auto& each) {
+      return !each.second.is_held_by(rig_.machine(node).id()) ||
+             std::ranges::any_of(each.second.holders, is_sound);
+    });
+  }
+
+  /// To a backup; or to a moment ago, as when the database's log is cut short.
+  bool restore_disk() {
+    const std::size_t node = any_node();
+    const bool is_cut = !backups_.contains(node) || random_.one_in(2);
+    const write_batch copy = is_cut ? rig_.machine(node).copy_disk() : backups_.at(node).disk;
+    for (test_publisher& each : rig_.publishers) each.publish(3);
+    rig_.run_for(random_.between(0ms, 20ms));
+    if (!is_replicated(node)) return false;
+    note(fmt::format("n{} goes back {}", node, is_cut ? "a moment" : "to its backup"));
+    restored_.insert(node);
+    rig_.machine(node).kill();
+    rig_.machine(node).restore_disk(copy);
+    later([this, node] { rig_.machine(node).start(); });
+    // Then no node is a witness.
+    if (random_.one_in(4)) restart_some(1);
+    return true;
+  }
+
+  /// One in `odds` of those that are up.
+  void restart_some(std::uint64_t odds) {
+    for (std::size_t node = 0; node < rig_.size(); ++node) {
+      if (!rig_.machine(node).is_up() || !random_.one_in(odds)) continue;
+      note("restart " + rig_.machine(node).name());
+      rig_.machine(node).kill();
+      rig_.time().after(random_.between(0ms, 300ms), [this, node] { rig_.machine(node).start(); });
+    }
+  }
+
+  /// What the brokers remember can win only if they hear each other, so no other fault is under way.
+  void restore_store() {
+    heal();
+    for (test_subscriber& each : rig_.subscribers) each.connect(rig_.machine(any_node()));
+    rig_.await_subscribers();
+    rig_.await_rest();
+    rig_.run_for(2s);
+    restored_.clear();
+    const auto& [node, old] =
+        *std::next(backups_.begin(), static_cast<std::ptrdiff_t>(random_.below(backups_.size())));
+    const bool is_move = random_.one_in(4);
+    note(is_move ? "move the store" : "restore the store");
+    if (!is_move && node == 0 && settings_.embedded_store && rig_.status().brokers.size() > 1 &&
+        is_replicated(0)) {
+      note("and the disk of n0");
+      restored_.insert(0);
+      rig_.machine(0).kill();
+      rig_.machine(0).restore_disk(old.disk);
+    }
+    if (random_.one_in(2)) restart_some(random_.one_in(2) ? 1 : 3);
+    rig_.shared_store().restore(is_move ? rig_.shared_store().state().moved() : old.store);
+    // No store is replaced between two renewals of a lease.
+    rig_.fail_store(random_.between(700ms, 3s));
+    for (int left = 20; left > 0; --left) {
+      work();
+      rig_.run_for(random_.between(0ms, 300ms));
+    }
+    start_all();
+    rig_.run_for(5s);
   }
 
   void start_all() {
@@ -142,15 +234,15 @@ class overlay_trial {
 
   void later(std::function<void()> undo) {
     undoings_.push_back(undo);
-    rig_.time().after(random_length(), [this, undo = std::move(undo)] {
-      if (!is_healed_) undo();
+    rig_.time().after(random_length(), [this, undo = std::move(undo), healings = healings_] {
+      if (healings == healings_) undo();
     });
   }
 
   void change_membership(std::size_t node) {
     const bool leaves = random_.one_in(3);
     note(fmt::format("n{} {}", node, leaves ? "leaves" : "joins"));
-    rig_.order(node, leaves ? overlay::membership_wish{} : random_join(joined_, node));
+    rig_.order(node, leaves ? leaving(random_.one_in(2)) : random_join(joined_, node));
   }
 
   void arm_failpoint(std::size_t node) {
@@ -182,7 +274,7 @@ class overlay_trial {
   std::uint64_t strike() {
     const std::size_t node = any_node();
     broker_machine& victim = rig_.machine(node);
-    const std::uint64_t roll = random_.below(14);
+    const std::uint64_t roll = random_.below(15);
     if (roll < 3) {
       for (std::int64_t left = random_.between(1, 3); left > 0; --left) change_membership(any_node());
     } else if (roll < 6) {
@@ -202,6 +294,14 @@ class overlay_trial {
       note("break the disk of " + victim.name());
       random_.one_in(2) ? victim.disk().fill() : victim.disk().fail_syncs();
       later([&victim] { victim.disk().heal(); });
+    } else if (roll == 13) {
+      note("start " + victim.name() + " with the wrong store");
+      victim.kill();
+      victim.start_astray();
+      later([&victim] {
+        victim.kill();
+        victim.start();
+      });
     } else {
       note("fail the store");
       rig_.fail_store(random_length() / 2);
@@ -211,14 +311,14 @@ class overlay_trial {
 
   void heal() {
     note("heal");
-    is_healed_ = true;
+    ++healings_;
     for (std::size_t node = 0; node < rig_.size(); ++node) rig_.machine(node).crash_at(std::nullopt);
-    for (const auto& undo : undoings_) undo();
+    for (const auto& undo : std::exchange(undoings_, {})) undo();
     start_all();
     rig_.fail_store({});
     // Stalls end, and the requests that waited in them are carried out.
     rig_.run_for(10s);
-    rig_.change({{0, {true}}});
+    rig_.change({{0, joining()}});
     for (test_publisher& each : rig_.publishers) {
       if (each.is_named() && !each.is_connected()) each.connect(rig_.machine(any_node()));
     }
@@ -300,7 +400,10 @@ class overlay_trial {
   std::vector<std::size_t> joined_;
   std::optional<std::size_t> destroyed_;
   std::vector<std::function<void()>> undoings_;
-  bool is_healed_ = false;
+  std::uint64_t healings_ = 0;
+  std::map<std::size_t, backup> backups_;
+  /// The nodes whose disks have gone back since the overlay was last at rest.
+  std::set<std::size_t> restored_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct crash_at_failpoint {};
 
 /// A node's id ends in its index, and is otherwise random.
 constexpr std::uint64_t id_spacing = 1024;
+constexpr std::uint64_t simulated_cluster = 7;
 
 }  // namespace
 
@@ -22,9 +23,18 @@ broker_machine::broker_machine(overlay_world& world, std::size_t index, broker_s
       index_(index),
       id_((world.random().below(UINT32_MAX) + 1) * id_spacing + index),
       name_("n" + std::to_string(index)),
-      settings_(std::move(settings)) {}
+      settings_(std::move(settings)),
+      wrong_store_(world.time()) {}
 
 void broker_machine::start() {
+  start_with(world_.store_);
+}
+
+void broker_machine::start_astray() {
+  start_with(wrong_store_);
+}
+
+void broker_machine::start_with(store& shared) {
   if (is_up()) return;
   data_.heal();
   auto stored = overlay::load_broker(data_);
@@ -34,8 +44,12 @@ void broker_machine::start() {
   alarm_.reset();
   broker_ = std::make_unique<overlay::broker>(overlay::broker_card{id_, name_, world_.random().next() | 1},
                                               settings_, std::move(*stored), *this);
-  open_clerk();
-  post([](overlay::broker&) {});
+  clerk_ = std::make_unique<overlay::store_clerk>(
+      shared, simulated_cluster, [this](overlay::broker_message content) {
+        if (!loses_answer_ || !std::holds_alternative<overlay::store_answer>(content))
+          send(id_, std::move(content));
+      });
+  send_members();
   for (std::size_t other = 0; other < world_.size(); ++other) world_.connect(index_, other);
 }
 
@@ -45,8 +59,24 @@ void broker_machine::kill() {
   armed_.reset();
   broker_.reset();
   clerk_.reset();
-  embedded_.reset();
+  if (world_.is_store_embedded_ && index_ == 0) world_.store_.expire_leases(instant::max());
   for (std::size_t other = 0; other < world_.size(); ++other) world_.disconnect(index_, other);
+}
+
+write_batch broker_machine::copy_disk() {
+  write_batch copy;
+  copy.erase_range("a", "z");
+  const auto scanned = data_.scan("a", "z", [&](std::string_view key, std::string_view value) {
+    copy.put(std::string(key), std::string(value));
+  });
+  if (!scanned) throw std::runtime_error(scanned.error().message);
+  return copy;
+}
+
+void broker_machine::restore_disk(const write_batch& copy) {
+  data_.heal();
+  if (const auto written = data_.write(copy, durability::synced); !written)
+    throw std::runtime_error(written.error().message);
 }
 
 void broker_machine::stall(duration length) {
@@ -59,7 +89,7 @@ void broker_machine::post(std::function<void(overlay::broker&)> call) {
 
 void broker_machine::deliver(node_id from, overlay::broker_message content) {
   if (const auto* call = std::get_if<overlay::store_call>(&content)) {
-    return enqueue(store_done_, world_.jitter(100us), [this, from, call = *call] { serve(from, call); });
+    return enqueue(store_done_, world_.jitter(100us), [this, call = *call] { serve(call); });
   }
   post([from, content = std::move(content)](overlay::broker& broker) mutable {
     broker.receive(from, content);
@@ -68,12 +98,18 @@ void broker_machine::deliver(node_id from, overlay::broker_message content) {
 
 void broker_machine::link_up(const broker_machine& peer) {
   post([&peer](overlay::broker& broker) { broker.link_up(peer.id(), peer.name()); });
-  if (embedded_) enqueue(store_done_, {}, [this, &peer] { send(peer.id(), overlay::store_here{}); });
 }
 
 void broker_machine::link_down(const broker_machine& peer) {
   post([&peer](overlay::broker& broker) { broker.link_down(peer.id()); });
-  if (embedded_) enqueue(store_done_, {}, [this, &peer] { clerk_->forget(peer.id()); });
+}
+
+void broker_machine::send_members() {
+  std::map<node_id, std::string> members;
+  for (const auto& each : world_.machines_) {
+    if (!world_.forgotten_.contains(each->index())) members.emplace(each->id(), each->name());
+  }
+  post([members = std::move(members)](overlay::broker& broker) { broker.set_members(members); });
 }
 
 const clock& broker_machine::time() const {
@@ -99,23 +135,13 @@ void broker_machine::reach(failpoint point) {
   throw crash_at_failpoint{};
 }
 
-void broker_machine::open_clerk() {
-  if (!world_.store_apart_ && index_ != 0) return;
-  if (!world_.store_apart_) embedded_ = std::move(*open_embedded_store(data_, world_.time()));
-  clerk_ = std::make_unique<overlay::store_clerk>(
-      embedded_ ? *embedded_ : *world_.store_apart_, [this](node_id to, overlay::broker_message content) {
-        if (!loses_answer_ || !std::holds_alternative<overlay::store_answer>(content))
-          send(to, std::move(content));
-      });
-  deliver(id_, overlay::store_here{});
-}
-
-void broker_machine::serve(node_id caller, const overlay::store_call& call) {
-  const bool fails = !embedded_ && world_.time().now() < world_.store_fails_until_;
+void broker_machine::serve(const overlay::store_call& call) {
+  const bool is_reached = world_.reaches_store(index_);
+  const bool fails = !is_reached || world_.time().now() < world_.store_fails_until_;
   loses_answer_ = fails && call.what != overlay::store_call::kind::watch;
-  if (!loses_answer_ || world_.random().one_in(2)) clerk_->serve(caller, call);
+  if (!loses_answer_ || (is_reached && world_.random().one_in(2))) clerk_->serve(call);
   if (!std::exchange(loses_answer_, false)) return;
-  send(caller, overlay::store_answer{call.id, failure{failure::kind::unavailable, "it is out of reach"}});
+  send(id_, overlay::store_answer{call.id, failure{failure::kind::unavailable, "it is out of reach"}});
 }
 
 void broker_machine::handle(const std::function<void(overlay::broker&)>& call) {
@@ -145,11 +171,11 @@ void broker_machine::enqueue(instant& queue, duration takes, std::function<void(
 }
 
 overlay_world::overlay_world(const world_settings& settings)
-    : time_(settings.seed), wires_(settings.nodes * settings.nodes) {
-  if (!settings.embedded_store) {
-    store_apart_ = std::move(*open_embedded_store(store_data_, time_));
-    expire_leases();
-  }
+    : time_(settings.seed),
+      is_store_embedded_(settings.embedded_store),
+      wires_(settings.nodes * settings.nodes) {
+  (void)store_.test_and_set(cluster_id_key, 0, encode(simulated_cluster));
+  expire_leases();
   for (std::size_t index = 0; index < settings.nodes; ++index) {
     machines_.push_back(std::make_unique<broker_machine>(*this, index, settings.brokers));
   }
@@ -172,6 +198,11 @@ void overlay_world::cut(std::size_t first, std::size_t second) {
 void overlay_world::mend(std::size_t first, std::size_t second) {
   wire_between(first, second).is_cut = false;
   connect(first, second);
+}
+
+void overlay_world::forget(std::size_t index) {
+  forgotten_.insert(index);
+  for (const auto& each : machines_) each->send_members();
 }
 
 overlay_world::wire& overlay_world::wire_between(std::size_t first, std::size_t second) {
@@ -198,12 +229,13 @@ void overlay_world::disconnect(std::size_t first, std::size_t second) {
 }
 
 void overlay_world::transmit(const broker_machine& from, node_id to, const overlay::broker_message& content) {
+  if (to % id_spacing >= size() || machine(to % id_spacing).id() != to) return;
   broker_machine& receiver = machine(to % id_spacing);
   wire& link = wire_between(from.index(), receiver.index());
   if (!link.is_up) return;
   ++messages_sent[content.index()];
-  if (trace && content.index() > 3)
-    trace(fmt::format("{} -> {}: kind {}", from.name(), receiver.name(), content.index()));
+  if (tap) tap(from.index(), receiver.index(), content);
+  if (trace) trace(fmt::format("{} -> {}: kind {}", from.name(), receiver.name(), content.index()));
   const std::size_t way =
       (from.index() < receiver.index() ? 2 : 0) + static_cast<std::size_t>(lane_for(content));
   link.arrival[way] = std::max(link.arrival[way], time_.now() + jitter(200us));
@@ -214,9 +246,12 @@ void overlay_world::transmit(const broker_machine& from, node_id to, const overl
               });
 }
 
+bool overlay_world::reaches_store(std::size_t index) {
+  return !is_store_embedded_ || index == 0 || wire_between(0, index).is_up;
+}
+
 void overlay_world::expire_leases() {
-  // Any call does it.
-  (void)store_apart_->get("any");
+  store_.expire_leases(time_.now());
   time_.after(500ms, [this] { expire_leases(); });
 }
 

@@ -7,12 +7,14 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "actors/broker/errands.hpp"
 #include "actors/simulation/timeline.hpp"
 #include "storage/memory_database.hpp"
+#include "tests/sim/overlay/rewindable_store.hpp"
 
 namespace meander::test {
 
@@ -33,17 +35,24 @@ class broker_machine final : public overlay::surroundings {
   const overlay::broker& broker() const { return *broker_; }
 
   void start();
+  /// Starts it with an empty store that is not the cluster's, as an operator may by mistake.
+  void start_astray();
   void kill();
   /// It takes no mail for a while, and its links stay up.
   void stall(duration length);
   void crash_at(std::optional<failpoint> point) { armed_ = point; }
   memory_database& disk() { return data_; }
+  /// What restore_disk() takes to put the disk back as it is now.
+  write_batch copy_disk();
+  /// Requires that it is down.
+  void restore_disk(const write_batch& copy);
 
   /// Puts a call in its mailbox, which is lost if this run ends first.
   void post(std::function<void(overlay::broker&)> call);
   void deliver(node_id from, overlay::broker_message content);
   void link_up(const broker_machine& peer);
   void link_down(const broker_machine& peer);
+  void send_members();
 
   const clock& time() const override;
   void send(node_id to, overlay::broker_message content) override;
@@ -51,8 +60,8 @@ class broker_machine final : public overlay::surroundings {
   void reach(failpoint point) override;
 
  private:
-  void open_clerk();
-  void serve(node_id caller, const overlay::store_call& call);
+  void start_with(store& shared);
+  void serve(const overlay::store_call& call);
   void handle(const std::function<void(overlay::broker&)>& call);
   /// Does `act` after the earlier work of the same `queue`, unless this run ends first.
   void enqueue(instant& queue, duration takes, std::function<void()> act);
@@ -70,7 +79,7 @@ class broker_machine final : public overlay::surroundings {
   instant store_done_{0};
   std::optional<instant> alarm_;
   bool loses_answer_ = false;
-  std::unique_ptr<store> embedded_;
+  rewindable_store wrong_store_;
   std::unique_ptr<overlay::store_clerk> clerk_;
   std::unique_ptr<overlay::broker> broker_;
 };
@@ -78,7 +87,8 @@ class broker_machine final : public overlay::surroundings {
 struct world_settings {
   std::uint64_t seed = 1;
   std::size_t nodes = 3;
-  /// In the first node. Otherwise the store stands apart, as etcd does.
+  /// In the first node, so that it takes a link with that one. Otherwise the store stands apart, as etcd
+  /// does.
   bool embedded_store = false;
   broker_settings brokers;
 };
@@ -98,13 +108,18 @@ class overlay_world {
   /// The link stays down until mend().
   void cut(std::size_t first, std::size_t second);
   void mend(std::size_t first, std::size_t second);
-  /// Calls to a store that stands apart fail meanwhile, and some of them take effect all the same.
+  /// Calls to the store fail meanwhile, and some of them take effect all the same.
   void fail_store(duration length) { store_fails_until_ = time_.now() + length; }
+  rewindable_store& shared_store() { return store_; }
+  /// Takes a node that is gone for good out of the cluster.
+  void forget(std::size_t index);
 
   /// The messages sent between nodes so far, by their index in `broker_message`.
   std::array<std::uint64_t, std::variant_size_v<overlay::broker_message>> messages_sent{};
   std::vector<std::uint64_t> crashes_at = std::vector<std::uint64_t>(all_failpoints().size());
   std::function<void(const std::string&)> trace;
+  /// Sees each message between nodes, with the indexes of its sender and its receiver.
+  std::function<void(std::size_t, std::size_t, const overlay::broker_message&)> tap;
 
  private:
   friend broker_machine;
@@ -122,13 +137,15 @@ class overlay_world {
   void connect(std::size_t first, std::size_t second);
   void disconnect(std::size_t first, std::size_t second);
   void transmit(const broker_machine& from, node_id to, const overlay::broker_message& content);
+  bool reaches_store(std::size_t index);
   void expire_leases();
   /// Mostly short, and now and then long enough for much else to overtake.
   duration jitter(duration usual);
 
   timeline time_;
-  memory_database store_data_;
-  std::unique_ptr<store> store_apart_;
+  rewindable_store store_{time_};
+  bool is_store_embedded_;
+  std::set<std::size_t> forgotten_;
   instant store_fails_until_{0};
   std::vector<wire> wires_;
   std::vector<std::unique_ptr<broker_machine>> machines_;
