@@ -11,6 +11,7 @@
 
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/request_client.hpp"
+#include "actors/protocol/replica_role.hpp"
 #include "storage/divided_database.hpp"
 #include "storage/stored_form.hpp"
 
@@ -82,6 +83,7 @@ class threaded_node final : public request_client<local_node> {
     return node_->await_end(job, patience, stop);
   }
   broker_port broker() const override { return broker_port(node_->post()); }
+  std::vector<std::string> replica_of() const override;
   bool joined() const override { return node_->notices().joined; }
   std::optional<failure> fatal() const override { return node_->notices().fatal; }
 
@@ -141,6 +143,14 @@ result<msg::reply> threaded_node::ask(const request_maker& make) {
   msg::reply reply = answer.get();
   if (reply.failed) return std::move(*reply.failed);
   return reply;
+}
+
+std::vector<std::string> threaded_node::replica_of() const {
+  std::vector<std::string> jobs;
+  for (const auto& [name, plan] : node_->notices().plans) {
+    if (is_only_replica(*plan, node_->post().node())) jobs.push_back(name);
+  }
+  return jobs;
 }
 
 result<> threaded_node::tap(const std::string& job, const std::string& component, const tap_reader& reader) {

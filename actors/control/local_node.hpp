@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "actors/control/cluster_client.hpp"
 #include "actors/control/node_settings.hpp"
@@ -45,6 +46,8 @@ class local_node : public cluster_client {
   /// Shows what a component puts out (for a sink, what it takes) until the job ends or `reader` says so.
   virtual result<> tap(const std::string& job, const std::string& component, const tap_reader& reader) = 0;
   virtual broker_port broker() const = 0;
+  /// The jobs of which it holds copies, and runs no task.
+  virtual std::vector<std::string> replica_of() const = 0;
   /// Whether the controller has admitted this node to the cluster.
   virtual bool joined() const = 0;
   /// Why the node cannot go on, such as a cluster that refuses it. Its process should then end.

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "actors/faults/bit_flip.hpp"
+#include "actors/faults/old_copies.hpp"
 #include "actors/monitoring/machine_gauge.hpp"
 #include "storage/base/log.hpp"
 
@@ -43,19 +44,32 @@ void spin(const std::stop_token& stop) {
 
 }  // namespace
 
-fault_injector::fault_injector(std::string data_folder)
+fault_injector::fault_injector(std::string data_folder, bool holds_store)
     : data_folder_(std::move(data_folder)),
+      holds_store_(holds_store),
       disk_(system_disk(), data_folder_),
       links_(system_clock()),
       crash_points_([this](failpoint point) { crash(point); }),
       timer_([this](const std::stop_token& stop) { expire(stop); }) {}
 
+void fault_injector::use_database(database& data) {
+  data_ = &data;
+  if (const auto restored = finish_store_restore(data, data_folder_); !restored)
+    log(log_level::error, "fault: the store is not restored: " + restored.error().message);
+}
+
+fault fault_injector::stranger() const {
+  const std::lock_guard lock(mutex_);
+  return stranger_;
+}
+
 result<fault_injector::injected> fault_injector::inject(const fault& strike) {
   const bool is_timed = strike.length > duration::zero();
-  if (ends_process(strike) && (is_timed || strike.wipe)) {
+  if (ends_process(strike) && strike.what != fault::kind::stranger && (is_timed || strike.wipe)) {
     return failure{failure::kind::invalid,
                    "a node cannot start itself again: 'for' and 'wipe' are for scenarios"};
   }
+  if (strikes_store(strike)) return strike_store(strike);
   switch (strike.what) {
     case fault::kind::kill:
       return injected{.last_act = die_at_once};
@@ -84,9 +98,18 @@ result<fault_injector::injected> fault_injector::inject(const fault& strike) {
       break;
     }
     case fault::kind::snapshot:
+      if (const auto taken = disk_.hold_still([&] { return snapshot_folder(data_folder_); }); !taken)
+        return taken.error();
+      break;
     case fault::kind::restore:
-    case fault::kind::stranger:
-      return failure{failure::kind::invalid, "only the simulator has this fault"};
+      return restore();
+    case fault::kind::stranger: {
+      // The node has to wind up, which a slow disk would hold back.
+      (void)inject({.what = fault::kind::heal});
+      const std::lock_guard lock(mutex_);
+      stranger_ = strike;
+      return injected{.last_act = [this] { stranger_due_.request_stop(); }};
+    }
     case fault::kind::partition:
     case fault::kind::delay:
     case fault::kind::load:
@@ -115,6 +138,7 @@ result<fault_injector::injected> fault_injector::strike_disk(const fault& strike
     if (!hit) return hit.error();
     return injected{.note = *hit};
   }
+  if (strike.disk == disk_fault::cut_log) return cut_log();
   if (!ends_process(strike)) {
     begin(strike);
     return injected{};
@@ -123,6 +147,33 @@ result<fault_injector::injected> fault_injector::strike_disk(const fault& strike
       disk_.cut_power(strike.disk == disk_fault::tear_unsynced ? std::optional(seed) : std::nullopt);
   return injected{.note = lost ? fmt::format("{} unsynced bytes are lost", *lost) : lost.error().message,
                   .last_act = die_at_once};
+}
+
+result<fault_injector::injected> fault_injector::strike_store(const fault& strike) {
+  if (!holds_store_) {
+    return failure{failure::kind::invalid,
+                   "the store is in etcd, whose own tools take and restore snapshots"};
+  }
+  const bool restores = strike.what == fault::kind::restore;
+  const auto done = restores ? schedule_store_restore(data_folder_) : snapshot_store(*data_, data_folder_);
+  if (!done) return done.error();
+  return restores ? injected{.last_act = die_at_once} : injected{};
+}
+
+result<fault_injector::injected> fault_injector::restore() {
+  if (!has_folder_snapshot(data_folder_))
+    return failure{failure::kind::missing, "this node has no snapshot of its data folder"};
+  disk_.halt();
+  const auto restored = restore_folder(data_folder_);
+  return injected{.note = restored ? "" : restored.error().message, .last_act = die_at_once};
+}
+
+result<fault_injector::injected> fault_injector::cut_log() {
+  disk_.halt();
+  const auto lost = cut_write_ahead_log(data_folder_, std::random_device()());
+  return injected{
+      .note = lost ? fmt::format("the last {} bytes of its log are lost", *lost) : lost.error().message,
+      .last_act = die_at_once};
 }
 
 void fault_injector::begin(const fault& strike) {

@@ -26,13 +26,17 @@ class fault_injector {
     std::function<void()> last_act;
   };
 
-  explicit fault_injector(std::string data_folder);
+  /// Without `holds_store`, the cluster's store is in etcd.
+  fault_injector(std::string data_folder, bool holds_store);
 
   disk& files() { return disk_; }
   faulty_links& links() { return links_; }
   const failpoints& crash_points() const { return crash_points_; }
-  /// Needed for `corrupt`. Call it before any inject().
-  void use_database(database& data) { data_ = &data; }
+  /// Call it before the node reads the database, and before any inject().
+  void use_database(database& data);
+  /// Is requested once the node is to give way to stranger().
+  std::stop_token stranger_due() const { return stranger_due_.get_token(); }
+  fault stranger() const;
 
   /// Strikes this node, whichever `strike.node` names.
   result<injected> inject(const fault& strike);
@@ -46,6 +50,9 @@ class fault_injector {
   };
 
   result<injected> strike_disk(const fault& strike);
+  result<injected> strike_store(const fault& strike);
+  result<injected> restore();
+  result<injected> cut_log();
   void begin(const fault& strike);
   void crash(failpoint point) const;
   /// Makes the parts follow lasting_. Requires mutex_.
@@ -53,6 +60,7 @@ class fault_injector {
   void expire(const std::stop_token& stop);
 
   std::string data_folder_;
+  bool holds_store_;
   faulty_disk disk_;
   faulty_links links_;
   failpoints crash_points_;
@@ -64,6 +72,8 @@ class fault_injector {
   std::condition_variable_any changed_;
   std::uint64_t changes_ = 0;
   std::vector<lasting_fault> lasting_;
+  fault stranger_;
+  std::stop_source stranger_due_;
   std::vector<std::jthread> spinners_;
   std::jthread timer_;
 };

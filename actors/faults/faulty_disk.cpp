@@ -134,8 +134,8 @@ void faulty_disk::impose(const std::vector<fault>& lasting) {
 }
 
 result<std::uint64_t> faulty_disk::cut_power(std::optional<std::uint64_t> tear_seed) {
-  powered_ = false;
-  const std::scoped_lock lock(power_mutex_, names_mutex_);
+  halt();
+  const std::scoped_lock lock(names_mutex_);
   std::mt19937_64 random(tear_seed.value_or(0));
   std::uint64_t lost = 0;
   for (const auto& [path, changes] : journals_) {
@@ -157,6 +157,16 @@ result<std::uint64_t> faulty_disk::cut_power(std::optional<std::uint64_t> tear_s
     lost += entry->size;
   }
   return lost;
+}
+
+result<> faulty_disk::hold_still(const std::function<result<>()>& work) {
+  const std::scoped_lock lock(power_mutex_);
+  return work();
+}
+
+void faulty_disk::halt() {
+  powered_ = false;
+  const std::scoped_lock lock(power_mutex_);
 }
 
 result<std::unique_ptr<disk_file>> faulty_disk::open(const std::string& path, access mode) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,6 +32,11 @@ class faulty_disk final : public disk {
   /// so does a random part of each file's unsynced tail. Returns the number of bytes lost.
   /// Every later change blocks for ever, so the process must end.
   result<std::uint64_t> cut_power(std::optional<std::uint64_t> tear_seed);
+
+  /// Runs `work` while no change is under way.
+  result<> hold_still(const std::function<result<>()>& work);
+  /// Waits for the changes that are under way. Every later one blocks for ever, so the process must end.
+  void halt();
 
   result<std::unique_ptr<disk_file>> open(const std::string& path, access mode) override;
   result<disk_entry> inspect(const std::string& path) override { return real_.inspect(path); }

@@ -313,8 +313,16 @@ const FAULTS = {
   partition: ["partition: cut it off from the others", (node, lasts) => ({ partition: node, for: lasts })],
   delay: ["delay: add 100 ms to its links", (node, lasts) => ({ delay: node, by: "100ms", for: lasts })],
   disk: ["disk: make it full", (node, lasts) => ({ disk: node, mode: "full", for: lasts })],
+  failing: ["disk: make it fail", (node, lasts) => ({ disk: node, mode: "failing", for: lasts })],
   load: ["load: keep its processors busy", (node, lasts) => ({ load: node, for: lasts })],
   kill: ["kill: SIGKILL, until it is started again", (node) => ({ kill: node })],
+  snapshot: ["snapshot: copy its data folder", (node) => ({ snapshot: node })],
+  restore: ["restore: kill it, and put that copy back", (node) => ({ restore: node })],
+  "cut-log": ["disk: kill it, and cut its log short", (node) => ({ disk: node, mode: "cut-log" })],
+  stranger: [
+    "stranger: end it, and put another cluster's node there",
+    (node, lasts) => ({ stranger: node, foreign: true, for: lasts }),
+  ],
   heal: ["heal: end its faults", (node) => ({ heal: node })],
 };
 

@@ -16,20 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_name_bytes = 64;
 
-std::string read_name(const options& name) {
-  const std::string& text = name.text();
-  const auto allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
-  };
-  if (text.empty() || text.size() > max_name_bytes || !std::ranges::all_of(text, allowed) || text[0] == '-' ||
-      text[0] == '.') {
-    name.fail("'" + text +
-              "' cannot name a node: use up to 64 letters, digits, '-', '_' and '.', and start with "
-              "neither '-' nor '.'");
-  }
-  return text;
-}
-
 std::map<std::string, std::string> read_labels(const arguments& given) {
   std::map<std::string, std::string> labels;
   for (const options& label : given.all("label")) {
@@ -103,6 +89,20 @@ broker_settings read_broker(const arguments& given) {
 
 }  // namespace
 
+std::string read_node_name(const options& name) {
+  const std::string& text = name.text();
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  if (text.empty() || text.size() > max_name_bytes || !std::ranges::all_of(text, allowed) || text[0] == '-' ||
+      text[0] == '.') {
+    name.fail("'" + text +
+              "' cannot name a node: use up to 64 letters, digits, '-', '_' and '.', and start with "
+              "neither '-' nor '.'");
+  }
+  return text;
+}
+
 parameters node_flags() {
   const parameters own{
       {"name", "NAME", "The node's name, unique in its cluster (required)"},
@@ -140,7 +140,7 @@ node_setup read_node_setup(const arguments& given) {
   for (const std::string flag : {"name", "data"}) {
     if (!given.has(flag)) throw usage_error("node needs --" + flag + "; see `meander node --help`");
   }
-  const credentials held = read_credentials(given, read_name(given["name"]));
+  const credentials held = read_credentials(given, read_node_name(given["name"]));
   node_setup setup{.data_folder = need(absolute_path(given.text("data"))),
                    .links = read_links(given, held),
                    .http = read_http_settings(given, held),

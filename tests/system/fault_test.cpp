@@ -36,12 +36,15 @@ TEST(fault_command, is_refused_without_the_flag_and_lists_what_is_valid) {
     EXPECT_TRUE(ended(cluster.client({"fault", "kill", "z"}, entry), 2, {"'z'", "a, b"}));
     EXPECT_TRUE(ended(cluster.client({"fault", "heal", "b"}, entry), 0));
   }
-  const std::pair<words, std::string> mistakes[] = {{{"explode", "b"}, "kill, pause, partition"},
-                                                    {{"crash-at", "b", "nowhere"}, "task.processed"},
-                                                    {{"disk", "b", "wet"}, "full, slow, failing"},
-                                                    {{"partition", "b", "z"}, "a, b"},
-                                                    {{"pause", "b"}, "needs 'for'"},
-                                                    {{"kill", "b", "--for=1s"}, "cannot start itself"}};
+  const std::pair<words, std::string> mistakes[] = {
+      {{"explode", "b"}, "kill, pause, partition"},
+      {{"crash-at", "b", "nowhere"}, "task.processed"},
+      {{"disk", "b", "wet"}, "full, slow, failing"},
+      {{"partition", "b", "z"}, "a, b"},
+      {{"pause", "b"}, "needs 'for'"},
+      {{"stranger", "b"}, "needs 'for'"},
+      {{"stranger", "b", "--for=1s", "--as=a/b"}, "cannot name a node"},
+      {{"kill", "b", "--for=1s"}, "cannot start itself"}};
   for (const auto& [arguments, phrase] : mistakes) {
     EXPECT_TRUE(ended(cluster.client(words{"fault"} + arguments), 2, {phrase}));
   }
@@ -128,6 +131,43 @@ TEST(fault_command, a_node_dies_as_it_is_told_and_the_job_goes_on) {
     cluster.start_node("b");
   }
   cluster.await_progress("steady");
+}
+
+/// The names of a lone node's jobs, once it has been started again after `death`.
+words jobs_after(process_cluster& cluster, const words& death) {
+  EXPECT_TRUE(ended(cluster.client(words{"fault"} + death), 0));
+  EXPECT_TRUE(ended(end_of(cluster.process("a")), 128 + SIGKILL));
+  cluster.start_node("a");
+  words names;
+  for (const job_status& job : cluster.status().jobs) names.push_back(job.name);
+  return names;
+}
+
+TEST(fault_command, a_restore_brings_back_the_folder_as_it_was) {
+  process_cluster cluster({.nodes = {"a"}, .flags = faults_allowed});
+  EXPECT_TRUE(ended(cluster.client({"fault", "restore", "a"}), 1, {"no snapshot"}));
+  ASSERT_TRUE(ended(cluster.client({"fault", "snapshot", "a"}), 0));
+  cluster.submit("steady", endless_job, {"--set=numbers.node=a", "--set=out.node=a"});
+  EXPECT_EQ(jobs_after(cluster, {"kill", "a"}), words{"steady"});
+  EXPECT_EQ(jobs_after(cluster, {"restore", "a"}), words{});
+}
+
+TEST(fault_command, a_stranger_takes_a_members_address_and_goes) {
+  process_cluster cluster({.flags = faults_allowed});
+  ASSERT_TRUE(ended(cluster.client({"fault", "stranger", "b", "--for=1s", "--foreign", "--as=x"}), 0));
+  EXPECT_TRUE(
+      ended(end_of(cluster.process("b")), 1, {"the stranger 'x' listens on " + cluster.listen_address("b")}));
+  cluster.start_node("b");
+  cluster.await_node("b", true);
+  EXPECT_EQ(cluster.status().nodes.size(), 3U);
+}
+
+TEST(fault_command, the_replica_is_the_node_that_only_holds_copies) {
+  process_cluster cluster({.nodes = {"a", "b"}, .flags = faults_allowed});
+  EXPECT_TRUE(ended(cluster.client({"fault", "load", "replica"}), 1, {"without running its tasks"}));
+  cluster.submit("steady", endless_job);
+  cluster.await_progress("steady");
+  EXPECT_TRUE(ended(cluster.client({"fault", "disk", "steady/replica", "full"}, "b"), 0, {"disk a "}));
 }
 
 TEST(fault_command, a_node_with_a_flipped_bit_says_so_when_it_starts_again) {

@@ -77,7 +77,7 @@ test_cluster::parts::parts(const test_job& job, const test_cluster_settings& cho
 bool test_cluster::parts::strike(const fault& blow) {
   const auto struck = cluster.strike(blow, graph.name);
   if (!struck) throw job_error(struck.error().message);
-  if (*struck && blow.wipe && spare_copies > 0) --spare_copies;
+  if (*struck && loses_disk(blow) && spare_copies > 0) --spare_copies;
   return *struck;
 }
 
@@ -127,6 +127,18 @@ bool test_cluster::crash_at(const std::string& node, const std::string& failpoin
   for (const failpoint_details& each : all_failpoints()) names.emplace_back(each.name);
   const auto point = all_failpoints()[index_among(names, failpoint, "failpoint")].point;
   return parts_->strike({.what = fault::kind::crash_at, .node = node, .length = length, .point = point});
+}
+
+bool test_cluster::snapshot(const std::string& node) {
+  return parts_->strike({.what = fault::kind::snapshot, .node = node});
+}
+
+bool test_cluster::restore(const std::string& node, span length) {
+  return parts_->strike({.what = fault::kind::restore, .node = node, .length = length});
+}
+
+bool test_cluster::stranger(const std::string& node, span length) {
+  return parts_->strike({.what = fault::kind::stranger, .node = node, .length = length, .foreign = true});
 }
 
 void test_cluster::heal() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "actors/control/local_node.hpp"
 #include "actors/faults/fault_injector.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/job_file_parts.hpp"
@@ -30,11 +31,12 @@ json_parts::json fault_object(const fault& strike) {
   return object;
 }
 
-http_reply show_faults(const std::string& node, fault_injector& injector) {
+http_reply show_faults(const std::string& node, const local_node& actors, fault_injector& injector) {
   json_parts::json form;
   form["node"] = node;
   form["faults"] = json_parts::json::array();
   for (const fault& strike : injector.active()) form["faults"].push_back(fault_object(strike));
+  form["replica_of"] = actors.replica_of();
   form["peers"] = json_parts::json::object();
   for (const auto& [name, card] : injector.links().peers_seen()) {
     form["peers"][name] = fault_address(card.labels, card.address);
@@ -57,7 +59,7 @@ class after_reply {
 http_reply take_fault(const std::string& node, fault_injector& injector, const std::string& body) {
   const auto strike = read_message<fault>(body, [](const options& form) { return read_fault(form); });
   if (!strike) return error_reply(strike.error());
-  if (!strike->node.empty() && strike->node != node) {
+  if (!strike->node.empty() && strike->node != node && !strikes_store(*strike)) {
     return error_reply({failure::kind::conflict, "this is node '" + node + "', not '" + strike->node + "'"});
   }
   auto done = injector.inject(*strike);
@@ -72,14 +74,16 @@ http_reply take_fault(const std::string& node, fault_injector& injector, const s
 
 }  // namespace
 
-std::vector<http_route> fault_routes(const std::string& node, fault_injector* injector) {
+std::vector<http_route> fault_routes(const std::string& node, const local_node& actors,
+                                     fault_injector* injector) {
   const auto refuse = [node] { return error_reply(403, faults_refusal(node)); };
-  return {
-      {"GET", faults_path,
-       [=](const http_request&) { return injector != nullptr ? show_faults(node, *injector) : refuse(); }},
-      {"POST", faults_path, [=](const http_request& request) {
-         return injector != nullptr ? take_fault(node, *injector, request.body) : refuse();
-       }}};
+  return {{"GET", faults_path,
+           [=, &actors](const http_request&) {
+             return injector != nullptr ? show_faults(node, actors, *injector) : refuse();
+           }},
+          {"POST", faults_path, [=](const http_request& request) {
+             return injector != nullptr ? take_fault(node, *injector, request.body) : refuse();
+           }}};
 }
 
 std::string fault_address(const std::map<std::string, std::string>& labels, const std::string& link_address) {
@@ -102,6 +106,7 @@ result<node_faults> ask_faults(const http_endpoint& node, std::chrono::milliseco
   return read_message<node_faults>(*body, [](const options& form) {
     node_faults shown{.node = form["node"].text()};
     for (const options& each : form["faults"].items()) shown.active.push_back(read_fault(each));
+    for (const options& job : form["replica_of"].items()) shown.replica_of.push_back(job.text());
     for (const options& peer : form["peers"].entries()) shown.peers[peer.name()] = peer.text();
     return shown;
   });

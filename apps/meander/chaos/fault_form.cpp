@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "apps/meander/change_form.hpp"
+#include "apps/meander/node_flags.hpp"
 #include "apps/meander/terminal.hpp"
 
 namespace meander {
@@ -91,6 +92,9 @@ void check_settings(const fault& strike, const options& form) {
   if (strike.what == fault::kind::disk && slows != (strike.disk == disk_fault::slow)) {
     form.fail(slows ? "only a slow disk takes 'by'" : "a slow disk needs 'by', the time added to each sync");
   }
+  if (strike.what == fault::kind::stranger && strike.length == duration::zero()) {
+    form.fail("a stranger needs 'for', the time that it stays");
+  }
   if (strike.peer == strike.node && !strike.peer.empty()) form.fail("a node has no link to itself");
 }
 
@@ -124,7 +128,7 @@ fault read_fault(const options& form, const std::vector<std::string>& extra_keys
   if (form["peer"]) strike.peer = form["peer"].text();
   strike.one_way = form["one_way"] && form["one_way"].boolean();
   strike.wipe = form["wipe"] && form["wipe"].boolean();
-  if (form["as"]) strike.alias = form["as"].text();
+  if (form["as"]) strike.alias = read_node_name(form["as"]);
   strike.foreign = form["foreign"] && form["foreign"].boolean();
   strike.length = length_in(form["for"]);
   strike.added_delay = length_in(form["by"]);

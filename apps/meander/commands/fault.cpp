@@ -11,6 +11,7 @@ namespace meander {
 namespace {
 
 constexpr std::chrono::seconds fault_patience{10};
+constexpr std::chrono::seconds status_patience{2};
 
 /// Finds each node's own HTTP API, through any one node. That node's memory of its peers comes first, since
 /// the controller may be what is cut off.
@@ -28,6 +29,7 @@ class fault_directory {
   /// The node that has this name or role.
   std::string resolve(const std::string& name) {
     if (addresses_.contains(name)) return name;
+    if (name == replica_role || name.ends_with("/" + std::string(replica_role))) return find_replica(name);
     const cluster_status& cluster = status();
     if (addresses_.contains(name)) return name;
     std::vector<std::string> holders;
@@ -41,7 +43,7 @@ class fault_directory {
     if (holders.size() == 1) return holders.front();
     if (!holders.empty()) throw usage_error("several jobs have a task " + name + "; write JOB/" + name);
     throw usage_error("unknown node '" + name + "'; the valid ones are " + joined(names()) +
-                      ", controller, or a running task as COMPONENT/INDEX");
+                      ", controller, replica, or a running task as COMPONENT/INDEX");
   }
 
   std::vector<std::string> names() const {
@@ -60,6 +62,23 @@ class fault_directory {
   }
 
  private:
+  /// `role` is "replica" or "JOB/replica".
+  std::string find_replica(const std::string& role) const {
+    std::map<std::string, std::string> by_job;
+    for (const std::string& node : names()) {
+      if (!allows_faults(node)) continue;
+      const auto shown = ask_faults(endpoint(node), status_patience);
+      for (const std::string& job : shown ? shown->replica_of : std::vector<std::string>()) {
+        if (role == replica_role || role == job + "/" + std::string(replica_role))
+          by_job.try_emplace(job, node);
+      }
+    }
+    if (by_job.size() > 1) throw usage_error("several jobs have a replica; write JOB/replica");
+    if (by_job.empty())
+      throw command_failed("no node that allows faults holds a job's copies without running its tasks");
+    return by_job.begin()->second;
+  }
+
   const cluster_status& status() {
     if (status_) return *status_;
     auto seen = remote_cluster(entry_).status();
@@ -92,7 +111,7 @@ int show_active_faults(const fault_directory& nodes) {
       table.add({name, "refused: no --allow-faults"});
       continue;
     }
-    const auto shown = ask_faults(nodes.endpoint(name), std::chrono::seconds(2));
+    const auto shown = ask_faults(nodes.endpoint(name), status_patience);
     std::vector<std::string> faults;
     if (!shown) faults.push_back("unknown: " + shown.error().message);
     for (const fault& strike : shown ? shown->active : std::vector<fault>())
@@ -128,6 +147,16 @@ int heal_all(const fault_directory& nodes) {
   return status;
 }
 
+/// Each node holds its own part of the store, so none is struck unless all can be.
+int strike_store(const fault_directory& nodes, const fault& strike) {
+  for (const std::string& name : nodes.names()) need(ask_faults(nodes.endpoint(name), fault_patience));
+  for (const std::string& name : nodes.names()) {
+    need_valid(send_fault(nodes.endpoint(name), strike, fault_patience));
+    say(describe(strike) + " on " + name);
+  }
+  return exit_done;
+}
+
 fault fault_from(const arguments& given) {
   const std::string kind = given.text("kind");
   const std::vector<std::string> kinds(fault_kind_names.begin(), fault_kind_names.end());
@@ -147,7 +176,7 @@ fault fault_from(const arguments& given) {
     }
     form.set(of_links ? "peer" : kind == "disk" ? "mode" : "point", given["detail"]);
   }
-  for (const char* flag : {"for", "by", "bandwidth"}) {
+  for (const char* flag : {"for", "by", "bandwidth", "as", "foreign"}) {
     if (given.has(flag)) form.set(flag, given[flag]);
   }
   if (given.has("one-way")) form.set("one_way", given["one-way"]);
@@ -161,6 +190,7 @@ int inject_fault(const arguments& given) {
   fault strike = fault_from(given);
   fault_directory nodes(read_endpoint(given));
   if (strike.node.empty()) return heal_all(nodes);
+  if (strikes_store(strike)) return strike_store(nodes, strike);
   strike.node = nodes.resolve(strike.node);
   if (!strike.peer.empty()) strike.peer = nodes.resolve(strike.peer);
   const std::string note = need_valid(send_fault(nodes.endpoint(strike.node), strike, fault_patience));
@@ -172,29 +202,32 @@ int inject_fault(const arguments& given) {
 
 command fault_command() {
   const parameters own{
-      {"for", "DURATION", "How long it lasts (default: until healed); a pause needs it"},
+      {"for", "DURATION", "How long it lasts (default: until healed); a pause or a stranger needs it"},
       {"by", "DURATION", "The time that a delay adds to each byte, or a slow disk to each sync"},
       {"bandwidth", "BYTES", "For a delay: the most bytes a second, on each link and in each direction"},
       {"one-way", "", "A partition or delay affects only what NODE sends"},
+      {"as", "NAME", "A stranger's name (default: NODE's)"},
+      {"foreign", "", "A stranger belongs to another cluster, rather than to none"},
       {"list", "", "List the failpoints of crash-at"}};
   return {
       .name = "fault",
       .summary = "Inject a fault into a node that was started with --allow-faults",
       .example = "meander fault partition b --for 5s",
-      .operands =
-          {offering(
-               {fault_kind_names.begin(), fault_kind_names.end()},
-               {"kind", "KIND",
-                "kill, pause, partition, delay, half-open, disk, crash-at, load or heal; status shows them"}),
-           {.name = "node",
-            .value = "NODE",
-            .help = "A name, controller, or COMPONENT/INDEX; heal without one heals all",
-            .optional = true},
-           {.name = "detail",
-            .value = "DETAIL",
-            .help = "A link's other end (default: all); a failpoint; or for a disk full, slow, failing, "
-                    "corrupt, lose-unsynced or tear-unsynced",
-            .optional = true}},
+      .operands = {offering({fault_kind_names.begin(), fault_kind_names.end()},
+                            {"kind", "KIND",
+                             "kill, pause, partition, delay, half-open, disk, crash-at, load, snapshot, "
+                             "restore, stranger or heal; status shows them"}),
+                   {.name = "node",
+                    .value = "NODE",
+                    .help = "A name, controller, replica or COMPONENT/INDEX; store, for snapshot and "
+                            "restore; heal without one heals all",
+                    .optional = true},
+                   {.name = "detail",
+                    .value = "DETAIL",
+                    .help =
+                        "A link's other end (default: all); a failpoint; or for a disk full, slow, failing, "
+                        "corrupt, lose-unsynced, tear-unsynced or cut-log",
+                    .optional = true}},
       .flags = own + client_flags(),
       .run = inject_fault};
 }

@@ -7,6 +7,7 @@
 #include "actors/control/local_node.hpp"
 #include "actors/faults/fault_injector.hpp"
 #include "apps/meander/chaos/fault_api.hpp"
+#include "apps/meander/chaos/stranger.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/config_file.hpp"
 #include "apps/meander/console/console_routes.hpp"
@@ -37,7 +38,7 @@ class running_node {
     tcp_settings links = setup.links;
     local_machine machine{.data_folder = setup.data_folder, .etcd = setup.etcd};
     if (setup.allow_faults) {
-      faults_ = std::make_unique<fault_injector>(setup.data_folder);
+      faults_ = std::make_unique<fault_injector>(setup.data_folder, /*holds_store=*/!setup.etcd);
       settings.labels[faults_label] = to_string(server->address());
       links.filter = &faults_->links();
       machine.files = &faults_->files();
@@ -56,7 +57,7 @@ class running_node {
                                   .tap = std::bind_front(&local_node::tap, node_.get()),
                                   .ready = [node = node_.get()] { return node->joined() && !node->fatal(); }},
                                  types, peer_credentials(setup));
-    for (http_route& route : fault_routes(setup.settings.name, faults_.get()))
+    for (http_route& route : fault_routes(setup.settings.name, *node_, faults_.get()))
       routes.push_back(std::move(route));
     for (http_route& route : overlay_routes(node_->broker())) routes.push_back(std::move(route));
     for (http_route& route : event_routes(gateway_to(node_->broker()))) routes.push_back(std::move(route));
@@ -69,13 +70,25 @@ class running_node {
   /// One line: the address for nodes, and that of the HTTP API.
   std::string addresses() const { return address_ + " " + to_string(server_->address()) + "\n"; }
 
-  int serve_until(const std::stop_token& interrupt, const node_setup& setup) const {
-    while (wait_for(500ms, interrupt)) {
+  const std::string& address() const { return address_; }
+
+  /// The fault to which this node has to give way, if any.
+  std::optional<fault> stranger() const {
+    return faults_ && faults_->stranger_due().stop_requested() ? std::optional(faults_->stranger())
+                                                               : std::nullopt;
+  }
+
+  int serve_until(const std::stop_token& interrupt, const node_setup& setup) {
+    const auto stop = [this] { ending_.request_stop(); };
+    const std::stop_callback on_signal(interrupt, stop);
+    const std::stop_callback on_stranger(faults_ ? faults_->stranger_due() : std::stop_token(), stop);
+    while (wait_for(500ms, ending_.get_token())) {
       if (const auto cause = node_->fatal()) {
         say("meander: " + cause->message);
         return exit_failed;
       }
     }
+    if (stranger()) return exit_failed;
     if (stop_signal() == SIGTERM && node_->joined()) {
       drain_before_ending(*node_, setup.settings.name, setup.drain_timeout);
     }
@@ -85,6 +98,7 @@ class running_node {
 
  private:
   std::string address_;
+  std::stop_source ending_;
   std::unique_ptr<fault_injector> faults_;  ///< Null without --allow-faults.
   std::unique_ptr<local_node> node_;
   std::unique_ptr<http_server> server_;  ///< Uses node_, so it is destroyed first.
@@ -97,9 +111,15 @@ int node(const arguments& flags) {
   const node_setup setup = read_node_setup(given);
   apply_log_flags(given, log_level::info);
 
-  const running_node running(setup, install_everything(given).installed);
-  if (given.has("address-file")) need(write_private_file(given.text("address-file"), running.addresses()));
-  const int status = running.serve_until(interrupt, setup);
+  const installed_types types = install_everything(given).installed;
+  auto running = std::make_unique<running_node>(setup, types);
+  if (given.has("address-file")) need(write_private_file(given.text("address-file"), running->addresses()));
+  const int status = running->serve_until(interrupt, setup);
+  if (const auto strike = running->stranger()) {
+    const std::string address = running->address();
+    running.reset();
+    play_stranger(*strike, setup, address, types, interrupt);
+  }
   exit_soon(status);
   return status;
 }

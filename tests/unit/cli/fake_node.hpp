@@ -129,6 +129,7 @@ class fake_node final : public local_node {
     return {};
   }
   broker_port broker() const override { throw std::logic_error("this node has no broker"); }
+  std::vector<std::string> replica_of() const override { return {}; }
   bool joined() const override { return seen().joined; }
   std::optional<failure> fatal() const override { return std::nullopt; }
 

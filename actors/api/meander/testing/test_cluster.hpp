@@ -64,9 +64,9 @@ class test_cluster {
   test_cluster& operator=(const test_cluster&) = delete;
   ~test_cluster();
 
-  // A node is named as "n2", or by its present role: "controller", or a task such as "sum/0". A fault lasts
-  // for `length`, or until heal() if that is zero. Each returns whether it struck; it does not, for example,
-  // when the node is already down. An unknown name throws `job_error`, with the valid ones.
+  // A node is named as "n2", or by its present role: "controller", "replica", or a task such as "sum/0". A
+  // fault lasts for `length`, or until heal() if that is zero. Each returns whether it struck; it does not,
+  // for example, when the node is already down. An unknown name throws `job_error`, with the valid ones.
   bool kill(const std::string& node, span length = {});
   /// Kills the node and erases its logs and checkpoints.
   bool wipe(const std::string& node, span length = {});
@@ -74,10 +74,16 @@ class test_cluster {
   /// An empty `peer` stands for all other nodes.
   bool partition(const std::string& node, const std::string& peer = {}, span length = {});
   bool delay(const std::string& node, span by, span length = {});
-  /// `mode` is "full", "slow", "failing", "corrupt", "lose-unsynced" or "tear-unsynced".
+  /// `mode` is "full", "slow", "failing", "corrupt", "lose-unsynced", "tear-unsynced" or "cut-log".
   bool break_disk(const std::string& node, const std::string& mode, span length = {});
   /// The node dies when it next reaches the failpoint, and is then down for `length`.
   bool crash_at(const std::string& node, const std::string& failpoint, span length = {});
+  /// Copies the node's logs and checkpoints, or with "store" the cluster's store.
+  bool snapshot(const std::string& node);
+  /// Kills the node and puts its snapshot back. With "store", it kills all nodes if they hold the store.
+  bool restore(const std::string& node, span length = {});
+  /// Kills the node. A namesake from another cluster has its address meanwhile.
+  bool stranger(const std::string& node, span length = {});
   /// Ends every fault, and starts the nodes that are down.
   void heal();
   /// Runs for about `length` under faults that follow from the seed and that a correct job survives, then
