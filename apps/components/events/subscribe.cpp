@@ -16,6 +16,7 @@ namespace {
 struct subscribe_plan {
   std::string where;
   std::string from;
+  std::uint64_t count = UINT64_MAX;
   std::optional<time_reader> time;
 };
 
@@ -46,12 +47,14 @@ class subscribe_source final : public source_operation {
   std::string position() const override { return to_saved_bytes(at_); }
 
   void read(std::size_t limit, source_output& out) override {
-    const delivery& news = subscriber_->take(std::chrono::seconds(1), limit);
+    const std::uint64_t left = plan_.count - std::min(plan_.count, at_.taken);
+    const delivery& news = subscriber_->take(std::chrono::seconds(1), std::min<std::uint64_t>(limit, left));
     for (const missed_events& gap : news.missed) out.rejected.push_back({++at_.taken, gap.text(), ""});
     row_builder builder(layout_, hints_);
     for (const std::string_view event : news.events) add_row(builder, event, out);
     if (builder.rows()->size() > 0 || is_time_to_log()) out.rows = builder.rows();
     at_.cursor = subscriber_->cursor();
+    out.finished = at_.taken >= plan_.count;
   }
 
  private:
@@ -102,6 +105,8 @@ blueprint configure_subscribe(const component_setup& setup) {
   }
   if (const options from = setup.options["from"]; from && from.one_of({"now", "beginning"}) == 1)
     plan.from = "0";
+  if (const options count = setup.options["count"])
+    plan.count = static_cast<std::uint64_t>(count.integer_between(1, INT64_MAX));
   const auto make = [plan](const task_context& task) {
     if (task.events == nullptr) throw fatal_error("there are no brokers here to subscribe to");
     return std::make_unique<subscribe_source>(plan, task);
@@ -119,7 +124,8 @@ blueprint configure_subscribe(const component_setup& setup) {
 component_type subscribe_type() {
   std::vector<option_help> help = time_reader::help();
   help.insert(help.begin(), {{"where", "the selector; without it, every event"},
-                             {"from", "where a new job starts: now (the default) or beginning"}});
+                             {"from", "where a new job starts: now (the default) or beginning"},
+                             {"count", "ends after this many events; without it, never"}});
   return {"subscribe", "Takes the published events that match a selector", std::move(help),
           configure_subscribe};
 }
