@@ -43,4 +43,16 @@ checked_job check_job(const arguments& given) {
   return job;
 }
 
+std::vector<std::string> components_of_type(const job_graph& graph, std::string_view type) {
+  std::vector<std::string> names;
+  for (const graph_component& component : graph.components) {
+    if (component.type == type) names.push_back(component.name);
+  }
+  return names;
+}
+
+bool uses_brokers(const job_graph& graph) {
+  return !components_of_type(graph, "publish").empty() || !components_of_type(graph, "subscribe").empty();
+}
+
 }  // namespace meander

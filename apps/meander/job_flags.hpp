@@ -24,4 +24,9 @@ struct checked_job {
 /// Checks the job against this machine's plug-ins and files, and changes nothing. Throws `job_error`.
 checked_job check_job(const arguments& given);
 
+/// Their names.
+std::vector<std::string> components_of_type(const job_graph& graph, std::string_view type);
+/// Whether it has a `publish` or a `subscribe` component.
+bool uses_brokers(const job_graph& graph);
+
 }  // namespace meander

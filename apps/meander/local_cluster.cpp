@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include "apps/client/remote_gateway.hpp"
 #include "apps/meander/http/remote_cluster.hpp"
@@ -91,6 +92,12 @@ void local_cluster::kill(std::size_t node) {
   process(node).await_end(start_patience);
 }
 
+void local_cluster::wipe(std::size_t node) {
+  kill(node);
+  std::filesystem::remove_all(data_folder(node));
+  members_[node].was_wiped = true;
+}
+
 result<> local_cluster::restart(std::size_t node) {
   kill(node);
   const result<> launched = launch(node, {});
@@ -129,8 +136,8 @@ result<> local_cluster::launch(std::size_t node, const std::vector<std::string>&
                                  "--files=/"};
   if (!plan_.etcd.empty()) {
     words.push_back("--etcd=" + plan_.etcd);
-  } else if (node > 0) {
-    words.push_back("--join=" + members_[0].listen);
+  } else if (node > 0 || subject.was_wiped) {
+    words.push_back("--join=" + members_[contact_for(node)].listen);
   }
   for (const auto& [key, value] : plan_.nodes[node].labels) {
     words.push_back(fmt::format("--label={}={}", key, value));
@@ -142,6 +149,15 @@ result<> local_cluster::launch(std::size_t node, const std::vector<std::string>&
   if (!started) return started.error();
   subject.process = std::move(*started);
   return {};
+}
+
+std::size_t local_cluster::contact_for(std::size_t node) {
+  // At the first start, only the founder's address is known.
+  if (!members_[node].process) return 0;
+  for (std::size_t other = 0; other < size(); ++other) {
+    if (other != node && !process(other).await_end(0ms)) return other;
+  }
+  return node == 0 ? 1 : 0;
 }
 
 result<> local_cluster::await_addresses(std::size_t node) {

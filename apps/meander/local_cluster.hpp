@@ -1,7 +1,7 @@
 #pragma once
 
 // A cluster of `meander node` processes on loopback, whose jobs may use any file. Node i, counted from 0,
-// keeps its data in FOLDER/n<i+1> and its log in FOLDER/n<i+1>.log. The first holds the store. Their HTTP
+// keeps its data in FOLDER/n<i+1> and its log in FOLDER/n<i+1>.log. The first founds the cluster. Their HTTP
 // asks for the token in FOLDER/token, since other users of the machine can reach it.
 
 #include <map>
@@ -27,7 +27,7 @@ struct local_cluster_plan {
   std::vector<planned_node> nodes;
   /// Further flags for every node.
   std::vector<std::string> flags;
-  /// The URL of an etcd to keep the store in, rather than in the first node.
+  /// The URL of an etcd to keep the store in, rather than in the nodes.
   std::string etcd;
   /// A job found in the store stays at rest until it is submitted again. Not so after a restart().
   bool await_submit = false;
@@ -52,6 +52,8 @@ class local_cluster {
   std::optional<std::string> ending(std::size_t node);
   /// kill -9. Returns once the process is gone.
   void kill(std::size_t node);
+  /// Kills the node and removes its data folder. It comes back as a newcomer, so another must hold the store.
+  void wipe(std::size_t node);
   /// Kills the node if it runs, and starts it at the same addresses. Returns once it listens.
   result<> restart(std::size_t node);
 
@@ -59,12 +61,15 @@ class local_cluster {
   struct member {
     std::string listen = "127.0.0.1:0";
     std::string http = "127.0.0.1:0";
+    bool was_wiped = false;
     std::unique_ptr<child_process> process;
   };
 
   explicit local_cluster(local_cluster_plan plan);
   result<> claim_folder();
   result<> launch(std::size_t node, const std::vector<std::string>& extra_flags);
+  /// Another node, which is running if any is.
+  std::size_t contact_for(std::size_t node);
   result<> await_addresses(std::size_t node);
   result<> await_members();
 

@@ -30,7 +30,9 @@ TEST_P(kept_scenario, passes) {
 
 INSTANTIATE_TEST_SUITE_P(chaos, kept_scenario,
                          testing::Values("controller-killed-in-recovery", "unsynced-writes-lost", "bit-flip",
-                                         "disk-full", "killed-while-adapting"));
+                                         "disk-full", "killed-while-adapting", "first-node-lost",
+                                         "old-folder", "cut-log", "old-store", "stranger",
+                                         "failing-replica-disk"));
 
 TEST(chaos_command, passes_a_seed_leaves_the_users_files_alone_and_writes_a_scenario_that_runs) {
   const workspace here;
@@ -67,6 +69,48 @@ TEST(chaos_command, with_etcd_the_controllers_node_can_lose_its_disk) {
       "store: etcd\nduration: 1500ms\nfaults: [{at: 700ms, kill: controller, wipe: true, for: 200ms}]");
   EXPECT_TRUE(reported(run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml"}), 0,
                        {"with an empty disk", "PASSED"}));
+}
+
+TEST(chaos_command, an_etcd_can_go_back_to_a_snapshot) {
+  const workspace here;
+  EXPECT_TRUE(reported(run_chaos(here, {"--scenario", scenario_path("old-store"), "--store=etcd"}), 0,
+                       {"restore store", "PASSED: 1 fault struck"}));
+}
+
+TEST(chaos_command, fails_when_acknowledged_events_are_lost) {
+  const workspace here;
+  // The job is on n1 alone. An event log has as few copies as it, so the one of n2 goes with that disk.
+  here.write("s.yaml", R"(
+nodes: 2
+set: [replicas=1, numbers.node=n1, sums.node=n1, out.node=n1]
+faults: [{at: 2s, kill: n2, wipe: true}]
+)");
+  const ending end = run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml", "--timeout=10s"});
+  EXPECT_TRUE(reported(end, 1,
+                       {"3,200 lines; 0 lost", "FAILED: acknowledged events, read afterwards",
+                        R"(: {"meander_chaos":2,"number":1})"}));
+}
+
+TEST(chaos_command, feeds_a_job_that_subscribes_and_checks_what_it_publishes) {
+  const workspace here;
+  std::string events;
+  for (int n = 0; n < 300; ++n) events += R"({"n":)" + std::to_string(n) + "}\n";
+  here.write("events.jsonl", events);
+  here.write("job.yaml", R"(
+job: relay
+components:
+  in:    {type: subscribe, where: "n % 3 = 0", count: 100, node: n2}
+  twice: {type: map, input: in, fields: {twice: "n * 2"}, keep: [twice]}
+  file:  {type: file_sink, input: twice, path: out.jsonl}
+  out:   {type: publish, input: twice, node: n3}
+)");
+  here.write(
+      "s.yaml",
+      "events: events.jsonl\nduration: 1500ms\nfaults: [{at: 400ms, kill: n2}, {at: 800ms, kill: n3}]");
+  EXPECT_TRUE(
+      reported(run_chaos(here, {"job.yaml", "--scenario=s.yaml"}), 0,
+               {"100 lines; 0 lost", "the job's events, read afterwards: 400 events; 0 lost", "PASSED"}));
+  EXPECT_TRUE(ended(run_chaos(here, {"job.yaml", "--no-brokers"}), 2, {"needs brokers"}));
 }
 
 TEST(chaos_command, reports_adaptations_and_needs_no_faults_beside_them) {
@@ -134,15 +178,16 @@ TEST(chaos_command, refuses_endless_jobs_and_wrong_scenarios) {
       {"{type: generate}", "--set in.count="},
       {"{type: file_source, path: '-', format: lines}", "standard input"},
       {"{type: file_source, path: log.jsonl, follow: true}", "remove `follow`"},
+      {"{type: subscribe, count: 5}", "--events FILE"},
       {"{type: live_counter}", "make in finite"}};
   for (const auto& [source, advice] : sources) {
     here.write("job.yaml", "job: j\ncomponents:\n  in: " + source + "\n  out: {type: discard, input: in}");
     EXPECT_TRUE(ended(run_chaos(here, {"job.yaml", "--timeout=3s", sample_plugin()}), 2, {advice}));
   }
   const std::pair<std::string, std::string> faults[] = {
-      {"kill: n4", "n1, n2, n3"}, {"kill: out/1", "in/0, out/0"}, {"kill: n1, wipe: true", "store: etcd"}};
+      {"kill: n4", "n1, n2"}, {"kill: out/1", "in/0, out/0"}, {"kill: n1, wipe: true", "store: etcd"}};
   for (const auto& [strike, advice] : faults) {
-    here.write("s.yaml", "faults: [{at: 1s, " + strike + "}]");
+    here.write("s.yaml", "nodes: 2\nfaults: [{at: 1s, " + strike + "}]");
     EXPECT_TRUE(ended(run_chaos(here, {"job.yaml", "--scenario=s.yaml", sample_plugin()}), 2, {advice}));
   }
 }

@@ -20,6 +20,22 @@ std::int64_t whole_ms(duration time) {
   return std::chrono::round<std::chrono::milliseconds>(time).count();
 }
 
+std::string difference_lines(const std::string& subject, const std::string& unit,
+                             const output_difference& difference) {
+  std::string text =
+      fmt::format("{}: {}; {}\n", subject, counted(difference.records, unit), difference_text(difference));
+  for (const std::string& example : difference.examples) text += "  " + printable(example) + "\n";
+  return text;
+}
+
+json_parts::json difference_form(const char* key, const compared_output& compared) {
+  const output_difference& difference = compared.difference;
+  return {{key, compared.component},           {"records", difference.records},
+          {"lost", difference.lost},           {"repeated", difference.repeated},
+          {"reordered", difference.reordered}, {"changed", difference.changed},
+          {"examples", difference.examples}};
+}
+
 }  // namespace
 
 std::string report_text(const chaos_report& report) {
@@ -44,10 +60,10 @@ std::string report_text(const chaos_report& report) {
   text += fmt::format("Longest output gap: {} ({} undisturbed)\n", seconds_text(report.disturbed.longest_gap),
                       seconds_text(report.undisturbed.longest_gap));
   for (const auto& [component, difference] : found.outputs) {
-    text += fmt::format("Output of {}: {}; {}\n", component, counted(difference.records, "line"),
-                        difference_text(difference));
-    for (const std::string& example : difference.examples) text += "  " + printable(example) + "\n";
+    text += difference_lines("Output of " + component, "line", difference);
   }
+  for (const auto& [what, difference] : found.events)
+    text += difference_lines("Delivery of " + what, "event", difference);
   text += "Scenario: " + printable(report.scenario_file) + "\n";
   if (!report.evidence_folder.empty())
     text += "Logs, data and outputs: " + printable(report.evidence_folder) + "\n";
@@ -56,7 +72,7 @@ std::string report_text(const chaos_report& report) {
   if (!found.passed()) return text;
   const std::string outcome =
       found.loud_stop.empty()
-          ? "every record counted exactly once"
+          ? fmt::format("every record{} counted exactly once", found.events.empty() ? "" : " and event")
           : "the job stopped, named the damage and wrote nothing wrong: " + printable(found.loud_stop);
   const std::string adapted = report.disturbed.adaptations.empty()
                                   ? ""
@@ -78,7 +94,7 @@ std::string report_json(const chaos_report& report) {
   if (!found.not_repeatable.empty()) form["not_repeatable"] = found.not_repeatable;
   if (!found.loud_stop.empty()) form["loud_stop"] = found.loud_stop;
 
-  for (const char* list : {"faults", "missed_faults", "adaptations", "timeline", "outputs"})
+  for (const char* list : {"faults", "missed_faults", "adaptations", "timeline", "outputs", "events"})
     form[list] = json::array();
   for (const fault_outcome& each : report.disturbed.sabotage.faults) {
     json& entry = form[each.struck_at ? "faults" : "missed_faults"].emplace_back();
@@ -97,15 +113,9 @@ std::string report_json(const chaos_report& report) {
   for (const timeline_event& event : report.disturbed.sabotage.timeline) {
     form["timeline"].push_back({{"at_ms", whole_ms(event.at)}, {"event", event.text}});
   }
-  for (const auto& [component, difference] : found.outputs) {
-    form["outputs"].push_back({{"component", component},
-                               {"records", difference.records},
-                               {"lost", difference.lost},
-                               {"repeated", difference.repeated},
-                               {"reordered", difference.reordered},
-                               {"changed", difference.changed},
-                               {"examples", difference.examples}});
-  }
+  for (const compared_output& each : found.outputs)
+    form["outputs"].push_back(difference_form("component", each));
+  for (const compared_output& each : found.events) form["events"].push_back(difference_form("what", each));
   form["longest_gap_ms"] = whole_ms(report.disturbed.longest_gap);
   form["undisturbed_gap_ms"] = whole_ms(report.undisturbed.longest_gap);
   form["scenario"] = report.scenario_file;

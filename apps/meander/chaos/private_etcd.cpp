@@ -2,10 +2,11 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
+#include "actors/faults/old_copies.hpp"
 #include "actors/net/sockets.hpp"
-#include "apps/client/http_client.hpp"
 #include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
 
@@ -34,29 +35,55 @@ result<std::pair<host_and_port, host_and_port>> two_free_addresses() {
 
 }  // namespace
 
-result<private_etcd> start_private_etcd(const std::string& folder) {
+result<private_etcd> private_etcd::start(const std::string& folder) {
   const auto program = find_etcd_program();
   if (!program) return program.error();
   if (const auto made = system_disk().make_folders(folder); !made) return made.error();
   const auto addresses = two_free_addresses();
   if (!addresses) return addresses.error();
 
-  const http_endpoint clients{.address = addresses->first};
+  private_etcd made;
+  made.folder_ = folder;
+  made.clients_ = {.address = addresses->first};
   const std::string peers = "http://" + to_string(addresses->second);
-  const std::string log_file = folder + "/etcd.log";
   // A short election timeout lets leases be as short as the nodes ask.
-  auto process = child_process::start(
-      {.words = {*program, "--name=chaos", "--data-dir=" + folder + "/etcd",
-                 "--listen-client-urls=" + clients.url(), "--advertise-client-urls=" + clients.url(),
-                 "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
-                 "--initial-cluster=chaos=" + peers, "--heartbeat-interval=10", "--election-timeout=50"},
-       .log_file = log_file});
-  if (!process) return process.error();
+  made.words_ = {*program,
+                 "--name=chaos",
+                 "--data-dir=" + folder + "/etcd",
+                 "--listen-client-urls=" + made.url(),
+                 "--advertise-client-urls=" + made.url(),
+                 "--listen-peer-urls=" + peers,
+                 "--initial-advertise-peer-urls=" + peers,
+                 "--initial-cluster=chaos=" + peers,
+                 "--heartbeat-interval=10",
+                 "--election-timeout=50"};
+  if (const auto launched = made.launch(); !launched) return launched.error();
+  return made;
+}
 
+result<> private_etcd::take_snapshot() {
+  process_->signal(SIGSTOP);
+  result<> copied = snapshot_folder(folder_ + "/etcd");
+  process_->signal(SIGCONT);
+  return copied;
+}
+
+result<> private_etcd::restore_snapshot() {
+  if (!has_folder_snapshot(folder_ + "/etcd")) return failure{failure::kind::missing, "etcd has no snapshot"};
+  process_.reset();
+  const result<> restored = restore_folder(folder_ + "/etcd");
+  const result<> launched = launch();
+  return restored ? launched : restored;
+}
+
+result<> private_etcd::launch() {
+  const std::string log_file = folder_ + "/etcd.log";
+  auto process = child_process::start({.words = words_, .log_file = log_file});
+  if (!process) return process.error();
+  process_ = std::move(*process);
   const instant deadline = system_clock().now() + etcd_start_patience;
-  while (!(*process)->await_end(10ms) && system_clock().now() < deadline) {
-    if (call_node(clients, {.path = "/health", .timeout = 1s}).body)
-      return private_etcd{std::move(*process), clients.url()};
+  while (!process_->await_end(10ms) && system_clock().now() < deadline) {
+    if (call_node(clients_, {.path = "/health", .timeout = 1s}).body) return {};
   }
   return failure{failure::kind::unavailable, "etcd did not start; see " + log_file};
 }

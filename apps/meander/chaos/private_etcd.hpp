@@ -2,18 +2,32 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "apps/client/http_client.hpp"
 #include "apps/meander/child_process.hpp"
 
 namespace meander {
 
-/// One etcd member on loopback, which ends with its process object.
-struct private_etcd {
-  std::unique_ptr<child_process> process;
-  std::string url;
-};
+/// One etcd member on loopback, which ends with this object.
+class private_etcd {
+ public:
+  /// Runs the `etcd` of PATH with its data and log in `folder`, and returns once it serves.
+  static result<private_etcd> start(const std::string& folder);
 
-/// Runs the `etcd` of PATH with its data and log in `folder`, and returns once it serves.
-result<private_etcd> start_private_etcd(const std::string& folder);
+  std::string url() const { return clients_.url(); }
+  /// Copies its files, while it is stopped for a moment.
+  result<> take_snapshot();
+  /// Ends it, puts those files back and starts it again.
+  result<> restore_snapshot();
+
+ private:
+  result<> launch();
+
+  std::string folder_;
+  http_endpoint clients_;
+  std::vector<std::string> words_;
+  std::unique_ptr<child_process> process_;
+};
 
 }  // namespace meander

@@ -25,10 +25,7 @@ constexpr std::array likely_failpoints{
 class schedule_dice {
  public:
   schedule_dice(std::uint64_t seed, const scenario& cluster, const job_graph& job)
-      : random_(seed),
-        cluster_(cluster),
-        job_(job),
-        may_wipe_(cluster.nodes > 1 && job.replicas.value_or(2) > 1) {}
+      : random_(seed), cluster_(cluster), job_(job) {}
 
   /// The standard distributions differ between libraries.
   std::size_t below(std::size_t bound) { return random_() % bound; }
@@ -56,13 +53,53 @@ class schedule_dice {
     strike.length = fault_length();
 
     if (choice >= of_nodes.size()) shape_link_fault(strike);
-    if (strike.what == kind::kill) perhaps_wipe(strike);
     if (strike.what == kind::disk) shape_disk_fault(strike);
     if (strike.what == kind::crash_at) strike.point = likely_failpoints[below(likely_failpoints.size())];
     if (strike.what == kind::crash_at && name_of(strike.point).starts_with(controller_role)) {
       strike.node = controller_role;
     }
     return strike;
+  }
+
+  /// A disk or the store is lost, goes back or falls sick, or a stranger comes. There is one at most, so that
+  /// the job survives however slowly copies are rebuilt.
+  fault_schedule mishap(duration length) {
+    using kind = fault::kind;
+    const std::size_t replicas = job_.replicas.value_or(2);
+    if (cluster_.nodes < 2 || replicas < 2) return {};
+    const duration at = between(length / 4, length * 8 / 10);
+    const std::size_t spared = cluster_.store_is_replicated() ? 0 : 1;
+    fault strike{.what = kind::kill,
+                 .node = cluster_.node_names()[spared + below(cluster_.nodes - spared)],
+                 .length = fault_length()};
+    switch (below(cluster_.nodes > replicas ? 6 : 5)) {
+      case 0:
+        strike.wipe = true;
+        break;
+      case 1:
+        strike.node = store_role;
+        [[fallthrough]];
+      case 2:
+        strike.what = kind::restore;
+        return {{between(length / 20, at - length / 10), {.what = kind::snapshot, .node = strike.node}},
+                {at, strike}};
+      case 3:
+        strike.what = kind::disk;
+        strike.disk = disk_fault::cut_log;
+        break;
+      case 4:
+        strike.what = kind::stranger;
+        strike.length *= 2;
+        strike.alias = below(2) == 0 ? "stranger" : "";
+        strike.foreign = below(2) == 0;
+        break;
+      default:
+        // It has no end, so the job must finish without that disk.
+        strike = {.what = kind::disk,
+                  .node = std::string(replica_role),
+                  .disk = below(2) == 0 ? disk_fault::full : disk_fault::failing};
+    }
+    return {{at, strike}};
   }
 
  private:
@@ -93,19 +130,9 @@ class schedule_dice {
     if (strike.disk == disk_fault::slow) strike.added_delay = between(10ms, 200ms);
   }
 
-  /// One disk at most, so that the job survives however slowly its copies are rebuilt; never the store's.
-  void perhaps_wipe(fault& strike) {
-    if (!may_wipe_ || below(3) != 0) return;
-    const std::size_t spared = cluster_.store == scenario::store_kind::embedded ? 1 : 0;
-    strike.node = cluster_.node_names()[spared + below(cluster_.nodes - spared)];
-    strike.wipe = true;
-    may_wipe_ = false;
-  }
-
   std::mt19937_64 random_;
   const scenario& cluster_;
   const job_graph& job_;
-  bool may_wipe_;
 };
 
 /// Draws changes, and keeps the shape that each component has after them.
@@ -214,7 +241,7 @@ fault crash_during(const change& wanted, schedule_dice& dice) {
 fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
                                duration length) {
   schedule_dice dice(seed, cluster, job);
-  fault_schedule schedule;
+  fault_schedule schedule = dice.mishap(length);
   for (std::int64_t left = std::max(length / mean_time_between_faults, least_random_faults); left > 0;
        --left) {
     schedule.push_back({dice.between(length / 20, length * 9 / 10), dice.next_fault()});

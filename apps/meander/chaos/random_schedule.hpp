@@ -10,7 +10,8 @@ namespace meander {
 /// How long the nodes of a chaos run put up with silence.
 inline constexpr duration chaos_heartbeat_timeout = std::chrono::milliseconds(400);
 
-/// Faults for `cluster` that a correct job survives, all beginning within `length`, and each with an end. The
+/// Faults for `cluster` that a correct job survives, all beginning within `length`. Only a
+/// replica's sick disk has no end. The
 /// same arguments give the same schedule on every machine.
 fault_schedule random_schedule(std::uint64_t seed, const scenario& cluster, const job_graph& job,
                                duration length);

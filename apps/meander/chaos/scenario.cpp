@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include <yaml-cpp/emitter.h>
 
@@ -16,17 +17,30 @@ namespace {
 
 void check_target(const options& given, const std::vector<std::string>& nodes) {
   const std::string& name = given.text();
-  if (name == controller_role || task_role::parse(name) || std::ranges::count(nodes, name) > 0) return;
+  if (name == controller_role || name == replica_role || task_role::parse(name) ||
+      std::ranges::count(nodes, name) > 0)
+    return;
   given.fail("unknown node '" + name + "'; the valid ones are " + joined(nodes) +
-             ", controller, or a task as COMPONENT/INDEX");
+             ", controller, replica, or a task as COMPONENT/INDEX");
 }
 
 timed_fault read_timed_fault(const options& form, const std::vector<std::string>& nodes) {
   timed_fault timed{.strike = read_fault(form, {"at"})};
   timed.at = form["at"].duration();
-  if (!timed.strike.node.empty()) check_target(form[name_of(timed.strike.what)], nodes);
+  if (!timed.strike.node.empty() && !strikes_store(timed.strike))
+    check_target(form[name_of(timed.strike.what)], nodes);
   if (!timed.strike.peer.empty()) check_target(form["peer"], nodes);
   return timed;
+}
+
+void check_restores(const fault_schedule& faults, const options& given) {
+  std::set<std::string> copied;
+  for (const auto& [at, strike] : faults) {
+    if (strike.what == fault::kind::snapshot) copied.insert(strike.node);
+    if (strike.what != fault::kind::restore || copied.contains(strike.node)) continue;
+    given.fail("the restore at " + milliseconds_text(at) + " needs an earlier `snapshot: " + strike.node +
+               "`");
+  }
 }
 
 timed_change read_timed_change(const options& form, const std::vector<std::string>& nodes) {
@@ -66,8 +80,8 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
   const options root = job_file_parts::parse_yaml(job_file_parts::decode_text(bytes, origin), origin);
   if (root.type() != options::kind::map)
     origin.fail(1, "a scenario is a map with the keys 'nodes' and 'faults'");
-  const std::vector<std::string> keys = {"description", "nodes",    "store",  "job",
-                                         "set",         "duration", "faults", "adaptations"};
+  const std::vector<std::string> keys = {"description", "nodes",  "store",       "job",     "set",
+                                         "duration",    "faults", "adaptations", "brokers", "events"};
   for (const options& entry : root.entries()) {
     if (std::ranges::count(keys, entry.name()) == 0) {
       entry.fail("not a key of a scenario; the valid ones are " + joined(keys));
@@ -80,14 +94,19 @@ scenario parse_scenario(std::string_view bytes, const std::string& name, const s
     plan.nodes = static_cast<std::size_t>(root["nodes"].integer_between(1, scenario::max_nodes));
   if (root["store"])
     plan.store = static_cast<scenario::store_kind>(root["store"].one_of({"embedded", "etcd"}));
-  if (root["job"])
-    plan.job = (std::filesystem::path(folder) / root["job"].text()).lexically_normal().string();
+  const auto path_at = [&](const char* key) {
+    return root[key] ? (std::filesystem::path(folder) / root[key].text()).lexically_normal().string() : "";
+  };
+  plan.job = path_at("job");
+  plan.events = path_at("events");
+  if (root["brokers"]) plan.brokers = root["brokers"].boolean();
   for (const options& assignment : root["set"].items()) plan.set.push_back(assignment.text());
   if (root["duration"]) plan.length = read_trial_length(root["duration"]);
   for (const options& form : root["faults"].items()) {
     plan.faults.push_back(read_timed_fault(form, plan.node_names()));
   }
   std::ranges::stable_sort(plan.faults, {}, &timed_fault::at);
+  check_restores(plan.faults, root["faults"]);
   for (const options& form : root["adaptations"].items()) {
     plan.adaptations.push_back(read_timed_change(form, plan.node_names()));
   }
@@ -108,6 +127,8 @@ std::string to_yaml(const scenario& plan) {
   if (!plan.description.empty()) out << "description" << plan.description;
   out << "nodes" << plan.nodes;
   out << "store" << (plan.store == scenario::store_kind::etcd ? "etcd" : "embedded");
+  if (!plan.brokers) out << "brokers" << false;
+  if (!plan.events.empty()) out << "events" << plan.events;
   if (!plan.job.empty()) out << "job" << plan.job;
   if (!plan.set.empty()) {
     out << "set" << YAML::BeginSeq;

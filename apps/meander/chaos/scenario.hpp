@@ -28,9 +28,13 @@ struct scenario {
   static constexpr std::size_t max_nodes = 16;
 
   std::string description;
-  /// They are named n1, n2 and so on. The embedded store is in n1.
+  /// They are named n1, n2 and so on.
   std::size_t nodes = 3;
   store_kind store = store_kind::embedded;
+  /// Every node is a broker, and events are published and checked.
+  bool brokers = true;
+  /// The absolute path of a file of events to publish for the job, or empty.
+  std::string events;
   /// The job file's absolute path, or empty.
   std::string job;
   /// Overrides for the job, as --set takes them.
@@ -43,6 +47,8 @@ struct scenario {
   std::vector<timed_change> adaptations;
 
   std::vector<std::string> node_names() const;
+  /// Otherwise n1 has its only copy.
+  bool store_is_replicated() const { return store == store_kind::etcd || nodes >= 3; }
 };
 
 /// Throws `job_error`, naming file and line. Components and tasks are not checked against the job.

@@ -8,7 +8,9 @@
 #include "apps/meander/chaos/private_etcd.hpp"
 #include "apps/meander/chaos/random_schedule.hpp"
 #include "apps/meander/http/remote_cluster.hpp"
+#include "apps/meander/json_parts.hpp"
 #include "apps/meander/reports.hpp"
+#include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
@@ -20,8 +22,10 @@ using namespace std::chrono_literals;
 constexpr duration time_before_last_heal = 2s;
 /// How long a job gets to do without a node that has reported damage.
 constexpr duration patience_after_damage = 4s;
+constexpr duration formation_patience = 60s;
+constexpr int most_broker_replicas = 9;
 
-local_cluster_plan trial_cluster(const scenario& plan, const trial_settings& settings,
+local_cluster_plan trial_cluster(const trial_job& job, const scenario& plan, const trial_settings& settings,
                                  const std::string& etcd) {
   local_cluster_plan nodes{
       .folder = settings.folder,
@@ -29,14 +33,42 @@ local_cluster_plan trial_cluster(const scenario& plan, const trial_settings& set
       .etcd = etcd};
   for (const std::string& name : plan.node_names()) nodes.nodes.push_back({.name = name});
   for (const std::string& file : settings.plugin_files) nodes.flags.push_back("--plugin=" + file);
+  if (plan.brokers) {
+    // So that the events survive just what the job does.
+    const int replicas = std::min<int>(job.graph.replicas.value_or(2), most_broker_replicas);
+    nodes.flags.insert(nodes.flags.end(), {"--broker", "--broker-replicas=" + std::to_string(replicas)});
+  }
   return nodes;
+}
+
+/// What a new cluster still lacks to survive the loss of a disk, or an empty text.
+std::string lack_of_copies(const remote_cluster& cluster, const scenario& plan) {
+  const auto status = cluster.status_once();
+  if (!status) return status.error().message;
+  if (!plan.faults.empty() && plan.store_is_replicated() && !status->single_points_of_failure.empty())
+    return joined(status->single_points_of_failure);
+  if (!plan.brokers) return "";
+  const auto answer = cluster.call({.path = "/v1/brokers"});
+  if (!answer) return answer.error().message;
+  const json_parts::json overlay = json_parts::parse_json(*answer);
+  const bool is_whole = overlay.at("brokers").size() == plan.nodes && overlay.at("logs").size() == plan.nodes;
+  return is_whole && overlay.at("at_rest") ? "" : "the brokers are not at rest";
+}
+
+void await_copies(const remote_cluster& cluster, const scenario& plan, const std::stop_token& interrupt) {
+  const instant deadline = system_clock().now() + formation_patience;
+  for (std::string lack; !(lack = lack_of_copies(cluster, plan)).empty();) {
+    if (system_clock().now() > deadline) throw command_failed("the cluster did not get ready: " + lack);
+    if (!wait_for(20ms, interrupt)) throw command_failed("interrupted");
+  }
 }
 
 class trial_run {
  public:
-  trial_run(local_cluster& cluster, const trial_job& job, const scenario& plan,
+  trial_run(local_cluster& cluster, private_etcd* etcd, const trial_job& job, const scenario& plan,
             const trial_settings& settings)
       : cluster_(cluster),
+        etcd_(etcd),
         job_(job),
         plan_(plan),
         settings_(settings),
@@ -44,7 +76,9 @@ class trial_run {
 
   trial_result run() && {
     await_start();
-    saboteur hand(cluster_, plan_);
+    std::optional<event_traffic> traffic;
+    if (plan_.brokers) traffic.emplace(endpoints(), job_.events, plan_.length);
+    saboteur hand(cluster_, etcd_, plan_);
     reshaper shaper(endpoints(), job_.graph.name, plan_.adaptations, hand.started_at());
     const auto note_adaptations = [&](const job_status& job) {
       for (std::string& line : shaper.news(job)) hand.note(std::move(line));
@@ -66,6 +100,7 @@ class trial_run {
     result_.length = system_clock().now() - hand.started_at();
     result_.longest_gap = seen.longest_gap;
     result_.adaptations = shaper.outcomes();
+    if (traffic) result_.events = settle(*traffic, hand, seen);
     result_.sabotage = hand.record();
     std::ranges::stable_sort(result_.sabotage.timeline, {}, &timeline_event::at);
     // A job that a fault made fail, or stand still, was running.
@@ -103,19 +138,32 @@ class trial_run {
     }
   }
 
+  /// Brings the cluster back, and gives the clients time to catch up.
+  event_record settle(event_traffic& traffic, saboteur& hand, const job_watch::sighting& seen) {
+    hand.stand_down();
+    const std::uint64_t others = result_.unfinished.empty() ? events_due(job_, *seen.job) : 0;
+    const instant deadline = system_clock().now() + patience(hand);
+    for (; !traffic.wind_down(others) && system_clock().now() < deadline; rest()) hand.advance(seen);
+    return traffic.finish();
+  }
+
+  duration patience(const saboteur& hand) const {
+    return hand.record().damage_reports.empty() ? settings_.patience : patience_after_damage;
+  }
+
   bool has_hope(saboteur& hand, const job_watch::sighting& seen) {
     const instant now = system_clock().now();
     if (!hand.schedule_is_over()) disturbed_until_ = now;
     const duration still_for = now - std::max(seen.progressed_at, disturbed_until_);
     if (still_for > time_before_last_heal && !plan_.faults.empty() && !std::exchange(healed_, true)) {
-      hand.heal_all();
       hand.note("the schedule is over and the job stands still: heal all");
+      hand.heal_all(*seen.job);
     }
-    result_.stalled =
-        still_for > (hand.record().damage_reports.empty() ? settings_.patience : patience_after_damage);
+    result_.stalled = still_for > patience(hand);
     if (result_.stalled) {
-      result_.unfinished =
-          "it stood still for " + milliseconds_text(still_for) + ", last seen " + state_and_reason(*seen.job);
+      result_.unfinished = "it stood still for " + milliseconds_text(still_for) + ", last seen " +
+                           milliseconds_text(now - seen.running_at) + " ago as " +
+                           state_and_reason(*seen.job);
     } else if (plan_.faults.empty() && !job_.live_sources.empty() &&
                now - hand.started_at() > settings_.patience) {
       result_.unfinished = "it was still going after " + milliseconds_text(settings_.patience);
@@ -139,6 +187,7 @@ class trial_run {
   }
 
   local_cluster& cluster_;
+  private_etcd* etcd_;
   const trial_job& job_;
   const scenario& plan_;
   const trial_settings& settings_;
@@ -154,12 +203,14 @@ class trial_run {
 
 trial_result run_trial(const trial_job& job, const scenario& plan, const trial_settings& settings) {
   need(system_disk().make_folders(settings.output_folder));
-  private_etcd store;
-  if (plan.store == scenario::store_kind::etcd) store = need(start_private_etcd(settings.folder));
-  auto cluster = need(local_cluster::start(trial_cluster(plan, settings, store.url)));
-  need(remote_cluster(cluster->endpoint(0)).submit(job.description, {}));
+  std::optional<private_etcd> etcd;
+  if (plan.store == scenario::store_kind::etcd) etcd = need(private_etcd::start(settings.folder));
+  auto cluster = need(local_cluster::start(trial_cluster(job, plan, settings, etcd ? etcd->url() : "")));
+  remote_cluster first(cluster->endpoint(0));
+  await_copies(first, plan, settings.interrupt);
+  need(first.submit(job.description, {}));
 
-  trial_result result = trial_run(*cluster, job, plan, settings).run();
+  trial_result result = trial_run(*cluster, etcd ? &*etcd : nullptr, job, plan, settings).run();
   for (std::size_t node = 0; node < cluster->size(); ++node) cluster->kill(node);
   result.output_folder = settings.folder + "/output";
   need(system_disk().rename(settings.output_folder, result.output_folder));

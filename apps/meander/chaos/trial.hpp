@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/meander/chaos/event_traffic.hpp"
 #include "apps/meander/chaos/reshaper.hpp"
 #include "apps/meander/chaos/saboteur.hpp"
 #include "apps/meander/chaos/trial_job.hpp"
@@ -34,6 +35,7 @@ struct trial_result {
   sabotage_record sabotage;
   /// In the schedule's order.
   std::vector<adaptation_outcome> adaptations;
+  event_record events;
   duration length{0};
   duration longest_gap{0};
   std::string output_folder;

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 
+#include "actors/broker/bus/gateway.hpp"
 #include "actors/data/node_files.hpp"
+#include "apps/meander/chaos/event_traffic.hpp"
 #include "apps/meander/chaos/fault_form.hpp"
 #include "apps/meander/job_file.hpp"
 
@@ -57,6 +60,24 @@ std::uint64_t count_records(const job_graph& graph, const graph_component& sourc
   refuse_endless(entry, fmt::format("had not ended after {} records", count), "give it a smaller input");
 }
 
+std::vector<std::string> read_events_file(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) throw job_error(disk_failure("open", path, errno).message);
+  std::vector<std::string> events;
+  std::size_t number = 1;
+  for (std::string line; std::getline(file, line); ++number) {
+    try {
+      for (checked_events& each : check_events(line)) {
+        if (each.count > 0) events.push_back(std::move(each.lines));
+      }
+    } catch (const event_error& error) {
+      throw job_error(fmt::format("{}:{}: {}", path, number, error.cause()));
+    }
+  }
+  if (events.empty()) throw job_error(path + " has no events");
+  return events;
+}
+
 class job_rewriter {
  public:
   job_rewriter(const checked_job& job, const trial_job_settings& settings) : job_(job), settings_(settings) {
@@ -71,6 +92,7 @@ class job_rewriter {
   }
 
   trial_job rewrite() && {
+    if (!settings_.events_file.empty()) made_.events = read_events_file(settings_.events_file);
     options root = job_.description.root;
     options components = root["components"];
     for (const options& entry : root["components"].entries()) components.set(entry.name(), rewritten(entry));
@@ -101,6 +123,7 @@ class job_rewriter {
     if (component.type == "file_sink") dropped.emplace_back("roll");
     options entry = without_keys(original, dropped);
 
+    if (component.type == "subscribe") confine_subscriber(original, entry);
     if (component.blueprint.structure == structure::source) pace_source(component, original, entry);
     if (component.type == "file_source" || component.type == "file_sink" || component.type == "lookup") {
       put_text(entry, "shared", "true");
@@ -121,6 +144,21 @@ class job_rewriter {
       entry.set(key, request);
     }
     return entry;
+  }
+
+  /// It takes the same events in each run, whenever it starts, and none of those with which chaos probes.
+  void confine_subscriber(const options& original, options& entry) const {
+    if (made_.events.empty() && components_of_type(job_.graph, "publish").empty()) {
+      refuse_endless(original, "would get no events", "give --events FILE");
+    }
+    if (!original["count"]) {
+      refuse_endless(original, "never ends",
+                     fmt::format("add --set {}.count=N, for the N events that it selects", original.name()));
+    }
+    const std::string where = original["where"] ? original["where"].text() : "";
+    const bool takes_all = where.find_first_not_of(" \t\r\n") == std::string::npos;
+    put_text(entry, "where", fmt::format("{} IS NULL AND ({}\n)", probe_field, takes_all ? "TRUE" : where));
+    put_text(entry, "from", "beginning");
   }
 
   void pace_source(const graph_component& source, const options& original, options& entry) {
@@ -186,6 +224,14 @@ class job_rewriter {
 
 trial_job prepare_trial_job(const checked_job& job, const trial_job_settings& settings) {
   return job_rewriter(job, settings).rewrite();
+}
+
+std::uint64_t events_due(const trial_job& job, const job_status& run) {
+  std::uint64_t due = job.events.size();
+  for (const component_status& component : run.components) {
+    if (component.type == "publish") due += component.total().in - component.total().rejected;
+  }
+  return due;
 }
 
 }  // namespace meander

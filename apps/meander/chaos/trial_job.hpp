@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/protocol/status.hpp"
 #include "apps/meander/job_flags.hpp"
 #include "storage/base/clock.hpp"
 
@@ -26,6 +27,8 @@ struct trial_job {
   std::vector<std::string> live_sources;
   /// The components that say `repeatable: false`, and all after them. Their records may differ between runs.
   std::set<std::string> varying;
+  /// What the trial publishes for it to subscribe to, a line each.
+  std::vector<std::string> events;
 };
 
 struct trial_job_settings {
@@ -35,9 +38,14 @@ struct trial_job_settings {
   duration length{0};
   std::vector<std::string> nodes;
   bool keep_checkpoint_interval = false;
+  /// A file of JSON Lines, or empty.
+  std::string events_file;
 };
 
 /// Reads each finite source once, to count its records.
 trial_job prepare_trial_job(const checked_job& job, const trial_job_settings& settings);
+
+/// How many events the job was given and has published, by the counts of `run`.
+std::uint64_t events_due(const trial_job& job, const job_status& run);
 
 }  // namespace meander

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apps/meander/chaos/event_verdict.hpp"
 #include "apps/meander/command.hpp"
 #include "apps/meander/terminal.hpp"
 #include "storage/base/disk.hpp"
@@ -104,9 +105,11 @@ verdict judge(const trial_job& job, const trial_result& undisturbed, const trial
     blame_difference(job, undisturbed.job, disturbed.job, found);
     check_deliveries(job, disturbed.job, found);
   }
+  judge_events(job, undisturbed, disturbed, found);
 
   for (const fault_outcome& each : disturbed.sabotage.faults) {
-    if (each.struck_at && each.planned.strike.what != fault::kind::heal) ++found.faults_struck;
+    const fault::kind what = each.planned.strike.what;
+    if (each.struck_at && what != fault::kind::heal && what != fault::kind::snapshot) ++found.faults_struck;
   }
   for (const adaptation_outcome& each : disturbed.adaptations) {
     if (each.entry.state == adaptation_entry::outcome::committed) ++found.adaptations_committed;

@@ -18,7 +18,9 @@ struct compared_output {
 
 struct verdict {
   std::vector<compared_output> outputs;
-  /// Heals do not count.
+  /// What the subscribers got, each under a description in place of a component's name.
+  std::vector<compared_output> events;
+  /// Heals and snapshots do not count.
   std::size_t faults_struck = 0;
   std::size_t adaptations_committed = 0;
   /// The component at which two runs first part, if any does.

@@ -38,6 +38,8 @@ scenario read_chaos_plan(const arguments& given) {
   }
   if (plan.job.empty()) throw usage_error("chaos needs JOB.yaml, or a scenario that names a job");
   for (const std::string& assignment : given.texts("set")) plan.set.push_back(assignment);
+  if (given.has("events")) plan.events = need(absolute_path(given.text("events")));
+  if (given.on("no-brokers")) plan.brokers = false;
   if (given.on("no-adaptations")) plan.adaptations.clear();
   if (plan.length == duration::zero()) {
     const duration last = std::max(plan.faults.empty() ? 0ms : plan.faults.back().at,
@@ -56,6 +58,10 @@ checked_job check_chaos_job(arguments given, const scenario& plan) {
   if (job.graph.replicas.value_or(1) > plan.nodes) {
     throw usage_error(fmt::format("`replicas: {0}` needs --nodes {0} or more", *job.graph.replicas));
   }
+  if (uses_brokers(job.graph) && !plan.brokers)
+    throw usage_error("the job publishes or subscribes, so it needs brokers");
+  if (!plan.events.empty() && components_of_type(job.graph, "subscribe").empty())
+    throw usage_error("the job has no `subscribe` component to take the events of " + plan.events);
   return job;
 }
 
@@ -63,6 +69,7 @@ checked_job check_chaos_job(arguments given, const scenario& plan) {
 void check_fault_targets(const scenario& plan, const job_graph& graph) {
   std::vector<std::string> targets = plan.node_names();
   targets.emplace_back(controller_role);
+  targets.emplace_back(replica_role);
   for (const graph_component& component : graph.components) {
     std::uint16_t most_tasks = component.tasks;
     for (const timed_change& timed : plan.adaptations) {
@@ -73,13 +80,14 @@ void check_fault_targets(const scenario& plan, const job_graph& graph) {
   }
   for (const timed_fault& timed : plan.faults) {
     for (const std::string& name : {timed.strike.node, timed.strike.peer}) {
-      if (name.empty() || std::ranges::count(targets, name) > 0) continue;
+      if (name.empty() || strikes_store(timed.strike) || std::ranges::count(targets, name) > 0) continue;
       throw usage_error(fmt::format("the scenario's fault at {} names '{}'; the valid nodes and tasks are {}",
                                     milliseconds_text(timed.at), name, joined(targets)));
     }
-    if (timed.strike.wipe && timed.strike.node == "n1" && plan.store == scenario::store_kind::embedded) {
+    if (timed.strike.wipe && timed.strike.node == "n1" && !plan.store_is_replicated()) {
       throw usage_error(
-          "n1 holds the only copy of the store, so no job survives its wiping; use `store: etcd`");
+          "n1 holds the only copy of the store, so no job survives its wiping; use three nodes, or `store: "
+          "etcd`");
     }
   }
 }
@@ -136,7 +144,10 @@ void require_clean_run(const trial_result& run, const trial_job& job, chaos_fold
   if (!run.sabotage.problems.empty()) {
     throw command_failed(run.sabotage.problems.front() + "\nThe run's files are in " + folder.keep());
   }
-  if (run.unfinished.empty()) return;
+  if (run.unfinished.empty()) {
+    if (run.events.problems.empty()) return;
+    throw command_failed("even without faults, " + run.events.problems.front());
+  }
   if (!has_ended(run.job.state) && !job.live_sources.empty()) {
     throw usage_error(
         fmt::format("chaos compares whole outputs, but the job did not end: {}; make {} finite with --set, "
@@ -166,7 +177,8 @@ int chaos(const arguments& given) {
       prepare_trial_job(original, {.output_folder = folder / "output",
                                    .length = plan.length,
                                    .nodes = plan.node_names(),
-                                   .keep_checkpoint_interval = std::ranges::any_of(plan.set, sets_interval)});
+                                   .keep_checkpoint_interval = std::ranges::any_of(plan.set, sets_interval),
+                                   .events_file = plan.events});
   // From the rewritten job, whose files are shared and so can move.
   if (report.seed && !given.on("no-adaptations")) {
     plan.adaptations = random_adaptations(*report.seed, plan, job.graph, plan.length);
@@ -181,7 +193,7 @@ int chaos(const arguments& given) {
       throw;
     }
   };
-  const scenario calm{.nodes = plan.nodes};
+  const scenario calm{.nodes = plan.nodes, .brokers = uses_brokers(job.graph), .length = plan.length};
 
   say(fmt::format("{}: running undisturbed on {}", job.graph.name, counted(plan.nodes, "node")));
   report.undisturbed = run("undisturbed", calm);
@@ -213,8 +225,10 @@ command chaos_command() {
       {"seed", "N", "Chooses the faults and adaptations (default: a random seed, which is printed)"},
       {"scenario", "FILE", "Take them from this file instead"},
       {"no-adaptations", "", "Strike with faults alone, and neither move, split nor merge"},
+      {"no-brokers", "", "Run no brokers, and neither publish nor check events"},
+      {"events", "FILE", "JSON Lines to publish for the job's subscribe components"},
       {"nodes", "N", "How many node processes (default: 3)"},
-      {"store", "KIND", "embedded, in n1 (the default), or etcd: a private one, from PATH"},
+      {"store", "KIND", "embedded, in the nodes (the default), or etcd: a private one, from PATH"},
       {"duration", "DURATION", "Finite sources are paced to last this long (default: 2500ms)"},
       {"timeout", "DURATION", "How long the job may stand still, or a live source last (default: 30s)"},
       {"data", "DIR", "Where to make the scratch folder (default: TMPDIR, or /tmp)"},

@@ -40,12 +40,6 @@ bool only_prints(const job_graph& graph) {
   });
 }
 
-bool uses_brokers(const job_graph& graph) {
-  return std::ranges::any_of(graph.components, [](const graph_component& component) {
-    return component.type == "publish" || component.type == "subscribe";
-  });
-}
-
 class job_run {
  public:
   /// Refuses every mistake that it can find, before anything is created.

@@ -64,7 +64,8 @@ faults:
 TEST(scenario, a_mistake_names_its_line_and_what_is_valid) {
   const std::pair<std::string, std::string> mistakes[] = {
       {"fautls: []", "description, nodes, store, job, set, duration, faults"},
-      {"faults: [{at: 1s, kil: n1}]", "kill, pause, partition, delay, half-open, disk, crash-at, load, heal"},
+      {"faults: [{at: 1s, kil: n1}]",
+       "kill, pause, partition, delay, half-open, disk, crash-at, load, snapshot, restore, stranger, heal"},
       {"faults: [{at: 1s, kill: n1, pause: n2}]", "one kind"},
       {"faults: [{at: 1s, kill: n3}]", "n1, n2, controller"},
       {"faults: [{at: 1s, partition: n1, peer: n9}]", "n1, n2, controller"},
@@ -79,6 +80,8 @@ TEST(scenario, a_mistake_names_its_line_and_what_is_valid) {
       {"adaptations: [{split: a, tasks: 2}]", "at' is missing"},
       {"adaptations: [{at: 1s, migrate: a, to: n3}]", "n3"},
       {"adaptations: [{at: 1s, set: a, options: {rate: 1}}]", "leave the output as it is"},
+      {"faults: [{at: 1s, restore: n1}, {at: 2s, snapshot: n1}]", "needs an earlier `snapshot: n1`"},
+      {"faults: [{at: 1s, kill: store}]", "unknown node 'store'"},
       {"faults: [kill]", "is a map"}};
   for (const auto& [line, phrase] : mistakes) {
     try {
@@ -149,21 +152,27 @@ TEST(random_adaptations, are_struck_at_every_failpoint_of_a_move_that_commits) {
 TEST(random_schedule, is_survivable) {
   const job_graph replicated = two_component_graph();
   const job_graph single = two_component_graph("replicas: 1");
-  const auto wipes = [](const timed_fault& timed) { return timed.strike.wipe; };
-  int schedules_that_wipe = 0;
+  const auto costs_a_copy = [](const timed_fault& timed) {
+    return loses_disk(timed.strike) || timed.strike.node == replica_role ||
+           timed.strike.what == fault::kind::restore;
+  };
+  std::set<std::string> wiped;
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     const fault_schedule faults = random_schedule(seed, {}, replicated, 10s);
-    EXPECT_LE(std::ranges::count_if(faults, wipes), 1);
-    schedules_that_wipe += std::ranges::any_of(faults, wipes) ? 1 : 0;
+    EXPECT_LE(std::ranges::count_if(faults, costs_a_copy), 1);
     for (const auto& [at, strike] : faults) {
       EXPECT_LT(at, 10s);
-      EXPECT_GT(strike.length, 0s);
+      EXPECT_EQ(strike.length == 0s, strike.node == replica_role || strike.what == fault::kind::snapshot);
       EXPECT_NE(strike.disk, disk_fault::corrupt);
-      EXPECT_TRUE(!strike.wipe || strike.node == "n2" || strike.node == "n3");
+      if (strike.wipe) wiped.insert(strike.node);
     }
-    EXPECT_TRUE(std::ranges::none_of(random_schedule(seed, {}, single, 10s), wipes));
+    for (const timed_fault& timed : random_schedule(seed, {.nodes = 2}, replicated, 10s)) {
+      EXPECT_FALSE(loses_disk(timed.strike) && timed.strike.node != "n2");
+      EXPECT_NE(timed.strike.node, replica_role);
+    }
+    EXPECT_TRUE(std::ranges::none_of(random_schedule(seed, {}, single, 10s), costs_a_copy));
   }
-  EXPECT_GT(schedules_that_wipe, 0);
+  EXPECT_EQ(wiped, (std::set<std::string>{"n1", "n2", "n3"}));
 }
 
 }  // namespace

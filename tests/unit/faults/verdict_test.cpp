@@ -85,6 +85,37 @@ TEST_F(judged_runs, check_what_may_vary_by_what_was_sent_and_taken) {
   EXPECT_FALSE(judge(job, calm, rough).passed());
 }
 
+TEST_F(judged_runs, need_each_acknowledged_event_once_and_in_its_publishers_order) {
+  const auto probes = [](std::size_t publisher, const std::vector<std::uint64_t>& numbers) {
+    std::string lines;
+    for (const std::uint64_t number : numbers) lines += probe_event(publisher, number);
+    return lines;
+  };
+  const std::pair<std::vector<std::uint64_t>, bool> cases[] = {
+      {{1, 2, 3}, true},  {{1, 2, 3, 4}, true},  {{1, 2}, false},          {{1, 2, 4}, false},
+      {{1, 3, 2}, false}, {{1, 2, 2, 3}, false}, {{1, 2, 3, 4, 4}, false}, {{1, 2, 3, 5}, false}};
+  const received_events right{.probes = {probes(1, {1}), probes(2, {1, 2, 3})}};
+  for (const auto& [numbers, passes] : cases) {
+    const received_events got{.probes = {probes(1, {1}), probes(2, numbers)}};
+    rough.events = {.acknowledged = {1, 3}, .live = got, .afterwards = right};
+    EXPECT_EQ(found().passed(), passes) << got.probes[1];
+    std::swap(rough.events.live, rough.events.afterwards);
+    EXPECT_EQ(found().passed(), passes) << got.probes[1];
+  }
+}
+
+TEST_F(judged_runs, need_the_jobs_events_in_order_only_if_it_has_one_publisher) {
+  trial_job job;
+  job.graph.components = {{.name = "end", .type = "publish"}};
+  calm.events.live.others = "a\nb\n";
+  rough.events = {.acknowledged = {0}, .live = {.others = "a\nb\n"}, .afterwards = {.others = "b\na\n"}};
+  EXPECT_FALSE(judge(job, calm, rough).passed());
+  job.events = {"b"};
+  EXPECT_TRUE(judge(job, calm, rough).passed());
+  rough.events.live.others = "a\n";
+  EXPECT_FALSE(judge(job, calm, rough).passed());
+}
+
 TEST_F(judged_runs, excuse_a_stop_only_over_a_flipped_bit_and_with_right_output) {
   rough.job.state = job_state::failed;
   rough.unfinished = rough.job.reason = "the checkpoint does not match its checksum";
