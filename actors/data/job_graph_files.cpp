@@ -109,7 +109,14 @@ void add_sink(draft& graph, const dead_letter_file& file) {
 
 /// What a source reads may be a glob, which would pick up the job's own output.
 bool covers(const std::string& read, const std::string& written) {
-  return read == written || ::fnmatch(read.c_str(), written.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+  const std::size_t any_depth = read.find("/**/");
+  if (any_depth == std::string::npos)
+    return read == written || ::fnmatch(read.c_str(), written.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+  std::string folders = read.substr(0, any_depth);
+  for (auto left = std::ranges::count(written, '/'); left > 0; --left, folders += "/*") {
+    if (covers(folders + read.substr(any_depth + 3), written)) return true;
+  }
+  return false;
 }
 
 }  // namespace

@@ -31,10 +31,8 @@ bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
 
-bool is_among(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {
-  return std::ranges::any_of(lower_case_words, [text](std::string_view word) {
-    return std::ranges::equal(text, word, [](unsigned char a, char b) { return std::tolower(a) == b; });
-  });
+bool is_among(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [text](std::string_view word) { return same_but_for_case(text, word); });
 }
 
 /// For well-formed numbers with many digits or an exponent.
@@ -174,6 +172,17 @@ bool may_group_thousands(std::string_view number) {
   return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
 }
 
+bool groups_millions(std::string_view text, char separator) {
+  return std::ranges::count(text, separator) >= 2 &&
+         text.find(separator) <= text.find_first_of("0123456789") + 3 &&
+         read_number(text, {separator == ',' ? '.' : ',', true}).what == kind::plain;
+}
+
+bool same_but_for_case(std::string_view first, std::string_view second) {
+  return std::ranges::equal(
+      first, second, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
 void settle_decimal_mark(std::string_view text, number_style& style, std::string_view column) {
   const std::size_t at = text.find_last_of(".,");
   if (at == std::string_view::npos || read_number(text, {text[at]}).what != kind::plain) return;
@@ -197,6 +206,8 @@ value read_typed_cell(std::string_view text, column_type type, number_style styl
     if (is_among(text, {"false", "f", "no", "n", "0"})) return value::boolean(false);
   } else if (const auto number = fit(read_number(text, style), type)) {
     return *number;
+  } else if (!style.grouped && groups_millions(text, style.decimal_mark == '.' ? ',' : '.')) {
+    return read_typed_cell(text, type, {style.decimal_mark, true}, column);
   }
   if (!marks_missing_number(text)) refuse(text, type, column);
   return {};

@@ -53,6 +53,12 @@ number_reading read_number(std::string_view text, number_style style);
 /// As in 1.234 or 12,500.
 bool may_group_thousands(std::string_view number);
 
+/// As in 2,500,100 where `separator` is a comma: it cannot be a decimal mark twice.
+bool groups_millions(std::string_view text, char separator);
+
+/// For the letters of ASCII.
+bool same_but_for_case(std::string_view first, std::string_view second);
+
 /// Decides an undecided style if `text` is a fraction. Throws `record_error` if it may be one or not.
 void settle_decimal_mark(std::string_view text, number_style& style, std::string_view column);
 

@@ -57,6 +57,8 @@ struct column_tally {
   fractions with_point;
   fractions with_comma;
   std::size_t exponents = 0;  ///< Such as 1e-05, with neither mark.
+  /// Such as 2.500.100. With more points than two it may be an IP address.
+  std::size_t millions_with_points = 0;
   std::size_t words = 0;
   std::size_t missing_marks = 0;
   std::size_t empty_texts = 0;
@@ -71,6 +73,13 @@ struct column_tally {
       style.decimal_mark = ',';
       read = read_number(text, style);
     }
+    if (read.what == kind::none && try_comma && std::ranges::count(text, '.') == 2 &&
+        groups_millions(text, '.')) {
+      ++millions_with_points;
+      with_comma.certain = with_comma.grouped = true;
+      return;
+    }
+    if (read.what == kind::none && groups_millions(text, ',')) with_point.certain = with_point.grouped = true;
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
     if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
     if (read.what == kind::plain && first_number.empty()) first_number = text;
@@ -94,9 +103,11 @@ struct column_tally {
   column_type verdict(char decimal_mark) const {
     const std::size_t reals = exponents + (decimal_mark == ',' ? with_comma : with_point).count;
     const fractions& other_mark = decimal_mark == ',' ? with_point : with_comma;
-    const std::size_t others =
-        words + (has_quoted_content ? empty_texts : 0) + (other_mark.certain ? other_mark.count : 0);
-    const std::size_t whole = integers + (other_mark.certain ? 0 : other_mark.count);
+    const std::size_t millions = decimal_mark == ',' ? millions_with_points : 0;
+    const std::size_t others = words + millions_with_points - millions +
+                               (has_quoted_content ? empty_texts : 0) +
+                               (other_mark.certain ? other_mark.count : 0);
+    const std::size_t whole = integers + millions + (other_mark.certain ? 0 : other_mark.count);
     if (has_code) return column_type::text;
     if (whole + reals == 0)
       return others + missing_marks + empty_texts > 0 ? column_type::text : column_type::unseen;
@@ -184,6 +195,7 @@ void detect_column_types(input_sample sample, const input_hints& hints, input_la
 }
 
 void apply_declared_types(const input_hints& hints, input_layout& layout) {
+  if (hints.quoting) layout.dialect = {layout.dialect.delimiter, layout.dialect.padded, *hints.quoting};
   if (hints.decimal_mark) layout.numbers = {*hints.decimal_mark, true};
   for (std::size_t column = 0; column < layout.columns.size(); ++column) {
     const auto declared = hints.types.find(layout.columns[column]);

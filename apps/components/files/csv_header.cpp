@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <span>
 
@@ -10,6 +11,7 @@
 #include <meander/time.hpp>
 
 #include "input_layout.hpp"
+#include "tab_quoting.hpp"
 
 namespace meander {
 namespace {
@@ -66,6 +68,7 @@ using sample_rows = std::vector<sample_row>;
 
 /// The first rows that are not blank, from `first_line` on.
 sample_rows split_rows(input_sample sample, char newline, csv_dialect dialect, std::uint64_t first_line) {
+  dialect.padded = true;
   sample_rows rows;
   sample_row row;
   while (row.end < sample.text.size() && rows.size() < rows_to_judge_by) {
@@ -105,13 +108,20 @@ bool is_note(const sample_row& row) {
   return row.text.starts_with("# ") || row.text == "#";
 }
 
+csv_dialect dialect_with(char delimiter, input_sample sample, char newline, const input_hints& hints) {
+  if (delimiter == '\t' && !hints.quoting) return detect_tab_quoting(sample, newline);
+  return {.delimiter = delimiter, .quoting = hints.quoting.value_or(csv_quoting{})};
+}
+
 /// The one that gives the largest share of rows the same width. Commas come last, since they also occur in
 /// the names and numbers of files that use another delimiter.
-char detect_delimiter(input_sample sample, char newline, std::uint64_t first_line) {
-  char best = ',';
+char detect_delimiter(input_sample sample, char newline, std::uint64_t first_line, const input_hints& hints) {
+  char best = hints.usual_delimiter;
   double best_share = 0;
   for (const char delimiter : {'\t', ';', '|', ','}) {
-    sample_rows rows = split_rows(sample, newline, {delimiter, true}, first_line);
+    if (sample.text.find(delimiter) == std::string_view::npos) continue;
+    sample_rows rows =
+        split_rows(sample, newline, dialect_with(delimiter, sample, newline, hints), first_line);
     std::erase_if(rows, is_note);
     const auto all_rows = static_cast<double>(rows.size());
     std::erase_if(rows, [](const sample_row& row) { return row.width() < 2; });
@@ -126,17 +136,27 @@ char detect_delimiter(input_sample sample, char newline, std::uint64_t first_lin
   return best;
 }
 
-/// As in "site,2017,2018".
-bool names_years(const sample_row& row) {
+/// The row's numbers, if all of them could be years.
+std::vector<std::int64_t> years_in(const sample_row& row) {
   std::vector<std::int64_t> years;
   for (const csv_cell& cell : row.cells) {
     const auto read = read_number(trimmed(cell.text), {});
     if (read.what != number_reading::kind::plain || read.number.type() != value::kind::integer) continue;
     const std::int64_t year = read.number.as_integer();
-    if (year < 1800 || year > 2200 || (!years.empty() && year != years.back() + 1)) return false;
-    years.push_back(year);
+    if (year >= 1800 && year <= 2200) years.push_back(year);
   }
-  return years.size() > 1 && years.size() == row.numbers();
+  if (years.size() != row.numbers()) years.clear();
+  return years;
+}
+
+/// As in "site,2017,2018", or in "site,2020,2010" above numbers that are no years.
+bool names_years(const sample_rows& rows, std::size_t index) {
+  std::vector<std::int64_t> years = years_in(rows[index]);
+  if (years.size() < 2) return false;
+  if (years.front() > years.back()) std::ranges::reverse(years);
+  if (std::ranges::adjacent_find(years, std::greater_equal{}) != years.end()) return false;
+  return years.back() - years.front() + 1 == std::ssize(years) ||
+         (index + 1 < rows.size() && years_in(rows[index + 1]).empty());
 }
 
 /// For a row that seems a header, but may be data under a header that leaves some columns unnamed.
@@ -172,7 +192,7 @@ std::optional<std::size_t> find_header(const sample_rows& rows) {
       only_titles = only_titles && row.filled() == 1;
       continue;
     }
-    if (only_titles && names_years(row)) return index;
+    if (only_titles && names_years(rows, index)) return index;
     const bool above_numbers = index + 1 < rows.size() && rows[index + 1].numbers() > 0;
     if (row.numbers() == 0 && (row.follows_blank || above_numbers || only_titles))
       return weigh_against_rows_above(rows, index);
@@ -220,6 +240,24 @@ std::size_t choose_header(const sample_rows& rows, const std::string& file) {
                   doubted.line, escaped_utf8(doubted.text, 80), otherwise));
 }
 
+bool holds_truth_value(const csv_cell& cell) {
+  return same_but_for_case(trimmed(cell.text), "true") || same_but_for_case(trimmed(cell.text), "false");
+}
+
+/// Whether a cell of the row is of this kind, and so is most of what stands below it.
+bool is_like_its_column(const sample_rows& rows, std::size_t index, bool (*holds)(const csv_cell&)) {
+  for (std::size_t column = 0; column < rows[index].cells.size(); ++column) {
+    if (!holds(rows[index].cells[column])) continue;
+    std::ptrdiff_t lead = 0;
+    for (const sample_row& below : std::span(rows).subspan(index + 1)) {
+      if (column < below.width() && !marks_missing_number(trimmed(below.cells[column].text)))
+        lead += holds(below.cells[column]) ? 1 : -1;
+    }
+    if (lead >= 0) return true;
+  }
+  return false;
+}
+
 bool looks_like_data(const sample_rows& rows, std::size_t index) {
   const sample_row& row = rows[index];
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
@@ -232,7 +270,8 @@ bool looks_like_data(const sample_rows& rows, std::size_t index) {
         holds_date(rows[index + 1].cells[column]))
       return true;
   }
-  return row.numbers() == row.filled();
+  return row.numbers() == row.filled() || is_like_its_column(rows, index, holds_truth_value) ||
+         (is_like_its_column(rows, index, holds_number) && !names_years(rows, index));
 }
 
 bool is_padded(const sample_row& header, char delimiter) {
@@ -244,10 +283,10 @@ bool is_padded(const sample_row& header, char delimiter) {
 }
 
 /// An empty name becomes "column_3", and a second "flow" becomes "flow_2".
-std::vector<std::string> column_names(const sample_row& header, std::size_t count) {
+std::vector<std::string> column_names(const sample_row& header, std::size_t count, csv_quoting quoting) {
   std::vector<std::string> names;
   for (std::size_t column = 0; column < count; ++column) {
-    const std::string name(trimmed(header.cells[column].unescaped()));
+    const std::string name(trimmed(header.cells[column].unescaped(quoting)));
     names.push_back(is_utf8(name) ? name : from_windows_1252(name).value_or(escaped_utf8(name)));
   }
   std::set<std::string> taken(names.begin(), names.end());
@@ -274,13 +313,14 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
     delimiter = delimiter.value_or(line->text.back());
     first_line = std::max<std::uint64_t>(first_line, 2);
   }
-  layout.dialect.delimiter = delimiter ? *delimiter : detect_delimiter(sample, layout.newline, first_line);
+  if (!delimiter) delimiter = detect_delimiter(sample, layout.newline, first_line, hints);
+  layout.dialect = dialect_with(*delimiter, sample, layout.newline, hints);
   if (!hints.columns.empty()) {
     layout.columns = hints.columns;
     return;
   }
 
-  const sample_rows rows = split_rows(sample, layout.newline, {layout.dialect.delimiter, true}, first_line);
+  const sample_rows rows = split_rows(sample, layout.newline, layout.dialect, first_line);
   if (rows.empty()) {
     if (sample.complete && !hints.header_line) return;
     throw fatal_error(hints.name + " has no header in its first 4 MiB, or none at `header_line`");
@@ -289,7 +329,7 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
   const auto header = rows.begin() + static_cast<std::ptrdiff_t>(index);
   const std::string place = fmt::format("{} line {}", hints.name, header->line);
   if (!header->flaw.empty()) throw fatal_error(fmt::format("{}: in the header, {}", place, header->flaw));
-  if (!hints.header_line && looks_like_data(rows, index)) {
+  if (!hints.header_line && !hints.has_header && looks_like_data(rows, index)) {
     throw fatal_error(
         fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
                     "header's line with `header_line`",
@@ -300,7 +340,7 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
   std::size_t count = header->extent();
   for (auto row = header; row != rows.end(); ++row)
     count = std::max(count, std::min(row->extent(), header->width()));
-  layout.columns = column_names(*header, count);
+  layout.columns = column_names(*header, count, layout.dialect.quoting);
   layout.dialect.padded = is_padded(*header, layout.dialect.delimiter);
   layout.preamble_bytes += header->end;
   layout.preamble_lines = header->last_line;

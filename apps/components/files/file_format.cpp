@@ -6,8 +6,6 @@
 #include <charconv>
 #include <utility>
 
-#include "framing.hpp"
-
 namespace meander {
 namespace {
 
@@ -49,6 +47,28 @@ std::optional<char> choose_delimiter(const options& component, std::string_view 
     given.fail("must be `tab`, a space, or one of , ; | : ^ ~ ! #");
   }
   return text[0];
+}
+
+std::optional<csv_quoting> choose_quoting(const options& component) {
+  const auto read_mark = [&](const options& given) {
+    const std::string& text = given.text();
+    if (text == "none") return csv_quoting::none;
+    const bool is_sign = text.size() == 1 && std::ispunct(static_cast<unsigned char>(text[0])) != 0;
+    if (!is_sign || text.find_first_of(",;.+-") == 0)
+      given.fail(R"(must be `none`, or one sign such as " ' or \)");
+    if (choose_delimiter(component, "") == text[0]) given.fail("cannot be the delimiter too");
+    return text[0];
+  };
+  const options quote = component["quote"];
+  const options escape = component["escape"];
+  if (!quote && !escape) return std::nullopt;
+  csv_quoting quoting;
+  if (quote) quoting.quote = read_mark(quote);
+  if (escape) quoting.escape = read_mark(escape);
+  if (quoting.escape == quoting.quote) quoting.escape = csv_quoting::none;
+  if (quoting.quote == csv_quoting::none && quoting.escape != csv_quoting::none)
+    escape.fail("applies inside quotes, so it cannot go with `quote: none`");
+  return quoting;
 }
 
 std::vector<std::string> choose_columns(const options& component) {

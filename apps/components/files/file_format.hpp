@@ -7,6 +7,8 @@
 
 #include <meander/options.hpp>
 
+#include "framing.hpp"
+
 namespace meander {
 
 enum class file_format : std::uint8_t { csv, jsonl, json, lines };
@@ -18,6 +20,9 @@ std::optional<file_format> choose_format(const options& component, std::string_v
 
 /// What the `delimiter` option says, or a tab for a path that ends in ".tsv".
 std::optional<char> choose_delimiter(const options& component, std::string_view path);
+
+/// What the options `quote` and `escape` say, if either is given.
+std::optional<csv_quoting> choose_quoting(const options& component);
 
 /// The `columns` option: distinct names, or none.
 std::vector<std::string> choose_columns(const options& component);

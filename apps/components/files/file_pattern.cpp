@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
+#include <utility>
 
 #include <meander/error.hpp>
 
@@ -17,7 +19,34 @@ bool fits_part(const std::string& part, const std::string& name) {
   return part == name || ::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0;
 }
 
+/// The folders and all below them that are not hidden. Links may lead to one twice, or in a circle, so each
+/// is taken once, under its shortest path.
+std::vector<std::string> with_subfolders(files& node_files, std::vector<std::string> paths) {
+  std::vector<std::string> folders;
+  std::set<std::pair<std::uint64_t, std::int64_t>> seen;
+  for (std::size_t next = 0; next < paths.size(); ++next) {
+    const std::string path = paths[next];
+    const auto details = inspect_if_allowed(node_files, path + '/');
+    if (!details || details->regular) continue;
+    // Another file system may use the same number, and a simulated one has none.
+    if (details->identity != 0 && !seen.emplace(details->identity, details->modified_ns).second) continue;
+    folders.push_back(path);
+    for (const std::string& name : names_in(node_files, path + '/')) {
+      if (!name.starts_with('.')) paths.push_back(path + '/' + name);
+    }
+  }
+  return folders;
+}
+
 }  // namespace
+
+std::optional<file_details> inspect_if_allowed(files& node_files, const std::string& path) {
+  try {
+    return node_files.inspect(path);
+  } catch (const fatal_error&) {
+    return std::nullopt;
+  }
+}
 
 std::string folder_part(const std::string& path) {
   return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
@@ -49,8 +78,10 @@ std::string_view unrotated(std::string_view name) {
 
 file_pattern::file_pattern(const component_setup& setup, const options& path) : path_(setup.path(path)) {
   const std::string& given = path.text();
-  if (given.find("**") != std::string::npos)
-    path.fail("`**` is not supported; write one `*` for each level of folders, as in logs/*/*.log");
+  for (std::size_t at = given.find("**"); at != std::string::npos; at = given.find("**", at + 1)) {
+    if ((at > 0 && given[at - 1] != '/') || given.compare(at, 3, "**/") != 0)
+      path.fail("`**` stands for any number of whole folders, as in logs/**/*.log");
+  }
   const std::size_t first = given.find_first_of(wildcards);
   has_wildcards_ = first != std::string::npos;
   base_ = path_;
@@ -73,6 +104,10 @@ std::string file_pattern::short_name(const std::string& path) const {
 std::vector<found_file> file_pattern::find(files& node_files, bool rotations) const {
   std::vector<std::string> paths{base_.substr(0, base_.size() - 1)};
   for (const std::string& part : parts_) {
+    if (part == "**") {
+      paths = with_subfolders(node_files, std::move(paths));
+      continue;
+    }
     const bool or_rotated = rotations && &part == &parts_.back();
     std::vector<std::string> deeper;
     for (const std::string& folder : paths) {

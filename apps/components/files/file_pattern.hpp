@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ std::string name_part(const std::string& path);
 /// By name, with numbers by their value: "part-2" comes before "part-10".
 bool in_name_order(const std::string& first, const std::string& second);
 
+/// Nothing also for a link that leads out of the allowed folders, which is none of the job's business.
+std::optional<file_details> inspect_if_allowed(files& node_files, const std::string& path);
+
 /// The names in a folder; none if there is no such folder.
 std::vector<std::string> names_in(files& node_files, const std::string& folder);
 
@@ -26,7 +30,7 @@ std::vector<std::string> names_in(files& node_files, const std::string& folder);
 /// rotation added. Empty for any other name.
 std::string_view unrotated(std::string_view name);
 
-/// A path whose parts may hold the shell's `*`, `?` and `[...]`.
+/// A path whose parts may hold the shell's `*`, `?` and `[...]`, or be `**` for any number of folders.
 class file_pattern {
  public:
   /// From an option. Only what is written there can be a wildcard, not the name of the job's folder.

@@ -51,6 +51,7 @@ void file_reading::restore(std::string_view position) {
                       " has changed in the part that the job has already read, so not even --resume can go "
                       "on; put it back, or start over with --fresh");
   }
+  respell_header(settings_, {}, saved.reading.layout.columns);
   check_header(settings_, saved.reading.layout.columns);
   apply_declared_types(settings_.hints, saved.reading.layout);
   reader_.emplace(std::move(input), std::move(saved.reading), settings_.hints, settings_.time);

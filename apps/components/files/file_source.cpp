@@ -46,9 +46,11 @@ source_settings read_source_settings(const component_setup& setup) {
     if (*hints.max_record_bytes > 1 << 30) most.fail("must be 1GiB at most");
   }
 
-  require_csv_for(given, hints.format, {"delimiter", "decimal", "header_line", "columns"});
+  require_csv_for(given, hints.format, {"delimiter", "quote", "escape", "decimal", "header_line", "columns"});
   // Spreadsheets put any delimiter under any extension, so only the option overrides detection.
   if (given["delimiter"]) hints.delimiter = choose_delimiter(given, path);
+  hints.usual_delimiter = choose_delimiter(given, path).value_or(',');
+  hints.quoting = choose_quoting(given);
   if (const auto mark = given["decimal"])
     hints.decimal_mark = mark.one_of({"point", "comma"}) == 0 ? '.' : ',';
   hints.columns = choose_columns(given);
@@ -70,6 +72,7 @@ std::vector<std::string> preview_columns(files& node_files, const source_setting
     const source_settings own = settings.for_file(each.path);
     text_input input(node_files, each.path, each.details.size);
     std::vector<std::string> columns = detect_layout(take_sample(input), own.hints).columns;
+    respell_header(own, all, columns);
     check_header(own, columns);
     std::erase_if(columns, [&](const std::string& name) { return find_field(all, name).has_value(); });
     all.insert(all.end(), columns.begin(), columns.end());
@@ -130,7 +133,7 @@ blueprint configure_file_source(const component_setup& setup) {
 
 component_type file_source_type() {
   std::vector<option_help> help{
-      {"path", "the file to read, or a pattern such as logs/*.csv; - is standard input"},
+      {"path", "the file to read, or a pattern such as logs/**/*.csv; - is standard input"},
       {"follow", "go on reading as files grow, appear and are rotated"},
       {"poll", "with follow: how often to look (default: 50ms, or up to 1s in large folders)"},
       {"last_line_after",
@@ -138,6 +141,8 @@ component_type file_source_type() {
       {"format", "csv, jsonl, json or lines (default: by the extension)"},
       {"types", "field: text, int, float or bool, where detection is not what you want"},
       {"delimiter", "what separates CSV cells (default: detected)"},
+      {"quote", "what encloses a CSV cell, or none (default: \", but detected in a file with tabs)"},
+      {"escape", "what precedes a quote inside a CSV cell, such as \\ (default: the quote is doubled)"},
       {"decimal", "point or comma: what starts a fraction in CSV (default: detected)"},
       {"header_line", "the line of the CSV header (default: detected)"},
       {"columns", "names for the columns of a CSV file that has no header"},

@@ -302,12 +302,8 @@ const std::vector<found_file>& file_tracker::neighbours(const std::string& path)
   const auto [entry, is_new] = folders_.try_emplace(folder);
   if (!is_new) return entry->second;
   for (const std::string& name : names_in(files_, folder_part(path))) {
-    try {
-      if (const auto details = files_.inspect(folder + name); details && details->regular)
-        entry->second.push_back({folder + name, *details});
-    } catch (const fatal_error&) {
-      // A link that leads out of the allowed folders is none of the job's business.
-    }
+    if (const auto details = inspect_if_allowed(files_, folder + name); details && details->regular)
+      entry->second.push_back({folder + name, *details});
   }
   return entry->second;
 }

@@ -54,7 +54,8 @@ bool goes_on_without_header(input_sample sample, const input_layout& before) {
   const auto first = frame_csv(sample.text, sample.complete, before.newline, before.dialect, cells);
   if (!first || cells.size() != before.columns.size()) return false;
   const auto names_column = [&](const csv_cell& cell) {
-    return find_field(before.columns, trimmed(cell.text)).has_value();
+    return std::ranges::any_of(
+        before.columns, [&](const std::string& name) { return same_but_for_case(name, trimmed(cell.text)); });
   };
   const bool is_title =
       cells.size() > 1 && std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&csv_cell::blank));

@@ -1,6 +1,7 @@
 #include "framing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -29,10 +30,15 @@ std::size_t find_delimiter(std::string_view text, std::size_t at, std::size_t en
 }
 
 /// The quote that closes a cell whose content starts at `from`.
-std::size_t find_closing_quote(std::string_view text, std::size_t from, bool& doubled) {
-  for (std::size_t at = text.find('"', from);; at = text.find('"', at + 2)) {
-    if (at == npos || at + 1 == text.size() || text[at + 1] != '"') return at;
-    doubled = true;
+std::size_t find_closing_quote(std::string_view text, std::size_t from, csv_quoting quoting,
+                               bool& has_escapes) {
+  const std::array<char, 2> marks{quoting.quote, quoting.escape};
+  for (std::size_t at = from;; at += 2) {
+    at = quoting.escape == csv_quoting::none ? text.find(quoting.quote, at)
+                                             : text.find_first_of(marks.data(), at, marks.size());
+    if (at == npos) return at;
+    if (text[at] == quoting.quote && (at + 1 == text.size() || text[at + 1] != quoting.quote)) return at;
+    has_escapes = true;
   }
 }
 
@@ -74,11 +80,15 @@ std::optional<frame> frame_json_value(std::string_view text, bool complete) {
   return complete ? std::optional(first(text.size())) : std::nullopt;
 }
 
-std::string csv_cell::unescaped() const {
+std::string csv_cell::unescaped(csv_quoting quoting) const {
+  const auto is_mark = [&](std::size_t at) {
+    return at < text.size() && text[at] != csv_quoting::none &&
+           (text[at] == quoting.quote || text[at] == quoting.escape);
+  };
   std::string plain;
   for (std::size_t at = 0; at < text.size(); ++at) {
+    if (has_escapes && is_mark(at) && is_mark(at + 1)) ++at;
     plain += text[at];
-    if (has_doubled_quotes && text[at] == '"') ++at;
   }
   return plain;
 }
@@ -100,12 +110,12 @@ std::optional<frame> frame_csv(std::string_view text, bool complete, char newlin
     while (dialect.padded && at < end && text[at] == ' ') ++at;
     csv_cell& cell = cells.emplace_back();
     const std::size_t start = at;
-    if (at == end || text[at] != '"') {
+    if (at == end || text[at] != dialect.quoting.quote || text[at] == csv_quoting::none) {
       at = find_delimiter(text, at, end, dialect.delimiter);
       cell.text = {text.data() + start, at - start};
     } else {
-      at = find_closing_quote(text, start + 1, cell.has_doubled_quotes);
-      if (at == npos) return complete ? flawed("a quote is never closed") : std::nullopt;
+      at = find_closing_quote(text, start + 1, dialect.quoting, cell.has_escapes);
+      if (at == npos) return complete ? flawed(unclosed_quote) : std::nullopt;
       cell.quoted = true;
       cell.text = text.substr(start + 1, at - start - 1);
       if (++at > end) {
@@ -118,7 +128,9 @@ std::optional<frame> frame_csv(std::string_view text, bool complete, char newlin
       }
       while (at < end && text[at] == ' ' && dialect.delimiter != ' ') ++at;
       if (at < end && text[at] != dialect.delimiter) {
-        return flawed(R"(text follows a closing quote; a quote inside a quoted cell is written twice (""))");
+        return flawed(
+            "text follows a closing quote; a quote inside a quoted cell is written twice, unless `escape` or "
+            "`quote: none` says otherwise");
       }
     }
     if (at == end) return record;

@@ -30,23 +30,50 @@ std::optional<frame> frame_line(std::string_view text, bool complete, char newli
 /// One JSON value, by its brackets and quotes alone. `text` starts with the value.
 std::optional<frame> frame_json_value(std::string_view text, bool complete);
 
+struct csv_quoting {
+  static constexpr char none = '\0';
+
+  char quote = '"';
+  /// Inside quotes, it makes the quote or the escape after it an ordinary character. Doubling always does.
+  char escape = none;
+
+  bool operator==(const csv_quoting&) const = default;
+  void serialize(auto& archive) { archive(quote, escape); }
+};
+
 struct csv_dialect {
   char delimiter = ',';
   /// Spaces after a delimiter are not part of the cell.
   bool padded = false;
+  csv_quoting quoting;
+  /// The file has tabs, and no cell has begun with a quote yet, so it may not be quoted at all.
+  bool quoting_undecided = false;
 
   bool operator==(const csv_dialect&) const = default;
-  void serialize(auto& archive) { archive(delimiter, padded); }
+  /// A replay must arrive at the very bytes that were logged, perhaps by a release that saved only `padded`.
+  /// So the rest shares its number, and adds nothing to it for RFC 4180's quotes.
+  void serialize(auto& archive) {
+    const auto byte = [](int c) { return static_cast<std::uint32_t>(c & 0xFF); };
+    std::uint32_t packed = (padded ? 1U : 0U) | (quoting_undecided ? 2U : 0U) |
+                           byte(quoting.quote ^ '"') << 8 | byte(quoting.escape) << 16;
+    archive(delimiter, packed);
+    if (!archive.loads) return;
+    padded = (packed & 1) != 0;
+    quoting_undecided = (packed & 2) != 0;
+    quoting = {static_cast<char>(packed >> 8 ^ '"'), static_cast<char>(packed >> 16)};
+  }
 };
 
 struct csv_cell {
   std::string_view text;  ///< Without the enclosing quotes.
   bool quoted = false;
-  bool has_doubled_quotes = false;
+  bool has_escapes = false;
 
   bool blank() const { return trimmed(text).empty(); }
-  std::string unescaped() const;
+  std::string unescaped(csv_quoting quoting) const;
 };
+
+inline constexpr std::string_view unclosed_quote = "a quote is never closed";
 
 /// Also splits the record into `cells`. One whose quotes are wrong ends with its first line, so that a stray
 /// quote does not swallow the records after it.

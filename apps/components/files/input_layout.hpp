@@ -23,8 +23,13 @@ struct input_hints {
   std::optional<file_format> format;
   std::map<std::string, column_type> types;
   std::optional<char> delimiter;
+  /// The delimiter if the text shows none, as with a single column.
+  char usual_delimiter = ',';
+  std::optional<csv_quoting> quoting;
   std::optional<char> decimal_mark;
   std::optional<std::uint64_t> header_line;
+  /// The file is known to have a header, even if that looks like data.
+  bool has_header = false;
   /// Names for the columns of a file that has no header.
   std::vector<std::string> columns;
   /// The event-time field, unless the job gives its format.

@@ -6,6 +6,8 @@
 
 #include <meander/error.hpp>
 
+#include "tab_quoting.hpp"
+
 namespace meander {
 namespace {
 
@@ -104,10 +106,27 @@ bool record_reader::skip_json_punctuation() {
 
 std::optional<frame> record_reader::find_record(std::string_view text, bool complete) {
   const input_layout& layout = state_.layout;
-  if (layout.format == file_format::csv)
-    return frame_csv(text, complete, layout.newline, layout.dialect, cells_);
+  if (layout.format == file_format::csv) return find_csv_record(text, complete);
   if (layout.format == file_format::json) return frame_json_value(text, complete);
   return frame_line(text, complete, layout.newline);
+}
+
+std::optional<frame> record_reader::find_csv_record(std::string_view text, bool complete) {
+  input_layout& layout = state_.layout;
+  if (layout.dialect.quoting_undecided) {
+    const auto line = frame_line(text, complete, layout.newline);
+    if (!line) return line;
+    settle_tab_quoting(line->text, layout.dialect);
+  }
+  auto record = frame_csv(text, complete, layout.newline, layout.dialect, cells_);
+  if (record && record->lines > 1 && layout.dialect.delimiter == '\t' && !hints_.quoting &&
+      joins_whole_rows(record->text, layout.newline, layout.columns.size())) {
+    record = frame_line(text, complete, layout.newline);
+    record.value().flaw =
+        "a quote would join lines that are each a whole row; say `quote: none` if quotes are ordinary "
+        "characters, or `quote: '\"'` if they enclose cells";
+  }
+  return record;
 }
 
 bool record_reader::advance(row_builder& builder, source_output& out) {

@@ -60,6 +60,7 @@ class record_reader {
   bool skip_json_punctuation();
 
   std::optional<frame> find_record(std::string_view text, bool complete);
+  std::optional<frame> find_csv_record(std::string_view text, bool complete);
   void accept(const frame& record, row_builder& builder, source_output& out);
   void build_row(std::string_view text, row_builder& builder);
 

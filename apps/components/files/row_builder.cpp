@@ -54,7 +54,7 @@ value row_builder::read_cell(const csv_cell& cell, std::string_view kept, std::s
   if (type != column_type::text && type != column_type::unseen) {
     return read_typed_cell(cell.text, type, layout_.numbers, layout_.columns[column]);
   }
-  return value::text(cell.has_doubled_quotes ? memory_.copy(cell.unescaped()) : kept);
+  return value::text(cell.has_escapes ? memory_.copy(cell.unescaped(layout_.dialect.quoting)) : kept);
 }
 
 void row_builder::add_csv(std::string_view text, std::span<const csv_cell> cells) {

@@ -16,6 +16,8 @@ namespace meander {
 
 class saved_bytes_writer {
  public:
+  static constexpr bool loads = false;
+
   void operator()(auto&... values) { (put(values), ...); }
   std::string bytes;
 
@@ -54,6 +56,8 @@ class saved_bytes_writer {
 
 class saved_bytes_reader {
  public:
+  static constexpr bool loads = true;
+
   explicit saved_bytes_reader(std::string_view bytes) : rest_(bytes) {}
   void operator()(auto&... values) { (get(values), ...); }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include <meander/error.hpp>
 
@@ -42,6 +43,27 @@ void settled_types::impose(input_layout& layout) const {
   }
 }
 
+std::vector<std::string> settled_types::columns() const {
+  std::vector<std::string> names;
+  names.reserve(types_.size());
+  for (const auto& [name, type] : types_) names.push_back(name);
+  return names;
+}
+
+void respell_header(const source_settings& settings, std::vector<std::string> earlier,
+                    std::vector<std::string>& columns) {
+  if (!settings.hints.columns.empty()) return;
+  if (settings.time) earlier.push_back(settings.time->field());
+  for (const auto& [name, type] : settings.hints.types) earlier.push_back(name);
+  const std::set<std::string> known(earlier.begin(), earlier.end());
+  for (std::string& column : columns) {
+    if (known.contains(column)) continue;
+    const auto is_alike = [&](const std::string& name) { return same_but_for_case(name, column); };
+    if (std::ranges::count_if(known, is_alike) == 1 && std::ranges::count_if(columns, is_alike) == 1)
+      column = *std::ranges::find_if(known, is_alike);
+  }
+}
+
 void check_header(const source_settings& settings, const std::vector<std::string>& columns) {
   if (columns.empty()) return;
   if (settings.time) settings.time->check_against(columns);
@@ -55,6 +77,7 @@ void check_header(const source_settings& settings, const std::vector<std::string
 input_layout study(input_sample sample, const source_settings& settings, const settled_types& earlier) {
   input_layout layout = detect_layout(sample, settings.hints);
   if (layout.format == file_format::csv) {
+    respell_header(settings, earlier.columns(), layout.columns);
     check_header(settings, layout.columns);
     detect_column_types(sample, settings.hints, layout);
     earlier.impose(layout);

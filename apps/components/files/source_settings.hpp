@@ -38,12 +38,18 @@ class settled_types {
  public:
   void learn(const input_layout& layout);
   void impose(input_layout& layout) const;
+  std::vector<std::string> columns() const;
 
   void serialize(auto& archive) { archive(types_); }
 
  private:
   std::map<std::string, column_type> types_;
 };
+
+/// Gives a column the spelling that the source's options or an earlier file have for it, if only letter case
+/// differs and no other column could be meant.
+void respell_header(const source_settings& settings, std::vector<std::string> earlier,
+                    std::vector<std::string>& columns);
 
 /// Throws `job_error` if the job names a column that the header lacks.
 void check_header(const source_settings& settings, const std::vector<std::string>& columns);

@@ -17,8 +17,8 @@ namespace {
 enum class if_missing : std::uint8_t { keep, drop, error };
 
 /// The options that are passed on to the `file_source` that reads the table.
-constexpr std::string_view reading_options[] = {"format",  "types",       "delimiter",
-                                                "decimal", "header_line", "columns"};
+constexpr std::string_view reading_options[] = {"format", "types",   "delimiter",   "quote",
+                                                "escape", "decimal", "header_line", "columns"};
 
 struct lookup_plan {
   join_key key;

@@ -134,6 +134,14 @@ TEST_F(file_source, gives_cells_their_meaning) {
            {"1,2.5\n", R"({"x": 1, "y": 2.5})", R"("columns": ["x", "y"])"},
            {"x,y\n1,2\n3,4\n", R"({"1": 3, "2": 4})", R"("header_line": 2)"},
            {"a,b\n\"2,470.5\",10.0.0.1\n", R"({"a": 2470.5, "b": "10.0.0.1"})"},
+           {"a,b\n\"2,500,100\",\"4,300\"\n", R"({"a": 2500100, "b": 4300})"},
+           {"a;b;c\n2.500.100;4.300;10.100.200.100\n", R"({"a": 2500100, "b": 4300, "c": "10.100.200.100"})"},
+           {R"({"a": "2,500,100"})", R"({"a": 2500100})", R"("format": "jsonl", "types": {"a": "int"})"},
+           {"a,b\n'x,''y''z',\"z\"\n", R"({"a": "x,'y'z", "b": "\"z\""})", R"("quote": "'")"},
+           {"a,b\n\"x,y\"\n", R"({"a": "\"x", "b": "y\""})", R"("quote": "none")"},
+           {"a,b\n"
+            R"("x\",""\\","C:\new")",
+            R"({"a": "x\",\"\\", "b": "C:\\new"})", R"("escape": "\\")"},
            {"a,b\n", ""},
            {"", ""},
            {"a\n\n", "{\"line\": \"a\"}\n{\"line\": \"\"}", R"("format": "lines")"},
@@ -198,21 +206,92 @@ TEST_F(file_source, takes_neither_a_title_nor_data_for_the_header) {
            {"site,flow\nA,NA\nB,1\nC,2\n", R"({"site": "A", "flow": null})"},
            {"date,note\n2017-01-05,ice\n2017-01-06,1\n2017-01-07,2\n",
             R"({"date": "2017-01-05", "note": "ice"})"},
+           {"site,2020,2010\nA,1,2\n", R"({"site": "A", "2020": 1, "2010": 2})"},
+           {"site,1\nA,dry\n", R"({"site": "A", "1": "dry"})"},
            {",flow\nA,3\n", R"({"column_1": "A", "flow": 3})"},
            {"site,2017-01-05\nA,3\n", R"({"site": "A", "2017-01-05": 3})"},
        }) {
     EXPECT_TRUE(read("a.csv", csv).rows.starts_with(compact(first_row))) << csv;
   }
-  for (const char* csv : {"Sites,\nname,city\nA,Bonn\n", "Rainfall,,\nsite,1,2\nA,1,2\n",
-                          "site,,flow\nRhine,ok,dry\nMain,ok,3\n", "2017-01-05,980\n2017-01-06,990\n",
-                          "03/04/2017,980\n04/04/2017,990\n", "Rhine;12,5\nMain;3,5\n",
-                          "Report, January 2017\nsite,flow\nA,1\nB,2\n", "River flows\nflow\n1\n2\n",
-                          "Flow, Virginia, 2017\ndate,site,flow\n2017-01-05,A,1\n2017-01-06,A,2\n",
-                          "Station:,Dead Run\nNumber:,7\n\nsite,flow\nA,1\nB,2\n"}) {
+  for (const char* csv :
+       {"Sites,\nname,city\nA,Bonn\n", "Rainfall,,\nsite,1,2\nA,1,2\n",
+        "site,,flow\nRhine,ok,dry\nMain,ok,3\n", "2017-01-05,980\n2017-01-06,990\n",
+        "03/04/2017,980\n04/04/2017,990\n", "Rhine;12,5\nMain;3,5\n",
+        "Report, January 2017\nsite,flow\nA,1\nB,2\n", "River flows\nflow\n1\n2\n",
+        "Flow, Virginia, 2017\ndate,site,flow\n2017-01-05,A,1\n2017-01-06,A,2\n",
+        "1,Ann,980124\n2,Bob,819667\n", "Ann,1987\nBob,1990\n", "Ann,7\n", "Ann,1987,2001\nBob,1990,2012\n",
+        "Ann,true\nBob,FALSE\n", "Station:,Dead Run\nNumber:,7\n\nsite,flow\nA,1\nB,2\n"}) {
     EXPECT_TRUE(mentions(error_of<job_error>([&] { prepare("a.csv", csv); }), "`header_line`")) << csv;
   }
   EXPECT_EQ(read("a.csv", "Sites,\nname,city\nA,Bonn\n", R"("header_line": 2)").rows,
             compact(R"({"name": "A", "city": "Bonn"})"));
+}
+
+TEST_F(file_source, tells_plain_tsv_from_quoted) {
+  for (const auto& [tsv, titles] : std::initializer_list<std::pair<const char*, std::vector<std::string>>>{
+           {"n\tt\n1\t\"Quiet\" Evenings\n", {R"(\"Quiet\" Evenings)"}},
+           {"n\tt\n1\t\"Heroes\"\n2\tHeroes\n", {R"(\"Heroes\")", "Heroes"}},
+           {"n\tt\n1\t\"open\n2\tb\n", {R"(\"open)", "b"}},
+           {"n\tt\n1\t\"a, b\"\n2\tc\n", {"a, b", "c"}},
+           {"n\tt\n1\t\"a\"\n2\t\"b\"\n", {"a", "b"}},
+           {"\"n\"\t\"t\"\n1\t\"a\"\n2\tb\n", {"a", "b"}},
+           {"n\tt\n1\t\"a\nb\"\n2\t\"\"\"c\"\"\"\n3\t\"d\"\n4\te\n", {R"(a\nb)", R"(\"c\")", "d", "e"}},
+       }) {
+    std::string expected;
+    for (std::size_t row = 0; row < titles.size(); ++row)
+      expected += R"({"n":)" + std::to_string(row + 1) + R"(,"t":")" + titles[row] + "\"}\n";
+    const reading got = read("a.tsv", tsv);
+    EXPECT_EQ(got.rows, expected) << tsv;
+    EXPECT_EQ(got.rejections, "") << tsv;
+    EXPECT_TRUE(drain(open(), 1, true) == drain(open(), 1)) << tsv;
+  }
+  EXPECT_EQ(read("a.tsv", "t\n\"Big\" Band\n").rows, compact(R"({"t": "\"Big\" Band"})"));
+}
+
+TEST_F(file_source, lets_the_first_quote_after_the_sample_settle_a_tsv_file) {
+  const std::string start = "n\tt\n" + repeated("1\t" + std::string(4000, 'x') + "\n", 1100);
+  prepare("a.tsv", start + "2\t\"Heroes\"\n3\t\"a, b\"\n");
+  EXPECT_TRUE(drain(open(), 367, true).rows.ends_with(compact(R"({"n": 2, "t": "\"Heroes\""}
+                                                                 {"n": 3, "t": "\"a, b\""})")));
+  prepare("a.tsv", start + "2\t\"a\nb\"\n3\t\"c\"\n");
+  EXPECT_TRUE(drain(open(), 367, true).rows.ends_with(compact(R"({"n": 2, "t": "a\nb"}
+                                                                 {"n": 3, "t": "c"})")));
+}
+
+TEST_F(file_source, lets_no_quote_merge_tsv_rows_unnoticed) {
+  const char* tsv = "n\tt\n1\t\"open\n2\tb\n3\t12\"\n";
+  const reading got = read("a.tsv", tsv);
+  EXPECT_TRUE(mentions(got.rejections, "line 2: a quote would join lines"));
+  EXPECT_EQ(got.places, (std::vector<std::uint64_t>{3, 4}));
+  EXPECT_EQ(read("a.tsv", tsv, R"("quote": "none")").places, (std::vector<std::uint64_t>{2, 3, 4}));
+  EXPECT_EQ(read("a.tsv", tsv, R"("quote": "\"")").rows, compact(R"({"n": 1, "t": "open\n2\tb\n3\t12"})"));
+}
+
+TEST_F(file_source, spells_a_header_as_its_options_and_earlier_files_do) {
+  const reading got =
+      read("a.csv", "Day,SITE,x\n2017-01-05,16,1\n", R"("time": "day", "types": {"site": "text"})");
+  EXPECT_EQ(got.rows, compact(R"({"day": "2017-01-05", "site": "16", "x": 1})"));
+  EXPECT_EQ(plan_.fields, (std::vector<std::string>{"day", "site", "x"}));
+  EXPECT_TRUE(mentions(error_of<job_error>([&] { prepare("a.csv", "Ab,AB\n", R"("types": {"ab": "int"})"); }),
+                       "no column 'ab'"));
+
+  disk_.put("in/1.csv", "site\n016\n");
+  disk_.put("in/2.csv", "Site\n170\n");
+  plan_ = configure(file_source_type(), R"({"path": "in/*.csv"})", {}, &disk_);
+  EXPECT_EQ(plan_.fields, std::vector<std::string>{"site"});
+  EXPECT_EQ(drain(open()).rows, compact("{\"site\": \"016\"}\n{\"site\": \"170\"}"));
+}
+
+TEST_F(file_source, finds_files_at_any_depth) {
+  for (const std::string name : {"top", "a/one", "a/deep/two", ".hidden/three"})
+    disk_.put("logs/" + name + ".log", name);
+  plan_ = configure(file_source_type(), R"({"path": "logs/**/*.log"})", {}, &disk_);
+  EXPECT_EQ(drain(open(), 1, true).rows, compact(R"({"line": "a/deep/two"}
+                                                    {"line": "a/one"}
+                                                    {"line": "top"})"));
+  EXPECT_TRUE(
+      mentions(error_of<job_error>([&] { configure(file_source_type(), R"({"path": "logs/**.log"})"); }),
+               "logs/**/*.log"));
 }
 
 TEST_F(file_source, doubts_numeric_times_that_seem_not_to_be_milliseconds) {
