@@ -119,6 +119,46 @@ bool covers(const std::string& read, const std::string& written) {
   return false;
 }
 
+/// A sink that rolls declares only its first part.
+bool is_other_part(const std::string& read, const std::string& first_part) {
+  constexpr std::string_view first = "000001";
+  const std::size_t number = first_part.rfind(first);
+  if (number == std::string::npos) return false;
+  const std::size_t end = std::min(read.find_first_not_of("0123456789", number), read.size());
+  return end >= number + first.size() && std::string(read).replace(number, end - number, first) == first_part;
+}
+
+bool is_same_file(files& local, const std::string& first, const std::string& second) {
+  try {
+    const auto one = local.inspect(first);
+    const auto other = local.inspect(second);
+    // Two file systems may use the same number, and a simulated one has none for folders.
+    return one && other && one->identity != 0 && one->identity == other->identity &&
+           one->modified_ns == other->modified_ns;
+  } catch (const std::runtime_error&) {
+    return false;  // The component reports it when it starts.
+  }
+}
+
+/// Whether a link, to the file or to its folder, makes `written` a file that `used` names.
+bool is_linked(const draft& graph, const std::string& used, const std::string& written) {
+  if (graph.local_files == nullptr) return false;
+  if (is_same_file(*graph.local_files, used, written)) return true;
+  const std::size_t used_name = used.rfind('/') + 1;
+  const std::size_t written_name = written.rfind('/') + 1;
+  return covers(used.substr(used_name), written.substr(written_name)) &&
+         is_same_file(*graph.local_files, used.substr(0, used_name), written.substr(0, written_name));
+}
+
+/// A lookup's table is not among its `reads`, since it can be set while the job runs.
+std::vector<std::string> paths_read(const draft& graph, std::size_t component) {
+  std::vector<std::string> paths = graph.components[component].blueprint.reads;
+  if (const options table = graph.entries[component]["table"];
+      table && graph.components[component].type == "lookup")
+    paths.push_back(component_setup{.folder = graph.folder}.path(table));
+  return paths;
+}
+
 }  // namespace
 
 void add_dead_letter_sinks(draft& graph) {
@@ -136,27 +176,32 @@ void check_file_use(const draft& graph) {
   std::map<std::string, std::size_t> writers;
   for (std::size_t i = 0; i < graph.components.size(); ++i) {
     for (const std::string& path : graph.components[i].blueprint.writes) {
-      const auto [first, added] = writers.emplace(path, i);
-      if (added) continue;
-      graph.entries[i].fail((path == "-" ? "standard output" : path) + " is also written by " +
-                            named(first->second) + "; to merge streams, give one sink several inputs");
+      for (const auto& [written, writer] : writers) {
+        if (path != written && (path == "-" || written == "-" || !is_linked(graph, path, written))) continue;
+        graph.entries[i].fail((path == "-" ? "standard output" : path) + " is also written by " +
+                              named(writer) + "; to merge streams, give one sink several inputs");
+      }
+      writers.emplace(path, i);
     }
   }
 
   std::optional<std::size_t> reads_standard_input;
   for (std::size_t i = 0; i < graph.components.size(); ++i) {
-    for (const std::string& path : graph.components[i].blueprint.reads) {
+    for (std::string path : paths_read(graph, i)) {
       if (path == "-") {
         if (reads_standard_input) {
           graph.entries[i].fail("standard input is also read by " + named(*reads_standard_input) +
                                 "; one source can be the input of several components");
         }
         reads_standard_input = i;
-        continue;
+        path = "/dev/stdin";
       }
       for (const auto& [written, writer] : writers) {
-        if (!covers(path, written)) continue;
-        graph.entries[writer].fail(written + " is read by " + named(i) + ", so the job cannot write it");
+        if (written == "-") continue;
+        const bool is_part = graph.entries[writer]["roll"] && is_other_part(path, written);
+        if (!is_part && !covers(path, written) && !is_linked(graph, path, written)) continue;
+        graph.entries[writer].fail((is_part ? path : written) + " is read by " + named(i) +
+                                   ", so the job cannot write it");
       }
     }
   }

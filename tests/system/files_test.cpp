@@ -91,6 +91,34 @@ TEST(shell_pipeline, takes_a_closed_pipe_for_no_failure_but_a_full_disk_for_one)
   EXPECT_TRUE(ended(shell(here, "meander man > /dev/full"), 1, {"cannot write to standard output"}));
 }
 
+TEST(job_output, is_never_its_input_under_another_name) {
+  const workspace here;
+  here.must(
+      {"sh", "-c",
+       "mkdir in; echo v > in/a.csv; echo 1 >> in/a.csv; ln -s in/a.csv soft.csv; ln in/a.csv hard.csv; "
+       "ln -s in alias; cp in/a.csv part-000007.csv; cp in/a.csv other.csv"});
+  for (const auto& [in, out] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"in/a.csv", "soft.csv"},
+           {"in/*.csv", "hard.csv"},
+           {"in/*.csv", "alias/new.csv"},
+           {"in/**/*.csv", "in/x/y/new.csv"},
+           {"'-'", "in/a.csv"},
+           {"part-000007.csv", "part.csv, roll: {size: 1kB}"},
+           {"in/a.csv", "other.csv"}}) {
+    here.write("job.yaml", fmt::format(R"(
+job: copy
+components:
+  in:    {{type: file_source, path: {}}}
+  named: {{type: lookup, input: in, table: other.csv, key: v}}
+  out:   {{type: file_sink, input: named, if_exists: replace, path: {}}}
+)",
+                                       in, out));
+    EXPECT_TRUE(ended(shell(here, "meander run job.yaml < in/a.csv"), 2, {"so the job cannot write it"}))
+        << out;
+  }
+  EXPECT_EQ(here.read("in/a.csv"), "v\n1\n");
+}
+
 TEST(followed_log, reaches_rolled_parts_exactly_once_through_rotations_and_kills) {
   const workspace here;
   here.write("job.yaml", R"(

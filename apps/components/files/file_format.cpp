@@ -6,6 +6,8 @@
 #include <charconv>
 #include <utility>
 
+#include "file_pattern.hpp"
+
 namespace meander {
 namespace {
 
@@ -13,10 +15,15 @@ std::vector<std::string> format_names() {
   return {"csv", "jsonl", "json", "lines"};
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
 /// ".csv" also for "a.CSV", "a.csv.gz" and the pattern "a.csv*".
 std::string extension_of(std::string_view path) {
-  std::string name(path.substr(0, path.find_last_not_of('*') + 1));
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  std::string name = in_lower_case(path.substr(0, path.find_last_not_of('*') + 1));
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
   return name.substr(std::min(name.find_last_of("./"), name.size()));
 }
@@ -35,6 +42,29 @@ std::optional<file_format> choose_format(const options& component, std::string_v
   if (extension == ".json") return file_format::json;
   if (extension == ".txt" || extension == ".log" || extension == ".lines") return file_format::lines;
   return std::nullopt;
+}
+
+void require_writable_extension(const options& component, std::string_view path) {
+  const std::string name = in_lower_case(path);
+  const auto ends_with_any = [&](std::initializer_list<std::string_view> extensions) {
+    return std::ranges::any_of(extensions, [&](std::string_view each) { return name.ends_with(each); });
+  };
+  if (without_packing(name) != name || ends_with_any({".tar", ".tgz"}))
+    component["path"].fail(
+        "a sink does not compress; write `path: -` into gzip, or pack the file afterwards");
+  const bool binary =
+      ends_with_any({".parquet", ".pq",     ".avro", ".orc", ".arrow", ".arrows", ".feather", ".xls",
+                     ".xlsx",    ".xlsm",   ".xlsb", ".ods", ".db",    ".sqlite", ".sqlite3", ".duckdb",
+                     ".dbf",     ".h5",     ".hdf5", ".nc",  ".grib",  ".grib2",  ".npy",     ".npz",
+                     ".pkl",     ".pickle", ".rds",  ".dta", ".sav",   ".mat",    ".shp",     ".gpkg",
+                     ".msgpack", ".cbor",   ".bson", ".pb",  ".pdf",   ".doc",    ".docx"});
+  // A job can make these itself, line by line.
+  const bool text = ends_with_any({".xml", ".html", ".htm", ".yaml", ".yml", ".toml", ".ini", ".md", ".sql",
+                                   ".geojson", ".kml", ".gpx", ".svg", ".tab", ".psv"});
+  if (!binary && (!text || component["format"])) return;
+  component["path"].fail("a sink cannot write " + extension_of(path) +
+                         " files; it writes .csv, .tsv, .jsonl, .json and lines of text (.txt)" +
+                         (text ? ", and `format` puts one of them under this name" : ""));
 }
 
 std::optional<char> choose_delimiter(const options& component, std::string_view path) {
@@ -90,8 +120,7 @@ std::uint64_t read_byte_size(const options& given) {
                                                                       {"kib", 0x1p10},
                                                                       {"mib", 0x1p20},
                                                                       {"gib", 0x1p30}}};
-  std::string text = given.text();
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string text = in_lower_case(given.text());
   double count = 0;
   const std::string_view unit = trimmed(std::from_chars(text.data(), text.data() + text.size(), count).ptr);
   for (const auto& [name, bytes] : units) {

@@ -18,6 +18,9 @@ std::string name_of(file_format format);
 /// What the `format` option says, or else the path's extension. Nothing if neither tells.
 std::optional<file_format> choose_format(const options& component, std::string_view path);
 
+/// Refuses a sink's path whose extension promises what it cannot write.
+void require_writable_extension(const options& component, std::string_view path);
+
 /// What the `delimiter` option says, or a tab for a path that ends in ".tsv".
 std::optional<char> choose_delimiter(const options& component, std::string_view path);
 

@@ -22,8 +22,9 @@ roll_rule read_roll_rule(const options& given) {
 sink_settings read_sink_settings(const component_setup& setup) {
   const options& given = setup.options;
   sink_settings settings{.path = setup.path(given["path"])};
-  if (settings.path.ends_with(".gz"))
-    given["path"].fail("a sink does not compress; write `path: -` into gzip, or pack the file afterwards");
+  require_writable_extension(given, settings.path);
+  settings.shared = given["shared"] && given["shared"].boolean();
+  if (settings.shared && settings.path == "-") given["shared"].fail("standard output belongs to one node");
   if (const auto roll = given["roll"]) {
     if (settings.path == "-") roll.fail("standard output cannot roll");
     settings.roll = read_roll_rule(roll);
@@ -35,8 +36,9 @@ sink_settings read_sink_settings(const component_setup& setup) {
       choice.fail("a JSON array cannot be appended to; use `format: jsonl`");
     }
   }
-  require_csv_for(given, settings.format, {"delimiter", "columns", "escape_formulas"});
+  require_csv_for(given, settings.format, {"delimiter", "quote", "escape", "columns", "escape_formulas"});
   settings.delimiter = choose_delimiter(given, settings.path);
+  settings.quoting = choose_quoting(given);
   settings.columns = choose_columns(given);
   if (const auto escape = given["escape_formulas"]) settings.escape_formulas = escape.boolean();
   return settings;
@@ -44,8 +46,6 @@ sink_settings read_sink_settings(const component_setup& setup) {
 
 blueprint configure_file_sink(const component_setup& setup) {
   const sink_settings settings = read_sink_settings(setup);
-  const bool shared = setup.options["shared"] && setup.options["shared"].boolean();
-  if (shared && settings.path == "-") setup.options["shared"].fail("standard output belongs to one node");
 
   blueprint plan;
   plan.structure = structure::sequential;
@@ -54,7 +54,7 @@ blueprint configure_file_sink(const component_setup& setup) {
   };
   plan.state_layout =
       name_of(settings.format) + (settings.roll ? " written to parts of " : " written to ") + settings.path;
-  plan.pinned = !shared;
+  plan.pinned = !settings.shared;
   plan.writes = {settings.roll ? part_path(settings.path, 1) : settings.path};
   return plan;
 }
@@ -71,6 +71,8 @@ component_type file_sink_type() {
               {"roll", "{size: 100MB} or {every: 1h}, or both: write numbered parts"},
               {"columns", "the CSV header (default: the first record's fields)"},
               {"delimiter", "what separates CSV cells (default: a comma, or a tab for .tsv)"},
+              {"quote", "what encloses a CSV cell that needs it, or none (default: \")"},
+              {"escape", "what precedes a quote inside a CSV cell (default: the quote is doubled)"},
               {"escape_formulas", "put ' before CSV text that a spreadsheet would run (default true)"},
               {"shared", "every node has this file at this path, so the sink may move"},
           },

@@ -96,6 +96,15 @@ std::optional<std::vector<std::string>> preview_fields(const component_setup& se
   return fields.empty() ? std::nullopt : std::optional(fields);
 }
 
+/// Lets the job's check see that one of them is also an output, under another name.
+void add_present_files(files& node_files, const source_settings& settings, blueprint& plan) {
+  try {
+    for (found_file& each : settings.pattern.find(node_files)) plan.reads.push_back(std::move(each.path));
+  } catch (const fatal_error&) {
+    // The source reports it when it starts.
+  }
+}
+
 blueprint configure_file_source(const component_setup& setup) {
   const source_settings settings = read_source_settings(setup);
   const bool piped = settings.pattern.path() == "-";
@@ -126,6 +135,8 @@ blueprint configure_file_source(const component_setup& setup) {
                                         : "a position among " + format + " files";
   plan.pinned = !shared;
   plan.reads = {settings.pattern.path()};
+  if (setup.files != nullptr && settings.pattern.has_wildcards())
+    add_present_files(*setup.files, settings, plan);
   return plan;
 }
 

@@ -4,6 +4,7 @@
 
 #include <meander/error.hpp>
 
+#include "folder_listings.hpp"
 #include "input_layout.hpp"
 #include "output_file.hpp"
 #include "saved_bytes.hpp"
@@ -13,23 +14,30 @@ namespace meander {
 namespace {
 
 struct sink_state {
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
 
   output_file::progress written;
   writing_state text;
   sink_seal seal;
+  /// By these and the seal the file is found after a rotation.
+  std::uint64_t identity = 0;
+  std::int64_t modified_ns = 0;
+  /// Has a path until the file has been emptied.
+  earlier_file to_replace;
 
-  void serialize(auto& archive) { archive(written, text, seal); }
+  void serialize(auto& archive) {
+    archive(written, text, seal);
+    if (archive.version >= 2) archive(identity, modified_ns, to_replace);
+  }
 };
 
+/// When its file is rotated or removed, the sink goes on in a new one between two steps. A replay that starts
+/// before then compares its steps with the rotated file until that ends, and so changes over at the same
+/// step.
 class file_writing final : public operation {
  public:
-  file_writing(sink_settings settings, const task_context& context)
-      : settings_(std::move(settings)),
-        name_(context.component),
-        files_(*context.files),
-        inherited_(inherited_seal(context)),
-        edited_(context.edited) {
+  file_writing(sink_settings settings, task_context context)
+      : settings_(std::move(settings)), context_(std::move(context)), files_(*context_.files) {
     state_.text = settings_.blank_text();
   }
 
@@ -47,18 +55,27 @@ class file_writing final : public operation {
       throw fatal_error(
           path + " is not a regular file; `path: -` writes to standard output, and `discard` to nowhere");
     }
-    auto opened = restored_ ? reopen_output(files_, path) : files_.open_to_write(path);
-    if (!restored_ && opened->size() > 0) take_over(*opened);
-    file_.emplace(std::move(opened), path, state_.written, edited_);
+    if (!restored_ && found && found->size > 0) take_over(*found);
+    if (state_.to_replace.path.empty())
+      restored_ ? reopen() : open(path);
+    else if (!settings_.shared)
+      replace();
   }
 
   void process(const step_input& in, step_output& out) override {
+    const bool writes = in.size() > 0 || in.ends();
+    if (writes && !state_.to_replace.path.empty()) replace();
+    if (writes && file_) follow_rotation();
     row_writer writer(settings_.format, settings_.escape_formulas, state_.text);
     text_.clear();
     if (in.rows) writer.append_rows(*in.rows->to_table(), text_, out.rejected);
     if (in.ends()) writer.append_end(text_);
     if (file_) {
       file_->append(text_);
+      if (file_->has_hole()) {
+        follow_rotation();
+        file_->append(text_);
+      }
       if (in.ends()) file_->finish();
       state_.seal.complete |= in.ends();
     } else if (!text_.empty()) {
@@ -68,22 +85,130 @@ class file_writing final : public operation {
 
   void save(state_writer& out) override {
     if (file_) {
+      if (!state_.seal.complete) follow_rotation();
       state_.written = file_->sync();
       state_.seal.written = file_->print();
+      state_.identity = file_->identity();
+      if (const auto named = files_.inspect(settings_.path); named && named->identity == state_.identity)
+        state_.modified_ns = named->modified_ns;
     }
     out.put_whole(0, to_saved_bytes(state_));
   }
 
-  std::string output_seal() const override { return to_saved_bytes(state_.seal); }
+  std::string output_seal() const override {
+    return seal_bytes(settings_, is_unproven() ? sink_seal{} : state_.seal);
+  }
 
-  void prepare(const change& proposed) override { keep_header(proposed, name_, state_.text); }
+  void prepare(const change& proposed) override { keep_header(proposed, context_.component, state_.text); }
 
  private:
+  bool is_unproven() const { return state_.written.offset < state_.written.unproven_end; }
+
+  void open(const std::string& path) {
+    file_.emplace(files_, path, state_.written, output_file::rules{context_.edited, settings_.shared});
+    is_in_rotated_file_ = path != settings_.path;
+  }
+
   /// Deals with a file that was there before the job. A crash may make this happen twice.
-  void take_over(file& existing) {
-    if (settings_.existing == if_exists::append) return go_to_end(existing);
-    if (settings_.existing == if_exists::fail) require_own_output(inherited_, existing, settings_.path);
-    existing.truncate(0);
+  void take_over(const file_details& found) {
+    const auto existing = files_.open_to_write(settings_.path);
+    if (settings_.existing == if_exists::append) return go_to_end(*existing);
+    if (settings_.existing == if_exists::fail) {
+      const auto inherited = inherited_seal(context_);
+      // The discarded run saved nothing of its output, so this may be anyone's.
+      if (inherited && inherited->written.size == 0 && !inherited->complete) {
+        state_.written.unproven_end = found.size;
+        return;
+      }
+      require_own_output(inherited, *existing, settings_.path);
+    }
+    state_.to_replace = {settings_.path, found.size, found.modified_ns};
+  }
+
+  void replace() {
+    if (state_.to_replace.is_unchanged(files_)) {
+      const auto existing = files_.open_to_write(settings_.path);
+      existing->truncate(0);
+      existing->sync();
+    }
+    state_.to_replace = {};
+    open(settings_.path);
+  }
+
+  /// Two writers could not agree on the step at which to change over, and an array would be left open.
+  bool may_rotate() const { return !settings_.shared && settings_.format != file_format::json; }
+
+  void reopen() {
+    const std::string& path = settings_.path;
+    const auto rotated = may_rotate() && !is_unproven() ? find_rotated() : std::nullopt;
+    if (!rotated && starts_with(files_, path, state_.seal.written)) return open(path);
+    if (!rotated || context_.edited) require_leave_to_begin_anew(context_, path, state_.written.offset);
+    rotated && rotated->details.size > state_.written.offset ? open(rotated->path) : begin_next_file();
+  }
+
+  /// The file that was last saved, if it has been renamed, or copied and truncated.
+  std::optional<found_file> find_rotated() {
+    const std::string& path = settings_.path;
+    const file_print& saved = state_.seal.written;
+    const bool is_in_place = starts_with(files_, path, saved);
+    if (const auto named = files_.inspect(path); is_in_place && named && named->identity == state_.identity)
+      return std::nullopt;
+    std::optional<found_file> newest;
+    for (const found_file& each : folder_listings(files_).relatives(path)) {
+      const bool is_same = each.details.identity == state_.identity;
+      if (each.path == path || each.details.modified_ns < state_.modified_ns || (is_in_place && !is_same) ||
+          !starts_with(files_, each.path, saved))
+        continue;
+      if (is_same) {
+        // An editor keeps the old file as its backup.
+        const auto whole = file_print::of(*files_.open_to_read(each.path), each.details.size);
+        return whole && starts_with(files_, path, *whole) ? std::nullopt : std::optional(each);
+      }
+      if (!newest || each.details.modified_ns > newest->details.modified_ns) newest = each;
+    }
+    return newest;
+  }
+
+  void follow_rotation() {
+    using fate = output_file::fate;
+    const std::string& path = settings_.path;
+    if (is_in_rotated_file_) {
+      if (file_->has_caught_up()) begin_next_file();
+      return;
+    }
+    if (!may_rotate()) return file_->require_intact("a shared sink or a JSON array is rotated with `roll`");
+    const fate found = file_->check();
+    if (found == fate::intact) return;
+    if (found == fate::emptied) {
+      // Lines that were written between the copying and the truncation are in neither file.
+      if (const auto copy = find_rotated(); copy && copy->details.size < file_->size())
+        throw unavailable(path + " was truncated, and its copy lacks lines, which will be written again");
+      if (file_->has_hole()) files_.open_to_write(path)->truncate(0);
+      return begin_next_file();
+    }
+    const auto named = files_.inspect(path);
+    if (found == fate::moved && (!named || named->size == 0)) {
+      is_in_rotated_file_ = !file_->has_caught_up() && !is_unproven();
+      if (!is_in_rotated_file_) begin_next_file();
+      return;
+    }
+    if (found == fate::shortened || file_->size() == 0 || !starts_with(files_, path, file_->print()))
+      return file_->require_intact("put it back, or move this one away and go on in a new one with --resume");
+    // An editor has saved it.
+    state_.written = file_->sync();
+    open(path);
+  }
+
+  void begin_next_file() {
+    if (file_) file_->sync();
+    state_.written = {};
+    state_.seal.written = {};
+    open(settings_.path);
+    state_.identity = file_->identity();
+    if (!std::exchange(state_.text.begun, false) || settings_.format != file_format::csv) return;
+    std::string header;
+    row_writer(settings_.format, settings_.escape_formulas, state_.text).append_end(header);
+    file_->append(header);
   }
 
   void go_to_end(file& existing) {
@@ -109,8 +234,11 @@ class file_writing final : public operation {
   void adopt_header(std::uint64_t size) {
     text_input input(files_, settings_.path, size);
     const input_sample sample = take_sample(input);
-    const input_hints hints{
-        .name = settings_.path, .format = file_format::csv, .delimiter = settings_.delimiter};
+    const input_hints hints{.name = settings_.path,
+                            .format = file_format::csv,
+                            .delimiter = settings_.delimiter,
+                            .quoting = settings_.quoting,
+                            .has_header = true};
     input_layout layout = detect_layout(sample, hints);
     if (layout.columns.empty()) return;
     if (layout.dialect.delimiter != ',') detect_column_types(sample, hints, layout);
@@ -119,17 +247,17 @@ class file_writing final : public operation {
                    .columns = layout.columns,
                    .delimiter = layout.dialect.delimiter,
                    .decimal_mark = layout.numbers.decimal_mark,
-                   .line_end = crlf ? "\r\n" : std::string(1, layout.newline)};
+                   .line_end = crlf ? "\r\n" : std::string(1, layout.newline),
+                   .quoting = layout.dialect.quoting};
   }
 
   sink_settings settings_;
-  std::string name_;
+  task_context context_;
   files& files_;
-  std::optional<sink_seal> inherited_;
-  bool edited_;
   bool restored_ = false;
   sink_state state_;
-  std::optional<output_file> file_;  ///< Nothing for standard output.
+  std::optional<output_file> file_;  ///< Nothing for standard output, or while there is a file to replace.
+  bool is_in_rotated_file_ = false;
   std::string text_;
 };
 

@@ -17,7 +17,7 @@ namespace meander {
 namespace {
 
 struct parts_state {
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
 
   /// The latest part, from 1. The next one is begun by its first record.
   std::uint64_t part = 0;
@@ -26,8 +26,12 @@ struct parts_state {
   output_file::progress written;
   writing_state text;
   sink_seal seal;
+  std::vector<earlier_file> to_replace;
 
-  void serialize(auto& archive) { archive(part, is_open, opened_at, written, text, seal); }
+  void serialize(auto& archive) {
+    archive(part, is_open, opened_at, written, text, seal);
+    if (archive.version >= 2) archive(to_replace);
+  }
 };
 
 class part_writing final : public operation {
@@ -46,19 +50,22 @@ class part_writing final : public operation {
     if (state_.is_open) return;
     if (!settings_.columns.empty()) state_.text.columns = settings_.columns;
     state_.text.delimiter = settings_.blank_text().delimiter;
+    state_.text.quoting = settings_.blank_text().quoting;
   }
 
   void start() override {
-    if (!restored_) return take_over(existing_parts());
-    if (state_.is_open)
-      file_.emplace(reopen_output(files_, path_of(state_.part)), path_of(state_.part), state_.written,
-                    context_.edited);
-    // An edited job may fill fewer parts, and what it does fill it writes again.
-    if (context_.edited) remove_parts_after(state_.part);
+    if (!restored_) take_over(existing_parts());
+    if (state_.is_open) reopen_part();
+    has_stale_parts_ = restored_ && context_.edited;
+    if (settings_.shared) return;
+    remove_earlier_parts();
+    remove_stale_parts();
   }
 
   void process(const step_input& in, step_output& out) override {
     row_writer writer(settings_.format, settings_.escape_formulas, state_.text);
+    if (in.size() > 0 || in.ends()) remove_earlier_parts();
+    require_open_part();
     if (in.clock >= next_clock_timer()) close_part(writer);
     const auto rows = in.rows ? in.rows->to_table() : nullptr;
     for (std::size_t row = 0; row < in.size(); ++row) {
@@ -75,13 +82,15 @@ class part_writing final : public operation {
     if (in.ends() && state_.part == 0) open_part(in.clock);
     if (in.ends()) {
       close_part(writer);
-      state_.seal.is_last_part = true;
+      remove_stale_parts();
     }
     if (file_) file_->append(text_);
+    if (file_ && file_->was_cut()) remove_stale_parts();
     text_.clear();
   }
 
   void save(state_writer& out) override {
+    require_open_part();
     if (file_) {
       state_.written = file_->sync();
       state_.seal = {state_.part, file_->print()};
@@ -89,7 +98,7 @@ class part_writing final : public operation {
     out.put_whole(0, to_saved_bytes(state_));
   }
 
-  std::string output_seal() const override { return to_saved_bytes(state_.seal); }
+  std::string output_seal() const override { return seal_bytes(settings_, state_.seal); }
 
   timestamp next_clock_timer() const override {
     if (!state_.is_open || !rule_.every) return end_of_time;
@@ -101,9 +110,26 @@ class part_writing final : public operation {
  private:
   std::string path_of(std::uint64_t part) const { return part_path(settings_.path, part); }
 
+  output_file::rules rules() const { return {context_.edited, settings_.shared}; }
+
+  void reopen_part() {
+    const std::string path = path_of(state_.part);
+    if (starts_with(files_, path, state_.seal.written)) {
+      file_.emplace(files_, path, state_.written, rules());
+      return;
+    }
+    require_leave_to_begin_anew(context_, path, state_.written.offset);
+    state_.is_open = state_.text.begun = false;
+  }
+
+  void require_open_part() {
+    if (!file_) return;
+    file_->require_intact(
+        "only closed parts may be taken away. Put it back, or go on with the next part with --resume");
+  }
+
   void open_part(timestamp clock) {
-    const std::string path = path_of(++state_.part);
-    file_.emplace(files_.open_to_write(path), path, output_file::progress{}, context_.edited);
+    file_.emplace(files_, path_of(++state_.part), output_file::progress{}, rules());
     state_.is_open = true;
     state_.opened_at = clock;
   }
@@ -114,6 +140,8 @@ class part_writing final : public operation {
     file_->append(text_);
     file_->finish();
     file_->sync();
+    if (file_->has_hole()) require_open_part();
+    if (file_->was_cut()) remove_stale_parts();
     state_.seal = {state_.part, file_->print(), true};
     file_.reset();
     text_.clear();
@@ -133,9 +161,18 @@ class part_writing final : public operation {
     return parts;
   }
 
-  void remove_parts_after(std::uint64_t last_kept) {
+  /// An edited job may fill fewer parts, and what it does fill it writes again. A shared sink waits until its
+  /// output differs or ends, since till then the later parts may be a successor's.
+  void remove_stale_parts() {
+    if (!std::exchange(has_stale_parts_, false)) return;
     for (const std::uint64_t part : existing_parts()) {
-      if (part > last_kept) files_.remove(path_of(part));
+      if (part > state_.part) files_.remove(path_of(part));
+    }
+  }
+
+  void remove_earlier_parts() {
+    for (const earlier_file& each : std::exchange(state_.to_replace, {})) {
+      if (each.is_unchanged(files_)) files_.remove(each.path);
     }
   }
 
@@ -147,14 +184,18 @@ class part_writing final : public operation {
       return;
     }
     const auto inherited = inherited_seal(context_);
+    std::int64_t sealed_ns = INT64_MAX;
     for (const std::uint64_t part : parts) {
-      if (settings_.existing != if_exists::fail) break;
-      const bool unsealed = !inherited || (inherited->is_last_part && part > inherited->part);
-      if (unsealed || part == inherited->part)
-        require_own_output(unsealed ? std::nullopt : inherited, *files_.open_to_read(path_of(part)),
-                           path_of(part));
+      const std::string path = path_of(part);
+      const file_details found = files_.inspect(path).value_or(file_details{});
+      state_.to_replace.push_back({path, found.size, found.modified_ns});
+      if (settings_.existing != if_exists::fail) continue;
+      // The seal vouches for its part, and for those that were last written before that one.
+      const bool is_sealed = inherited && part == inherited->part;
+      if (is_sealed) sealed_ns = found.modified_ns;
+      if (is_sealed || !inherited || part > inherited->part || found.modified_ns > sealed_ns)
+        require_own_output(is_sealed ? inherited : std::nullopt, *files_.open_to_read(path), path);
     }
-    remove_parts_after(0);
   }
 
   sink_settings settings_;
@@ -162,6 +203,7 @@ class part_writing final : public operation {
   task_context context_;
   files& files_;
   bool restored_ = false;
+  bool has_stale_parts_ = false;
   parts_state state_;
   std::optional<output_file> file_;  ///< The open part.
   std::string text_;                 ///< What the step has yet to write to it.

@@ -29,7 +29,7 @@ bool may_run_as_formula(std::string_view text) {
 row_writer::row_writer(file_format format, bool escape_formulas, writing_state& state)
     : format_(format), escape_formulas_(escape_formulas), state_(state) {
   // Other delimiters are quoted too: a reader that guesses may split at them, and find a formula after one.
-  for (const char c : {state.delimiter, '"', '\n', '\r', ',', ';', '\t'})
+  for (const char c : {state.delimiter, state.quoting.quote, '\n', '\r', ',', ';', '\t'})
     needs_quotes_[static_cast<unsigned char>(c)] = true;
 }
 
@@ -91,8 +91,16 @@ void row_writer::append_csv(const table& rows, std::size_t row, std::string& out
   auto& plan = plans_[rows.shape_index(row)];
   if (!plan) plan = plan_for(rows.fields(row));
   if (!plan->objection.empty()) return rejected.push_back({static_cast<cause>(row), plan->objection});
-  if (!state_.begun) append_header(out);
   const auto cells = rows.cells(row);
+  if (state_.quoting.quote == csv_quoting::none &&
+      !(std::ranges::all_of(cells, [this](value cell) { return fits_without_quotes(cell); }) &&
+        (state_.begun || std::ranges::all_of(state_.columns, [this](const std::string& name) {
+           return fits_without_quotes(value::text(name));
+         })))) {
+    return rejected.push_back(
+        {static_cast<cause>(row), "a field holds the delimiter or a line break, and the file has no quotes"});
+  }
+  if (!state_.begun) append_header(out);
   for (const auto& cell : plan->cell_of_column) {
     if (cell) append_cell(out, cells[*cell]);
     out += state_.delimiter;
@@ -116,6 +124,12 @@ row_writer::csv_plan row_writer::plan_for(const shape& fields) const {
     plan.cell_of_column[*column] = cell;
   }
   return plan;
+}
+
+bool row_writer::fits_without_quotes(value content) const {
+  std::string text;
+  append_cell(text, content);
+  return text.find_first_of(std::string{state_.delimiter, '\n', '\r'}) == std::string::npos;
 }
 
 void row_writer::append_header(std::string& out) {
@@ -156,17 +170,25 @@ void row_writer::append_text_cell(std::string& out, std::string_view text) const
   bool special = false;
   for (const char c : text) special |= needs_quotes_[static_cast<unsigned char>(c)];
   const bool escaped = escape_formulas_ && may_run_as_formula(text);
+  const auto [quote, escape] = state_.quoting;
+  if (quote == csv_quoting::none) {
+    if (escaped) out += '\'';
+    out += text;
+    return;
+  }
   if (!special && !escaped && !text.empty() && text.front() != ' ' && text.back() != ' ') {
     out += text;
     return;
   }
-  out += escaped ? "\"'" : "\"";
-  for (std::size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
-    out.append(text, 0, quote + 1) += '"';
-    text.remove_prefix(quote + 1);
-  }
-  out += text;
-  out += '"';
+  const char mark = escape == csv_quoting::none ? quote : escape;
+  const auto append_quoted = [&out, mark, enclosing = quote](char c) {
+    if (c == enclosing || c == mark) out += mark;
+    out += c;
+  };
+  out += quote;
+  if (escaped) append_quoted('\'');
+  std::ranges::for_each(text, append_quoted);
+  out += quote;
 }
 
 }  // namespace meander

@@ -21,8 +21,12 @@ struct writing_state {
   char delimiter = ',';
   char decimal_mark = '.';
   std::string line_end = "\n";
+  csv_quoting quoting;
 
-  void serialize(auto& archive) { archive(begun, columns, delimiter, decimal_mark, line_end); }
+  void serialize(auto& archive) {
+    archive(begun, columns, delimiter, decimal_mark, line_end);
+    if (archive.version >= 2) archive(quoting);
+  }
 };
 
 /// Turns the rows of one table into text. The text does not depend on how rows are divided among tables.
@@ -50,6 +54,7 @@ class row_writer {
   void append_csv(const table& rows, std::size_t row, std::string& out,
                   std::vector<step_output::rejection>& rejected);
   csv_plan plan_for(const shape& fields) const;
+  bool fits_without_quotes(value content) const;
   void append_header(std::string& out);
   void append_cell(std::string& out, value content) const;
   void append_text_cell(std::string& out, std::string_view text) const;

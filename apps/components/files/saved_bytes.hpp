@@ -1,7 +1,8 @@
 #pragma once
 
 // The form of a source's position and a sink's state: a version, then numbers of 8 bytes, little-endian,
-// and texts and lists after their sizes. A struct takes part through `void serialize(auto& archive)`.
+// and texts and lists after their sizes. A struct takes part through `void serialize(auto& archive)`, and
+// asks the archive for its version before a field that earlier ones lack.
 
 #include <cstdint>
 #include <map>
@@ -17,6 +18,7 @@ namespace meander {
 class saved_bytes_writer {
  public:
   static constexpr bool loads = false;
+  std::uint64_t version = 0;
 
   void operator()(auto&... values) { (put(values), ...); }
   std::string bytes;
@@ -57,6 +59,7 @@ class saved_bytes_writer {
 class saved_bytes_reader {
  public:
   static constexpr bool loads = true;
+  std::uint64_t version = 0;
 
   explicit saved_bytes_reader(std::string_view bytes) : rest_(bytes) {}
   void operator()(auto&... values) { (get(values), ...); }
@@ -97,17 +100,17 @@ class saved_bytes_reader {
 template <class State>
 std::string to_saved_bytes(const State& state) {
   saved_bytes_writer out;
-  out(State::version, const_cast<State&>(state));  // One field list serves both directions.
+  out.version = State::version;
+  out(out.version, const_cast<State&>(state));  // One field list serves both directions.
   return std::move(out.bytes);
 }
 
 template <class State>
 State from_saved_bytes(std::string_view bytes) {
   saved_bytes_reader in(bytes);
-  std::uint64_t version = 0;
-  in(version);
-  if (version != State::version) {
-    throw fatal_error("the saved position in a file has version " + std::to_string(version) +
+  in(in.version);
+  if (in.version == 0 || in.version > State::version) {
+    throw fatal_error("the saved position in a file has version " + std::to_string(in.version) +
                       ", which this release cannot read");
   }
   State state;

@@ -61,8 +61,160 @@ TEST_F(file_sink, treats_an_existing_file_as_told) {
   EXPECT_EQ(write("a.csv", R"({"a": "y", "b": 2.5})", R"("if_exists": "append")"),
             "b;a\r\n1,5;x\r\n2,5;y\r\n");
   EXPECT_EQ(write("a.csv", R"({"c": 1})", R"("if_exists": "replace")"), "c\n1\n");
-  open(R"({"path": "a.csv"})", {.owns_output = true});
-  EXPECT_EQ(disk_.get("a.csv"), "");
+}
+
+TEST_F(file_sink, writes_the_quotes_that_it_is_told_or_finds) {
+  const char* row = R"({"a": "\"x\", \\"})";
+  EXPECT_EQ(write("a.tsv", row, R"("quote": "none")"), "a\n\"x\", \\\n");
+  EXPECT_EQ(write("a.csv", row, R"("escape": "\\")"),
+            "a\n"
+            R"("\"x\", \\")"
+            "\n");
+  disk_.put("b.tsv", "a\tb\n\"Big\" Band\t1\n");
+  const auto out = open(R"({"path": "b.tsv", "if_exists": "append"})").process(R"({"a": "x\ty"}
+                                                                                  {"a": "5\" nail"})");
+  EXPECT_EQ(out.rejected.size(), 1U);
+  EXPECT_EQ(disk_.get("b.tsv"), "a\tb\n\"Big\" Band\t1\n5\" nail\t\n");
+}
+
+TEST_F(file_sink, refuses_an_extension_that_promises_another_format) {
+  const auto refusal = [&](const std::string& rest) {
+    return error_of<job_error>([&] { open(R"({"path": ")" + rest + "}"); });
+  };
+  for (const char* rest : {R"(a.parquet")", R"(a.XLSX", "format": "csv")", R"(a.xml")"})
+    EXPECT_TRUE(mentions(refusal(rest), "it writes .csv")) << rest;
+  for (const char* rest : {R"(a.csv.zst")", R"(a.csv.GZ")"})
+    EXPECT_TRUE(mentions(refusal(rest), "does not compress")) << rest;
+  EXPECT_EQ(write("a.xml", R"({"line": "<a/>"})", R"("format": "lines")"), "<a/>\n");
+}
+
+TEST_F(file_sink, keeps_a_file_that_no_checkpoint_vouches_for) {
+  const auto start_over = [&](const std::string& content, const std::string& seal = "") {
+    disk_.put("a.csv", content);
+    return error_of([&] {
+      auto& sink = open(R"({"path": "a.csv"})", {.owns_output = true, .earlier_seal = seal});
+      sink.restart();
+      sink.process("{\"n\": 1}\n{\"n\": 2}");
+      sink.finish();
+    });
+  };
+  for (const std::string theirs : {"n\n7\n", "no line end", "n\n1\n2\n3\n"}) {
+    EXPECT_TRUE(mentions(start_over(theirs), "already exists"));
+    EXPECT_EQ(disk_.get("a.csv"), theirs);
+  }
+  EXPECT_EQ(start_over("n\n1\n"), "nothing was thrown");
+  EXPECT_EQ(disk_.get("a.csv"), "n\n1\n2\n");
+
+  disk_.put("a.csv", "n\n7\n");
+  const std::string after_appending =
+      open(R"({"path": "a.csv", "if_exists": "append"})").task().output_seal();
+  EXPECT_TRUE(mentions(start_over("n\n7\n", after_appending), "already exists"));
+}
+
+TEST_F(file_sink, leaves_nothing_stale_when_an_edited_job_writes_less) {
+  for (const std::string rows : {"", "{\"n\":3}\n"}) {
+    auto& sink = open(R"({"path": "a.jsonl", "if_exists": "replace"})", {.edited = true});
+    sink.process("{\"n\": 1000}\n{\"n\": 3}");
+    sink.restart();
+    rows.empty() ? sink.save() : void(sink.process(rows));
+    EXPECT_EQ(disk_.get("a.jsonl"), rows);
+  }
+}
+
+TEST_F(file_sink, does_not_overwrite_what_another_program_appends) {
+  auto& sink = open(R"({"path": "a.txt"})");
+  sink.process(R"({"n": 1})");
+  disk_.append("a.txt", "theirs\n");
+  EXPECT_TRUE(mentions(error_of([&] { sink.process(R"({"n": 2})"); }), "the file was changed"));
+  EXPECT_EQ(disk_.get("a.txt"), "1\ntheirs\n");
+}
+
+TEST_F(file_sink, goes_on_in_a_new_file_after_a_rotation) {
+  for (const bool copies : {false, true}) {
+    for (int crash_after = 0; crash_after <= 4; ++crash_after) {
+      const std::string name = std::to_string(crash_after) + (copies ? "c/a.csv" : "r/a.csv");
+      const auto row = [](int n) { return R"({"n": )" + std::to_string(n) + "}"; };
+      auto& sink = open(R"({"path": ")" + name + "\"}");
+      sink.process(row(0));
+      sink.save();
+      for (int n = 1; n <= 4; ++n) {
+        sink.process(row(n));
+        if (n == 2 && copies) disk_.put(name + ".1", disk_.get(name));
+        if (n == 2) copies ? disk_.put(name, "") : disk_.rename(name, name + ".1");
+        if (n != crash_after) continue;
+        sink.restart();
+        for (int again = 1; again <= n; ++again) sink.process(row(again));
+      }
+      sink.save();
+      sink.restart();
+      sink.finish();
+      EXPECT_EQ(disk_.get(name + ".1"), "n\n0\n1\n2\n") << name;
+      EXPECT_EQ(disk_.get(name), "n\n3\n4\n") << name;
+    }
+  }
+}
+
+TEST_F(file_sink, writes_again_what_fell_between_a_copy_and_a_truncation) {
+  auto& sink = open(R"({"path": "a.txt"})");
+  sink.process(R"({"n": 1})");
+  sink.save();
+  disk_.put("a.txt.1", disk_.get("a.txt"));
+  sink.process(R"({"n": 2})");
+  disk_.put("a.txt", "");
+  EXPECT_THROW(sink.process(R"({"n": 3})"), unavailable);
+  sink.restart();
+  for (const char* row : {R"({"n": 2})", R"({"n": 3})"}) sink.process(row);
+  EXPECT_EQ(disk_.get("a.txt.1") + disk_.get("a.txt"), "1\n2\n3\n");
+}
+
+TEST_F(file_sink, begins_a_removed_file_anew_or_says_why_not) {
+  auto& sink = open(R"({"path": "a.txt"})");
+  sink.process(R"({"n": 1})");
+  disk_.remove("/job/a.txt");
+  sink.process(R"({"n": 2})");
+  EXPECT_EQ(disk_.get("a.txt"), "2\n");
+  disk_.put("draft", "2\n");
+  disk_.rename("draft", "a.txt");
+  sink.process(R"({"n": 3})");
+  EXPECT_EQ(disk_.get("a.txt"), "2\n3\n");
+  disk_.put("draft", "theirs\n");
+  disk_.rename("draft", "a.txt");
+  EXPECT_TRUE(mentions(error_of([&] { sink.process(R"({"n": 4})"); }), "replaced"));
+  EXPECT_EQ(disk_.get("a.txt"), "theirs\n");
+
+  for (const auto& [given, name] :
+       {std::pair(R"({"path": "b.json"})", "/job/b.json"),
+        std::pair(R"({"path": "c.txt", "shared": true})", "/job/c.txt"),
+        std::pair(R"({"path": "d.txt", "roll": {"size": 99}})", "/job/d-000001.txt")}) {
+    open(given, {.edited = true}).process(R"({"n": 1})");
+    sink_->save();
+    disk_.remove(name);
+    EXPECT_TRUE(mentions(error_of([&] { sink_->process(R"({"n": 2})"); }), "while the job was writing it"));
+    sink_->restart();
+    sink_->process(R"({"n": 2})");
+    sink_->finish();
+  }
+  EXPECT_EQ(disk_.get("b.json") + disk_.get("c.txt") + disk_.get("d-000002.txt"), "[\n{\"n\":2}\n]\n2\n2\n");
+}
+
+TEST_F(file_sink, does_not_empty_a_shared_file_when_its_node_thaws) {
+  for (const std::string roll : {"", R"(, "roll": {"size": "1MB"})"}) {
+    const std::string name = roll.empty() ? "a.txt" : "a-000001.txt";
+    disk_.put(name, "1\n2\n");
+    auto& frozen = open(R"({"path": "a.txt", "shared": true, "if_exists": "replace")" + roll + "}");
+    operation_driver successor(frozen.plan(), {.files = &disk_});
+    for (const char* row : {R"({"n": 1})", R"({"n": 2})"}) successor.process(row);
+    frozen.process(R"({"n": 1})");
+    operation_driver frozen_before_its_start(frozen.plan(), {.files = &disk_});
+    frozen_before_its_start.process(test_step{});
+    frozen_before_its_start.save();
+    EXPECT_EQ(disk_.get(name), "1\n2\n");
+
+    disk_.put(name, "older\n");
+    open(R"({"path": "a.txt", "shared": true, "if_exists": "replace")" + roll + "}").restart();
+    sink_->process(R"({"n": 3})");
+    EXPECT_EQ(disk_.get(name), "3\n");
+  }
 }
 
 TEST_F(file_sink, writes_the_same_bytes_through_crashes_power_cuts_and_a_full_disk) {
@@ -114,7 +266,7 @@ TEST_F(file_sink, mends_a_torn_tail_but_not_other_output) {
     disk_.put("a.jsonl", content);
     sink.restart();
     sink.process(second);
-    EXPECT_GE(disk_.get("a.jsonl").size(), content.size());
+    EXPECT_TRUE(content.starts_with(first + second) || disk_.get("a.jsonl") == first + second);
     sink.save();
     sink.restart();
     sink.finish();
@@ -130,7 +282,7 @@ TEST_F(file_sink, mends_a_torn_tail_but_not_other_output) {
     EXPECT_EQ(disk_.get("a.jsonl"), first + tail);
     EXPECT_EQ(replay_over(first + tail, true), first + second);
   }
-  EXPECT_TRUE(mentions(error_of([&] { replay_over("{"); }), "the job had written 8"));
+  EXPECT_TRUE(mentions(error_of([&] { replay_over("{"); }), "the 8 bytes that the job had written"));
   ASSERT_TRUE(disk_.storage.remove("/job/a.jsonl"));
   EXPECT_TRUE(mentions(error_of([&] { sink_->restart(); }), "is missing"));
 }
@@ -162,17 +314,19 @@ TEST_F(file_sink, replaces_earlier_output_only_if_it_is_as_the_job_left_it) {
   }
 }
 
-TEST_F(file_sink, keeps_parts_that_were_added_after_the_job_finished) {
-  const std::string given = R"({"path": "a.csv", "roll": {"size": "1MB"}})";
+TEST_F(file_sink, keeps_parts_that_its_last_checkpoint_does_not_vouch_for) {
+  const std::string given = R"({"path": "a.csv", "roll": {"size": 4}})";
   auto& first = open(given);
-  first.process(R"({"n": 1})");
-  first.finish();
+  first.process("{\"n\": 1}\n{\"n\": 2}");
   first.save();
   const std::string seal = first.task().output_seal();
-  disk_.put("a-000002.csv", "n\n1\n");
-  EXPECT_TRUE(mentions(error_of([&] { open(given, {.owns_output = true, .earlier_seal = seal}); }),
-                       "a-000002.csv already exists"));
-  EXPECT_EQ(disk_.list("/job").size(), 2U);
+  for (const std::string theirs : {"a-000003.csv", "a-000001.csv"}) {
+    disk_.put(theirs, "n\n7\n");
+    EXPECT_TRUE(mentions(error_of([&] { open(given, {.owns_output = true, .earlier_seal = seal}); }),
+                         theirs + " already exists"));
+    EXPECT_EQ(disk_.get(theirs), "n\n7\n");
+    disk_.remove("/job/" + theirs);
+  }
 }
 
 class rolling_sink : public file_sink {
