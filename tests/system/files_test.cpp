@@ -170,6 +170,62 @@ components:
   EXPECT_TRUE(same_bytes(output(), expected));
 }
 
+TEST(followed_log, is_found_behind_a_link_after_rotations_while_the_job_was_stopped) {
+  for (const char* rotate : {"mv real/a-1.log real/a-1.log.$0", "ln -sf real/a-$0.log app.log",
+                             "mkdir -p real/old; gzip -c app.log > real/old/a-1.log.$0.gz; : > app.log"}) {
+    const workspace here;
+    here.write("job.yaml", R"(
+job: tail
+components:
+  in:  {type: file_source, path: app.log, follow: true}
+  out: {type: file_sink, input: in, path: out.txt}
+)");
+    const auto run_until = [&](const std::string& expected) {
+      const auto running = here.start({"run", "job.yaml"});
+      await("the last line is out", [&] {
+        return here.read("out.txt").ends_with(expected.substr(expected.size() - 2)) || !running->running();
+      });
+      running->signal(SIGINT);
+      EXPECT_TRUE(ended(end_of(*running), 0)) << rotate;
+      EXPECT_EQ(here.read("out.txt"), expected) << rotate;
+    };
+    here.must({"sh", "-c", "mkdir real; echo 1 > real/a-1.log; ln -s real/a-1.log app.log"});
+    run_until("1\n");
+    for (const char* n : {"2", "3"}) {
+      // Generations go by their age, so each must be written at a later tick of the file system's clock.
+      here.must({"sh", "-c",
+                 fmt::format("echo $0 >> app.log; {}; touch mark; "
+                             "until touch now; [ now -nt mark ]; do :; done",
+                             rotate),
+                 n});
+    }
+    here.must({"sh", "-c", "echo 4 >> app.log"});
+    run_until("1\n2\n3\n4\n");
+  }
+}
+
+TEST(followed_log, is_missed_once_before_a_resumed_job_goes_on_without_it) {
+  const workspace here;
+  here.write("job.yaml", R"(
+job: tail
+components:
+  in:  {type: file_source, path: app.log, follow: true}
+  out: {type: file_sink, input: in, path: out.txt}
+)");
+  const auto run_until = [&](const words& flags, const std::string& expected) {
+    const auto running = here.start(words{"run", "job.yaml"} + flags);
+    await("the lines are out", [&] { return here.read("out.txt") == expected || !running->running(); });
+    running->signal(SIGINT);
+    return end_of(*running);
+  };
+  here.write("app.log", "1\n");
+  EXPECT_TRUE(ended(run_until({}, "1\n"), 0));
+  here.write("app.log", "3\n");
+  EXPECT_TRUE(ended(run_until({"--resume"}, "1\n3\n"), 1, {"app.log", "cannot be found"}));
+  EXPECT_TRUE(ended(run_until({"--resume"}, "1\n3\n"), 0));
+  EXPECT_EQ(here.read("out.txt"), "1\n3\n");
+}
+
 TEST(finished_job, keeps_its_output_until_it_is_started_over) {
   process_cluster cluster({.nodes = {"a"}});
   cluster.submit("three", R"(

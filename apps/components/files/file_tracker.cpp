@@ -19,10 +19,25 @@ bool is_rotation(const std::string& path) {
   return !unrotated(name_part(path)).empty();
 }
 
-/// "app" for "app.log" and "app.log.1".
-std::string stem_of(const std::string& path) {
-  const std::string name = name_part(path);
-  return name.substr(0, name.find('.', 1));
+bool has_read_records(const followed_file& followed) {
+  return followed.consumed.offset > followed.reading.layout.preamble_bytes;
+}
+
+bool is_current(const followed_file& followed) {
+  return followed.path == followed.origin && !followed.retired;
+}
+
+/// "app-#-#.log" for "app-2017-01.log.gz", where `kept` is the size of "app" or less.
+std::string without_numbers(std::string_view name, std::size_t kept) {
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  std::string form(name.substr(0, kept));
+  for (const char c : name.substr(form.size())) {
+    if (c < '0' || c > '9')
+      form += c;
+    else if (!form.ends_with('#'))
+      form += '#';
+  }
+  return form;
 }
 
 }  // namespace
@@ -39,7 +54,7 @@ bool file_tracker::is_old_rotation(const found_file& candidate) const {
          is_rotation(candidate.path);
 }
 
-std::vector<std::string> file_tracker::scan() {
+file_tracker::news file_tracker::scan() {
   constexpr int most_rounds = 3;
   for (int round = 0; round < most_rounds; ++round) {
     const std::vector<finding> findings = examine_all();
@@ -61,35 +76,76 @@ std::vector<file_tracker::finding> file_tracker::examine_all() {
   return findings;
 }
 
-std::vector<std::string> file_tracker::settle(const std::vector<finding>& findings) {
+file_tracker::news file_tracker::settle(const std::vector<finding>& findings) {
   std::vector<followed_file*> lost;
   for (std::size_t index = 0; index < findings.size(); ++index) {
     if (findings[index] == finding::lost) lost.push_back(&list_.files[index]);
   }
   // A file of which only the header is known would take any heir, so it chooses last.
   std::ranges::stable_sort(lost, std::greater{}, [](const followed_file* each) { return each->seen.size; });
+  news found{.has_changed = !lost.empty() || !trails_.empty()};
   std::vector<followed_file> departed;
-  std::vector<std::string> unread;
   for (followed_file* each : lost) {
+    if (is_current(*each)) trails_.push_back({each->origin, each->modified_ns});
     if (pass_to_heir(*each)) continue;
-    if (each->reached == followed_file::progress::behind) unread.push_back(each->path);
     disown(*each);
+    if (may_have_lost_text(*each)) found.missing.push_back(*each);
     departed.push_back(std::exchange(*each, {}));
   }
   std::erase_if(list_.files, [](const followed_file& each) { return each.path.empty(); });
+  const std::size_t known = list_.files.size();
   admit_new_files(departed);
+  found.has_changed = found.has_changed || list_.files.size() > known;
   folders_.clear();
-  return unread;
+  trails_.clear();
+  was_down_ = false;
+  return found;
 }
 
-void file_tracker::note_path(followed_file& followed, const std::string& path) const {
-  if (followed.path != path) followed.retired = is_rotation(path) || !pattern_.matches_name(path);
+/// Of a pattern's files, one that has left nothing under its name was taken away as finished, not rotated.
+bool file_tracker::may_have_lost_text(const followed_file& lost) {
+  if (lost.reached == followed_file::progress::behind) return true;
+  if (!was_down_) return false;
+  if (lost.reached == followed_file::progress::at_half_line && has_read_records(lost)) return true;
+  const auto took_its_name = [&](const found_file& each) {
+    const std::string_view plain = without_packing(each.path);
+    return plain == lost.path || unrotated(plain) == lost.path;
+  };
+  return is_current(lost) &&
+         (!pattern_.has_wildcards() || std::ranges::any_of(folders_.neighbours(lost.path), took_its_name));
+}
+
+/// With no text to know it by, a file may seem intact although it was filled, copied and truncated.
+bool file_tracker::is_in_doubt(const followed_file& followed) const {
+  return was_down_ && is_current(followed) && !has_read_records(followed);
+}
+
+/// Whether the file has since been rotated, and packed with something other than gzip.
+bool file_tracker::has_unreadable_generation(const followed_file& followed) {
+  return std::ranges::any_of(folders_.relatives(followed.origin), [&](const found_file& each) {
+    const std::string plain(without_packing(each.path));
+    return plain != each.path && !each.path.ends_with(".gz") &&
+           each.details.modified_ns > followed.modified_ns && is_generation(plain, followed.origin) &&
+           !files_.inspect(plain);
+  });
+}
+
+void file_tracker::note_path(followed_file& followed, const std::string& path) {
+  if (followed.path == path) return;
+  if (is_current(followed)) trails_.push_back({followed.origin, followed.modified_ns, path});
+  followed.retired = is_rotation(path) || !pattern_.matches_name(path) ||
+                     (folder_prefix(path) != folder_prefix(followed.origin) &&
+                      std::ranges::count(listing_, path, &found_file::path) == 0);
   followed.path = path;
 }
 
 file_tracker::finding file_tracker::examine(followed_file& followed) {
   if (const auto found = followed.present == presence::nameless ? std::nullopt : locate(followed)) {
     note_path(followed, found->path);
+    if (is_in_doubt(followed) && found->details.modified_ns != followed.modified_ns) {
+      if (has_unreadable_generation(followed)) return finding::lost;
+      trails_.push_back({followed.origin, followed.modified_ns});
+    }
     followed.present = presence::named;
     if (found->details.size != followed.seen.size || found->details.modified_ns != followed.modified_ns) {
       if (!open(followed)) return finding::missed;
@@ -117,7 +173,7 @@ std::optional<found_file> file_tracker::locate(const followed_file& followed) {
   if (const auto details = files_.inspect(followed.path);
       details && details->regular && details->identity == followed.identity)
     return found_file{followed.path, *details};
-  for (const found_file& each : neighbours(followed.path)) {
+  for (const found_file& each : folders_.neighbours(followed.path)) {
     if (each.details.identity == followed.identity) return each;
   }
   return std::nullopt;
@@ -138,20 +194,13 @@ bool file_tracker::note_size(followed_file& followed, std::uint64_t size) {
 /// Also true if the file goes on without a name.
 bool file_tracker::pass_to_heir(followed_file& lost) {
   if (lost.present == presence::nameless) return false;
-  const std::string stem = stem_of(lost.path);
-  std::vector<found_file> candidates;
-  for (const found_file& each : neighbours(lost.path)) {
-    if (name_part(each.path).starts_with(stem) && !claimed_.contains(each.details.identity) &&
-        !is_old_rotation(each))
-      candidates.push_back(each);
-  }
-  // The oldest copy holds what a truncation took from the original.
-  std::ranges::stable_sort(candidates, {}, [&](const found_file& each) {
-    return each.path == lost.path ? INT64_MAX : each.details.modified_ns;
-  });
-  for (const found_file& heir : candidates) {
+  if (is_in_doubt(lost) && has_unreadable_generation(lost)) return false;
+  const auto opened = lost.opened.lock();
+  const bool is_still_open = lost.present == presence::missed && opened && lost.seen.begins(*opened);
+  for (const found_file& heir : possible_heirs(lost, is_still_open)) {
     const auto mark = mark_in(heir, lost);
     if (!mark) continue;
+    const bool is_put_away = is_filed_away(heir, lost) && heir.details.size == lost.hole + mark->offset;
     disown(lost);
     note_path(lost, heir.path);
     lost = {.path = heir.path,
@@ -162,14 +211,46 @@ bool file_tracker::pass_to_heir(followed_file& lost) {
             .consumed = *mark,
             .reading = lost.reading};
     claimed_.insert(lost.identity);
-    if (open(lost) && note_size(lost, heir.details.size)) lost.modified_ns = heir.details.modified_ns;
+    if (is_put_away) {
+      lost.present = presence::nameless;
+      lost.reached = followed_file::progress::at_end;
+    } else if (open(lost) && note_size(lost, heir.details.size)) {
+      lost.modified_ns = heir.details.modified_ns;
+    }
     return true;
   }
-  const auto opened = lost.opened.lock();
-  if (lost.present != presence::missed || !opened || !lost.seen.begins(*opened)) return false;
+  if (!is_still_open) return false;
   lost.present = presence::nameless;
   lost.retired = true;
   return true;
+}
+
+/// As from "in" to "in/done". Such files pile up, so they are let go as soon as they have been read.
+bool file_tracker::is_filed_away(const found_file& heir, const followed_file& lost) const {
+  return folder_prefix(heir.path) != folder_prefix(lost.path) && !is_rotation(heir.path) &&
+         !by_identity_.contains(heir.details.identity);
+}
+
+/// The likeliest first.
+std::vector<found_file> file_tracker::possible_heirs(const followed_file& lost, bool is_still_open) {
+  std::vector<found_file> candidates = folders_.relatives(lost.path);
+  for (const std::string& home : folders_.home_folders(lost.path)) {
+    for (const found_file& each : folders_.neighbours(home)) {
+      if (each.details.identity == lost.identity && each.path != lost.path &&
+          home != folder_prefix(lost.path))
+        candidates.push_back(each);
+    }
+  }
+  std::erase_if(candidates, [&](const found_file& each) {
+    const bool is_far = folder_prefix(each.path) != folder_prefix(lost.path);
+    return claimed_.contains(each.details.identity) || (is_still_open && is_filed_away(each, lost)) ||
+           (is_far ? each.details.modified_ns < lost.modified_ns : is_old_rotation(each));
+  });
+  // The oldest copy holds what a truncation took from the original.
+  std::ranges::stable_sort(candidates, {}, [&](const found_file& each) {
+    return each.path == lost.path ? INT64_MAX : each.details.modified_ns;
+  });
+  return candidates;
 }
 
 /// Where reading goes on in the candidate, if it holds what was read of the lost file.
@@ -177,9 +258,13 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
                                                       const followed_file& lost) {
   // A header alone says little, so then only a later version of this very file, with all that was seen, will
   // do.
-  const bool read_records = lost.consumed.offset > lost.reading.layout.preamble_bytes;
+  const bool read_records = has_read_records(lost);
   const bool is_version =
-      candidate.path.starts_with(lost.origin) && candidate.details.modified_ns >= lost.modified_ns;
+      folder_prefix(candidate.path) == folder_prefix(lost.origin)
+          ? candidate.path.starts_with(lost.origin) && candidate.details.modified_ns >= lost.modified_ns
+          : candidate.details.identity == lost.identity ||
+                (candidate.details.modified_ns > lost.modified_ns &&
+                 is_generation(candidate.path, lost.origin));
   if ((!read_records && !is_version) || candidate.details.size < lost.hole) return std::nullopt;
   const auto opened = open_found(candidate.path, candidate.details.identity);
   if (!opened) return std::nullopt;
@@ -200,22 +285,63 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
   return std::nullopt;
 }
 
-void file_tracker::admit_new_files(const std::vector<followed_file>& departed) {
-  struct arrival {
-    const found_file* found;
-    std::string origin;
-  };
+/// Whether it is named like a rotation of the file at `origin`, and has no file of that name of its own
+/// beside it.
+bool file_tracker::is_generation(const std::string& path, const std::string& origin) {
+  const std::string name = name_part(path);
+  const std::string former(unrotated(name));
+  if (std::ranges::count(folders_.names_of(origin), former) == 0) return false;
+  const auto beside = inspect_if_allowed(files_, folder_prefix(path) + former);
+  const auto current = inspect_if_allowed(files_, origin);
+  return !beside || (current && current->identity == beside->identity);
+}
+
+/// Those that the pattern does not find: in another folder, or named like the one that left the trail.
+std::vector<found_file> file_tracker::unseen_generations(const trail& left) {
+  std::vector<found_file> found;
+  for (const found_file& each : folders_.relatives(left.origin)) {
+    if (is_generation(each.path, left.origin)) found.push_back(each);
+  }
+  const auto current = inspect_if_allowed(files_, left.origin);
+  if (current && !left.moved_to.empty()) {
+    // Numbers that it shares with the current file, as in "worker-1", tell one log from another.
+    const std::string example = name_part(left.moved_to);
+    std::size_t kept = 0;
+    for (const std::string& name : folders_.names_of(left.origin))
+      kept = std::max(kept,
+                      static_cast<std::size_t>(std::ranges::mismatch(example, name).in1 - example.begin()));
+    for (const found_file& each : folders_.neighbours(left.moved_to)) {
+      if (kept > 0 && each.details.identity != current->identity &&
+          without_numbers(name_part(each.path), kept) == without_numbers(example, kept))
+        found.push_back(each);
+    }
+  }
+  std::erase_if(found, [&](const found_file& each) {
+    return each.details.modified_ns <= left.since_ns || by_identity_.contains(each.details.identity);
+  });
+  return found;
+}
+
+std::vector<file_tracker::arrival> file_tracker::find_arrivals() {
   std::vector<arrival> arrivals;
   for (const found_file& each : listing_) {
     if (!claimed_.contains(each.details.identity) && !is_old_rotation(each))
-      arrivals.push_back({&each, origin_of(each.path)});
+      arrivals.push_back({each, origin_of(each.path)});
   }
-  if (arrivals.empty()) return;
+  for (const trail& left : trails_) {
+    for (found_file& each : unseen_generations(left)) arrivals.push_back({std::move(each), left.origin});
+  }
   // Originals come first, for their copies to be compared with. Rotation's numbers count backwards and its
   // dates forwards, so rotated files go by their age.
   std::ranges::stable_sort(arrivals, {}, [](const arrival& each) {
-    return each.origin == each.found->path ? INT64_MIN : each.found->details.modified_ns;
+    return each.origin == each.found.path ? INT64_MIN : each.found.details.modified_ns;
   });
+  return arrivals;
+}
+
+void file_tracker::admit_new_files(const std::vector<followed_file>& departed) {
+  const std::vector<arrival> arrivals = find_arrivals();
+  if (arrivals.empty()) return;
   std::map<std::string, input_layout> layouts;
   for (const auto* known : {&std::as_const(list_.files), &departed}) {
     for (const followed_file& each : *known) {
@@ -223,15 +349,17 @@ void file_tracker::admit_new_files(const std::vector<followed_file>& departed) {
     }
   }
 
-  for (const auto& [each, origin] : arrivals) {
-    if (claimed_.contains(each->details.identity) || is_being_made(*each)) continue;
-    followed_file added{.path = each->path,
-                        .origin = origin,
-                        .retired = !pattern_.matches_name(each->path),
-                        .identity = each->details.identity,
-                        .modified_ns = each->details.modified_ns,
-                        .reached = followed_file::progress::at_end};
-    if (!open(added) || !note_size(added, each->details.size)) continue;
+  for (const arrival& next : arrivals) {
+    const auto& [each, origin] = next;
+    if (claimed_.contains(each.details.identity) || is_being_made(next)) continue;
+    followed_file added{
+        .path = each.path,
+        .origin = origin,
+        .retired = !pattern_.matches_name(each.path) || !by_identity_.contains(each.details.identity),
+        .identity = each.details.identity,
+        .modified_ns = each.details.modified_ns,
+        .reached = followed_file::progress::at_end};
+    if (!open(added) || !note_size(added, each.details.size)) continue;
     if (const auto earlier = layouts.find(origin); earlier != layouts.end())
       added.reading.layout = earlier->second;
     claimed_.insert(added.identity);
@@ -255,16 +383,18 @@ std::string file_tracker::origin_of(const std::string& path) {
 }
 
 /// Whether it is a copy, packed or not, of a file that is still there. It may become that file's heir.
-bool file_tracker::is_being_made(const found_file& candidate) {
-  const std::string& path = candidate.path;
+bool file_tracker::is_being_made(const arrival& candidate) {
+  const auto& [path, details] = candidate.found;
   if (path.ends_with(".gz") && files_.inspect(path.substr(0, path.size() - 3))) return true;
-  if (!is_rotation(path)) return false;
-  const auto original = std::ranges::find(list_.files, unrotated(path), &followed_file::path);
+  const std::string_view former =
+      candidate.origin != path ? std::string_view(candidate.origin) : unrotated(path);
+  if (candidate.origin == path && !is_rotation(path)) return false;
+  const auto original = std::ranges::find(list_.files, former, &followed_file::path);
   if (original == list_.files.end() || original->present != presence::named) return false;
-  const auto copy = open_found(path, candidate.details.identity);
+  const auto copy = open_found(path, details.identity);
   const auto source = open(*original);
   if (!copy || !source) return true;
-  const auto print = file_print::of(*copy, candidate.details.size);
+  const auto print = file_print::of(*copy, details.size);
   return !print || print->begins(*source) || !original->seen.begins(*source);
 }
 
@@ -294,18 +424,6 @@ std::shared_ptr<file> file_tracker::open_found(const std::string& path, std::uin
     if (is_there()) throw;
     return nullptr;
   }
-}
-
-/// The regular files in the path's folder.
-const std::vector<found_file>& file_tracker::neighbours(const std::string& path) {
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
-  const auto [entry, is_new] = folders_.try_emplace(folder);
-  if (!is_new) return entry->second;
-  for (const std::string& name : names_in(files_, folder_part(path))) {
-    if (const auto details = inspect_if_allowed(files_, folder + name); details && details->regular)
-      entry->second.push_back({folder + name, *details});
-  }
-  return entry->second;
 }
 
 }  // namespace meander

@@ -2,6 +2,8 @@
 // file may be rotated away as soon as it has been read.
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -24,13 +26,20 @@ constexpr std::chrono::milliseconds least_rest{50};
 constexpr std::chrono::milliseconds most_rest{1000};
 
 struct follow_position {
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
 
   followed_list followed;
   std::uint64_t counted = 0;
   settled_types types;
+  /// Files that could not be found, until that has been reported. A report that fails the job is not logged,
+  /// so the intent is logged before it: --resume may pass over only what the user has been told.
+  followed_list missing;
+  bool is_reporting = false;
 
-  void serialize(auto& archive) { archive(followed, counted, types); }
+  void serialize(auto& archive) {
+    archive(followed, counted, types);
+    if (archive.version >= 2) archive(missing, is_reporting);
+  }
 };
 
 /// How many zeros the file starts with. Fewer than four belong to UTF-16.
@@ -74,6 +83,12 @@ class following final : public source_operation {
   void restore(std::string_view position) override {
     now_ = from_saved_bytes<follow_position>(position);
     restored_ = true;
+    tracker_.doubt_list();
+    // They may have been put back.
+    const std::vector<followed_file> missing = std::exchange(now_.missing.files, {});
+    if (!std::exchange(now_.is_reporting, false) || !forgives_losses_)
+      now_.followed.files.insert(now_.followed.files.begin(), missing.begin(), missing.end());
+    is_unlogged_ = !missing.empty();
     // The job's `path` may have been edited.
     std::erase_if(now_.followed.files, [this](const followed_file& each) {
       return !settings_.pattern.may_match(each.origin) && !settings_.pattern.may_match(each.path);
@@ -85,18 +100,22 @@ class following final : public source_operation {
   void start() override {
     if (!restored_) tracker_.pass_over_old_rotations();
     scan();
-    if (forgives_losses_) losses_.clear();
   }
 
   void read(std::size_t limit, source_output& out) override {
-    if (read_scanned(limit, out)) return;
+    if (give_news(limit, out)) return;
     if (!wait_for(std::chrono::ceil<std::chrono::milliseconds>(next_scan_ - steady_clock::now()), stop_))
       return;
     scan();
-    read_scanned(limit, out);
+    give_news(limit, out);
   }
 
   std::string position() const override { return to_saved_bytes(now_); }
+
+  void durable(std::string_view position) override {
+    const std::scoped_lock guard(mutex_);
+    if (position == awaited_) may_report_ = true;
+  }
 
  private:
   using progress = followed_file::progress;
@@ -104,7 +123,9 @@ class following final : public source_operation {
 
   void scan() {
     const auto began = steady_clock::now();
-    for (std::string& path : tracker_.scan()) losses_.push_back(std::move(path));
+    const file_tracker::news found = tracker_.scan();
+    now_.missing.files.insert(now_.missing.files.end(), found.missing.begin(), found.missing.end());
+    is_unlogged_ = is_unlogged_ || found.has_changed;
     const auto ended = steady_clock::now();
     next_scan_ = ended + (rule_.poll ? *rule_.poll
                                      : std::clamp<steady_clock::duration>((ended - began) * rest_per_scan,
@@ -112,14 +133,51 @@ class following final : public source_operation {
     turn_ = 0;
   }
 
+  /// False if there is none.
+  bool give_news(std::size_t limit, source_output& out) {
+    if (!now_.missing.files.empty()) {
+      report_missing(limit, out);
+    } else if (!read_scanned(limit, out)) {
+      if (!is_unlogged_) return false;
+      // Otherwise a restart would look for files that were seen to go, and know nothing of an empty new one.
+      out.rows = std::make_shared<table>();
+    }
+    is_unlogged_ = false;
+    return true;
+  }
+
+  void report_missing(std::size_t limit, source_output& out) {
+    if (!std::exchange(now_.is_reporting, true)) {
+      const std::scoped_lock guard(mutex_);
+      awaited_ = position();
+      may_report_ = false;
+      out.rows = std::make_shared<table>();
+      return;
+    }
+    if (!may_report_) {
+      wait_for(least_rest, stop_);
+      return;
+    }
+    std::vector<followed_file>& missing = now_.missing.files;
+    for (; !missing.empty() && out.rejected.size() < limit; missing.pop_back()) {
+      const std::string cause =
+          missing.back().reached != progress::behind
+              ? "the file was rotated or removed while the job was down and cannot be found, so lines that "
+                "it "
+                "gained meanwhile may be missing"
+              : "the file was removed or truncated before all of it had been read, and no copy is beside it";
+      out.rejected.push_back(
+          {++now_.counted,
+           cause +
+               "; put it back in its folder under its rotated name, plain or in gzip, or go on without it "
+               "with --resume",
+           "", settings_.pattern.short_name(missing.back().path)});
+    }
+    now_.is_reporting = !missing.empty();
+  }
+
   /// Reads the next chunk of what the last scan saw. False once there is none.
   bool read_scanned(std::size_t limit, source_output& out) {
-    for (; !losses_.empty() && out.rejected.size() < limit; losses_.pop_back()) {
-      out.rejected.push_back({++now_.counted,
-                              "the file was removed or truncated before all of it had been read, and no copy "
-                              "is beside it; put it back, or go on without the rest with --resume",
-                              "", settings_.pattern.short_name(losses_.back())});
-    }
     std::vector<followed_file>& all = now_.followed.files;
     while (out.places.empty() && out.rejected.empty() && turn_ < all.size() && !stop_.stop_requested()) {
       const outcome last = read_chunk(all[turn_], limit, out);
@@ -200,7 +258,11 @@ class following final : public source_operation {
   bool restored_ = false;
   follow_position now_;
   file_tracker tracker_;
-  std::vector<std::string> losses_;
+  /// The list of files has changed since a position was last given to the log.
+  bool is_unlogged_ = false;
+  std::mutex mutex_;
+  std::string awaited_;  ///< Guarded by `mutex_`.
+  std::atomic<bool> may_report_ = false;
   steady_clock::time_point next_scan_;
   /// Each file is read up to what the scan saw before the next has its turn, so none starves.
   std::size_t turn_ = 0;

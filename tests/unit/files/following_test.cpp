@@ -39,17 +39,23 @@ class followed_source : public testing::Test {
       text.back() = ' ';
     }
     for (const auto& bad : out.rejected) text += "<" + bad.where + ": " + bad.reason + "> ";
-    if (!text.empty()) logged_ = source_->position();
+    if (!out.rejected.empty() && fails_) {
+      crash();
+    } else if (!text.empty() || out.rows) {
+      logged_ = source_->position();
+      source_->durable(logged_);
+    }
     return text;
   }
 
   /// Reads until there have been enough scans to settle anything.
   std::string news() {
     std::string text;
-    for (int silent = 0; silent < 4;) {
+    for (int silent = 0; silent < 5;) {
       const std::string more = read_once(100);
       silent = more.empty() ? silent + 1 : 0;
       text += more;
+      if (!source_) break;
     }
     return text;
   }
@@ -62,6 +68,8 @@ class followed_source : public testing::Test {
   std::string logged_;
   std::uint64_t last_place_ = 0;
   bool edited_ = false;
+  /// As with `on_error: fail`, a chunk with a rejection is not logged.
+  bool fails_ = false;
 };
 
 TEST_F(followed_source, waits_for_the_file_and_for_the_ends_of_lines) {
@@ -182,13 +190,95 @@ TEST_F(followed_source, reports_a_file_that_went_before_it_was_read) {
   follow("*.log");
   EXPECT_EQ(read_once(1), "1 ");
   crash();
-  const std::string before = logged_;
   disk_.remove("/job/a.log");
-  EXPECT_TRUE(mentions(news(), "<a.log: the file was removed or truncated before all of it had been read"));
-  crash();
-  logged_ = before;
-  edited_ = true;
+  edited_ = fails_ = true;
+  EXPECT_TRUE(mentions(news(), "<a.log: the file was removed or truncated before all of it had been read"))
+      << "--resume passes over nothing that has not been reported";
   EXPECT_EQ(news(), "");
+  edited_ = false;
+  crash();
+  EXPECT_EQ(news(), "");
+}
+
+TEST_F(followed_source, finds_the_generations_that_were_rotated_while_it_was_down) {
+  int round = 0;
+  for (const std::string read_before : {"1\n", ""}) {
+    for (const bool copies : {false, true}) {
+      for (const auto& [older, newer] :
+           {std::pair("old/a.log.2.gz", "old/a.log.1"), std::pair("old/a.log-20170105", "old/a.log-20170106"),
+            std::pair("a-2017-01-09.log", "a-2017-01-10.log")}) {
+        // Nothing tells the copy of an empty file from another log of a similar name.
+        if (read_before.empty() && copies && older[0] == 'a') continue;
+        const std::string folder = std::to_string(++round) + "/";
+        const std::string log = folder + "a.log";
+        const auto rotate = [&](const std::string& name) {
+          if (name.ends_with(".gz") || copies) {
+            disk_.put(folder + name, name.ends_with(".gz") ? gzipped(disk_.get(log)) : disk_.get(log));
+            copies ? disk_.put(log, "") : disk_.remove("/job/" + log);
+          } else {
+            disk_.rename(log, folder + name);
+          }
+        };
+        disk_.put(folder + "old/a.log.9", "from before the job\n");
+        disk_.put(log, read_before);
+        last_place_ = 0;
+        follow(log);
+        std::string got = news();
+        crash();
+        disk_.append(log, read_before.empty() ? "1\n2\n" : "2\n");
+        rotate(older);
+        disk_.append(log, "3\n");
+        rotate(newer);
+        disk_.append(log, "4\n");
+        for (const char* name : {"other/a.log.1", "other/a.log", "ab-2017-01-10.log"})
+          disk_.put(folder + name, "another log\n");
+        got += news();
+        crash();
+        EXPECT_EQ(got + news(), "1 2 3 4 ") << round;
+      }
+    }
+  }
+}
+
+TEST_F(followed_source, says_what_it_cannot_find_after_it_was_down) {
+  fails_ = true;
+  for (const std::string read_before : {"1\n", ""}) {
+    const std::string log = read_before.empty() ? "empty/a.log" : "a.log";
+    disk_.put(log, read_before);
+    last_place_ = 0;
+    follow(log);
+    news();
+    crash();
+    disk_.put(log + ".1.xz", "packed");
+    disk_.put(log, "3\n");
+    for (int run = 0; run < 2; ++run)
+      EXPECT_TRUE(mentions(news(), "<a.log: the file was rotated or removed"));
+    disk_.remove("/job/" + log + ".1.xz");
+    disk_.put(log + ".1", read_before + "2\n");
+    EXPECT_EQ(news(), "2 3 ");
+  }
+}
+
+TEST_F(followed_source, misses_nothing_that_it_saw_go) {
+  disk_.put("a.log", "1\n");
+  follow("a.log");
+  EXPECT_EQ(news(), "1 ");
+  disk_.put("a.log", "");
+  EXPECT_EQ(news(), "");
+  crash();
+  EXPECT_EQ(news(), "");
+}
+
+TEST_F(followed_source, finishes_and_forgets_files_that_are_filed_away) {
+  disk_.put("in/done/earlier.log", "0\n");
+  for (const char* name : {"in/a.log", "in/b.log"}) disk_.put(name, "1\n");
+  follow("in/*.log");
+  EXPECT_EQ(news(), "1 1 ");
+  crash();
+  disk_.append("in/b.log", "2\n");
+  for (const std::string name : {"a.log", "b.log"}) disk_.rename("in/" + name, "in/done/" + name);
+  EXPECT_EQ(news(), "2 ");
+  EXPECT_EQ(logged_.find("a.log"), std::string::npos);
 }
 
 TEST_F(followed_source, reads_every_line_once_and_in_order_through_rotations_and_crashes) {
