@@ -27,6 +27,15 @@ bool is_current(const followed_file& followed) {
   return followed.path == followed.origin && !followed.retired;
 }
 
+/// As "app.log.1", "app.log~" and "app-2017.log.gz" are to "app.log". The job's own output may start with the
+/// same text as its input, so "app.txt" is not.
+bool is_named_after(std::string_view name, std::string_view original) {
+  if (name.starts_with(original)) return name != original;
+  name = without_packing(name);
+  return name.ends_with(original.substr(std::min(original.rfind('.'), original.size()))) &&
+         name.find_first_of("0123456789") != std::string_view::npos;
+}
+
 /// "app-#-#.log" for "app-2017-01.log.gz", where `kept` is the size of "app" or less.
 std::string without_numbers(std::string_view name, std::size_t kept) {
   if (name.ends_with(".gz")) name.remove_suffix(3);
@@ -125,8 +134,8 @@ bool file_tracker::has_unreadable_generation(const followed_file& followed) {
   return std::ranges::any_of(folders_.relatives(followed.origin), [&](const found_file& each) {
     const std::string plain(without_packing(each.path));
     return plain != each.path && !each.path.ends_with(".gz") &&
-           each.details.modified_ns > followed.modified_ns && is_generation(plain, followed.origin) &&
-           !files_.inspect(plain);
+           each.details.modified_ns > followed.modified_ns &&
+           folders_.is_generation(plain, followed.origin) && !files_.inspect(plain);
   });
 }
 
@@ -241,6 +250,15 @@ std::vector<found_file> file_tracker::possible_heirs(const followed_file& lost, 
         candidates.push_back(each);
     }
   }
+  std::vector<std::string> names = folders_.names_of(lost.origin);
+  names.push_back(name_part(lost.path));
+  std::erase_if(candidates, [&](const found_file& each) {
+    const auto is_original = [&](const std::string& name) {
+      return is_named_after(name_part(each.path), name);
+    };
+    return each.path != lost.path && each.details.identity != lost.identity &&
+           !by_identity_.contains(each.details.identity) && std::ranges::none_of(names, is_original);
+  });
   std::erase_if(candidates, [&](const found_file& each) {
     const bool is_far = folder_prefix(each.path) != folder_prefix(lost.path);
     return claimed_.contains(each.details.identity) || (is_still_open && is_filed_away(each, lost)) ||
@@ -264,7 +282,7 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
           ? candidate.path.starts_with(lost.origin) && candidate.details.modified_ns >= lost.modified_ns
           : candidate.details.identity == lost.identity ||
                 (candidate.details.modified_ns > lost.modified_ns &&
-                 is_generation(candidate.path, lost.origin));
+                 folders_.is_generation(candidate.path, lost.origin));
   if ((!read_records && !is_version) || candidate.details.size < lost.hole) return std::nullopt;
   const auto opened = open_found(candidate.path, candidate.details.identity);
   if (!opened) return std::nullopt;
@@ -285,22 +303,11 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
   return std::nullopt;
 }
 
-/// Whether it is named like a rotation of the file at `origin`, and has no file of that name of its own
-/// beside it.
-bool file_tracker::is_generation(const std::string& path, const std::string& origin) {
-  const std::string name = name_part(path);
-  const std::string former(unrotated(name));
-  if (std::ranges::count(folders_.names_of(origin), former) == 0) return false;
-  const auto beside = inspect_if_allowed(files_, folder_prefix(path) + former);
-  const auto current = inspect_if_allowed(files_, origin);
-  return !beside || (current && current->identity == beside->identity);
-}
-
 /// Those that the pattern does not find: in another folder, or named like the one that left the trail.
 std::vector<found_file> file_tracker::unseen_generations(const trail& left) {
   std::vector<found_file> found;
   for (const found_file& each : folders_.relatives(left.origin)) {
-    if (is_generation(each.path, left.origin)) found.push_back(each);
+    if (folders_.is_generation(each.path, left.origin)) found.push_back(each);
   }
   const auto current = inspect_if_allowed(files_, left.origin);
   if (current && !left.moved_to.empty()) {

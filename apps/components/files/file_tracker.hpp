@@ -78,7 +78,6 @@ class file_tracker {
   void admit_new_files(const std::vector<followed_file>& departed);
   std::string origin_of(const std::string& path);
   bool is_being_made(const arrival& candidate);
-  bool is_generation(const std::string& path, const std::string& origin);
   std::vector<found_file> unseen_generations(const trail& left);
 
   bool is_old_rotation(const found_file& candidate) const;

@@ -1,5 +1,6 @@
 // A sink that writes one file, or standard output.
 
+#include <algorithm>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -7,6 +8,7 @@
 #include "folder_listings.hpp"
 #include "input_layout.hpp"
 #include "output_file.hpp"
+#include "recent_output.hpp"
 #include "saved_bytes.hpp"
 #include "sink_settings.hpp"
 
@@ -71,11 +73,8 @@ class file_writing final : public operation {
     if (in.rows) writer.append_rows(*in.rows->to_table(), text_, out.rejected);
     if (in.ends()) writer.append_end(text_);
     if (file_) {
-      file_->append(text_);
-      if (file_->has_hole()) {
-        follow_rotation();
-        file_->append(text_);
-      }
+      append(text_);
+      if (file_->has_hole()) follow_rotation();
       if (in.ends()) file_->finish();
       state_.seal.complete |= in.ends();
     } else if (!text_.empty()) {
@@ -107,6 +106,13 @@ class file_writing final : public operation {
   void open(const std::string& path) {
     file_.emplace(files_, path, state_.written, output_file::rules{context_.edited, settings_.shared});
     is_in_rotated_file_ = path != settings_.path;
+    opened_ns_ = files_.inspect(path).value_or(file_details{}).modified_ns;
+    recent_ = recent_output(state_.written.offset);
+  }
+
+  void append(std::string_view bytes) {
+    file_->append(bytes);
+    if (may_rotate()) recent_.add(bytes);
   }
 
   /// Deals with a file that was there before the job. A crash may make this happen twice.
@@ -153,10 +159,13 @@ class file_writing final : public operation {
     const bool is_in_place = starts_with(files_, path, saved);
     if (const auto named = files_.inspect(path); is_in_place && named && named->identity == state_.identity)
       return std::nullopt;
+    folder_listings folders(files_);
     std::optional<found_file> newest;
-    for (const found_file& each : folder_listings(files_).relatives(path)) {
+    for (const found_file& each : folders.relatives(path)) {
+      // The text alone proves little: the job's input may start with the same.
       const bool is_same = each.details.identity == state_.identity;
-      if (each.path == path || each.details.modified_ns < state_.modified_ns || (is_in_place && !is_same) ||
+      const bool may_be_copy = !is_in_place && folders.is_generation(each.path, path);
+      if (each.path == path || each.details.modified_ns < state_.modified_ns || !(is_same || may_be_copy) ||
           !starts_with(files_, each.path, saved))
         continue;
       if (is_same) {
@@ -179,13 +188,7 @@ class file_writing final : public operation {
     if (!may_rotate()) return file_->require_intact("a shared sink or a JSON array is rotated with `roll`");
     const fate found = file_->check();
     if (found == fate::intact) return;
-    if (found == fate::emptied) {
-      // Lines that were written between the copying and the truncation are in neither file.
-      if (const auto copy = find_rotated(); copy && copy->details.size < file_->size())
-        throw unavailable(path + " was truncated, and its copy lacks lines, which will be written again");
-      if (file_->has_hole()) files_.open_to_write(path)->truncate(0);
-      return begin_next_file();
-    }
+    if (found == fate::emptied) return go_on_after_truncation();
     const auto named = files_.inspect(path);
     if (found == fate::moved && (!named || named->size == 0)) {
       is_in_rotated_file_ = !file_->has_caught_up() && !is_unproven();
@@ -199,16 +202,48 @@ class file_writing final : public operation {
     open(path);
   }
 
-  void begin_next_file() {
+  /// Begins the new file with the lines that neither it nor the copy has.
+  void go_on_after_truncation() {
+    const std::string& path = settings_.path;
+    std::uint64_t safe = file_->size() - (file_->has_hole() ? text_.size() : 0);
+    if (const auto copy = find_copy(); copy && copy->details.size < safe) {
+      const auto opened = files_.open_to_read(copy->path);
+      const auto start = file_print::of(*opened, file_print::end_bytes);
+      if (copy->details.size < recent_.start() && start && start->head == state_.seal.written.head) {
+        throw fatal_error(path + " was truncated, and lines that its copy " + copy->path +
+                          " lacks are lost; rotate it by renaming, and go on without them with --resume");
+      }
+      safe = recent_.whole_lines_in(*opened).value_or(safe);
+    }
+    const std::string lacking(recent_.from(std::max(safe, recent_.start())));
+    if (file_->has_hole()) files_.open_to_write(path)->truncate(0);
+    begin_next_file(/*needs_header=*/safe > 0);
+    append(lacking);
+  }
+
+  /// The newest that was made since the file was opened.
+  std::optional<found_file> find_copy() {
+    folder_listings folders(files_);
+    std::optional<found_file> newest;
+    for (const found_file& each : folders.relatives(settings_.path)) {
+      if (without_packing(each.path) == each.path && folders.is_generation(each.path, settings_.path) &&
+          each.details.modified_ns > (newest ? newest->details.modified_ns : opened_ns_))
+        newest = each;
+    }
+    return newest;
+  }
+
+  void begin_next_file(bool needs_header = true) {
     if (file_) file_->sync();
     state_.written = {};
     state_.seal.written = {};
     open(settings_.path);
     state_.identity = file_->identity();
-    if (!std::exchange(state_.text.begun, false) || settings_.format != file_format::csv) return;
+    if (!needs_header || !std::exchange(state_.text.begun, false) || settings_.format != file_format::csv)
+      return;
     std::string header;
     row_writer(settings_.format, settings_.escape_formulas, state_.text).append_end(header);
-    file_->append(header);
+    append(header);
   }
 
   void go_to_end(file& existing) {
@@ -258,6 +293,8 @@ class file_writing final : public operation {
   sink_state state_;
   std::optional<output_file> file_;  ///< Nothing for standard output, or while there is a file to replace.
   bool is_in_rotated_file_ = false;
+  std::int64_t opened_ns_ = 0;
+  recent_output recent_;
   std::string text_;
 };
 

@@ -83,4 +83,13 @@ std::vector<found_file> folder_listings::relatives(const std::string& path) {
   return found;
 }
 
+bool folder_listings::is_generation(const std::string& path, const std::string& origin) {
+  const std::string name = name_part(path);
+  const std::string former(unrotated(name));
+  if (std::ranges::count(names_of(origin), former) == 0) return false;
+  const auto beside = inspect_if_allowed(files_, folder_prefix(path) + former);
+  const auto current = inspect_if_allowed(files_, origin);
+  return !beside || (current && current->identity == beside->identity);
+}
+
 }  // namespace meander

@@ -34,6 +34,9 @@ class folder_listings {
   /// The files of a similar name in the home folders and directly below them, where logrotate's `olddir`
   /// usually lies. The file at the path is among them once, under that path.
   std::vector<found_file> relatives(const std::string& path);
+  /// Whether it is named like a rotation of the file at `origin`, and no other file of that name is beside
+  /// it.
+  bool is_generation(const std::string& path, const std::string& origin);
 
  private:
   struct listing {

@@ -160,11 +160,28 @@ TEST_F(file_sink, writes_again_what_fell_between_a_copy_and_a_truncation) {
   sink.save();
   disk_.put("a.txt.1", disk_.get("a.txt"));
   sink.process(R"({"n": 2})");
+  sink.save();
   disk_.put("a.txt", "");
-  EXPECT_THROW(sink.process(R"({"n": 3})"), unavailable);
-  sink.restart();
-  for (const char* row : {R"({"n": 2})", R"({"n": 3})"}) sink.process(row);
-  EXPECT_EQ(disk_.get("a.txt.1") + disk_.get("a.txt"), "1\n2\n3\n");
+  sink.process(R"({"n": 3})");
+  EXPECT_EQ(disk_.get("a.txt.1"), "1\n");
+  EXPECT_EQ(disk_.get("a.txt"), "2\n3\n");
+
+  const std::string long_row = R"({"n": ")" + std::string(3 << 20, 'x') + "\"}";
+  sink.process(long_row);
+  disk_.put("a.txt.2", disk_.get("a.txt"));
+  for (int rows = 0; rows < 2; ++rows) sink.process(long_row);
+  sink.save();
+  disk_.put("a.txt", "");
+  EXPECT_TRUE(mentions(error_of([&] { sink.save(); }), "a.txt.2 lacks are lost"));
+}
+
+TEST_F(file_sink, takes_no_other_file_with_the_same_text_for_its_own) {
+  auto& sink = open(R"({"path": "a.txt"})");
+  sink.process(R"({"n": 1})");
+  sink.save();
+  disk_.put("old/app.log.1", "1\n2\n");
+  disk_.remove("/job/a.txt");
+  EXPECT_TRUE(mentions(error_of([&] { sink.restart(); }), "is missing"));
 }
 
 TEST_F(file_sink, begins_a_removed_file_anew_or_says_why_not) {

@@ -259,6 +259,16 @@ TEST_F(followed_source, says_what_it_cannot_find_after_it_was_down) {
   }
 }
 
+TEST_F(followed_source, does_not_take_the_output_of_its_job_for_a_rotation) {
+  disk_.put("a.log", "1\n");
+  follow("a.log");
+  EXPECT_EQ(news(), "1 ");
+  for (const char* name : {"a.txt", "out/a.log"}) disk_.put(name, "1\n");
+  disk_.put("a.log.1", "1\n2\n");
+  disk_.put("a.log", "3\n");
+  EXPECT_EQ(news(), "2 3 ");
+}
+
 TEST_F(followed_source, misses_nothing_that_it_saw_go) {
   disk_.put("a.log", "1\n");
   follow("a.log");
