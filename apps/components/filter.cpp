@@ -1,3 +1,4 @@
+#include <meander/event_bus.hpp>
 #include <meander/expression.hpp>
 
 #include "builtins.hpp"
@@ -31,7 +32,13 @@ class filter final : public operation {
 };
 
 blueprint configure_filter(const component_setup& setup) {
-  const auto condition = expression::from_option(setup.options["where"], setup.input_fields());
+  const options where = setup.options["where"];
+  const auto condition = expression::from_option(where, setup.input_fields());
+  try {
+    check_selector(where.text());  // A selector is an expression that must be a condition.
+  } catch (const expression_error& mistake) {
+    where.fail(mistake.what());
+  }
   return {.structure = structure::stateless,
           .output = &table::table_type(),
           .fields = setup.input_fields(),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <functional>
 
 #include "actors/data/expression/functions.hpp"
@@ -49,14 +50,21 @@ bool is(bool wanted, value condition) {
   return operators::truth(condition) == wanted;
 }
 
-/// Three-valued AND or OR, which stops at the first condition that is `decisive`.
+/// Three-valued AND or OR, which stops at the first condition that is `decisive`. One that fails counts only
+/// if none is, so that their order cannot change the answer.
 value connect(bool decisive, std::size_t count, const auto& condition_at) {
   value result = value::boolean(!decisive);
+  std::exception_ptr first_failure;
   for (std::size_t index = 0; index < count; ++index) {
-    const auto truth = operators::truth(condition_at(index));
-    if (truth == decisive) return value::boolean(decisive);
-    if (!truth) result = {};
+    try {
+      const auto truth = operators::truth(condition_at(index));
+      if (truth == decisive) return value::boolean(decisive);
+      if (!truth) result = {};
+    } catch (const record_error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
   }
+  if (first_failure) std::rethrow_exception(first_failure);
   return result;
 }
 
@@ -89,13 +97,14 @@ bool sorts_before(value left, value right) {
   return compare_values(left, right) < 0;
 }
 
-/// The candidates of IN, sorted, if all are literal text or all are literal numbers. Otherwise none.
-std::vector<value> sorted_candidates(const syntax::node& in) {
-  std::vector<value> sorted;
-  for (const syntax::node& each : std::span{in.operands}.subspan(1)) sorted.push_back(each.constant);
-  const auto is_text = [](value each) { return each.type() == value::kind::text; };
-  if (!std::ranges::all_of(sorted, &value::is_number) && !std::ranges::all_of(sorted, is_text)) return {};
-  std::sort(sorted.begin(), sorted.end(), sorts_before);
+/// The candidates of IN as two sorted lists, numbers and then text, if each is a literal of either kind.
+std::optional<std::array<std::vector<value>, 2>> sorted_candidates(const syntax::node& in) {
+  std::array<std::vector<value>, 2> sorted;
+  for (const syntax::node& each : std::span{in.operands}.subspan(1)) {
+    if (!each.constant.is_number() && each.constant.type() != value::kind::text) return std::nullopt;
+    sorted[each.constant.is_number() ? 0 : 1].push_back(each.constant);
+  }
+  for (auto& list : sorted) std::sort(list.begin(), list.end(), sorts_before);
   return sorted;
 }
 
@@ -104,10 +113,15 @@ term_ptr membership(const syntax::node& node, terms operands) {
       std::move(operands), [sorted = sorted_candidates(node)](const terms& of, const term_scope& row) {
         const value subject = of[0]->evaluate(row);
         if (subject.is_null()) return value{};
-        if (!sorted.empty())
-          return value::boolean(std::binary_search(sorted.begin(), sorted.end(), subject, sorts_before));
-        return connect(true, of.size() - 1,
-                       [&](std::size_t index) { return equal(subject, of[index + 1]->evaluate(row)); });
+        if (!sorted) {
+          return connect(true, of.size() - 1,
+                         [&](std::size_t index) { return equal(subject, of[index + 1]->evaluate(row)); });
+        }
+        // The subject's own kind comes first, since comparing it with the other throws.
+        return connect(true, 2, [&](std::size_t turn) {
+          const auto& list = (*sorted)[subject.is_number() ? turn : 1 - turn];
+          return value::boolean(std::binary_search(list.begin(), list.end(), subject, sorts_before));
+        });
       });
 }
 

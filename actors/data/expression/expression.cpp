@@ -5,6 +5,7 @@
 #include "actors/data/expression/blocks.hpp"
 #include "actors/data/expression/operators.hpp"
 #include "actors/data/expression/program.hpp"
+#include "actors/data/expression/type_check.hpp"
 #include "actors/data/expression/utf8.hpp"
 
 namespace meander {
@@ -14,6 +15,7 @@ using syntax::form;
 
 expression build(std::string_view text, syntax::tree tree, std::shared_ptr<const arena> literals,
                  std::vector<aggregate_call> aggregates = {}) {
+  syntax::check_types(tree.root);
   auto program = std::make_shared<expression_program>();
   program->text = text;
   program->literals = std::move(literals);

@@ -33,12 +33,16 @@ struct invocation {
   [[noreturn]] void refuse(std::size_t index, std::string_view needed) const;
 };
 
+/// What is known of a result before any record is seen. It may always be NULL.
+enum class yields : std::uint8_t { any, condition, number, text, array };
+
 struct function {
   static constexpr std::size_t any_number = SIZE_MAX;
 
   std::string_view name;
   std::size_t least_arguments;
   std::size_t most_arguments;
+  yields result;
   value (*apply)(const invocation&);
   /// Otherwise a NULL argument makes the result NULL.
   bool takes_nulls = false;

@@ -80,9 +80,9 @@ value replace_matches(const invocation& call) {
 }
 
 constexpr function regexp_table[] = {
-    {"regexp_like", 2, 2, like, false, prepare_like},
-    {"regexp_extract", 2, 3, extract, false, prepare_extract},
-    {"regexp_replace", 3, 3, replace_matches, false, prepare_replace},
+    {"regexp_like", 2, 2, yields::condition, like, false, prepare_like},
+    {"regexp_extract", 2, 3, yields::text, extract, false, prepare_extract},
+    {"regexp_replace", 3, 3, yields::text, replace_matches, false, prepare_replace},
 };
 
 }  // namespace

@@ -98,8 +98,8 @@ value format(const invocation& call) {
 }
 
 constexpr function time_table[] = {
-    {"parse_time", 1, 3, parse, false, prepare<time_parser>},
-    {"format_time", 1, 3, format, false, prepare<time_printer>},
+    {"parse_time", 1, 3, yields::number, parse, false, prepare<time_parser>},
+    {"format_time", 1, 3, yields::text, format, false, prepare<time_printer>},
 };
 
 }  // namespace

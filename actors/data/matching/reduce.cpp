@@ -6,6 +6,7 @@
 
 #include <meander/expression.hpp>
 
+#include "actors/data/expression/type_check.hpp"
 #include "actors/data/matching/condition.hpp"
 
 namespace meander::matching {
@@ -137,12 +138,6 @@ condition connect(condition::kind type, std::vector<condition> operands) {
   return made;
 }
 
-void require_condition(const syntax::node& node) {
-  const bool arithmetic = node.form >= form::add && node.form <= form::minus;
-  const bool constant = !node.constant.is_null() && node.constant.type() != value::kind::boolean;
-  if (arithmetic || constant) throw expression_error(node.column, "expected a condition, such as `mag > 4`");
-}
-
 class reducer {
  public:
   explicit reducer(const std::shared_ptr<const arena>& literals) : literals_(literals) {}
@@ -150,7 +145,6 @@ class reducer {
   /// When the node has that truth value.
   condition when(const syntax::node& node, bool truth) const {
     using enum condition::kind;
-    require_condition(node);
     if (node.form == form::negation) return when(node.operands[0], !truth);
     if (node.form == form::literal) {
       return {.type = !node.constant.is_null() && node.constant.as_boolean() == truth ? all : any};
@@ -182,6 +176,7 @@ class reducer {
 }  // namespace
 
 condition reduce(const syntax::node& root, const std::shared_ptr<const arena>& literals) {
+  syntax::check_condition(root);
   return reducer(literals).when(root, true);
 }
 

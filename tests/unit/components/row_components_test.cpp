@@ -138,6 +138,10 @@ TEST(row_components, refuse_mistakes) {
   expect_refused("filter", gauges,
                  {{"{}", "option 'where' is missing"},
                   {R"({"where": "flow >"})", "option 'where': column 7: expected a value"},
+                  {R"({"where": "flow + 1"})", "column 6: expected a condition"},
+                  {R"({"where": "3"})", "column 1: expected a condition"},
+                  {R"j({"where": "lower(site)"})j", "column 1: expected a condition"},
+                  {R"({"where": "CASE WHEN flow > 1 THEN 1 END"})", "column 1: expected a condition"},
                   {R"({"where": "flwo > 1"})", "unknown field 'flwo'; did you mean 'flow'?"},
                   {R"({"where": "site = \"abc\""})", "text goes in single quotes"}});
   expect_refused("map", gauges,

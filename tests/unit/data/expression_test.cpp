@@ -115,7 +115,8 @@ TEST(expression, agrees_with_row_by_row_on_blocks_of_integers_alone) {
   const auto rows = table_of(lines);
   for (const char* right :
        {"0", "1", "2", "7", "-1", "-7", "4294967291", "9223372036854775807", "b", "(b + 10)"}) {
-    for (const char* left : {"a", "b", "(a > 0)"}) {
+    // The last is a condition that only evaluation shows to be one.
+    for (const char* left : {"a", "b", "CASE WHEN b < 99 THEN a > 0 ELSE 0 END"}) {
       for (const char* symbol : {"+", "-", "*", "/", "%", "<", "="})
         expect_blocks_to_agree(std::string(left) + " " + symbol + " " + right, *rows);
     }
@@ -163,6 +164,29 @@ TEST(expression, three_valued_logic) {
                   {"CASE WHEN none THEN 1 WHEN i > 1 THEN 2 ELSE 1 / 0 END", "2"},
                   {"CASE i WHEN 1 THEN 'a' WHEN 7 THEN 'b' END", R"("b")"},
                   {"CASE none WHEN none THEN 1 END", "null"}});
+}
+
+TEST(expression, the_order_of_alternatives_does_not_change_the_answer) {
+  for (const char* text : {"i IN ('gone', 7)", "i IN (7, 'gone')", "s IN (7, 'Größe')", "s IN ('Größe', 7)",
+                           "i IN (s, NULL, 7)", "i = 'gone' OR i = 7", "NOT (s > 1 AND i = 8)"}) {
+    EXPECT_EQ(outcome(text), "true") << text;
+  }
+  expect_messages({{"i IN ('gone', 8)", "record: cannot compare"},
+                   {"i IN (8, 'gone')", "record: cannot compare"},
+                   {"i = 8 OR s > 1 OR none", "record: cannot compare"}});
+}
+
+TEST(expression, refuses_what_no_record_can_make_right) {
+  expect_messages({{"TRUE AND 3 + 5", "column 12: expected a condition"},
+                   {"NOT upper(s)", "column 5: expected a condition"},
+                   {"CASE WHEN i + 1 THEN 1 END", "column 13: expected a condition"},
+                   {"s LIKE 234", "column 8: expected text, found a number"},
+                   {"s LIKE 'a!' ESCAPE '!'", "column 8: the LIKE pattern ends with its escape"},
+                   {"abs('a' + 1)", "column 5: expected a number, found text"},
+                   {"length(s) = '5'", "column 13: cannot compare a number with text"},
+                   {"i + 1 IN (8, 'a')", "column 14: cannot compare"}});
+  expect_results({{"'a!' LIKE 'a!!' ESCAPE '!'", "true"},
+                  {"CASE WHEN i > 1 THEN true ELSE 0 END AND coalesce(none, true)", "true"}});
 }
 
 TEST(expression, integers_and_reals_compare_exactly) {

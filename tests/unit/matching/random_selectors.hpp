@@ -65,7 +65,14 @@ class selector_dice {
   drawn_selector draw(int depth) {
     if (depth == 0 || below(4) == 0) {
       const std::string text = leaf();
-      return {.text = text, .leaf = expression::parse(text)};
+      try {
+        return {.text = text, .leaf = expression::parse(text)};
+      } catch (const expression_error& mistake) {
+        // Such as `upper(s) = 1` and `a % 2 LIKE 'a'`, which no event can make right.
+        const std::string cause = mistake.what();
+        if (cause.find("cannot compare") == cause.npos && cause.find("expected text") == cause.npos) throw;
+        return draw(0);
+      }
     }
     drawn_selector made{.connective = one_of({"AND", "AND", "AND", "OR", "OR", "NOT"})};
     const std::size_t count = made.connective == "NOT" ? 1 : 2 + below(2);

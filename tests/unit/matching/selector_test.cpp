@@ -44,6 +44,7 @@ TEST(selector, reads_the_last_of_two_members_with_one_name) {
 TEST(selector, points_at_the_column_of_a_mistake) {
   EXPECT_THAT(mistake_in("mag >= AND x"), HasSubstr("column 8: expected a value"));
   EXPECT_THAT(mistake_in("a = 1 AND mag + 1"), HasSubstr("column 15: expected a condition"));
+  EXPECT_THAT(mistake_in("s LIKE 234"), HasSubstr("column 8: expected text"));
   EXPECT_THAT(mistake_in("'us'"), HasSubstr("column 1: expected a condition"));
   EXPECT_THAT(mistake_in("FALSE AND regexp_like(s, '(')"), HasSubstr("column 26"));
   EXPECT_THAT(mistake_in("é = '\xff'"), HasSubstr("column 6: the selector is not valid UTF-8"));
