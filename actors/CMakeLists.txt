@@ -3,7 +3,7 @@ target_include_directories(meander_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_map)
 
 meander_layer(data FOLDERS api data data/expression data/matching USES meander_headers meander_base
-              PRIVATE date::date-tz libdivide::libdivide simdjson::simdjson PkgConfig::re2)
+              PRIVATE absl::time libdivide::libdivide simdjson::simdjson PkgConfig::re2)
 meander_layer(protocol FOLDERS protocol parmod USES meander_data meander_storage)
 meander_layer(net FOLDERS net USES meander_base PRIVATE CAF::core CAF::io OpenSSL::SSL Boost::serialization)
 meander_layer(brokering FOLDERS broker/protocol USES meander_data meander_storage)

@@ -1,13 +1,14 @@
-#include <date/tz.h>
 #include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include <meander/error.hpp>
 #include <meander/time.hpp>
 
 #include "actors/data/time_spelling.hpp"
+#include "actors/data/zone_rules.hpp"
 
 namespace meander {
 namespace {
@@ -19,16 +20,16 @@ constexpr timestamp start_of_year_10000 = 253'402'300'800'000;
 
 /// Reads the parts as if they were in UTC. Nothing if the calendar has no such moment.
 std::optional<timestamp> on_calendar(const time_parts& parts) {
-  const date::year year{parts.year};
-  const date::year_month_day day{year, date::month(static_cast<unsigned>(parts.month)),
-                                 date::day(static_cast<unsigned>(parts.day))};
+  const std::chrono::year year{parts.year};
+  const std::chrono::year_month_day day{year, std::chrono::month(static_cast<unsigned>(parts.month)),
+                                        std::chrono::day(static_cast<unsigned>(parts.day))};
   const bool end_of_day = parts.hour == 24 && parts.minute + parts.second + parts.millisecond == 0;
   if (!day.ok() || (parts.hour > 23 && !end_of_day) || parts.minute > 59 || parts.second > 60)
     return std::nullopt;
-  timestamp days = date::sys_days(day).time_since_epoch().count();
+  timestamp days = std::chrono::sys_days(day).time_since_epoch().count();
   if (parts.day_of_year) {
     if (*parts.day_of_year < 1 || *parts.day_of_year > (year.is_leap() ? 366 : 365)) return std::nullopt;
-    days = date::sys_days(year / 1 / 1).time_since_epoch().count() + *parts.day_of_year - 1;
+    days = std::chrono::sys_days(year / 1 / 1).time_since_epoch().count() + *parts.day_of_year - 1;
   }
   return days * ms_per_day + (parts.hour * 60 + parts.minute) * ms_per_minute +
          parts.second * timestamp{1000} + parts.millisecond;
@@ -72,42 +73,53 @@ std::string_view shortened(std::string_view text) {
   return text.substr(0, size);
 }
 
+/// Puts day and month, which are as they were written, in their places. Returns the order that the text
+/// itself shows.
+date_order place_day_and_month(time_parts& parts, std::string_view text, time_history* history) {
+  if (!parts.either_order || parts.day == parts.month) return date_order::unknown;
+  const date_order shown = parts.day > 12     ? date_order::day_first
+                           : parts.month > 12 ? date_order::month_first
+                                              : date_order::unknown;
+  date_order settled = date_order::unknown;
+  if (history != nullptr) {
+    if (shown == date_order::unknown && history->order == date_order::unknown && history->find_order)
+      history->order = history->find_order();
+    settled = history->order;
+  }
+  if (shown == date_order::unknown && settled == date_order::unknown) {
+    throw record_error(
+        fmt::format(R"('{}' may have the day or the month first; say which with `time_format`, )"
+                    R"(such as "%d/%m/%Y" or "%m/%d/%Y")",
+                    shortened(text)));
+  }
+  if (shown != date_order::unknown && settled != date_order::unknown && shown != settled) {
+    throw record_error(fmt::format("'{}' does not have the {} first, as other dates in this field do",
+                                   shortened(text), settled == date_order::day_first ? "day" : "month"));
+  }
+  if (shown == date_order::month_first || settled == date_order::month_first)
+    std::swap(parts.day, parts.month);
+  return shown;
+}
+
 }  // namespace
-
-class time_parser::time_zone {
- public:
-  explicit time_zone(std::string_view name) {
-    if (const auto minutes_east = read_utc_offset(name)) {
-      fixed_offset_ = *minutes_east * ms_per_minute;
-      return;
-    }
-    try {
-      rules_ = date::locate_zone(std::string(name));
-    } catch (const std::runtime_error&) {
-      throw record_error(
-          fmt::format("unknown time zone '{}'; write one such as Europe/Rome, UTC or +01:00", name));
-    }
-  }
-
-  /// An hour that a change of clocks repeats or skips is read with the offset from before the change.
-  timestamp to_utc(timestamp local) const {
-    if (rules_ == nullptr) return local - fixed_offset_;
-    const date::local_time<std::chrono::milliseconds> time{std::chrono::milliseconds(local)};
-    return local - rules_->get_info(date::floor<std::chrono::seconds>(time)).first.offset.count() * 1000;
-  }
-
- private:
-  const date::time_zone* rules_ = nullptr;
-  timestamp fixed_offset_ = 0;
-};
 
 time_parser::time_parser(std::string_view format, std::string_view zone)
     : format_(expand_time_format(format)) {
-  if (!zone.empty() && zone != "UTC") zone_ = std::make_shared<time_zone>(zone);
+  if (!zone.empty() && zone != "UTC") zone_ = std::make_shared<zone_rules>(zone);
 }
 
 timestamp time_parser::parse(std::string_view text) const {
+  return parse(text, nullptr, {});
+}
+
+timestamp time_parser::parse(value content) const {
+  return parse(content, nullptr, {});
+}
+
+timestamp time_parser::parse(std::string_view text, time_history* history,
+                             std::chrono::milliseconds max_delay) const {
   std::optional<time_parts> parts(std::in_place);
+  date_order shown = date_order::unknown;
   if (!format_.empty()) {
     parts = read_formatted_time(text, format_);
     if (!parts)
@@ -119,23 +131,28 @@ timestamp time_parser::parse(std::string_view text) const {
           "'{}' is not a time such as 2017-01-05T12:00:00Z; `time_format` describes other spellings",
           shortened(text)));
     }
+    shown = place_day_and_month(*parts, text, history);
   }
   if (parts->milliseconds_since_1970) return within_range(*parts->milliseconds_since_1970);
   const auto local = on_calendar(*parts);
   if (!local) throw record_error(fmt::format("'{}' is not a date and time that exists", shortened(text)));
+  if (shown != date_order::unknown && history != nullptr) history->order = shown;
   if (parts->offset_minutes) return *local - *parts->offset_minutes * ms_per_minute;
-  return zone_ ? zone_->to_utc(*local) : *local;
+  if (!zone_) return *local;
+  const auto [earlier, later] = zone_->when_clocks_show(*local);
+  return history != nullptr ? history->choose(earlier, later, max_delay) : earlier;
 }
 
-timestamp time_parser::parse(value content) const {
+timestamp time_parser::parse(value content, time_history* history,
+                             std::chrono::milliseconds max_delay) const {
   switch (content.type()) {
     case value::kind::text:
-      return parse(content.as_text());
+      return parse(content.as_text(), history, max_delay);
     case value::kind::integer:
       return format_.empty() ? within_range(content.as_integer())
-                             : parse(std::to_string(content.as_integer()));
+                             : parse(std::to_string(content.as_integer()), history, max_delay);
     case value::kind::real:
-      if (!format_.empty()) return parse(fmt::to_string(content.as_real()));
+      if (!format_.empty()) return parse(fmt::to_string(content.as_real()), history, max_delay);
       if (std::abs(content.as_real()) < 1e18)
         return within_range(static_cast<timestamp>(std::floor(content.as_real())));
       throw record_error(fmt::format("{} is not a time", content.as_real()));
@@ -159,7 +176,8 @@ void append_time(std::string& out, timestamp time) {
   constexpr timestamp ms_per_cycle = 146'097 * ms_per_day;
   const timestamp in_cycle = time % ms_per_cycle;
   const timestamp in_day = (in_cycle % ms_per_day + ms_per_day) % ms_per_day;
-  const date::year_month_day day{date::sys_days(date::days((in_cycle - in_day) / ms_per_day))};
+  const std::chrono::year_month_day day{
+      std::chrono::sys_days(std::chrono::days((in_cycle - in_day) / ms_per_day))};
   const std::int64_t year = static_cast<int>(day.year()) + time / ms_per_cycle * 400;
 
   out += year >= 1000 ? std::to_string(year) : fmt::format("{:0{}}", year, year < 0 ? 5 : 4);

@@ -67,6 +67,17 @@ void time_reader::check_against(const std::vector<std::string>& fields) const {
   if (!locate(fields)) option_.fail("there is no field '" + field() + "'; " + suggest(field(), fields));
 }
 
+std::shared_ptr<time_history> time_reader::start_history() {
+  history_ = std::make_shared<time_history>(field());
+  return history_;
+}
+
+time_reader time_reader::for_trial() const {
+  time_reader trial = *this;
+  if (history_) trial.history_ = std::make_shared<time_history>(*history_);
+  return trial;
+}
+
 std::optional<time_reader::location> time_reader::locate(const shape& fields) const {
   const std::string_view path = field();
   // A field's own name may hold dots, so the longest name wins.
@@ -93,7 +104,7 @@ timestamp time_reader::read(const table& rows, std::size_t row) {
   if (!content) throw record_error("the time field '" + field() + "' is missing");
   if (content->is_null()) throw record_error("the time field '" + field() + "' is empty");
   try {
-    return parser_.parse(*content);
+    return parser_.parse(*content, history_.get(), rule_.max_delay);
   } catch (const record_error& wrong) {
     throw record_error("time field '" + field() + "': " + wrong.what());
   }

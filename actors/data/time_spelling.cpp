@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <span>
-#include <utility>
 
 #include <meander/error.hpp>
 
@@ -173,7 +172,7 @@ bool read_month_first(scanner& in, time_parts& parts) {
 }
 
 /// 5 January 2017, 05-Jan-17, 05.01.2017, 25/01/2017 or 1/25/2017.
-bool read_year_last(scanner& in, time_parts& parts, std::string_view text) {
+bool read_year_last(scanner& in, time_parts& parts) {
   if (!read_day(in, parts)) return false;
   const bool dotted = in.peek() == '.';
   in.skip_punctuation();
@@ -186,16 +185,11 @@ bool read_year_last(scanner& in, time_parts& parts, std::string_view text) {
     return true;
   }
   if (!in.number(parts.year, 4, 4)) return false;
-  if (named || dotted || parts.day > 12 || parts.day == parts.month) return true;
-  if (parts.month <= 12) {
-    throw record_error("'" + std::string(text) + "' may have the day or the month first; say which with " +
-                       R"(`time_format`, such as "%d/%m/%Y" or "%m/%d/%Y")");
-  }
-  std::swap(parts.day, parts.month);
+  parts.either_order = !named && !dotted;
   return true;
 }
 
-bool read_date(scanner& in, time_parts& parts, std::string_view text) {
+bool read_date(scanner& in, time_parts& parts) {
   if (in.weekday()) in.skip_punctuation();
   switch (in.digits_ahead()) {
     case 0:
@@ -205,7 +199,7 @@ bool read_date(scanner& in, time_parts& parts, std::string_view text) {
     case 8:
       return in.number(parts.year, 4, 4) && in.number(parts.month, 2, 2) && in.number(parts.day, 2, 2);
     default:
-      return read_year_last(in, parts, text);
+      return read_year_last(in, parts);
   }
 }
 
@@ -280,6 +274,31 @@ bool read_directive(char letter, scanner& in, time_parts& parts, std::optional<b
   }
 }
 
+/// The first part that a format with these directives needs and lacks. Smaller parts than its smallest are
+/// zero, as the time of a date is, but a larger one would be made up.
+std::string_view missing_part(std::string_view letters) {
+  const auto has = [letters](std::string_view any) { return letters.find_first_of(any) != letters.npos; };
+  if (has("sQ")) return "";
+  if (!has("Yy")) return "year (%Y)";
+  if (has("deaAHIpMSf") && !has("mbBj")) return "month (%m)";
+  if (has("aAHIpMSf") && !has("dej")) return "day (%d)";
+  if (has("pMSf") && !has("HI")) return "hour (%H)";
+  if (has("Sf") && !has("M")) return "minute (%M)";
+  if (has("f") && !has("S")) return "second (%S)";
+  return has("I") && !has("p") ? "AM or PM (%p), which %I needs" : "";
+}
+
+void require_all_parts(std::string_view expanded, std::string_view format) {
+  std::string letters;
+  for (std::size_t i = 0; i < expanded.size(); ++i) {
+    if (expanded[i] == '%') letters += expanded[++i];
+  }
+  const std::string_view missing = missing_part(letters);
+  if (missing.empty()) return;
+  throw record_error("the time format '" + std::string(format) + "' has no " + std::string(missing) +
+                     "; if the text has none either, add it in a `map`, as with concat('2024 ', at)");
+}
+
 }  // namespace
 
 std::optional<time_parts> read_everyday_time(std::string_view text) {
@@ -293,7 +312,7 @@ std::optional<time_parts> read_everyday_time(std::string_view text) {
       return parts;
     }
   }
-  if (!read_date(in, parts, text) || in.digits_ahead() > 0) return std::nullopt;
+  if (!read_date(in, parts) || in.digits_ahead() > 0) return std::nullopt;
   if (in.done()) return parts;
 
   if (!in.take('T') && !in.take('t')) {
@@ -359,6 +378,7 @@ std::string expand_time_format(std::string_view format) {
                          "' has an unknown directive; known are " +
                          "%Y %y %m %d %e %j %b %B %a %A %H %I %M %S %f %p %z %Z %F %T %R %D %s %Q");
   }
+  if (!format.empty()) require_all_parts(expanded, format);
   return expanded;
 }
 

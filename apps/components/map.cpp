@@ -54,7 +54,16 @@ struct row_layout {
 class map final : public operation {
  public:
   explicit map(map_plan plan)
-      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {}
+      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {
+    if (plan_.time) history_ = plan_.time->start_history();
+  }
+
+  void restore(key_group /*group*/, std::string_view piece) override {
+    if (history_) history_->restore(piece);
+  }
+  void save(state_writer& out) override {
+    if (history_) out.put_whole(0, history_->save());
+  }
 
   void process(const step_input& in, step_output& out) override {
     if (!in.rows) return;
@@ -135,6 +144,7 @@ class map final : public operation {
 
   map_plan plan_;
   std::vector<evaluator> formulas_;
+  std::shared_ptr<time_history> history_;
   // For each shape of the latest input.
   std::vector<row_layout> layouts_;
   std::vector<std::uint32_t> output_shapes_;

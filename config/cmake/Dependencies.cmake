@@ -1,10 +1,10 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+find_package(absl REQUIRED)
 find_package(Boost REQUIRED COMPONENTS serialization)
 find_package(CAF REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(date REQUIRED)
 find_package(fmt REQUIRED)
 find_package(libdivide REQUIRED)
 find_package(nlohmann_json REQUIRED)

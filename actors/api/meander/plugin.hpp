@@ -5,7 +5,7 @@ namespace meander {
 class registry;
 
 /// Rises whenever a change to the installed headers means that plug-ins must be built again.
-inline constexpr int plugin_api_version = 5;
+inline constexpr int plugin_api_version = 6;
 
 }  // namespace meander
 

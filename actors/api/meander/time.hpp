@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,13 +20,52 @@ namespace meander {
 void append_time(std::string& out, timestamp time);
 std::string format_time(timestamp time);
 
+/// Of the day and the month in a date such as 03/04/2017.
+enum class date_order : std::uint8_t { unknown, day_first, month_first };
+
+/// What the times of a column so far say about the next one. Whoever keeps a history saves it with its
+/// position or state, or a replay may read other times. See time_reader::start_history().
+class time_history {
+ public:
+  explicit time_history(std::string_view field) : field_hash_(stable_hash(field)) {}
+
+  /// Settled by the first date that can be read in only one way.
+  date_order order = date_order::unknown;
+  /// Optional, and not saved. Asked for the order of later dates when one is in doubt.
+  std::function<date_order()> find_order;
+
+  /// Notes a local time, and says which of its two instants keeps the times in order. They are the same
+  /// outside an hour that a change of clocks repeats.
+  timestamp choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay);
+
+  std::string save() const;
+  /// Does nothing if the bytes are those of another field.
+  void restore(std::string_view bytes);
+
+ private:
+  timestamp pass_of(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay);
+
+  std::uint64_t field_hash_;
+  /// The latest local time's instant, how far that is from the one before, and how many records each had.
+  timestamp last_ = no_time;
+  std::int64_t step_ = 0;
+  std::int64_t records_ = 0;
+  std::int64_t records_before_ = 0;
+  bool last_was_repeated_ = false;
+  /// The repeated hour was entered from its end.
+  bool falling_ = false;
+};
+
+class zone_rules;
+
 /// Reads times in the years 0 to 9999. Cheap to copy, and safe to use from several threads.
 class time_parser {
  public:
   /// Without a `format`, reads ISO 8601 and the everyday spellings that have only one meaning. A format has
   /// strftime's %Y %y %m %d %e %j %b %B %a %A %H %I %M %S %p %z %Z %F %T %R %D %s, %f for a fraction of a
   /// second and %Q for milliseconds since 1970. `zone`, such as "Europe/Rome" or "+01:00", is for times that
-  /// name none; empty means UTC. Throws `record_error` if either is wrong.
+  /// name none; empty means UTC. Throws `record_error` if either is wrong, or the format lacks a part such as
+  /// the year.
   explicit time_parser(std::string_view format = {}, std::string_view zone = {});
 
   /// Throws `record_error`, with the text and what would settle it.
@@ -32,10 +74,14 @@ class time_parser {
   timestamp parse(value content) const;
 
  private:
-  class time_zone;
+  friend class time_reader;
+
+  /// `history` may be null.
+  timestamp parse(std::string_view text, time_history* history, std::chrono::milliseconds max_delay) const;
+  timestamp parse(value content, time_history* history, std::chrono::milliseconds max_delay) const;
 
   std::string format_;
-  std::shared_ptr<const time_zone> zone_;  ///< Null for UTC.
+  std::shared_ptr<const zone_rules> zone_;  ///< Null for UTC.
 };
 
 /// For a single time. Keep a `time_parser` to read many.
@@ -55,6 +101,13 @@ class time_reader {
   /// Throws `job_error`, with the nearest name, if rows with these fields cannot have the time.
   void check_against(const std::vector<std::string>& fields) const;
 
+  /// From now on this reader, and copies that are made of it, read each time in the light of the earlier
+  /// ones. Otherwise each stands alone: 03/04/2017 is rejected, and a repeated hour is taken for the first.
+  std::shared_ptr<time_history> start_history();
+  const std::shared_ptr<time_history>& history() const { return history_; }
+  /// A reader with a copy of the history, for records that may not be taken after all.
+  time_reader for_trial() const;
+
   /// Throws `record_error` if the field is missing or is not a time.
   timestamp read(const table& rows, std::size_t row);
 
@@ -72,6 +125,7 @@ class time_reader {
   options option_;
   time_parser parser_;
   event_time_rule rule_;
+  std::shared_ptr<time_history> history_;
   std::vector<location> by_shape_index_;
 };
 

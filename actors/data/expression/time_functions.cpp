@@ -1,4 +1,3 @@
-#include <date/tz.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -9,7 +8,7 @@
 #include <meander/time.hpp>
 
 #include "actors/data/expression/functions.hpp"
-#include "actors/data/time_spelling.hpp"
+#include "actors/data/zone_rules.hpp"
 
 namespace meander {
 namespace {
@@ -22,30 +21,23 @@ class time_printer {
  public:
   /// Throws `record_error` if the format or the zone is wrong.
   time_printer(std::string_view format, std::string_view zone)
-      : format_(format.empty() ? "%FT%T%z" : format), zone_name_(zone.empty() ? "UTC" : zone) {
-    const time_parser checks_zone({}, zone);
-    if (const auto minutes_east = read_utc_offset(zone_name_)) {
-      fixed_offset_ = std::chrono::minutes(*minutes_east);
-    } else if (zone_name_ != "UTC") {
-      zone_ = date::locate_zone(zone_name_);
-    }
+      : format_(format.empty() ? "%FT%T%z" : format), zone_(zone.empty() ? "UTC" : zone) {
     print(0);
   }
 
   std::string print(timestamp time) const {
-    const auto second = date::floor<seconds>(date::sys_time<milliseconds>(milliseconds(time)));
-    const auto rule = zone_ != nullptr ? zone_->get_info(second)
-                                       : date::sys_info{.offset = fixed_offset_, .abbrev = zone_name_};
-    const std::time_t local = (second + rule.offset).time_since_epoch().count();
+    const auto second = std::chrono::floor<seconds>(milliseconds(time));
+    const zone_rules::offset offset = zone_.offset_at(second);
+    const std::time_t local = (second + offset.east).count();
     std::tm parts{};
     gmtime_r(&local, &parts);
-    parts.tm_gmtoff = rule.offset.count();
-    parts.tm_zone = rule.abbrev.c_str();
+    parts.tm_gmtoff = offset.east.count();
+    parts.tm_zone = offset.abbreviation;
 
     std::string text;
     for (std::size_t at = 0; at < format_.size(); ++at) {
       if (format_[at] == '%') {
-        text += directive(format_[++at], time, second.time_since_epoch().count(), parts);
+        text += directive(format_[++at], time, second.count(), parts);
       } else {
         text += format_[at];
       }
@@ -68,9 +60,7 @@ class time_printer {
   }
 
   std::string format_;
-  std::string zone_name_;
-  const date::time_zone* zone_ = nullptr;
-  seconds fixed_offset_{0};
+  zone_rules zone_;
 };
 
 /// Makes a `time_parser` or a `time_printer` of the call's format and zone.

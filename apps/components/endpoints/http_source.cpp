@@ -5,6 +5,7 @@
 
 #include <meander/error.hpp>
 
+#include "../timed_source.hpp"
 #include "endpoints.hpp"
 #include "http_listener.hpp"
 #include "outgoing.hpp"
@@ -160,8 +161,10 @@ blueprint configure_http_source(const component_setup& setup) {
 
   design.structure = structure::source;
   design.output = &table::table_type();
-  if (plan.time) design.event_time = plan.time->rule();
-  design.make_source = [plan](const task_context& task) { return std::make_unique<http_source>(plan, task); };
+  set_timed_source(design, plan.time, look_ahead::impossible,
+                   [plan](const auto& time, const task_context& task) {
+                     return std::make_unique<http_source>(with_time(plan, time), task);
+                   });
   design.describe_place = [name = setup.name](std::uint64_t place) {
     return fmt::format("{} record {}", name, place);
   };

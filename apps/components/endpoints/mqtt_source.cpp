@@ -12,6 +12,7 @@
 #include <meander/json.hpp>
 
 #include "../files/text_encoding.hpp"
+#include "../timed_source.hpp"
 #include "endpoints.hpp"
 #include "incoming.hpp"
 #include "mqtt_connection.hpp"
@@ -183,8 +184,10 @@ blueprint configure_mqtt_source(const component_setup& setup) {
 
   design.structure = structure::source;
   design.output = &table::table_type();
-  if (plan.time) design.event_time = plan.time->rule();
-  design.make_source = [plan](const task_context& task) { return std::make_unique<mqtt_source>(plan, task); };
+  set_timed_source(design, plan.time, look_ahead::impossible,
+                   [plan](const auto& time, const task_context& task) {
+                     return std::make_unique<mqtt_source>(with_time(plan, time), task);
+                   });
   design.describe_place = [name = setup.name](std::uint64_t place) {
     return fmt::format("{} message {}", name, place);
   };

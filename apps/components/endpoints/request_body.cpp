@@ -52,11 +52,12 @@ void request_body::take(incoming_records& into) {
   skip();
 }
 
-std::optional<std::string> request_body::find_mistake(time_reader* time) {
+std::optional<std::string> request_body::find_mistake(const time_reader* time) {
+  auto trial_time = time != nullptr ? std::optional(time->for_trial()) : std::nullopt;
   const auto start = std::tuple(elements_, lines_, number_);
   while (!at_end()) {
     source_output trial;
-    incoming_records records(trial, 0, time);
+    incoming_records records(trial, 0, trial_time ? &*trial_time : nullptr);
     while (!at_end() && trial.rejected.empty() && !records.is_full(SIZE_MAX)) take(records);
     if (!trial.rejected.empty()) return trial.rejected.front().reason;
   }

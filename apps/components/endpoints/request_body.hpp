@@ -19,7 +19,7 @@ class request_body {
   void take(incoming_records& into);
   void skip();
   /// The cause of the first rejection that the remaining records would give.
-  std::optional<std::string> find_mistake(time_reader* time);
+  std::optional<std::string> find_mistake(const time_reader* time);
 
  private:
   void skip_blank_lines();

@@ -8,6 +8,7 @@
 
 #include "../files/row_builder.hpp"
 #include "../files/saved_bytes.hpp"
+#include "../timed_source.hpp"
 #include "events.hpp"
 
 namespace meander {
@@ -105,18 +106,17 @@ blueprint configure_subscribe(const component_setup& setup) {
   }
   if (const options from = setup.options["from"]; from && from.one_of({"now", "beginning"}) == 1)
     plan.from = "0";
-  if (const options count = setup.options["count"])
-    plan.count = static_cast<std::uint64_t>(count.integer_between(1, INT64_MAX));
-  const auto make = [plan](const task_context& task) {
-    if (task.events == nullptr) throw fatal_error("there are no brokers here to subscribe to");
-    return std::make_unique<subscribe_source>(plan, task);
-  };
-  return {.structure = structure::source,
-          .output = &table::table_type(),
-          .event_time = plan.time ? std::optional(plan.time->rule()) : std::nullopt,
-          .make_source = make,
-          .describe_place = [](std::uint64_t place) { return "event " + std::to_string(place); },
-          .state_layout = "subscribe"};
+  blueprint design{.structure = structure::source,
+                   .output = &table::table_type(),
+                   .describe_place = [](std::uint64_t place) { return "event " + std::to_string(place); },
+                   .state_layout = "subscribe"};
+  set_timed_source(design, plan.time, look_ahead::impossible,
+                   [plan](const auto& time, const task_context& task) {
+                     if (task.events == nullptr)
+                       throw fatal_error("there are no brokers here to subscribe to");
+                     return std::make_unique<subscribe_source>(with_time(plan, time), task);
+                   });
+  return design;
 }
 
 }  // namespace

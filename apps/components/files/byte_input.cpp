@@ -6,6 +6,30 @@
 #include <meander/error.hpp>
 
 namespace meander {
+namespace {
+
+class text_in_memory final : public file {
+ public:
+  explicit text_in_memory(std::string_view text) : text_(text) {}
+
+  std::size_t read(std::uint64_t offset, std::span<char> into) override {
+    return text_.copy(into.data(), into.size(), offset);
+  }
+  void write(std::uint64_t offset, std::string_view bytes) override {
+    text_.replace(offset, bytes.size(), bytes);
+  }
+  std::uint64_t size() override { return text_.size(); }
+  void truncate(std::uint64_t size) override { text_.resize(size); }
+  void sync() override {}
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+byte_input::byte_input(std::string_view text, bool whole)
+    : byte_input({.opened = std::make_shared<text_in_memory>(text), .end = text.size(), .grows = !whole}) {}
 
 byte_input::byte_input(file_extent extent) : extent_(std::move(extent)), file_offset_(extent_.start) {
   std::string start(std::min<std::uint64_t>(gzip_signature.size(), extent_.end - extent_.start), '\0');

@@ -28,6 +28,8 @@ class byte_input {
   explicit byte_input(file_extent extent);
   /// Reads standard input.
   explicit byte_input(files& node_files) : extent_{.path = "standard input"}, files_(&node_files) {}
+  /// Reads a text, or only its start if it is not `whole`.
+  byte_input(std::string_view text, bool whole);
 
   /// Appends about `wanted` bytes at most, or becomes complete(). False if there is nothing to be had now.
   bool append(std::string& out, std::size_t wanted, std::chrono::milliseconds patience);

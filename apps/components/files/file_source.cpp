@@ -5,6 +5,7 @@
 
 #include <meander/error.hpp>
 
+#include "../timed_source.hpp"
 #include "files.hpp"
 #include "source_settings.hpp"
 
@@ -116,12 +117,17 @@ blueprint configure_file_source(const component_setup& setup) {
   plan.structure = structure::source;
   plan.output = &table::table_type();
   plan.fields = preview_fields(setup, settings);
-  if (settings.time) plan.event_time = settings.time->rule();
   const auto make = piped             ? read_standard_input
                     : settings.follow ? follow_files
                     : one_input       ? read_one_file
                                       : read_matching_files;
-  plan.make_source = [settings, make](const task_context& context) { return make(settings, context); };
+  const look_ahead reach = piped             ? look_ahead::impossible
+                           : settings.follow ? look_ahead::until_silent
+                                             : look_ahead::to_the_end;
+  set_timed_source(plan, settings.time, reach,
+                   [settings, make](const auto& time, const task_context& context) {
+                     return make(with_time(settings, time), context);
+                   });
   plan.repeatable = !piped && !settings.follow;
   if (one_input) {
     plan.describe_place = [name = settings.hints.name](std::uint64_t place) {

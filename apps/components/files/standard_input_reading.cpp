@@ -29,6 +29,7 @@ class standard_input_reading final : public source_operation {
     if (!reader_) {
       if (!gather_sample()) return;
       first_state_.layout = study(take_sample(input_), settings_);
+      if (!settings_.hints.time_field.empty()) settle_date_order();
       reader_.emplace(std::move(input_), first_state_, settings_.hints, settings_.time);
     }
     reader_->read(limit, out);
@@ -39,6 +40,21 @@ class standard_input_reading final : public source_operation {
   }
 
  private:
+  /// A stream cannot be read twice, so only the dates in the sample can speak for those before them.
+  void settle_date_order() {
+    const time_reader& time = settings_.time.value();
+    const time_reader trial = time.for_trial();
+    const input_sample sample = take_sample(input_);
+    text_input copy(byte_input(sample.text, sample.complete));
+    take_sample(copy);
+    record_reader scout(std::move(copy), first_state_, settings_.hints, trial);
+    do {
+      source_output passed;
+      scout.read(1024, passed);
+    } while (trial.history()->order == date_order::unknown && !scout.has_caught_up());
+    time.history()->order = trial.history()->order;
+  }
+
   /// True once the sample is full, or shows the layout and the writer has paused or had its time.
   bool gather_sample() {
     constexpr std::chrono::milliseconds pause{50};

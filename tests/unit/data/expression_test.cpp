@@ -254,6 +254,7 @@ TEST(expression, casts_and_functions) {
        R"("2017-01-05T00:00:00Z")"},
       {"format_time('2017-07-05T23:30:00.250Z', '%a %F %T.%f %z', 'Europe/Rome')",
        R"("Thu 2017-07-06 01:30:00.250 +0200")"},
+      {"format_time('2040-07-01T00:00:00Z', '%H %z %Z', 'Europe/Rome')", R"("02 +0200 CEST")"},
       {"format_time(-1, '%Y %s %Q %f')", R"("1969 -1 -1 999")"},
       {"upper(none)", "null"},
   });

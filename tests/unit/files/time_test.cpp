@@ -35,6 +35,11 @@ TEST(time, reads_every_spelling_that_has_one_meaning) {
            {"2017-11-05 01:30", "2017-11-05T05:30:00Z", "", "America/New_York"},
            {"2017-03-12 02:30", "2017-03-12T07:30:00Z", "", "America/New_York"},
            {"2017-07-01T12:00:00Z", "2017-07-01T12:00:00Z", "", "Europe/Rome"},
+           {"2040-07-01 12:00", "2040-07-01T10:00:00Z", "", "Europe/Rome"},
+           {"2040-01-01 12:00", "2040-01-01T01:00:00Z", "", "Australia/Sydney"},
+           {"9999-07-01 12:00", "9999-07-01T16:00:00Z", "", "America/New_York"},
+           {"1969-07-01 12:00:00.250", "1969-07-01T16:00:00.250Z", "", "America/New_York"},
+           {"2017-03", "2017-03-01T00:00:00Z", "%Y-%m"},
            {"2017-07-01", "2017-06-30T22:00:00Z", "", "+02:00"},
        }) {
     EXPECT_EQ(format_time(parse_time(each.text, each.format, each.zone)), each.expected) << each.text;
@@ -55,6 +60,28 @@ TEST(time, refuses_what_is_ambiguous_or_impossible) {
         R"({"time": "t", "time_format": "yyyy-MM-dd"})", R"({"max_delay": "1s"})"}) {
     EXPECT_THROW(time_reader::from(options_of(wrong)), job_error) << wrong;
   }
+}
+
+TEST(time, refuses_a_format_that_leaves_a_part_to_be_made_up) {
+  for (const auto& [format, part] :
+       std::initializer_list<std::pair<const char*, const char*>>{{"%b %d %T", "no year"},
+                                                                  {"%H:%M", "no year"},
+                                                                  {"%d/%m %%Y", "no year"},
+                                                                  {"%Y-%M-%d", "no month"},
+                                                                  {"%Y-%m %H", "no day"},
+                                                                  {"%F %M:%S", "no hour"},
+                                                                  {"%F %H:%S", "no minute"},
+                                                                  {"%F %I:%M", "no AM or PM"}}) {
+    const std::string_view given = format;
+    EXPECT_TRUE(mentions(error_of<record_error>([&] { parse_time("", given); }), part));
+  }
+}
+
+TEST(time, knows_zones_by_name_alone) {
+  for (const char* zone :
+       {"localtime", "/usr/share/zoneinfo/UTC", "Europe/../UTC", "libc:localtime", "Europe"})
+    EXPECT_TRUE(
+        mentions(error_of<record_error>([&] { parse_time("2017-01-05", "", zone); }), "unknown time zone"));
 }
 
 TEST(time_reader, finds_nested_and_dotted_fields_in_every_shape) {

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include <meander/detail/bytes.hpp>
+#include <meander/error.hpp>
+#include <meander/time.hpp>
+
+namespace meander {
+namespace {
+
+constexpr std::uint8_t history_format = 1;
+/// Times of several senders are seldom in perfect order.
+constexpr timestamp least_disorder_ms = 60'000;
+/// A time that lies further beyond the repeated hour belongs to another series.
+constexpr timestamp farthest_neighbour_ms = timestamp{12} * 3'600'000;
+
+}  // namespace
+
+timestamp time_history::choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {
+  const timestamp chosen =
+      earlier == later || last_ == no_time ? earlier : pass_of(earlier, later, max_delay);
+  last_was_repeated_ = earlier != later;
+  if (!last_was_repeated_) falling_ = false;
+  if (chosen != last_) {
+    step_ = last_ == no_time ? 0 : chosen - last_;
+    records_before_ = records_;
+    records_ = 0;
+    last_ = chosen;
+  }
+  ++records_;
+  return chosen;
+}
+
+timestamp time_history::pass_of(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {
+  const timestamp shift = later - earlier;
+  const timestamp disorder =
+      std::min(std::max<timestamp>(max_delay.count(), least_disorder_ms), shift / 2 - 1);
+  if (last_ > later + farthest_neighbour_ms) return earlier;
+  // Only a time from after the whole repeated hour shows that the newest comes first.
+  if (!last_was_repeated_ && last_ > later) falling_ = true;
+  const timestamp first = falling_ ? later : earlier;
+  const timestamp second = falling_ ? earlier : later;
+  // Hourly times never step back. The hour is over once it has had as many records as the one before.
+  if (first == last_ && step_ == second - first && records_ >= records_before_) return second;
+  const timestamp back = falling_ ? first - last_ : last_ - first;
+  return back > disorder ? second : first;
+}
+
+std::string time_history::save() const {
+  std::string bytes;
+  detail::put_number(bytes, history_format);
+  detail::put_number(bytes, field_hash_);
+  detail::put_number(bytes, static_cast<std::uint8_t>(order));
+  for (const std::int64_t number : {last_, step_, records_, records_before_})
+    detail::put_number(bytes, number);
+  detail::put_number(bytes, last_was_repeated_);
+  detail::put_number(bytes, falling_);
+  return bytes;
+}
+
+void time_history::restore(std::string_view bytes) {
+  detail::byte_reader in(bytes);
+  if (in.number<std::uint8_t>() != history_format)
+    throw fatal_error("what it saved about its times has a form that this release cannot read");
+  if (in.number<std::uint64_t>() != field_hash_) return;
+  order = static_cast<date_order>(in.number<std::uint8_t>());
+  for (std::int64_t* number : {&last_, &step_, &records_, &records_before_})
+    *number = in.number<std::int64_t>();
+  last_was_repeated_ = in.flag();
+  falling_ = in.flag();
+  in.expect_end();
+}
+
+}  // namespace meander
