@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include <meander/error.hpp>
 
@@ -18,6 +19,7 @@ using namespace std::chrono_literals;
 
 constexpr url_scheme mqtt_scheme{"mqtt", 1883, 8883};
 constexpr int keep_alive_seconds = 60;
+constexpr int session_present_flag = 1;
 /// How many messages a broker of version 5 may send before we acknowledge one. A crash repeats at most these.
 constexpr int receive_window = 1000;
 /// A wait notices a stop within this time.
@@ -70,12 +72,14 @@ mqtt_settings mqtt_settings::from(const component_setup& setup, blueprint& desig
   return made;
 }
 
-mqtt_connection::mqtt_connection(const mqtt_settings& settings, const task_context& task)
-    : settings_(settings), stop_(task.stop), client_(new_client(settings, this), mosquitto_destroy) {
+mqtt_connection::mqtt_connection(mqtt_settings settings, const task_context& task)
+    : settings_(std::move(settings)),
+      stop_(task.stop),
+      client_(new_client(settings_, this), mosquitto_destroy) {
   mosquitto* client = client_.get();
   check(mosquitto_threaded_set(client, true));
   check(mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION,
-                             settings.version_5 ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311));
+                             settings_.version_5 ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311));
   check(mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, receive_window));
   check(mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1));
   listen_to_library();
@@ -84,34 +88,42 @@ mqtt_connection::mqtt_connection(const mqtt_settings& settings, const task_conte
 }
 
 void mqtt_connection::listen_to_library() {
-  mosquitto_connect_callback_set(client_.get(), [](mosquitto*, void* data, int code) {
+  mosquitto_connect_with_flags_callback_set(client_.get(), [](mosquitto*, void* data, int code, int flags) {
     mqtt_connection& self = owner_of(data);
     self.connected_ = code == 0;
+    self.found_session_ = (flags & session_present_flag) != 0;
     if (self.connected_) return;
     self.refusal_ =
         code < MQTT_RC_UNSPECIFIED ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
     self.refusal_may_pass_ = code == CONNACK_REFUSED_SERVER_UNAVAILABLE ||
                              code == MQTT_RC_SERVER_UNAVAILABLE || code == MQTT_RC_SERVER_BUSY;
   });
-  mosquitto_subscribe_callback_set(client_.get(),
-                                   [](mosquitto*, void* data, int, int count, const int* granted) {
-                                     if (count > 0 && granted[0] != 1)
-                                       owner_of(data).refusal_ = "it grants no subscription at QoS 1";
-                                   });
+  mosquitto_subscribe_callback_set(
+      client_.get(), [](mosquitto*, void* data, int id, int count, const int* granted) {
+        mqtt_connection& self = owner_of(data);
+        if (count > 0 && granted[0] != 1)
+          self.refusal_ = "it grants no subscription to '" + self.unanswered_[id] + "' at QoS 1";
+        self.unanswered_.erase(id);
+      });
+  mosquitto_unsubscribe_callback_set(
+      client_.get(), [](mosquitto*, void* data, int id) { owner_of(data).unanswered_.erase(id); });
   mosquitto_publish_v5_callback_set(
       client_.get(), [](mosquitto*, void* data, int id, int code, const mosquitto_property*) {
         mqtt_connection& self = owner_of(data);
-        if (code < MQTT_RC_UNSPECIFIED) {
-          self.unacknowledged_.erase(id);
-        } else {
+        if (code == MQTT_RC_QUOTA_EXCEEDED) {
           self.refusal_ = std::string("it does not take a message: ") + mosquitto_reason_string(code);
-          self.refusal_may_pass_ = code == MQTT_RC_QUOTA_EXCEEDED;
+          self.refusal_may_pass_ = true;
+          return;
         }
+        const auto answered = self.unacknowledged_.extract(id);
+        if (answered && code >= MQTT_RC_UNSPECIFIED)
+          self.refused_[answered.mapped()] = mosquitto_reason_string(code);
       });
   mosquitto_message_callback_set(client_.get(), [](mosquitto*, void* data, const mosquitto_message* message) {
     const std::string_view payload(static_cast<const char*>(message->payload),
                                    static_cast<std::size_t>(message->payloadlen));
-    owner_of(data).arrived_.push_back({message->topic, std::string(payload)});
+    owner_of(data).arrived_.push_back(
+        {message->topic, std::string(payload), message->retain, message->qos > 0});
   });
 }
 
@@ -158,7 +170,15 @@ void mqtt_connection::connect() {
 
 void mqtt_connection::subscribe(const std::string& filter) {
   const int options = settings_.version_5 ? MQTT_SUB_OPT_SEND_RETAIN_NEW : 0;
-  check(mosquitto_subscribe_v5(client_.get(), nullptr, filter.c_str(), /*qos=*/1, options, nullptr));
+  int id = 0;
+  check(mosquitto_subscribe_v5(client_.get(), &id, filter.c_str(), /*qos=*/1, options, nullptr));
+  unanswered_[id] = filter;
+}
+
+void mqtt_connection::unsubscribe(const std::string& filter) {
+  int id = 0;
+  check(mosquitto_unsubscribe(client_.get(), &id, filter.c_str()));
+  unanswered_[id] = filter;
 }
 
 void mqtt_connection::publish(const std::string& topic, const std::string& payload, bool retain,
@@ -211,8 +231,15 @@ void mqtt_connection::check(int outcome) const {
   if (!refusal_.empty()) cause = refusal_;
   if (cause.ends_with('.')) cause.pop_back();
   cause = "the broker at " + settings_.broker.describe() + ": " + cause;
-  if (refusal_.empty() || refusal_may_pass_) throw setback(cause);
-  throw unavailable(cause);
+  if (refusal_may_pass_) throw setback(cause);
+  if (!refusal_.empty()) throw unavailable(cause);
+
+  const bool garbled = outcome == MOSQ_ERR_MALFORMED_UTF8 || outcome == MOSQ_ERR_MALFORMED_PACKET ||
+                       outcome == MOSQ_ERR_PROTOCOL;
+  if (outcome == MOSQ_ERR_MALFORMED_UTF8) cause += ", as in a message whose topic has a control character";
+  if (!garbled && awaits_answers())
+    cause += ", with no answer for the topic '" + unanswered_.begin()->second + "'";
+  throw broken_connection(cause, garbled);
 }
 
 }  // namespace meander::endpoints

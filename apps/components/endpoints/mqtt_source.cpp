@@ -1,10 +1,11 @@
 // Takes records from a broker's session, and acknowledges them only once they are durable.
 
 #include <fmt/core.h>
-#include <mosquitto.h>
 
 #include <algorithm>
 #include <condition_variable>
+#include <deque>
+#include <functional>
 #include <mutex>
 
 #include <meander/detail/bytes.hpp>
@@ -15,7 +16,7 @@
 #include "../timed_source.hpp"
 #include "endpoints.hpp"
 #include "incoming.hpp"
-#include "mqtt_connection.hpp"
+#include "mqtt_session.hpp"
 
 namespace meander {
 namespace endpoints {
@@ -25,42 +26,38 @@ using namespace std::chrono_literals;
 
 struct mqtt_source_plan {
   mqtt_settings settings;
-  std::vector<std::string> filters;
+  mqtt_filters filters;
   bool as_text = false;
   /// Empty if the topic is not wanted.
   std::string topic_field;
   std::optional<time_reader> time;
 };
 
-bool filter_takes(std::string_view filter, const std::string& topic) {
-  constexpr std::string_view shared = "$share/";
-  if (filter.starts_with(shared)) filter.remove_prefix(filter.find('/', shared.size()) + 1);
-  bool matches = false;
-  mosquitto_topic_matches_sub(std::string(filter).c_str(), topic.c_str(), &matches);
-  return matches;
-}
-
 class mqtt_source final : public source_operation {
  public:
-  mqtt_source(mqtt_source_plan plan, const task_context& task) : plan_(std::move(plan)), task_(task) {
-    std::string& id = plan_.settings.client_id;
-    if (id.empty()) id = "meander-" + task.job + "-" + task.component;
-  }
+  mqtt_source(mqtt_source_plan plan, const task_context& task)
+      : plan_(std::move(plan)), task_(task), session_(plan_.settings, plan_.filters, task) {}
 
   /// After a clean stop, nothing comes twice.
   ~mqtt_source() override {
     try {
-      if (connection_ && connection_->arrived().empty() && durable_ >= last_place_) connection_->flush();
+      if (connection_ && inbox_.empty() && connection_->arrived().empty() && durable_ >= last_place_)
+        connection_->flush();
     } catch (const std::exception&) {
       // The broker sends those messages again.
     }
   }
 
-  void restore(std::string_view position) override { last_place_ = place_in(position); }
+  void restore(std::string_view position) override {
+    detail::byte_reader in(position);
+    last_place_ = in.number<std::uint64_t>();
+    session_.restore(in, /*had_messages=*/last_place_ > 0);
+  }
 
   std::string position() const override {
     std::string bytes;
     detail::put_number(bytes, last_place_);
+    session_.save(bytes);
     return bytes;
   }
 
@@ -71,16 +68,21 @@ class mqtt_source final : public source_operation {
   }
 
   void read(std::size_t limit, source_output& out) override {
+    if (inbox_.empty()) plan_.settings.retry.persist(task_.stop, [&] { fill_inbox(limit); });
+    const bool session_changed = connection_ && !connection_->awaits_answers() && session_.confirm();
+
     incoming_records records(out, last_place_, plan_.time ? &*plan_.time : nullptr);
-    plan_.settings.retry.persist(task_.stop, [&] {
-      try {
-        gather(records, limit);
-      } catch (const setback&) {
-        connection_.reset();
-        if (records.size() == 0) throw;
-      }
-    });
+    if (session_.take_loss()) {
+      records.reject(
+          "the broker at " + plan_.settings.broker.describe() +
+              " had lost the job's session, so messages from while the job was away may be missing. "
+              "There is a new session now; resume the job to go on",
+          "");
+    }
+    for (; !inbox_.empty() && !records.is_full(limit); inbox_.pop_front()) add(inbox_.front(), records);
     last_place_ = records.last_place();
+    // A batch of no rows gets the position logged.
+    if (session_changed && !out.rows) out.rows = std::make_shared<table>();
   }
 
  private:
@@ -88,25 +90,54 @@ class mqtt_source final : public source_operation {
     return detail::byte_reader(position).number<std::uint64_t>();
   }
 
-  void gather(incoming_records& records, std::size_t limit) {
-    if (!connection_) {
-      connection_.emplace(plan_.settings, task_);
-      for (const std::string& filter : plan_.filters) connection_->subscribe(filter);
+  void fill_inbox(std::size_t limit) {
+    const bool is_new = !connection_;
+    mqtt_connection& broker = is_new ? connection_.emplace(session_.settings(), task_) : *connection_;
+    try {
+      if (is_new) session_.begin(broker);
+      listen(broker, limit);
+      take_arrived(broker);
+    } catch (const setback& cause) {
+      const auto* broken = dynamic_cast<const broken_connection*>(&cause);
+      salvage(broker, broken != nullptr && broken->garbled());
+      connection_.reset();
+      if (inbox_.empty()) throw;
     }
-    auto& arrived = connection_->arrived();
-    if (arrived.empty()) {
-      if (!await_durable()) return;
-      connection_->flush();
-      connection_->receive(1s);
+  }
+
+  void listen(mqtt_connection& broker, std::size_t limit) {
+    const auto& arrived = broker.arrived();
+    // The library may read a message together with the answer to CONNECT, and then nothing may be sent yet.
+    if (!arrived.empty() || !await_durable()) return;
+    broker.flush();
+    while (broker.awaits_answers() && (one_by_one_ == 0 || arrived.empty())) {
+      if (!broker.receive(plan_.settings.retry.timeout))
+        throw setback("the broker at " + plan_.settings.broker.describe() + " answers no subscription");
     }
-    // Messages that are passed over count too, since only a return lets them be acknowledged.
-    for (std::size_t tries = 0;
-         tries < limit && !records.is_full(limit) && (!arrived.empty() || connection_->receive(0ms));
-         ++tries) {
-      if (arrived.empty()) continue;
-      add(arrived.front(), records);
-      arrived.pop_front();
+    if (arrived.empty() && !session_.is_confirming() && !broker.receive(1s)) return session_.rest(broker);
+    std::size_t bytes = 0;
+    for (std::size_t tries = 0; one_by_one_ == 0 && tries < limit && bytes < chunk_bytes; ++tries) {
+      const std::size_t before = arrived.size();
+      if (!broker.receive(0ms)) break;
+      if (arrived.size() > before) bytes += arrived.back().payload.size();
     }
+  }
+
+  void take_arrived(mqtt_connection& broker) {
+    one_by_one_ -= std::min(one_by_one_, broker.arrived().size());
+    inbox_.swap(broker.arrived());
+    if (session_.repeats_retained()) std::erase_if(inbox_, std::mem_fn(&mqtt_message::retained));
+  }
+
+  /// What arrived on a connection that has failed can no longer be acknowledged, and so will come again.
+  void salvage(mqtt_connection& broker, bool garbled) {
+    const std::size_t count = broker.arrived().size();
+    const bool may_be_the_filter = broker.awaits_answers() && !garbled;
+    // A broker that broke the connection over what it was asked or had to send is still there to resend them.
+    if (garbled || may_be_the_filter)
+      std::erase_if(broker.arrived(), std::mem_fn(&mqtt_message::needs_acknowledgement));
+    take_arrived(broker);
+    if (!may_be_the_filter) one_by_one_ += count;
   }
 
   /// Returns false on a stop.
@@ -116,10 +147,9 @@ class mqtt_source final : public source_operation {
   }
 
   void add(const mqtt_message& message, incoming_records& records) {
-    // The session keeps subscriptions that an edited job no longer has. An empty message clears a retained
-    // one.
-    const auto takes = [&](const std::string& filter) { return filter_takes(filter, message.topic); };
-    if (std::ranges::none_of(plan_.filters, takes) || (message.payload.empty() && !plan_.as_text)) return;
+    // A subscription may be wider than the job's topics, or from before an edit. An empty message clears a
+    // retained one.
+    if (!plan_.filters.take(message.topic) || (message.payload.empty() && !plan_.as_text)) return;
     scratch_.clear();
     try {
       records.add(record_of(message));
@@ -145,7 +175,13 @@ class mqtt_source final : public source_operation {
 
   mqtt_source_plan plan_;
   const task_context& task_;
+  mqtt_session session_;
   std::optional<mqtt_connection> connection_;
+  /// Messages that have arrived and are no records yet. Nothing is acknowledged while there are any.
+  std::deque<mqtt_message> inbox_;
+  /// So many of the next messages are each acknowledged before another is read. If one among them breaks the
+  /// connection every time, those before it are then not repeated without end.
+  std::size_t one_by_one_ = 0;
   std::uint64_t last_place_ = 0;
   arena scratch_;
   std::vector<member> members_;
@@ -155,24 +191,11 @@ class mqtt_source final : public source_operation {
   std::uint64_t durable_ = 0;
 };
 
-std::vector<std::string> read_filters(const options& topic) {
-  std::vector<std::string> filters;
-  for (const options& each : topic.items()) {
-    const std::string& filter = filters.emplace_back(each.text());
-    if (filter.empty() || mosquitto_sub_topic_check2(filter.data(), filter.size()) != MOSQ_ERR_SUCCESS ||
-        mosquitto_validate_utf8(filter.data(), static_cast<int>(filter.size())) != MOSQ_ERR_SUCCESS) {
-      each.fail("expected a topic, in which + stands for one whole level and a last # for all that follow");
-    }
-  }
-  if (filters.empty()) topic.fail("name a topic, or a list of them");
-  return filters;
-}
-
 blueprint configure_mqtt_source(const component_setup& setup) {
   const options& given = setup.options;
   blueprint design;
   mqtt_source_plan plan{.settings = mqtt_settings::from(setup, design),
-                        .filters = read_filters(given["topic"]),
+                        .filters = mqtt_filters::from(given["topic"]),
                         .as_text = given["format"] && given["format"].one_of({"json", "text"}) == 1,
                         .time = time_reader::from(given)};
   plan.topic_field = given["topic_field"] ? given["topic_field"].text() : plan.as_text ? "topic" : "";

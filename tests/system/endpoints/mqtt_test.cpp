@@ -5,6 +5,7 @@
 #include <meander/catalog.hpp>
 
 #include "actors/data/node_files.hpp"
+#include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 #include "tests/system/endpoints/examples.hpp"
 
@@ -47,45 +48,249 @@ struct mqtt_test : testing::Test {
           [&] { return ids_by_number(here.read("readings.jsonl")).size() >= count; });
   }
 
+  /// A source without a job around it. Whatever it has read counts as durable at once.
+  void open_source(const std::string& options, const std::string& position = "") {
+    source = nullptr;
+    source = design_of("mqtt_source", options).make_source(task);
+    if (!position.empty()) source->restore(position);
+    source->start();
+    source->durable(source->position());
+  }
+  void reopen_source(const std::string& options) { open_source(options, source->position()); }
+  /// One call. The payloads and the rejections, each followed by a space.
+  std::string read_once() {
+    source_output out;
+    source->read(100, out);
+    source->durable(source->position());
+    std::string text;
+    for (const auto& bad : out.rejected) text += "<" + bad.reason + "> ";
+    for (std::size_t row = 0; row < out.places.size(); ++row)
+      text += std::string(out.rows->to_table()->cells(row)[0].as_text()) + " ";
+    return text;
+  }
+  /// All that comes before a last message, which this publishes once the source has subscribed.
+  std::string news(const std::string& topic = "a/b/c") {
+    std::string text = read_once();
+    send(topic, "end");
+    await("the last message comes", [&] { return (text += read_once()).ends_with("end "); });
+    return text.substr(0, text.size() - 4);
+  }
+  void send(const std::string& topic, const std::string& payload, const words& flags = {}) const {
+    here.must(client("mosquitto_pub") + words{"-t", topic, "-m", payload} + flags);
+  }
+  words client(const std::string& program) const {
+    return {program, "-h", host, "-p", std::to_string(port), "-q", "1"};
+  }
+
+  blueprint design_of(const std::string& type, const std::string& options) const {
+    catalog types;
+    add_builtins(types);
+    const char* format = type == "mqtt_source" ? R"("format": "text", )" : "";
+    return test::configure(*types.find(type),
+                           fmt::format(R"({{"url": "{}", "backoff": "10ms", {}{}}})", url, format, options));
+  }
+
   workspace here;
   const std::string host = own_loopback_address();
   const std::uint16_t port = process_cluster::unused_port();
   std::string url = fmt::format("mqtt://{}:{}", host, port);
   std::unique_ptr<child_process> broker;
+  node_files disk{system_disk(), file_access::everything()};
+  const task_context task{.job = "j", .component = "in", .files = &disk};
+  std::unique_ptr<source_operation> source;
 };
 
 TEST_F(mqtt_test, a_source_acknowledges_a_message_only_once_it_is_durable) {
   start_broker();
-  catalog types;
-  add_builtins(types);
-  node_files disk(system_disk(), file_access::everything());
   for (const char* version : {"5", "3.1.1"}) {
-    const blueprint design = test::configure(
-        *types.find("mqtt_source"),
-        fmt::format(R"({{"url": "{}", "topic": "gauges/#", "version": "{}"}})", url, version), {});
-    const task_context task{.job = version, .component = "in", .files = &disk};
-    const auto next_from = [](source_operation& source) {
+    const std::string options = fmt::format(R"("topic": "a/#", "version": "{}")", version);
+    const auto next = [this] {
       source_output out;
-      await("a message comes", [&] { return source.read(1, out), out.rows != nullptr; });
-      return test::json_lines(out.rows);
+      await("a message comes", [&] { return source->read(1, out), !out.places.empty(); });
+      return std::string(out.rows->to_table()->cells(0)[0].as_text());
     };
-    auto source = design.make_source(task);
-    source_output nothing;
-    source->read(1, nothing);
-    ASSERT_TRUE(broker->wait_for_text(fmt::format("meander-{}-in 1 gauges/#", version)));
-    publish(numbered_events(0, 1));
-    EXPECT_EQ(next_from(*source), numbered_events(0, 1));
+    open_source(options);
+    read_once();
+    std::string logged = source->position();
+    send("a", "first");
+    EXPECT_EQ(next(), "first");
 
-    source = nullptr;
-    source = design.make_source(task);
-    EXPECT_EQ(next_from(*source), numbered_events(0, 1)) << "it was never durable, so it must come again";
-    source->durable(source->position());
-    publish(numbered_events(1, 2));
-    EXPECT_EQ(next_from(*source), numbered_events(1, 2));
+    open_source(options, logged);
+    EXPECT_EQ(next(), "first") << "it was never durable, so it must come again";
+    logged = source->position();
+    source->durable(logged);
+    send("a", "second");
+    EXPECT_EQ(next(), "second");
 
-    source = nullptr;
-    source = design.make_source(task);
-    EXPECT_EQ(next_from(*source), numbered_events(1, 2));
+    open_source(options, logged);
+    EXPECT_EQ(next(), "second");
+  }
+}
+
+TEST_F(mqtt_test, a_source_takes_a_message_once_however_many_filters_match_it) {
+  start_broker("allow_anonymous true\nallow_duplicate_messages true\n");
+  for (const char* version : {"5", "3.1.1"}) {
+    for (const char* topics : {R"(["a/+/c", "a/b/+"])", R"(["a/b/#", "a/+/c", "a/b/c", "a/b/c"])"}) {
+      open_source(fmt::format(R"("topic": {}, "version": "{}")", topics, version));
+      read_once();
+      for (const char* topic : {"a/b/c", "a/b/x", "a/x/c", "a/x/x"}) send(topic, topic);
+      EXPECT_EQ(news(), "a/b/c a/b/x a/x/c ") << version << topics;
+    }
+  }
+  EXPECT_THROW(design_of("mqtt_source", R"("topic": ["$share/g/a/#", "a/b"])"), job_error);
+}
+
+TEST_F(mqtt_test, a_source_whose_topic_is_edited_keeps_what_waits_and_doubles_nothing) {
+  start_broker();
+  open_source(R"("topic": "a/+/c")");
+  read_once();
+  reopen_source(R"("topic": "a/#")");
+  send("a/b/c", "waiting");
+  EXPECT_EQ(news(), "waiting ");
+  send("a/b/c", "once");
+  send("a/x", "new");
+  EXPECT_EQ(news(), "once new ");
+}
+
+TEST_F(mqtt_test, a_source_takes_the_messages_of_shared_subscriptions) {
+  start_broker();
+  // Mosquitto has no $queue, so the session is given the subscription that other brokers make of it.
+  here.must(client("mosquitto_sub") + words{"-c", "-i", "me", "-t", "q/#", "-E"});
+  open_source(R"("topic": ["$queue/q/#", "$share/g/a/#"], "client_id": "me")");
+  send("q/b", "queued");
+  EXPECT_EQ(news(), "queued ");
+}
+
+TEST_F(mqtt_test, two_jobs_of_one_name_each_get_every_message) {
+  start_broker();
+  open_source(R"("topic": "a/#")");
+  read_once();
+  auto other = std::move(source);
+  open_source(R"("topic": "a/#")");
+  read_once();
+  send("a", "both");
+  EXPECT_EQ(news(), "both ");
+  source = std::move(other);
+  reopen_source(R"("topic": "a/#", "retries": 0)");
+  std::string text;
+  await("the other has them too", [&] { return (text += read_once()).ends_with("end "); });
+  EXPECT_EQ(text, "both end ");
+}
+
+TEST_F(mqtt_test, a_job_of_version_0_1_0_keeps_its_session) {
+  start_broker();
+  here.must(client("mosquitto_sub") +
+            words{"-V", "5", "-x", "600", "-c", "-i", "meander-j-in", "-t", "a/b/#", "-t", "a/+/c", "-E"});
+  send("a/b/x", "waiting");
+  const std::string options = R"("topic": ["a/b/#", "a/+/c"])";
+  open_source(options, std::string("\7\0\0\0\0\0\0\0", 8));
+  EXPECT_EQ(news(), "waiting ");
+  reopen_source(options);
+  send("a/b/c", "once");
+  EXPECT_EQ(news(), "once ");
+}
+
+TEST_F(mqtt_test, a_source_reports_once_that_the_broker_lost_its_session) {
+  start_broker();
+  for (const char* version : {"5", "3.1.1"}) {
+    const std::string options = fmt::format(R"("topic": "a/#", "version": "{}")", version);
+    open_source(options);
+    EXPECT_EQ(news(), "");
+    reopen_source(options);
+    broker->kill();
+    start_broker();
+    EXPECT_TRUE(mentions(news(), {"had lost the job's session"}));
+    reopen_source(options);
+    EXPECT_EQ(news(), "");
+  }
+}
+
+TEST_F(mqtt_test, a_lost_session_fails_a_job_which_then_goes_on) {
+  start_broker();
+  const words strict{"--set=in.on_error=fail"};
+  auto job = start_source(strict);
+  publish(numbered_events(0, 1));
+  await_distinct(1);
+  broker->kill();
+  start_broker();
+  ASSERT_TRUE(ended(end_of(*job), 1, {"had lost the job's session"}));
+  publish(numbered_events(1, 2));
+  job = start_source(strict);
+  await_distinct(2);
+}
+
+TEST_F(mqtt_test, a_restart_repeats_no_retained_message) {
+  start_broker();
+  send("a/b", "kept", {"-r"});
+  for (const char* version : {"5", "3.1.1"}) {
+    const std::string options = fmt::format(R"("topic": "a/#", "version": "{}")", version);
+    open_source(options);
+    EXPECT_EQ(news(), "kept ");
+    reopen_source(options);
+    EXPECT_EQ(news(), "");
+    EXPECT_EQ(read_once(), "") << "after this silence it subscribes again";
+    EXPECT_EQ(news(), "");
+  }
+}
+
+TEST_F(mqtt_test, a_filter_that_breaks_the_connection_is_named_and_repeats_nothing) {
+  start_broker();
+  open_source(R"("topic": "a/#")");
+  read_once();
+  reopen_source(fmt::format(R"("topic": ["a/#", "deep{}"], "retries": 2)", std::string(300, '/')));
+  send("a", "neighbour");
+  EXPECT_TRUE(
+      mentions(test::error_of<unavailable>([&] { read_once(); }), {"no answer for the topic 'deep/"}));
+  reopen_source(R"("topic": "a/#")");
+  EXPECT_EQ(news(), "neighbour ");
+}
+
+TEST_F(mqtt_test, a_message_that_breaks_the_connection_does_not_repeat_the_one_before_it) {
+  start_broker();
+  const std::string options = R"("topic": "a/#", "retries": 2)";
+  open_source(options);
+  read_once();
+  reopen_source(options);
+  send("a", "neighbour");
+  send("a/to-be-spoilt", "unreadable");
+  // Mosquitto takes no such topic from a client, as other brokers do, but it loads one.
+  broker->signal(SIGTERM);
+  ASSERT_EQ(broker->wait(), 0);
+  std::string saved = here.read("mosquitto.db");
+  saved.at(saved.find("-be-spoilt")) = '\t';
+  here.write("mosquitto.db", saved);
+  start_broker();
+
+  std::string text;
+  for (int starts = 0; starts < 2; ++starts, reopen_source(options)) {
+    const std::string cause = test::error_of<unavailable>([&] {
+      for (int reads = 0; reads < 20; ++reads) text += read_once();
+    });
+    EXPECT_TRUE(mentions(cause, {"control character"}));
+  }
+  EXPECT_EQ(text, "neighbour ");
+}
+
+TEST_F(mqtt_test, a_sink_rejects_just_the_records_that_the_broker_refuses) {
+  here.write("rules", "topic readwrite a/#\n");
+  start_broker(fmt::format("allow_anonymous true\nacl_file {}\nmax_packet_size 1000\n", here / "rules"));
+  const auto record = [](const std::string& topic, std::size_t size = 0) {
+    return fmt::format(R"({{"to": "{}", "text": "{}"}})", topic, std::string(size, 'x')) + "\n";
+  };
+  const std::string records = record("a/0") + record("forbidden") + record("a/2") + record("a/3", 2000) +
+                              record("a" + std::string(300, '/')) + record("a/#") + record("a/6");
+  // Version 3.1.1 acknowledges a forbidden message like any other.
+  for (const auto& [version, refused] :
+       {std::pair("5", std::vector<cause>{1, 3, 4, 5}), std::pair("3.1.1", std::vector<cause>{3, 4, 5})}) {
+    open_source(R"("topic": "a/#")");
+    read_once();
+    test::operation_driver sink(
+        design_of("mqtt_sink", fmt::format(R"("topic_from": "to", "retries": 0, "version": "{}")", version)),
+        task);
+    std::vector<cause> rejected;
+    for (const auto& bad : sink.process(records).rejected) rejected.push_back(bad.of);
+    EXPECT_EQ(rejected, refused) << version;
+    EXPECT_TRUE(mentions(news(), {"a/0", "a/2", "a/6"}));
   }
 }
 
