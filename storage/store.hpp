@@ -61,9 +61,6 @@ class store {
   virtual result<> revoke_lease(lease_id lease) = 0;
 };
 
-/// A store in one node's database. Its leases end with the process, and overdue ones at the next call.
-result<std::unique_ptr<store>> open_embedded_store(database& data, const clock& time);
-
 struct etcd_settings {
   std::vector<std::string> endpoints;  ///< http:// or https:// URLs.
   std::string prefix = "meander/";

@@ -25,6 +25,15 @@ world_settings random_world(std::uint64_t seed) {
   return world;
 }
 
+/// As after a move to a new store: without leases, and with revisions from 1.
+store_state as_moved(const store_state& before) {
+  store_state moved;
+  for (const auto& [key, each] : before.records) {
+    if (each.lease == 0) moved.records[key] = {each.value, ++moved.latest};
+  }
+  return moved;
+}
+
 class overlay_trial {
  public:
   overlay_trial(std::uint64_t seed, bool verbose) : settings_(random_world(seed)), rig_(settings_) {
@@ -69,7 +78,7 @@ class overlay_trial {
  private:
   struct backup {
     write_batch disk;
-    rewindable_store::snapshot store;
+    store_state store;
   };
 
   void note(const std::string& what) const {
@@ -211,7 +220,7 @@ class overlay_trial {
       rig_.machine(0).restore_disk(old.disk);
     }
     if (random_.one_in(2)) restart_some(random_.one_in(2) ? 1 : 3);
-    rig_.shared_store().restore(is_move ? rig_.shared_store().state().moved() : old.store);
+    rig_.shared_store().restore(is_move ? as_moved(rig_.shared_store().state()) : old.store);
     // No store is replaced between two renewals of a lease.
     rig_.fail_store(random_.between(700ms, 3s));
     for (int left = 20; left > 0; --left) {

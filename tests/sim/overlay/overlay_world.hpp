@@ -14,7 +14,7 @@
 #include "actors/broker/errands.hpp"
 #include "actors/simulation/timeline.hpp"
 #include "storage/memory_database.hpp"
-#include "tests/sim/overlay/rewindable_store.hpp"
+#include "storage/memory_store.hpp"
 
 namespace meander::test {
 
@@ -79,7 +79,7 @@ class broker_machine final : public overlay::surroundings {
   instant store_done_{0};
   std::optional<instant> alarm_;
   bool loses_answer_ = false;
-  rewindable_store wrong_store_;
+  memory_store wrong_store_;
   std::unique_ptr<overlay::store_clerk> clerk_;
   std::unique_ptr<overlay::broker> broker_;
 };
@@ -110,7 +110,7 @@ class overlay_world {
   void mend(std::size_t first, std::size_t second);
   /// Calls to the store fail meanwhile, and some of them take effect all the same.
   void fail_store(duration length) { store_fails_until_ = time_.now() + length; }
-  rewindable_store& shared_store() { return store_; }
+  memory_store& shared_store() { return store_; }
   /// Takes a node that is gone for good out of the cluster.
   void forget(std::size_t index);
 
@@ -143,7 +143,7 @@ class overlay_world {
   duration jitter(duration usual);
 
   timeline time_;
-  rewindable_store store_{time_};
+  memory_store store_{time_};
   bool is_store_embedded_;
   std::set<std::size_t> forgotten_;
   instant store_fails_until_{0};

@@ -156,7 +156,7 @@ TEST(a_log_without_a_whole_copy, is_noticed_by_a_subscriber_at_another_node) {
 TEST(an_old_store, is_overruled_by_brokers_that_run_on_or_restart) {
   for (const bool restarts : {false, true}) {
     line_of_brokers rig(1);
-    const rewindable_store::snapshot old = rig.shared_store().state();
+    const store_state old = rig.shared_store().state();
     rig.change({{1, joining()}});
     test_subscriber& reader = rig.add_subscriber(1, {}, "later");
     rig.await_subscribers();

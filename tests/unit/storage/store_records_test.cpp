@@ -83,6 +83,26 @@ TEST(moving_store, copies_all_but_leased_keys_however_often_it_is_cut_short) {
   EXPECT_EQ(must(open_moving_store(source, target, "id")->get("z")).value, "newer");
 }
 
+TEST(raft_log, keeps_each_change_through_a_power_cut_and_reports_damage) {
+  memory_database data;
+  raft_log log = must(raft_log::create(data, first_image(7, 5, {})));
+  must(log.set_term(3, 5));
+  must(log.append({{2, 1, "a"}, {2, 1, "b"}, {2, 1, "dropped"}}));
+  must(log.truncate(4));
+  must(log.append({{3, 1, "c"}}));
+  must(log.put_snapshot({.index = 2, .term = 2, .state = "after a"}, /*replaces_all=*/false));
+  data.power_cut();
+  const raft_image image = must(raft_log::open(data)).image();
+  EXPECT_EQ(encode(image), encode(log.image()));
+  EXPECT_EQ(image.end(), (raft_position{1, 3, 4}));
+  EXPECT_EQ(image.entries.at(0).bytes + image.entries.at(1).bytes, "bc");
+
+  data.fail_syncs();
+  EXPECT_TRUE(fails(log.append({{3, 1, "d"}}), failure::kind::unavailable));
+  ASSERT_TRUE(data.corrupt(must(data.keys("re", "rf")).front()));
+  EXPECT_TRUE(fails(raft_log::open(data), failure::kind::damaged));
+}
+
 TEST(unreplicated_store, becomes_a_raft_log_with_its_revisions_and_only_in_its_own_cluster) {
   memory_database data;
   write_batch old;

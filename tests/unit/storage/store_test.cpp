@@ -2,7 +2,7 @@
 #include <map>
 
 #include "storage/etcd/client.hpp"
-#include "storage/memory_database.hpp"
+#include "storage/memory_store.hpp"
 #include "storage/store.hpp"
 #include "tests/support/etcd_cluster.hpp"
 #include "tests/support/outcomes.hpp"
@@ -60,16 +60,15 @@ class any_store : public testing::TestWithParam<std::string> {
  protected:
   any_store() {
     if (GetParam() == "etcd") etcd.emplace();
-    subject = must(etcd ? open_etcd_store(etcd->settings()) : open_embedded_store(data, time));
+    subject = etcd ? must(open_etcd_store(etcd->settings())) : std::make_unique<memory_store>(time);
   }
 
-  memory_database data;
   manual_clock time;
   std::optional<etcd_cluster> etcd;
   std::unique_ptr<store> subject;
 };
 
-INSTANTIATE_TEST_SUITE_P(, any_store, testing::Values("embedded", "etcd"),
+INSTANTIATE_TEST_SUITE_P(, any_store, testing::Values("own", "etcd"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(any_store, test_and_set_needs_the_last_revision) {
@@ -141,45 +140,11 @@ TEST_P(any_store, a_lease_ends_by_itself_but_not_early) {
   const auto lease = must(subject->grant_lease(2s));
   must(subject->test_and_set("owner", 0, "me", lease));
   EXPECT_TRUE(comes_true([&] {
-    time.elapsed += 100ms;
+    if (auto* own = dynamic_cast<memory_store*>(subject.get())) own->expire_leases(time.elapsed += 100ms);
     return static_cast<bool>(fails(subject->get("owner"), kind::missing));
   }));
   EXPECT_GE(measure.now() - granted, 2s);
   EXPECT_TRUE(fails(subject->renew_lease(lease), kind::missing));
-}
-
-TEST(embedded_store, a_restart_keeps_keys_and_revisions_but_ends_leases) {
-  memory_database data;
-  manual_clock time;
-  auto subject = must(open_embedded_store(data, time));
-  const auto lease = must(subject->grant_lease(2s));
-  must(subject->test_and_set("kept", 0, "value"));
-  const auto last = must(subject->test_and_set("leased", 0, "value", lease));
-  for (int renewal = 0; renewal < 3; ++renewal) {
-    time.elapsed += 2s;
-    must(subject->renew_lease(lease));
-  }
-  data.power_cut();
-  subject = must(open_embedded_store(data, time));
-  EXPECT_NE(must(subject->grant_lease(2s)), lease);
-  EXPECT_EQ(must(subject->get("kept")).value, "value");
-  EXPECT_GT(must(subject->test_and_set("leased", 0, "again")), last);
-}
-
-TEST(embedded_store, reports_a_failed_write_that_happened_and_damage) {
-  memory_database data;
-  const auto subject = must(open_embedded_store(data, system_clock()));
-  int calls = 0;
-  auto watch = subject->watch("a", [&] { ++calls; });
-  data.fail_syncs();
-  EXPECT_TRUE(fails(subject->test_and_set("a", 0, "value"), kind::unavailable));
-  data.heal();
-  EXPECT_GT(must(subject->test_and_set("b", 0, "")), must(subject->get("a")).modified);
-  watch.reset();
-  must(subject->test_and_set("aa", 0, ""));
-  EXPECT_EQ(calls, 1);
-  ASSERT_TRUE(data.corrupt("ska"));
-  EXPECT_TRUE(fails(subject->list(""), kind::damaged));
 }
 
 TEST(etcd_store, refuses_wrong_settings) {
