@@ -93,6 +93,7 @@ class controller final : public actor {
   std::optional<ledger> ledger_;
   std::uint64_t roster_edition_ = 0;
   instant started_at_ = now();
+  instant recalled_at_{0};
   /// The linked nodes that have said what they remember, and what of that has yet to be checked.
   node_set recalled_;
   std::map<node_id, msg::recollection> recollections_;

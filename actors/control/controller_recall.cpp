@@ -11,6 +11,7 @@
 namespace meander {
 
 void controller::recall(std::optional<node_id> only) {
+  if (!only) recalled_at_ = now();
   for (const auto& [id, card] : membership_.linked()) {
     if (only.value_or(id) != id) continue;
     recalled_.erase(id);
@@ -31,20 +32,27 @@ void controller::take_recollection(node_id from, msg::recollection memory) {
 }
 
 bool controller::has_heard_enough() {
-  for (const auto& [id, card] : membership_.linked()) {
-    if ((id == self().node || card.cluster == cluster_) && !recalled_.contains(id)) return false;
+  const auto waits_until = [&](instant patience_ends) {
+    if (now() < patience_ends) wake_at(patience_ends);
+    return now() < patience_ends;
+  };
+  // One whose disk hangs must not hold up the rest. It is checked when it answers.
+  const auto is_silent = [&](const auto& link) {
+    return link.second.cluster == cluster_ && !recalled_.contains(link.first);
+  };
+  if (!recalled_.contains(self().node) || (std::ranges::any_of(membership_.linked(), is_silent) &&
+                                           waits_until(recalled_at_ + settings_.heartbeat_timeout))) {
+    return false;
   }
   // Members that this run has yet to meet get a while to call.
-  const instant patience_ends = started_at_ + settings_.heartbeat_timeout;
   const auto knows_unmet_member = [&](const auto& each) {
     const std::optional<msg::roster>& roster = each.second.roster;
     return roster && std::ranges::any_of(roster->members, [&](const node_card& member) {
              return !membership_.was_ever_linked(member.id);
            });
   };
-  if (now() >= patience_ends || std::ranges::none_of(recollections_, knows_unmet_member)) return true;
-  wake_at(patience_ends);
-  return false;
+  return std::ranges::none_of(recollections_, knows_unmet_member) ||
+         !waits_until(started_at_ + settings_.heartbeat_timeout);
 }
 
 result<bool> controller::catch_up() {

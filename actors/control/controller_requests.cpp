@@ -147,7 +147,9 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
   if (admitted->job.incarnation == 0) {
     cluster_record changed = ledger_->cluster();
     changed.job_names.insert(name);
-    admitted->job.incarnation = changed.next_incarnation++;
+    // By the clock, so that a store that has gone back in time gives no number twice.
+    admitted->job.incarnation = std::max<std::uint64_t>(changed.next_incarnation, wall_ms());
+    changed.next_incarnation = admitted->job.incarnation + 1;
     if (const auto committed = ledger_->commit(std::move(changed)); !committed) return committed.error();
     reach(failpoint::controller_submitting);
   }

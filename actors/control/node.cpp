@@ -105,7 +105,8 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, shared});
   if (!brokering) return brokering.error();
   if (made->own_store_) {
-    made->own_store_->start(environment.data, {card, made->settings_.heartbeat_timeout, made->is_alone_});
+    made->own_store_->start(environment.data, {card, made->settings_.heartbeat_timeout, made->is_alone_,
+                                               is_first_node(environment.data)});
   }
   made->events_ = bus_through(gateway_to(broker_port(post)));
   const node_services& services = made->services_.emplace(

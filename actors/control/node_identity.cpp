@@ -41,10 +41,14 @@ result<> prepare_own_store(database& data, const node_identity& identity, bool i
   if (auto migrated = migrate_unreplicated_store(data, identity.cluster, identity.id, std::move(mark));
       !migrated)
     return migrated;
-  if (!is_first || !data.get(first_node_key).failed_as(failure::kind::missing)) return {};
+  if (!is_first || is_first_node(data)) return {};
   return failure{failure::kind::conflict,
                  "the data folder belongs to another cluster than this node would found; give the node the "
                  "--join or --etcd that it had before"};
+}
+
+bool is_first_node(database& data) {
+  return !data.get(first_node_key).failed_as(failure::kind::missing);
 }
 
 }  // namespace meander

@@ -28,5 +28,7 @@ result<> save_identity(database& data, const node_identity& identity);
 /// Readies the folder for the store that the nodes keep themselves. With `is_first`, for a node that is told
 /// of no other, it refuses a folder that was not started so from the beginning.
 result<> prepare_own_store(database& data, const node_identity& identity, bool is_first);
+/// Whether the folder was started so.
+bool is_first_node(database& data);
 
 }  // namespace meander

@@ -21,7 +21,7 @@ enum class role : std::uint8_t {
   worker,  ///< Of a parallel module.
   broker,
   broker_disk,
-  store_clerk,  ///< Calls the store for brokers, also for those of nodes that have no way to it.
+  store_clerk,  ///< Waits for the store on the broker's behalf.
   monitor,
   supervisor,  ///< Of the policies. It is beside each controller, and gathers the monitors' summaries.
   policy,

@@ -90,8 +90,9 @@ std::string lack_of_nodes(const job_record& job, const cluster_state& cluster) {
     // With spares, one holder alone may lack the log's last entries.
     if (task.log.spares > 0 && !task.log.holders.empty() &&
         std::cmp_less_equal(count_up(task.log.holders, cluster), task.log.spares)) {
-      return fmt::format("the log of '{}' needs {} of the nodes {}", component.name, task.log.spares + 1,
-                         list_names(task.log.holders, cluster));
+      return fmt::format(
+          "the log of '{}' needs {} of the nodes {}; run `meander forget` on one whose disk is gone for good",
+          component.name, task.log.spares + 1, list_names(task.log.holders, cluster));
     }
     std::vector<node_set> needed{task.log.holders};
     if (const saved_component* saved = job.saved_for(component)) {

@@ -72,8 +72,11 @@ store_corrections correct_store(const cluster_record& cluster, const std::map<st
 
   std::erase_if(latest, [&](const auto& each) {
     const auto& [name, job] = each;
-    if (const auto stored = jobs.find(name); stored != jobs.end())
-      return has_ended(*job) || precedence(*job) <= precedence(stored->second);
+    if (const auto stored = jobs.find(name); stored != jobs.end()) {
+      // Its data has been erased, however far another history took it.
+      const bool is_over = stored->second.incarnation == job->incarnation && !stored->second.keeps_state();
+      return is_over || has_ended(*job) || precedence(*job) <= precedence(stored->second);
+    }
     const bool was_removed = job->incarnation < cluster.next_incarnation && !cluster.job_names.contains(name);
     return has_ended(*job) || was_removed ||
            (roster != nullptr && roster->recorded.is_garbage(job->incarnation));

@@ -48,11 +48,7 @@ class store_actor final : public actor {
         content,  //
         [&](const msg::start&) { replica_.join(cluster_); },
         [&](const msg::joined& news) { replica_.join(cluster_ = news.cluster); },
-        [&](const msg::roster& roster) {
-          std::map<node_id, std::string> names;
-          for (const node_card& member : roster.members) names[member.id] = member.name;
-          replica_.follow(std::move(names));
-        },
+        [&](const msg::roster& roster) { replica_.follow(roster.members); },
         [&](const msg::link_up& news) { replica_.link_up(news.peer.id); },
         [&](const msg::link_down& news) { replica_.link_down(news.peer); },
         [&](const msg::request& request) {

@@ -16,6 +16,8 @@ class replicated_store final : public request_store {
     duration patience{};
     /// The node has no network, so there is nobody to wait for.
     bool is_alone = false;
+    /// It was first started with no other to join, so a cluster that has its id is one that it has founded.
+    bool is_first = false;
   };
 
   explicit replicated_store(post_office& post) : post_(post) {}

@@ -33,6 +33,12 @@ void store_replica::join(std::uint64_t cluster) {
   }
 }
 
+void store_replica::follow(const std::vector<node_card>& members) {
+  members_.clear();
+  for (const node_card& member : members) members_[member.id] = member.name;
+  members_are_current_ = std::ranges::count(members, settings_.self.boot, &node_card::boot) > 0;
+}
+
 void store_replica::link_up(node_id peer) {
   peers_[peer].reset();
   if (cluster_ != 0) send_(peer, own_hello());
@@ -165,7 +171,7 @@ void store_replica::open() {
   }
   auto log = raft_log::open(data_);
   if (!log.failed_as(failure::kind::missing)) return run(std::move(log));
-  if (cluster_ != id_) return;
+  if (cluster_ != id_ || !settings_.is_first) return;
   const store_state founded{.latest = 1, .records = {{cluster_id_key, {encode(cluster_), 1}}}};
   run(raft_log::create(data_, first_image(cluster_, id_, founded)));
 }
@@ -281,7 +287,7 @@ store_outlook store_replica::outlook() {
   for (const auto& [node, role] : seen.servers) {
     instant& usable_at = usable_at_.try_emplace(node, now).first->second;
     if (is_within_reach(node)) usable_at = now;
-    const bool has_left = members_.contains(id_) && !members_.contains(node) && !peers_.contains(node);
+    const bool has_left = members_are_current_ && !members_.contains(node) && !peers_.contains(node);
     if (has_left) seen.departed.insert(node);
     if (has_left || now - usable_at > settings_.patience) seen.lost.insert(node);
     if (node_->has_caught_up(node)) seen.caught_up.insert(node);

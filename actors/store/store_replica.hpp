@@ -24,10 +24,10 @@ class store_replica final : private raft_node::host {
 
   store_replica(settings chosen, database& data, const clock& time, store_mail::sender send);
 
-  /// Until then it takes no mail. A cluster with the node's own id is one that this node has founded.
+  /// Until then it takes no mail.
   void join(std::uint64_t cluster);
-  /// The names of the cluster's members, which alone are made servers.
-  void follow(std::map<node_id, std::string> members) { members_ = std::move(members); }
+  /// The cluster's members, which alone are made servers.
+  void follow(const std::vector<node_card>& members);
   void link_up(node_id peer);
   void link_down(node_id peer);
   void receive(node_id from, store_mail::content& letter);
@@ -88,6 +88,8 @@ class store_replica final : private raft_node::host {
   store_mail::sender send_;
   std::uint64_t cluster_ = 0;
   std::map<node_id, std::string> members_;
+  /// Otherwise they are as the disk remembers them, and some may be missing.
+  bool members_are_current_ = false;
   /// Those that are linked.
   std::map<node_id, std::optional<store_mail::hello>> peers_;
   store_mail::hello greeted_with_;

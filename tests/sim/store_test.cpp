@@ -118,6 +118,35 @@ TEST(of_two_nodes, the_survivor_is_promoted_and_the_other_follows_it_on_its_retu
   EXPECT_EQ(it.status().state, job_state::finished);
 }
 
+TEST(of_two_nodes, the_one_that_returns_undoes_nothing_that_followed_a_promotion) {
+  rig it({.nodes = 2, .embedded_store = true});
+  const auto submit_as = [&](const std::string& name) {
+    const auto job = parse_job(idle_job, "job.yaml", "/shared",
+                               {"job=" + name, "replicas=1", "out.path=" + name + ".jsonl"});
+    it.until("a controller",
+             [&](const job_status&) { return static_cast<bool>(it.cluster.submit(job, {})); });
+  };
+  it.submit(chain_job, {"numbers.count=6000", "replicas=1", "work.node=n1"});
+  until_standby(it, "n2");
+  it.kill("n2");
+  submit_as("ended");
+  ASSERT_TRUE(it.cluster.cancel("ended"));
+  submit_as("unknown");
+  it.cluster.run_for(1s);
+  it.kill("n1");
+
+  it.cluster.machine("n2")->start();
+  it.cluster.run_for(2s);
+  ASSERT_TRUE(it.cluster.promote("n2"));
+  submit_as("new");
+  ASSERT_TRUE(it.cluster.cancel("job"));
+  it.cluster.heal();
+  until_standby(it, "n1");
+  it.cluster.run_for(2s);
+  EXPECT_EQ(it.status().state, job_state::cancelled);
+  EXPECT_EQ(it.cluster.status()->job("new")->state, job_state::running);
+}
+
 TEST(of_two_nodes, the_second_flows_on_alone_if_a_replay_writes_the_same_bytes) {
   const std::string job = R"yaml(
 checkpoint_interval: 100ms

@@ -84,6 +84,18 @@ TEST(a_default_cluster, moves_to_etcd_while_a_job_runs) {
   EXPECT_TRUE((*open_etcd_store(etcd.settings()))->get("jobs/endless"));
 }
 
+TEST(a_cluster_with_etcd, gets_no_second_store_from_a_founder_that_is_given_join) {
+  process_cluster cluster({.nodes = {"a"}, .etcd = etcd_options{}});
+  cluster.start_node("b");
+  cluster.kill("a");
+  cluster.await_node("a", false);
+  const auto slipped =
+      cluster.start({"node", "--name=a", "--data=a.data", "--join=" + cluster.listen_address("b"),
+                     "--listen=" + cluster.listen_address("a"), "--http=" + cluster.http_address("a")});
+  ASSERT_TRUE(slipped->wait_for_text("no node that holds it answers"));
+  EXPECT_EQ(cluster.status().controller, "b");
+}
+
 TEST(a_local_cluster, starts_again_with_fewer_nodes_than_held_its_store) {
   workspace here;
   here.write(
