@@ -106,6 +106,8 @@ blueprint configure_subscribe(const component_setup& setup) {
   }
   if (const options from = setup.options["from"]; from && from.one_of({"now", "beginning"}) == 1)
     plan.from = "0";
+  if (const options count = setup.options["count"])
+    plan.count = static_cast<std::uint64_t>(count.integer_between(1, INT64_MAX));
   blueprint design{.structure = structure::source,
                    .output = &table::table_type(),
                    .describe_place = [](std::uint64_t place) { return "event " + std::to_string(place); },
