@@ -26,6 +26,8 @@ DEPTHS = {folder: depth for depth, layer in enumerate(LAYERS) for folder in laye
 INSTALLED = "actors/api/meander"
 # What a built-in can do, a user's plug-in can: these see their own files and the installed headers.
 INSTALLED_HEADERS_ONLY = [INSTALLED, "apps/atmosphere", "apps/components", "apps/flood", "policies"]
+# These stand for libraries, which a plug-in would link for itself, and know nothing of the runtime.
+LIBRARY_WRAPPERS = {"apps/components": ["storage/base/http"]}
 
 # The starts of library headers that a folder must not include.
 FRAMEWORKS = ("caf/", "raft.h", "rocksdb/")
@@ -62,7 +64,8 @@ def objection(source: Path, name: str) -> str | None:
                 return f"{folder} must not include <{name}>"
         return None
     for folder in INSTALLED_HEADERS_ONLY:
-        if source.is_relative_to(folder) and not any(map(header.is_relative_to, (folder, INSTALLED))):
+        allowed = [folder, INSTALLED, *LIBRARY_WRAPPERS.get(folder, [])]
+        if source.is_relative_to(folder) and not any(map(header.is_relative_to, allowed)):
             return f"{folder} may use only the installed headers, not {header}"
     if (depth_of(header) or 0) < (depth_of(source) or 0):
         return f"{header} belongs to a higher layer"

@@ -1,16 +1,16 @@
 meander_layer(components FOLDERS components components/files components/aggregate components/events
-              components/join components/endpoints INSTALLED_HEADERS_ONLY
+              components/join components/endpoints
               USES meander_data meander_policies
-              PRIVATE fmt::fmt ZLIB::ZLIB OpenSSL::SSL PkgConfig::httplib PkgConfig::mosquitto)
-meander_layer(client FOLDERS client USES meander_actors PRIVATE PkgConfig::httplib fmt::fmt OpenSSL::SSL)
-meander_library(client base storage data protocol brokering net actors simulation policies components)
+              PRIVATE meander_http fmt::fmt ZLIB::ZLIB PkgConfig::mosquitto)
+meander_layer(client FOLDERS client USES meander_actors PRIVATE meander_http fmt::fmt)
+meander_library(client base http storage data protocol brokering net actors simulation policies components)
 add_subdirectory(atmosphere)
 add_subdirectory(flood)
 
-set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json PkgConfig::httplib fmt::fmt OpenSSL::SSL)
+set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json fmt::fmt OpenSSL::SSL)
 meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/console meander/http
               USES meander_client meander_components
-              PRIVATE ${cli_libraries})
+              PRIVATE meander_http ${cli_libraries})
 target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
 meander_embed_dashboard(meander_cli)
 # No record passes through here, so build time matters more than speed.

@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+# A peer that shares no code with the product's HTTP.
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 # The programs whose tests also run under the sanitizers.
 add_custom_target(sanitized_tests)

@@ -1,10 +1,12 @@
 #include "apps/client/http_client.hpp"
 
 #include <fmt/core.h>
-#include <httplib.h>
+
+#include <algorithm>
+#include <cctype>
 
 #include "apps/client/failure_json.hpp"
-#include "storage/base/sigpipe_guard.hpp"
+#include "storage/base/http/client.hpp"
 
 namespace meander {
 namespace {
@@ -14,40 +16,34 @@ using stage = http_outcome::stage;
 
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 20;
 
-std::unique_ptr<httplib::ClientImpl> client_for(const http_endpoint& node) {
-  if (!node.tls) return std::make_unique<httplib::ClientImpl>(node.address.host, node.address.port);
-  auto client = std::make_unique<httplib::SSLClient>(node.address.host, node.address.port);
-  client->enable_server_certificate_verification(true);
-  if (!node.authority_file.empty()) client->set_ca_cert_path(node.authority_file);
-  return client;
-}
-
-std::string distrust(const http_endpoint& node, const httplib::ClientImpl& client) {
-  const long verdict = dynamic_cast<const httplib::SSLClient&>(client).get_openssl_verify_result();
-  if (verdict == X509_V_OK) {
-    return fmt::format("it does not name '{0}'; `meander certs DIR NODE={0}` makes one that does",
-                       node.address.host);
-  }
-  return fmt::format("{}; give the cluster's authority with --tls DIR or --ca FILE",
-                     X509_verify_cert_error_string(verdict));
-}
-
-http_outcome broken(const http_endpoint& node, const httplib::ClientImpl& client, httplib::Error error) {
+http_outcome broken(const http_endpoint& node, const http::outcome& ended) {
   using kind = failure::kind;
+  using problem = http::outcome::problem;
   const std::string url = node.url();
-  switch (error) {
-    case httplib::Error::Connection:
-    case httplib::Error::ConnectionTimeout:
-      return {stage::unsent,
-              failure{kind::unavailable, "cannot connect to " + url + "; is a node running there?"}};
-    case httplib::Error::SSLConnection:
-      return {stage::unsent,
-              failure{kind::unavailable, "no TLS handshake with " + url + "; does it serve HTTPS?"}};
-    case httplib::Error::SSLLoadingCerts:
-      return {stage::unsent, failure{kind::conflict, node.authority_file + " holds no certificate"}};
-    case httplib::Error::SSLServerVerification:
-      return {stage::unsent, failure{kind::conflict, "the certificate of " + url +
-                                                         " is not trusted: " + distrust(node, client)}};
+  const auto unsent = [](kind what, const std::string& message) {
+    return http_outcome{stage::unsent, failure{what, message}};
+  };
+  const std::string distrust = "the certificate of " + url + " is not trusted: ";
+  switch (ended.what) {
+    case problem::unusable:
+      return unsent(kind::conflict, ended.detail);
+    case problem::no_connection:
+      return unsent(kind::unavailable, "cannot connect to " + url + "; is a node running there?");
+    case problem::no_handshake:
+      return unsent(kind::unavailable, "no TLS handshake with " + url + "; does it serve HTTPS?");
+    case problem::bad_tls_file:
+      return unsent(kind::conflict,
+                    node.authority_file.empty()
+                        ? "the system's authorities cannot be loaded; give --tls DIR or --ca FILE"
+                        : node.authority_file + " holds no certificate");
+    case problem::untrusted:
+      return unsent(kind::conflict,
+                    distrust + ended.detail + "; give the cluster's authority with --tls DIR or --ca FILE");
+    case problem::wrong_name:
+      return unsent(
+          kind::conflict,
+          distrust + fmt::format("it does not name '{0}'; `meander certs DIR NODE={0}` makes one that does",
+                                 node.address.host));
     default:
       return {stage::unanswered, failure{kind::unavailable, url + " did not answer, or broke off"}};
   }
@@ -56,38 +52,23 @@ http_outcome broken(const http_endpoint& node, const httplib::ClientImpl& client
 }  // namespace
 
 http_outcome call_node(const http_endpoint& node, const http_call& call) {
-  const sigpipe_guard guard;
-  const auto client = client_for(node);
-  const std::stop_callback break_off(call.stop, [&] { client->stop(); });
-  client->set_connection_timeout(std::min<std::chrono::milliseconds>(call.timeout, 5s));
-  client->set_read_timeout(call.timeout);
-  client->set_write_timeout(call.timeout);
-  client->set_tcp_nodelay(true);
-  client->set_url_encode(false);
-  client->set_decompress(false);
-
-  httplib::Request request;
-  request.method = call.method;
-  request.path = call.path;
-  request.body = call.body;
-  if (call.method != "GET") request.set_header("Content-Type", "application/json");
-  if (!node.token.empty()) request.set_header("Authorization", "Bearer " + node.token);
-
-  int status = 0;
+  http::request request{.url = node.url() + call.path,
+                        .connect_timeout = std::min<std::chrono::milliseconds>(call.timeout, 5s),
+                        .silence = call.timeout,
+                        .stop = call.stop};
+  if (call.method != "GET") {
+    request.body = call.body;
+    request.headers.emplace_back("Content-Type", "application/json");
+  }
+  if (!node.token.empty()) request.headers.emplace_back("Authorization", "Bearer " + node.token);
   std::string body;
-  bool had_enough = false;
-  request.response_handler = [&](const httplib::Response& response) {
-    status = response.status;
-    return true;
-  };
-  request.content_receiver = [&](const char* bytes, std::size_t size, std::uint64_t, std::uint64_t) {
-    if (status != 200 || !call.receive) return body.append(bytes, size).size() <= max_reply_bytes;
-    had_enough = !call.receive({bytes, size});
-    return !had_enough;
+  request.receive = [&](int status, std::string_view bytes) {
+    return status == 200 && call.receive ? call.receive(bytes) : body.append(bytes).size() <= max_reply_bytes;
   };
 
-  const httplib::Result sent = client->send(request);
-  if (!sent && !had_enough) return broken(node, *client, sent.error());
+  const http::outcome ended = http::client({.authority = node.authority_file}).send(request);
+  if (ended.what != http::outcome::problem::none || body.size() > max_reply_bytes) return broken(node, ended);
+  const int status = ended.status;
   if (status == 200) return {.body = std::move(body)};
   // A proxy in between answers for a node that is down.
   const auto kind = status >= 502 && status <= 504 ? failure::kind::unavailable : failure::kind::conflict;

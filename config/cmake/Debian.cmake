@@ -16,7 +16,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, tzdata")
+# libcurl is loaded at run time, so dpkg-shlibdeps does not see it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, libcurl4 (>= 7.85), tzdata")
 # What the installed headers need.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libboost-serialization-dev, robin-map-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, etcd-server, g++")

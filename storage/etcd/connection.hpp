@@ -5,15 +5,13 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "storage/base/http/client.hpp"
 #include "storage/store.hpp"
-
-namespace httplib {
-class ClientImpl;
-}
 
 namespace meander {
 
@@ -32,17 +30,18 @@ class etcd_connection {
   /// Fails with `invalid` on a wrong URL or TLS file.
   static result<std::unique_ptr<etcd_connection>> make(const std::string& url, const etcd_settings& settings);
 
-  explicit etcd_connection(std::unique_ptr<httplib::ClientImpl> client);
-  ~etcd_connection();
+  etcd_connection(std::string url, http::tls_files files) : url_(std::move(url)), client_(std::move(files)) {}
 
   /// Hands over the response's body as it comes, and gives up after `silence` without any.
   outcome post(const std::string& path, const std::string& body, std::chrono::milliseconds silence,
                const receiver& receive);
-  /// Ends a post() that is under way.
-  void interrupt();
+  /// Ends a post() that is under way, and all later ones.
+  void interrupt() { interrupted_.request_stop(); }
 
  private:
-  std::unique_ptr<httplib::ClientImpl> client_;
+  std::string url_;  ///< Without a slash at its end.
+  http::client client_;
+  std::stop_source interrupted_;
 };
 
 /// Interrupts the connections that are not null, until their user sets `stopped` under the guard's mutex.

@@ -40,6 +40,7 @@ get_deb() {
   jobs=root/usr/share/doc/meander/config/jobs
   grep --quiet '^Depends:.* librocksdb' root/DEBIAN/control || fail "the package does not depend on RocksDB"
   grep --quiet '^Depends:.* libjemalloc' root/DEBIAN/control || fail "the package does not depend on jemalloc"
+  grep --quiet '^Depends:.* libcurl4' root/DEBIAN/control || fail "the package does not depend on libcurl"
   MALLOC_CONF=stats_print:true "$meander" --version 2>&1 | grep 'opt.background_thread: true' ||
     fail "jemalloc does not see the program's options"
   ldd "$meander" | grep --fixed-strings "=> $scratch/root/" || fail "the program does not use the package's library"

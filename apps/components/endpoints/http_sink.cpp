@@ -12,10 +12,11 @@
 #include <meander/error.hpp>
 
 #include "endpoints.hpp"
-#include "http_poster.hpp"
+#include "location.hpp"
 #include "outgoing.hpp"
 #include "retries.hpp"
 #include "secret.hpp"
+#include "storage/base/http/client.hpp"
 
 namespace meander {
 namespace endpoints {
@@ -23,6 +24,7 @@ namespace {
 
 constexpr url_scheme http_scheme{"http", 80, 443};
 constexpr std::size_t batch_bytes = std::size_t{1} << 20;
+constexpr std::chrono::milliseconds longest_connect = std::chrono::seconds(5);
 
 enum class body_format : std::uint8_t { jsonl, json, object };
 
@@ -47,19 +49,39 @@ bool is_named(const std::string& header, const char* name) {
   return ::strcasecmp(header.c_str(), name) == 0;
 }
 
+std::string why_unanswered(const http::outcome& ended) {
+  using problem = http::outcome::problem;
+  switch (ended.what) {
+    case problem::unusable:
+      return ended.detail;
+    case problem::no_connection:
+      return "it accepts no connection";
+    case problem::no_handshake:
+      return "the TLS handshake failed";
+    case problem::bad_tls_file:
+      return "the certificates of the authorities cannot be loaded";
+    case problem::untrusted:
+      return "its certificate is not trusted: " + ended.detail;
+    case problem::wrong_name:
+      return "its certificate is not trusted: it is for another name";
+    default:
+      return "the connection broke, or no answer came in time";
+  }
+}
+
 class http_sink final : public sending_sink {
  public:
   http_sink(const http_sink_plan& plan, const task_context& task)
-      : sending_sink(plan.id_field, task), plan_(plan) {}
+      : sending_sink(plan.id_field, task), plan_(plan), client_({.authority = plan.ca_file}) {}
 
   void start() override {
     require_readable(plan_.ca_file, *task_.files);
-    poster_.emplace(parse_url(text_of(plan_.url), http_scheme), plan_.ca_file, plan_.retry.timeout);
+    where_ = parse_url(text_of(plan_.url), http_scheme);
     for (const auto& [name, content] : plan_.headers) headers_.emplace_back(name, text_of(content));
     if (plan_.token) headers_.emplace_back("Authorization", "Bearer " + plan_.token->read(*task_.files));
     if (plan_.password) {
       headers_.emplace_back("Authorization",
-                            basic_authorization(plan_.username, plan_.password->read(*task_.files)));
+                            http::basic_authorization(plan_.username, plan_.password->read(*task_.files)));
     }
     if (std::ranges::none_of(headers_,
                              [](const auto& each) { return is_named(each.first, "Content-Type"); })) {
@@ -99,17 +121,30 @@ class http_sink final : public sending_sink {
   /// Returns a status that another try would not change.
   int post(std::span<const outgoing_record> batch) {
     const std::string body = body_of(batch);
-    http_headers headers = headers_;
-    headers.emplace_back("Idempotency-Key", fmt::format("{}-{:016x}", batch.front().id, stable_hash(body)));
-    http_poster::reply reply;
+    http::request request{.url = (where_.tls ? "https://" : "http://") + where_.describe() + where_.target,
+                          .headers = headers_,
+                          .body = body,
+                          .idempotent = true,
+                          .connect_timeout = std::min(plan_.retry.timeout, longest_connect),
+                          .silence = plan_.retry.timeout,
+                          .stop = task_.stop};
+    request.headers.emplace_back("Idempotency-Key",
+                                 fmt::format("{}-{:016x}", batch.front().id, stable_hash(body)));
+    int status = 0;
     plan_.retry.persist(task_.stop, [&] {
-      reply = poster_.value().post(headers, body, task_.stop);
-      const int status = reply.status;
+      // The answer's body is read only to keep the connection: it has no bound, and may repeat a credential.
+      request.receive = [deadline = std::chrono::steady_clock::now() + plan_.retry.timeout](auto...) {
+        return std::chrono::steady_clock::now() < deadline;
+      };
+      const http::outcome ended = client_.send(request);
+      // The status settles the batch, whatever becomes of the rest of the answer.
+      status = ended.status;
+      if (status == 0) throw setback("cannot post to " + where_.describe() + ": " + why_unanswered(ended));
       if (status == 408 || status == 409 || status == 425 || status == 429 || status >= 500) {
-        throw setback(answered(status), reply.retry_after);
+        throw setback(answered(status), ended.retry_after);
       }
     });
-    return reply.status;
+    return status;
   }
 
   std::string body_of(std::span<const outgoing_record> batch) const {
@@ -124,12 +159,13 @@ class http_sink final : public sending_sink {
     const char* hint = status == 401 || status == 403 ? "; check the credentials"
                        : status / 100 == 3            ? "; redirects are not followed"
                                                       : "";
-    return fmt::format("{} answered with status {}{}", poster_.value().where().describe(), status, hint);
+    return fmt::format("{} answered with status {}{}", where_.describe(), status, hint);
   }
 
   const http_sink_plan plan_;
-  std::optional<http_poster> poster_;
-  http_headers headers_;
+  http::client client_;
+  location where_;
+  http::header_list headers_;
 };
 
 text_or_secret read_header(const options& header, const component_setup& setup, blueprint& design) {

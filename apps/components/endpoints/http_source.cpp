@@ -7,7 +7,8 @@
 
 #include "../timed_source.hpp"
 #include "endpoints.hpp"
-#include "http_listener.hpp"
+#include "http_posts.hpp"
+#include "location.hpp"
 #include "outgoing.hpp"
 #include "request_body.hpp"
 #include "retries.hpp"
@@ -58,11 +59,12 @@ class http_source final : public source_operation {
     if (!plan_.certificate_file.empty()) {
       require_readable(plan_.certificate_file, *task_.files);
       require_readable(plan_.key_file, *task_.files);
-      service_.identity = tls_identity::load(plan_.certificate_file, plan_.key_file);
     }
     // The attempt before this one may still have the port.
     constexpr retry_rule briefly{.retries = 7, .backoff = std::chrono::milliseconds(20)};
-    briefly.persist(task_.stop, [this] { listener_.emplace(plan_.listen, service_); });
+    briefly.persist(task_.stop, [this] {
+      server_ = serve_posts(plan_.listen, plan_.certificate_file, plan_.key_file, service_);
+    });
   }
 
   void read(std::size_t limit, source_output& out) override {
@@ -95,7 +97,7 @@ class http_source final : public source_operation {
   /// Returns false if that has settled the request.
   bool begin(std::shared_ptr<const posted_request> request) {
     const std::string& key = request->idempotency_key;
-    const auto hash = key.empty() ? std::nullopt : std::optional(stable_hash(key));
+    const auto hash = key.empty() ? std::nullopt : std::optional(keys_.hash_of(key));
     if (hash && keys_.is_complete(*hash)) {
       queue_.answer({200, R"({"accepted":0,"rejected":0,"duplicate":true})"}, last_place_);
       return false;
@@ -135,7 +137,7 @@ class http_source final : public source_operation {
 
   request_queue queue_;
   posting_service service_{queue_};
-  std::optional<http_listener> listener_;
+  std::unique_ptr<http::server> server_;
 };
 
 bool is_loopback_host(const std::string& host) {

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <meander/operation.hpp>
+
+#include "storage/base/http/headers.hpp"
+
 namespace meander::endpoints {
 namespace {
 
@@ -9,6 +13,13 @@ namespace {
 constexpr std::size_t most_incomplete_requests = 64;
 
 }  // namespace
+
+std::uint64_t seen_keys::hash_of(const std::string& key) const {
+  // Version 0.1.0 saved the hash of the percent-decoded key. Later hashes are inverted, so that a key is
+  // decoded only to be compared with those.
+  const std::uint64_t earlier = stable_hash(http::percent_decoded(key));
+  return is_complete(earlier) || taken(earlier) > 0 ? earlier : ~stable_hash(key);
+}
 
 std::uint64_t seen_keys::taken(std::uint64_t key) const {
   const auto found = std::ranges::find_if(incomplete_, [&](const auto& each) { return each.first == key; });

@@ -16,6 +16,8 @@ class seen_keys {
  public:
   explicit seen_keys(std::size_t capacity) : capacity_(capacity) {}
 
+  /// What stands for a key in the other calls.
+  std::uint64_t hash_of(const std::string& key) const;
   bool is_complete(std::uint64_t key) const { return index_.contains(key); }
   /// How many records of an incomplete request were taken. A large request spans steps, so a crash can part
   /// it.

@@ -1,11 +1,10 @@
 #include "apps/meander/http/exchange.hpp"
 
 #include <fmt/core.h>
-#include <httplib.h>
 
 #include <algorithm>
 
-#include "apps/components/endpoints/http_stream.hpp"
+#include "storage/base/http/server.hpp"
 
 namespace meander {
 namespace {
@@ -28,7 +27,7 @@ std::optional<std::vector<std::string>> match(std::string_view pattern, std::str
   return path.empty() ? std::optional(names) : std::nullopt;
 }
 
-/// The library's own reading cuts a value at every `=`, which selectors are full of.
+/// A value may hold `=`, which selectors are full of.
 std::map<std::string, std::string> query_of(const std::string& target) {
   std::map<std::string, std::string> query;
   for (std::size_t start = target.find('?'), end = 0; start != std::string::npos; start = end) {
@@ -36,60 +35,50 @@ std::map<std::string, std::string> query_of(const std::string& target) {
     const std::string pair = target.substr(start + 1, end - start - 1);
     if (pair.empty()) continue;
     const std::size_t sign = std::min(pair.find('='), pair.size());
-    query[pair.substr(0, sign)] =
-        httplib::detail::decode_url(pair.substr(std::min(sign + 1, pair.size())), true);
+    std::string content = pair.substr(std::min(sign + 1, pair.size()));
+    std::ranges::replace(content, '+', ' ');
+    query[pair.substr(0, sign)] = http::percent_decoded(content);
   }
   return query;
 }
 
-/// The library's server, used only to parse one request and to write its reply.
-class exchange final : httplib::Server {
+http::response response_of(http_reply reply) {
+  http::response response{.status = reply.status,
+                          .headers = {{"Content-Type", reply.content_type},
+                                      {"Cache-Control", "no-store"},
+                                      {"X-Content-Type-Options", "nosniff"},
+                                      {"Content-Security-Policy", content_security_policy}},
+                          .body = std::move(reply.body)};
+  if (reply.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  return response;
+}
+
+/// One request, from the guard to its route's reply.
+class routed_request {
  public:
-  exchange(http_connection& connection, http_service& service, const std::function<void()>& admitted)
-      : connection_(connection), service_(service), admitted_(admitted) {
-    svr_sock_ = connection.socket();  // Without one, the library takes itself to be stopping.
-    set_default_headers({{"Cache-Control", "no-store"},
-                         {"X-Content-Type-Options", "nosniff"},
-                         {"Content-Security-Policy", content_security_policy}});
-    set_pre_routing_handler([this](const auto& request, auto& response) { return admit(request, response); });
-    set_error_handler(Handler([this](const auto&, auto& response) { explain(response); }));
-    Post(".*", Handler([this](const auto& request, auto& response) { answer(request, response); }));
-  }
-  ~exchange() override {
+  routed_request(http::exchange& exchange, http_service& service) : exchange_(exchange), service_(service) {}
+  routed_request(const routed_request&) = delete;
+  routed_request& operator=(const routed_request&) = delete;
+  ~routed_request() {
     if (counted_among_ != nullptr) --*counted_among_;
   }
 
   void run() {
-    http_stream stream(connection_);
-    bool closed = false;
-    process_request(stream, /*close_connection=*/true, closed, simplify_request);
+    const std::string method = exchange_.method() == "HEAD" ? "GET" : exchange_.method();
+    const std::string target = exchange_.target();
+    const std::string path = http::percent_decoded(target.substr(0, target.find('?')));
+    const std::string allowed = find_route(method, path);
+    request_.header = [this](const std::string& name) { return exchange_.header(name); };
+    auto refused = screen_request(service_.rules, route_ == nullptr ? "GET" : method,
+                                  route_ == nullptr || route_->needs_token, request_.header);
+    if (refused) return send(std::move(*refused));
+    if (route_ == nullptr) return refuse_route(path, allowed);
+    if (method != "GET" && !read_body()) return;
+    request_.query = query_of(target);
+    if (exchange_.admit()) send(answer());
   }
 
  private:
-  HandlerResponse admit(const httplib::Request& request, httplib::Response& response) {
-    head_read_ = true;
-    const std::string method = request.method == "HEAD" ? "GET" : request.method;
-    const std::string allowed = find_route(method, request.path);
-    auto refused = screen_request(service_.rules, route_ == nullptr ? "GET" : method,
-                                  route_ == nullptr || route_->needs_token,
-                                  [&](const std::string& name) { return request.get_header_value(name); });
-    if (!refused && route_ == nullptr) {
-      refused = allowed.empty() ? error_reply(404, "there is nothing at " + request.path)
-                                : error_reply(405, request.path + " takes " + allowed);
-      if (!allowed.empty()) response.set_header("Allow", allowed);
-    }
-    if (refused) {
-      if (refused->status == 401) response.set_header("WWW-Authenticate", "Bearer");
-      fill(response, *refused);
-    } else if (method == "GET") {
-      answer(request, response);
-    } else {
-      connection_.allow(max_http_body_bytes, 30s);
-      return HandlerResponse::Unhandled;  // The library reads the body, and then calls answer().
-    }
-    return HandlerResponse::Handled;
-  }
-
   /// Returns the methods that the path takes.
   std::string find_route(const std::string& method, const std::string& path) {
     std::string allowed;
@@ -99,74 +88,68 @@ class exchange final : httplib::Server {
       allowed += (allowed.empty() ? "" : ", ") + route.method;
       if (route.method != method) continue;
       route_ = &route;
-      names_ = std::move(*names);
+      request_.names = std::move(*names);
     }
     return allowed;
   }
 
-  void answer(const httplib::Request& request, httplib::Response& response) {
-    if (connection_.ran_out_of_bytes()) return fill(response, body_too_large());
-    admitted_();
+  void refuse_route(const std::string& path, const std::string& allowed) {
+    if (allowed.empty()) return send(error_reply(404, "there is nothing at " + path));
+    http::response response = response_of(error_reply(405, path + " takes " + allowed));
+    response.headers.emplace_back("Allow", allowed);
+    exchange_.reply(std::move(response));
+  }
+
+  /// Returns false if it has refused the request.
+  bool read_body() {
+    using body_end = http::exchange::body_end;
+    const body_end end = exchange_.read_body(max_http_body_bytes, 30s, [this](std::string_view bytes) {
+      request_.body += bytes;
+      return true;
+    });
+    if (end == body_end::whole) return true;
+    send(end == body_end::too_large
+             ? error_reply(413, fmt::format("a request's body has at most {} MiB", max_http_body_bytes >> 20))
+             : error_reply(400, "the request is malformed, or came too slowly"));
+    return false;
+  }
+
+  http_reply answer() const {
     try {
-      const auto header = [&](const std::string& name) { return request.get_header_value(name); };
-      fill(response, route_->answer({names_, request.body, query_of(request.target), header}));
+      return route_->answer(request_);
     } catch (const std::exception& error) {
-      fill(response, error_reply(500, error.what()));
+      return error_reply(500, error.what());
     }
   }
 
-  void fill(httplib::Response& response, const http_reply& reply) {
-    response.status = reply.status;
-    if (!reply.stream) return response.set_content(reply.body, reply.content_type);
+  void send(http_reply reply) {
+    if (!reply.stream) return exchange_.reply(response_of(std::move(reply)));
     counted_among_ = reply.is_subscription ? &service_.subscriptions : &service_.streams;
     const int most = reply.is_subscription ? http_service::max_subscriptions : http_service::max_streams;
     if (++*counted_among_ > most) {
       const char* what = reply.is_subscription ? "subscribers" : "taps";
-      return fill(response, error_reply(429, fmt::format("a node serves at most {} {} at once", most, what)));
+      return send(error_reply(429, fmt::format("a node serves at most {} {} at once", most, what)));
     }
-    const auto provide = [this, stream = reply.stream](std::size_t /*offset*/, httplib::DataSink& sink) {
-      // An empty chunk would end the body.
-      stream([&](std::string_view bytes) {
-        return bytes.empty() ? !connection_.has_ended() : sink.write(bytes.data(), bytes.size());
-      });
-      sink.done();
-      return true;
-    };
-    response.set_chunked_content_provider(reply.content_type, provide);
+    if (reply.is_subscription) exchange_.set_aside();
+    exchange_.stream(response_of({.status = reply.status, .content_type = reply.content_type}), reply.stream);
   }
 
-  /// Gives the library's own refusals a body.
-  void explain(httplib::Response& response) {
-    if (!response.body.empty()) return;
-    if (!connection_.ran_out_of_bytes()) {
-      fill(response, error_reply(response.status, "the request is malformed, or came too slowly"));
-    } else if (head_read_) {
-      fill(response, body_too_large());
-    } else {
-      fill(response,
-           error_reply(431, fmt::format("a request's head has at most {} KiB", max_http_head_bytes >> 10)));
-    }
-  }
-
-  http_connection& connection_;
+  http::exchange& exchange_;
   http_service& service_;
-  const std::function<void()>& admitted_;
   const http_route* route_ = nullptr;
-  std::vector<std::string> names_;
-  bool head_read_ = false;
+  http_request request_;
   std::atomic<int>* counted_among_ = nullptr;
 };
 
 }  // namespace
 
-void exchange_one(http_connection& connection, http_service& service, const std::function<void()>& admitted) {
-  exchange(connection, service, admitted).run();
-}
-
-void send_unasked(http_connection& connection, const http_reply& reply) {
-  connection.write(fmt::format(
-      "HTTP/1.1 {} Refused\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-      reply.status, reply.content_type, reply.body.size(), reply.body));
+http::service routed_service(http_service& api) {
+  return {.handle = [&api](http::exchange& exchange) { routed_request(exchange, api).run(); },
+          .refuse =
+              [&api](int status, const std::string& cause) {
+                const bool lacks_tls = status == 403 && api.rules.tls;
+                return response_of(error_reply(status, lacks_tls ? cause + " and give --tls DIR" : cause));
+              }};
 }
 
 }  // namespace meander

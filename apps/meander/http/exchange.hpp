@@ -1,18 +1,20 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <vector>
 
-#include "apps/components/endpoints/http_connection.hpp"
 #include "apps/meander/http/guard.hpp"
 
 namespace meander {
 
+namespace http {
+struct service;
+}
+
 /// What all of a server's connections share.
 struct http_service {
   static constexpr int max_streams = 32;
-  /// Each has a thread and a descriptor, and the HTTP library takes no descriptor above 1023.
+  /// Each has a thread and a descriptor, of which a process often has only 1,024.
   static constexpr int max_subscriptions = 512;
 
   std::vector<http_route> routes;
@@ -21,10 +23,7 @@ struct http_service {
   std::atomic<int> subscriptions = 0;
 };
 
-/// Reads one request and answers it. `admitted` is called once a whole request has passed the guard.
-void exchange_one(http_connection& connection, http_service& service, const std::function<void()>& admitted);
-
-/// Sends a reply without reading a request.
-void send_unasked(http_connection& connection, const http_reply& reply);
+/// Screens requests, and answers them by the routes of `api`, which must outlive the result.
+http::service routed_service(http_service& api);
 
 }  // namespace meander

@@ -1,10 +1,9 @@
 #include "apps/meander/http/guard.hpp"
 
 #include <cctype>
-#include <charconv>
 
 #include "actors/net/address.hpp"
-#include "apps/components/endpoints/http_connection.hpp"
+#include "storage/base/http/headers.hpp"
 
 namespace meander {
 namespace {
@@ -22,13 +21,13 @@ bool is_ours(const guard_rules& rules, std::string host) {
 }
 
 std::optional<http_reply> check_token(const std::string& token, const std::string& authorization) {
-  const auto given = bearer_token(authorization);
+  const auto given = http::bearer_token(authorization);
   if (!given) {
     return error_reply(401,
                        "this node asks for its token; give --tls DIR, --token-file FILE or MEANDER_TOKEN, "
                        "or the header 'Authorization: Bearer TOKEN'");
   }
-  if (!same_secret(*given, token)) return error_reply(401, "the token is wrong");
+  if (!http::same_secret(*given, token)) return error_reply(401, "the token is wrong");
   return std::nullopt;
 }
 
@@ -40,12 +39,6 @@ std::optional<http_reply> check_body(const header_reader& header) {
   }
   // The limit on bodies counts bytes as they arrive, so none may grow afterwards.
   if (!header("Content-Encoding").empty()) return error_reply(415, "compressed bodies are not accepted");
-  const std::string length = header("Content-Length");
-  if (length.empty()) return std::nullopt;
-  std::size_t bytes = 0;
-  const auto [end, error] = std::from_chars(length.data(), length.data() + length.size(), bytes);
-  if (end != length.data() + length.size()) return error_reply(400, "Content-Length is not a number");
-  if (error != std::errc() || bytes > max_http_body_bytes) return body_too_large();
   return std::nullopt;
 }
 
@@ -65,11 +58,6 @@ std::optional<http_reply> screen_request(const guard_rules& rules, const std::st
     if (auto refused = check_token(rules.token, header("Authorization"))) return refused;
   }
   return method == "GET" ? std::nullopt : check_body(header);
-}
-
-http_reply body_too_large() {
-  return error_reply(413,
-                     "a request's body has at most " + std::to_string(max_http_body_bytes >> 20) + " MiB");
 }
 
 }  // namespace meander

@@ -30,6 +30,4 @@ using header_reader = std::function<std::string(const std::string& name)>;
 std::optional<http_reply> screen_request(const guard_rules& rules, const std::string& method,
                                          bool needs_token, const header_reader& header);
 
-http_reply body_too_large();
-
 }  // namespace meander

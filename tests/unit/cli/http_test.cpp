@@ -230,6 +230,20 @@ TEST(http_server, taps_and_stalled_clients_starve_nobody) {
   EXPECT_TRUE(remote_cluster({node.address()}, no_retries).status());
 }
 
+TEST(http_server, answers_head_without_a_body_and_streams_to_http_1_0_without_chunks) {
+  fake_node node;
+  const std::string head = receive(send_raw(node, "HEAD /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n"));
+  EXPECT_TRUE(head.starts_with("HTTP/1.1 200") && head.ends_with("\r\n\r\n")) << head;
+  node.edit([](auto& script) {
+    script.tap = [](const local_node::tap_reader& reader) -> result<> {
+      reader("{}\n", 0);
+      return {};
+    };
+  });
+  const std::string tap = "GET /v1/jobs/rivers/components/weekly/tap HTTP/1.0\r\nHost: localhost\r\n\r\n";
+  EXPECT_TRUE(receive(send_raw(node, tap)).ends_with("\n{}\n"));
+}
+
 TEST(http_server, a_port_in_use_is_an_error) {
   const fake_node node;
   EXPECT_TRUE(mentions(http_server::bind({.listen = node.address()}).error().message, "in use"));
@@ -255,6 +269,9 @@ TEST(http_server, answers_each_request_with_the_status_that_fits) {
        "controller"},
       {post(stop, json), 200, "ok"},
       {post(stop, chunked, "2\r\n{}\r\n0\r\n\r\n"), 200, "ok"},
+      {post(stop, chunked, "2\r\n{}\r\n0\r\nX-Sum: 1\r\n\r\n"), 200, "ok"},
+      {get("/v1/jobs/%72ivers", "Host: localhost\r\nCookie: " + std::string(12'000, 'x') + "\r\n"), 200,
+       "stable_step"},
       {get("/v1/jobs/river"), 404, "did you mean 'rivers'"},
       {get("/v1/jobs/rivers/components/wekly/tap"), 404, "did you mean 'weekly'"},
       {get("/v1/%FF"), 404, "nothing at /v1/\uFFFD"},
@@ -268,7 +285,9 @@ TEST(http_server, answers_each_request_with_the_status_that_fits) {
       {post(stop, ""), 415, "application/json"},
       {post(stop, "Content-Type: text/plain; application/json\r\n"), 415, "application/json"},
       {post(stop, json + "Content-Encoding: gzip\r\n"), 415, "compressed"},
-      {post(stop, json + "Content-Length: 99999999999999999999999\r\n"), 413, "4 MiB"},
+      {post(stop, json + "Content-Length: 9999999999999999999\r\n"), 413, "4 MiB"},
+      {post(stop, json + "Content-Length: 99999999999999999999999\r\n"), 400, "Content-Length"},
+      {post(stop, chunked + "Content-Length: 2\r\n", "2\r\n{}\r\n0\r\n\r\n"), 400, "malformed"},
       {post(stop, json + "Content-Length: -1\r\n"), 400, "Content-Length"},
       {post(stop, chunked, "500000\r\n" + std::string(0x500000, ' ') + "\r\n0\r\n\r\n"), 413, "4 MiB"},
       {get("/v1/status", many_headers), 431, "16 KiB"},
