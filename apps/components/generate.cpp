@@ -6,6 +6,7 @@
 #include <meander/time.hpp>
 
 #include "builtins.hpp"
+#include "declared_types.hpp"
 
 namespace meander {
 namespace {
@@ -20,6 +21,7 @@ struct generate_plan {
   /// One for each field.
   std::vector<expression> formulas;
   std::optional<time_reader> time;
+  declared_types types;
 };
 
 class generate final : public source_operation {
@@ -73,7 +75,8 @@ class generate final : public source_operation {
 
   /// Adds a row for each of the numbers, or else none.
   bool add_block(table& rows, source_output& out) {
-    if (!std::ranges::all_of(formulas_, &evaluator::tries_together)) return false;
+    if (!plan_.types.by_field().empty() || !std::ranges::all_of(formulas_, &evaluator::tries_together))
+      return false;
     const std::size_t first = rows.size();
     const std::size_t count = numbers_.size();
     value* column = rows.add_rows(0, count).data();
@@ -108,8 +111,10 @@ class generate final : public source_operation {
     const auto cells = rows.add_row(0);
     arena& memory = rows.memory();
     try {
-      for (std::size_t cell = 0; cell < cells.size(); ++cell)
-        cells[cell] = formulas_[cell].evaluate_in_turn(numbers_, row, memory);
+      for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+        const value computed = formulas_[cell].evaluate_in_turn(numbers_, row, memory);
+        cells[cell] = plan_.types.convert((*plan_.fields)[cell], computed, memory);
+      }
       if (plan_.time) out.times.push_back(plan_.time->read(rows, rows.size() - 1));
       out.places.push_back(place);
     } catch (const record_error& error) {
@@ -142,6 +147,11 @@ blueprint configure_generate(const component_setup& setup) {
   plan.fields = std::make_shared<const shape>(fields);
   plan.time = time_reader::from(setup.options);
   if (plan.time) plan.time->check_against(fields);
+  plan.types = declared_types::from(setup.options);
+  for (const options& entry : setup.options["types"].entries()) {
+    if (!find_field(fields, entry.name()))
+      entry.fail("there is no such field; " + suggest(entry.name(), fields));
+  }
 
   return {.structure = structure::source,
           .output = &table::table_type(),
@@ -159,7 +169,8 @@ component_type generate_type() {
   std::vector<option_help> help = time_reader::help();
   help.insert(help.begin(),
               {{"count", "how many records; endless without"},
-               {"fields", "each field's expression over n = 0, 1, 2, ...; without, the field n"}});
+               {"fields", "each field's expression over n = 0, 1, 2, ...; without, the field n"},
+               declared_types::help()});
   return {"generate", "Makes records from a counter", std::move(help), configure_generate};
 }
 

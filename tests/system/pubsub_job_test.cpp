@@ -63,6 +63,21 @@ TEST(pubsub_job, logs_its_cursor_while_nothing_matches) {
   EXPECT_EQ(cluster.lines("out.jsonl"), 0U);
 }
 
+TEST(pubsub_job, subscribe_converts_declared_types) {
+  const workspace here;
+  here.write("typed.yaml", R"yaml(
+job: typed
+components:
+  texts: {type: generate, count: 3, fields: {n: "CASE n WHEN 1 THEN 'n/a' ELSE concat('', n) END"}}
+  out:   {type: publish, input: texts}
+  in:    {type: subscribe, from: beginning, types: {n: int}, on_error: skip}
+  file:  {type: file_sink, input: in, path: out.jsonl}
+)yaml");
+  const auto run = here.start({"run", "typed.yaml"});
+  here.await_lines("out.jsonl", 2, *run);
+  EXPECT_EQ(here.read("out.jsonl"), numbered_events(0, 3, 2));
+}
+
 TEST(pubsub_job, run_brings_its_own_broker_and_a_record_too_large_follows_on_error) {
   const workspace here;
   here.write("loop.yaml", R"yaml(

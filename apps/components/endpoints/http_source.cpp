@@ -25,6 +25,7 @@ struct http_source_plan {
   std::string certificate_file;
   std::string key_file;
   std::size_t remembered_keys = 4096;
+  declared_types types;
   std::optional<time_reader> time;
   /// Otherwise a request with a bad record is refused whole, so that no client can fail the job.
   bool takes_bad_records = false;
@@ -82,8 +83,8 @@ class http_source final : public source_operation {
  private:
   /// A request whose records are being taken.
   struct open_request {
-    explicit open_request(std::shared_ptr<const posted_request> given)
-        : request(std::move(given)), body(request->body) {}
+    open_request(std::shared_ptr<const posted_request> given, const declared_types& types)
+        : request(std::move(given)), body(request->body, types) {}
 
     std::shared_ptr<const posted_request> request;
     request_body body;
@@ -102,7 +103,7 @@ class http_source final : public source_operation {
       queue_.answer({200, R"({"accepted":0,"rejected":0,"duplicate":true})"}, last_place_);
       return false;
     }
-    current_ = std::make_unique<open_request>(std::move(request));
+    current_ = std::make_unique<open_request>(std::move(request), plan_.types);
     if (const auto mistake = plan_.takes_bad_records ? std::nullopt : current_->body.find_mistake(time())) {
       queue_.answer(http_answer::refusal(400, *mistake), 0);
       current_.reset();
@@ -152,6 +153,7 @@ blueprint configure_http_source(const component_setup& setup) {
                         .token = secret::if_given(given["token"], setup, design),
                         .certificate_file = library_file(given["certificate_file"], setup, design),
                         .key_file = library_file(given["key_file"], setup, design),
+                        .types = declared_types::from(given),
                         .time = time_reader::from(given),
                         .takes_bad_records = tolerates_bad_records(given)};
   if (plan.listen.host == "localhost") plan.listen.host = "127.0.0.1";
@@ -184,6 +186,7 @@ component_type http_source_type() {
       {"token", "{env: NAME} or {file: PATH}: what requests must give as a bearer token"},
       {"certificate_file", "serves HTTPS with this PEM certificate"},
       {"key_file", "the certificate's key"},
+      declared_types::help(),
       {"remember_keys", "how many of the latest idempotency keys are known (default: 4096)"},
       {"shared", "every node can listen at this address, and clients find it, so the source may move"}};
   for (auto& each : time_reader::help()) help.push_back(std::move(each));

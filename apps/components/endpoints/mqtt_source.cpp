@@ -12,6 +12,7 @@
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
+#include "../declared_types.hpp"
 #include "../files/text_encoding.hpp"
 #include "../timed_source.hpp"
 #include "endpoints.hpp"
@@ -30,6 +31,7 @@ struct mqtt_source_plan {
   bool as_text = false;
   /// Empty if the topic is not wanted.
   std::string topic_field;
+  declared_types types;
   std::optional<time_reader> time;
 };
 
@@ -170,7 +172,7 @@ class mqtt_source final : public source_operation {
       members_.assign(parsed.as_object().begin(), parsed.as_object().end());
     }
     if (!plan_.topic_field.empty()) members_.push_back({plan_.topic_field, value::text(message.topic)});
-    return value::object(members_);
+    return plan_.types.convert(value::object(members_), scratch_);
   }
 
   mqtt_source_plan plan_;
@@ -197,6 +199,7 @@ blueprint configure_mqtt_source(const component_setup& setup) {
   mqtt_source_plan plan{.settings = mqtt_settings::from(setup, design),
                         .filters = mqtt_filters::from(given["topic"]),
                         .as_text = given["format"] && given["format"].one_of({"json", "text"}) == 1,
+                        .types = declared_types::from(given),
                         .time = time_reader::from(given)};
   plan.topic_field = given["topic_field"] ? given["topic_field"].text() : plan.as_text ? "topic" : "";
   const options expiry = given["session_expiry"];
@@ -225,6 +228,7 @@ component_type mqtt_source_type() {
   std::vector<option_help> help{
       {"topic", "a topic or a list of them, with + and # as wildcards"},
       {"format", "json (the default: each message is an object) or text (the field `payload`)"},
+      declared_types::help(),
       {"topic_field", "the field that gets the message's topic"},
       {"session_expiry", "how long the broker keeps messages for a job that is down (default: 7d)"}};
   for (auto& each : endpoints::mqtt_settings::help()) help.push_back(std::move(each));

@@ -10,7 +10,7 @@
 
 namespace meander::endpoints {
 
-request_body::request_body(std::string_view text) {
+request_body::request_body(std::string_view text, const declared_types& types) : types_(types) {
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   try {
     const auto whole = document_.new_values(1);
@@ -41,7 +41,8 @@ void request_body::take(incoming_records& into) {
   const std::string_view line = lines_.substr(0, lines_.find('\n'));
   line_memory_.clear();
   try {
-    into.add(elements_.empty() ? parse_json(line, line_memory_) : elements_.front());
+    const value record = elements_.empty() ? parse_json(line, line_memory_) : elements_.front();
+    into.add(types_.convert(record, line_memory_));
   } catch (const record_error& error) {
     std::string original(line);
     if (!elements_.empty()) append_json(original, elements_.front());

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "../declared_types.hpp"
 #include "incoming.hpp"
 
 namespace meander::endpoints {
@@ -11,8 +12,8 @@ namespace meander::endpoints {
 /// Walks through the records of a request: JSON Lines, one JSON object, or an array of them.
 class request_body {
  public:
-  /// `text` must outlive it.
-  explicit request_body(std::string_view text);
+  /// Both must outlive it.
+  request_body(std::string_view text, const declared_types& types);
 
   bool at_end() const { return elements_.empty() && lines_.empty(); }
   /// Adds the next record, or its rejection. Requires that there is one.
@@ -24,6 +25,7 @@ class request_body {
  private:
   void skip_blank_lines();
 
+  const declared_types& types_;
   /// A body that is one JSON value is parsed at once, and any other line by line.
   arena document_;
   std::span<const value> elements_;

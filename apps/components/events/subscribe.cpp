@@ -4,8 +4,10 @@
 
 #include <meander/event_bus.hpp>
 #include <meander/expression.hpp>
+#include <meander/json.hpp>
 #include <meander/time.hpp>
 
+#include "../declared_types.hpp"
 #include "../files/row_builder.hpp"
 #include "../files/saved_bytes.hpp"
 #include "../timed_source.hpp"
@@ -19,6 +21,7 @@ struct subscribe_plan {
   std::string from;
   std::uint64_t count = UINT64_MAX;
   std::optional<time_reader> time;
+  declared_types types;
 };
 
 struct subscribe_position {
@@ -76,7 +79,7 @@ class subscribe_source final : public source_operation {
     const std::size_t row = rows.size();
     ++at_.taken;
     try {
-      builder.add_json(event);
+      builder.add_parsed(plan_.types.convert(parse_json(event, rows.memory()), rows.memory()));
       if (plan_.time) out.times.push_back(plan_.time->read(rows, row));
       out.places.push_back(at_.taken);
     } catch (const record_error& error) {
@@ -95,7 +98,7 @@ class subscribe_source final : public source_operation {
 };
 
 blueprint configure_subscribe(const component_setup& setup) {
-  subscribe_plan plan{.time = time_reader::from(setup.options)};
+  subscribe_plan plan{.time = time_reader::from(setup.options), .types = declared_types::from(setup.options)};
   if (const options where = setup.options["where"]) {
     plan.where = where.text();
     try {
@@ -125,6 +128,7 @@ blueprint configure_subscribe(const component_setup& setup) {
 
 component_type subscribe_type() {
   std::vector<option_help> help = time_reader::help();
+  help.insert(help.begin(), declared_types::help());
   help.insert(help.begin(), {{"where", "the selector; without it, every event"},
                              {"from", "where a new job starts: now (the default) or beginning"},
                              {"count", "ends after this many events; without it, never"}});

@@ -5,6 +5,7 @@
 
 #include <meander/error.hpp>
 
+#include "../declared_types.hpp"
 #include "../timed_source.hpp"
 #include "files.hpp"
 #include "source_settings.hpp"
@@ -37,9 +38,7 @@ source_settings read_source_settings(const component_setup& setup) {
   hints.format = choose_format(given, path);
   if (!hints.format && path != "-")
     given["path"].fail("the extension names no format; add `format`: csv, jsonl, json or lines");
-  for (const options& entry : settings.declared_types.entries()) {
-    hints.types[entry.name()] = static_cast<column_type>(entry.one_of({"text", "int", "float", "bool"}));
-  }
+  hints.types = declared_types::from(given).by_field();
   if (settings.time && !given["time_format"]) hints.time_field = settings.time->field();
 
   if (const auto most = given["max_record"]) {

@@ -77,7 +77,10 @@ void row_builder::add_csv(std::string_view text, std::span<const csv_cell> cells
 }
 
 void row_builder::add_json(std::string_view text) {
-  const value record = parse_saved_json(text, memory_);
+  add_parsed(parse_saved_json(text, memory_));
+}
+
+void row_builder::add_parsed(value record) {
   if (record.type() != value::kind::object) {
     throw record_error(fmt::format("expected a JSON object, found {}", describe(record.type())));
   }

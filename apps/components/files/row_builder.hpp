@@ -25,6 +25,8 @@ class row_builder {
   /// The cells are parts of `text`.
   void add_csv(std::string_view text, std::span<const csv_cell> cells);
   void add_json(std::string_view text);
+  /// What the value points to must belong to the table's memory.
+  void add_parsed(value record);
   void add_line(std::string_view text);
 
  private:

@@ -154,6 +154,19 @@ TEST_F(http_test, a_source_refuses_bad_requests_whole_and_goes_on) {
   EXPECT_EQ(here.read("readings.jsonl"), numbered_events(0, 7));
 }
 
+TEST_F(http_test, a_source_converts_declared_types_and_refuses_what_does_not_fit) {
+  const auto job = here.start(ingest + words{"--set=in.types.cfs=float", "--set=in.types.site=text"});
+  for (const std::string bad : {"\"n/a\"", "\"\"", "\"dry\"", "true", "[1]"}) {
+    const answer refused = post_until_settled("{\"cfs\":1}\n{\"cfs\":" + bad + "}");
+    EXPECT_EQ(refused.status, 400) << bad;
+    EXPECT_TRUE(mentions(refused.body, {"line 2", "'cfs'", "`types`"}));
+  }
+  EXPECT_EQ(post_until_settled(R"([{"site":7,"cfs":"23.5"},{"cfs":null},{"other":"n/a"}])").status, 200);
+  here.await_lines("readings.jsonl", 3, *job);
+  EXPECT_EQ(here.read("readings.jsonl"),
+            "{\"site\":\"7\",\"cfs\":23.5}\n{\"cfs\":null}\n{\"other\":\"n/a\"}\n");
+}
+
 TEST_F(http_test, a_source_answers_429_while_its_sink_is_stuck_and_loses_nothing) {
   std::atomic<bool> stuck = true;
   receiver far_end([&](const auto&, httplib::Response& response) { response.status = stuck ? 503 : 200; });

@@ -294,6 +294,16 @@ TEST_F(mqtt_test, a_sink_rejects_just_the_records_that_the_broker_refuses) {
   }
 }
 
+TEST_F(mqtt_test, a_source_converts_declared_types) {
+  start_broker();
+  const auto job = start_source({"--set=in.types.n=int"});
+  publish("{\"n\":\"n/a\"}\n{\"n\":\"7\"}\n");
+  here.await_lines("readings.jsonl", 1, *job);
+  here.await_lines("bad.jsonl", 1, *job);
+  EXPECT_EQ(here.read("readings.jsonl"), "{\"n\":7,\"topic\":\"gauges/a/flow\"}\n");
+  EXPECT_TRUE(mentions(here.read("bad.jsonl"), {"'n/a' in column 'n'"}));
+}
+
 TEST_F(mqtt_test, a_source_loses_nothing_through_kill_9_and_a_restart_of_the_broker) {
   start_broker();
   const words slowly{"--set=in.rate=4000"};

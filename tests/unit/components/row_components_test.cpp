@@ -43,6 +43,20 @@ TEST(generate, computes_fields_and_time_and_rejects_bad_records) {
   EXPECT_FALSE(out.finished);
 }
 
+TEST(generate, gives_fields_their_declared_types) {
+  const task_context context;
+  const auto out = read(*builtin("generate", R"({"fields": {"n": "n", "half": "n / 2.0"},
+                                                 "types": {"n": "text", "half": "int"}})")
+                             .make_source(context),
+                        3);
+  EXPECT_EQ(json_lines(out.rows), "{\"n\":\"0\",\"half\":0}\n{\"n\":\"2\",\"half\":1}\n");
+  ASSERT_EQ(out.rejected.size(), 1U);
+  EXPECT_TRUE(mentions(out.rejected[0].reason, "'0.5' in column 'half' is not an integer"));
+  expect_refused("generate", {},
+                 {{R"({"fields": {"flow": "n"}, "types": {"flwo": "int"}})", "did you mean 'flow'"},
+                  {R"({"types": {"n": "flaot"}})", "float"}});
+}
+
 TEST(generate, rejects_only_the_bad_record_of_a_long_batch) {
   const task_context context;
   for (const char* time : {"n + 0 / (n - 300)", "CASE WHEN n <> 300 THEN n END"}) {
