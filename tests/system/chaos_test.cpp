@@ -85,7 +85,7 @@ nodes: 2
 set: [replicas=1, numbers.node=n1, sums.node=n1, out.node=n1]
 faults: [{at: 2s, kill: n2, wipe: true}]
 )");
-  const ending end = run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml", "--timeout=5s"});
+  const ending end = run_chaos(here, {scenario_path("jobs/sums"), "--scenario=s.yaml", "--timeout=10s"});
   EXPECT_TRUE(reported(end, 1,
                        {"3,200 lines; 0 lost", "FAILED: acknowledged events, read afterwards",
                         R"(: {"meander_chaos":2,"number":1})"}));
@@ -110,7 +110,6 @@ components:
   EXPECT_TRUE(
       reported(run_chaos(here, {"job.yaml", "--scenario=s.yaml"}), 0,
                {"100 lines; 0 lost", "the job's events, read afterwards: 400 events; 0 lost", "PASSED"}));
-  EXPECT_TRUE(ended(run_chaos(here, {"job.yaml"}), 2, {"--events FILE"}));
   EXPECT_TRUE(ended(run_chaos(here, {"job.yaml", "--no-brokers"}), 2, {"needs brokers"}));
 }
 

@@ -48,9 +48,9 @@ event_traffic::event_traffic(std::vector<http_endpoint> nodes, std::vector<std::
 
 bool event_traffic::wind_down(std::uint64_t others) {
   winding_down_ = true;
-  if (!std::ranges::all_of(publishers_, [](const client& each) { return each.ended.load(); })) return false;
   if (!afterwards_.thread.joinable())
     launch(afterwards_, "the later subscriber", 0, std::bind_front(&event_traffic::subscribe, this));
+  if (!std::ranges::all_of(publishers_, [](const client& each) { return each.ended.load(); })) return false;
   std::uint64_t probes = 0;
   for (const client& each : publishers_) probes += each.probes;
   const auto is_done = [&](const client& each) {

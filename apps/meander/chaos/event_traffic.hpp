@@ -47,7 +47,7 @@ class event_traffic {
   /// Starts the publishers and the first subscriber. One more publisher spreads `input` over `length`.
   event_traffic(std::vector<http_endpoint> nodes, std::vector<std::string> input, duration length);
 
-  /// Publishers end with their next acknowledgement, and then the second subscriber starts. Returns whether
+  /// Publishers end with their next acknowledgement, and the second subscriber starts. Returns whether
   /// both subscribers have every acknowledged event, and at least `others` besides; call it until they do.
   bool wind_down(std::uint64_t others);
   /// Ends the clients.
