@@ -70,7 +70,7 @@ void monitor::relay(std::vector<node_summary> summaries) {
 }
 
 void monitor::inquire() {
-  for (const address& resident : settings_.residents()) send_mail(*this, resident, {mail::inquiry{}});
+  for (const address& resident : settings_.residents()) send_mail(*this, resident, {mail::inquiry{now()}});
   probe_links();
   // Nodes whose clocks agree measure together, and so the policies' round finds all summaries fresh.
   const duration half = settings_.interval / 2;

@@ -32,7 +32,9 @@ struct probe {
 // The rest never leave their node.
 
 /// Asks a task for its task_summary, or the controller for a briefing.
-struct inquiry {};
+struct inquiry {
+  instant asked_at{0};
+};
 
 struct briefing {
   /// False unless this node's controller is at work.

@@ -57,10 +57,10 @@ result<simulated_machine*> simulated_cluster::resolve(const std::string& name, c
   if (simulated_machine* named = machine(name)) return named;
   if (name == replica_role) return find_replica(job);
   if (name != "controller" && name.find('/') == std::string::npos) {
-    std::vector<std::string> names{"controller", "replica"};
+    std::vector<std::string> names;
     for (const auto& each : machines_) names.push_back(each->name());
     return failure{failure::kind::missing,
-                   fmt::format("there is no node '{}'; {}", name, suggest(name, names))};
+                   fmt::format("there is no node '{}', and the roles are 'controller' and 'replica'; {}", name, suggest(name, names))};
   }
   const auto shown = status();
   if (!shown) return nullptr;

@@ -47,6 +47,9 @@ void task_meter::begin(const message& content) {
   if (is_blocked_) current_.blocked += turned_at_ - before;
   if (const auto* delivery = std::get_if<msg::delivery>(&content))
     newest_input_ = std::max(newest_input_, delivery->header.step + delivery->lag);
+  if (const auto* letter = std::get_if<msg::monitoring>(&content); letter != nullptr && letter->parcel) {
+    if (const auto* question = std::get_if<mail::inquiry>(&letter->parcel->content)) asked_at_ = question->asked_at;
+  }
   if (const auto* read = std::get_if<msg::chunk_read>(&content)) current_.reader_work += read->work;
 }
 
@@ -84,6 +87,7 @@ void task_meter::note_input(const batch& input, const blueprint& design) {
 }
 
 void task_meter::note_output(const position& output) {
+  put_out_at_[output.header.step % put_out_at_.size()] = time_.now();
   // A job's first step bears no time.
   if (output.header.clock > 0 && current_.latencies_ms.size() < latencies_per_interval)
     current_.latencies_ms.push_back(
@@ -121,7 +125,9 @@ void task_meter::answer(const standing& now) {
   reading.busy = std::min(1.0, share_of(std::max(current_.busy, current_.reader_work)));
   reading.cpu = share_of(time_.thread_time() - current_.cpu_before + current_.reader_work);
   reading.blocked = share_of(current_.blocked);
-  reading.backlog = static_cast<double>(newest_input_ - std::min(newest_input_, now.step));
+  const auto steps_since = std::ranges::count_if(put_out_at_, [&](instant at) { return at > asked_at_; });
+  const step_number step_then = now.step - std::min<step_number>(now.step, steps_since);
+  reading.backlog = static_cast<double>(newest_input_ - std::min(newest_input_, step_then));
   reading.state_bytes = static_cast<double>(now.state_bytes);
   reading.latency_p50_ms = quantile(current_.latencies_ms, 0.5);
   reading.latency_p99_ms = quantile(current_.latencies_ms, 0.99);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -62,6 +63,10 @@ class task_meter {
   instant turned_at_ = time_.now();
   bool is_blocked_ = false;
   step_number newest_input_ = 0;
+  /// When the latest steps were put out, and when the monitor last asked. Its question waits behind the
+  /// steps that had come by then, which are the very backlog.
+  std::array<instant, 16> put_out_at_{};
+  instant asked_at_{0};
   std::uint64_t samples_taken_ = 0;
   double bytes_per_record_ = 0;
   /// How often each key was in the samples, and their size. Both fade.

@@ -252,7 +252,7 @@ components:
       {change::remove_branch("work"), "no branch"},
       {change::set("some", "where", "v >"), "where"},
       {change::set("some", "wher", "v > 1"), "'where'"},
-      {change::set("some", "where", "v + 'a' > 1"), "needs numbers"},
+      {change::set("some", "where", "v + 'a' > 1"), "expected a number, found text"},
       {change::set("some", "input", "work"), "input"},
       {change::set("numbers", "rate", "fast"), "rate"},
       {change::set("numbers", "rate", "-1"), "rate"},

@@ -32,7 +32,12 @@ TEST(test_kit, names_the_valid_choices) {
 
 TEST(test_kit, names_the_seed_and_the_component_that_keeps_state_outside) {
   std::int64_t calls = 0;
-  const std::string verdict = check_under_faults(counting_job([&] { return ++calls; }), {.first_seed = 40});
+  // A file sink that replayed would notice first, and can name only itself.
+  job counting("counting");
+  counting.source("numbers", generator(50, [](std::int64_t n) { return n; }))
+      .function("shift", [&](const std::int64_t& n) { return n + ++calls; })
+      .add("out", "discard");
+  const std::string verdict = check_under_faults(counting, {.first_seed = 40});
   EXPECT_THAT(verdict, testing::AllOf(testing::StartsWith("seed 40 "), testing::HasSubstr("'shift'")));
 }
 
