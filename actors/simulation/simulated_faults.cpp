@@ -60,7 +60,8 @@ result<simulated_machine*> simulated_cluster::resolve(const std::string& name, c
     std::vector<std::string> names;
     for (const auto& each : machines_) names.push_back(each->name());
     return failure{failure::kind::missing,
-                   fmt::format("there is no node '{}', and the roles are 'controller' and 'replica'; {}", name, suggest(name, names))};
+                   fmt::format("there is no node '{}', and the roles are 'controller' and 'replica'; {}",
+                               name, suggest(name, names))};
   }
   const auto shown = status();
   if (!shown) return nullptr;

@@ -48,7 +48,8 @@ void task_meter::begin(const message& content) {
   if (const auto* delivery = std::get_if<msg::delivery>(&content))
     newest_input_ = std::max(newest_input_, delivery->header.step + delivery->lag);
   if (const auto* letter = std::get_if<msg::monitoring>(&content); letter != nullptr && letter->parcel) {
-    if (const auto* question = std::get_if<mail::inquiry>(&letter->parcel->content)) asked_at_ = question->asked_at;
+    if (const auto* question = std::get_if<mail::inquiry>(&letter->parcel->content))
+      asked_at_ = question->asked_at;
   }
   if (const auto* read = std::get_if<msg::chunk_read>(&content)) current_.reader_work += read->work;
 }

@@ -51,7 +51,8 @@ std::string output_with(const change& wanted, const std::string& job, const std:
   }
   it.adapt({wanted});
   // A worker switches with its next records, which may come after the adaptation has ended.
-  it.until("the crash", [&](const job_status&) { return crashing.empty() || it.cluster.world().crashed_at.any(); });
+  it.until("the crash",
+           [&](const job_status&) { return crashing.empty() || it.cluster.world().crashed_at.any(); });
   EXPECT_EQ(it.cluster.world().crashed_at.any(), !crashing.empty());
   // The checkpoint must hold the new options too.
   if (!crashing.empty()) it.kill("work/2", 300ms);
