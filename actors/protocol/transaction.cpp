@@ -182,6 +182,9 @@ class transaction {
     for (const reshaping& goal : current().reshapings) {
       for (const reshaping::place& place : goal.places) {
         if (place.node != 0 && cluster_.is_down(place.node)) lose(place.node);
+        // A task could not save its state there, and the job would wait for it.
+        if (place.node != 0 && cluster_.is_sick(place.node))
+          loss = fmt::format("node '{}' cannot use its disk", cluster_.name_of(place.node));
       }
     }
     if (cluster_.end_of(job_)) loss = "the job ended first";

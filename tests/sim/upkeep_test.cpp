@@ -19,6 +19,20 @@ TEST(a_sick_disk, that_only_holds_copies_is_routed_around) {
   }
 }
 
+TEST(a_sick_disk, aborts_a_move_onto_it) {
+  for (const disk_fault sickness : {disk_fault::failing, disk_fault::full}) {
+    rig it({.embedded_store = true});
+    it.submit(chain_job, {longer, "numbers.node=n2", "out.node=n2"});
+    it.until_checkpoint();
+    const std::string holder = it.checkpoints("n1").empty() ? "n3" : "n1";
+    it.strike({.what = fault::kind::disk, .node = holder, .disk = sickness});
+    const adaptation_entry move = it.attempt({change::migrate("numbers", holder)});
+    EXPECT_EQ(move.state, adaptation_entry::outcome::aborted);
+    EXPECT_THAT(move.detail, HasSubstr("cannot use its disk"));
+    EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
+  }
+}
+
 TEST(a_job, that_stands_still_says_what_it_waits_for) {
   rig it;
   it.submit(chain_job, {"numbers.count=6000", "numbers.node=n2", "out.node=n2", "replicas=3"});
