@@ -14,7 +14,7 @@ constexpr duration flush_spacing = std::chrono::seconds(1);
 durable_memory::durable_memory(broker_context& context, store_line& store, disk_line& disk,
                                durable_records stored)
     : context_(context), store_(store), disk_(disk), flush_(context.plans, [this] { flush(); }) {
-  for (auto& [name, record] : stored) records_.emplace(name, kept_record{std::move(record)});
+  for (auto& each : stored) records_.emplace(each.first, kept_record{std::move(each.second)});
 }
 
 void durable_memory::start() {
