@@ -46,8 +46,8 @@ class moving_store final : public store {
     store_reply frozen = source_.call({.what = store_request::kind::freeze});
     if (frozen.failed)
       return failure{failure::kind::unavailable, "it cannot be moved to etcd yet: " + frozen.failed->message};
-    std::ranges::stable_partition(frozen.entries,
-                                  [&](const store_entry& each) { return each.key != last_key_; });
+    std::stable_partition(frozen.entries.begin(), frozen.entries.end(),
+                          [&](const store_entry& each) { return each.key != last_key_; });
     for (const store_entry& each : frozen.entries) {
       if (auto copied = copy(each); !copied || is_moved_) return copied;
     }

@@ -81,7 +81,7 @@ event_record event_traffic::finish() {
 
 void event_traffic::launch(client& subject, std::string name, std::size_t first_node, errand work) {
   std::vector<http_endpoint> order = nodes_;
-  std::ranges::rotate(order, order.begin() + static_cast<std::ptrdiff_t>(first_node));
+  std::rotate(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(first_node), order.end());
   subject.name = std::move(name);
   subject.thread = std::jthread([&subject, order, work = std::move(work)](const std::stop_token& stop) {
     try {
