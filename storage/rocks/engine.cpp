@@ -399,8 +399,14 @@ void rocks_engine::empty_sparse_files(const std::atomic<bool>& stop) {
     const auto fits = [&] {
       return static_cast<bool>(reserve_.hold(reserve_after(file.live_bytes).least_bytes));
     };
-    // On a full disk, each file that goes makes room for the values of the next.
-    if (!fits() && !(std::exchange(moved, false) && compact() && fits())) return;
+    // On a full disk, each file that goes makes room for the values of the next. So does a flush of what
+    // others wrote, whose log then goes.
+    if (!fits()) {
+      const bool has_unflushed = property(rocksdb::DB::Properties::kNumEntriesActiveMemTable) +
+                                     property(rocksdb::DB::Properties::kNumEntriesImmMemTables) >
+                                 0;
+      if (!(std::exchange(moved, false) || has_unflushed) || !compact() || !fits()) return;
+    }
     for (const auto& key : file.keys) {
       const std::scoped_lock guard(write_mutex_);
       std::string stored;

@@ -1,5 +1,6 @@
 // A node's database on a disk that fills up.
 
+#include <algorithm>
 #include <iostream>
 
 #include "storage/base/memory_disk.hpp"
@@ -155,6 +156,29 @@ TEST_F(full_disk, is_freed_although_every_file_also_has_values_of_another_job) {
   EXPECT_TRUE(comes_to_take("c3", 24 * mib));
   restart();
   expect_values("c2", count, 200 * kib);
+}
+
+TEST_F(full_disk, is_freed_although_unflushed_writes_take_up_the_reserve) {
+  files.fill(80 * mib);
+  restart();
+  constexpr std::uint64_t count = 100;
+  for (std::uint64_t round = 0; round < count; ++round) {
+    ASSERT_TRUE(comes_true([&] { return bool(store("c1" + key_part(round), 120 * kib)); }));
+    ASSERT_TRUE(comes_true([&] { return bool(store("c2" + key_part(round), 280 * kib)); }));
+  }
+  // Too little of each file is garbage to be moved while there is space.
+  must(erase("c1"));
+  data.reset();
+  must(files.remove("/db/bulk/reserve"));  // It had grown beyond what is needed now.
+  restart();
+  must(store("c3", kib));
+  const auto is_table = [](const std::string& name) { return name.ends_with(".sst"); };
+  ASSERT_TRUE(comes_true([&] { return std::ranges::count_if(must(files.list("/db/bulk/")), is_table) == 1; }))
+      << "the compaction after a start";
+  ASSERT_TRUE(comes_to_take("c3", 7 * mib));
+  fill_from_outside();
+  EXPECT_TRUE(comes_to_take("c4", 8 * mib));
+  expect_values("c2", count, 280 * kib);
 }
 
 TEST_F(full_disk, has_room_for_logs_once_a_few_checkpoints_are_erased) {
