@@ -38,7 +38,7 @@ bool holds_state(const job_record& job, const component_plan& component, node_id
 result<node_id> cheapest_node(const job_record& job, const component_plan& component,
                               const cluster_state& cluster, const auto& cost) {
   const node_view* best = nullptr;
-  std::string problem = "every node is down, draining or has it already";
+  std::string problem = "every node is down or draining, cannot use its disk, or has it already";
   for (const auto& [candidate, node] : cluster.nodes) {
     if (!cluster.is_up(candidate) || !cost(node)) continue;
     if (const std::string why = unfitness(job, component, node.card); !why.empty()) {
@@ -164,9 +164,10 @@ result<node_id> choose_free_node(const job_record& job, const component_plan& co
                                  const cluster_state& cluster, const std::vector<node_id>& siblings,
                                  const node_set& avoided) {
   return cheapest_node(job, component, cluster, [&](const node_view& node) {
-    const auto cost = std::tuple(!seems_to_allow_files(component, node), cluster.is_sick(node.card.id),
+    const auto cost = std::tuple(!seems_to_allow_files(component, node),
                                  balance(job, component, node, std::ranges::count(siblings, node.card.id)));
-    return node.draining || avoided.contains(node.card.id) ? std::nullopt : std::optional(cost);
+    const bool is_free = !node.draining && !cluster.is_sick(node.card.id) && !avoided.contains(node.card.id);
+    return is_free ? std::optional(cost) : std::nullopt;
   });
 }
 

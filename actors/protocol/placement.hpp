@@ -29,7 +29,7 @@ std::optional<result<node_id>> try_home(const job_record& job, const component_p
 result<node_id> choose_worker_node(const job_record& job, const component_plan& component,
                                    const cluster_state& cluster, const std::vector<node_id>& siblings);
 
-/// The best node that is neither draining nor `avoided`, given those of the component's other tasks.
+/// The best node that is not draining, sick or `avoided`, given those of the component's other tasks.
 result<node_id> choose_free_node(const job_record& job, const component_plan& component,
                                  const cluster_state& cluster, const std::vector<node_id>& siblings,
                                  const node_set& avoided);

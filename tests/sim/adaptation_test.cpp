@@ -378,6 +378,19 @@ TEST(a_drain, lists_what_cannot_leave) {
   EXPECT_EQ(it.status().state, job_state::running);
 }
 
+TEST(a_drain, waits_while_the_only_other_disk_fails) {
+  rig it({.nodes = 2});
+  it.submit(chain_job, {longer, "replicas=1", "numbers.node=n1", "work.node=n1", "out.node=n1"});
+  it.until_checkpoint();
+  it.strike({.what = fault::kind::disk, .node = "n2", .disk = disk_fault::failing});
+  // The node learns of its trouble from a write.
+  EXPECT_EQ(it.attempt({change::migrate("numbers", "n2")}).state, adaptation_entry::outcome::aborted);
+  ASSERT_TRUE(it.cluster.drain("n1", drain_order::drain));
+  EXPECT_THAT(until_drained(it, 0).stuck, Contains(HasSubstr("cannot use its disk")));
+  EXPECT_EQ(it.status().history.size(), 1U);
+  EXPECT_EQ(it.finish(), undisturbed(chain_job, {longer}));
+}
+
 TEST(a_drain, lets_a_job_that_is_ending_end) {
   rig it;
   it.submit(chain_job, {"checkpoint_interval=1h"});
