@@ -80,12 +80,15 @@ std::string lack_of_nodes(const job_record& job, const cluster_state& cluster) {
     }
     const task_report* report = cluster.report_of(id, task);
     if (report != nullptr && report->step > job.stable) return std::string();
-    if (report != nullptr && report->doubts_log && count_up(report->log_awaits, cluster) == 0) {
+    const auto can_answer = [&](node_id node) { return cluster.is_up(node) && !cluster.is_sick(node); };
+    if (report != nullptr && report->doubts_log && std::ranges::none_of(report->log_awaits, can_answer)) {
       return fmt::format(
-          "the log of '{}' is also on {}, which is down. The nodes with the other copies have started again, "
-          "and their disks may have gone back in time. Bring it back or, if its disk is gone for good, run "
+          "the log of '{}' is also on {}, which {}. The nodes with the other copies have started again, "
+          "and their disks may have gone back in time. Bring it back or, if its disk is gone for good, {}run "
           "`meander forget` on it",
-          component.name, list_names(report->log_awaits, cluster));
+          component.name, list_names(report->log_awaits, cluster),
+          count_up(report->log_awaits, cluster) == 0 ? "is down" : "cannot use its disk",
+          count_up(report->log_awaits, cluster) == 0 ? "" : "stop it and ");
     }
     // With spares, one holder alone may lack the log's last entries.
     if (task.log.spares > 0 && !task.log.holders.empty() &&

@@ -77,6 +77,23 @@ TEST(an_old_folder, is_never_the_sole_witness) {
   expect_nothing_lost(it, before);
 }
 
+TEST(a_restarted_holder, names_the_failing_disk_that_it_waits_for) {
+  rig it;
+  acknowledge_past_a_snapshot(it);
+  const std::string holder = other_holder(it);
+  kill_all(it);
+  const std::string before = it.output();
+  for (const auto& machine : it.cluster.machines()) {
+    if (machine->name() != holder) machine->start();
+  }
+  it.until_saying("which is down");
+  it.cluster.machine(holder)->start();
+  it.strike({.what = fault::kind::disk, .node = holder, .disk = disk_fault::failing});
+  it.until_saying("'" + holder + "', which cannot use its disk");
+  it.cluster.heal();
+  expect_nothing_lost(it, before);
+}
+
 TEST(a_restarted_holder, is_enough_once_the_other_is_forgotten) {
   rig it;
   acknowledge_past_a_snapshot(it);

@@ -295,7 +295,9 @@ void saboteur::restart(std::size_t node) {
   victim& state = victims_[node];
   const std::string folder = cluster_.data_folder(node);
   state.armed.clear();
-  state.sick_replica = state.stranger = false;
+  state.stranger = false;
+  // A node that starts is no witness of its own logs, so the job may need every other disk.
+  for (victim& each : victims_) each.sick_replica = false;
   if (state.wipe) {
     cluster_.wipe(node);
     state.corrupted = false;

@@ -68,7 +68,7 @@ class saboteur {
     std::optional<duration> resume_at;   ///< While it is paused.
     bool wipe = false;
     bool corrupted = false;
-    /// Its disk was made to fail or fill while it was only a replica.
+    /// Its disk was made to fail or fill while it was only a replica, and no node has started since.
     bool sick_replica = false;
     /// Its process is a stranger's, and it is down until that has gone.
     bool stranger = false;
