@@ -51,6 +51,33 @@ TEST(pubsub_job, relays_each_event_once_through_kill_9_and_a_stop) {
   EXPECT_TRUE(same_bytes(cluster.read("out.jsonl"), numbered_events(0, 2100, 2)));
 }
 
+TEST(pubsub_job, loses_no_later_event_when_edited_after_a_failure) {
+  process_cluster cluster(with_brokers({"a"}));
+  const std::string job = R"(
+job: edited
+checkpoint_interval: 1h
+components:
+  in:   {type: subscribe, where: "m IS NULL"}
+  some: {type: filter, input: in, where: "1 / (n - 10) <= 1"}
+  copy: {type: map, input: some, fields: {m: n}, keep: [m]}
+  out:  {type: publish, input: copy}
+)";
+  cluster.submit("edited", job);
+  cluster.await_job("edited", "it to start", [](const job_status& shown) { return shown.started; });
+  const auto bus = connect({.nodes = {cluster.http_address("a")}, .patience = std::chrono::minutes(1)});
+  const auto relayed = bus->subscribe("m IS NOT NULL");
+  const auto publisher = bus->publisher();
+  publisher->publish(numbered_events(0, 10));
+  take_events(*relayed, 10);
+  publisher->publish(numbered_events(10, 11));
+  cluster.await_state("edited", job_state::failed);
+
+  // The replay now gives none of the first ten.
+  cluster.submit("edited", job, {"--resume", "--set", "some.where=n >= 10"});
+  publisher->publish(numbered_events(11, 30));
+  EXPECT_EQ(take_events(*relayed, 20).substr(0, 18), "{\"m\":10}\n{\"m\":11}\n");
+}
+
 TEST(pubsub_job, logs_its_cursor_while_nothing_matches) {
   process_cluster cluster(with_brokers({"a"}));
   cluster.submit("relay", relay_job);

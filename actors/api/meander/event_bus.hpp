@@ -52,6 +52,8 @@ class event_publisher {
   /// Takes one event, or JSON Lines; blank lines do not count. Returns how many. If it throws `event_error`
   /// it has taken none, and the publisher can go on. It waits only while 16 MiB are not yet durable.
   virtual std::size_t publish(std::string_view lines) = 0;
+  /// Numbers the next event `number`, unless it would get a higher one.
+  virtual void skip_to(std::uint64_t number) = 0;
   /// Waits until all are durable. Returns how many of them had been published before.
   virtual std::uint64_t flush() = 0;
 };

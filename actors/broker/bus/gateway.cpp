@@ -23,6 +23,8 @@ class checking_publisher final : public event_publisher {
     return next_ - first;
   }
 
+  void skip_to(std::uint64_t number) override { next_ = std::max(next_, number); }
+
   std::uint64_t flush() override { return await(0).repeats; }
 
  private:

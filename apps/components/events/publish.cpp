@@ -1,8 +1,12 @@
 // Events are numbered under a name that is part of the checkpoint, and the brokers drop numbers that they
 // have. So a replay, or a second task during a migration, publishes nothing twice.
+//
+// Each step's numbers start from its clock. If the job is edited after a crash, the replayed steps may give
+// fewer or more events than before, and with a plain count the later ones would be dropped or doubled.
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include <meander/event_bus.hpp>
@@ -15,13 +19,19 @@ namespace meander {
 namespace {
 
 struct publish_state {
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
 
   /// Random, so that a job that starts over is a new publisher. It is saved before the first record comes.
   std::string name;
   std::uint64_t published = 0;
+  /// A publisher of version 1 goes on counting, since its replay must arrive at the numbers that it used.
+  bool follows_clock = true;
 
-  void serialize(auto& archive) { archive(name, published); }
+  void serialize(auto& archive) {
+    archive(name, published);
+    if (archive.version >= 2) return archive(follows_clock);
+    follows_clock = false;
+  }
 };
 
 class publish_sink final : public operation {
@@ -42,6 +52,11 @@ class publish_sink final : public operation {
   }
 
   void process(const step_input& in, step_output& out) override {
+    if (in.rows && state_.follows_clock) {
+      constexpr std::uint64_t numbers_per_ms = 1'000'000;
+      state_.published = std::max(state_.published, static_cast<std::uint64_t>(in.clock) * numbers_per_ms);
+      publisher_->skip_to(state_.published + 1);
+    }
     if (in.rows) publish(*in.rows->to_table(), out);
     if (in.ends()) publisher_->flush();
   }
