@@ -35,6 +35,12 @@ void kill_all(rig& it) {
   for (const auto& machine : it.cluster.machines()) machine->kill({});
 }
 
+void start_all_but(rig& it, const std::string& node) {
+  for (const auto& machine : it.cluster.machines()) {
+    if (machine->name() != node) machine->start();
+  }
+}
+
 /// The other node that has the source's log.
 std::string other_holder(rig& it) {
   return it.cluster.machine("n1")->data().keys("l", "m")->size() > 10 ? "n1" : "n3";
@@ -66,9 +72,7 @@ TEST(an_old_folder, is_never_the_sole_witness) {
   kill_all(it);
   const std::string before = it.output();
   it.strike({.what = fault::kind::restore, .node = "n2"});
-  for (const auto& machine : it.cluster.machines()) {
-    if (machine->name() != holder) machine->start();
-  }
+  start_all_but(it, holder);
   const job_status waiting = it.until_saying("may have gone back in time");
   EXPECT_THAT(waiting.reason, HasSubstr("'" + holder + "'"));
   it.cluster.run_for(20s);
@@ -83,9 +87,7 @@ TEST(a_restarted_holder, names_the_failing_disk_that_it_waits_for) {
   const std::string holder = other_holder(it);
   kill_all(it);
   const std::string before = it.output();
-  for (const auto& machine : it.cluster.machines()) {
-    if (machine->name() != holder) machine->start();
-  }
+  start_all_but(it, holder);
   it.until_saying("which is down");
   it.cluster.machine(holder)->start();
   it.strike({.what = fault::kind::disk, .node = holder, .disk = disk_fault::failing});
@@ -100,9 +102,7 @@ TEST(a_restarted_holder, is_enough_once_the_other_is_forgotten) {
   const std::string holder = other_holder(it);
   kill_all(it);
   const std::string before = it.output();
-  for (const auto& machine : it.cluster.machines()) {
-    if (machine->name() != holder) machine->start();
-  }
+  start_all_but(it, holder);
   it.until_saying("meander forget");
   ASSERT_TRUE(it.cluster.forget(holder));
   expect_nothing_lost(it, before);
