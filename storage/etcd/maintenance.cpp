@@ -111,31 +111,35 @@ void etcd_maintenance::compact_if_nearly_full() {
 // the alarm anew.
 bool etcd_maintenance::make_room() {
   std::optional<std::size_t> reached;
+  std::vector<std::string> full_members;
   bool all_have_room = true;
   for (std::size_t member = 0; member < client_->members(); ++member) {
-    const auto status = call(member, etcd_request::status(), brief_call);
-    if (!status) continue;
+    const auto alarms = call(member, etcd_request::list_alarms(), brief_call);
+    if (!alarms) continue;
+    // Another node was quicker.
+    if (alarms->full_members.empty()) return true;
     reached = member;
-    if (!shrink(member, *status)) all_have_room = false;
+    full_members = alarms->full_members;
+    if (!shrink(member)) all_have_room = false;
   }
-  if (!reached || !all_have_room) return false;
-  const auto alarms = call(*reached, etcd_request::list_alarms(), brief_call);
-  return alarms && std::ranges::all_of(alarms->full_members, [&](const std::string& id) {
+  return reached && all_have_room && std::ranges::all_of(full_members, [&](const std::string& id) {
            return static_cast<bool>(call(*reached, etcd_request::disarm(id), brief_call));
          });
 }
 
-bool etcd_maintenance::shrink(std::size_t member, const etcd_reply& status) {
+// Every member is shrunk, since the size that one reports lags behind what it has been sent.
+bool etcd_maintenance::shrink(std::size_t member) {
   const std::int64_t quota = quota_of(member);
+  const auto status = call(member, etcd_request::status(), brief_call);
+  if (!status) return false;
   // Defragmenting blocks the member, and frees nothing more until a key has changed.
-  if (!is_nearly_full(status.file_bytes, quota) || defragmented_at_[member] == status.store_revision)
-    return status.file_bytes < quota;
+  if (defragmented_at_[member] == status->store_revision) return status->file_bytes < quota;
   log(log_level::warning, "etcd has reached its quota, so it is compacted and defragmented");
   // If the revision is compacted already this fails, but only once the member has carried that out.
-  const auto compacted = call(member, etcd_request::compact(status.store_revision), long_call);
+  const auto compacted = call(member, etcd_request::compact(status->store_revision), long_call);
   if (!compacted && compacted.error().message.find("has been compacted") == std::string::npos) return false;
   if (!call(member, etcd_request::defragment(), long_call)) return false;
-  defragmented_at_[member] = status.store_revision;
+  defragmented_at_[member] = status->store_revision;
   const auto after = call(member, etcd_request::status(), brief_call);
   return after && after->file_bytes < quota;
 }

@@ -35,7 +35,7 @@ class etcd_maintenance {
   void compact_if_nearly_full();
   bool make_room();
   /// Whether the member has room afterwards.
-  bool shrink(std::size_t member, const etcd_reply& status);
+  bool shrink(std::size_t member);
   std::int64_t quota_of(std::size_t member);
   result<etcd_reply> call(std::size_t member, const etcd_request& request, std::chrono::seconds patience);
   /// Empty if the member did not answer.
