@@ -1,5 +1,7 @@
 #include <meander/detail/component_types.hpp>
 
+#include <meander/detail/field_notes.hpp>
+
 namespace meander::detail {
 
 void require_fields(const component_setup& setup, const std::vector<std::string>& required) {
@@ -7,8 +9,10 @@ void require_fields(const component_setup& setup, const std::vector<std::string>
     if (!input.fields) continue;
     for (const std::string& name : required) {
       if (find_field(*input.fields, name)) continue;
-      setup.options.fail("needs the field '" + name + "', which its input does not have; " +
-                         suggest(name, *input.fields));
+      unknown_field::raise(
+          setup.options,
+          "needs the field '" + name + "', which its input does not have; " + suggest(name, *input.fields),
+          name, *input.fields);
     }
   }
 }

@@ -11,6 +11,7 @@
 #include "actors/control/controller.hpp"
 #include "actors/control/elector.hpp"
 #include "actors/control/plan_keeper.hpp"
+#include "actors/data/record_check.hpp"
 #include "actors/monitoring/monitor.hpp"
 #include "actors/monitoring/supervisor.hpp"
 #include "actors/protocol/outline.hpp"
@@ -46,6 +47,16 @@ result<std::map<std::string, std::uint64_t>> plugins_used(const job_graph& graph
   return used;
 }
 
+bool is_elsewhere(const graph_component& component, const std::string& node) {
+  return component.blueprint.pinned && !component.nodes.empty() && component.nodes.front() != node;
+}
+
+bool reads_elsewhere(const job_graph& graph, const std::string& node) {
+  return std::ranges::any_of(graph.components, [&](const graph_component& each) {
+    return each.blueprint.output != nullptr && is_elsewhere(each, node);
+  });
+}
+
 /// Whether this node sees the very files that the job's sources will read. Trouble with reaching one is left
 /// to its source to report.
 bool sees_all_inputs(const job_graph& graph, const std::string& node, files& local) {
@@ -57,9 +68,8 @@ bool sees_all_inputs(const job_graph& graph, const std::string& node, files& loc
     }
   };
   return std::ranges::all_of(graph.components, [&](const graph_component& each) {
-    const bool is_elsewhere = each.blueprint.pinned && !each.nodes.empty() && each.nodes.front() != node;
     return each.blueprint.reads.empty() ||
-           (!is_elsewhere && std::ranges::all_of(each.blueprint.reads, is_here));
+           (!is_elsewhere(each, node) && std::ranges::all_of(each.blueprint.reads, is_here));
   });
 }
 
@@ -161,6 +171,10 @@ result<msg::request> node::prepare_submit(const job_description& description,
     // A resumed job's sources stay where they were, which need not be here.
     if (how.mode != submit_mode::resume && sees_all_inputs(graph, settings_.name, files_))
       build_graph(description, installed_->types, &files_);
+    // Whoever reruns a job knows whether it merely goes on, and has checked it otherwise.
+    const bool is_new = how.mode == submit_mode::create || how.mode == submit_mode::fresh;
+    if (is_new && !reads_elsewhere(graph, settings_.name))
+      check_against_records(description, installed_->types, files_);
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
@@ -178,6 +192,16 @@ result<msg::request> node::prepare_submit(const job_description& description,
 result<> node::check_against_source(const job_description& description, const std::string& source) const {
   try {
     build_graph(description, installed_->types, &files_, source);
+    const auto plans = notices().plans;
+    const auto running = plans.find(description.name());
+    if (running == plans.end()) return {};
+    std::set<std::string> readers{source};
+    for (const component_plan& each : running->second->components) {
+      if (each.pinned && !each.homes.empty() && each.homes.front() == settings_.name)
+        readers.insert(each.name);
+    }
+    check_change_against_records(running->second->description, description, installed_->types, files_,
+                                 readers);
     return {};
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};

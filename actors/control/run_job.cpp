@@ -5,8 +5,10 @@
 
 #include <meander/error.hpp>
 
+#include "actors/control/last_run.hpp"
 #include "actors/control/local_node.hpp"
 #include "actors/data/node_files.hpp"
+#include "actors/data/record_check.hpp"
 #include "actors/protocol/policy_entry.hpp"
 
 namespace meander {
@@ -30,16 +32,20 @@ run_summary detail::run_job(const options& job, const std::string& folder, const
   const std::string& name = graph.name;
   const std::string data =
       std::filesystem::absolute(settings.data.empty() ? ".meander/" + name : settings.data);
+  constexpr std::array modes{submit_mode::rerun, submit_mode::resume, submit_mode::fresh};
+  const submit_mode mode = modes.at(static_cast<std::size_t>(settings.mode));
+  last_run earlier(description, graph, files, data);
+  if (!earlier.goes_on(mode)) check_against_records(description, types, files);
 
   const auto node =
       value_or_throw(local_node::open({.name = "local", .await_submit = true}, {types}, {data}));
-  constexpr std::array modes{submit_mode::rerun, submit_mode::resume, submit_mode::fresh};
-  value_or_throw(node->submit(description, {modes.at(static_cast<std::size_t>(settings.mode))}));
+  value_or_throw(earlier.submit(*node, {mode}));
   const job_status last = value_or_throw(see_through(*node, name, settings.stop, nullptr));
   if (last.faulty) throw unavailable(last.reason);
   if (!last.reason.empty()) throw fatal_error(last.reason);
 
   run_summary summary{.finished = last.state == job_state::finished};
+  if (summary.finished) earlier.note_finish();
   for (const component_status& component : last.components) {
     const record_counts counts = component.total();
     summary.components.push_back({component.name, counts.in, counts.out, counts.rejected, counts.late});

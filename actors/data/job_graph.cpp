@@ -116,9 +116,9 @@ job_graph build_graph(const job_description& description, const catalog& types, 
 
   graph_parts::draft draft{
       .types = types, .folder = description.folder, .local_files = local_files, .sole_reader = sole_reader};
-  for (const auto& declared : graph_parts::read_declarations(root["components"], types)) {
-    graph_parts::add_component(draft, declared);
-  }
+  const auto declarations = graph_parts::read_declarations(root["components"], types);
+  draft.notes = graph_parts::trace_fields(declarations, types, description.folder);
+  for (const auto& declared : declarations) graph_parts::add_component(draft, declared);
   graph_parts::check_feedback(draft);
   graph_parts::add_dead_letter_sinks(draft);
   if (draft.components.size() > job_graph::max_components) {

@@ -132,9 +132,10 @@ bool draft::has_timed_input(const graph_component& component) const {
 
 blueprint draft::configure(const component_type& type, const std::string& name, const options& entry,
                            std::vector<stream_facts> inputs) const {
+  const auto own_notes = notes.find(name);
   try {
     return type.configure({.name = name,
-                           .options = entry,
+                           .options = own_notes == notes.end() ? entry : own_notes->second.added_to(entry),
                            .inputs = std::move(inputs),
                            .folder = folder,
                            .files = sole_reader.empty() || sole_reader == name ? local_files : nullptr});

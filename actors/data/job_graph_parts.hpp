@@ -3,8 +3,11 @@
 // The stages of build_graph(). Each throws `job_error`.
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
+
+#include <meander/detail/field_notes.hpp>
 
 #include "actors/data/job_graph.hpp"
 
@@ -19,12 +22,15 @@ struct declaration {
   std::vector<std::uint16_t> inputs;
 };
 
+using notes_by_component = std::map<std::string, detail::field_notes>;
+
 /// The graph so far. Its vectors run in parallel, in the order of job_graph::components.
 struct draft {
   const catalog& types;
   const std::string& folder;
   files* local_files = nullptr;
   std::string_view sole_reader;
+  notes_by_component notes;
 
   std::vector<graph_component> components;
   /// Where to report a mistake in each component.
@@ -44,6 +50,10 @@ void check_name(const options& where, const std::string& name, bool may_hold_dot
 
 /// The entries of `components`, in the order of job_graph::components.
 std::vector<declaration> read_declarations(const options& components, const catalog& types);
+
+/// The names that the job uses of each source, lookup and join whose fields come from headers.
+notes_by_component trace_fields(const std::vector<declaration>& declared, const catalog& types,
+                                const std::string& folder);
 
 std::uint64_t fingerprint_of_options(const declaration& declared);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <meander/detail/field_notes.hpp>
 #include <meander/error.hpp>
 #include <meander/time.hpp>
 
@@ -64,7 +65,9 @@ std::optional<time_reader> time_reader::from(const options& component) {
 }
 
 void time_reader::check_against(const std::vector<std::string>& fields) const {
-  if (!locate(fields)) option_.fail("there is no field '" + field() + "'; " + suggest(field(), fields));
+  if (locate(fields)) return;
+  detail::unknown_field::raise(option_, "there is no field '" + field() + "'; " + suggest(field(), fields),
+                               field(), fields);
 }
 
 std::shared_ptr<time_history> time_reader::start_history() {

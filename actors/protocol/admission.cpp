@@ -38,6 +38,13 @@ bool is_filter(const job_record& job) {
          std::ranges::all_of(job.components, writes_no_file);
 }
 
+bool has_only_printing_sinks(const job_record& job) {
+  return std::ranges::any_of(job.components, &component_plan::sink) &&
+         std::ranges::all_of(job.components, [](const component_plan& each) {
+           return each.sink ? each.writes == std::vector<std::string>{"-"} : each.writes.empty();
+         });
+}
+
 bool writes_again(const job_record& job, const job_record& earlier) {
   const auto was_written = [&](const std::string& path) {
     return path != "-" && earlier.written.contains(path);
@@ -170,8 +177,8 @@ result<admission> admit(job_record outline, const submit_options& how, const job
       break;
     case submit_mode::rerun:
     case submit_mode::resume:
-      // A filter in a shell pipeline has new input each time, and no output to keep.
-      if (finished && is_filter(outline)) break;
+      // Neither has output to keep, and a filter in a shell pipeline has new input each time.
+      if (finished && (is_filter(outline) || has_only_printing_sinks(outline))) break;
       if (finished) return keep_finished(*earlier, same);
       if (how.mode == submit_mode::resume) {
         if (has_state) return resume(std::move(outline), *earlier, how.drop_state);

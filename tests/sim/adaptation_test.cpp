@@ -300,6 +300,33 @@ TEST(a_change, that_names_a_column_which_the_input_lacks_is_refused) {
   }
 }
 
+TEST(a_change, that_names_a_field_which_no_record_has_is_refused) {
+  rig it;
+  std::string records;
+  for (int level = 0; level < 500; ++level) records += R"({"level":)" + std::to_string(level) + "}\n";
+  write_test_file(it.cluster.machine("n2")->files(), "in.jsonl", records + R"({"alarm":true})");
+  it.submit(gauge_job, {"gauges.path=in.jsonl"});
+  EXPECT_THAT(it.attempt({change::set("high", "where", "levle > 3")}).detail,
+              HasSubstr("did you mean 'level'"));
+  it.adapt({change::set("high", "where", "level > 3 OR alarm")});
+  EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 497);
+}
+
+TEST(a_change, keeps_the_letter_case_that_the_job_gave_a_header) {
+  rig it;
+  write_gauges(it);
+  write_test_file(it.cluster.machine("n2")->files(), "zones.csv", "gauge,zone\na,1\n");
+  it.submit(gauge_job +
+                "  zoned: {type: lookup, input: high, table: zones.csv, key: gauge, node: n2}\n"
+                "  near: {type: filter, input: zoned, where: Zone = 1}\n",
+            {"high.where=Level > 3", "out.input=near"});
+  EXPECT_THAT(it.attempt({change::set("high", "where", "level > 3")}).detail,
+              HasSubstr("did you mean 'Level'"));
+  EXPECT_THAT(it.attempt({change::set("near", "where", "true")}).detail, HasSubstr("letter case"));
+  it.adapt({change::set("near", "where", "Zone > 0 AND gauge = 'a'")});
+  EXPECT_THAT(it.finish(), testing::EndsWith("{\"gauge\":\"a\",\"Level\":499,\"Zone\":1}\n"));
+}
+
 TEST(a_change, may_name_a_column_that_a_lookup_has_loaded_and_its_file_has_lost) {
   rig it;
   write_gauges(it);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <meander/detail/field_notes.hpp>
+
 #include "actors/data/expression/blocks.hpp"
 #include "actors/data/expression/operators.hpp"
 #include "actors/data/expression/program.hpp"
@@ -56,7 +58,8 @@ void require_fields(const options& option, const expression& checked, const know
   for (const std::string& name : checked.fields()) {
     if (find_field(*known, name)) continue;
     const bool quoted = option.text().find('"' + name + '"') != std::string::npos;
-    option.fail(unknown_field(name, *known) + (quoted ? " (text goes in single quotes)" : ""));
+    detail::unknown_field::raise(
+        option, unknown_field(name, *known) + (quoted ? " (text goes in single quotes)" : ""), name, *known);
   }
 }
 
@@ -70,7 +73,8 @@ void require_fields(const options& option, const expression& checked, const know
 }  // namespace
 
 void require_field(const options& option, std::string_view name, const known_fields& known) {
-  if (known && !find_field(*known, name)) option.fail(unknown_field(name, *known));
+  if (known && !find_field(*known, name))
+    detail::unknown_field::raise(option, unknown_field(name, *known), std::string(name), *known);
 }
 
 expression expression::parse(std::string_view text, const std::vector<std::string>& aggregates) {
@@ -106,8 +110,9 @@ expression expression::from_field_option(const options& option, const known_fiel
   const auto literals = std::make_shared<arena>();
   syntax::node root{.form = form::field, .name = name};
   auto path = parse_path(name, *literals);
-  if (known && !find_field(*known, name))
-    require_field(option, path ? start_of_path(*path)->name : name, known);
+  const std::string& start = path ? start_of_path(*path)->name : name;
+  if (known && !find_field(*known, name) && !find_field(*known, start))
+    detail::unknown_field::raise(option, unknown_field(start, *known), name, *known);
   // Both readings stay, whatever is known: nodes that know more or less must still agree.
   if (path && path->name != name) {
     const std::size_t height = path->height + 1;

@@ -15,6 +15,7 @@ class planner {
   explicit planner(const component_setup& setup) : known_(setup.input_fields()) {
     read_window(setup.options["window"], setup.inputs);
     read_key(setup.options["key"]);
+    plan_.key_types = key_type_check(setup.options, plan_.key);
     heading_ = output_;
     const options compute = setup.options["compute"];
     if (compute.entries().empty()) compute.fail("give at least one field, as in {records: \"count(*)\"}");
@@ -144,7 +145,8 @@ component_type aggregate_type() {
             "a field, a list of fields, or names with their expressions; without, all records are one group"},
            {"compute", "each field's expression over count, sum, min, max, avg, stddev and the like"},
            {"window",
-            "none (a running row per record), all, {size}, {size, every} or {gap}; `size` takes `offset`"}},
+            "none (a running row per record), all, {size}, {size, every} or {gap}; `size` takes `offset`"},
+           aggregate::key_type_check::help()},
           aggregate::configure};
 }
 

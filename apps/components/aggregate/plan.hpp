@@ -7,6 +7,7 @@
 #include <meander/operation.hpp>
 
 #include "functions.hpp"
+#include "key_types.hpp"
 #include "window_rule.hpp"
 
 namespace meander::aggregate {
@@ -20,6 +21,8 @@ struct plan {
   };
 
   std::vector<expression> key;
+  /// Each task takes a copy.
+  key_type_check key_types;
   window_rule window;
   /// Each once, however many of the `results` use it.
   std::vector<call> calls;

@@ -10,7 +10,8 @@ namespace {
 
 class running final : public operation {
  public:
-  explicit running(const plan& checked) : keys_(checked.key), calculator_(checked) {}
+  explicit running(const plan& checked)
+      : keys_(checked.key), key_types_(checked.key_types), calculator_(checked) {}
 
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
   void save(state_writer& out) override { store_.save(out); }
@@ -24,6 +25,7 @@ class running final : public operation {
     calculator_.expect_rows(rows->size());
     out.causes.reserve(rows->size());
     lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
+      key_types_.note(key.fields);
       calculator_.read(*rows, row);
       add(key);
       out.causes.push_back(row);
@@ -48,6 +50,7 @@ class running final : public operation {
   }
 
   key_reader keys_;
+  key_type_check key_types_;
   key_lookahead lookahead_;
   calculator calculator_;
   detail::keyed_store<std::string, totals> store_;

@@ -81,6 +81,7 @@ class windowed final : public operation {
         answers_empty_input_(rule_.type == window_rule::kind::all && checked.key.empty() &&
                              groups.contains(store::group_of(std::string_view{}))),
         keys_(checked.key),
+        key_types_(checked.key_types),
         calculator_(checked) {}
 
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
@@ -123,6 +124,7 @@ class windowed final : public operation {
     const auto rows = in.rows->to_table();
     calculator_.bind(*rows);
     lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
+      key_types_.note(key.fields);
       const timestamp time = in.time(row);
       if (rule_.needs_time() && (time < -farthest_time || time > farthest_time))
         throw record_error("the record has no event time");
@@ -249,6 +251,7 @@ class windowed final : public operation {
   /// As in SQL, an aggregate of everything has its one row even if there was no record.
   const bool answers_empty_input_;
   key_reader keys_;
+  key_type_check key_types_;
   key_lookahead lookahead_;
   calculator calculator_;
   store store_;

@@ -26,6 +26,15 @@ std::optional<follow_rule> read_follow_rule(const options& given) {
   return rule;
 }
 
+/// Those that the job vouches for, whether or not a record has them.
+std::vector<std::string> declared_fields(const options& given, const input_hints& hints) {
+  std::vector<std::string> names;
+  for (const options& name : given["optional_fields"].items()) names.push_back(name.text());
+  if (hints.format == file_format::csv || hints.format == file_format::lines) return names;
+  for (const auto& [name, type] : hints.types) names.push_back(name);
+  return names;
+}
+
 source_settings read_source_settings(const component_setup& setup) {
   const options& given = setup.options;
   source_settings settings{.pattern = {setup, given["path"]},
@@ -59,6 +68,13 @@ source_settings read_source_settings(const component_setup& setup) {
     if (!hints.columns.empty()) line.fail("cannot go with `columns`, which is for a file without a header");
     hints.header_line = line.integer();
   }
+
+  settings.notes = detail::field_notes::from(given);
+  // One file of several may lack what another has.
+  const bool comes_later = path == "-" || (settings.follow && !settings.pattern.has_wildcards());
+  const std::vector<std::string> declared = declared_fields(given, hints);
+  std::erase_if(settings.notes.needed,
+                [&](const std::string& name) { return !comes_later || find_field(declared, name); });
   return settings;
 }
 
@@ -83,7 +99,12 @@ std::vector<std::string> preview_columns(files& node_files, const source_setting
 /// The fields that a record can have, if they can be known now.
 std::optional<std::vector<std::string>> preview_fields(const component_setup& setup,
                                                        const source_settings& settings) {
-  std::vector<std::string> fields = settings.hints.columns;
+  const detail::field_notes& notes = settings.notes;
+  std::vector<std::string> fields = notes.seen.empty() ? settings.hints.columns : notes.seen;
+  if (fields.empty() && !notes.stand_in.empty() &&
+      (settings.pattern.path() == "-" || settings.hints.format == file_format::csv) &&
+      settings.hints.format != file_format::lines)
+    return shape{notes.stand_in};
   if (setup.files != nullptr && settings.pattern.path() != "-" && !settings.follow) {
     try {
       fields = preview_columns(*setup.files, settings);
@@ -92,8 +113,12 @@ std::optional<std::vector<std::string>> preview_fields(const component_setup& se
     }
   }
   if (settings.hints.format == file_format::lines) fields = {"line"};
+  if (fields.empty()) return std::nullopt;
+  for (const std::string& name : declared_fields(setup.options, settings.hints)) {
+    if (!find_field(fields, name)) fields.push_back(name);
+  }
   check_header(settings, fields);
-  return fields.empty() ? std::nullopt : std::optional(fields);
+  return fields;
 }
 
 /// Lets the job's check see that one of them is also an output, under another name.
@@ -156,6 +181,7 @@ component_type file_source_type() {
        "with follow: read a line without an end after this long a silence (default: never)"},
       {"format", "csv, jsonl, json or lines (default: by the extension)"},
       {"types", "field: text, int, float or bool, where detection is not what you want"},
+      {"optional_fields", "fields that the job may use even if no record has them"},
       {"delimiter", "what separates CSV cells (default: detected)"},
       {"quote", "what encloses a CSV cell, or none (default: \", but detected in a file with tabs)"},
       {"escape", "what precedes a quote inside a CSV cell, such as \\ (default: the quote is doubled)"},

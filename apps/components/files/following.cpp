@@ -93,8 +93,10 @@ class following final : public source_operation {
     std::erase_if(now_.followed.files, [this](const followed_file& each) {
       return !settings_.pattern.may_match(each.origin) && !settings_.pattern.may_match(each.path);
     });
-    for (followed_file& each : now_.followed.files)
+    for (followed_file& each : now_.followed.files) {
+      respell_header(settings_, {}, each.reading.layout.columns);
       apply_declared_types(settings_.hints, each.reading.layout);
+    }
   }
 
   void start() override {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include <meander/error.hpp>
 
+#include "letter_case.hpp"
 #include "record_reader.hpp"
 
 namespace meander {
@@ -50,17 +50,23 @@ std::vector<std::string> settled_types::columns() const {
   return names;
 }
 
-void respell_header(const source_settings& settings, std::vector<std::string> earlier,
+void respell_header(const source_settings& settings, const std::vector<std::string>& earlier,
                     std::vector<std::string>& columns) {
   if (!settings.hints.columns.empty()) return;
-  if (settings.time) earlier.push_back(settings.time->field());
-  for (const auto& [name, type] : settings.hints.types) earlier.push_back(name);
-  const std::set<std::string> known(earlier.begin(), earlier.end());
-  for (std::string& column : columns) {
-    if (known.contains(column)) continue;
-    const auto is_alike = [&](const std::string& name) { return same_but_for_case(name, column); };
-    if (std::ranges::count_if(known, is_alike) == 1 && std::ranges::count_if(columns, is_alike) == 1)
-      column = *std::ranges::find_if(known, is_alike);
+  respell_columns(columns, earlier);
+  std::vector<std::string> names = settings.notes.used;
+  if (settings.time) names.push_back(settings.time->field());
+  for (const auto& [name, type] : settings.hints.types) names.push_back(name);
+  respell_columns(columns, names);
+}
+
+void require_needed_fields(const source_settings& settings, const std::vector<std::string>& fields) {
+  for (const std::string& name : settings.notes.needed) {
+    if (fields.empty() || find_field(fields, name)) continue;
+    throw fatal_error(
+        fmt::format("the job uses the field '{}', which no record of {} has; {}\nIf that is no mistake, list "
+                    "it in `optional_fields`.",
+                    name, settings.hints.name, suggest(name, fields)));
   }
 }
 
@@ -79,6 +85,7 @@ input_layout study(input_sample sample, const source_settings& settings, const s
   if (layout.format == file_format::csv) {
     respell_header(settings, earlier.columns(), layout.columns);
     check_header(settings, layout.columns);
+    require_needed_fields(settings, layout.columns);
     detect_column_types(sample, settings.hints, layout);
     earlier.impose(layout);
     apply_declared_types(settings.hints, layout);

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include <meander/detail/field_notes.hpp>
 #include <meander/time.hpp>
 
 #include "file_pattern.hpp"
@@ -28,6 +29,8 @@ struct source_settings {
   std::optional<time_reader> time;
   options declared_types;
   std::optional<follow_rule> follow;
+  /// Its `needed` are only those that no check could look for before the job began.
+  detail::field_notes notes;
 
   /// The same settings, with one of the pattern's files named in messages.
   source_settings for_file(const std::string& path) const;
@@ -46,13 +49,16 @@ class settled_types {
   std::map<std::string, column_type> types_;
 };
 
-/// Gives a column the spelling that the source's options or an earlier file have for it, if only letter case
+/// Gives a column the spelling that the job or an earlier file has for it, if only letter case
 /// differs and no other column could be meant.
-void respell_header(const source_settings& settings, std::vector<std::string> earlier,
+void respell_header(const source_settings& settings, const std::vector<std::string>& earlier,
                     std::vector<std::string>& columns);
 
 /// Throws `job_error` if the job names a column that the header lacks.
 void check_header(const source_settings& settings, const std::vector<std::string>& columns);
+
+/// Throws `fatal_error` if the input, which has just these fields, lacks one that the job needs.
+void require_needed_fields(const source_settings& settings, const std::vector<std::string>& fields);
 
 /// The whole layout of an input that starts with this sample.
 input_layout study(input_sample sample, const source_settings& settings, const settled_types& earlier = {});

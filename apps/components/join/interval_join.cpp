@@ -129,6 +129,7 @@ class interval_join final : public operation {
       }
     };
     lookahead_.for_each(rows->size(), read_keys, store_, out, [&](cause row, const aggregate::row_key& key) {
+      key_types_.note(key.fields, in.inputs[row]);
       const timestamp time = in.time(row);
       if (time < -farthest_time || time > farthest_time) throw record_error("the record has no event time");
       if (time < in.watermark_at(row)) return out.late.push_back(row);
@@ -212,6 +213,7 @@ class interval_join final : public operation {
   const join_plan plan_;
   const shape_ptr no_fields_ = std::make_shared<const shape>();
   std::array<aggregate::key_reader, 2> keys_;
+  aggregate::key_type_check key_types_ = plan_.key_types;
   aggregate::key_lookahead lookahead_;
   detail::keyed_store<std::string, waiting_rows> store_;
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 
+#include "../aggregate/key_types.hpp"
 #include "join_key.hpp"
 #include "pairing.hpp"
 
@@ -17,6 +18,8 @@ struct join_plan {
   pairing_rule pairing;
   /// In one step, whose whole output is held in memory.
   std::size_t max_pairs = 10'000'000;
+  /// Each task takes a copy.
+  aggregate::key_type_check key_types{};
 };
 
 std::unique_ptr<operation> make_interval_join(const join_plan& checked);

@@ -1,5 +1,7 @@
 // From a join's options to its plan and blueprint.
 
+#include <meander/detail/field_notes.hpp>
+
 #include "../builtins.hpp"
 #include "interval_join.hpp"
 
@@ -49,12 +51,15 @@ blueprint configure_join(const component_setup& setup) {
     plan.max_pairs = static_cast<std::size_t>(most.integer());
   }
   const auto& [left, right] = plan.keys;
+  plan.key_types = aggregate::key_type_check(given, left.fields, inputs);
   for (std::size_t field = 0; field < left.names.size(); ++field) {
     if (left.names[field] == right.names[field]) plan.pairing.left_out.push_back(right.names[field]);
   }
   const known_fields& left_fields = setup.inputs[0].fields;
   const known_fields& right_fields = setup.inputs[1].fields;
   if (given["fields"]) plan.pairing.chosen = read_chosen_fields(given["fields"], right_fields);
+  // Otherwise a record without a partner would lack the right-hand field that a name is meant for.
+  if (!plan.keeps_unmatched || plan.pairing.chosen) plan.pairing.used = detail::field_notes::from(given).used;
 
   blueprint design;
   design.structure = structure::keyed;
@@ -81,7 +86,8 @@ component_type join_type() {
            {"within", "how far apart two records' times may be"},
            {"kind", "inner (the default), or left, which keeps the first input's unmatched records"},
            {"fields", "the second input's fields to add, null without a match (default: all that it has)"},
-           {"max_pairs", "the most pairs that a task may put out in one step (default: 10000000)"}},
+           {"max_pairs", "the most pairs that a task may put out in one step (default: 10000000)"},
+           aggregate::key_type_check::help()},
           joining::configure_join};
 }
 

@@ -152,7 +152,8 @@ std::string spelled_out(const options& option) {
 table_origin read_table_origin(const component_setup& setup) {
   const options& given = setup.options;
   table_origin origin{.path = setup.path(given["table"]),
-                      .version = given["version"] ? given["version"].text() : ""};
+                      .version = given["version"] ? given["version"].text() : "",
+                      .optional_fields = given["optional_fields"]};
   if (origin.path == "-") given["table"].fail("a table cannot come from standard input");
   origin.reading =
       options::map().placed_at(given["table"].place()).belonging_to("the table of '" + setup.name + "'");
@@ -179,13 +180,16 @@ blueprint configure_lookup(const component_setup& setup) {
   lookup_plan plan{.key = join_key::from(given["key"], input_fields),
                    .origin = read_table_origin(setup),
                    .folder = setup.folder};
-  const known_fields columns = preview_table(plan.origin, setup);
   const options table_key = given[given["table_key"] ? "table_key" : "key"];
-  plan.origin.key = join_key::from(table_key, columns);
+  const auto notes = detail::field_notes::from(given);
+  plan.origin.notes = {
+      .used = join_key::from(table_key, std::nullopt).names, .seen = notes.seen, .stand_in = notes.stand_in};
+  const known_fields columns = preview_table(plan.origin, setup);
+  plan.origin.key = join_key::from(table_key, notes.stand_in.empty() ? columns : std::nullopt);
   plan.origin.key.require_length_of(plan.key, table_key);
   if (given["missing"])
     plan.missing = static_cast<if_missing>(given["missing"].one_of({"keep", "drop", "error"}));
-  plan.pairing = {.prefix = setup.name + "_", .left_out = plan.origin.key.names};
+  plan.pairing = {.prefix = setup.name + "_", .left_out = plan.origin.key.names, .used = notes.used};
 
   blueprint design;
   design.structure = structure::keyed;
@@ -212,7 +216,8 @@ component_type lookup_type() {
       {"version", "any text; setting another reads the file again"},
       {"shared", "every node has this file at this path, so the lookup may move"}};
   for (option_help& each : file_source_type().options) {
-    if (std::ranges::count(joining::reading_options, each.name) > 0) help.push_back(std::move(each));
+    if (std::ranges::count(joining::reading_options, each.name) > 0 || each.name == "optional_fields")
+      help.push_back(std::move(each));
   }
   return {"lookup", "Adds a table's columns to each record", std::move(help), joining::configure_lookup};
 }

@@ -2,29 +2,15 @@
 
 #include <meander/json.hpp>
 
-#include "../files/cells.hpp"
+#include "../aggregate/key_types.hpp"
 #include "../files/files.hpp"
 #include "packed_cells.hpp"
 
 namespace meander::joining {
-namespace {
-
-constexpr std::uint8_t number_key = 1;
-/// Text that would be a number in a column of its like.
-constexpr std::uint8_t numeral_key = 2;
-constexpr std::uint8_t other_key = 4;
-
-std::uint8_t kind_of_key(value field) {
-  if (field.type() == value::kind::integer || field.type() == value::kind::real) return number_key;
-  const bool is_numeral = field.type() == value::kind::text &&
-                          read_number(field.as_text(), {}).what == number_reading::kind::plain;
-  return is_numeral ? numeral_key : other_key;
-}
-
-}  // namespace
 
 blueprint table_origin::source(files* node_files) const {
-  options given = reading;
+  options given = notes.added_to(reading);
+  if (optional_fields) given.set("optional_fields", optional_fields);
   given.set("path", options::scalar(path).placed_at(reading.place()));
   return file_source_type().configure({.options = given, .folder = "/", .files = node_files});
 }
@@ -78,7 +64,7 @@ class lookup_table::builder {
     if (has_null(key_)) return;
     made_.key_kinds_.resize(key_.fields.size());
     for (std::size_t field = 0; field < key_.fields.size(); ++field)
-      made_.key_kinds_[field] |= kind_of_key(key_.fields[field]);
+      made_.key_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
     const key_group group = group_of_hash(key_.hash);
     if (!groups_.contains(group)) return;
 
@@ -125,14 +111,19 @@ const std::string* lookup_table::find(const aggregate::row_key& key) const {
 
 std::string lookup_table::type_clash(const aggregate::row_key& key) const {
   for (std::size_t field = 0; field < key_kinds_.size(); ++field) {
-    const std::uint8_t own = key_kinds_[field];
-    const std::uint8_t asked = kind_of_key(key.fields[field]);
-    const bool wants_text = asked == number_key && (own & (number_key | numeral_key)) == numeral_key;
-    if (!wants_text && (asked != numeral_key || own != number_key)) continue;
+    const aggregate::key_kinds asked = aggregate::kind_of_key(key.fields[field]);
+    const aggregate::key_kinds rival = aggregate::rival_of(asked);
+    if ((key_kinds_[field] & rival) == 0) continue;
     std::string text = "the key ";
     append_json(text, key.fields[field]);
-    text += wants_text ? " is a number, but the table's keys are text"
-                       : " is text, but the table's keys are numbers";
+    text += asked == aggregate::number_key    ? " is a number"
+            : asked == aggregate::boolean_key ? " is a boolean"
+                                              : " is text";
+    text += (key_kinds_[field] & asked) != 0 ? ", but some of the table's keys are "
+                                             : ", but the table's keys are ";
+    text += rival == aggregate::number_key    ? "numbers"
+            : rival == aggregate::boolean_key ? "booleans"
+                                              : "text";
     return text + "; give both the same type with `types`";
   }
   return {};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <meander/detail/bytes.hpp>
+#include <meander/detail/field_notes.hpp>
 
 #include "join_key.hpp"
 
@@ -19,6 +20,9 @@ struct table_origin {
   join_key key;
   /// The options for a `file_source`, but for its path.
   options reading;
+  /// For that source too. Unlike `reading`, they do not change what a saved table means.
+  options optional_fields;
+  detail::field_notes notes;
 
   /// Tables of one lookup with equal editions are taken to be the same, so the file is read once for each.
   std::string edition() const { return path + '\0' + version; }

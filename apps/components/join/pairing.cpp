@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "../files/letter_case.hpp"
+
 namespace meander::joining {
 
 shape pairing_rule::added_from(const shape& right) const {
@@ -21,6 +23,7 @@ shape pairing_rule::paired(const shape& left, const shape& right) const {
     }
     names.push_back(std::move(name));
   }
+  respell_columns(names, used);
   return names;
 }
 

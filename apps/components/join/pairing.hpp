@@ -20,6 +20,8 @@ struct pairing_rule {
   shape left_out;
   /// Just these, null where they are missing. Otherwise all that the record has.
   std::optional<shape> chosen;
+  /// See field_notes::used.
+  shape used;
 
   shape added_from(const shape& right) const;
   shape paired(const shape& left, const shape& right) const;

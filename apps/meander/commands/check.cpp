@@ -1,3 +1,5 @@
+#include "actors/data/node_files.hpp"
+#include "actors/data/record_check.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/job_flags.hpp"
 #include "apps/meander/json_forms.hpp"
@@ -22,6 +24,8 @@ std::string summary(const job_graph& graph) {
 
 int check(const arguments& given) {
   const checked_job job = check_job(given);
+  node_files local(system_disk(), file_access::everything());
+  check_against_records(job.description, job.types.installed.types, local);
   print(given.on("json") ? json_text(job.graph) : summary(job.graph));
   return exit_done;
 }

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "actors/control/last_run.hpp"
 #include "actors/control/local_node.hpp"
+#include "actors/data/node_files.hpp"
+#include "actors/data/record_check.hpp"
 #include "apps/client/remote_gateway.hpp"
 #include "apps/meander/allocator.hpp"
 #include "apps/meander/commands/commands.hpp"
@@ -47,8 +50,11 @@ class job_run {
       : how_(read_start(given, submit_mode::rerun)),
         job_(check_job(given)),
         folder_(need(absolute_path(given.text("data", ".meander/" + job_.graph.name)))),
+        last_run_(job_.description, job_.graph, files_, folder_),
         as_json_(given.on("json")),
         page_(given.text("page")) {
+    if (!last_run_.goes_on(how_.mode))
+      check_against_records(job_.description, job_.types.installed.types, files_);
     if (given.has("nodes")) plan_ = plan_nodes(job_, given["nodes"], folder_);
     if (plan_ && uses_brokers(job_.graph)) plan_->flags.emplace_back("--broker");
     if (given.has("http")) serving_ = read_http_settings(given, read_credentials(given, local_node_name));
@@ -57,9 +63,10 @@ class job_run {
 
   int to_the_end(const std::stop_token& interrupt) {
     open_cluster();
-    const submit_receipt receipt = need_valid(cluster_->submit(job_.description, how_));
+    const submit_receipt receipt = need_valid(last_run_.submit(*cluster_, how_));
     say(describe(receipt));
     const job_status last = follow(interrupt);
+    if (last.state == job_state::finished) last_run_.note_finish();
     if (has_lost_its_reader(last)) return give_up(last);
     if (as_json_) print(json_text(need(cluster_->status())));
     if (receipt.what != submit_receipt::outcome::already_finished) return conclude(last);
@@ -171,6 +178,8 @@ class job_run {
   submit_options how_;
   checked_job job_;
   std::string folder_;
+  node_files files_{system_disk(), file_access::everything()};
+  last_run last_run_;
   bool as_json_;
   std::string page_;  ///< Given by `meander view`.
   std::optional<local_cluster_plan> plan_;

@@ -91,6 +91,18 @@ TEST(aggregate, keys_come_out_in_order_and_as_written) {
       "null 1|");
 }
 
+TEST(aggregate, fails_for_a_key_that_is_both_a_number_and_its_text) {
+  const std::string records = "{\"k\": 1}\n{\"k\": \"x\"}\n{\"k\": 1.0}\n{\"k\": \"1\"}";
+  const std::string counts = R"j({"key": "k", "compute": {"n": "count(*)"})j";
+  for (const char* window : {"}", R"(, "window": "all"})"}) {
+    operation_driver task(builtin("aggregate", counts + window));
+    EXPECT_TRUE(
+        mentions(error_of<fatal_error>([&] { task.process(records); }), "the number 1, and the text '1'"));
+  }
+  operation_driver apart(builtin("aggregate", counts + R"(, "mixed_keys": true})"));
+  EXPECT_EQ(brief(apart.process(records).rows), "1 1|x 1|1.0 2|1 1|");
+}
+
 TEST(aggregate, all_of_nothing_is_one_row) {
   EXPECT_EQ(brief(operation_driver(counting(R"("all")")).finish().rows), "0|");
 }

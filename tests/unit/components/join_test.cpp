@@ -76,6 +76,33 @@ TEST(join, partitions_each_input_by_its_own_key) {
   EXPECT_NE(left[0], left[1]);
 }
 
+TEST(join, fails_for_keys_that_differ_only_in_their_type) {
+  struct example {
+    std::string left, right;
+    bool is_refused;
+  };
+  for (const example& each : std::vector<example>{{R"("10115")", "10115", true},
+                                                  {"1067", R"("01067")", true},
+                                                  {R"("-2.5")", "7.0", true},
+                                                  {"true", R"("False")", true},
+                                                  {"1", "1.0", false},
+                                                  {R"("unknown")", "1", false},
+                                                  {R"("2024-05-01")", "1", false},
+                                                  {R"("1")", "null", false}}) {
+    const auto step =
+        step_of({{0, 0, R"({"k": )" + each.left + "}"}, {1, 0, R"({"k": )" + each.right + "}"}}, 0);
+    operation_driver strict(join_of(R"("key": "k", "within": "1s")"));
+    if (each.is_refused) {
+      EXPECT_TRUE(mentions(error_of<fatal_error>([&] { strict.process(step); }), "unlike types"))
+          << each.left;
+    } else {
+      EXPECT_TRUE(strict.process(step).rejected.empty()) << each.left;
+    }
+    operation_driver lenient(join_of(R"("key": "k", "within": "1s", "mixed_keys": true)"));
+    EXPECT_EQ(lenient.process(step).rows != nullptr, each.right == "1.0") << each.left;
+  }
+}
+
 using timed_rows = std::multiset<std::pair<timestamp, std::string>>;
 
 /// A record's field `n` is its index, and its key is that modulo 3.

@@ -79,6 +79,12 @@ TEST_F(lookup_test, rejects_a_key_that_was_read_as_another_type_than_the_tables)
   operation_driver numbers(design("", "whole.csv"), context());
   EXPECT_TRUE(mentions(numbers.process(R"({"site": "1421"})").rejected.at(0).reason, "`types`"));
   EXPECT_TRUE(numbers.process("{\"site\": \"unknown\"}\n{\"site\": 7}\n{}").rejected.empty());
+  EXPECT_TRUE(mentions(numbers.process(R"({"site": "01421"})").rejected.at(0).reason, "keys are numbers"));
+  operation_driver codes(design(), context());
+  EXPECT_TRUE(mentions(codes.process(R"({"site": 1})").rejected.at(0).reason, "keys are text"));
+  disk.put("flags.csv", "id,name\ntrue,a\nmaybe,b\n");
+  operation_driver flags(design("", "flags.csv"), context());
+  EXPECT_TRUE(mentions(flags.process(R"({"site": true})").rejected.at(0).reason, "is a boolean"));
 }
 
 TEST_F(lookup_test, needs_the_file_only_if_it_has_no_saved_table) {

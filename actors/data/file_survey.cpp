@@ -1,0 +1,79 @@
+#include "actors/data/file_survey.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include <meander/table.hpp>
+
+namespace meander {
+namespace {
+
+constexpr std::size_t records_in_a_look = 2048;
+/// Objects whose keys are data have no end of fields.
+constexpr std::size_t most_surveyed_fields = 16384;
+
+}  // namespace
+
+file_survey::file_survey(const graph_parts::declaration& declared, std::vector<std::string> used,
+                         const catalog& types, const std::string& folder, files& local)
+    : context_{.component = declared.name, .files = &local} {
+  const options& entry = declared.entry;
+  options reading = options::map();
+  reading.set("path", entry[entry["table"] ? "table" : "path"]);
+  for (const char* name : {"format", "types", "delimiter", "quote", "escape", "decimal", "header_line",
+                           "columns", "max_record"}) {
+    if (entry[name]) reading.set(name, entry[name]);
+  }
+  if (entry["time"]) used.push_back(entry["time"].text());
+  const component_type* source = types.find("file_source");
+  if (source == nullptr || reading["path"].text() == "-") {
+    give_up();
+    return;
+  }
+  try {
+    design_ = source->configure({.name = declared.name,
+                                 .options = detail::field_notes{.used = std::move(used)}.added_to(reading),
+                                 .folder = folder,
+                                 .files = &local});
+  } catch (const std::runtime_error&) {
+    give_up();
+  }
+  has_header_ = design_.fields.has_value();
+  if (design_.fields) fields_ = *design_.fields;
+  if (is_partial()) read_on();
+}
+
+void file_survey::read_on() {
+  source_output chunk;
+  try {
+    if (!reader_) {
+      reader_ = design_.make_source(context_);
+      reader_->start();
+    }
+    reader_->read(records_in_a_look, chunk);
+  } catch (const std::runtime_error&) {
+    return give_up();
+  }
+  is_at_end_ = chunk.finished;
+  if (!sample_) sample_ = chunk.rows;
+  if (has_header_ || !chunk.rows) return;
+  const auto rows = chunk.rows->to_table();
+  for (const shape_ptr& names : rows->shapes()) {
+    for (const std::string& name : *names) {
+      if (distinct_.insert(name).second) fields_.push_back(name);
+    }
+  }
+  if (fields_.size() > most_surveyed_fields) give_up();
+}
+
+records_ptr file_survey::sample() {
+  if (!sample_ && !is_at_end_) read_on();
+  return sample_;
+}
+
+void file_survey::give_up() {
+  is_at_end_ = true;
+  if (!has_header_) fields_.clear();
+}
+
+}  // namespace meander

@@ -1,0 +1,168 @@
+// Jobs whose names or keys do not quite fit their files.
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "tests/system/program.hpp"
+
+namespace meander {
+namespace {
+
+class a_job : public testing::Test {
+ protected:
+  /// The component `last` is printed.
+  void is(const std::string& components) const {
+    here.write("job.yaml",
+               "job: j\ncomponents:\n" + components + "\n  out: {type: file_sink, input: last, path: '-'}\n");
+  }
+  ending run(const words& flags = {}) const { return here.meander(words{"run", "job.yaml"} + flags); }
+  ending check(const words& flags = {}) const { return here.meander(words{"check", "job.yaml"} + flags); }
+  ending pipe(const std::string& file, const words& flags = {}) const {
+    return here.meander(words{"run", "job.yaml", "--fresh", "--set=in.path=-"} + flags,
+                        {"sh", "-c", "cat " + file + R"( | "$@")", "sh"});
+  }
+  std::string printed(const words& flags = {}) const {
+    const ending done = run(flags);
+    EXPECT_TRUE(ended(done, 0));
+    return done.output;
+  }
+
+  const workspace here;
+};
+
+TEST_F(a_job, is_refused_for_a_field_that_no_json_record_has) {
+  here.write("in.jsonl", "{\"site\":\"a\",\"cfs\":2000}\n");
+  here.write("sites.json", R"([{"site": "a", "name": "Dead Run"}])");
+  for (const auto& [last, meant] : std::vector<std::pair<std::string, std::string>>{
+           {"type: filter, input: in, where: csf > 1000", "cfs"},
+           {"type: aggregate, input: in, key: stie, compute: {n: count(*)}", "site"},
+           {"type: aggregate, input: in, compute: {n: sum(CFS)}", "cfs"},
+           {"type: map, input: in, keep: [csf]", "cfs"},
+           {"type: file_source, path: in.jsonl, time: csf", "cfs"},
+           {"type: filter, input: named, where: nmae IS NULL", "name"}}) {
+    is("  in: {type: file_source, path: in.jsonl}\n"
+       "  named: {type: lookup, input: in, table: sites.json, key: site}\n  last: {" +
+       last + "}");
+    EXPECT_TRUE(ended(check(), 2, {"job.yaml:5", "did you mean '" + meant + "'"})) << last;
+  }
+  EXPECT_TRUE(ended(run(), 2, {"'nmae'", "optional_fields"}));
+  EXPECT_EQ(here.must({"ls", "-A"}), "in.jsonl\njob.yaml\nsites.json\n");
+}
+
+TEST_F(a_job, may_use_a_field_that_is_rare_or_declared) {
+  here.write("a.jsonl", numbered_events(0, 10'000));
+  here.write("b.jsonl", numbered_events(0, 10'000) + "{\"alarm\":{\"level\":2}}\n");
+  is("  in: {type: file_source, path: '*.jsonl'}\n  last: {type: filter, input: in, where: alarm.level > 1}");
+  EXPECT_EQ(printed(), "{\"alarm\":{\"level\":2}}\n");
+  EXPECT_EQ(pipe("a.jsonl b.jsonl").output, "{\"alarm\":{\"level\":2}}\n");
+
+  EXPECT_TRUE(ended(run({"--set=in.path=a.jsonl"}), 2, {"'alarm'"}));
+  EXPECT_EQ(printed({"--set=in.path=a.jsonl", "--set=in.optional_fields=[alarm]"}), "");
+  EXPECT_TRUE(ended(check({"--set=in.path=a.jsonl", "--set=in.types={alarm: text}"}), 0));
+  here.write("a.jsonl", "");
+  EXPECT_EQ(printed({"--set=in.path=a.jsonl"}), "");
+}
+
+TEST_F(a_job, fails_for_a_field_that_standard_input_never_had) {
+  here.write("in.jsonl", "{\"site\":\"a\",\"cfs\":2000}\n");
+  here.write("in.csv", "site,cfs\na,2000\n");
+  is("  in: {type: file_source}\n  last: {type: filter, input: in, where: csf > 1000}");
+  for (const char* file : {"in.jsonl", "in.csv"}) {
+    EXPECT_TRUE(ended(pipe(file), 1, {"'csf'", "did you mean 'cfs'"})) << file;
+    EXPECT_TRUE(ended(pipe(file, {"--set=in.optional_fields=csf"}), 0)) << file;
+  }
+}
+
+TEST_F(a_job, is_held_against_a_followed_file_unless_it_merely_goes_on) {
+  is("  in: {type: file_source, path: in.jsonl, follow: true}\n"
+     "  last: {type: filter, input: in, where: alarm OR n = 7}");
+  const words to_file{"run", "job.yaml", "--set=out.path=out.txt", "--set=out.format=jsonl"};
+  EXPECT_TRUE(ended(check(), 0));
+  here.write("in.csv", "n,alram\n");
+  EXPECT_TRUE(ended(check({"--set=in.path=in.csv"}), 2, {"did you mean 'alram'"}));
+  here.write("in.jsonl", "{\"n\":1}\n{\"al");
+  EXPECT_TRUE(ended(here.meander(to_file), 2, {"'alarm'", "optional_fields"}));
+
+  here.write("in.jsonl", "{\"n\":1,\"alarm\":true}\n");
+  for (const std::uint64_t lines : {1, 2}) {
+    const auto running = here.start(to_file);
+    here.await_lines("out.txt", lines, *running);
+    running->signal(SIGINT);
+    EXPECT_TRUE(ended(end_of(*running), 0));
+    here.must({"mv", "in.jsonl", "in.jsonl.1"});
+    here.write("in.jsonl", "{\"n\":7}\n");
+  }
+}
+
+TEST_F(a_job, fails_when_a_followed_file_appears_without_a_column_that_it_uses) {
+  is("  in: {type: file_source, path: in.csv, follow: true}\n  last: {type: map, input: in, keep: [csf]}");
+  const auto running = here.start({"run", "job.yaml"});
+  running->wait_for_text("started");
+  here.write("in.csv", "site,cfs\na,2000\n");
+  EXPECT_TRUE(ended(end_of(*running), 1, {"'csf'", "did you mean 'cfs'"}));
+}
+
+TEST_F(a_job, gives_a_header_the_letter_case_that_it_uses) {
+  here.write("in.csv", "Site,CFS,Count,Note\na,2000,1,x\nb,5,1,note\na,3000,1,y\n");
+  const std::string source = "  in: {type: file_source, path: in.csv}\n";
+  is(source + "  last: {type: filter, input: in, where: \"cfs > 2500 AND site <> 'note'\"}");
+  EXPECT_EQ(printed(), R"({"site":"a","cfs":3000,"Count":1,"Note":"y"})"
+                       "\n");
+  EXPECT_EQ(pipe("in.csv").output, printed());
+
+  is(source +
+     "  half: {type: map, input: in, fields: {cfs: cfs - 1000}, drop: [note], tasks: 2}\n"
+     "  last: {type: aggregate, input: half, key: site, window: all, compute: {v: sum(cfs)}, tasks: 2}");
+  EXPECT_EQ(printed({"--set=out.format=csv"}), "site,v\na,3000\nb,-995\n");
+
+  // A name that the job makes is not the header's.
+  is(source +
+     "  more: {type: map, input: in, fields: {note: CFS}}\n"
+     "  last: {type: filter, input: more, where: note = 5}");
+  EXPECT_EQ(printed({"--set=out.format=csv"}), "Site,CFS,Count,Note,note\nb,5,1,note,5\n");
+
+  is("  last: {type: file_source, path: in.csv}");
+  EXPECT_TRUE(printed({"--set=out.format=csv", "--set=out.columns=[note, count, cfs, site]"})
+                  .starts_with("note,count,cfs,site\nx,1,2000,a\n"));
+
+  here.write("in.csv", "CFS,Cfs\n1,2\n");
+  is(source + "  last: {type: filter, input: in, where: cfs > 0}");
+  EXPECT_TRUE(ended(check(), 2, {"unknown field 'cfs'"}));
+}
+
+TEST_F(a_job, takes_a_name_in_any_letter_case_from_the_one_header_that_has_it) {
+  here.write("in.csv", "At,SITE,CFS,ID\n2024-05-01T10:00:00Z,a,7,left\n");
+  here.write("other.csv", "AT,Site,Name,id\n2024-05-01T10:00:00Z,a,Dead Run,right\n");
+  for (const char* meeting :
+       {"type: lookup, input: in, table: other.csv", "type: join, input: [in, other], within: 1h"}) {
+    is(
+        fmt::format("  in: {{type: file_source, path: in.csv, time: at}}\n"
+                    "  other: {{type: file_source, path: other.csv, time: at}}\n"
+                    "  both: {{{}, key: site}}\n"
+                    "  last: {{type: map, input: both, keep: [site, cfs, name, id]}}",
+                    meeting));
+    EXPECT_EQ(printed({"--set=out.format=csv"}), "site,cfs,name,id\na,7,Dead Run,right\n") << meeting;
+  }
+}
+
+TEST_F(a_job, is_refused_for_keys_of_unlike_types_whatever_its_tasks) {
+  here.write("orders.csv", "at,zip\n2024-05-01T10:00:00Z,10115\n2024-05-01T10:01:00Z,01067\n");
+  here.write("vans.csv", "at,zip\n2024-05-01T10:10:00Z,10115\n");
+  for (const char* last :
+       {"type: join, within: 1h", "type: aggregate, window: all, compute: {n: count(*)}"}) {
+    is(
+        fmt::format("  orders: {{type: file_source, path: orders.csv, time: at}}\n"
+                    "  vans: {{type: file_source, path: vans.csv, time: at}}\n"
+                    "  some: {{type: map, input: vans, fields: {{one: 1}}}}\n"
+                    "  last: {{{}, input: [orders, some], key: zip, tasks: 64}}",
+                    last));
+    EXPECT_TRUE(ended(check(), 2, {"job.yaml:6", "the text '10115'", "the number 10115", "`types`"})) << last;
+    EXPECT_TRUE(ended(check({"--set=last.mixed_keys=true"}), 0));
+    EXPECT_TRUE(
+        mentions(printed({"--set=vans.types={zip: text}", "--set=last.tasks=2"}), {R"("zip":"10115")"}));
+  }
+}
+
+}  // namespace
+}  // namespace meander
