@@ -29,6 +29,25 @@ void unknown_field::raise(const options& option, const std::string& cause, std::
   }
 }
 
+std::string member_entry(std::string_view path) {
+  return std::string(1, '\0').append(".").append(path);
+}
+
+std::vector<std::string> members_of(std::string_view path, const std::vector<std::string>& fields) {
+  const std::string start = member_entry(path) + '.';
+  std::vector<std::string> members;
+  for (const std::string& name : fields) {
+    if (name.starts_with(start) && name.find('.', start.size()) == std::string::npos)
+      members.push_back(name.substr(member_entry("").size()));
+  }
+  return members;
+}
+
+void forget_members(std::string_view field, std::vector<std::string>& fields) {
+  const std::string start = member_entry(field) + '.';
+  std::erase_if(fields, [&](const std::string& name) { return name.starts_with(start); });
+}
+
 field_notes field_notes::from(const options& component) {
   const options notes = component[notes_option];
   if (!notes) return {};

@@ -70,12 +70,15 @@ std::string listed(const std::vector<std::string>& names) {
 }  // namespace
 
 std::string suggest(std::string_view unknown, const std::vector<std::string>& valid) {
-  if (valid.empty()) return "there are none to choose from";
-  const std::string* near = nearest(unknown, valid);
-  if (near == nullptr) return "expected " + listed(valid);
+  std::vector<std::string> names = valid;
+  // See detail::member_entry().
+  std::erase_if(names, [](const std::string& name) { return name.find('\0') != std::string::npos; });
+  if (names.empty()) return "there are none to choose from";
+  const std::string* near = nearest(unknown, names);
+  if (near == nullptr) return "expected " + listed(names);
   const std::string question = "did you mean '" + *near + "'?";
-  const bool few = valid.size() > 1 && valid.size() <= few_names;
-  return few ? question + " (expected " + listed(valid) + ")" : question;
+  const bool few = names.size() > 1 && names.size() <= few_names;
+  return few ? question + " (expected " + listed(names) + ")" : question;
 }
 
 }  // namespace meander

@@ -59,11 +59,37 @@ void file_survey::read_on() {
   if (has_header_ || !chunk.rows) return;
   const auto rows = chunk.rows->to_table();
   for (const shape_ptr& names : rows->shapes()) {
-    for (const std::string& name : *names) {
-      if (distinct_.insert(name).second) fields_.push_back(name);
-    }
+    for (const std::string& name : *names) note(name);
   }
-  if (fields_.size() > most_surveyed_fields) give_up();
+  for (std::size_t row = 0; row < rows->size(); ++row) {
+    for (std::size_t cell = 0; cell < rows->fields(row).size(); ++cell)
+      note_members(rows->fields(row)[cell], rows->cells(row)[cell]);
+  }
+  if (fields_.size() - member_count_ > most_surveyed_fields) give_up();
+}
+
+bool file_survey::note(const std::string& name) {
+  const bool is_new = distinct_.insert(name).second;
+  if (is_new) fields_.push_back(name);
+  return is_new;
+}
+
+void file_survey::note_members(const std::string& path, value content) {
+  if (content.type() == value::kind::array) {
+    for (const value& element : content.as_array()) note_members(path, element);
+  }
+  if (content.type() != value::kind::object) return;
+  for (const member& each : content.as_object()) {
+    if (!lists_members_) return;
+    const std::string inner = path + '.' + std::string(each.name);
+    if (note(detail::member_entry(inner)) && ++member_count_ > most_surveyed_fields) {
+      std::erase_if(fields_,
+                    [](const std::string& name) { return name.starts_with(detail::member_entry("")); });
+      member_count_ = 0;
+      lists_members_ = false;
+    }
+    note_members(inner, each.content);
+  }
 }
 
 records_ptr file_survey::sample() {

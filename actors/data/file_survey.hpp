@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <meander/value.hpp>
+
 #include "actors/data/job_graph_parts.hpp"
 
 namespace meander {
@@ -31,6 +33,9 @@ class file_survey {
   records_ptr sample();
 
  private:
+  /// Returns whether it is new.
+  bool note(const std::string& name);
+  void note_members(const std::string& path, value content);
   void give_up();
 
   task_context context_;
@@ -40,6 +45,9 @@ class file_survey {
   bool is_at_end_ = false;
   std::vector<std::string> fields_;
   std::set<std::string> distinct_;
+  /// How many of `fields_` are detail::member_entry()s. Once they are too many, none are listed.
+  std::size_t member_count_ = 0;
+  bool lists_members_ = true;
   records_ptr sample_;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <meander/detail/field_notes.hpp>
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
 
@@ -189,6 +190,8 @@ blueprint configure_map(const component_setup& setup) {
 
   blueprint made{.structure = structure::stateless, .output = &table::table_type()};
   if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
+  for (const std::string& name : made.fields ? plan.names : shape{})
+    detail::forget_members(name, *made.fields);
   if (plan.time) {
     plan.time_is_computed = std::ranges::any_of(
         plan.names, [&](const std::string& name) { return path_starts_at(plan.time->field(), name); });

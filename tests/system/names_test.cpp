@@ -50,6 +50,33 @@ TEST_F(a_job, is_refused_for_a_field_that_no_json_record_has) {
   EXPECT_EQ(here.must({"ls", "-A"}), "in.jsonl\njob.yaml\nsites.json\n");
 }
 
+TEST_F(a_job, is_refused_for_a_nested_field_that_no_record_has) {
+  std::string lines;
+  for (int count = 0; count < 5000; ++count)
+    lines += R"({"p":{"mag":1,"at":[{"km":2}]},"text":"{\"x\":3}"})"
+             "\n";
+  here.write("in.jsonl", lines + R"({"p":{"mag":7,"felt":true}})");
+  const auto has_last = [&](const std::string& last) {
+    is("  in: {type: file_source, path: in.jsonl}\n  all: {type: map, input: in, fields: {one: 1}}\n"
+       "  other: {type: map, input: in, fields: {p: parse_json(text)}}\n  last: {" +
+       last + "}");
+  };
+  for (const auto& [last, meant] : std::vector<std::pair<std::string, std::string>>{
+           {"type: filter, input: all, where: abs(p.mga) > 4", "p.mag"},
+           {"type: filter, input: all, where: 'p.at[0].kms > 4'", "p.at.km"},
+           {"type: aggregate, input: all, key: p.fetl, compute: {n: count(*)}", "p.felt"},
+           {"type: aggregate, input: all, compute: {n: max(p.magg)}", "p.mag"}}) {
+    has_last(last);
+    EXPECT_TRUE(ended(check(), 2, {"did you mean '" + meant + "'"})) << last;
+  }
+  EXPECT_TRUE(ended(check({"--set=in.optional_fields=[p.magg]"}), 0));
+  has_last("type: filter, input: other, where: p.x = 3");
+  EXPECT_TRUE(ended(check(), 0));
+  has_last("type: filter, input: all, where: p.felt");
+  EXPECT_EQ(printed(), R"({"p":{"mag":7,"felt":true},"one":1})"
+                       "\n");
+}
+
 TEST_F(a_job, may_use_a_field_that_is_rare_or_declared) {
   here.write("a.jsonl", numbered_events(0, 10'000));
   here.write("b.jsonl", numbered_events(0, 10'000) + "{\"alarm\":{\"level\":2}}\n");

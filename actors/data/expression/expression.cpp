@@ -53,6 +53,27 @@ std::string unknown_field(std::string_view name, const std::vector<std::string>&
   return "unknown field '" + std::string(name) + "'; " + suggest(name, known);
 }
 
+/// Refuses a path through objects that were seen, if none had that member. Returns the node's path, or
+/// nothing if it is not known to be one.
+std::optional<std::string> require_members(const options& option, const syntax::node& node,
+                                           const std::vector<std::string>& known) {
+  if (node.form == form::field) return node.name;
+  if (start_of_path(node) == nullptr) {
+    for (const syntax::node& operand : node.operands) require_members(option, operand, known);
+    return std::nullopt;
+  }
+  const auto parent = require_members(option, node.operands[0], known);
+  const value step = node.operands[1].constant;
+  if (!parent || step.type() != value::kind::text) return parent;
+  const std::string path = *parent + '.' + std::string(step.as_text());
+  if (find_field(known, detail::member_entry(path))) return path;
+  // A source lists its `optional_fields` as they are written.
+  const auto vouches = [&](const std::string& name) { return name == path || name.starts_with(path + '.'); };
+  const std::vector<std::string> members = detail::members_of(*parent, known);
+  if (members.empty() || std::ranges::any_of(known, vouches)) return std::nullopt;
+  detail::unknown_field::raise(option, unknown_field(path, members), path, known);
+}
+
 void require_fields(const options& option, const expression& checked, const known_fields& known) {
   if (!known) return;
   for (const std::string& name : checked.fields()) {
@@ -61,6 +82,7 @@ void require_fields(const options& option, const expression& checked, const know
     detail::unknown_field::raise(
         option, unknown_field(name, *known) + (quoted ? " (text goes in single quotes)" : ""), name, *known);
   }
+  require_members(option, checked.program().tree.root, *known);
 }
 
 [[noreturn]] void rethrow_naming(const expression_program& program, const record_error& error) {
@@ -113,6 +135,7 @@ expression expression::from_field_option(const options& option, const known_fiel
   const std::string& start = path ? start_of_path(*path)->name : name;
   if (known && !find_field(*known, name) && !find_field(*known, start))
     detail::unknown_field::raise(option, unknown_field(start, *known), name, *known);
+  if (known && path && !find_field(*known, name)) require_members(option, *path, *known);
   // Both readings stay, whatever is known: nodes that know more or less must still agree.
   if (path && path->name != name) {
     const std::size_t height = path->height + 1;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,15 @@ class unknown_field : public job_error {
   unknown_field(const job_error& told, std::string missing, std::vector<std::string> present)
       : job_error(told), name(std::move(missing)), known(std::move(present)) {}
 };
+
+/// While a job is held against its files, the known fields also have an entry for each path, such as "a.b",
+/// that a record was seen to have. Arrays on the way do not count. Like every name that is no real field's,
+/// it has a NUL.
+std::string member_entry(std::string_view path);
+/// The paths of those entries that lie directly below `path`.
+std::vector<std::string> members_of(std::string_view path, const std::vector<std::string>& fields);
+/// For a field that is given a new value.
+void forget_members(std::string_view field, std::vector<std::string>& fields);
 
 /// What the graph tells a `file_source`, `lookup` or `join`. It travels among the component's options, under
 /// a name that no job can give.
