@@ -137,7 +137,7 @@ void agent::follow_plan(const address& from, msg::plan plan) {
 void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
   // A roster can overtake the plan.
   const std::uint64_t incarnation = job->incarnation;
-  if (!roster_ || roster_->kept.is_garbage(incarnation) || !job->keeps_state()) return;
+  if (!roster_ || roster_->kept.is_garbage(incarnation) || !job->has_data()) return;
   const auto before = std::exchange(board_.plans[job->name], job);
   if (before && before->incarnation == incarnation && before->version == job->version) return;
   reach(failpoint::node_plan_received);
@@ -206,6 +206,7 @@ void agent::link_failed(const msg::link_failed& news) {
 
 void agent::forward(msg::request request) {
   if (request.what == msg::request::kind::promote) return forward_promotion(std::move(request));
+  if (request.what == msg::request::kind::read_rejects) return forward_to_holder(std::move(request));
   // A controller that cannot read the store has sent no roster, and knows best why.
   if (is_elected_ && !board_.joined) return send(local(role::controller), std::move(request));
   if (has_controller()) return send({roster_->controller, role::controller}, std::move(request));
@@ -215,6 +216,13 @@ void agent::forward(msg::request request) {
   send(request.client, msg::reply{failure{failure::kind::unavailable,
                                           fmt::format("node '{}' cannot reach a controller{}{}",
                                                       settings_.name, cause.empty() ? "" : ": ", cause)}});
+}
+
+void agent::forward_to_holder(msg::request request) {
+  const node_id holder = *request.part.holders.begin();
+  if (holder == self().node || peers_.contains(holder))
+    return send({holder, role::checkpoint_keeper}, std::move(request));
+  send(request.client, msg::reply{failure{failure::kind::unavailable, "no node that has them is up"}});
 }
 
 void agent::forward_promotion(msg::request request) {

@@ -81,6 +81,7 @@ class agent final : public actor {
   void link_up(const node_card& peer);
   void link_failed(const msg::link_failed& news);
   void forward(msg::request request);
+  void forward_to_holder(msg::request request);
   void forward_promotion(msg::request request);
 
   void join_cluster(std::uint64_t cluster, revision term);

@@ -30,6 +30,9 @@ class cluster_client {
   virtual result<> cancel(const std::string& job) = 0;
   /// Forgets a job that has ended, and any state that it has.
   virtual result<> remove(const std::string& job) = 0;
+  /// The late and bad records kept with the job, as JSON Lines in the order of their sources. A running job
+  /// takes a checkpoint for it; if it cannot within seconds, they are those of its last one.
+  virtual result<std::string> rejects(const std::string& job) = 0;
   virtual result<> forget(const std::string& node) = 0;
   /// Lets the node hold the store alone, when the nodes that the store needs are gone for good.
   virtual result<> promote(const std::string& node) = 0;

@@ -17,6 +17,14 @@ constexpr duration task_retry_interval = std::chrono::seconds(1);
 /// Of the jobs that have ended and have no state.
 constexpr std::size_t most_ended_jobs = 50;
 
+bool keeps_late_records(const job_record& job) {
+  bool keeps = false;
+  for_each_task(job, [&](const task_id&, const component_plan& component, const task_plan& task) {
+    keeps = keeps || (task.counts.late > 0 && job.kept_rejects.contains(component.name));
+  });
+  return keeps;
+}
+
 }  // namespace
 
 controller::controller(post_office& post, store& shared, settings chosen)
@@ -85,7 +93,7 @@ result<> controller::govern() {
 
   cluster_state cluster = view();
   for (const auto& [name, record] : ledger_->jobs()) {
-    if (!record.keeps_state() || !is_attended(name)) continue;
+    if (!record.has_data() || !is_attended(name)) continue;
     if (auto steered = steer_job(name, cluster); !steered) return steered;
     ask_for_repairs(record, cluster);
     if (record.active()) stalls_.observe(record, cluster, now());
@@ -137,7 +145,8 @@ result<> controller::admit_node(const node_card& card) {
 result<> controller::remove_old_jobs() {
   std::vector<const job_record*> ended;
   for (const auto& [name, record] : ledger_->jobs()) {
-    if (!record.keeps_state() || (!record.active() && record.stable == 0)) ended.push_back(&record);
+    const bool is_spent = !record.keeps_state() && !keeps_late_records(record);
+    if (is_spent || (!record.active() && record.stable == 0)) ended.push_back(&record);
   }
   if (ended.size() <= most_ended_jobs) return {};
   // One at a time, so that a long backlog does not hold up the running jobs.
@@ -253,7 +262,7 @@ bool controller::is_admitted(const node_card& card) const {
 std::set<std::uint64_t> controller::incarnations_with_state() const {
   std::set<std::uint64_t> incarnations;
   for (const auto& [name, record] : ledger_->jobs()) {
-    if (record.keeps_state()) incarnations.insert(record.incarnation);
+    if (record.has_data()) incarnations.insert(record.incarnation);
   }
   return incarnations;
 }

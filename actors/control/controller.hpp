@@ -59,6 +59,7 @@ class controller final : public actor {
   result<submit_receipt> submit(job_record outline, const submit_options& how);
   result<> end_job(const std::string& name, job_phase wanted);
   result<> remove_ended_job(const std::string& name);
+  result<msg::rejects_index> find_rejects(const std::string& name, std::uint64_t cue);
   result<> forget(const std::string& name);
   result<std::uint64_t> adapt(const std::string& name, const adaptation_request& request);
   result<> abort(const std::string& name, std::uint64_t aid);

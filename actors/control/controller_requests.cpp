@@ -80,6 +80,10 @@ void controller::serve(msg::request request) {
     outcome = attach_policy(request.name, request.policy.first, std::move(request.policy.second));
   } else if (request.what == kind::remove) {
     outcome = remove_ended_job(request.name);
+  } else if (request.what == kind::find_rejects) {
+    auto found = find_rejects(request.name, request.cue);
+    if (found) reply.rejects = std::move(*found);
+    if (!found) outcome = found.error();
   } else if (request.what == kind::forget) {
     outcome = forget(request.name);
   } else {
@@ -102,7 +106,7 @@ cluster_status controller::status() const {
     if (store_layout_.voters.contains(id)) shown.nodes.back().store = "voter";
     if (store_layout_.standbys.contains(id)) shown.nodes.back().store = "standby";
     for (const auto& [name, record] : ledger_->jobs()) {
-      if (node.draining && record.keeps_state()) describe_drain(record, id, cluster, shown.nodes.back());
+      if (node.draining && record.has_data()) describe_drain(record, id, cluster, shown.nodes.back());
     }
   }
   std::sort(shown.nodes.begin(), shown.nodes.end(),
@@ -170,7 +174,10 @@ result<> controller::end_job(const std::string& name, job_phase wanted) {
   job->phase = wanted;
   job->reason.clear();
   close_adaptations(*job, wall_ms());
-  if (wanted == job_phase::cancelled) job->saved.clear();
+  if (wanted == job_phase::cancelled) {
+    job->saved.clear();
+    job->kept_rejects.clear();
+  }
   return commit(std::move(*job));
 }
 
@@ -181,6 +188,23 @@ result<> controller::remove_ended_job(const std::string& name) {
     return failure{failure::kind::conflict,
                    fmt::format("job '{}' has not ended, and cannot be removed", name)};
   return remove_job(name);
+}
+
+result<msg::rejects_index> controller::find_rejects(const std::string& name, std::uint64_t cue) {
+  auto job = find_job(name);
+  if (!job) return job.error();
+  const bool has_flowed = job->active() && job->started();
+  msg::rejects_index found{.is_current = !has_flowed || (cue != 0 && job->stable_cue >= cue), .cue = cue};
+  for (const auto& [component, saved] : job->saved) {
+    if (job->kept_rejects.contains(component))
+      found.parts.insert(found.parts.end(), saved.parts.begin(), saved.parts.end());
+  }
+  // An adaptation waits for the last cue that was raised, so it would be held up by each further one.
+  const bool may_raise = job->phase == job_phase::running && !job->adapting && job->stable_cue == job->cue;
+  if (found.is_current || cue != 0 || !may_raise) return found;
+  found.cue = ++job->cue;
+  if (const auto committed = commit(std::move(*job)); !committed) return committed.error();
+  return found;
 }
 
 result<> controller::forget(const std::string& name) {

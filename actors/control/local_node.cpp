@@ -89,6 +89,7 @@ class threaded_node final : public request_client<local_node> {
 
  private:
   result<msg::reply> ask(const request_maker& make) override;
+  void pause(duration span) override { std::this_thread::sleep_for(span); }
 
   failpoints no_crash_points_;
   std::unique_ptr<database> data_;

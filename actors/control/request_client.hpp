@@ -4,6 +4,7 @@
 
 #include "actors/control/cluster_client.hpp"
 #include "actors/control/node.hpp"
+#include "actors/control/rejects_reader.hpp"
 
 namespace meander {
 
@@ -27,6 +28,11 @@ class request_client : public Client {
   result<> remove(const std::string& job) override { return order({.what = kind::remove, .name = job}); }
   result<> promote(const std::string& name) override { return order({.what = kind::promote, .name = name}); }
   result<> forget(const std::string& name) override { return order({.what = kind::forget, .name = name}); }
+
+  result<std::string> rejects(const std::string& job) override {
+    return read_rejects(job, {[this](const msg::request& request) { return ask_for(request); },
+                              [this](duration span) { pause(span); }});
+  }
 
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override {
     return field(&msg::reply::aid, ask_for({.what = kind::adapt, .name = job, .adaptation = request}));
@@ -53,6 +59,7 @@ class request_client : public Client {
 
   /// Waits for the reply. One that holds a failure is returned as that failure.
   virtual result<msg::reply> ask(const request_maker& make) = 0;
+  virtual void pause(duration span) = 0;
 
  private:
   using kind = msg::request::kind;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <meander/error.hpp>
+#include <meander/time.hpp>
 
 namespace meander {
 namespace {
@@ -100,6 +101,15 @@ options branch_entry(options written, const std::string& component, const option
 
 }  // namespace
 
+std::optional<timestamp> watermark_in(const options& settings) {
+  if (std::ranges::count(settings.entries(), "watermark", &options::name) == 0) return std::nullopt;
+  try {
+    return parse_time(settings["watermark"] ? settings["watermark"].text() : "");
+  } catch (const record_error& wrong) {
+    throw job_error(std::string("'watermark' takes a time, such as 2024-05-01T12:00:00Z: ") + wrong.what());
+  }
+}
+
 job_description with_settings(const job_description& job, const std::string& component,
                               const options& settings) {
   options entry = written_entry(job, component);
@@ -108,6 +118,7 @@ job_description with_settings(const job_description& job, const std::string& com
   }
   for (const options& setting : settings.entries()) {
     const std::string& path = setting.name();
+    if (path == "watermark" && watermark_in(settings)) continue;
     const std::string place = "set " + component + "." + path;
     for (const auto& [name, instead] : unsettable_options) {
       if (name != path.substr(0, path.find('.'))) continue;

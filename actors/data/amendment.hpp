@@ -3,6 +3,7 @@
 // How adaptations edit a job's description. Each function throws `job_error`, and checks only what
 // build_graph() could not tell from the result.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,11 @@
 
 namespace meander {
 
-/// Applies change::settings of a `set`. Later mistakes in them are placed at "set COMPONENT.OPTION".
+/// The time to which change::settings of a `set` take the watermark back, if they do.
+std::optional<timestamp> watermark_in(const options& settings);
+
+/// Applies those settings, but for `watermark`, which is no option. Later mistakes in them are placed at
+/// "set COMPONENT.OPTION".
 job_description with_settings(const job_description& job, const std::string& component,
                               const options& settings);
 

@@ -39,7 +39,7 @@ void encode_meaning(const options& part, int depth, encoder& out) {
 void check_keys(const options& root) {
   if (root.type() != options::kind::map) root.fail("a job is a map with the keys 'job' and 'components'");
   root.allow_only({"job", "replicas", "checkpoint_interval", "recovery", "step_records", "audit", "plugins",
-                   "components", "policies"});
+                   "on_error", "on_late", "max_rejects", "components", "policies"});
 }
 
 void read_settings(const options& root, job_graph& graph) {
@@ -53,6 +53,8 @@ void read_settings(const options& root, job_graph& graph) {
   if (const options records = root["step_records"]) {
     graph.step_records = static_cast<std::uint32_t>(records.integer_between(1, 1 << 20));
   }
+  if (const options most = root["max_rejects"])
+    graph.max_rejects = static_cast<std::uint64_t>(most.integer_between(1, 1'000'000));
   if (const options audit = root["audit"]) graph.audit = audit.boolean();
   if (const options recovery = root["recovery"])
     graph.regenerate = recovery.one_of({"log", "regenerate"}) == 1;
@@ -116,11 +118,16 @@ job_graph build_graph(const job_description& description, const catalog& types, 
 
   graph_parts::draft draft{
       .types = types, .folder = description.folder, .local_files = local_files, .sole_reader = sole_reader};
-  const auto declarations = graph_parts::read_declarations(root["components"], types);
+  // Refuses a wrong default even if every component has an `on_error` of its own.
+  graph_parts::read_error_policy(root["on_error"]);
+  auto declarations = graph_parts::read_declarations(root["components"], types);
+  for (auto& declared : declarations) {
+    if (root["on_error"] && !declared.entry["on_error"]) declared.entry.set("on_error", root["on_error"]);
+  }
   draft.notes = graph_parts::trace_fields(declarations, types, description.folder);
   for (const auto& declared : declarations) graph_parts::add_component(draft, declared);
   graph_parts::check_feedback(draft);
-  graph_parts::add_dead_letter_sinks(draft);
+  graph_parts::add_dead_letter_sinks(draft, root["on_late"]);
   if (draft.components.size() > job_graph::max_components) {
     root["components"].fail("with its dead-letter files the job has more than " +
                             std::to_string(job_graph::max_components) + " components");

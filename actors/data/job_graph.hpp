@@ -33,6 +33,8 @@ enum class port : std::uint8_t { main, rejected, late };
 inline constexpr std::size_t port_count = 3;
 
 enum class error_policy : std::uint8_t { fail, skip, dead_letter };
+/// From the one that holds on to the least.
+enum class late_policy : std::uint8_t { drop, keep, dead_letter };
 
 struct graph_input {
   std::uint16_t component = 0;
@@ -66,8 +68,12 @@ struct graph_component {
   /// Labels that its nodes must have. An empty value matches any.
   std::map<std::string, std::string> required_labels;
   error_policy on_error = error_policy::fail;
-  /// Whether a sink takes its `late` port.
-  bool keeps_late = false;
+  /// With `dead_letter`, a sink takes its `late` port.
+  late_policy on_late = late_policy::keep;
+  /// It is a source that cannot read its records again, or one of those leads to it.
+  bool has_live_input = false;
+  /// Where it assigns time to live input: a time further ahead of the clock does not move the watermark.
+  std::optional<std::chrono::milliseconds> max_ahead;
   /// `repeatable: false`: its results are logged before anyone sees them, and never computed again.
   bool logs_results = false;
   /// Empty unless it is stateless and no sink. It starts with the one at `operation`.
@@ -92,6 +98,8 @@ struct job_graph {
   bool regenerate = false;
   /// The most records that a source puts into one step.
   std::uint32_t step_records = 8192;
+  /// The most late records that a task keeps with the job. See kept_rejects.hpp.
+  std::uint64_t max_rejects = 100'000;
   /// Tasks keep a digest of their output, by which two runs of a job can be compared.
   bool audit = false;
   std::vector<std::string> plugins;

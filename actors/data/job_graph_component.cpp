@@ -13,6 +13,8 @@ namespace {
 
 constexpr double lowest_rate = 1e-5;
 constexpr double highest_rate = 1e12;
+/// More than clocks drift, and less than any mistake of time zone.
+constexpr std::chrono::minutes default_max_ahead{15};
 
 void check_has_output(const graph_component& producer, const options& input) {
   if (producer.blueprint.output != nullptr) return;
@@ -63,12 +65,23 @@ std::vector<std::string> read_nodes(const options& node, std::uint16_t tasks) {
   return names;
 }
 
-error_policy read_error_policy(const options& on_error) {
-  if (!on_error) return error_policy::fail;
-  if (on_error.type() == options::kind::map) return error_policy::dead_letter;
-  const auto policy = static_cast<error_policy>(on_error.one_of({"fail", "skip", "dead_letter"}));
-  if (policy == error_policy::dead_letter) on_error.fail("name the file, as in {dead_letter: bad.jsonl}");
-  return policy;
+bool has_live_input(const draft& graph, const graph_component& component) {
+  if (component.inputs.empty()) return !component.blueprint.repeatable;
+  return std::ranges::any_of(component.inputs, [&](graph_input in) {
+    return !in.feedback && graph.components[in.component].has_live_input;
+  });
+}
+
+/// What finite input gives must not depend on the clock, so there the option has no effect.
+std::optional<std::chrono::milliseconds> read_max_ahead(const options& given,
+                                                        const graph_component& component) {
+  if (!component.blueprint.event_time) {
+    if (given) given.fail("needs `time`, the field that holds the event time");
+    return std::nullopt;
+  }
+  if (given && given.text() == "none") return std::nullopt;
+  const std::chrono::milliseconds limit = given ? given.duration() : default_max_ahead;
+  return component.has_live_input ? std::optional(limit) : std::nullopt;
 }
 
 bool read_unrepeatable(const options& repeatable, const graph_component& component) {
@@ -95,6 +108,14 @@ std::optional<double> read_rate(const options& rate) {
 }
 
 }  // namespace
+
+error_policy read_error_policy(const options& on_error) {
+  if (!on_error) return error_policy::fail;
+  if (on_error.type() == options::kind::map) return error_policy::dead_letter;
+  const auto policy = static_cast<error_policy>(on_error.one_of({"fail", "skip", "dead_letter"}));
+  if (policy == error_policy::dead_letter) on_error.fail("name the file, as in {dead_letter: bad.jsonl}");
+  return policy;
+}
 
 std::vector<std::string> read_node_names(const options& node) {
   std::vector<std::string> names;
@@ -171,6 +192,8 @@ void add_component(draft& graph, const declaration& declared) {
   component.nodes = read_nodes(entry["node"], component.tasks);
   component.required_labels = read_labels(entry["requires"]);
   component.on_error = read_error_policy(entry["on_error"]);
+  component.has_live_input = has_live_input(graph, component);
+  component.max_ahead = read_max_ahead(entry["max_ahead"], component);
   component.logs_results = read_unrepeatable(entry["repeatable"], component);
   read_operations(declared, component);
   if (component.blueprint.structure == structure::source) component.rate = read_rate(entry["rate"]);

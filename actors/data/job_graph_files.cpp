@@ -39,7 +39,6 @@ std::string format_of(std::string path) {
 /// Returns the index of the file that `request` names, adding it if it is new.
 std::size_t file_for(std::vector<dead_letter_file>& known, const draft& graph, const graph_component& owner,
                      const options& request, const char* suffix) {
-  if (request.type() != options::kind::map) request.fail("name a file, as in {dead_letter: late.jsonl}");
   request.allow_only({"dead_letter", "shared", "if_exists"});
   std::string path = component_setup{.folder = graph.folder}.path(request["dead_letter"]);
   const auto same = std::ranges::find(known, path, &dead_letter_file::path);
@@ -55,11 +54,28 @@ std::size_t file_for(std::vector<dead_letter_file>& known, const draft& graph, c
   return static_cast<std::size_t>(same - known.begin());
 }
 
+/// An `on_late`, with the index of its file if it names one.
+struct late_route {
+  late_policy policy = late_policy::keep;
+  std::size_t file = 0;
+};
+
+late_route read_late_route(std::vector<dead_letter_file>& known, const draft& graph,
+                           const graph_component& owner, const options& on_late) {
+  if (on_late.type() == options::kind::map)
+    return {late_policy::dead_letter, file_for(known, graph, owner, on_late, ".late")};
+  const auto policy = static_cast<late_policy>(on_late.one_of({"drop", "keep", "dead_letter"}));
+  if (policy == late_policy::dead_letter) on_late.fail("name the file, as in {dead_letter: late.jsonl}");
+  return {policy};
+}
+
 /// Connects the `rejected` and `late` ports to the files that take them.
-std::vector<dead_letter_file> route_dead_letters(draft& graph) {
+std::vector<dead_letter_file> route_dead_letters(draft& graph, const options& job_on_late) {
   std::vector<dead_letter_file> known;
-  // Per component: the file for late records that the components downstream of it inherit.
-  std::vector<std::optional<std::size_t>> handed_down(graph.components.size());
+  const late_route by_default =
+      job_on_late ? read_late_route(known, graph, graph.components.front(), job_on_late) : late_route{};
+  // Per component: what the components downstream of it inherit.
+  std::vector<late_route> handed_down;
   for (std::size_t i = 0; i < graph.components.size(); ++i) {
     graph_component& component = graph.components[i];
     const auto index = static_cast<std::uint16_t>(i);
@@ -69,21 +85,25 @@ std::vector<dead_letter_file> route_dead_letters(draft& graph) {
       known[file].inputs.push_back({.component = index, .port = port::rejected});
     }
 
+    // One input's `drop` is no leave to drop another's records.
+    late_route route = component.inputs.empty() ? by_default : late_route{late_policy::drop};
     for (const graph_input input : component.inputs) {
-      if (!handed_down[i]) handed_down[i] = handed_down[input.component];
+      if (!input.feedback && handed_down[input.component].policy > route.policy)
+        route = handed_down[input.component];
     }
-    std::optional<std::size_t> late_file = handed_down[i];
+    handed_down.push_back(route);
     if (const options on_late = graph.entries[i]["on_late"]) {
       if (!graph.outputs[i].timed) {
         on_late.fail("records without event time are never late; set 'time' on every source that leads here");
       }
-      late_file = file_for(known, graph, component, on_late, ".late");
-      if (component.blueprint.event_time) handed_down[i] = late_file;
+      route = read_late_route(known, graph, component, on_late);
+      if (component.blueprint.event_time) handed_down.back() = route;
     }
-    if (late_file && graph.has_timed_input(component)) {
-      known[*late_file].inputs.push_back({.component = index, .port = port::late});
-      component.keeps_late = true;
+    if (route.policy == late_policy::dead_letter) {
+      if (!graph.has_timed_input(component)) continue;
+      known[route.file].inputs.push_back({.component = index, .port = port::late});
     }
+    component.on_late = route.policy;
   }
   return known;
 }
@@ -161,8 +181,8 @@ std::vector<std::string> paths_read(const draft& graph, std::size_t component) {
 
 }  // namespace
 
-void add_dead_letter_sinks(draft& graph) {
-  for (const dead_letter_file& file : route_dead_letters(graph)) {
+void add_dead_letter_sinks(draft& graph, const options& on_late) {
+  for (const dead_letter_file& file : route_dead_letters(graph, on_late)) {
     if (!file.inputs.empty()) add_sink(graph, file);
   }
 }

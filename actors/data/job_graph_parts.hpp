@@ -59,6 +59,7 @@ std::uint64_t fingerprint_of_options(const declaration& declared);
 
 std::vector<std::string> read_node_names(const options& node);
 std::map<std::string, std::string> read_labels(const options& required);
+error_policy read_error_policy(const options& on_error);
 /// Completes a component whose other options have been read.
 void read_operations(const declaration& declared, graph_component& component);
 
@@ -67,8 +68,8 @@ void add_component(draft& graph, const declaration& declared);
 /// Checks what add_component() had to assume of inputs that were not yet built.
 void check_feedback(const draft& graph);
 
-/// Adds a file sink for each path that `on_error` or `on_late` names.
-void add_dead_letter_sinks(draft& graph);
+/// Adds a file sink for each path that `on_error` or `on_late` names. `on_late` is the job's own.
+void add_dead_letter_sinks(draft& graph, const options& on_late);
 
 /// Refuses components that would get in each other's way in a file or a standard stream.
 void check_file_use(const draft& graph);

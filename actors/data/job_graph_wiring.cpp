@@ -17,7 +17,7 @@ void check_option_names(const options& entry, const component_type& type) {
   for (const option_help& own : type.options) allowed.push_back(own.name);
   if (entry["rate"] && entry["input"] && !allows("rate")) entry["rate"].fail("only a source has a rate");
   for (const char* common : {"type", "input", "tasks", "node", "requires", "on_error", "on_late", "rate",
-                             "repeatable", "ordered", "operation", "operations"}) {
+                             "max_ahead", "repeatable", "ordered", "operation", "operations"}) {
     if (!allows(common)) allowed.emplace_back(common);
   }
   entry.allow_only(allowed);

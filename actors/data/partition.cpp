@@ -26,10 +26,7 @@ group_range share::groups() const {
   return {first_of(part), first_of(part + 1U)};
 }
 
-std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
-                             std::uint16_t input) {
-  if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
-
+std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input) {
   std::vector<key_group> groups(whole.size());
   if (consumer.structure == structure::keyed) {
     const auto& by_input = consumer.partition_by_input;
@@ -37,7 +34,14 @@ std::vector<batch> partition(const batch& whole, const blueprint& consumer, std:
   } else {
     spread(*whole.lineage, groups);
   }
+  return groups;
+}
 
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
+                             std::uint16_t input) {
+  if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
+
+  const std::vector<key_group> groups = key_groups(whole, consumer, input);
   std::array<std::uint16_t, key_group_count> task_of{};
   for (std::uint16_t task = 0; task < parts; ++task) {
     const group_range range = share{task, parts}.groups();

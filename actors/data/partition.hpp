@@ -18,6 +18,9 @@ struct share {
   void serialize(auto& archive) { archive(part, parts); }
 };
 
+/// Each row's key group, for a component of this design that takes the batch as that input.
+std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input);
+
 /// The batch cut into `parts` shares, for a component of this design that takes it as that input.
 std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
                              std::uint16_t input = 0);

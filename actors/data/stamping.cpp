@@ -58,7 +58,7 @@ void add_letter(dead_letters& letters, const std::string& component, const std::
 
 }  // namespace
 
-port_batches stamper::stamp(source_output read, task_progress& progress) const {
+port_batches stamper::stamp(source_output read, task_progress& progress, timestamp clock) const {
   const std::size_t rows = size_of(read.rows);
   const std::uint64_t last_place = progress.place;
   lineage columns{std::move(read.places)};
@@ -80,8 +80,7 @@ port_batches stamper::stamp(source_output read, task_progress& progress) const {
     const std::uint64_t place = rejected.place != 0 ? rejected.place : progress.place + 1;
     progress.place = std::max(progress.place, place);
     const std::uint64_t origin = origins::of_record(index_, place);
-    count_rejection(origin, rejected.reason, progress, rejected.where);
-    if (component_.on_error != error_policy::dead_letter) continue;
+    if (!count_rejection(origin, rejected.reason, progress, rejected.where)) continue;
     letters.add(component_.name, rejected.where.empty() ? describe_origin(graph_, origin) : rejected.where,
                 rejected.reason, value::text(rejected.original));
     letter_columns.origins.push_back(origin);
@@ -89,7 +88,7 @@ port_batches stamper::stamp(source_output read, task_progress& progress) const {
   require(progress.place <= origins::max_place, "places stay below 2^48");
   progress.counts.in += rows + read.rejected.size();
 
-  if (component_.blueprint.event_time) assign_times(std::move(read.times), columns, progress);
+  if (component_.blueprint.event_time) assign_times(std::move(read.times), clock, columns, progress);
   if (read.finished) progress.watermark = end_of_time;
 
   port_batches outputs{seal(std::move(read.rows), std::make_shared<lineage>(std::move(columns)), progress)};
@@ -133,7 +132,7 @@ port_batches stamper::stamp_output(const batch& input, const step_input& in, ste
                 out.causes.back() < input.size() + out.timers.size(),
             "each record has a cause, and causes never fall");
     lineage columns = descend(out.causes, index_, input.lineage.get(), in, out.timers);
-    if (assigns_time) assign_times(std::move(out.times), columns, progress);
+    if (assigns_time) assign_times(std::move(out.times), in.clock, columns, progress);
     outputs[0] = seal(std::move(out.rows), std::make_shared<lineage>(std::move(columns)), progress);
   }
   if (!assigns_time || in.watermark == end_of_time) progress.watermark = in.watermark;
@@ -149,40 +148,48 @@ batch stamper::seal(records_ptr rows, std::shared_ptr<const lineage> columns, ta
   return {std::move(rows), std::move(columns)};
 }
 
-void stamper::assign_times(std::vector<timestamp> times, lineage& columns, task_progress& progress) const {
+void stamper::assign_times(std::vector<timestamp> times, timestamp clock, lineage& columns,
+                           task_progress& progress) const {
   require(times.size() == columns.origins.size(), "each record has an event time");
   const timestamp delay = component_.blueprint.event_time->max_delay.count();
+  const timestamp latest_credible =
+      component_.max_ahead ? clock + component_.max_ahead->count() : end_of_time;
   columns.times = std::move(times);
   columns.watermarks.resize(columns.times.size());
   for (std::size_t row = 0; row < columns.times.size(); ++row) {
     columns.watermarks[row] = progress.watermark;
+    if (columns.times[row] > latest_credible) continue;
     // Only the end of the input may take the watermark to the end of time.
     const timestamp time = std::clamp(columns.times[row], no_time + delay, end_of_time - 1);
     progress.watermark = std::max(progress.watermark, time - delay);
   }
 }
 
-void stamper::count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
+bool stamper::count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
                               const std::string& where) const {
   const auto message = [&] {
     return fmt::format("{}: {}", where.empty() ? describe_origin(graph_, origin) : where, reason);
   };
   if (component_.on_error == error_policy::fail) throw fatal_error(message());
   if (progress.counts.rejected++ == 0) progress.counts.first_rejection = message().substr(0, 500);
+  return component_.on_error == error_policy::dead_letter || progress.counts.rejected <= most_skipped_letters;
 }
 
 batch stamper::reject(const batch& input, const step_input& in, const step_output& out,
                       task_progress& progress) const {
+  // Of the first rejections, with none left out between them.
   std::vector<cause> causes;
+  cause last = 0;
   for (const auto& rejected : out.rejected) {
-    require(
-        rejected.of < input.size() + out.timers.size() && (causes.empty() || causes.back() <= rejected.of),
-        "rejections come by rising cause");
-    causes.push_back(rejected.of);
-    count_rejection(origin_of(rejected.of, index_, input.lineage.get(), out.timers), rejected.reason,
-                    progress);
+    require(rejected.of < input.size() + out.timers.size() && std::exchange(last, rejected.of) <= rejected.of,
+            "rejections come by rising cause");
+    const bool gets_letter = count_rejection(origin_of(rejected.of, index_, input.lineage.get(), out.timers),
+                                             rejected.reason, progress);
+    // A timer has no record to keep with the job.
+    if (gets_letter && (rejected.of < input.size() || component_.on_error == error_policy::dead_letter))
+      causes.push_back(rejected.of);
   }
-  if (causes.empty() || component_.on_error != error_policy::dead_letter) return {};
+  if (causes.empty()) return {};
 
   auto columns = std::make_shared<lineage>(descend(causes, index_, input.lineage.get(), in, out.timers));
   const auto originals = input.empty() ? nullptr : input.rows->to_table();
@@ -208,7 +215,7 @@ batch stamper::set_aside_late(const batch& input, const step_input& in, const st
   if (progress.counts.late == 0)
     progress.counts.first_late = describe_origin(graph_, columns->origins.front());
   progress.counts.late += out.late.size();
-  if (!component_.keeps_late) return {};
+  if (component_.on_late == late_policy::drop) return {};
 
   const auto originals = input.rows->to_table();
   dead_letters letters;

@@ -23,6 +23,14 @@ struct task_progress {
   void serialize(auto& archive) { archive(counts, input_watermark, watermark, place); }
 };
 
+/// A watermark once it is set back to `time`. That of a stream that has ended stays.
+constexpr timestamp set_back_to(timestamp time, timestamp watermark) {
+  return watermark != end_of_time && time < watermark ? time : watermark;
+}
+
+/// Under `on_error: skip`, a task makes dead letters of this many rejections, and only counts the rest.
+inline constexpr std::uint64_t most_skipped_letters = 10'000;
+
 /// Stamping throws `fatal_error` for a rejection under `on_error: fail`, and for output that breaks the
 /// rules of <meander/step.hpp>.
 class stamper {
@@ -30,7 +38,8 @@ class stamper {
   stamper(const job_graph& graph, std::uint16_t component)
       : graph_(graph), index_(component), component_(graph.components.at(component)) {}
 
-  port_batches stamp(source_output read, task_progress& progress) const;
+  /// `clock` is what `max_ahead` counts from.
+  port_batches stamp(source_output read, task_progress& progress, timestamp clock = 0) const;
   /// `in` views `input`.
   port_batches stamp(const batch& input, const step_input& in, step_output out,
                      task_progress& progress) const;
@@ -42,8 +51,10 @@ class stamper {
 
  private:
   batch seal(records_ptr rows, std::shared_ptr<const lineage> columns, task_progress& progress) const;
-  void assign_times(std::vector<timestamp> times, lineage& columns, task_progress& progress) const;
-  void count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
+  void assign_times(std::vector<timestamp> times, timestamp clock, lineage& columns,
+                    task_progress& progress) const;
+  /// Returns whether it gets a dead letter.
+  bool count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
                        const std::string& where = {}) const;
   batch reject(const batch& input, const step_input& in, const step_output& out,
                task_progress& progress) const;

@@ -43,6 +43,8 @@ std::vector<option_help> time_reader::help() {
       {"time_format", "how times are spelled, such as \"%d/%m/%Y %H:%M\""},
       {"timezone", "the zone of times that name none, such as Europe/Rome (default UTC)"},
       {"max_delay", "how far a record may lag behind the newest one without being late (default 0)"},
+      {"max_ahead",
+       "on live input, how far a time may be ahead of the clock and move the watermark (default 15m)"},
       {"idle_after", "after this long a silence, a live source no longer holds back other inputs"},
   };
 }

@@ -83,6 +83,7 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
   job.last_epoch = earlier.last_epoch;
   job.stable = earlier.stable;
   job.saved = earlier.saved;
+  job.kept_rejects = earlier.kept_rejects;
   job.cue = job.stable_cue = earlier.cue;
   inherit_policies(job.policies, earlier.policies);
   job.history = earlier.history;

@@ -56,8 +56,8 @@ void checkpointer::begin(step_number step) {
   to_rewrite_.reset();
   const std::uint64_t budget = std::max<std::uint64_t>(least_rewrite_bytes, std::exchange(changed_bytes_, 0));
   std::uint64_t planned = 0;
-  for (key_group tried = 0; tried < key_group_count && planned < budget; ++tried) {
-    last_tried_ = (last_tried_ + 1) % key_group_count;
+  for (std::size_t tried = 0; tried < chain_count && planned < budget; ++tried) {
+    last_tried_ = (last_tried_ + 1) % chain_count;
     const auto found = chains_.find(last_tried_);
     if (found == chains_.end() || !is_due_for_rewrite(found->second)) continue;
     to_rewrite_.set(last_tried_);

@@ -47,6 +47,9 @@ class checkpointer final : public state_writer {
   const std::optional<failure>& failed() const { return failed_; }
 
  private:
+  /// Each key group has one for its state, and one for its kept rejects.
+  static constexpr std::size_t chain_count = std::size_t{2} * key_group_count;
+
   static bool is_due_for_rewrite(const std::vector<piece_id>& chain);
   void add_piece(key_group group, std::string bytes);
   piece name(key_group group, std::string bytes) const;
@@ -63,7 +66,7 @@ class checkpointer final : public state_writer {
   step_number step_ = 0;
   std::vector<piece> pieces_;
   std::uint64_t changed_bytes_ = 0;
-  std::bitset<key_group_count> to_rewrite_;
+  std::bitset<chain_count> to_rewrite_;
   /// The groups take turns, since one that is due but no longer changes uses up the budget in vain.
   key_group last_tried_ = 0;
   std::map<step_number, checkpoint_report> unstable_;

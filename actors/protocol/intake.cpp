@@ -13,6 +13,10 @@ constexpr std::size_t most_live_bytes = std::size_t{4} << 20;
 constexpr duration longest_catch_up = 1s;
 /// A live source that returns at once with nothing is asked again after up to this long.
 constexpr duration longest_backoff = 32ms;
+/// How often the task wakes while it times a silence. A busy machine must not pass for a frozen one, nor a
+/// freeze of seconds go unnoticed.
+constexpr duration shortest_watch = 20ms;
+constexpr duration longest_watch = 1s;
 
 }  // namespace
 
@@ -68,12 +72,16 @@ void intake::replenish(bool may_read, bool acknowledged, instant now) {
   // A source that is held back is not idle, nor is one whose senders wait for their acknowledgements.
   if (!may_read || finished_ || !acknowledged || !ready_.empty()) {
     silent_since_.reset();
-  } else if (outstanding_ > 0 && !silent_since_) {
+  } else if (silent_since_ ? was_frozen(now) : outstanding_ > 0) {
     silent_since_ = now;
   }
-  if (idle_after_ && silent_since_ && !silent(now)) {
-    deadline_ = std::min(deadline_.value_or(instant::max()), *silent_since_ + *idle_after_);
-  }
+  if (!idle_after_ || !silent_since_ || silent(now)) return next_watch_.reset();
+  if (next_watch_.value_or(now) <= now) next_watch_ = now + watch_interval();
+  deadline_ = std::min({deadline_.value_or(instant::max()), *next_watch_, *silent_since_ + *idle_after_});
+}
+
+duration intake::watch_interval() const {
+  return std::clamp(*idle_after_ / 8, shortest_watch, longest_watch);
 }
 
 chunk intake::take() {

@@ -33,11 +33,15 @@ class intake {
   chunk take();
   /// Whether a live source has been asked in vain for its `idle_after`.
   bool silent(instant now) const {
-    return idle_after_ && silent_since_ && now >= *silent_since_ + *idle_after_;
+    return idle_after_ && silent_since_ && !was_frozen(now) && now >= *silent_since_ + *idle_after_;
   }
 
  private:
   bool has_room() const;
+  duration watch_interval() const;
+  /// The task is far later than it asked to be woken, so its node stood still. Input may be waiting that the
+  /// source has had no chance to read.
+  bool was_frozen(instant now) const { return next_watch_ && now > *next_watch_ + watch_interval(); }
 
   pace pace_;
   bool repeatable_;
@@ -59,6 +63,8 @@ class intake {
   duration backoff_{0};
   instant last_asked_at_{};
   std::optional<instant> silent_since_;
+  /// While a silence is being timed: when the task is to wake next.
+  std::optional<instant> next_watch_;
   std::optional<instant> deadline_;
 };
 

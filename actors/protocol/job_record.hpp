@@ -103,9 +103,13 @@ struct job_record {
   std::int64_t changed_at = 0;
   /// Its source does not wait for the other copies of its log. See may_run_alone().
   bool runs_alone = false;
+  /// By component, how many late and bad records `saved` holds, if any. Those parts outlast a job that
+  /// finishes.
+  std::map<std::string, std::uint64_t> kept_rejects;
 
   bool active() const { return phase == job_phase::running || phase == job_phase::stopping; }
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
+  bool has_data() const { return keeps_state() || !kept_rejects.empty(); }
   bool started() const { return stable >= first_step; }
 
   /// How many of an origin's keepers it does not wait for.
@@ -181,7 +185,7 @@ struct job_record {
     serialize_additions(archive);
   }
   /// What a record of version 0.1.0 ends without.
-  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone); }
+  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone, kept_rejects); }
 };
 
 /// Calls `visit(id, component, task)` for each task of a job record, const or not; standbys too.

@@ -221,10 +221,16 @@ job_status describe_job(const job_record& job, const cluster_state& cluster,
     status.components.back().tasks.push_back({cluster.name_of(task.node), task.restarts,
                                               job.active() ? cluster.counts_of(id, task) : task.counts});
     if (component.degree() > 0) describe_workers(component, report, cluster, status.components.back());
-    if (report != nullptr) status.step = std::max(status.step, report->step);
+    if (report == nullptr) return;
+    status.step = std::max(status.step, report->step);
+    time_status& slowest = status.components.back().time;
+    if (report->time.watermark.value_or(end_of_time) <= slowest.watermark.value_or(end_of_time))
+      slowest = report->time;
   });
-  for (component_status& shown : status.components)
+  for (component_status& shown : status.components) {
     shown.inputs = std::ranges::find(job.components, shown.name, &component_plan::name)->inputs;
+    if (job.kept_rejects.contains(shown.name)) shown.kept_rejects = job.kept_rejects.at(shown.name);
+  }
   return status;
 }
 

@@ -91,7 +91,7 @@ struct store_pieces {
 };
 
 /// Asks for the state of some key groups, which the keeper first fetches if it must. It answers with a slice:
-/// the first of those groups, each whole.
+/// the first of those groups, each whole and with its kept rejects.
 struct load_checkpoint {
   checkpoint_ref part;
   group_range groups;

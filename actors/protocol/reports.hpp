@@ -23,12 +23,13 @@ struct checkpoint_report {
   std::vector<control_event> events;
   record_counts counts;
   std::string output_seal;
+  std::uint64_t kept_rejects = 0;
 
   bool operator==(const checkpoint_report& other) const {
     return manifest == other.manifest && holders == other.holders;
   }
   void serialize(auto& archive) {
-    archive(manifest, holders, cue, settings_aid, events, counts, output_seal);
+    archive(manifest, holders, cue, settings_aid, events, counts, output_seal, kept_rejects);
   }
 };
 
@@ -66,6 +67,7 @@ struct task_report {
   std::uint32_t attempt = 0;
   step_number step = 0;
   record_counts counts;
+  time_status time;
   bool is_restored = false;
   /// Those after the stable step that all its keepers hold.
   std::map<step_number, checkpoint_report> checkpoints;
@@ -89,8 +91,8 @@ struct task_report {
   std::optional<failure> failed;
 
   void serialize(auto& archive) {
-    archive(id, attempt, step, counts, is_restored, checkpoints, installed_epoch, log_awaits, doubts_log, end,
-            waits_for, adapting, pause, outvoted, module, failed);
+    archive(id, attempt, step, counts, time, is_restored, checkpoints, installed_epoch, log_awaits,
+            doubts_log, end, waits_for, adapting, pause, outvoted, module, failed);
   }
 };
 

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <meander/step.hpp>
+
 #include "actors/data/counts.hpp"
 #include "actors/protocol/module_report.hpp"
 #include "storage/step_log.hpp"
@@ -67,6 +69,16 @@ struct adaptation_entry {
   }
 };
 
+/// How far event time has come in a running task, or in the slowest task of a component.
+struct time_status {
+  /// None before the first record with a time, and after the end of the input.
+  std::optional<timestamp> watermark;
+  /// The last time that lay more than `max_ahead` ahead of the clock, since the task started.
+  std::optional<timestamp> too_far_ahead;
+
+  void serialize(auto& archive) { archive(watermark, too_far_ahead); }
+};
+
 struct task_status {
   std::string node;  ///< Empty until it is placed.
   std::uint32_t restarts = 0;
@@ -88,6 +100,9 @@ struct component_status {
   std::string head;
   std::vector<std::string> operations;
   std::vector<std::string> inputs;
+  time_status time;
+  /// How many of its late and bad records the stable checkpoint keeps.
+  std::uint64_t kept_rejects = 0;
 
   record_counts total() const {
     record_counts sum;
@@ -95,7 +110,7 @@ struct component_status {
     return sum;
   }
   void serialize(auto& archive) {
-    archive(name, type, operation, sink, tasks, copies, head, operations, inputs);
+    archive(name, type, operation, sink, tasks, copies, head, operations, inputs, time, kept_rejects);
   }
 };
 

@@ -90,6 +90,7 @@ step_number latest_whole_checkpoint(const job_record& job, const cluster_state& 
 void stabilise(job_record& job, step_number step, const cluster_state& cluster, std::int64_t wall_ms) {
   const step_number before = std::exchange(job.stable, step);
   job.saved.clear();
+  job.kept_rejects.clear();
   std::vector<std::pair<std::string, control_event>> events;
   for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const auto& checkpoints = cluster.report_of(id, task)->checkpoints;
@@ -102,6 +103,7 @@ void stabilise(job_record& job, step_number step, const cluster_state& cluster, 
       ++job.edition;
     }
     if (job.saved[component.name].parts.back().manifest != checkpoint.manifest) return;
+    if (checkpoint.kept_rejects > 0) job.kept_rejects[component.name] += checkpoint.kept_rejects;
     for (auto each = checkpoints.upper_bound(before); each != checkpoints.upper_bound(step); ++each) {
       for (const control_event& event : each->second.events) events.emplace_back(component.name, event);
     }
@@ -111,7 +113,8 @@ void stabilise(job_record& job, step_number step, const cluster_state& cluster, 
   const std::optional<job_end> end = cluster.end_of(job);
   if (!end || end->step != step) return;
   job.phase = end->finished ? job_phase::finished : job_phase::stopped;
-  if (end->finished) job.saved.clear();
+  if (end->finished)
+    std::erase_if(job.saved, [&](const auto& each) { return !job.kept_rejects.contains(each.first); });
   // No step follows, so the logs are empty and nothing depends on who has them.
   for_each_task(job,
                 [](const task_id&, const component_plan&, task_plan& task) { task.log.holders.clear(); });

@@ -30,6 +30,7 @@ job_record ended_meanwhile(job_record job) {
   job.phase = job_phase::cancelled;
   job.reason = "it had finished or been cancelled before the store went back in time";
   job.saved.clear();
+  job.kept_rejects.clear();
   job.adapting.reset();
   job.queue.clear();
   std::erase_if(job.history, [](const adaptation_entry& entry) { return !entry.has_ended(); });

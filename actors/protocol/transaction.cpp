@@ -33,6 +33,7 @@ void conclude(job_record& job, verdict how, const std::string& detail, std::int6
 void remove_components(job_record& job, const std::set<std::uint16_t>& numbers) {
   for (const std::uint16_t number : numbers) {
     job.saved.erase(job.components[number].name);
+    job.kept_rejects.erase(job.components[number].name);
     job.components[number] = {};
   }
   while (job.components.back().name.empty()) job.components.pop_back();

@@ -53,7 +53,7 @@ result<envelope> decode_envelope(std::string_view frame) {
 lane lane_of(const message& content) {
   if (const auto* monitoring = std::get_if<msg::monitoring>(&content)) return monitoring->priority;
   if (const auto* reply = std::get_if<msg::reply>(&content))
-    return reply->view.empty() ? lane::control : lane::bulk;
+    return reply->view.empty() && reply->pieces.empty() ? lane::control : lane::bulk;
   if (const auto* brokered = std::get_if<msg::brokered>(&content)) return brokered->priority;
   if (std::holds_alternative<msg::fetched_pieces>(content)) return lane::state;
   const auto is_any = [&]<class... Ts>() { return (std::holds_alternative<Ts>(content) || ...); };

@@ -66,6 +66,7 @@ class simulated_cluster final : public request_client<cluster_client> {
 
  private:
   result<msg::reply> ask(const request_maker& make) override;
+  void pause(duration span) override { run_for(span); }
   /// Null if no node has the role now.
   result<simulated_machine*> resolve(const std::string& name, const std::string& job);
   simulated_machine* find_replica(const std::string& job) const;

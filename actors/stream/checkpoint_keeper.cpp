@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "actors/protocol/kept_rejects.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {
@@ -21,7 +22,9 @@ std::size_t slice_length(const auto& items, std::size_t slice_bytes, const auto&
 }  // namespace
 
 bool checkpoint_keeper::wanted::needs(const piece_id& id) const {
-  const auto loads_it = [&](const auto& loader) { return loader.second.groups.contains(id.group); };
+  const auto loads_it = [&](const auto& loader) {
+    return loader.second.groups.contains(id.group % key_group_count);
+  };
   return !holders_waiting.empty() || id.group == piece_id::manifest_group ||
          std::ranges::any_of(loaders_waiting, loads_it);
 }
@@ -40,6 +43,7 @@ void checkpoint_keeper::receive(const address& from, message& content) {
         entry.loaders_waiting[from] = order;
       },
       [&](const msg::fetch_pieces& request) { give(from, request); },
+      [&](const msg::request& request) { give_rejects(request); },
       [&](msg::fetched_pieces& reply) { take(from.node, std::move(reply)); },
       [&](const msg::held& own_check) {
         if (own_check.failed) log(log_level::warning, own_check.failed->message);
@@ -77,6 +81,11 @@ void checkpoint_keeper::give(const address& to, const msg::fetch_pieces& request
     reply.pieces.push_back({id, std::move(*bytes)});
   }
   send(to, std::move(reply));
+}
+
+void checkpoint_keeper::give_rejects(const msg::request& request) {
+  auto slice = load({request.part, request.part.groups}, /*with_state=*/false);
+  send(request.client, slice ? msg::reply{.pieces = std::move(slice->pieces)} : msg::reply{slice.error()});
 }
 
 void checkpoint_keeper::take(node_id from, msg::fetched_pieces reply) {
@@ -251,25 +260,30 @@ result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
   return {};
 }
 
-result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoint& request) {
+result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoint& request, bool with_state) {
   auto content = store_.get_manifest(request.part.manifest);
   if (!content) return content.error();
   auto chains = std::exchange(content->chains, {});
   msg::checkpoint_loaded slice{request.part, request.groups, std::move(*content)};
   std::size_t total_bytes = 0;
-  for (auto& [group, chain] : chains) {
-    if (!request.groups.contains(group)) continue;
+  for (key_group group = request.groups.first; group < request.groups.end; ++group) {
+    std::map<std::uint16_t, std::vector<piece_id>> own;
+    if (with_state) own.insert(chains.extract(group));
+    own.insert(chains.extract(rejects_chain_of(group)));
+    if (own.empty()) continue;
     if (total_bytes >= slice_bytes_) {
       slice.groups.end = group;
       break;
     }
-    for (const piece_id& id : chain) {
-      auto bytes = store_.get(id);
-      if (!bytes) return bytes.error();
-      total_bytes += id.size;
-      slice.pieces.push_back({id, std::move(*bytes)});
+    for (const auto& [number, chain] : own) {
+      for (const piece_id& id : chain) {
+        auto bytes = store_.get(id);
+        if (!bytes) return bytes.error();
+        total_bytes += id.size;
+        slice.pieces.push_back({id, std::move(*bytes)});
+      }
     }
-    slice.content.chains.emplace(group, std::move(chain));
+    slice.content.chains.merge(own);
   }
   return slice;
 }

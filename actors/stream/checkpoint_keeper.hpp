@@ -46,6 +46,7 @@ class checkpoint_keeper final : public keeper {
   void receive(const address& from, message& content) override;
   wanted& want(const piece_id& manifest, const std::vector<node_id>& sources);
   void give(const address& to, const msg::fetch_pieces& request);
+  void give_rejects(const msg::request& request);
   void take(node_id from, msg::fetched_pieces reply);
   /// Returns false if no source is within reach that has not refused.
   bool ask_next_source(const piece_id& manifest, wanted& want);
@@ -60,7 +61,7 @@ class checkpoint_keeper final : public keeper {
   /// Answers the loaders whose next slice is here and whole.
   result<> serve_loaders(wanted& want);
   result<> answer(const piece_id& manifest, wanted& want, const std::optional<failure>& failed);
-  result<msg::checkpoint_loaded> load(const msg::load_checkpoint& request);
+  result<msg::checkpoint_loaded> load(const msg::load_checkpoint& request, bool with_state = true);
 
   checkpoint_store store_;
   std::size_t slice_bytes_;

@@ -63,6 +63,7 @@ void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& p
   operation_.code().start();
   published_ = progress_;
   report_.counts = progress_.counts;
+  report_watermark(progress_.watermark);
   if (setup().task().standby) reach(failpoint::adaptation_restored);
   if (!has_first_checkpoint()) save({});
   is_ready_ = !setup().planned().origin;
@@ -176,6 +177,8 @@ bool operation_task::take_next() {
       may_overlap ? head_->wants_input() : has_room && !(has_workers && head_->steps().open_steps() > 0);
   auto next = may_take ? take_from(inbox_) : std::nullopt;
   if (!next) return false;
+  const set_back lowest = set_back_at(next->header);
+  progress_.watermark = set_back_to(lowest.own, progress_.watermark);
   if (switch_settings(next->header)) operation_.change_settings(settings());
   if (setup().task().standby && next->lag <= outbox::standby_slack + inbox::max_window &&
       !report_.adapting.caught_up) {
@@ -184,27 +187,28 @@ bool operation_task::take_next() {
   }
 
   if (!replay_.empty()) {
-    replay(std::move(*next));
+    replay(std::move(*next), lowest.input);
   } else if (has_workers) {
-    head_->admit(take_in(std::move(*next)), settings());
+    head_->admit(take_in(std::move(*next), lowest.input), settings());
   } else {
-    stage(compute(take_in(std::move(*next))));
+    stage(compute(take_in(std::move(*next), lowest.input)));
   }
   return true;
 }
 
-step_work operation_task::take_in(inbox::step next) {
+step_work operation_task::take_in(inbox::step next, timestamp input_set_back) {
   const timestamp watermark =
-      (head_ ? head_->steps().watermark() : std::nullopt).value_or(progress_.input_watermark);
+      set_back_to(input_set_back,
+                  (head_ ? head_->steps().watermark() : std::nullopt).value_or(progress_.input_watermark));
   if (feedback_) loop_.release_into(next, watermark);
   if (told_ && told_->wake_at <= next.header.clock) told_.reset();
   return operation_.take_in(std::move(next), watermark);
 }
 
-void operation_task::replay(inbox::step next) {
+void operation_task::replay(inbox::step next, timestamp input_set_back) {
   const vector_clock& logged = replay_.back().clock;
   if (head_ && !logged.is_whole_through(next.header.step))
-    head_->steps().admit_sealed(take_in(std::move(next)), settings(), logged);
+    head_->steps().admit_sealed(take_in(std::move(next), input_set_back), settings(), logged);
   progress_ = replay_.front().after;
   staged_.push_back(std::move(replay_.front()));
   replay_.pop_front();
@@ -213,17 +217,17 @@ void operation_task::replay(inbox::step next) {
 
 operation_task::step_result operation_task::compute(const step_work& work) {
   const instant begun = now();
-  auto [outputs, events] = operation_.process(work, progress_);
+  auto [outputs, events, groups] = operation_.process(work, progress_);
   last_work_ = now() - begun;
   inbox_.note_work(last_work_);
   if (setup().planned().sink) show_to_taps(work.input);
   const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
-  return {{work.header, time, std::move(outputs)}, progress_, std::move(events)};
+  return {{work.header, time, std::move(outputs)}, progress_, std::move(events), {}, std::move(groups)};
 }
 
 void operation_task::stage(step_result done) {
   reach(failpoint::task_processed);
-  const auto& [output, after, events, clock] = staged_.emplace_back(std::move(done));
+  const auto& [output, after, events, clock, groups] = staged_.emplace_back(std::move(done));
   if (!setup().planned().origin) return;
   const logged_result entry{
       plan().generation, output.header, output.time, encode_ports(output.outputs), after, events, clock};
@@ -248,7 +252,7 @@ bool operation_task::put_next() {
   published_ = std::move(done.after);
   report_.counts = published_.counts;
   closing_ = done.output.header;
-  publish(std::move(done.output));
+  publish(std::move(done.output), done.groups);
   // The step counts as done only with its checkpoint, which is where a sink finds its disk full.
   --report_.step;
   return true;

@@ -30,6 +30,7 @@ class operation_task final : public task_actor {
     std::vector<control_event> events;
     /// Which records up to this step have a result.
     vector_clock clock;
+    letter_groups groups;
   };
 
   void restore_piece(const piece& link) override;
@@ -42,8 +43,8 @@ class operation_task final : public task_actor {
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);
   bool take_next();
-  step_work take_in(inbox::step next);
-  void replay(inbox::step next);
+  step_work take_in(inbox::step next, timestamp input_set_back);
+  void replay(inbox::step next, timestamp input_set_back);
   step_result compute(const step_work& work);
   void stage(step_result done);
   void tend_workers();

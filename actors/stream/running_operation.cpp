@@ -1,6 +1,7 @@
 #include "actors/stream/running_operation.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <meander/table.hpp>
@@ -20,6 +21,21 @@ class state_handover final : public state_writer {
  private:
   operation& successor_;
 };
+
+/// The key groups of some rows of a step's input, as its producers found them.
+std::vector<key_group> groups_of_rows(std::span<const std::uint32_t> rows, const step_work& work,
+                                      const graph_component& consumer) {
+  std::vector<key_group> groups;
+  groups.reserve(rows.size());
+  std::map<std::uint16_t, std::vector<key_group>> by_input;
+  for (const std::uint32_t row : rows) {
+    const std::uint16_t input = work.inputs.empty() ? 0 : work.inputs[row];
+    std::vector<key_group>& all = by_input[input];
+    if (all.empty()) all = key_groups(work.input, consumer.blueprint, input);
+    groups.push_back(all[row]);
+  }
+  return groups;
+}
 
 }  // namespace
 
@@ -81,7 +97,22 @@ running_operation::processed running_operation::process(const step_work& work, t
   code_->process(in, out);
   std::vector<control_event> events = std::move(out.events);
   out.events.clear();
-  return {stamper(*settings_, number_).stamp(work.input, in, std::move(out), progress), std::move(events)};
+  const std::vector<std::uint32_t> late = out.late;
+  std::vector<std::uint32_t> rejected;
+  rejected.reserve(out.rejected.size());
+  for (const auto& each : out.rejected) rejected.push_back(each.of);
+  processed done{stamper(*settings_, number_).stamp(work.input, in, std::move(out), progress),
+                 std::move(events)};
+
+  const bool can_be_split =
+      component().blueprint.structure != structure::sequential && component().operations.empty();
+  const auto find_groups = [&](port which, std::span<const std::uint32_t> rows) {
+    done.groups.at(static_cast<std::size_t>(which)) =
+        groups_of_rows(rows.first(on_port(done.outputs, which).size()), work, component());
+  };
+  if (can_be_split && component().on_error == error_policy::skip) find_groups(port::rejected, rejected);
+  if (can_be_split && component().on_late == late_policy::keep) find_groups(port::late, late);
+  return done;
 }
 
 }  // namespace meander

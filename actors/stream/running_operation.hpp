@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "actors/protocol/inbox.hpp"
+#include "actors/protocol/kept_rejects.hpp"
 
 namespace meander {
 
@@ -13,6 +14,7 @@ class running_operation {
   struct processed {
     port_batches outputs;
     std::vector<control_event> events;
+    letter_groups groups;
   };
 
   running_operation(task_context context, std::uint16_t component)

@@ -47,7 +47,7 @@ void source_reader::read(std::size_t limit) {
   const bool has_moved =
       read.rows && (read.rows->size() > 0 || source_->code->position() != progress_.position);
   const bool has_news = has_moved || !read.rejected.empty() || read.finished;
-  port_batches outputs = stamper_.stamp(std::move(read), progress_.stream);
+  port_batches outputs = stamper_.stamp(std::move(read), progress_.stream, post().time().wall_ms());
   if (has_news || setup_.component().blueprint.repeatable) {
     ++progress_.chunks;
     progress_.position = source_->code->position();

@@ -27,6 +27,7 @@ void source_task::restore(const std::vector<checkpoint_loader::part_notes>& part
     published_position_ = sealed_.position;
   }
   report_.counts = sealed_.stream.counts;
+  report_watermark(sealed_.stream.watermark);
   published_end_ = sealed_.finished();
   open_log([this](const std::vector<log_entry>& entries) { return inherit(entries); });
 }
@@ -115,10 +116,12 @@ void source_task::open_reader() {
 
 /// Called after the step is staged: new options apply to what is read from then on.
 void source_task::apply_settings(const step_header& header) {
+  const bool is_set_back = set_back_at(header).own != end_of_time;
   const auto before = switch_settings(header);
   if (!before) return;
-  const bool only_pace =
-      before->components[self().task.component].options_fingerprint == component().options_fingerprint;
+  if (is_set_back) alignment_.start_over();
+  const bool only_pace = !is_set_back && before->components[self().task.component].options_fingerprint ==
+                                             component().options_fingerprint;
   if (only_pace && !design().repeatable) return intake_->set_pace(pace(*settings(), self().task.component));
   // What was read ahead is read again, as after a crash.
   open_reader();
@@ -179,6 +182,7 @@ bool source_task::seal_next() {
     content.after.idle = true;
   }
   content.after.clock = header->clock;
+  content.after.stream.watermark = set_back_to(set_back_at(*header).own, content.after.stream.watermark);
 
   sealed_step entry{plan().generation, *header, content.after};
   if (!design().repeatable && content.after.chunks > sealed_.chunks)

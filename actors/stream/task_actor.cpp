@@ -6,15 +6,32 @@
 
 #include <meander/error.hpp>
 
+#include "actors/data/amendment.hpp"
 #include "actors/protocol/leader.hpp"
 
 namespace meander {
 namespace {
 
-/// A watermark never goes back, so it cannot follow another field. For a plug-in without event time, `time`
+/// Whether the watermark that `maker` makes is part of the one that `taker` gets.
+bool watermark_reaches(const job_graph& graph, std::uint16_t maker, std::uint16_t taker) {
+  std::vector<bool> takes(graph.components.size());
+  const auto carries = [&](graph_input in) {
+    return in.component == maker ||
+           (takes[in.component] && !graph.components[in.component].blueprint.event_time);
+  };
+  for (std::size_t index = maker + 1U; index <= taker; ++index)
+    takes[index] = std::ranges::any_of(graph.components[index].inputs, carries);
+  return takes[taker];
+}
+
+/// A watermark cannot follow another field. For a plug-in without event time, `time`
 /// is an option like any other.
 void check_event_time(const task_setup& setup, const change& proposed) {
   if (proposed.what != change::kind::set || !setup.amended) return;
+  if (watermark_in(proposed.settings) &&
+      !(setup.component().blueprint.event_time && setup.component().has_live_input)) {
+    throw job_error("a watermark is set back at the component that gives live input its `time`");
+  }
   const bool has_event_time = setup.component().blueprint.event_time ||
                               setup.amended->components[setup.self.task.component].blueprint.event_time;
   if (!has_event_time || std::ranges::count(proposed.settings.entries(), "time", &options::name) == 0) return;
@@ -55,11 +72,37 @@ std::shared_ptr<const job_graph> task_actor::switch_settings(const step_header& 
   return std::exchange(settings_, setup_.amended);
 }
 
-void task_actor::publish(position output) {
+task_actor::set_back task_actor::set_back_at(const step_header& header) const {
+  set_back lowest;
+  if (header.settings_aid <= settings_aid_ || !plan().adapting) return lowest;
+  for (const change& each : plan().adapting->changes) {
+    const auto time = each.what == change::kind::set ? watermark_in(each.settings) : std::nullopt;
+    const auto maker = plan().number_of(each.component);
+    if (!time || !maker) continue;
+    if (*maker == self().task.component) lowest.own = std::min(lowest.own, *time);
+    if (watermark_reaches(*setup_.graph, *maker, self().task.component))
+      lowest.input = std::min(lowest.input, *time);
+  }
+  return lowest;
+}
+
+void task_actor::report_watermark(timestamp watermark) {
+  const bool is_a_time = watermark != no_time && watermark != end_of_time;
+  report_.time.watermark = is_a_time ? std::optional(watermark) : std::nullopt;
+}
+
+void task_actor::publish(position output, const letter_groups& groups) {
   output.time.emitted = !on_port(output.outputs, port::main).empty();
   output.time.busy = output.time.busy || output.time.emitted;
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
+  rejects_.take(output.outputs, groups, component(), settings_->max_rejects);
+  report_watermark(output.time.watermark);
+  if (const batch& timed = on_port(output.outputs, port::main); component().max_ahead && !timed.empty()) {
+    for (const timestamp time : timed.lineage->times) {
+      if (time > output.header.clock + component().max_ahead->count()) report_.time.too_far_ahead = time;
+    }
+  }
   report_.pause = std::max(report_.pause, pauses_.note_step(plan(), output.header, now()));
   meter_.note_output(output);
   show_to_taps(on_port(output.outputs, port::main));
@@ -71,10 +114,12 @@ void task_actor::take_checkpoint(const step_header& header, bool has_state, std:
                                  std::vector<control_event> events) {
   if (is_copy()) return;
   checkpointer_.begin(header.step);
+  rejects_.save(checkpointer_);
   checkpoint_report notes{.cue = header.cue,
                           .settings_aid = header.settings_aid,
                           .events = std::move(events),
-                          .counts = report_.counts};
+                          .counts = report_.counts,
+                          .kept_rejects = rejects_.count()};
   if (!has_state) return checkpointer_.finish(std::move(progress), std::move(notes));
   saving_.emplace(std::move(progress), std::move(notes));
 }
@@ -166,7 +211,13 @@ void task_actor::loaded(msg::checkpoint_loaded slice) {
   if (!is_next) return fail(is_next.error());
   if (!*is_next) return;
   checkpointer_.adopt(std::move(slice.content.chains));
-  for (const piece& link : slice.pieces) restore_piece(link);
+  for (const piece& link : slice.pieces) {
+    if (link.id.group < key_group_count) {
+      restore_piece(link);
+    } else {
+      rejects_.restore(link);
+    }
+  }
   if (loader_.is_done()) finish_restore();
 }
 

@@ -5,6 +5,7 @@
 
 #include "actors/protocol/checkpoint_loader.hpp"
 #include "actors/protocol/checkpointer.hpp"
+#include "actors/protocol/kept_rejects.hpp"
 #include "actors/protocol/origin_log.hpp"
 #include "actors/protocol/pause_gauge.hpp"
 #include "actors/protocol/task_reporter.hpp"
@@ -47,6 +48,14 @@ class task_actor : public actor {
   /// Switches to the options that the step calls for, and returns the old ones if they were others.
   std::shared_ptr<const job_graph> switch_settings(const step_header& header);
 
+  /// If the step is the first with new options, and those set a watermark back: the time to which that takes
+  /// the task's `input`, and the watermark that it makes itself. Asked before switch_settings().
+  struct set_back {
+    timestamp input = end_of_time;
+    timestamp own = end_of_time;
+  };
+  set_back set_back_at(const step_header& header) const;
+
   /// The last step that may be published for now, and how many steps consumers take at a time.
   step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
   step_number window() const { return publisher_ ? publisher_->window() : 1; }
@@ -60,7 +69,8 @@ class task_actor : public actor {
   bool log_is_over(double share_of_bound) const;
   bool message_log_wants_mark() const { return publisher_ && publisher_->wants_mark(); }
 
-  void publish(position output);
+  void publish(position output, const letter_groups& groups = {});
+  void report_watermark(timestamp watermark);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   void measure_input(const batch& taken) { meter_.note_input(taken, component().blueprint); }
   /// With `has_state`, continue_checkpoint() must finish it before the next is begun.
@@ -88,6 +98,7 @@ class task_actor : public actor {
   std::uint64_t settings_aid_ = setup_.plan->settings_aid;
   std::optional<publisher> publisher_;
   checkpointer checkpointer_;
+  kept_rejects rejects_;
   /// What the checkpoint that is being saved will be finished with.
   std::optional<std::pair<std::string, checkpoint_report>> saving_;
   std::optional<origin_log> log_;

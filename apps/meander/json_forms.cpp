@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <meander/time.hpp>
+
 #include "apps/meander/job_file.hpp"
 #include "apps/meander/json_parts.hpp"
 #include "apps/meander/reports.hpp"
@@ -49,6 +51,12 @@ json form_of(const component_status& component) {
   form["operation"] = component.operation;
   form["sink"] = component.sink;
   add_counts(form, component.total());
+  if (component.kept_rejects > 0) form["kept_rejects"] = component.kept_rejects;
+  if (const auto time = component.time.watermark) {
+    form["watermark"] = format_time(*time);
+    form["watermark_ms"] = *time;
+  }
+  if (component.time.too_far_ahead) form["too_far_ahead_ms"] = *component.time.too_far_ahead;
   form["copies"] = component.copies;
   if (!component.operations.empty()) {
     form["head"] = component.head;
@@ -73,6 +81,10 @@ component_status component_from(const json& from) {
                              .head = from.value("head", ""),
                              .operations = from.value("operations", std::vector<std::string>{})};
   component.inputs = from.at("inputs").get<names>();
+  component.kept_rejects = from.value("kept_rejects", std::uint64_t{0});
+  if (from.contains("watermark_ms")) component.time.watermark = from.at("watermark_ms").get<timestamp>();
+  if (from.contains("too_far_ahead_ms"))
+    component.time.too_far_ahead = from.at("too_far_ahead_ms").get<timestamp>();
   for (const json& task : from.at("tasks")) {
     component.tasks.push_back(
         {.node = task.at("node"), .restarts = task.at("restarts"), .counts = counts_from(task)});

@@ -5,6 +5,8 @@
 #include <array>
 #include <ctime>
 
+#include <meander/time.hpp>
+
 #include "apps/meander/terminal.hpp"
 
 namespace meander {
@@ -63,6 +65,19 @@ std::string detail_of(const adaptation_entry& entry) {
   return fmt::format("{}, predicted {}, measured {}",
                      rolled_back ? "by rollback of " + counted(redone, "record") : "by rollforward",
                      span_text(predicted), span_text(measured));
+}
+
+std::string watermarks_text(const job_status& job) {
+  std::string text;
+  for (const component_status& component : job.components) {
+    const auto& [watermark, too_far_ahead] = component.time;
+    if (watermark)
+      text += fmt::format("{}: watermark {}\n", printable(component.name), format_time(*watermark));
+    if (!too_far_ahead) continue;
+    text += fmt::format("{}: the time {} is beyond `max_ahead`, and did not move the watermark\n",
+                        printable(component.name), format_time(*too_far_ahead));
+  }
+  return text;
 }
 
 std::string adapting_text(const job_status& job) {
@@ -136,6 +151,7 @@ std::string progress_text(const job_status& job) {
 
 std::string loss_report(const job_status& job) {
   std::string text;
+  std::uint64_t kept = 0;
   for (const component_status& component : job.components) {
     const record_counts total = component.total();
     if (total.rejected > 0) {
@@ -146,6 +162,11 @@ std::string loss_report(const job_status& job) {
       text += fmt::format("{}: {}{}\n", printable(component.name), counted(total.late, "late record"),
                           first_one(total.first_late));
     }
+    kept += component.kept_rejects;
+  }
+  if (kept > 0) {
+    text += fmt::format("Kept with the job: {}; see `meander rejects {}`\n", counted(kept, "record"),
+                        printable(job.name));
   }
   return text;
 }
@@ -173,7 +194,8 @@ std::string job_report(const job_status& job) {
     }
   }
   return fmt::format("Job {}: {}\n", printable(job.name), state_and_reason(job)) + steps_text(job) +
-         table.text() + adapting_text(job) + loss_report(job) + weak_points(job.single_points_of_failure);
+         table.text() + watermarks_text(job) + adapting_text(job) + loss_report(job) +
+         weak_points(job.single_points_of_failure);
 }
 
 std::string describe(const adaptation_entry& entry) {

@@ -132,6 +132,9 @@ class following final : public source_operation {
     next_scan_ = ended + (rule_.poll ? *rule_.poll
                                      : std::clamp<steady_clock::duration>((ended - began) * rest_per_scan,
                                                                           least_rest, most_rest));
+    // A rest must not pass for silence of the files.
+    if (const auto idle_after = settings_.time ? settings_.time->rule().idle_after : std::nullopt)
+      next_scan_ = std::min(next_scan_, ended + std::max(*idle_after / 4, least_rest));
     turn_ = 0;
   }
 

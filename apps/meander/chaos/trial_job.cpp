@@ -97,6 +97,7 @@ class job_rewriter {
     options components = root["components"];
     for (const options& entry : root["components"].entries()) components.set(entry.name(), rewritten(entry));
     root.set("components", components);
+    redirect_dead_letters(root);
     put_text(root, "audit", "true");
     if (!settings_.keep_checkpoint_interval && job_.graph.checkpoint_interval > trial_checkpoint_interval) {
       put_text(root, "checkpoint_interval", milliseconds_text(trial_checkpoint_interval));
@@ -136,14 +137,22 @@ class job_rewriter {
         entry.set(option.name(), redirected(option, component.blueprint.writes));
       }
     }
+    redirect_dead_letters(entry);
+    return entry;
+  }
+
+  /// Of a component, or of the whole job.
+  void redirect_dead_letters(options& entry) {
     for (const char* key : {"on_error", "on_late"}) {
-      options request = original[key];
+      options request = entry[key];
       if (request.type() != options::kind::map) continue;
-      put_text(request, "dead_letter", new_paths_.at(absolute(request["dead_letter"])));
+      // A file that no component's records can reach has no sink.
+      const auto moved = new_paths_.find(absolute(request["dead_letter"]));
+      if (moved == new_paths_.end()) continue;
+      put_text(request, "dead_letter", moved->second);
       put_text(request, "shared", "true");
       entry.set(key, request);
     }
-    return entry;
   }
 
   /// It takes the same events in each run, whenever it starts, and none of those with which chaos probes.

@@ -17,6 +17,7 @@ command remove_command();
 command status_command();
 command top_command();
 command tap_command();
+command rejects_command();
 command migrate_command();
 command split_command();
 command merge_command();
@@ -44,13 +45,14 @@ command man_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),  run_command(),     node_command(),      submit_command(),     wait_command(),
-          stop_command(),   cancel_command(),  remove_command(),    status_command(),     top_command(),
-          tap_command(),    migrate_command(), split_command(),     merge_command(),      switch_command(),
-          set_command(),    adapt_command(),   abort_command(),     history_command(),    attach_command(),
-          detach_command(), drain_command(),   undrain_command(),   forget_command(),     promote_command(),
-          broker_command(), publish_command(), subscribe_command(), certs_command(),      fault_command(),
-          chaos_command(),  view_command(),    types_command(),     completion_command(), man_command()};
+  return {check_command(),   run_command(),     node_command(),    submit_command(),    wait_command(),
+          stop_command(),    cancel_command(),  remove_command(),  status_command(),    top_command(),
+          tap_command(),     rejects_command(), migrate_command(), split_command(),     merge_command(),
+          switch_command(),  set_command(),     adapt_command(),   abort_command(),     history_command(),
+          attach_command(),  detach_command(),  drain_command(),   undrain_command(),   forget_command(),
+          promote_command(), broker_command(),  publish_command(), subscribe_command(), certs_command(),
+          fault_command(),   chaos_command(),   view_command(),    types_command(),     completion_command(),
+          man_command()};
 }
 
 }  // namespace meander

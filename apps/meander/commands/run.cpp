@@ -25,7 +25,6 @@
 namespace meander {
 namespace {
 
-constexpr const char* local_node_name = "local";
 constexpr const char* how_to_go_on =
     "Nothing was deleted. Once the cause is gone, run the job again to resume.";
 

@@ -186,6 +186,23 @@ std::unique_ptr<remote_cluster> start_nodes(const local_cluster_plan& plan, cons
   return std::make_unique<tended_cluster>(std::move(nodes), job);
 }
 
+std::unique_ptr<cluster_client> open_run(const std::string& folder, const std::string& job) {
+  const auto earlier = earlier_nodes(folder);
+  if (!earlier) throw command_failed(folder + " is not a data folder of `meander run`");
+  const auto unless_in_use = [](auto opened) {
+    if (!opened.failed_as(failure::kind::conflict)) return need(std::move(opened));
+    throw command_failed(opened.error().message +
+                         "; a `meander run` that is running answers at its --http address, given as --at");
+  };
+  if (earlier->empty()) {
+    return unless_in_use(
+        local_node::open({.name = local_node_name, .await_submit = true}, {}, {.data_folder = folder}));
+  }
+  local_cluster_plan plan{.folder = folder, .await_submit = true};
+  for (const std::string& name : *earlier) plan.nodes.push_back({.name = name});
+  return std::make_unique<tended_cluster>(unless_in_use(local_cluster::start(plan)), job);
+}
+
 void check_same_layout(const std::string& folder, const std::vector<planned_node>& nodes, submit_mode mode) {
   const auto earlier = earlier_nodes(folder);
   if (!earlier || mode == submit_mode::fresh) return;

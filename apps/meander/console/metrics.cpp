@@ -109,6 +109,12 @@ void expose_component(exposition& out, const metric_labels& labels, const compon
           total.rejected);
   out.add("component_late_records_total", "Records that came too late for the component.", labels,
           total.late);
+  out.add("component_kept_rejects", "Late and bad records that are kept with the job.", labels,
+          component.kept_rejects);
+  if (const auto time = component.time.watermark) {
+    out.add("component_watermark_timestamp_seconds", "How far event time has come in its slowest task.",
+            labels, static_cast<double>(*time) / 1000);
+  }
   out.add("component_tasks", "The component's tasks, with their copies.", labels, component.tasks.size());
   for (std::size_t index = 0; index < component.tasks.size(); ++index) {
     const metric_labels of_task = labels.with("task", std::to_string(index));

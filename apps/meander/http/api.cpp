@@ -83,6 +83,12 @@ http_reply history(const api_backend& backend, const http_request& request) {
   return found ? http_reply{.body = history_json(*found)} : error_reply(found.error());
 }
 
+http_reply rejects(const api_backend& backend, const http_request& request) {
+  auto lines = backend.cluster->rejects(request.names[0]);
+  if (!lines) return error_reply(lines.error());
+  return {.body = std::move(*lines), .content_type = "application/x-ndjson"};
+}
+
 result<std::uint64_t> aid_in_path(const std::string& text) {
   std::uint64_t aid = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), aid);
@@ -176,6 +182,7 @@ std::vector<http_route> api_routes(const api_backend& backend) {
           {"GET", "/v1/jobs/*/adaptations/*", on(adaptation)},
           {"POST", "/v1/jobs/*/adaptations/*/abort", on(abort_adaptation)},
           {"GET", "/v1/jobs/*/history", on(history)},
+          {"GET", "/v1/jobs/*/rejects", on(rejects)},
           {"GET", "/v1/jobs/*/components/*/tap", on(tap)},
           {"POST", "/v1/nodes/*/drain", on(drain)},
           {"POST", "/v1/nodes/*/undrain", on(undrain)},

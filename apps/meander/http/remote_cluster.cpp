@@ -107,6 +107,18 @@ result<> remote_cluster::remove(const std::string& job) {
   return post("/v1/jobs/" + path_segment(job) + "/remove");
 }
 
+result<std::string> remote_cluster::rejects(const std::string& job) {
+  // There may be more than a reply that is not streamed can have.
+  std::string lines;
+  const auto body =
+      call({.path = "/v1/jobs/" + path_segment(job) + "/rejects", .receive = [&](std::string_view bytes) {
+              lines += bytes;
+              return true;
+            }});
+  if (!body) return body.error();
+  return lines;
+}
+
 result<> remote_cluster::promote(const std::string& node) {
   return post("/v1/nodes/" + path_segment(node) + "/promote");
 }

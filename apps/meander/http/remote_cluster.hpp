@@ -27,6 +27,7 @@ class remote_cluster : public cluster_client {
   result<> stop(const std::string& job) override;
   result<> cancel(const std::string& job) override;
   result<> remove(const std::string& job) override;
+  result<std::string> rejects(const std::string& job) override;
   result<> promote(const std::string& node) override;
   result<> forget(const std::string& node) override;
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override;

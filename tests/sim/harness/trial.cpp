@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 #include <stdexcept>
 
 #include <meander/json.hpp>
@@ -87,7 +88,7 @@ class trial {
       }
       if (job_.senders().empty()) check_against_plain_run(last, types);
       if (!job_.senders().empty()) check_live_output();
-      if (!outcome_.stopped_loudly) check_data_is_freed();
+      if (!outcome_.stopped_loudly) check_data_is_freed(last);
     } catch (const broken_promise& cause) {
       outcome_.violation =
           fmt::format("{}\n{} nodes, {} replicas, {} store\n{}{}status: {}", cause.what(), settings_.nodes,
@@ -301,6 +302,23 @@ class trial {
       promise(figures(last) == figures(*expected),
               "the counts of " + last.components[index].name + " are off");
     }
+    if (!corrupted_)
+      promise(kept_letters(*cluster_) == kept_letters(plain), "the kept records differ from the plain run's");
+  }
+
+  /// But for those of branches.
+  static std::multiset<std::string> kept_letters(simulated_cluster& cluster) {
+    result<std::string> text = failure{};
+    const auto is_read = [&](const cluster_status&) {
+      return static_cast<bool>(text = cluster.rejects("job"));
+    };
+    promise(cluster.await(is_read, recovery_bound).has_value(), "the kept records cannot be read");
+    std::multiset<std::string> letters;
+    std::istringstream lines(*text);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(R"({"component":"b_)")) letters.insert(line);
+    }
+    return letters;
   }
 
   void check_live_output() {
@@ -345,7 +363,13 @@ class trial {
     }
   }
 
-  void check_data_is_freed() {
+  void check_data_is_freed(const job_status& last) {
+    const auto is_removed = [&](const cluster_status& shown) {
+      if (shown.job("job") != nullptr) (void)cluster_->remove("job");
+      return shown.job("job") == nullptr;
+    };
+    if (std::ranges::any_of(last.components, [](const auto& each) { return each.kept_rejects > 0; }))
+      promise(cluster_->await(is_removed, recovery_bound).has_value(), "the job could not be removed");
     const auto keeps_nothing = [](const std::unique_ptr<simulated_machine>& machine) {
       const auto keys = machine->data().keys("c", "m");
       // The header of a message log stays until its node starts again.

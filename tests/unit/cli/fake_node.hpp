@@ -108,6 +108,7 @@ class fake_node final : public local_node {
     return note((entry ? "attach " : "detach ") + job + " " + name);
   }
   result<> remove(const std::string& job) override { return note("remove " + job); }
+  result<std::string> rejects(const std::string& /*job*/) override { return std::string(); }
   result<> promote(const std::string& node) override { return note("promote " + node); }
   result<> forget(const std::string& node) override { return note("forget " + node); }
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override {

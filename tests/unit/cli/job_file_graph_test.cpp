@@ -141,7 +141,21 @@ TEST(job_graph, on_late_is_inherited_from_the_component_that_assigns_time) {
                     "c: {type: keyed, input: b}", "d: {type: keyed, input: [a, untimed]}"}));
   EXPECT_EQ(wiring(graph), "a untimed b(a) c(b) d(a,untimed) a.late(c~) b.late(b~)");
   for (const graph_component& each : graph.components) {
-    EXPECT_EQ(each.keeps_late, each.name == "b" || each.name == "c") << each.name;
+    EXPECT_EQ(each.on_late == late_policy::dead_letter, each.name == "b" || each.name == "c") << each.name;
+  }
+}
+
+TEST(job_graph, on_error_and_on_late_of_the_job_are_defaults) {
+  const job_graph graph = build(
+      "on_error: {dead_letter: bad.jsonl}\non_late: drop\n" +
+      job_of({"a: {type: source, time: t}", "careful: {type: source, time: t, on_late: keep, on_error: fail}",
+              "b: {type: keyed, input: a, on_error: skip}", "c: {type: keyed, input: [a, careful]}"}));
+  EXPECT_EQ(wiring(graph), "a careful b(a) c(a,careful) a.dead_letter(a!,c!)");
+  EXPECT_EQ(graph.components[2].on_late, late_policy::drop);
+  EXPECT_EQ(graph.components[3].on_late, late_policy::keep) << "not all of its inputs say drop";
+  for (const std::string option : {"on_error", "on_late"}) {
+    expect_job_refused(option + ": never\n" + job_of({"a: {type: source, on_error: skip}"}),
+                       "j.yaml:1: option '" + option + "': unknown value 'never'");
   }
 }
 
@@ -170,6 +184,7 @@ TEST(job_graph, refuses_a_wrong_component) {
       {"type: source, on_error: dead_letter", "option 'on_error': name the file"},
       {"type: source, on_error: {deadletter: x}", "unknown option 'deadletter' in 'on_error'; did you mean"},
       {"type: keyed, input: a, on_late: {dead_letter: x}", "option 'on_late': records without event time"},
+      {"type: filter, input: a, max_ahead: 1h", "option 'max_ahead': needs `time`"},
       {"type: source, throws: yes", "out of order"},
       {"type: file_sink, input: a, path: x/../out.csv", "/jobs/out.csv is also written by 'out' (j.yaml:4)"},
       {"type: file_sink, input: a, path: in/1.csv", "/jobs/in/1.csv is read by 'a' (j.yaml:3)"},

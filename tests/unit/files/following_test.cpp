@@ -85,6 +85,16 @@ TEST_F(followed_source, waits_for_the_file_and_for_the_ends_of_lines) {
   EXPECT_EQ(all, "12,\"é\\n\" 34,\"x\" ");
 }
 
+TEST_F(followed_source, never_rests_for_so_long_that_it_would_pass_for_idle) {
+  plan_ = configure(file_source_type(),
+                    R"({"follow": true, "poll": "1h", "path": "a.csv", "time": "t", "idle_after": "200ms"})",
+                    {}, &disk_);
+  source_ = plan_.make_source({.files = &disk_});
+  source_->start();
+  disk_.put("a.csv", "t\n1704067200000\n");
+  EXPECT_EQ(news(), "1704067200000 ");
+}
+
 TEST_F(followed_source, reads_a_last_line_without_an_end_if_told_to) {
   disk_.put("a.csv", "n\n1\n2");
   follow("*.csv", R"(, "last_line_after": "0ms")");

@@ -16,7 +16,8 @@ struct intake_test : testing::Test, courier {
 
   bool is_silent_after(duration wait, bool may_read, bool acknowledged) {
     source.replenish(may_read, acknowledged, now);
-    now += wait;
+    for (const instant end = now + wait; now < end; source.replenish(may_read, acknowledged, now))
+      now = std::min(source.next_deadline().value_or(end), end);
     return source.silent(now);
   }
 
@@ -39,6 +40,15 @@ TEST_F(intake_test, silence_counts_anew_once_a_source_may_read_again) {
   EXPECT_FALSE(is_silent_after(1h, false, true));
   EXPECT_FALSE(is_silent_after(999ms, true, true));
   EXPECT_TRUE(is_silent_after(1ms, true, true));
+}
+
+TEST_F(intake_test, a_freeze_is_no_silence) {
+  EXPECT_FALSE(is_silent_after(900ms, true, true));
+  EXPECT_FALSE(source.silent(now += 400ms));
+  EXPECT_FALSE(is_silent_after(999ms, true, true));
+  EXPECT_TRUE(is_silent_after(1ms, true, true));
+  EXPECT_FALSE(source.next_deadline());
+  EXPECT_TRUE(source.silent(now += 1h)) << "an idle source stays so, however seldom its task wakes";
 }
 
 TEST_F(intake_test, pauses_after_an_empty_read_unless_the_source_waited_itself) {
