@@ -12,6 +12,7 @@
 
 #include "actors/data/dead_letters.hpp"
 #include "actors/data/descent.hpp"
+#include "actors/data/finite_time.hpp"
 #include "storage/base/checksum.hpp"
 
 namespace meander {
@@ -132,7 +133,12 @@ port_batches stamper::stamp_output(const batch& input, const step_input& in, ste
                 out.causes.back() < input.size() + out.timers.size(),
             "each record has a cause, and causes never fall");
     lineage columns = descend(out.causes, index_, input.lineage.get(), in, out.timers);
-    if (assigns_time) assign_times(std::move(out.times), in.clock, columns, progress);
+    if (assigns_time) {
+      const timestamp before = progress.watermark;
+      const auto ceilings = watermark_ceilings(graph_, index_, columns, before);
+      assign_times(std::move(out.times), in.clock, columns, progress);
+      if (ceilings) progress.watermark = hold_back(columns, *ceilings, component_, before);
+    }
     outputs[0] = seal(std::move(out.rows), std::make_shared<lineage>(std::move(columns)), progress);
   }
   if (!assigns_time || in.watermark == end_of_time) progress.watermark = in.watermark;

@@ -1,5 +1,6 @@
 #include "actors/protocol/work.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace meander {
@@ -11,9 +12,11 @@ step_input step_work::view() const {
                 .watermark = watermark(),
                 .clock = header.clock};
   if (!input.empty()) {
+    in.origins = input.lineage->origins;
+    // What rows without event time have for a watermark is a ceiling: see finite_time.hpp.
+    if (std::ranges::all_of(input.lineage->times, [](timestamp each) { return each == no_time; })) return in;
     in.times = input.lineage->times;
     in.row_watermarks = input.lineage->watermarks;
-    in.origins = input.lineage->origins;
   }
   return in;
 }

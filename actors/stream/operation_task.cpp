@@ -4,6 +4,7 @@
 
 #include <meander/error.hpp>
 
+#include "actors/data/finite_time.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -200,6 +201,10 @@ step_work operation_task::take_in(inbox::step next, timestamp input_set_back) {
   const timestamp watermark =
       set_back_to(input_set_back,
                   (head_ ? head_->steps().watermark() : std::nullopt).value_or(progress_.input_watermark));
+  // A watermark that has moved all the same was saved by version 0.1.0, whose steps must repeat.
+  if (feedback_ && watermark == no_time && next.time.watermark != end_of_time &&
+      waits_for_feedback(*settings(), self().task.component))
+    next.time.watermark = no_time;
   if (feedback_) loop_.release_into(next, watermark);
   if (told_ && told_->wake_at <= next.header.clock) told_.reset();
   return operation_.take_in(std::move(next), watermark);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <meander/finite.hpp>
+
 namespace meander {
 
 source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)
@@ -31,6 +33,11 @@ void source_reader::open() {
   if (progress_.finished()) return send(task_, msg::chunk_read{{.after = progress_}});
   source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
   source_->code = setup_.component().blueprint.make_source(source_->context);
+  if (is_finite(setup_.component().blueprint)) {
+    auto scanned = std::make_unique<scanned_source>(std::move(source_->code), setup_, progress_.stream.place);
+    finite_ = scanned.get();
+    source_->code = std::move(scanned);
+  }
   if (!is_new_) source_->code->restore(progress_.position);
   source_->code->start();
   progress_.position = source_->code->position();
@@ -47,7 +54,9 @@ void source_reader::read(std::size_t limit) {
   const bool has_moved =
       read.rows && (read.rows->size() > 0 || source_->code->position() != progress_.position);
   const bool has_news = has_moved || !read.rejected.empty() || read.finished;
+  const timestamp watermark_before = progress_.stream.watermark;
   port_batches outputs = stamper_.stamp(std::move(read), progress_.stream, post().time().wall_ms());
+  if (finite_ != nullptr) finite_->restamp(outputs[0], watermark_before, progress_.stream);
   if (has_news || setup_.component().blueprint.repeatable) {
     ++progress_.chunks;
     progress_.position = source_->code->position();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/runtime/actor.hpp"
+#include "actors/stream/scanned_source.hpp"
 #include "actors/stream/task_setup.hpp"
 
 namespace meander {
@@ -34,6 +35,8 @@ class source_reader final : public actor {
   bool failed_ = false;
   source_progress progress_;
   std::shared_ptr<running_source> source_;
+  /// The source's code, if it is finite.
+  scanned_source* finite_ = nullptr;
 };
 
 }  // namespace meander

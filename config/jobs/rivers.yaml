@@ -1,6 +1,6 @@
 # For each river gauge and week: the days of high flow, and the peak.
 #
-# The input is CSV with the columns site, date and discharge_cfs, in order of date. To use another file:
+# The input is CSV with the columns site, date and discharge_cfs. To use another file:
 #
 #   meander run config/jobs/rivers.yaml --set gauges.path=$PWD/gauges.csv --set out.path=$PWD/weekly.jsonl
 job: rivers

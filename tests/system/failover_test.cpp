@@ -112,9 +112,9 @@ components:
     {type: file_source, path: )yaml" +
                           cluster.write("in.csv", input) + R"yaml(, rate: 4000, shared: true, node: b,
      on_error: {dead_letter: dead.jsonl, shared: true}}
-  held:    {type: gate, input: in, at: 7999, key_file: open, node: a}
-  timed:   {type: map, input: held, fields: {at: "10 * n"}, time: at, node: c}
-  windows: {type: aggregate, input: timed, key: key, window: {size: 1s}, compute: {sum: "sum(n)"}, tasks: 4}
+  timed:   {type: map, input: in, fields: {at: "10 * n"}, time: at, node: c}
+  held:    {type: gate, input: timed, at: 7999, key_file: open, node: a}
+  windows: {type: aggregate, input: held, key: key, window: {size: 1s}, compute: {sum: "sum(n)"}, tasks: 4}
   out:     {type: file_sink, input: windows, path: out.jsonl, shared: true, node: b}
 )yaml";
   cluster.submit("finite", job);

@@ -117,19 +117,26 @@ TEST(run, counts_late_records_and_can_keep_them) {
   here.write("job.yaml", R"yaml(
 job: late
 components:
-  in:   {type: file_source, path: in.csv, time: at, max_delay: 1s}
+  in:   {type: file_source, path: "-", format: csv, time: at, max_delay: 1s}
   sums: {type: aggregate, input: in, window: {size: 1s}, compute: {v: "sum(v)"}}
   only: {type: map, input: sums, keep: [v]}
   out:  {type: file_sink, input: only, path: out.csv}
 )yaml");
   for (const words& flags : {words{}, words{"--fresh", "--set=in.on_late={dead_letter: late.jsonl}"}}) {
-    const ending run = here.meander(words{"run", "job.yaml", "--json"} + flags);
-    ASSERT_TRUE(ended(run, 0, {"sums: 1 late record", "in.csv line 6"}));
+    const ending run =
+        here.meander(words{"run", "job.yaml", "--json"} + flags, {"sh", "-c", R"(cat in.csv | "$@")", "sh"});
+    ASSERT_TRUE(ended(run, 0, {"sums: 1 late record", "standard input line 6"}));
     EXPECT_EQ(counts_in(run, "sums").late, 1U);
     EXPECT_EQ(here.read("out.csv"), "v\n5\n2\n40\n");
   }
   EXPECT_EQ(here.lines("late.jsonl"), 1U);
-  EXPECT_TRUE(mentions(here.read("late.jsonl"), {"in.csv line 6", "2600"}));
+  EXPECT_TRUE(mentions(here.read("late.jsonl"), {"standard input line 6", "2600"}));
+
+  // The same records in a file are finite input.
+  const ending finite = here.meander({"run", "job.yaml", "--json", "--fresh", "--set=in.path=in.csv"});
+  ASSERT_TRUE(ended(finite, 0));
+  EXPECT_EQ(counts_in(finite, "sums").late, 0U);
+  EXPECT_EQ(here.read("out.csv"), "v\n5\n18\n40\n");
 }
 
 struct bad_record_case {

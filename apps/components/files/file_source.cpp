@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <meander/error.hpp>
+#include <meander/finite.hpp>
 
 #include "../declared_types.hpp"
 #include "../timed_source.hpp"
@@ -148,11 +149,21 @@ blueprint configure_file_source(const component_setup& setup) {
   const look_ahead reach = piped             ? look_ahead::impossible
                            : settings.follow ? look_ahead::until_silent
                                              : look_ahead::to_the_end;
-  set_timed_source(plan, settings.time, reach,
-                   [settings, make](const auto& time, const task_context& context) {
-                     return make(with_time(settings, time), context);
-                   });
+  const auto set_reading = [&](blueprint& design, const source_settings& chosen) {
+    set_timed_source(design, chosen.time, reach,
+                     [chosen, make](const auto& time, const task_context& context) {
+                       return make(with_time(chosen, time), context);
+                     });
+  };
+  set_reading(plan, settings);
   plan.repeatable = !piped && !settings.follow;
+  if (plan.repeatable) {
+    source_settings for_times = settings;
+    for_times.hints.skims = settings.time.has_value();
+    blueprint skimming;
+    set_reading(skimming, for_times);
+    declare_finite(plan, skimming.make_source);
+  }
   if (one_input) {
     plan.describe_place = [name = settings.hints.name](std::uint64_t place) {
       return describe_place(name, place);

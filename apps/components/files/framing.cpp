@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 
 namespace meander {
 namespace {
@@ -12,21 +10,6 @@ constexpr auto npos = std::string_view::npos;
 
 bool is_space(char c) {
   return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
-/// Where an unquoted cell ends. It tests eight bytes at a time: cells are too short for memchr to pay, and
-/// too uneven for the end of a loop over bytes to be predicted.
-std::size_t find_delimiter(std::string_view text, std::size_t at, std::size_t end, char delimiter) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t each_byte = 0x0101010101010101;
-  for (std::uint64_t word = 0; at < end && at + sizeof word <= text.size(); at += sizeof word) {
-    std::memcpy(&word, text.data() + at, sizeof word);
-    word ^= each_byte * static_cast<unsigned char>(delimiter);
-    const std::uint64_t zeros = (word - each_byte) & ~word & each_byte << 7;
-    if (zeros != 0) return std::min(end, at + static_cast<std::size_t>(std::countr_zero(zeros)) / 8);
-  }
-  while (at < end && text[at] != delimiter) ++at;
-  return std::min(at, end);
 }
 
 /// The quote that closes a cell whose content starts at `from`.

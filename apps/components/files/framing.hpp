@@ -3,8 +3,11 @@
 // Finds where the first record of some text ends. Each function takes `complete`, which says that no text
 // follows, and returns nothing if it needs more. More text never changes an answer.
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -72,6 +75,21 @@ struct csv_cell {
   bool blank() const { return trimmed(text).empty(); }
   std::string unescaped(csv_quoting quoting) const;
 };
+
+/// Where an unquoted cell ends. It tests eight bytes at a time: cells are too short for memchr to pay, and
+/// too uneven for the end of a loop over bytes to be predicted.
+inline std::size_t find_delimiter(std::string_view text, std::size_t at, std::size_t end, char delimiter) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t each_byte = 0x0101010101010101;
+  for (std::uint64_t word = 0; at < end && at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    word ^= each_byte * static_cast<unsigned char>(delimiter);
+    const std::uint64_t zeros = (word - each_byte) & ~word & each_byte << 7;
+    if (zeros != 0) return std::min(end, at + static_cast<std::size_t>(std::countr_zero(zeros)) / 8);
+  }
+  while (at < end && text[at] != delimiter) ++at;
+  return std::min(at, end);
+}
 
 inline constexpr std::string_view unclosed_quote = "a quote is never closed";
 

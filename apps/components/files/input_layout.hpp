@@ -35,6 +35,8 @@ struct input_hints {
   /// The event-time field, unless the job gives its format.
   std::string time_field;
   std::optional<std::size_t> max_record_bytes;
+  /// Only places and times are wanted. See `time_skimmer`.
+  bool skims = false;
 };
 
 struct input_layout {

@@ -7,6 +7,7 @@
 #include <meander/error.hpp>
 
 #include "tab_quoting.hpp"
+#include "time_skimmer.hpp"
 
 namespace meander {
 namespace {
@@ -31,10 +32,17 @@ void record_reader::read(std::size_t limit, source_output& out) {
   if (time_) out.times.reserve(last_rows_);
   const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
   const auto count = [&out] { return out.places.size() + out.rejected.size(); };
+  std::optional<time_skimmer> skimmer;
+  if (hints_.skims) skimmer.emplace(state_.layout, hints_, time_.value());
   caught_up_ = false;
   while (!caught_up_ && count() < limit && input_.offset() < chunk_end) {
     if (!input_.ahead().empty() && state_.inside_long_line) {
       skip_long_line(chunk_end - input_.offset());
+      continue;
+    }
+    if (const std::size_t size =
+            skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out) : 0) {
+      input_.consume(size);
       continue;
     }
     if (!input_.ahead().empty() && advance(builder, out)) continue;
@@ -53,7 +61,7 @@ void record_reader::read(std::size_t limit, source_output& out) {
     }
   }
   caught_up_ = input_.complete() ? out.finished : caught_up_ || !holds_text();
-  last_rows_ = out.places.size();
+  last_rows_ = builder.rows()->size();
   if (last_rows_ == 0) return;
   last_width_ = std::min(builder.rows()->fields(0).size(), chunk_bytes / last_rows_);
   out.rows = builder.rows();
@@ -161,14 +169,15 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
 void record_reader::accept(const frame& record, row_builder& builder, source_output& out) {
   const std::uint64_t place = state_.last_place + 1;
   table& rows = *builder.rows();
+  const std::size_t rows_before = rows.size();
   try {
     if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
     build_row(record.text, builder);
-    if (rows.size() == out.places.size()) return;
+    if (rows.size() == rows_before) return;
     if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
     out.places.push_back(place);
   } catch (const record_error& cause) {
-    if (rows.size() > out.places.size()) rows.remove_last_row();
+    if (rows.size() > rows_before) rows.remove_last_row();
     out.rejected.push_back({place, cause.what(), escaped_utf8(record.text)});
   }
 }

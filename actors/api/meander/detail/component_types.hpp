@@ -12,6 +12,7 @@
 #include <meander/detail/keyed_operation.hpp>
 #include <meander/detail/operations.hpp>
 #include <meander/detail/read_options.hpp>
+#include <meander/finite.hpp>
 
 namespace meander::detail {
 
@@ -142,6 +143,7 @@ void add_source(catalog& types, std::string name, Maker maker) {
                                  const task_context& task) -> std::unique_ptr<source_operation> {
             return std::make_unique<typed_source<C, typename source_of<C>::out>>(task, make, timed);
           };
+          if constexpr (requires { requires C::finite; }) declare_finite(plan);
         });
   }
 }
