@@ -271,6 +271,8 @@ cluster_state controller::view() const {
   cluster_state cluster = membership_.view(ledger_->cluster().members, now());
   cluster.controller = self().node;
   for (auto& [id, node] : cluster.nodes) {
+    // It may remember later plans than the store has, and work would be given out on the old ones.
+    if (cluster.is_up(id) && !recalled_.contains(id)) node.state = node_view::liveness::unheard;
     const auto order = ledger_->cluster().draining.find(node.card.name);
     node.draining = order != ledger_->cluster().draining.end() &&
                     (order->second.boot == 0 || order->second.boot == node.card.boot);

@@ -15,12 +15,20 @@ auto precedence(const job_record& job) {
   return std::tie(job.incarnation, job.generation, job.stable, job.version);
 }
 
-job_record carried_on(job_record job) {
+/// `stored` is the record that it replaces, if any.
+job_record carried_on(job_record job, const job_record* stored) {
   job.version += unheard_writes;
   job.last_epoch += unheard_writes;
   job.last_serial += unheard_writes;
-  for_each_task(job, [&](const task_id&, const component_plan& component, task_plan& task) {
+  for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     if (component.origin && task.node != 0) task.log.epoch = ++job.last_epoch;
+    // A controller has started it on the old record, and those who met that attempt ignore earlier ones.
+    const task_plan* rival =
+        stored != nullptr && stored->incarnation == job.incarnation ? stored->find(id) : nullptr;
+    if (rival == nullptr || rival->attempt < task.attempt) return;
+    if (rival->attempt == task.attempt && rival->boot == task.boot) return;
+    task.attempt = rival->attempt;
+    task.boot = 0;
   });
   return job;
 }
@@ -86,7 +94,7 @@ store_corrections correct_store(const cluster_record& cluster, const std::map<st
     cluster_record& corrected = corrected_cluster();
     corrected.job_names.insert(name);
     corrected.next_incarnation = std::max(corrected.next_incarnation, job->incarnation + 1);
-    found.jobs.push_back(carried_on(*job));
+    found.jobs.push_back(carried_on(*job, jobs.contains(name) ? &jobs.at(name) : nullptr));
   }
   for (const auto& [name, job] : jobs) {
     if (has_ended(job) && !latest.contains(name)) found.jobs.push_back(ended_meanwhile(job));

@@ -118,6 +118,24 @@ TEST(of_two_nodes, the_survivor_is_promoted_and_the_other_follows_it_on_its_retu
   EXPECT_EQ(it.status().state, job_state::finished);
 }
 
+TEST(a_promoted_node, that_was_only_cut_off_takes_up_what_the_others_did_meanwhile) {
+  const std::vector<std::string> settings{"numbers.count=3000", "numbers.node=n1", "work.node=n3",
+                                          "out.node=n1"};
+  const std::string expected = undisturbed(chain_job, {settings.front()});
+  for (std::uint64_t seed = 1; seed <= seed_count(8); ++seed) {
+    rig it({.seed = seed, .embedded_store = true});
+    until_store_is_safe(it);
+    it.submit(chain_job, settings);
+    it.until_checkpoint();
+    it.strike({.what = fault::kind::partition, .node = "n2"});
+    it.cluster.run_for(3s);
+    ASSERT_TRUE(it.cluster.promote("n2"));
+    it.cluster.run_for(3s);
+    it.cluster.heal();
+    EXPECT_EQ(it.finish(), expected) << seed;
+  }
+}
+
 TEST(of_two_nodes, the_one_that_returns_undoes_nothing_that_followed_a_promotion) {
   rig it({.nodes = 2, .embedded_store = true});
   const auto submit_as = [&](const std::string& name) {
