@@ -166,6 +166,7 @@ void broker::review() {
     forwarder_.begin_epoch();
     subscribers_.distrust(source_set::everyone());
   }
+  registrar_.note_disk(disk_.is_sick());
   registrar_.review();
   custody_.review();
   publishers_.review();

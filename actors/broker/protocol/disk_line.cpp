@@ -22,7 +22,12 @@ void disk_line::scan(std::string from, std::string to, std::function<void(disk_o
 void disk_line::receive(disk_outcome& outcome) {
   trouble_ = outcome.failed ? "the disk cannot be used: " + outcome.failed->message : "";
   if (auto scan = scans_.extract(outcome.id)) return scan.mapped()(outcome);
-  if (!outcome.failed) return finish_write();
+  if (!outcome.failed) {
+    if (std::exchange(failing_since_, std::nullopt)) context_.review.soon();
+    return finish_write();
+  }
+  if (!failing_since_) failing_since_ = context_.plans.now();
+  context_.review.soon();
   context_.plans.after(retry_pause, [this] { context_.world.use_disk(*writing_); });
 }
 

@@ -24,6 +24,8 @@ class disk_line {
 
   void receive(disk_outcome& outcome);
   const std::string& trouble() const { return trouble_; }
+  /// Whether one write has been failing for so long that other brokers should do without this disk.
+  bool is_sick() const { return failing_since_ && context_.plans.now() >= *failing_since_ + holder_patience; }
 
  private:
   void flush();
@@ -37,6 +39,7 @@ class disk_line {
   std::vector<std::function<void()>> after_writing_;
   std::map<std::uint64_t, std::function<void(disk_outcome&)>> scans_;
   std::string trouble_;
+  std::optional<instant> failing_since_;
 };
 
 }  // namespace meander::overlay

@@ -167,8 +167,8 @@ void publishers::move_in(std::uint64_t key, channel& way, log_id home) {
 
 log_id publishers::nearest_log() const {
   const node_id self = context_.self.id;
-  if (membership_.wish().joins && context_.logs.contains(self)) return self;
-  if (membership_.wish().joins && context_.map.size() < max_brokers) return 0;
+  if (membership_.joins() && context_.logs.contains(self)) return self;
+  if (membership_.joins() && context_.map.size() < max_brokers) return 0;
   std::vector<log_id> served;
   for (const broker_card& each : context_.map.brokers()) {
     if (context_.logs.contains(each.id) && context_.reaches(each.id)) served.push_back(each.id);

@@ -45,7 +45,7 @@ void registrar::review() {
   const bool is_in = context_.own_index().has_value();
   const bool awaits_change = !head_.operations.empty() || (context_.knows_map && !is_content());
   store_.charge_to(head_.epoch + (awaits_change ? 1 : 0));
-  if (context_.knows_map) lease_.want(wish_.joins || is_in);
+  if (context_.knows_map) lease_.want(joins() || is_in);
   if (is_calling_) return;
   // The map comes first, or a head that keeps changing would keep it from being read.
   if (context_.map.epoch() < head_.epoch && mapless_epoch_ != head_.epoch) return read_map();
@@ -67,10 +67,16 @@ void registrar::change_wish(membership_wish wish, bool stays_if_last) {
   context_.review.soon();
 }
 
+void registrar::note_disk(bool is_sick) {
+  const bool was_aside = stands_aside_;
+  stands_aside_ = is_sick && (was_aside || context_.map.size() > context_.settings.replicas);
+  if (was_aside && !stands_aside_) wished_at_ = context_.plans.now();
+}
+
 bool registrar::is_content() const {
   if (!context_.knows_map || is_listed(context_.self.id)) return false;
   const auto index = context_.map.find(context_.self.id);
-  return wish_.joins ? index && context_.map.brokers()[*index] == wished_card() : !index;
+  return joins() ? index && context_.map.brokers()[*index] == wished_card() : !index;
 }
 
 bool registrar::is_last() const {
@@ -223,9 +229,8 @@ void registrar::adopt(overlay_map map) {
 std::optional<operation> registrar::own_operation() {
   if (is_content() || is_listed(context_.self.id)) return std::nullopt;
   const auto index = context_.map.find(context_.self.id);
-  if (!wish_.joins && stays_if_last_ && is_last()) return std::nullopt;
-  if (!wish_.joins)
-    return operation{.what = operation::kind::remove, .broker = context_.map.brokers()[*index]};
+  if (!joins() && (stays_if_last_ || wish_.joins) && is_last()) return std::nullopt;
+  if (!joins()) return operation{.what = operation::kind::remove, .broker = context_.map.brokers()[*index]};
   if (lease_.held() == 0) return std::nullopt;
   // A broker that has only restarted keeps its links.
   if (index && edition_ == 0) return operation{.broker = wished_card()};

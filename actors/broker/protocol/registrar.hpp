@@ -40,6 +40,10 @@ class registrar {
   /// With `stays_if_last`, it does not leave for as long as it would leave no broker behind.
   void change_wish(membership_wish wish, bool stays_if_last = false);
   const membership_wish& wish() const { return wish_; }
+  /// While its disk is sick a broker stands aside, whatever its wish, if there is another to take its copies.
+  void note_disk(bool is_sick);
+  /// Whether it is meant to be in the map now.
+  bool joins() const { return wish_.joins && !stands_aside_; }
   /// Whether the map is as wished, and no operation on this node is pending.
   bool is_content() const;
 
@@ -85,6 +89,7 @@ class registrar {
   std::uint32_t edition_ = 0;
   instant wished_at_;
   bool stays_if_last_ = false;
+  bool stands_aside_ = false;
 
   bool is_started_ = false;
   bool is_calling_ = false;

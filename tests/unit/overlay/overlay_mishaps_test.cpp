@@ -52,6 +52,26 @@ TEST(a_restored_owner, gets_back_the_events_and_the_publishers_numbers) {
   EXPECT_EQ(rig.end_at_rest(), 32);
 }
 
+TEST(a_broker_with_a_sick_disk, stands_aside_until_it_works) {
+  for (const std::size_t victim : {0, 1, 2}) {
+    backed_up_brokers rig(3);
+    rig.add_subscriber(3, {});
+    rig.await_subscribers();
+    memory_database& disk = rig.machine(victim).disk();
+    victim == 1 ? disk.fill() : disk.fail_syncs();
+    for (std::size_t node = 0; node < 3; ++node) rig.add_publisher(node, node == 1).publish(5);
+    rig.publish(5);
+    for (const event_log_status& log : rig.await_rest().logs) {
+      EXPECT_THAT(log.holders,
+                  AllOf(testing::SizeIs(2), testing::Not(testing::Contains(rig.machine(victim).name()))));
+    }
+    disk.heal();
+    rig.await([&] { return rig.status().brokers.size() == 3 ? "" : "it has not joined again"; });
+    rig.publish(5);
+    EXPECT_EQ(rig.await_rest().brokers.size(), 3);
+  }
+}
+
 TEST(a_restored_owner, waits_for_the_other_holder_even_if_it_had_dropped_that_one) {
   for (const duration alone : {0s, 10s}) {
     backed_up_brokers rig(2);
