@@ -340,6 +340,16 @@ TEST(broker_command, removes_the_last_broker_only_by_force) {
   EXPECT_TRUE(ended(cluster.client({"broker", "leave", "a", "--force"}), 0, {"out of the overlay"}));
 }
 
+TEST(forget_command, removes_the_only_copy_of_events_only_by_force) {
+  process_cluster cluster(with_brokers({"a", "b"}, {"--broker-replicas=1"}));
+  await("both are brokers", [&] {
+    return mentions(cluster.client({"broker", "status"}).output, {"2 brokers, at rest"});
+  });
+  cluster.kill("b");
+  await("the refusal", [&] { return ended(cluster.client({"forget", "b"}), 1, {"only copy", "--force"}); });
+  await("its removal", [&] { return ended(cluster.client({"forget", "b", "--force"}), 0); });
+}
+
 TEST(broker_command, joins_at_start_and_explains_mistakes) {
   process_cluster cluster({.nodes = {"a"}, .flags = {"--broker"}});
   cluster.start_node("b", node_options{.flags = {"--broker-neighbors=a"}});

@@ -8,7 +8,7 @@ namespace meander {
 namespace {
 
 int forget(const arguments& given) {
-  need(remote_cluster(read_endpoint(given)).forget(given.text("node")));
+  need(remote_cluster(read_endpoint(given)).forget(given.text("node"), given.on("force")));
   say("node " + given.text("node") + " is forgotten");
   return exit_done;
 }
@@ -22,11 +22,13 @@ int promote(const arguments& given) {
 }  // namespace
 
 command forget_command() {
+  auto flags = client_flags();
+  flags.insert(flags.begin(), {"force", "", "Even if it has the only copy of a broker's events"});
   return {.name = "forget",
           .summary = "Remove a node that is gone for good from its cluster",
           .example = "meander forget c",
           .operands = {{"node", "NODE", "The node's name"}},
-          .flags = client_flags(),
+          .flags = std::move(flags),
           .run = forget};
 }
 

@@ -55,7 +55,8 @@ class running_node {
 
     auto routes = console_routes({.cluster = node_.get(),
                                   .tap = std::bind_front(&local_node::tap, node_.get()),
-                                  .ready = [node = node_.get()] { return node->joined() && !node->fatal(); }},
+                                  .ready = [node = node_.get()] { return node->joined() && !node->fatal(); },
+                                  .overlay = [port = node_->broker()] { return port.status(); }},
                                  types, peer_credentials(setup));
     for (http_route& route : fault_routes(setup.settings.name, *node_, faults_.get()))
       routes.push_back(std::move(route));

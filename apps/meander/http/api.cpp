@@ -1,4 +1,5 @@
 #include "apps/meander/http/api.hpp"
+#include "apps/meander/http/overlay_api.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -58,7 +59,30 @@ http_reply promote(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->promote(request.names[0]));
 }
 
+/// The controller looks after the jobs' state, but knows nothing of the brokers' logs.
+result<> check_events_outlive(const api_backend& backend, const std::string& node) {
+  const auto overlay = backend.overlay();
+  if (!overlay || overlay->logs.empty()) return overlay ? result<>() : overlay.error();
+  const auto cluster = backend.cluster->status();
+  if (!cluster) return cluster.error();
+  const auto stays = [&](const std::string& holder) {
+    return holder != node && std::ranges::count(cluster->nodes, holder, &node_status::name) > 0;
+  };
+  for (const event_log_status& log : overlay->logs) {
+    if (log.served || std::ranges::count(log.holders, node) == 0 || std::ranges::any_of(log.holders, stays))
+      continue;
+    return failure{failure::kind::conflict, "node '" + node + "' has the only copy of the events of log '" +
+                                                log.origin +
+                                                "'; bring it back or, to do without them, use --force"};
+  }
+  return {};
+}
+
 http_reply forget(const api_backend& backend, const http_request& request) {
+  const auto force = read_force(request.body);
+  if (!force) return error_reply(force.error());
+  if (const auto safe = *force ? result<>() : check_events_outlive(backend, request.names[0]); !safe)
+    return error_reply(safe.error());
   return outcome_reply(backend.cluster->forget(request.names[0]));
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/broker/protocol/overlay_status.hpp"
 #include "actors/control/local_node.hpp"
 #include "apps/meander/http/message.hpp"
 
@@ -22,6 +23,7 @@ struct api_backend {
   std::function<bool()> ready = [] { return true; };
   /// Whether callers may bring components of their own, as a job or as a branch.
   bool takes_jobs = true;
+  std::function<result<overlay_status>()> overlay = [] { return overlay_status{}; };
 };
 
 std::vector<http_route> api_routes(const api_backend& backend);

@@ -77,12 +77,7 @@ http_reply join_overlay(const broker_port& port, const http_request& request) {
 }
 
 http_reply leave_overlay(const broker_port& port, const http_request& request) {
-  const auto force = json_parts::read_json<bool>(request.body.empty() ? "{}" : request.body,
-                                                 [](const json_parts::json& from) {
-                                                   const bool is_forced = from.value("force", false);
-                                                   json_parts::allow_members(from, {"force"});
-                                                   return is_forced;
-                                                 });
+  const auto force = read_force(request.body);
   return force ? epoch_reply(port.leave(request.names[0], *force)) : error_reply(force.error());
 }
 
@@ -91,6 +86,14 @@ http_reply accept_overlay_loss(const broker_port& port, const http_request& requ
 }
 
 }  // namespace
+
+result<bool> read_force(const std::string& body) {
+  return json_parts::read_json<bool>(body.empty() ? "{}" : body, [](const json_parts::json& from) {
+    const bool is_forced = from.value("force", false);
+    json_parts::allow_members(from, {"force"});
+    return is_forced;
+  });
+}
 
 std::vector<http_route> overlay_routes(const broker_port& port) {
   return {{"GET", "/v1/brokers", std::bind_front(show_overlay, port)},

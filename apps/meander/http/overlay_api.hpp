@@ -10,4 +10,7 @@ namespace meander {
 /// The routes under /v1/brokers (docs/brokers.md).
 std::vector<http_route> overlay_routes(const broker_port& port);
 
+/// Reads a body that may say `"force": true`.
+result<bool> read_force(const std::string& body);
+
 }  // namespace meander

@@ -123,8 +123,8 @@ result<> remote_cluster::promote(const std::string& node) {
   return post("/v1/nodes/" + path_segment(node) + "/promote");
 }
 
-result<> remote_cluster::forget(const std::string& node) {
-  return post("/v1/nodes/" + path_segment(node) + "/forget");
+result<> remote_cluster::forget(const std::string& node, bool force) {
+  return post("/v1/nodes/" + path_segment(node) + "/forget", force ? R"({"force":true})" : "{}");
 }
 
 result<std::uint64_t> remote_cluster::adapt(const std::string& job, const adaptation_request& request) {

@@ -29,7 +29,8 @@ class remote_cluster : public cluster_client {
   result<> remove(const std::string& job) override;
   result<std::string> rejects(const std::string& job) override;
   result<> promote(const std::string& node) override;
-  result<> forget(const std::string& node) override;
+  result<> forget(const std::string& node) override { return forget(node, /*force=*/false); }
+  result<> forget(const std::string& node, bool force);
   result<std::uint64_t> adapt(const std::string& job, const adaptation_request& request) override;
   result<> abort_adaptation(const std::string& job, std::uint64_t aid) override;
   result<> drain(const std::string& node, drain_order order) override;
