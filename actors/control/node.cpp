@@ -47,6 +47,15 @@ result<std::map<std::string, std::uint64_t>> plugins_used(const job_graph& graph
   return used;
 }
 
+cluster_status counters_in(const cluster_status& shown) {
+  cluster_status counters;
+  for (const job_status& job : shown.jobs) {
+    if (!has_ended(job.state))
+      counters.jobs.push_back({.name = job.name, .components = job.components, .run = job.run});
+  }
+  return counters;
+}
+
 bool is_elsewhere(const graph_component& component, const std::string& node) {
   return component.blueprint.pinned && !component.nodes.empty() && component.nodes.front() != node;
 }
@@ -128,6 +137,8 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
     post.spawn(std::make_unique<monitor>(
         post, monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
   }
+  cluster_status shown = plan_keeper::load_shown(environment.data);
+  made->counts_.apply(shown);
   post.spawn(std::make_unique<plan_keeper>(services));
   post.spawn(std::make_unique<controller>(
       post, shared,
@@ -241,6 +252,8 @@ address node::ask(msg::request request, reply_handler handle) {
     if (shows_status && !reply->failed) {
       const std::lock_guard lock(counts_mutex_);
       counts_.apply(reply->status);
+      post_->send(
+          {letter.to, {letter.to.node, role::plan_keeper}, msg::reply{.status = counters_in(reply->status)}});
     }
     handle(std::move(*reply));
   });

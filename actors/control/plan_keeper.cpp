@@ -7,6 +7,7 @@ namespace meander {
 namespace {
 
 constexpr const char* roster_key = "nroster";
+constexpr const char* shown_key = "nshown";
 constexpr const char* plan_prefix = "nplan";
 
 result<std::vector<std::string>> plan_keys(database& data) {
@@ -31,6 +32,10 @@ msg::recollection plan_keeper::load(database& data) {
   return memory;
 }
 
+cluster_status plan_keeper::load_shown(database& data) {
+  return {.jobs = readable<std::vector<job_status>>(data, shown_key).value_or(std::vector<job_status>())};
+}
+
 void plan_keeper::receive(const address& /*from*/, message& content) {
   if (std::holds_alternative<msg::stop>(content)) return;
   const bool is_news = dispatch(
@@ -43,12 +48,17 @@ void plan_keeper::receive(const address& /*from*/, message& content) {
       [&](const msg::plan_changed& news) {
         news_.emplace_back(news);
         plans_[news.job->incarnation] = news.job;
+      },
+      [&](const msg::reply& shown) {
+        std::string bytes = shown.status.jobs.empty() ? "" : encode(shown.status.jobs);
+        if (bytes != shown_) is_shown_saved_ = false;
+        shown_ = std::move(bytes);
       });
   // Goes behind the news that is already in the mailbox, all of which then shares one sync.
   if (is_news && !std::exchange(save_is_queued_, true)) send(self(), msg::alarm{});
   if (!std::holds_alternative<msg::alarm>(content)) return;
   save_is_queued_ = false;
-  if ((roster_ || !plans_.empty()) && may_try_disk()) note_disk(save());
+  if ((roster_ || !plans_.empty() || !is_shown_saved_) && may_try_disk()) note_disk(save());
   // Also after a failure, since trimming may be what frees the disk.
   pass_on();
 }
@@ -66,7 +76,10 @@ result<> plan_keeper::save() {
   for (const auto& [incarnation, plan] : plans_) {
     if (!is_garbage(incarnation)) batch.put(plan_prefix + key_part(incarnation), encode(*plan));
   }
-  if (auto written = data_.write(std::move(batch), durability::synced); !written) return written;
+  if (!is_shown_saved_) shown_.empty() ? batch.erase(shown_key) : batch.put(shown_key, shown_);
+  const durability level = roster_ || !plans_.empty() ? durability::synced : durability::lazy;
+  if (auto written = data_.write(std::move(batch), level); !written) return written;
+  is_shown_saved_ = true;
   roster_.reset();
   plans_.clear();
   return {};

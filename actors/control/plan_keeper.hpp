@@ -17,6 +17,8 @@ class plan_keeper final : public keeper {
 
   /// What it kept in earlier runs, without the term. Anything unreadable is left out, as if never heard.
   static msg::recollection load(database& data);
+  /// It also keeps the jobs of the last status that the node showed, so that no counter falls at a restart.
+  static cluster_status load_shown(database& data);
 
  private:
   void receive(const address& from, message& content) override;
@@ -28,6 +30,8 @@ class plan_keeper final : public keeper {
   std::optional<msg::roster> roster_;
   std::map<std::uint64_t, std::shared_ptr<const job_record>> plans_;
   std::vector<message> news_;
+  std::string shown_;
+  bool is_shown_saved_ = true;
   bool save_is_queued_ = false;
 };
 

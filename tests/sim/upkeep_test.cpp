@@ -96,6 +96,20 @@ TEST(counters, never_fall_through_failures_and_adaptations) {
   for (const component_status& component : it.status().components) EXPECT_EQ(component.total().in, 1500U);
 }
 
+TEST(counters, do_not_fall_at_a_node_that_starts_again) {
+  rig it({.nodes = 1});
+  it.submit(chain_job, {"numbers.count=1500", "checkpoint_interval=1h", "numbers.node=n1", "work.node=n1"});
+  const auto count_in = [](const job_status& job) { return job.components.back().total().in; };
+  const std::uint64_t before =
+      count_in(it.until("records", [&](const auto& job) { return count_in(job) > 100; }));
+  it.cluster.run_for(1ms);
+  it.kill("n1", 100ms);
+  it.until("the end", [&](const job_status& job) {
+    EXPECT_GE(count_in(job), before);
+    return has_ended(job.state);
+  });
+}
+
 TEST(ended_jobs, are_bounded_and_the_latest_stay) {
   rig it({.nodes = 1});
   it.submit(chain_job, {"numbers.node=n1", "work.node=n1"});
