@@ -213,7 +213,8 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
     if (some_are_away && want.refused.empty() && own_copy.failed_as(failure::kind::missing)) return false;
     failed = {
         some_are_away ? failure::kind::unavailable : failure::kind::damaged,
-        fmt::format("a checkpoint is damaged, and no node {}has a whole copy: {}",
+        fmt::format("a checkpoint is damaged, or lost with a disk that went back in time, and no node {}has "
+                    "a whole copy: {}",
                     some_are_away ? "within reach " : "", want.cause.value_or(own_copy.error()).message)};
   }
   if (auto answered = answer(manifest, want, failed); !answered) return answered.error();

@@ -67,7 +67,7 @@ void publisher::check(const position& computed) {
   if (outbox_.agrees(computed)) return;
   throw fatal_error(fmt::format(
       "it is not repeatable, or a component before it on its node is not: step {} was computed again after a "
-      "failure and came out differently",
+      "failure and came out differently. That also happens if every copy of a log has gone back in time",
       computed.header.step));
 }
 

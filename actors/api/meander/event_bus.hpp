@@ -76,7 +76,7 @@ struct missed_events {
 
   std::string text() const {
     return "missed the events " + std::to_string(first) + " to " + std::to_string(last) + " of broker '" +
-           origin + "', which had passed the retention";
+           origin + "', which had passed the retention or were lost with a disk";
   }
 };
 
