@@ -146,7 +146,7 @@ class windowed final : public operation {
     });
   }
 
-  /// False if the row is late. Changes nothing unless all the row's windows take it.
+  /// False if the row is late for any of its windows; the others take it. Changes nothing if it throws.
   bool add_to_windows(windows_by_end& open, const arrival& row) {
     const bool has_bounds = rule_.needs_time();
     timestamp end = has_bounds ? rule_.last_start(row.time) + rule_.size : end_of_time;
@@ -176,7 +176,7 @@ class windowed final : public operation {
       }
       throw;
     }
-    return true;
+    return end <= row.time;
   }
 
   /// The same for sessions. A row's own absorbs those that it touches and that have not ended.

@@ -122,7 +122,7 @@ TEST(aggregate, a_row_goes_to_those_hopping_windows_that_are_open) {
   operation_driver task(counting(R"({"size": "10ms", "every": "4ms"})"));
   const auto out = task.process(events({9, 5, 1}, end_of_time, {0, 10, 10}));
   EXPECT_EQ(brief(out.rows), "0 10 1|4 14 2|8 18 1|");
-  EXPECT_EQ(out.late, std::vector<std::uint32_t>{2});
+  EXPECT_EQ(out.late, (std::vector<std::uint32_t>{1, 2}));
 }
 
 TEST(aggregate, sessions_merge_but_ended_ones_stay_as_they_are) {
