@@ -145,16 +145,19 @@ timestamp time_parser::parse(std::string_view text, time_history* history,
 
 timestamp time_parser::parse(value content, time_history* history,
                              std::chrono::milliseconds max_delay) const {
+  const auto as_milliseconds = [&](timestamp number) {
+    return history != nullptr ? history->accept_number(within_range(number)) : within_range(number);
+  };
   switch (content.type()) {
     case value::kind::text:
       return parse(content.as_text(), history, max_delay);
     case value::kind::integer:
-      return format_.empty() ? within_range(content.as_integer())
+      return format_.empty() ? as_milliseconds(content.as_integer())
                              : parse(std::to_string(content.as_integer()), history, max_delay);
     case value::kind::real:
       if (!format_.empty()) return parse(fmt::to_string(content.as_real()), history, max_delay);
       if (std::abs(content.as_real()) < 1e18)
-        return within_range(static_cast<timestamp>(std::floor(content.as_real())));
+        return as_milliseconds(static_cast<timestamp>(std::floor(content.as_real())));
       throw record_error(fmt::format("{} is not a time", content.as_real()));
     default:
       throw record_error(fmt::format("expected a time, found {}", describe(content.type())));

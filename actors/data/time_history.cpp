@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include <meander/detail/bytes.hpp>
@@ -13,7 +15,38 @@ constexpr timestamp least_disorder_ms = 60'000;
 /// A time that lies further beyond the repeated hour belongs to another series.
 constexpr timestamp farthest_neighbour_ms = timestamp{12} * 3'600'000;
 
+/// Empty if milliseconds are the best reading.
+std::string_view likelier_time_format(std::int64_t number) {
+  constexpr std::int64_t seconds_to_1980 = 315'532'800;
+  constexpr std::int64_t seconds_to_2100 = 4'102'444'800;
+  if (detail::looks_like_date(number)) return "%Y%m%d";
+  if (detail::looks_like_date(number / 100) && number % 100 < 24) return "%Y%m%d%H";
+  if (detail::looks_like_date(number / 100'00) && number % 100'00 < 24'00) return "%Y%m%d%H%M";
+  if (detail::looks_like_date(number / 100'00'00)) return "%Y%m%d%H%M%S";
+  return number >= seconds_to_1980 && number < seconds_to_2100 ? "%s" : "";
+}
+
 }  // namespace
+
+bool detail::looks_like_date(std::int64_t number) {
+  const std::int64_t month = number / 100 % 100;
+  const std::int64_t day = number % 100;
+  return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+std::optional<std::string> detail::doubt_about_time(std::int64_t number) {
+  const std::string_view format = likelier_time_format(number);
+  if (format.empty()) return std::nullopt;
+  return fmt::format(
+      R"(the time {} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
+      number, format);
+}
+
+timestamp time_history::accept_number(timestamp number) {
+  if (last_ != no_time) return number;
+  if (const auto doubt = detail::doubt_about_time(number)) throw record_error(*doubt);
+  return last_ = number;
+}
 
 timestamp time_history::choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {
   const timestamp chosen =

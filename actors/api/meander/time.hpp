@@ -38,6 +38,10 @@ class time_history {
   /// outside an hour that a change of clocks repeats.
   timestamp choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay);
 
+  /// Notes a number that is to count milliseconds. Throws `record_error` if it is the first time, and seems
+  /// to mean something else. Later ones are left in peace, since times may count up from zero.
+  timestamp accept_number(timestamp number);
+
   std::string save() const;
   /// Does nothing if the bytes are those of another field.
   void restore(std::string_view bytes);
@@ -55,6 +59,14 @@ class time_history {
   /// The repeated hour was entered from its end.
   bool falling_ = false;
 };
+
+namespace detail {
+/// Such as 20170105.
+bool looks_like_date(std::int64_t number);
+/// If a number does not seem to count milliseconds since 1970: says so, with the `time_format` that settles
+/// it.
+std::optional<std::string> doubt_about_time(std::int64_t number);
+}  // namespace detail
 
 class zone_rules;
 

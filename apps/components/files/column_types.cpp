@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <meander/error.hpp>
+#include <meander/time.hpp>
 
 #include "input_layout.hpp"
 #include "numeric_times.hpp"
@@ -90,7 +91,7 @@ struct column_tally {
       ++(marks_missing_number(text) ? missing_marks : words);
     } else if (read.number.type() == value::kind::integer) {
       ++integers;
-      dates += looks_like_date(read.number.as_integer()) ? 1 : 0;
+      dates += detail::looks_like_date(read.number.as_integer()) ? 1 : 0;
     } else if (text.find(style.decimal_mark) == std::string_view::npos) {
       ++exponents;
     } else {
