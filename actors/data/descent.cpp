@@ -38,10 +38,8 @@ void append_timer(std::string& path, const step_output::timer& fired) {
 timestamp time_of(const step_output::timer& fired, const step_input& in) {
   if (!fired.on_clock) return fired.time;
   if (in.watermark != end_of_time) return in.watermark;
-  // Only a sequential component finishes, and it sees every row whatever the layout.
   const bool finishes = fired.time == end_of_time;
-  const timestamp latest = finishes && !in.times.empty() ? std::ranges::max(in.times) : no_time;
-  const timestamp reached = std::min(std::max(in.previous_watermark, latest), end_of_time - 1);
+  const timestamp reached = std::min(in.previous_watermark, end_of_time - 1);
   return reached != no_time || finishes ? reached : fired.time;
 }
 

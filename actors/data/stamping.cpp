@@ -57,6 +57,14 @@ void add_letter(dead_letters& letters, const std::string& component, const std::
   letters.add(component, place, reason, value::object(members));
 }
 
+timestamp note_latest_time(const step_input& in, task_progress& progress) {
+  constexpr auto origin = static_cast<std::uint64_t>(no_time);
+  if (!in.times.empty())
+    progress.place =
+        std::max(progress.place, static_cast<std::uint64_t>(std::ranges::max(in.times)) - origin);
+  return static_cast<timestamp>(progress.place + origin);
+}
+
 }  // namespace
 
 port_batches stamper::stamp(source_output read, task_progress& progress, timestamp clock) const {
@@ -117,6 +125,10 @@ port_batches stamper::stamp_output(const batch& input, const step_input& in, ste
   const std::size_t rows = size_of(out.rows);
   const bool assigns_time = component_.blueprint.event_time.has_value();
   progress.input_watermark = in.watermark;
+  // What it puts out as it finishes has the latest time, which the watermark may have been kept far behind.
+  step_input at_end = in;
+  if (component_.blueprint.structure == structure::sequential && component_.blueprint.output != nullptr)
+    at_end.previous_watermark = std::max(in.previous_watermark, note_latest_time(in, progress));
 
   port_batches outputs;
   outputs[1] = reject(input, in, out, progress);
@@ -132,7 +144,7 @@ port_batches stamper::stamp_output(const batch& input, const step_input& in, ste
     require(out.causes.size() == rows && std::is_sorted(out.causes.begin(), out.causes.end()) &&
                 out.causes.back() < input.size() + out.timers.size(),
             "each record has a cause, and causes never fall");
-    lineage columns = descend(out.causes, index_, input.lineage.get(), in, out.timers);
+    lineage columns = descend(out.causes, index_, input.lineage.get(), at_end, out.timers);
     if (assigns_time) {
       const timestamp before = progress.watermark;
       const auto ceilings = watermark_ceilings(graph_, index_, columns, before);

@@ -17,7 +17,7 @@ struct task_progress {
   /// The watermark of the task's inputs, and of its output. They differ where event time is assigned.
   timestamp input_watermark = no_time;
   timestamp watermark = no_time;
-  /// For a source: the last place that it has read.
+  /// For a source: the last place that it has read. For a sequential task: its latest time, less `no_time`.
   std::uint64_t place = 0;
 
   void serialize(auto& archive) { archive(counts, input_watermark, watermark, place); }

@@ -108,6 +108,18 @@ TEST_P(any_order, gives_the_answer_of_sorted_input_through_faults) {
   }
 }
 
+TEST_P(any_order, gives_the_latest_time_to_what_a_component_puts_out_as_it_finishes) {
+  rig it;
+  write_halves(it, disordered(rows_in_time_order(20), 1));
+  it.submit("step_records: 3\ncomponents:" + ways_to_time.at(GetParam()) + R"x(
+  items: {type: map, input: timed, fields: {v: t}}
+  numbered: {type: number, input: items}
+  counts: {type: aggregate, input: numbered, window: {size: 10ms}, compute: {n: "count(*)"}}
+  out: {type: file_sink, input: counts, path: out.jsonl, shared: true}
+)x");
+  EXPECT_THAT(it.finish(), testing::EndsWith("00:00:00.210Z\",\"n\":2}\n"));
+}
+
 INSTANTIATE_TEST_SUITE_P(time_from, any_order,
                          testing::Values("source", "map", "map of two sources", "cycle"),
                          [](const auto& way) { return std::to_string(way.index); });
