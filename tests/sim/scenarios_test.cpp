@@ -78,20 +78,23 @@ void play_scenario(const scenario& plan, const job_description& job) {
   }
 }
 
-TEST(scenario_files, leave_the_output_as_it_is) {
+/// Together they would take a sanitized build too long for one test.
+constexpr std::size_t portions = 4;
+class scenario_files : public testing::TestWithParam<std::size_t> {};
+INSTANTIATE_TEST_SUITE_P(portion, scenario_files, testing::Range<std::size_t>(0, portions));
+
+TEST_P(scenario_files, leave_the_output_as_it_is) {
   const std::string folder = MEANDER_SCENARIOS "/";
   const auto names = system_disk().list(MEANDER_SCENARIOS);
-  std::size_t played = 0;
+  std::size_t playable = 0;
   for (const std::string& name : *names) {
     if (!name.ends_with(".yaml")) continue;
     SCOPED_TRACE(name);
     const scenario plan = read_scenario(folder + name);
     const auto job = plan.job.empty() ? std::nullopt : job_of(plan);
-    if (!job) continue;
-    play_scenario(plan, *job);
-    ++played;
+    if (job && playable++ % portions == GetParam()) play_scenario(plan, *job);
   }
-  EXPECT_GE(played, 8U);
+  EXPECT_GE(playable, 8U);
 }
 
 }  // namespace

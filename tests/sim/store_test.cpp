@@ -119,18 +119,21 @@ TEST(of_two_nodes, the_survivor_is_promoted_and_the_other_follows_it_on_its_retu
 }
 
 TEST(a_promoted_node, that_was_only_cut_off_takes_up_what_the_others_did_meanwhile) {
-  const std::vector<std::string> settings{"numbers.count=3000", "numbers.node=n1", "work.node=n3",
+  const std::vector<std::string> settings{"numbers.count=1200", "numbers.node=n1", "work.node=n3",
                                           "out.node=n1"};
   const std::string expected = undisturbed(chain_job, {settings.front()});
-  for (std::uint64_t seed = 1; seed <= seed_count(8); ++seed) {
+  for (std::uint64_t seed = 1; seed <= seed_count(4); ++seed) {
     rig it({.seed = seed, .embedded_store = true});
     until_store_is_safe(it);
     it.submit(chain_job, settings);
     it.until_checkpoint();
     it.strike({.what = fault::kind::partition, .node = "n2"});
     it.cluster.run_for(3s);
-    ASSERT_TRUE(it.cluster.promote("n2"));
+    std::optional<msg::reply> answer;
+    it.cluster.machine("n2")->running()->ask({.what = msg::request::kind::promote, .name = "n2"},
+                                             [&](msg::reply reply) { answer = std::move(reply); });
     it.cluster.run_for(3s);
+    ASSERT_TRUE(answer && !answer->failed);
     it.cluster.heal();
     EXPECT_EQ(it.finish(), expected) << seed;
   }

@@ -102,7 +102,7 @@ TEST(counters, do_not_fall_at_a_node_that_starts_again) {
   const auto count_in = [](const job_status& job) { return job.components.back().total().in; };
   const std::uint64_t before =
       count_in(it.until("records", [&](const auto& job) { return count_in(job) > 100; }));
-  it.cluster.run_for(1ms);
+  it.cluster.run_for(20ms);  // They are saved just after they are shown.
   it.kill("n1", 100ms);
   it.until("the end", [&](const job_status& job) {
     EXPECT_GE(count_in(job), before);
