@@ -31,7 +31,7 @@ result<> simulated_machine::boot(run& next) {
   auto started = node::start(settings_, world_.installed,
                              {.host = next.process,
                               .time = world_.time,
-                              .files = mounted_,
+                              .files = files(),
                               .data = *data_,
                               .outside_store = next.connection.get(),
                               .open_network = open_network,
@@ -110,6 +110,7 @@ void simulated_machine::admit_stranger(simulated_site& outside, const std::strin
   simulated_machine& guest =
       *strangers_.emplace_back(std::make_unique<simulated_machine>(outside, std::move(settings)));
   guest.address_ = address_;
+  guest.files_ = files_;
   if (foreign) guest.found_own_cluster();
   guest.start();
 }

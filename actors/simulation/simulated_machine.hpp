@@ -43,7 +43,7 @@ class simulated_machine {
   bool is_paused() const { return paused_; }
   /// If an exception has escaped an actor in any run.
   std::optional<failure> actor_death() const;
-  disk& files() { return mounted_; }
+  disk& files() { return *files_; }
   memory_database& data() { return *data_; }
 
   /// From its next start on, the node is told to join the one at this address.
@@ -107,6 +107,8 @@ class simulated_machine {
   std::shared_ptr<memory_database> data_ = std::make_shared<memory_database>();
   memory_disk own_files_;
   mounted_disk mounted_{own_files_, world_.shared_files};
+  /// A stranger has another data folder, but runs on its host's machine.
+  disk* files_ = &mounted_;
   std::vector<std::unique_ptr<run>> runs_;
   std::optional<std::pair<failpoint, duration>> armed_;
   std::optional<memory_database::snapshot> folder_snapshot_;
