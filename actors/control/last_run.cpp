@@ -86,6 +86,15 @@ void last_run::note_finish() {
   note_->finished = true;
   for (const std::string& path : paths_of(graph_, &blueprint::writes)) {
     if (const auto found = regular_file_at(files_, path)) note_->output_sizes[path] = found->size;
+    // A sink that rolls lists only its first part.
+    constexpr std::string_view first_part = "-000001";
+    const std::size_t number_at = path.rfind(first_part);
+    for (std::uint64_t part = 2; number_at != std::string::npos; ++part) {
+      const auto next = std::string(path).replace(number_at, first_part.size(), fmt::format("-{:06}", part));
+      const auto found = regular_file_at(files_, next);
+      if (!found) break;
+      note_->output_sizes[next] = found->size;
+    }
   }
   save();
 }
@@ -139,7 +148,11 @@ std::string last_run::changed_input(const std::map<std::string, input_stamp>& no
 }
 
 std::string last_run::lost_output() const {
-  for (const std::string& path : paths_of(graph_, &blueprint::writes)) {
+  std::vector<std::string> paths = paths_of(graph_, &blueprint::writes);
+  if (note_) {
+    for (const auto& [path, size] : note_->output_sizes) paths.push_back(path);
+  }
+  for (const std::string& path : paths) {
     if (path == "-") return "what it printed was not kept";
     const auto found = regular_file_at(files_, path);
     if (!found) return "its output " + path + " is gone";

@@ -66,6 +66,15 @@ TEST_F(a_finished_job, runs_again_only_if_all_its_output_is_gone) {
   EXPECT_EQ(here.read("out.csv"), first_output);
 }
 
+TEST_F(a_finished_job, is_refused_once_any_of_its_parts_is_gone) {
+  here.write("in-1.csv", "site,cfs\na,1\na,2\na,3\n");
+  const words rolls{"--set=out.roll={size: 20B}"};
+  ASSERT_TRUE(ended(run(rolls), 0));
+  EXPECT_TRUE(ended(run(rolls), 0, {"already finished"}));
+  here.remove("out-000002.csv");
+  EXPECT_TRUE(ended(run(rolls), 1, {"out-000002.csv is gone"}));
+}
+
 TEST_F(a_finished_job, that_only_prints_runs_again_also_when_edited) {
   const words prints{"--set=out.path=-", "--set=out.format=csv"};
   for (const words& flags : {prints, prints, prints + words{"--set=named.missing=drop"}})
