@@ -66,6 +66,16 @@ bool reads_elsewhere(const job_graph& graph, const std::string& node) {
   });
 }
 
+/// A resumed job's components stay where they were.
+bool reads_elsewhere(const job_record& earlier, const job_graph& graph, const std::string& node) {
+  return std::ranges::any_of(graph.components, [&](const graph_component& each) {
+    const auto number = earlier.number_of(each.name);
+    if (!number || each.blueprint.output == nullptr) return false;
+    const component_plan& planned = earlier.components[*number];
+    return planned.pinned && !planned.homes.empty() && planned.homes.front() != node;
+  });
+}
+
 /// Whether this node sees the very files that the job's sources will read. Trouble with reaching one is left
 /// to its source to report.
 bool sees_all_inputs(const job_graph& graph, const std::string& node, files& local) {
@@ -184,7 +194,12 @@ result<msg::request> node::prepare_submit(const job_description& description,
       build_graph(description, installed_->types, &files_);
     // Whoever reruns a job knows whether it merely goes on, and has checked it otherwise.
     const bool is_new = how.mode == submit_mode::create || how.mode == submit_mode::fresh;
-    if (is_new && !reads_elsewhere(graph, settings_.name))
+    const auto plans = notices().plans;
+    const auto earlier = plans.find(graph.name);
+    const bool is_edited = how.mode == submit_mode::resume && earlier != plans.end() &&
+                           earlier->second->description.fingerprint() != description.fingerprint() &&
+                           !reads_elsewhere(*earlier->second, graph, settings_.name);
+    if ((is_new || is_edited) && !reads_elsewhere(graph, settings_.name))
       check_against_records(description, installed_->types, files_);
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),

@@ -104,7 +104,7 @@ class surveyed_job {
       return !each.second.has_header() && !each.second.fields().empty();
     };
     if (std::ranges::none_of(surveys_, is_ragged)) return "";
-    return "\nNo record has it. If one may yet, list it in the `optional_fields` of what reads the file.";
+    return " (no record has it; if one may yet, list it in the `optional_fields` of what reads the file)";
   }
 
   /// What the component puts out for the first records of the files that lead to it.

@@ -192,6 +192,15 @@ blueprint configure_map(const component_setup& setup) {
   if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
   for (const std::string& name : made.fields ? plan.names : shape{})
     detail::forget_members(name, *made.fields);
+  if (known && !plan.passes_others) {
+    // A field that is kept as it is has the members that it had.
+    const auto is_kept = [&](const std::string& entry) {
+      return std::ranges::any_of(plan.names, [&](const std::string& name) {
+        return !given["fields"][name] && entry.starts_with(detail::member_entry(name) + '.');
+      });
+    };
+    std::ranges::copy_if(*known, std::back_inserter(made.fields.value()), is_kept);
+  }
   if (plan.time) {
     plan.time_is_computed = std::ranges::any_of(
         plan.names, [&](const std::string& name) { return path_starts_at(plan.time->field(), name); });

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "tests/system/process_cluster.hpp"
 #include "tests/system/program.hpp"
 
 namespace meander {
@@ -58,11 +59,13 @@ TEST_F(a_job, is_refused_for_a_nested_field_that_no_record_has) {
   here.write("in.jsonl", lines + R"({"p":{"mag":7,"felt":true}})");
   const auto has_last = [&](const std::string& last) {
     is("  in: {type: file_source, path: in.jsonl}\n  all: {type: map, input: in, fields: {one: 1}}\n"
-       "  other: {type: map, input: in, fields: {p: parse_json(text)}}\n  last: {" +
+       "  other: {type: map, input: in, fields: {p: parse_json(text)}}\n  kept: {type: map, input: in, keep: "
+       "[p]}\n  last: {" +
        last + "}");
   };
   for (const auto& [last, meant] : std::vector<std::pair<std::string, std::string>>{
            {"type: filter, input: all, where: abs(p.mga) > 4", "p.mag"},
+           {"type: filter, input: kept, where: p.mga > 4", "p.mag"},
            {"type: filter, input: all, where: 'p.at[0].kms > 4'", "p.at.km"},
            {"type: aggregate, input: all, key: p.fetl, compute: {n: count(*)}", "p.felt"},
            {"type: aggregate, input: all, compute: {n: max(p.magg)}", "p.mag"}}) {
@@ -75,6 +78,32 @@ TEST_F(a_job, is_refused_for_a_nested_field_that_no_record_has) {
   has_last("type: filter, input: all, where: p.felt");
   EXPECT_EQ(printed(), R"({"p":{"mag":7,"felt":true},"one":1})"
                        "\n");
+}
+
+TEST_F(a_job, fails_for_keys_of_unlike_types_that_go_to_different_tasks) {
+  here.write("in1.jsonl", "{\"site\":1}\n");
+  here.write("in2.jsonl", "{\"site\":\"1\"}\n");
+  is("  in: {type: file_source, path: 'in*.jsonl'}\n"
+     "  last: {type: aggregate, input: in, key: site, window: all, compute: {n: count(*)}, tasks: 16}");
+  EXPECT_TRUE(ended(run(), 1, {"unlike types"}));
+}
+
+TEST(a_resumed_job, is_refused_for_a_misspelt_field_in_its_edit) {
+  process_cluster cluster({.nodes = {"a"}});
+  const std::string job = R"(
+job: j
+components:
+  in:   {type: file_source, path: in.jsonl, follow: true}
+  some: {type: filter, input: in, where: cfs > 1}
+  out:  {type: file_sink, input: some, path: out.jsonl}
+)";
+  cluster.write("in.jsonl", "{\"cfs\":5}\n");
+  cluster.write("edited.yaml", job);
+  cluster.submit("j", job);
+  await("a line", [&] { return cluster.lines("out.jsonl") == 1; });
+  ASSERT_TRUE(ended(cluster.client({"stop", "j"}), 0));
+  EXPECT_TRUE(ended(cluster.client({"submit", "edited.yaml", "--resume", "--set=some.where=csf > 1"}), 2,
+                    {"did you mean 'cfs'"}));
 }
 
 TEST_F(a_job, may_use_a_field_that_is_rare_or_declared) {

@@ -62,7 +62,7 @@ std::optional<std::string> require_members(const options& option, const syntax::
     for (const syntax::node& operand : node.operands) require_members(option, operand, known);
     return std::nullopt;
   }
-  const auto parent = require_members(option, node.operands[0], known);
+  auto parent = require_members(option, node.operands[0], known);
   const value step = node.operands[1].constant;
   if (!parent || step.type() != value::kind::text) return parent;
   const std::string path = *parent + '.' + std::string(step.as_text());

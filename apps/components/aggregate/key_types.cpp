@@ -35,12 +35,16 @@ key_type_check::key_type_check(const options& component, const std::vector<expre
                                std::vector<std::string> sides)
     : sides_(std::move(sides)) {
   if (component["mixed_keys"] && component["mixed_keys"].boolean()) return;
-  for (const expression& field : key) fields_.push_back({field.normal_form()});
+  pool_ = std::make_shared<pool>();
+  for (const expression& field : key) pool_->fields.push_back({field.normal_form()});
+  seen_.resize(key.size());
 }
 
-void key_type_check::note_kind(key_field& field, value content, std::size_t side) {
+void key_type_check::note_kind(std::size_t index, value content, std::size_t side) {
   const key_kinds kind = kind_of_key(content);
-  if ((field.seen.at(side) & kind) != 0) return;
+  if ((seen_[index].at(side) & kind) != 0) return;
+  const std::scoped_lock guard(pool_->mutex);
+  key_field& field = pool_->fields[index];
   const std::string example = mention(content) + (sides_.size() > 1 ? " in '" + sides_[side] + "'" : "");
   const std::size_t other_side = sides_.size() - 1 - side;
   if (const key_kinds rival = rival_of(kind); (field.seen.at(other_side) & rival) != 0) {
@@ -49,6 +53,7 @@ void key_type_check::note_kind(key_field& field, value content, std::size_t side
         "`types`, or keep them apart with `mixed_keys: true`",
         field.name, field.examples.at(other_side).at(std::countr_zero(rival)), example));
   }
+  seen_[index].at(side) |= kind;
   field.seen.at(side) |= kind;
   field.examples.at(side).at(std::countr_zero(kind)) = example;
 }

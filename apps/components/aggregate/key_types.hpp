@@ -6,6 +6,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,7 +31,7 @@ key_kinds kind_of_key(value field);
 /// The kind that means the same in another type, or 0.
 key_kinds rival_of(key_kinds kind);
 
-/// Watches the keys that one task takes.
+/// Watches the keys that one task takes. Its copies, which a node's other tasks have, pool what they see.
 class key_type_check {
  public:
   static option_help help();
@@ -41,9 +43,9 @@ class key_type_check {
 
   /// Throws `fatal_error` if an earlier key was of a rival kind.
   void note(std::span<const value> key, std::size_t side = 0) {
-    for (std::size_t index = 0; index < fields_.size(); ++index) {
+    for (std::size_t index = 0; index < seen_.size(); ++index) {
       const value content = key[index];
-      if (!is_nothing_new(content, fields_[index].seen[side])) note_kind(fields_[index], content, side);
+      if (!is_nothing_new(content, seen_[index][side])) note_kind(index, content, side);
     }
   }
 
@@ -55,6 +57,11 @@ class key_type_check {
     std::array<std::array<std::string, 5>, 2> examples{};
   };
 
+  struct pool {
+    std::mutex mutex;
+    std::vector<key_field> fields;
+  };
+
   /// Settles most values without reading them.
   static bool is_nothing_new(value content, key_kinds seen) {
     if (content.is_number()) return (seen & number_key) != 0;
@@ -64,9 +71,11 @@ class key_type_check {
     if (text.empty() || is_date) return true;
     return text.front() <= '9' ? (seen & numeral_key) != 0 : (text.back() | 0x20) != 'e';
   }
-  void note_kind(key_field& field, value content, std::size_t side);
+  void note_kind(std::size_t index, value content, std::size_t side);
 
-  std::vector<key_field> fields_;
+  std::shared_ptr<pool> pool_;
+  /// For each field and side: what this copy has put into the pool.
+  std::vector<std::array<key_kinds, 2>> seen_;
   std::vector<std::string> sides_;
 };
 

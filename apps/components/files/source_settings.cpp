@@ -64,8 +64,8 @@ void require_needed_fields(const source_settings& settings, const std::vector<st
   for (const std::string& name : settings.notes.needed) {
     if (fields.empty() || find_field(fields, name)) continue;
     throw fatal_error(
-        fmt::format("the job uses the field '{}', which no record of {} has; {}\nIf that is no mistake, list "
-                    "it in `optional_fields`.",
+        fmt::format("the job uses the field '{}', which no record of {} has; {} (if that is no mistake, list "
+                    "it in `optional_fields`)",
                     name, settings.hints.name, suggest(name, fields)));
   }
 }
