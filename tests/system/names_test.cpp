@@ -29,7 +29,7 @@ class a_job : public testing::Test {
     return done.output;
   }
 
-  const workspace here;
+  workspace here;
 };
 
 TEST_F(a_job, is_refused_for_a_field_that_no_json_record_has) {
