@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <chrono>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -61,6 +63,35 @@ bool read_plain_iso(std::string_view text, time_parts& parts) {
   return true;
 }
 
+/// Neighbouring records mostly share their minute, and a finite source reads each time twice.
+class last_iso_minute {
+ public:
+  /// `no_time` unless the text has that minute, and then seconds as read_plain_iso() takes them.
+  timestamp read(std::string_view text) const {
+    if (text.size() < 19 || start_ == no_time ||
+        std::memcmp(text.data(), letters_.data(), letters_.size()) != 0)
+      return no_time;
+    const auto digit = [text](std::size_t at) { return static_cast<unsigned>(text[at] - '0'); };
+    if (text[16] != ':' || digit(17) > 5 || digit(18) > 9) return no_time;
+    const timestamp second = start_ + timestamp{digit(17) * 10 + digit(18)} * 1000;
+    const std::size_t size = text.size() - (text.back() == 'Z' ? 1 : 0);
+    if (size == 19) return second;
+    if (size != 23 || text[19] != '.' || digit(20) > 9 || digit(21) > 9 || digit(22) > 9) return no_time;
+    return second + timestamp{digit(20) * 100 + digit(21) * 10 + digit(22)};
+  }
+
+  void note(std::string_view text, const time_parts& parts, timestamp time) {
+    // 24:00 has no seconds.
+    if (text.size() < 19 || parts.hour == 24) return;
+    std::memcpy(letters_.data(), text.data(), letters_.size());
+    start_ = time - parts.second * timestamp{1000} - parts.millisecond;
+  }
+
+ private:
+  std::array<char, 16> letters_{};
+  timestamp start_ = no_time;
+};
+
 timestamp within_range(timestamp milliseconds) {
   if (milliseconds >= start_of_year_0 && milliseconds < start_of_year_10000) return milliseconds;
   throw record_error(fmt::format("{} milliseconds since 1970 is not in the years 0 to 9999", milliseconds));
@@ -118,13 +149,17 @@ timestamp time_parser::parse(value content) const {
 
 timestamp time_parser::parse(std::string_view text, time_history* history,
                              std::chrono::milliseconds max_delay) const {
+  thread_local last_iso_minute minute;
+  const bool is_utc = format_.empty() && (!zone_ || text.ends_with('Z'));
+  if (const timestamp time = is_utc ? minute.read(text) : no_time; time != no_time) return time;
+  bool is_plain = false;
   std::optional<time_parts> parts(std::in_place);
   date_order shown = date_order::unknown;
   if (!format_.empty()) {
     parts = read_formatted_time(text, format_);
     if (!parts)
       throw record_error(fmt::format("'{}' does not fit the time format '{}'", shortened(text), format_));
-  } else if (!read_plain_iso(text, *parts)) {
+  } else if (is_plain = read_plain_iso(text, *parts); !is_plain) {
     parts = read_everyday_time(text);
     if (!parts) {
       throw record_error(fmt::format(
@@ -136,6 +171,7 @@ timestamp time_parser::parse(std::string_view text, time_history* history,
   if (parts->milliseconds_since_1970) return within_range(*parts->milliseconds_since_1970);
   const auto local = on_calendar(*parts);
   if (!local) throw record_error(fmt::format("'{}' is not a date and time that exists", shortened(text)));
+  if (is_plain && is_utc) minute.note(text, *parts, *local);
   if (shown != date_order::unknown && history != nullptr) history->order = shown;
   if (parts->offset_minutes) return *local - *parts->offset_minutes * ms_per_minute;
   if (!zone_) return *local;

@@ -76,20 +76,22 @@ std::string csv_cell::unescaped(csv_quoting quoting) const {
   return plain;
 }
 
+// Every path returns `record` itself. A copy of it, just after it is written, costs a tenth of a file's
+// reading.
 std::optional<frame> frame_csv(std::string_view text, bool complete, char newline, csv_dialect dialect,
                                std::vector<csv_cell>& cells) {
   cells.clear();
   std::optional<frame> record = frame_line(text, complete, newline);
   if (!record) return record;
-  const auto flawed = [&](std::string_view flaw) {
-    auto first_line = frame_line(text, complete, newline);
-    if (first_line) first_line->flaw = flaw;
-    return first_line;
-  };
+  std::string_view flaw;
+  bool is_whole = true;
 
   std::size_t end = record->text.size();
   for (std::size_t at = 0;; ++at) {
-    if (cells.size() == max_fields) return flawed("the row has more than 16384 cells");
+    if (cells.size() == max_fields) {
+      flaw = "the row has more than 16384 cells";
+      break;
+    }
     while (dialect.padded && at < end && text[at] == ' ') ++at;
     csv_cell& cell = cells.emplace_back();
     const std::size_t start = at;
@@ -98,12 +100,19 @@ std::optional<frame> frame_csv(std::string_view text, bool complete, char newlin
       cell.text = {text.data() + start, at - start};
     } else {
       at = find_closing_quote(text, start + 1, dialect.quoting, cell.has_escapes);
-      if (at == npos) return complete ? flawed(unclosed_quote) : std::nullopt;
+      if (at == npos) {
+        flaw = unclosed_quote;
+        is_whole = complete;
+        break;
+      }
       cell.quoted = true;
       cell.text = text.substr(start + 1, at - start - 1);
       if (++at > end) {
         const auto last_line = frame_line(text.substr(at), complete, newline);
-        if (!last_line) return std::nullopt;
+        if (!last_line) {
+          is_whole = false;
+          break;
+        }
         end = at + last_line->text.size();
         record->text = text.substr(0, end);
         record->size = at + last_line->size;
@@ -111,13 +120,17 @@ std::optional<frame> frame_csv(std::string_view text, bool complete, char newlin
       }
       while (at < end && text[at] == ' ' && dialect.delimiter != ' ') ++at;
       if (at < end && text[at] != dialect.delimiter) {
-        return flawed(
+        flaw =
             "text follows a closing quote; a quote inside a quoted cell is written twice, unless `escape` or "
-            "`quote: none` says otherwise");
+            "`quote: none` says otherwise";
+        break;
       }
     }
     if (at == end) return record;
   }
+  record = is_whole ? frame_line(text, complete, newline) : std::nullopt;
+  if (record) record->flaw = flaw;
+  return record;
 }
 
 bool is_blank_row(const std::vector<csv_cell>& cells) {

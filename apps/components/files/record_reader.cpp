@@ -122,10 +122,10 @@ std::optional<frame> record_reader::find_record(std::string_view text, bool comp
 std::optional<frame> record_reader::find_csv_record(std::string_view text, bool complete) {
   input_layout& layout = state_.layout;
   if (layout.dialect.quoting_undecided) {
-    const auto line = frame_line(text, complete, layout.newline);
-    if (!line) return line;
-    settle_tab_quoting(line->text, layout.dialect);
+    if (const auto line = frame_line(text, complete, layout.newline))
+      settle_tab_quoting(line->text, layout.dialect);
   }
+  // The only value that is returned, so that it is made in place.
   auto record = frame_csv(text, complete, layout.newline, layout.dialect, cells_);
   if (record && record->lines > 1 && layout.dialect.delimiter == '\t' && !hints_.quoting &&
       joins_whole_rows(record->text, layout.newline, layout.columns.size())) {

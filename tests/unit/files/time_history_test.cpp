@@ -156,6 +156,22 @@ TEST_F(dated_source, repeats_the_positions_of_version_0_1_0_when_it_goes_on_from
   EXPECT_EQ(position_, second);
 }
 
+TEST(time_history, reads_each_time_of_one_minute_as_it_would_alone) {
+  const timestamp minute = 1'483'617'600'000;
+  for (const auto& [rest, expected] :
+       std::vector<std::pair<std::string, timestamp>>{{":59.250Z", 59'250},
+                                                      {":01", 1000},
+                                                      {":02.003", 2003},
+                                                      {":60Z", 60'000},
+                                                      {":03Z", 3000},
+                                                      {":04+01:00", 4000 - 3'600'000},
+                                                      {":05.5Z", 5500}})
+    EXPECT_EQ(parse_time("2017-01-05T12:00" + rest), minute + expected) << rest;
+  EXPECT_EQ(parse_time("2017-01-05T12:00:06", "", "Europe/Rome"), minute + 6000 - 3'600'000);
+  for (const std::string rest : {":61Z", ":0xZ", ":01.00xZ", ":01ZZ"})
+    EXPECT_THROW(parse_time("2017-01-05T12:00" + rest), record_error) << rest;
+}
+
 TEST(time_history, is_part_of_the_state_of_a_map_until_its_field_changes) {
   catalog types;
   add_builtins(types);
