@@ -6,7 +6,6 @@
 namespace meander {
 
 std::optional<server_change> next_server_change(const store_outlook& seen) {
-  constexpr std::size_t wanted_voters = 3;
   const auto servers_that = [&](const auto& holds) {
     std::vector<node_id> found;
     for (const auto& [node, role] : seen.servers) {
@@ -17,6 +16,9 @@ std::optional<server_change> next_server_change(const store_outlook& seen) {
   const auto removal = [](node_id node) { return server_change{node, std::nullopt}; };
   const auto voters = servers_that([](node_id, raft_role role) { return role == raft_role::voter; });
   const auto sound = servers_that([&](node_id node, raft_role) { return !seen.lost.contains(node); });
+  const std::size_t newcomers =
+      std::ranges::count_if(seen.usable, [&](node_id node) { return !seen.servers.contains(node); });
+  const std::size_t wanted_voters = sound.size() + newcomers >= 5 ? 5 : 3;
 
   for (const node_id node : sound) {
     if (seen.servers.at(node) == raft_role::spare) return server_change{node, raft_role::standby};

@@ -28,8 +28,8 @@ struct server_change {
   bool operator==(const server_change&) const = default;
 };
 
-/// The next step towards three voters. With two nodes the second is a standby, since as a voter its loss
-/// would stop the store too. A voter that is lost keeps its place until another node is ready to take it.
+/// The next step towards three voters, or five if there are that many nodes. Of two the second is a standby,
+/// since as a voter its loss would stop the store too. A lost voter stays until three others are ready.
 std::optional<server_change> next_server_change(const store_outlook& seen);
 
 }  // namespace meander

@@ -27,7 +27,9 @@ cluster_status until_cluster(rig& it, const std::function<bool(const cluster_sta
 
 cluster_status until_store_is_safe(rig& it) {
   return until_cluster(it, [](const cluster_status& shown) {
-    return shown.single_points_of_failure.empty() && holders_as(shown, "voter").size() == 3;
+    const auto is_dead_voter = [](const node_status& node) { return !node.up && node.store == "voter"; };
+    return shown.single_points_of_failure.empty() && holders_as(shown, "voter").size() >= 3 &&
+           std::ranges::none_of(shown.nodes, is_dead_voter);
   });
 }
 
@@ -66,6 +68,20 @@ TEST(a_lost_voter, is_replaced_so_that_five_nodes_can_lose_three_in_turn) {
   }
   EXPECT_EQ(it.finish(), undisturbed(chain_job, {"numbers.count=1500"}));
   EXPECT_THAT(it.cluster.status()->single_points_of_failure, ElementsAre(HasSubstr("until a third node")));
+}
+
+TEST(five_nodes, lose_any_two_at_once_with_their_disks) {
+  const std::string expected = undisturbed(chain_job, {longer});
+  for (std::uint64_t seed = 1; seed <= seed_count(5); ++seed) {
+    rig it({.seed = seed, .nodes = 5, .embedded_store = true});
+    until_cluster(it, [](const cluster_status& shown) { return holders_as(shown, "voter").size() == 5; });
+    it.submit(chain_job, {longer, "replicas=3"});
+    it.until_checkpoint();
+    it.wipe("n" + std::to_string(seed));
+    it.wipe("n" + std::to_string(seed % 5 + 1));
+    EXPECT_EQ(it.finish(), expected) << seed;
+    until_store_is_safe(it);
+  }
 }
 
 TEST(a_voter, whose_disk_fails_is_replaced) {

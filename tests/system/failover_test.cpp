@@ -226,6 +226,9 @@ TEST(node_loss, under_a_stopped_job_has_its_copies_rebuilt) {
 
 TEST(node_loss, during_recovery_is_survived_with_three_replicas) {
   process_cluster cluster({.nodes = {"a", "b", "c", "d", "e"}, .flags = {sample_plugin()}});
+  cluster.await_status("all five hold the store", [](const cluster_status& seen) {
+    return std::ranges::count(seen.nodes, "voter", &node_status::store) == 5;
+  });
   const sums_job job{.live = true, .replicas = 3};
   const job_status before = job.start(cluster);
 
