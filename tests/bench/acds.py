@@ -1,6 +1,7 @@
 """The four tables of "ACDS: Adapting Computational Data Streams for High Performance", in the simulator.
 
 Each needs more machines than there are cores. n1 has the model, n6 is the viewer's, and n2 to n5 are free.
+The paper's figures are from real hardware, so these are compared only with the best fixed layout.
 """
 
 import json
@@ -70,7 +71,7 @@ def placed(size: Size, grids: str, reduce: str) -> dict[str, Json]:
 
 
 def excess(place: Scratch, effort: Effort, name: str, best: Trial, start: dict[str, Json], faults: list[str],
-           policies: list[Json], target: float, paper: float) -> Iterator[Figure]:
+           policies: list[Json], target: float) -> Iterator[Figure]:
     worst = simulate(place, start, faults, [])
     steered = [simulate(place, start, faults, policies, seed) for seed in range(1, effort.runs + 1)]
     for trial in (worst, *steered):
@@ -79,8 +80,7 @@ def excess(place: Scratch, effort: Effort, name: str, best: Trial, start: dict[s
     yield Figure(f"{name}: worst fixed layout (simulated)", "s", [worst.seconds],
                  peer=Peer("best", best.seconds))
     yield Figure(f"{name}: with policies, over the best (simulated)", "%",
-                 [100 * (trial.seconds / best.seconds - 1) for trial in steered], under=target,
-                 peer=Peer("ACDS", paper))
+                 [100 * (trial.seconds / best.seconds - 1) for trial in steered], under=target)
 
 
 def viewer(place: Scratch, size: Size) -> Iterator[Figure]:
@@ -94,7 +94,7 @@ def viewer(place: Scratch, size: Size) -> Iterator[Figure]:
                        {"node": "n6", "view": view, "steer": ["model", "grids"]}))
     require(plain.delivered == steered.delivered == 17 * size.steps, "the viewer did not get what it views")
     yield Figure("A viewer of a twentieth, sooner with steering (simulated)", "times",
-                 [plain.seconds / steered.seconds], over=17, peer=Peer("ACDS", 10.7))
+                 [plain.seconds / steered.seconds], over=17)
 
 
 def slow_link(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]:
@@ -106,15 +106,15 @@ def slow_link(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]:
         layout["reduce"] |= small
     policies: list[Json] = [{"type": kind, "component": STEERED} for kind in ("locality", "balance")]
     yield from excess(place, effort, "Slow link", simulate(place, best, faults, []), worst, faults, policies,
-                      4, 8.3)
+                      4)
 
 
 def foreign_load(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]:
     """Table 3."""
     best = simulate(place, placed(size, "n2", "n3"), [], [])
-    for name, node, paper in (("spec2grid", "n2", 23), ("the reduction", "n3", 39)):
+    for name, node in (("spec2grid", "n2"), ("the reduction", "n3")):
         yield from excess(place, effort, f"Load on {name}", best, placed(size, "n2", "n3"), [f"load={node}"],
-                          [{"type": "balance", "component": STEERED}], 8, paper)
+                          [{"type": "balance", "component": STEERED}], 8)
 
 
 def costly_species(place: Scratch, effort: Effort, size: Size) -> Iterator[Figure]:
@@ -126,7 +126,7 @@ def costly_species(place: Scratch, effort: Effort, size: Size) -> Iterator[Figur
 
     best = min(simulate(place, with_tasks(tasks), [], []) for tasks in (2, 3, 4))
     yield from excess(place, effort, "Costly species", best, with_tasks(1), [],
-                      [{"type": "autoscale", "component": "grids", "max_tasks": 4}], 8, 37)
+                      [{"type": "autoscale", "component": "grids", "max_tasks": 4}], 8)
 
 
 def tables(effort: Effort, _: Flink) -> Iterator[Figure]:

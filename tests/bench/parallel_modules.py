@@ -2,10 +2,7 @@
 
 import itertools
 import json
-import re
-import shutil
 import statistics
-import sys
 import time
 from collections.abc import Iterator
 
@@ -13,7 +10,7 @@ import switch_plot
 import workloads
 from cluster import Cluster
 from figures import Effort, Figure, Peer
-from peers import Flink, peers_folder
+from peers import Flink
 from processes import BUILD, PATIENCE_S, await_condition, require, scratch
 from switch_plot import Cost
 from workloads import Json
@@ -50,26 +47,11 @@ def farm_seconds(count: int, workers: list[str], spend: str) -> float:
         return seconds
 
 
-def mpi_million_tasks_per_s() -> float | None:
-    """The best of its figures over TCP."""
-    folder = peers_folder() / "mpi"
-    if not (folder.is_dir() and shutil.which("mpicc")):
-        print(f"bench: Open MPI needs {folder} and mpicc, so it is left out", file=sys.stderr)
-        return None
-    with scratch() as place:
-        place.start("mpicc", "mpicc", "-O2", folder / "farm.c", "-o", "farm").finish()
-        report = place.start("mpi", folder / "run.sh", place.folder).finish()
-    rates = re.findall(r"mpi tcp window=\d+ (\d+) tasks/s ok", report)
-    require(len(rates) == 2, f"Open MPI's farm did not finish: {report}")
-    return max(map(int, rates)) / 1e6
-
-
 def tiny_tasks(effort: Effort, _: Flink) -> Iterator[Figure]:
     trial = 1_000_000
     count = int(trial * max(1, min(50, effort.run_s / farm_seconds(trial, ["b"], "0s"))))
     rates = [count / farm_seconds(count, ["b"], "0s") / 1e6 for _run in range(effort.runs)]
-    yield Figure("Farm of tiny tasks across two nodes", "M tasks/s", rates, over=1,
-                 peer=Peer("Open MPI", mpi_million_tasks_per_s() if effort.runs > 1 else None))
+    yield Figure("Farm of tiny tasks across two nodes", "M tasks/s", rates, over=1)
 
 
 def speed_up(effort: Effort, _: Flink) -> Iterator[Figure]:
