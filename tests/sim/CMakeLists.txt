@@ -1,7 +1,7 @@
 target_compile_definitions(sim_tests PRIVATE MEANDER_SCENARIOS="${PROJECT_SOURCE_DIR}/config/scenarios")
 
 # The C++ blocks of the test kit's manual are a test program, built as a user's would be.
-set(manual ${PROJECT_SOURCE_DIR}/docs/testing.md)
+set(manual ${PROJECT_SOURCE_DIR}/docs/guide/testing.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
 file(READ ${manual} text)
 string(REGEX REPLACE "```\n[^`]*(`[^`]+`[^`]*)*(```cpp\n|$)" "" examples "```\n${text}")

@@ -10,3 +10,7 @@ endforeach()
 add_dependencies(system_tests meander_program test_plugins gate series)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/config/scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/stored ${CMAKE_CURRENT_BINARY_DIR}/stored SYMBOLIC)
+
+add_test(NAME manual.lists_the_options_of_every_type
+         COMMAND python3 ${PROJECT_SOURCE_DIR}/.ci/options_page.py --check $<TARGET_FILE:meander_program>)
+set_tests_properties(manual.lists_the_options_of_every_type PROPERTIES LABELS system TIMEOUT 60)

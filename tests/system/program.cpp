@@ -33,7 +33,7 @@ std::string mosquitto_program() {
 
 std::string manual_page(const std::string& name) {
   std::ostringstream text;
-  text << std::ifstream(build_folder() + "/tests/docs/" + name).rdbuf();
+  text << std::ifstream(build_folder() + "/tests/docs/guide/" + name).rdbuf();
   return text.str();
 }
 

@@ -25,7 +25,7 @@ words operator+(words first, const words& second);
 std::string build_folder();
 std::string meander_program();
 std::string mosquitto_program();
-/// The text of a page under docs/.
+/// The text of a page under docs/guide.
 std::string manual_page(const std::string& name);
 /// The flag that loads a build of tests/plugins: "first", "upgraded" or "misfit".
 std::string sample_plugin(const std::string& build = "first");

@@ -14,7 +14,7 @@
 
 namespace meander {
 
-/// The block of a page under docs/ that starts with these words.
+/// The block of a page under docs/guide that starts with these words.
 inline std::string documented(const std::string& page, const std::string& start) {
   const std::string text = manual_page(page);
   const std::size_t first = text.find("\n" + start);
