@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t most_values_tried = 16;
 constexpr std::size_t search_window_bytes = std::size_t{1} << 20;
 
-/// See "The database" in docs/formats.md.
+/// See "The database" in docs/internals/formats.md.
 bool is_log_entry(std::string_view key) {
   constexpr std::size_t name_at = 1 + 8 + 4;
   if (key.size() < name_at) return false;

@@ -2,7 +2,7 @@
 
 // A node's links, direct and relayed, as a state machine without I/O. It stands between the direct links and
 // their user, and gives the user one link for each peer, as network.hpp promises: the direct one while there
-// is one, else a circuit through a third node. See docs/wire.md.
+// is one, else a circuit through a third node. See docs/internals/wire.md.
 
 #include <cstdint>
 #include <deque>

@@ -1,7 +1,7 @@
 #pragma once
 
 // The frames by which links are relayed. Each ends in a trailer, so that a relay changes one in place, and
-// the frames of a direct link go as they are. See docs/wire.md.
+// the frames of a direct link go as they are. See docs/internals/wire.md.
 
 #include <cstdint>
 #include <functional>

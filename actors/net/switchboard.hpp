@@ -1,7 +1,7 @@
 #pragma once
 
 // A node's links as a state machine without I/O. It turns connections, which may be many to one peer, foreign
-// or silently dead, into the one link per peer that network.hpp promises. See docs/wire.md.
+// or silently dead, into the one link per peer that network.hpp promises. See docs/internals/wire.md.
 
 #include <cstdint>
 #include <map>

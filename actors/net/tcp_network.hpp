@@ -1,6 +1,6 @@
 #pragma once
 
-// The real network: TCP, with mutual TLS if asked. docs/wire.md describes what goes over it.
+// The real network: TCP, with mutual TLS if asked. docs/internals/wire.md describes what goes over it.
 
 #include <memory>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What goes over a connection: a preamble, then notices and chunks of frames. See docs/wire.md.
+// What goes over a connection: a preamble, then notices and chunks of frames. See docs/internals/wire.md.
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The body of a subscription's reply, in its three formats (docs/pubsub.md, "Over HTTP").
+// The body of a subscription's reply, in its three formats (docs/reference/http.md, "Events").
 
 #include <chrono>
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Calls to the node that served the page, as docs/http.md describes them.
+// Calls to the node that served the page, as docs/reference/http.md describes them.
 
 const TOKEN_KEY = "meander-token";
 const PATIENCE_MS = { GET: 5_000, POST: 30_000 };

@@ -1,4 +1,4 @@
-// What the node sends (docs/http.md), and what cluster.js makes of it for the pages.
+// What the node sends (docs/reference/http.md), and what cluster.js makes of it for the pages.
 
 import type * as Dagre from "dagre";
 import type DygraphClass from "dygraphs";

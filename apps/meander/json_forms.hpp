@@ -1,7 +1,7 @@
 #pragma once
 
-// The JSON of the HTTP API and of --json, as docs/http.md describes it. Each text is one line with its line
-// feed, and invalid UTF-8 in it becomes U+FFFD. Readers fail with `invalid`.
+// The JSON of the HTTP API and of --json, as docs/reference/http.md describes it. Each text is one line with
+// its line feed, and invalid UTF-8 in it becomes U+FFFD. Readers fail with `invalid`.
 
 #include <optional>
 #include <string>

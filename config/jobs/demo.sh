@@ -169,7 +169,7 @@ compare() {
   printf '\nByte-identical: none of the %d rows was lost, repeated or moved.\n\n' "$total"
   echo "The longest pause of the output file, which this script looked at every few milliseconds:"
   printf '  %-10s %5d ms\n' "${pauses[@]}"
-  printf '\nTo write a job of your own, start from config/jobs/demo.yaml and docs/jobs.md.\n'
+  printf '\nTo write a job of your own, start from config/jobs/demo.yaml and docs/guide/jobs.md.\n'
 }
 
 (($# == 0)) || die "it takes no arguments"

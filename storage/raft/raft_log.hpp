@@ -1,6 +1,6 @@
 #pragma once
 
-// What a member of the store's Raft group keeps on its disk (docs/formats.md).
+// What a member of the store's Raft group keeps on its disk (docs/internals/formats.md).
 
 #include <compare>
 #include <cstdint>

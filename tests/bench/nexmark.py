@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""NEXMark beside Flink SQL. As a program, prints one query's job file. docs/nexmark.md gives the method."""
+"""NEXMark beside Flink SQL. As a program, prints one query's job file.
+
+docs/reference/performance.md gives the method.
+"""
 
 import argparse
 import json

@@ -1,7 +1,7 @@
 #pragma once
 
-// Publishing events to a cluster's brokers, and subscribing to them by content (docs/pubsub.md). A program
-// gets a bus from connect() in <meander/client.hpp>, and a component from its task_context.
+// Publishing events to a cluster's brokers, and subscribing to them by content (docs/guide/pubsub.md). A
+// program gets a bus from connect() in <meander/client.hpp>, and a component from its task_context.
 //
 // A publisher or subscriber is for one thread at a time. Its calls throw `unavailable` once the cluster has
 // been out of reach for too long or refuses it, and it is then of no further use.

@@ -1,8 +1,8 @@
 #pragma once
 
-// The expression language of job files and subscriptions (docs/expressions.md). An `expression` is parsed
-// once and shared between threads. Each task makes its own `evaluator`, which finds the fields once for each
-// shape of a table.
+// The expression language of job files and subscriptions (docs/reference/expressions.md). An `expression` is
+// parsed once and shared between threads. Each task makes its own `evaluator`, which finds the fields once
+// for each shape of a table.
 
 #include <cstddef>
 #include <cstdint>

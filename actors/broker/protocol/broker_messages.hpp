@@ -1,7 +1,7 @@
 #pragma once
 
-// Every message between brokers (docs/wire.md). As between all actors, one is lost only when a link breaks,
-// and the standing requests are repeated when it is up again.
+// Every message between brokers (docs/internals/brokers.md). As between all actors, one is lost only when a
+// link breaks, and the standing requests are repeated when it is up again.
 
 #include <cstdint>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
-// One node's copy of an event log, and its keys in the database (docs/formats.md). Only the batches' heads
-// are in memory. They are part of the keys, so a node that starts reads no event.
+// One node's copy of an event log, and its keys in the database (docs/internals/formats.md). Only the
+// batches' heads are in memory. They are part of the keys, so a node that starts reads no event.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What brokers keep in the store (docs/formats.md).
+// What brokers keep in the store (docs/internals/formats.md).
 
 #include <algorithm>
 #include <cstdint>

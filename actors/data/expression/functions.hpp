@@ -1,6 +1,7 @@
 #pragma once
 
-// The functions of the language. To add one, add a row to one of the tables, and to docs/expressions.md.
+// The functions of the language. To add one, add a row to one of the tables, and to
+// docs/reference/expressions.md.
 
 #include <cstddef>
 #include <cstdint>

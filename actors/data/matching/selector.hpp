@@ -1,6 +1,6 @@
 #pragma once
 
-// What a subscriber asks for: a condition in the expression language (docs/pubsub.md, "Selectors").
+// What a subscriber asks for: a condition in the expression language (docs/guide/pubsub.md, "Selectors").
 //
 // Events come from anyone and have no schema, so a selector never fails on one. An operand of AND, OR or NOT
 // that cannot be evaluated, such as a comparison of text with a number, is unknown, like NULL.

@@ -1,7 +1,7 @@
 #pragma once
 
 // A scenario file: a cluster, perhaps a job, the faults that strike it and the adaptations that reshape it.
-// See docs/faults.md.
+// See docs/reference/faults.md.
 
 #include <cstddef>
 #include <cstdint>

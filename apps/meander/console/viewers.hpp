@@ -1,6 +1,6 @@
 #pragma once
 
-// The atmosphere viewer's side of the node: docs/dashboard.md, "The viewer".
+// The atmosphere viewer's side of the node: docs/guide/atmosphere.md.
 
 #include <cstdint>
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The routes of docs/http.md.
+// The routes of docs/reference/http.md.
 
 #include <functional>
 #include <string>

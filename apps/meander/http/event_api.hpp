@@ -1,6 +1,6 @@
 #pragma once
 
-// The routes of docs/pubsub.md, "Over HTTP".
+// The routes of docs/reference/http.md, "Events".
 
 #include <vector>
 

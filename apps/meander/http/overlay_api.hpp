@@ -7,7 +7,7 @@
 
 namespace meander {
 
-/// The routes under /v1/brokers (docs/brokers.md).
+/// The routes under /v1/brokers (docs/reference/http.md).
 std::vector<http_route> overlay_routes(const broker_port& port);
 
 /// Reads a body that may say `"force": true`.

@@ -1,4 +1,4 @@
-// Runs many simulated trials, on all cores. See docs/simulation.md.
+// Runs many simulated trials, on all cores. See docs/internals/simulation.md.
 
 #include <fmt/core.h>
 
