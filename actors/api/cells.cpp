@@ -1,5 +1,6 @@
 #include <meander/detail/cells.hpp>
 
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -52,31 +53,12 @@ std::optional<std::uint64_t> large_number(value cell) {
   return number;
 }
 
-/// The length of the character that starts `text`, or 0 if it is not UTF-8.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return overlong || surrogate || code > 0x10ffff ? 0 : length;
-}
-
 std::size_t valid_prefix(std::string_view text) {
-  std::size_t valid = 0;
-  while (valid < text.size()) {
-    const std::size_t length = character_length(text.substr(valid));
-    if (length == 0) break;
-    valid += length;
-  }
-  return valid;
+  namespace utf = boost::locale::utf;
+  auto valid_end = text.begin();
+  for (auto next = valid_end; utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()));)
+    valid_end = next;
+  return static_cast<std::size_t>(valid_end - text.begin());
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ file_survey::file_survey(const graph_parts::declaration& declared, std::vector<s
   const options& entry = declared.entry;
   options reading = options::map();
   reading.set("path", entry[entry["table"] ? "table" : "path"]);
-  for (const char* name : {"format", "types", "delimiter", "quote", "escape", "decimal", "header_line",
-                           "columns", "max_record"}) {
+  for (const char* name : {"format", "encoding", "types", "delimiter", "quote", "escape", "decimal",
+                           "header_line", "columns", "max_record"}) {
     if (entry[name]) reading.set(name, entry[name]);
   }
   if (entry["time"]) used.push_back(entry["time"].text());

@@ -24,7 +24,7 @@ struct text_origin {
   }
 };
 
-/// UTF-8 or UTF-16 with any line ends, as valid UTF-8 with line feeds and no byte order mark.
+/// UTF-8, or what a byte-order mark says, with any line ends, as valid UTF-8 with line feeds and no mark.
 std::string decode_text(std::string_view bytes, const text_origin& origin);
 
 /// The one document in `text`, with aliases and merge keys expanded. Absent if there is none.

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
 #include "actors/data/expression/utf8.hpp"
-#include "apps/components/files/text_encoding.hpp"
 #include "apps/meander/command.hpp"
 
 namespace meander {
@@ -19,12 +19,12 @@ namespace {
 
 /// The bytes of the character that starts `text`, or 0 if it is malformed or a control character.
 std::size_t printable_bytes(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const auto [code, size] = first_sequence(text);
-  const bool is_control = code < 0xa0;
+  auto next = text.begin();
+  const auto code = boost::locale::utf::utf_traits<char>::decode(next, text.end());
+  if (!boost::locale::utf::is_valid_codepoint(code)) return 0;
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return is_control || reorders_text ? 0 : size;
+  return is_control || reorders_text ? 0 : static_cast<std::size_t>(next - text.begin());
 }
 
 void write_error(std::string_view bytes) {

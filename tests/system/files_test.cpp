@@ -53,14 +53,14 @@ TEST(manual, shows_what_the_file_components_do) {
   }
 }
 
-TEST(job_file_from_windows, means_the_same_letters_as_a_file_in_utf8) {
+TEST(job_file_from_windows, is_refused_unless_it_is_unicode) {
   const workspace here;
   here.write("in.csv", "town\nKöln\nBonn\n");
   here.write("job.yaml",
              "job: towns\r\ncomponents:\r\n  in: {type: file_source, path: in.csv}\r\n"
              "  one: {type: filter, input: in, where: \"town = 'K\xF6ln'\"}\r\n  out: {type: file_sink, "
              "input: one, path: '-'}");
-  EXPECT_EQ(here.meander({"run", "job.yaml"}).output, "{\"town\":\"Köln\"}\n");
+  EXPECT_TRUE(ended(here.meander({"run", "job.yaml"}), 2, {"job.yaml:4", "save it as UTF-8"}));
 }
 
 TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <clocale>
 #include <cwctype>
+#include <iterator>
 
 #include <meander/expression.hpp>
 
@@ -28,21 +30,6 @@ value length(const invocation& call) {
   return count(subject.type() == value::kind::array ? subject.as_array().size() : utf8::length(call.text(0)));
 }
 
-wint_t code_point(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  wint_t code = character.size() == 1 ? lead : lead & (0x7fU >> std::min<std::size_t>(character.size(), 7));
-  for (const char byte : character.substr(1)) code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  return code;
-}
-
-void append_code_point(std::string& out, wint_t code) {
-  constexpr wint_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-  const int following = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  out += static_cast<char>(leads[following] | code >> (6 * following));
-  for (int left = following - 1; left >= 0; --left)
-    out += static_cast<char>(0x80 | (code >> (6 * left) & 0x3f));
-}
-
 /// The same on every node, whatever locale its process has.
 locale_t unicode_locale() {
   static const locale_t locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -55,10 +42,12 @@ template <wint_t (*convert)(wint_t, locale_t)>
 value change_case(const invocation& call) {
   const locale_t locale = unicode_locale();
   std::string changed;
-  for (std::string_view rest = call.text(0); !rest.empty();) {
-    const std::string_view character = utf8::prefix(rest, 1);
-    append_code_point(changed, convert(code_point(character), locale));
-    rest.remove_prefix(character.size());
+  using characters = boost::locale::utf::utf_traits<char>;
+  const std::string_view text = call.text(0);
+  for (auto next = text.begin(); next != text.end();) {
+    const auto code = characters::decode(next, text.end());
+    characters::encode(boost::locale::utf::is_valid_codepoint(code) ? convert(code, locale) : 0xFFFD,
+                       std::back_inserter(changed));
   }
   return call.new_text(changed);
 }

@@ -32,9 +32,9 @@ byte_input::byte_input(std::string_view text, bool whole)
     : byte_input({.opened = std::make_shared<text_in_memory>(text), .end = text.size(), .grows = !whole}) {}
 
 byte_input::byte_input(file_extent extent) : extent_(std::move(extent)), file_offset_(extent_.start) {
-  std::string start(std::min<std::uint64_t>(gzip_signature.size(), extent_.end - extent_.start), '\0');
-  packing_known_ =
-      extent_.opened->read(extent_.start, start) == gzip_signature.size() && start != gzip_signature;
+  std::string start(std::min<std::uint64_t>(4, extent_.end - extent_.start), '\0');
+  start.resize(extent_.opened->read(extent_.start, start));
+  packing_known_ = start.size() >= gzip_signature.size() && !start.starts_with(gzip_signature);
   if (packing_known_) plain_start_ = start;
 }
 

@@ -35,7 +35,8 @@ class byte_input {
   bool append(std::string& out, std::size_t wanted, std::chrono::milliseconds patience);
   bool complete() const { return gzip_ ? unpacked_all_ : stored_complete_; }
 
-  /// The first two bytes of a file that is not packed, and otherwise nothing.
+  const std::string& path() const { return extent_.path; }
+  /// The first two to four bytes of a file that is not packed, and otherwise nothing.
   const std::string& plain_start() const { return plain_start_; }
   /// Requires a plain_start(). False if the offset lies beyond the end.
   bool seek(std::uint64_t offset);

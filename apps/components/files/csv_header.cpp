@@ -283,12 +283,12 @@ bool is_padded(const sample_row& header, char delimiter) {
 }
 
 /// An empty name becomes "column_3", and a second "flow" becomes "flow_2".
-std::vector<std::string> column_names(const sample_row& header, std::size_t count, csv_quoting quoting) {
+std::vector<std::string> column_names(input_sample sample, const sample_row& header, std::size_t count,
+                                      csv_quoting quoting) {
   std::vector<std::string> names;
-  for (std::size_t column = 0; column < count; ++column) {
-    const std::string name(trimmed(header.cells[column].unescaped(quoting)));
-    names.push_back(is_utf8(name) ? name : from_windows_1252(name).value_or(escaped_utf8(name)));
-  }
+  names.reserve(count);
+  for (std::size_t column = 0; column < count; ++column)
+    names.push_back(sample.decoded(trimmed(header.cells[column].unescaped(quoting))));
   std::set<std::string> taken(names.begin(), names.end());
   std::map<std::string, int> uses;
   for (std::size_t column = 0; column < count; ++column) {
@@ -329,18 +329,20 @@ void detect_header(input_sample sample, const input_hints& hints, input_layout& 
   const auto header = rows.begin() + static_cast<std::ptrdiff_t>(index);
   const std::string place = fmt::format("{} line {}", hints.name, header->line);
   if (!header->flaw.empty()) throw fatal_error(fmt::format("{}: in the header, {}", place, header->flaw));
+  if (!is_utf8(sample.decoded(header->text)))
+    throw fatal_error(undecodable(place + ": the header", hints, layout));
   if (!hints.header_line && !hints.has_header && looks_like_data(rows, index)) {
     throw fatal_error(
         fmt::format("{}: '{}' looks like data, not a header; name the columns with `columns`, or give the "
                     "header's line with `header_line`",
-                    place, escaped_utf8(header->text, 80)));
+                    place, escaped_utf8(sample.decoded(header->text), 80)));
   }
 
   // Columns at the end with neither name nor content come from a delimiter at the end of each line.
   std::size_t count = header->extent();
   for (auto row = header; row != rows.end(); ++row)
     count = std::max(count, std::min(row->extent(), header->width()));
-  layout.columns = column_names(*header, count, layout.dialect.quoting);
+  layout.columns = column_names(sample, *header, count, layout.dialect.quoting);
   layout.dialect.padded = is_padded(*header, layout.dialect.delimiter);
   layout.preamble_bytes += header->end;
   layout.preamble_lines = header->last_line;

@@ -44,7 +44,7 @@ void file_reading::restore(std::string_view position) {
   // With nothing consumed no checksum vouches for the header, so it is read again.
   if (saved.consumed.offset == 0) return begin();
 
-  text_input input(files_, path_, file_size_);
+  text_input input(files_, path_, file_size_, settings_.hints.encoding);
   const bool touched = now->size != saved.file_size || now->modified_ns != saved.modified_ns;
   if (!input.skip_to(saved.consumed, touched || edited_)) {
     throw fatal_error(path_ +
@@ -71,7 +71,7 @@ std::string file_reading::position() const {
 }
 
 void file_reading::begin() {
-  text_input input(files_, path_, file_size_);
+  text_input input(files_, path_, file_size_, settings_.hints.encoding);
   reading_state state{.layout = study(take_sample(input), settings_, earlier_)};
   reader_.emplace(std::move(input), std::move(state), settings_.hints, settings_.time);
 }

@@ -9,6 +9,7 @@
 #include "../declared_types.hpp"
 #include "../timed_source.hpp"
 #include "files.hpp"
+#include "letter_case.hpp"
 #include "source_settings.hpp"
 
 namespace meander {
@@ -25,6 +26,16 @@ std::optional<follow_rule> read_follow_rule(const options& given) {
   if (given["poll"]) rule.poll = given["poll"].duration();
   if (given["last_line_after"]) rule.last_line_after = given["last_line_after"].duration();
   return rule;
+}
+
+std::string read_encoding(const options& name) {
+  if (!name || same_but_for_case(name.text(), "utf-8") || same_but_for_case(name.text(), "utf8")) return "";
+  try {
+    const text_decoder known(name.text());
+  } catch (const fatal_error& unknown) {
+    name.fail(unknown.what());
+  }
+  return name.text();
 }
 
 /// Those that the job vouches for, whether or not a record has them.
@@ -48,6 +59,7 @@ source_settings read_source_settings(const component_setup& setup) {
   hints.format = choose_format(given, path);
   if (!hints.format && path != "-")
     given["path"].fail("the extension names no format; add `format`: csv, jsonl, json or lines");
+  hints.encoding = read_encoding(given["encoding"]);
   hints.types = declared_types::from(given).by_field();
   if (settings.time && !given["time_format"]) hints.time_field = settings.time->field();
 
@@ -87,7 +99,7 @@ std::vector<std::string> preview_columns(files& node_files, const source_setting
   std::vector<std::string> all;
   for (const found_file& each : inputs) {
     const source_settings own = settings.for_file(each.path);
-    text_input input(node_files, each.path, each.details.size);
+    text_input input(node_files, each.path, each.details.size, own.hints.encoding);
     std::vector<std::string> columns = detect_layout(take_sample(input), own.hints).columns;
     respell_header(own, all, columns);
     check_header(own, columns);
@@ -191,6 +203,7 @@ component_type file_source_type() {
       {"last_line_after",
        "with follow: read a line without an end after this long a silence (default: never)"},
       {"format", "csv, jsonl, json or lines (default: by the extension)"},
+      {"encoding", "of text without a byte-order mark, such as windows-1252 or utf-16le (default: utf-8)"},
       {"types", "field: text, int, float or bool, where detection is not what you want"},
       {"optional_fields", "fields that the job may use even if no record has them"},
       {"delimiter", "what separates CSV cells (default: detected)"},

@@ -290,7 +290,8 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
     if (!read_records && !lost.seen.begins(*opened) &&
         !lost.seen.begins(byte_input({opened, candidate.path, 0, candidate.details.size, true})))
       return std::nullopt;
-    text_input input(byte_input({opened, candidate.path, lost.hole, candidate.details.size, true}));
+    text_input input(byte_input({opened, candidate.path, lost.hole, candidate.details.size, true}),
+                     encoding_);
     if (lost.consumed.offset == 0 || input.skip_to(lost.consumed, true)) return lost.consumed;
     // Lines that were written between the copying and the truncation have been read, but are not in the copy.
     const auto start = file_print::of(*opened, file_print::end_bytes);

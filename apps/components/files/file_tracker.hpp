@@ -23,8 +23,9 @@ namespace meander {
 /// and went unseen, which are recognised by their age and by the *trail* that their predecessor left.
 class file_tracker {
  public:
-  file_tracker(files& node_files, const file_pattern& pattern, followed_list& list)
-      : files_(node_files), pattern_(pattern), list_(list), folders_(node_files) {}
+  file_tracker(files& node_files, const file_pattern& pattern, const std::string& encoding,
+               followed_list& list)
+      : files_(node_files), pattern_(pattern), encoding_(encoding), list_(list), folders_(node_files) {}
 
   /// For a job's very first start.
   void pass_over_old_rotations();
@@ -85,6 +86,7 @@ class file_tracker {
 
   files& files_;
   const file_pattern& pattern_;
+  const std::string& encoding_;
   followed_list& list_;
   /// The latest descriptors, through which a file that is removed can still be read to its end.
   std::deque<std::shared_ptr<file>> kept_open_;

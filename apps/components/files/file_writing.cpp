@@ -250,7 +250,7 @@ class file_writing final : public operation {
     std::uint64_t size = existing.size();
     std::string bytes(2, '\0');
     bytes.resize(existing.read(0, bytes));
-    if (detect_utf16(bytes))
+    if (!marked_encoding(bytes).empty() || (bytes.size() == 2 && std::ranges::count(bytes, '\0') == 1))
       throw fatal_error(settings_.path + " is in UTF-16, so UTF-8 cannot be appended to it");
     if (bytes == gzip_signature)
       throw fatal_error(settings_.path + " is compressed, so text cannot be appended to it");
@@ -267,8 +267,11 @@ class file_writing final : public operation {
   }
 
   void adopt_header(std::uint64_t size) {
-    text_input input(files_, settings_.path, size);
+    text_input input(files_, settings_.path, size, "");
     const input_sample sample = take_sample(input);
+    // The last line may be cut inside a character.
+    if (!is_utf8(sample.text.substr(0, sample.text.find_last_of("\r\n") + 1)))
+      throw fatal_error(settings_.path + " is not in UTF-8, so UTF-8 cannot be appended to it");
     const input_hints hints{.name = settings_.path,
                             .format = file_format::csv,
                             .delimiter = settings_.delimiter,

@@ -63,8 +63,9 @@ bool goes_on_without_header(input_sample sample, const input_layout& before) {
   const auto first = frame_csv(sample.text, sample.complete, before.newline, before.dialect, cells);
   if (!first || cells.size() != before.columns.size()) return false;
   const auto names_column = [&](const csv_cell& cell) {
-    return std::ranges::any_of(
-        before.columns, [&](const std::string& name) { return same_but_for_case(name, trimmed(cell.text)); });
+    return std::ranges::any_of(before.columns, [&](const std::string& name) {
+      return same_but_for_case(name, sample.decoded(trimmed(cell.text)));
+    });
   };
   const bool is_title =
       cells.size() > 1 && std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&csv_cell::blank));
@@ -78,7 +79,7 @@ class following final : public source_operation {
         rule_(settings_.follow.value()),
         stop_(context.stop),
         forgives_losses_(context.edited),
-        tracker_(*context.files, settings_.pattern, now_.followed) {}
+        tracker_(*context.files, settings_.pattern, settings_.hints.encoding, now_.followed) {}
 
   void restore(std::string_view position) override {
     now_ = from_saved_bytes<follow_position>(position);
@@ -235,7 +236,8 @@ class following final : public source_operation {
                                            bool to_its_end) {
     const bool is_new = followed.consumed.offset == 0;
     if (is_new) followed.hole = hole_size(*opened, followed.seen.size);
-    text_input input(byte_input({opened, followed.path, followed.hole, followed.seen.size, !to_its_end}));
+    text_input input(byte_input({opened, followed.path, followed.hole, followed.seen.size, !to_its_end}),
+                     settings_.hints.encoding);
     source_settings own = settings_.for_file(followed.path);
     reading_state state = followed.reading;
     if (!is_new && !input.skip_to(followed.consumed, false)) {

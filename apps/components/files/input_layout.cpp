@@ -1,5 +1,7 @@
 #include "input_layout.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include <meander/error.hpp>
@@ -21,9 +23,7 @@ void require_text(std::string_view start, const std::string& name) {
   if (start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0")) {
     throw fatal_error(name + " is a workbook or a zip archive; save it as CSV");
   }
-  if (start.substr(0, 16).find('\0') != std::string_view::npos) {
-    throw fatal_error(name + " is not text in UTF-8, UTF-16 or Windows-1252");
-  }
+  require_no_zeros(start, name);
 }
 
 /// Old Macs end lines with a carriage return, and have line feeds only inside cells.
@@ -46,13 +46,25 @@ file_format detect_json_format(std::string_view text, file_format named, char ne
 input_sample take_sample(text_input& input) {
   while (input.ahead().size() <= sample_bytes && input.more()) {
   }
-  return {input.ahead().substr(0, sample_bytes), input.complete() && input.ahead().size() <= sample_bytes};
+  return {input.ahead().substr(0, sample_bytes), input.complete() && input.ahead().size() <= sample_bytes,
+          input.record_decoder()};
+}
+
+std::string undecodable(std::string_view what, const input_hints& hints, const input_layout& layout) {
+  if (layout.surely_utf8) {
+    return fmt::format(
+        "{} has bytes that are not valid in the file's encoding; it is damaged, or `encoding` must name "
+        "another",
+        what);
+  }
+  return fmt::format("{} is not {}; name the file's encoding, as in `encoding: windows-1252`", what,
+                     hints.encoding.empty() ? "UTF-8" : hints.encoding);
 }
 
 input_layout detect_layout(input_sample sample, const input_hints& hints) {
   require_text(sample.text, hints.name);
   input_layout layout;
-  layout.surely_utf8 = is_mostly_utf8(sample.text);
+  layout.surely_utf8 = valid_utf8_size(sample.text) > ascii_size(sample.text);
   while (sample.text.starts_with(byte_order_mark)) {
     layout.preamble_bytes += byte_order_mark.size();
     sample.text.remove_prefix(byte_order_mark.size());

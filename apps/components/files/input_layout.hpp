@@ -19,7 +19,8 @@ namespace meander {
 
 /// What a job says about its input. The rest is detected.
 struct input_hints {
-  std::string name;  ///< For messages.
+  std::string name;      ///< For messages.
+  std::string encoding;  ///< Empty for UTF-8.
   std::optional<file_format> format;
   std::map<std::string, column_type> types;
   std::optional<char> delimiter;
@@ -43,7 +44,7 @@ struct input_layout {
   /// `json` stands for values that may span lines, in an array or one after another.
   file_format format = file_format::lines;
   char newline = '\n';
-  /// Otherwise a record that is not UTF-8 may be Windows-1252.
+  /// The first character beyond ASCII is UTF-8, so bytes that are not point to damage. For messages only.
   bool surely_utf8 = false;
   /// What precedes the first record: a byte-order mark, a title, the header.
   std::uint64_t preamble_bytes = 0;
@@ -65,11 +66,19 @@ inline constexpr std::size_t sample_bytes = 4 << 20;
 
 struct input_sample {
   std::string_view text;
-  bool complete = false;  ///< It is the whole input.
+  bool complete = false;            ///< It is the whole input.
+  text_decoder* decoder = nullptr;  ///< See `text_input::record_decoder`.
+
+  std::string decoded(std::string_view part) const {
+    return decoder ? decoder->decoded(part) : std::string(part);
+  }
 };
 
 /// The start of a file, or what standard input has to give at once. Valid until the input's next more().
 input_sample take_sample(text_input& input);
+
+/// Says that `what` is not text in the encoding that it is read in, and what to do.
+std::string undecodable(std::string_view what, const input_hints& hints, const input_layout& layout);
 
 /// All but the columns' types. Throws `fatal_error` for input that is not text, or has no header.
 input_layout detect_layout(input_sample sample, const input_hints& hints);

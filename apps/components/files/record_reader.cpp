@@ -161,7 +161,7 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   }
   const std::string_view line = text.substr(0, text.find(state_.layout.newline));
   const std::string cause = line.size() < text.size() ? "a quote is not closed within " + limit : too_long;
-  out.rejected.push_back({++state_.last_place, cause, escaped_utf8(line, shown_of_long_record)});
+  out.rejected.push_back({++state_.last_place, cause, shown(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
 }
@@ -178,23 +178,25 @@ void record_reader::accept(const frame& record, row_builder& builder, source_out
     out.places.push_back(place);
   } catch (const record_error& cause) {
     if (rows.size() > rows_before) rows.remove_last_row();
-    out.rejected.push_back({place, cause.what(), escaped_utf8(record.text)});
+    out.rejected.push_back({place, cause.what(), shown(record.text)});
   }
+}
+
+std::string record_reader::shown(std::string_view text, std::size_t most_bytes) {
+  text_decoder* const decoder = input_.record_decoder();
+  const std::string decoded = decoder != nullptr ? decoder->decoded(text) : "";
+  return escaped_utf8(decoder != nullptr && is_utf8(decoded) ? decoded : text, most_bytes);
 }
 
 /// Adds nothing for a blank record.
 void record_reader::build_row(std::string_view text, row_builder& builder) {
   const input_layout& layout = state_.layout;
-  std::optional<std::string> converted;
-  if (!is_utf8(text)) {
-    if (layout.surely_utf8)
-      throw record_error("the record has bytes that are not valid in the file's encoding");
-    converted = from_windows_1252(text);
-    if (!converted)
-      throw record_error("the record is neither UTF-8 nor Windows-1252; save the file as UTF-8");
-    text = *converted;
+  std::optional<std::string> decoded;
+  if (text_decoder* decoder = input_.record_decoder(); decoder != nullptr && ascii_size(text) < text.size()) {
+    text = decoded.emplace(decoder->decoded(text));
     if (layout.format == file_format::csv) frame_csv(text, true, layout.newline, layout.dialect, cells_);
   }
+  if (!is_utf8(text)) throw record_error(undecodable("the record", hints_, layout));
 
   if (layout.format == file_format::lines) {
     builder.add_line(text);

@@ -62,6 +62,7 @@ class record_reader {
   std::optional<frame> find_record(std::string_view text, bool complete);
   std::optional<frame> find_csv_record(std::string_view text, bool complete);
   void accept(const frame& record, row_builder& builder, source_output& out);
+  std::string shown(std::string_view text, std::size_t most_bytes = std::string_view::npos);
   void build_row(std::string_view text, row_builder& builder);
 
   text_input input_;

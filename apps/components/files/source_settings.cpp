@@ -86,6 +86,13 @@ input_layout study(input_sample sample, const source_settings& settings, const s
     respell_header(settings, earlier.columns(), layout.columns);
     check_header(settings, layout.columns);
     require_needed_fields(settings, layout.columns);
+    // A no-break space may set thousands apart. The preamble stays, as the layout has its size.
+    std::string decoded;
+    if (sample.decoder != nullptr) {
+      decoded = sample.text.substr(0, layout.preamble_bytes);
+      sample.decoder->append(decoded, sample.text.substr(layout.preamble_bytes), true);
+      sample.text = decoded;
+    }
     detect_column_types(sample, settings.hints, layout);
     earlier.impose(layout);
     apply_declared_types(settings.hints, layout);

@@ -19,7 +19,7 @@ struct standard_input_position {
 class standard_input_reading final : public source_operation {
  public:
   standard_input_reading(source_settings settings, const task_context& context)
-      : settings_(std::move(settings)), input_(byte_input(*context.files)) {}
+      : settings_(std::move(settings)), input_(byte_input(*context.files), settings_.hints.encoding) {}
 
   void restore(std::string_view position) override {
     first_state_.last_place = from_saved_bytes<standard_input_position>(position).last_place;
@@ -62,7 +62,8 @@ class standard_input_reading final : public source_operation {
     const time_reader& time = settings_.time.value();
     const time_reader trial = time.for_trial();
     const input_sample sample = take_sample(input_);
-    text_input copy(byte_input(sample.text, sample.complete));
+    text_input copy(byte_input(sample.text, sample.complete),
+                    sample.decoder != nullptr ? settings_.hints.encoding : "");
     take_sample(copy);
     record_reader scout(std::move(copy), first_state_, settings_.hints, trial);
     do {

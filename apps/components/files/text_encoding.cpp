@@ -2,14 +2,32 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <boost/locale/utf.hpp>
+#include <cerrno>
+#include <cstdint>
 #include <cstring>
+#include <utility>
+
+#include <meander/error.hpp>
 
 namespace meander {
 namespace {
 
+/// The first that fits counts.
+constexpr std::pair<std::string_view, std::string_view> encodings_by_mark[] = {
+    {byte_order_mark, "UTF-8"},
+    {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
+    {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"}};
+
 unsigned byte_at(std::string_view bytes, std::size_t at) {
   return static_cast<unsigned char>(bytes[at]);
 }
+
+}  // namespace
 
 std::size_t ascii_size(std::string_view bytes) {
   std::size_t at = 0;
@@ -21,67 +39,14 @@ std::size_t ascii_size(std::string_view bytes) {
   return at;
 }
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  const int continuations = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(0xFF80U >> continuations | code >> (6 * continuations));
-  for (int left = continuations - 1; left >= 0; --left)
-    out += static_cast<char>(0x80 | (code >> (6 * left) & 0x3F));
-}
-
-}  // namespace
-
-utf8_sequence first_sequence(std::string_view bytes) {
-  const unsigned lead = byte_at(bytes, 0);
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || size > bytes.size()) return {};
-  char32_t code = lead & (0x7FU >> size);
-  for (std::size_t at = 1; at < size; ++at) {
-    if ((byte_at(bytes, at) & 0xC0) != 0x80) return {};
-    code = code << 6 | (byte_at(bytes, at) & 0x3F);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  return overlong || surrogate || code > 0x10FFFF ? utf8_sequence{} : utf8_sequence{code, size};
-}
-
 std::size_t valid_utf8_size(std::string_view bytes) {
+  namespace utf = boost::locale::utf;
   for (std::size_t at = 0;;) {
     at += ascii_size(bytes.substr(at));
-    const std::size_t size = at < bytes.size() ? first_sequence(bytes.substr(at)).size : 0;
-    if (size == 0) return at;
-    at += size;
+    auto next = bytes.begin() + at;
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, bytes.end()))) return at;
+    at = static_cast<std::size_t>(next - bytes.begin());
   }
-}
-
-bool is_mostly_utf8(std::string_view bytes) {
-  std::ptrdiff_t lead = 0;
-  for (bytes.remove_prefix(ascii_size(bytes)); !bytes.empty(); bytes.remove_prefix(ascii_size(bytes))) {
-    const std::size_t size = first_sequence(bytes).size;
-    lead += size > 0 ? 1 : -1;
-    bytes.remove_prefix(size > 0 ? size : 1);
-  }
-  return lead > 0;
-}
-
-std::optional<std::string> from_windows_1252(std::string_view bytes) {
-  // Where it differs from Latin-1. A question mark stands for a byte without meaning.
-  constexpr std::u16string_view from_0x80 = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  // Cyrillic, Greek and East Asian code pages spell whole words without ASCII; Western languages do not.
-  constexpr std::size_t longest_run = 3;
-  std::string text;
-  std::size_t run = 0;
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    char32_t code = byte_at(bytes, at);
-    run = code >= 0x80 ? run + 1 : 0;
-    if (code >= 0x80 && code < 0xA0) code = from_0x80[code - 0x80];
-    if (run > longest_run || (run > 0 && code == '?')) return std::nullopt;
-    append_utf8(text, code);
-  }
-  return text;
 }
 
 std::string escaped_utf8(std::string_view bytes, std::size_t most_bytes) {
@@ -97,33 +62,68 @@ std::string escaped_utf8(std::string_view bytes, std::size_t most_bytes) {
   }
 }
 
-std::optional<utf16_order> detect_utf16(std::string_view start) {
-  if (start.size() < 2) return std::nullopt;
-  if (start.starts_with("\xFF\xFE") || (start[0] != 0 && start[1] == 0)) return utf16_order::little_endian;
-  if (start.starts_with("\xFE\xFF") || (start[0] == 0 && start[1] != 0)) return utf16_order::big_endian;
-  return std::nullopt;
+std::string marked_encoding(std::string_view start) {
+  for (const auto& [mark, encoding] : encodings_by_mark) {
+    if (start.starts_with(mark)) return std::string(encoding);
+  }
+  return "";
 }
 
-std::size_t append_from_utf16(std::string& out, std::string_view bytes, utf16_order order) {
-  const std::size_t high = order == utf16_order::little_endian ? 1 : 0;
-  const auto unit_at = [&](std::size_t at) -> char32_t {
-    return byte_at(bytes, at + high) << 8 | byte_at(bytes, at + 1 - high);
-  };
-  std::size_t at = 0;
-  for (; at + 2 <= bytes.size(); at += 2) {
-    const char32_t unit = unit_at(at);
-    if (unit < 0xD800 || unit >= 0xE000) {
-      append_utf8(out, unit);
-    } else if (at + 4 > bytes.size()) {
-      break;
-    } else if (const char32_t low = unit_at(at + 2); unit < 0xDC00 && low >= 0xDC00 && low < 0xE000) {
-      append_utf8(out, 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00));
-      at += 2;
-    } else {
-      out += '\xFF';
-    }
+bool is_part_of_mark(std::string_view start) {
+  return std::ranges::any_of(encodings_by_mark, [start](const auto& each) {
+    return each.first.size() > start.size() && each.first.starts_with(start);
+  });
+}
+
+text_decoder::text_decoder(const std::string& encoding) {
+  // To iconv, no name means the locale's encoding, and "//IGNORE" that bad bytes are left out.
+  const bool is_name = !encoding.empty() && encoding.find('/') == std::string::npos;
+  const iconv_t opened = is_name ? ::iconv_open("UTF-8", encoding.c_str()) : nullptr;
+  if (!is_name || reinterpret_cast<std::intptr_t>(opened) == -1) {
+    throw fatal_error("'" + encoding +
+                      "' is not an encoding such as windows-1252 or utf-16le; `iconv --list` names all");
   }
-  return at;
+  converter_.reset(opened);
+
+  // iconv tells nothing about an encoding, except by what it does with bytes.
+  std::string text;
+  while (append(text, std::string(code_unit_bytes_, '\0'), false) == 0) ++code_unit_bytes_;
+  for (int code = 0; code < 0x100 && is_extended_ascii_; ++code) {
+    const std::string byte(1, static_cast<char>(code));
+    is_extended_ascii_ = code < 0x80 ? decoded(byte) == byte : append(text, byte, false) == 1;
+  }
+  append(text, {}, true);
+}
+
+std::size_t text_decoder::append(std::string& out, std::string_view bytes, bool is_end) {
+  char* next = const_cast<char*>(bytes.data());
+  std::size_t left = bytes.size();
+  const auto convert = [&](char** from) {
+    std::array<char, 64 << 10> block;
+    char* to = block.data();
+    std::size_t room = block.size();
+    const int error = ::iconv(converter_.get(), from, &left, &to, &room) == SIZE_MAX ? errno : 0;
+    out.append(block.data(), block.size() - room);
+    return error;
+  };
+  while (left > 0) {
+    const int error = convert(&next);
+    const bool is_unfinished = error == EINVAL;
+    if (is_unfinished && !is_end) break;
+    if (error == 0 || error == E2BIG) continue;
+    const std::size_t bad = is_unfinished ? left : std::min(code_unit_bytes_, left);
+    out += '\xFF';
+    next += bad;
+    left -= bad;
+  }
+  if (is_end) convert(nullptr);
+  return bytes.size() - left;
+}
+
+std::string text_decoder::decoded(std::string_view bytes) {
+  std::string text;
+  append(text, bytes, true);
+  return text;
 }
 
 }  // namespace meander

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <meander/files.hpp>
 
@@ -14,8 +15,14 @@
 
 namespace meander {
 
-/// A window that slides over a file or standard input, and keeps a checksum of what it has passed. UTF-16
-/// arrives as UTF-8, and offsets count those bytes; any other encoding arrives as it is.
+/// Throws `fatal_error` if there is a zero byte near the start, as in UTF-16 that is taken for UTF-8.
+void require_no_zeros(std::string_view start, const std::string& name);
+
+/// A window that slides over a file or standard input, and keeps a checksum of what it has passed.
+///
+/// Extended ASCII, such as Windows-1252, arrives as it is, and its records are decoded one by one. So such a
+/// file can be entered in the middle, and a mark stays valid when the job learns the encoding. Any other text
+/// arrives as UTF-8, and offsets count those bytes.
 class text_input {
  public:
   /// Depends on the bytes consumed alone, not on the pieces in which that was done.
@@ -28,13 +35,16 @@ class text_input {
     void serialize(auto& archive) { archive(offset, whole_blocks_checksum, checksum); }
   };
 
-  explicit text_input(byte_input bytes);
+  /// A byte-order mark overrides `encoding`, which is empty for UTF-8.
+  text_input(byte_input bytes, std::string encoding);
   /// Reads the first `size` bytes of a file.
-  text_input(files& node_files, const std::string& path, std::uint64_t size)
-      : text_input(byte_input({node_files.open_to_read(path), path, 0, size})) {}
+  text_input(files& node_files, const std::string& path, std::uint64_t size, std::string encoding)
+      : text_input(byte_input({node_files.open_to_read(path), path, 0, size}), std::move(encoding)) {}
 
   /// Valid until the next more().
   std::string_view ahead() const { return std::string_view(buffer_).substr(cursor_); }
+  /// What the text ahead() has yet to pass through, or null.
+  text_decoder* record_decoder() { return record_decoder_ ? &*record_decoder_ : nullptr; }
   /// Whether ahead() holds all that is left.
   bool complete() const { return bytes_.complete(); }
   /// Extends ahead() or makes it complete(). False if it was complete, or no more has been written yet.
@@ -56,11 +66,14 @@ class text_input {
   static constexpr std::size_t block_size = 4096;
   static constexpr std::size_t most_read = 2 << 20;
 
+  void choose_decoder(std::string_view start);
   void hash_block();
 
   byte_input bytes_;
+  std::string encoding_;
   bool encoding_known_ = false;
-  std::optional<utf16_order> utf16_;
+  std::optional<text_decoder> stream_decoder_;
+  std::optional<text_decoder> record_decoder_;
   std::string undecoded_;
 
   std::string buffer_;  ///< Starts at a multiple of `block_size`.

@@ -60,7 +60,9 @@ class lookup final : public operation {
     for (const options& setting : proposed.settings.entries()) {
       if (setting.name() == "table") next.path = component_setup{.folder = plan_.folder}.path(setting);
       if (setting.name() == "version") next.version = setting ? setting.text() : "";
-      names_table = names_table || setting.name() == "table" || setting.name() == "version";
+      if (setting.name() == "encoding") next.encoding = setting;
+      names_table = names_table || setting.name() == "table" || setting.name() == "version" ||
+                    setting.name() == "encoding";
     }
     if (!names_table) return;
     lookup_table read = lookup_table::read(next, task_);
@@ -153,7 +155,8 @@ table_origin read_table_origin(const component_setup& setup) {
   const options& given = setup.options;
   table_origin origin{.path = setup.path(given["table"]),
                       .version = given["version"] ? given["version"].text() : "",
-                      .optional_fields = given["optional_fields"]};
+                      .optional_fields = given["optional_fields"],
+                      .encoding = given["encoding"]};
   if (origin.path == "-") given["table"].fail("a table cannot come from standard input");
   origin.reading =
       options::map().placed_at(given["table"].place()).belonging_to("the table of '" + setup.name + "'");
@@ -216,7 +219,8 @@ component_type lookup_type() {
       {"version", "any text; setting another reads the file again"},
       {"shared", "every node has this file at this path, so the lookup may move"}};
   for (option_help& each : file_source_type().options) {
-    if (std::ranges::count(joining::reading_options, each.name) > 0 || each.name == "optional_fields")
+    if (std::ranges::count(joining::reading_options, each.name) > 0 || each.name == "optional_fields" ||
+        each.name == "encoding")
       help.push_back(std::move(each));
   }
   return {"lookup", "Adds a table's columns to each record", std::move(help), joining::configure_lookup};

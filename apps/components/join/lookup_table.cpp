@@ -11,6 +11,7 @@ namespace meander::joining {
 blueprint table_origin::source(files* node_files) const {
   options given = notes.added_to(reading);
   if (optional_fields) given.set("optional_fields", optional_fields);
+  if (encoding) given.set("encoding", encoding);
   given.set("path", options::scalar(path).placed_at(reading.place()));
   return file_source_type().configure({.options = given, .folder = "/", .files = node_files});
 }

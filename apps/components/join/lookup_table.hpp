@@ -22,10 +22,11 @@ struct table_origin {
   options reading;
   /// For that source too. Unlike `reading`, they do not change what a saved table means.
   options optional_fields;
+  options encoding;
   detail::field_notes notes;
 
   /// Tables of one lookup with equal editions are taken to be the same, so the file is read once for each.
-  std::string edition() const { return path + '\0' + version; }
+  std::string edition() const { return path + '\0' + version + (encoding ? '\0' + encoding.text() : ""); }
   /// With `node_files`, the blueprint knows the columns.
   blueprint source(files* node_files) const;
 };

@@ -6,7 +6,9 @@
 #include <strings.h>
 
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <charconv>
+#include <iterator>
 
 namespace meander::http {
 namespace {
@@ -17,15 +19,6 @@ std::optional<unsigned> leading_hex(std::string_view text, std::size_t digits) {
   if (text.size() < digits) return std::nullopt;
   const char* end = text.data() + digits;
   return std::from_chars(text.data(), end, number, 16).ptr == end ? std::optional(number) : std::nullopt;
-}
-
-/// Leaves out half of a surrogate pair.
-void append_code_unit(std::string& out, unsigned unit) {
-  if (unit >= 0xD800 && unit < 0xE000) return;
-  const unsigned following = unit < 0x80 ? 0 : unit < 0x800 ? 1 : 2;
-  constexpr std::array<unsigned, 3> lead{0x00, 0xC0, 0xE0};
-  out += static_cast<char>(lead[following] | unit >> (6 * following));
-  for (unsigned left = following; left-- > 0;) out += static_cast<char>(0x80 | (unit >> (6 * left) & 0x3F));
 }
 
 }  // namespace
@@ -58,7 +51,9 @@ std::string percent_decoded(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
     if (const auto unit = text.starts_with("%u") ? leading_hex(text.substr(2), 4) : std::nullopt) {
-      append_code_unit(plain, *unit);
+      // Half of a surrogate pair is left out.
+      if (boost::locale::utf::is_valid_codepoint(*unit))
+        boost::locale::utf::utf_traits<char>::encode(*unit, std::back_inserter(plain));
       text.remove_prefix(6);
     } else {
       const auto byte = text.starts_with('%') ? leading_hex(text.substr(1), 2) : std::nullopt;

@@ -59,8 +59,7 @@ TEST(job_file, reads_text_however_it_was_saved) {
                     "a: 1\r\nb: é水🌊\r\n"),
         std::string("a: 1\rb: é水🌊"), std::string("a: {\tx: 1}\nb:\té水🌊\n\t\n"),
         std::string("{\"a\": 1,\n\t\"b\": \"é水🌊\"}"), std::string("--- # one\nb: é水🌊\n---\n"),
-        as_utf16(wide, false), as_utf16(wide, true), as_utf16(wide.substr(1), false),
-        as_utf16(wide.substr(1), true)}) {
+        as_utf16(wide, false), as_utf16(wide, true)}) {
     const options b = parse(bytes)["b"];
     EXPECT_EQ(b.text(), "é水🌊");
     EXPECT_EQ(b.place(), "rivers.yaml:2");
@@ -102,7 +101,7 @@ TEST(job_file, refuses_bad_yaml_by_line) {
       {"a: 1\n[b]: 2\n", "2: a key must be a name"},
       {"a: &a [1, *a]\n", "1: an alias refers to a value that contains it"},
       {"a: {<<: 1}\n", "1: '<<' takes a map"},
-      {"a: 1\nb: \xCF\xF0\xE8\xE2\xE5\xF2\n", "2: the text is not UTF-8, UTF-16 or Windows-1252"},
+      {"a: 1\nb: \xCF\xF0\xE8\xE2\xE5\xF2\n", "2: the text is not UTF-8; save it as UTF-8"},
       {"a: 1\nb: \x01\n", "2: found the control character 1"},
       {"a: " + std::string(5000, '['), "1: values nest more than 16 deep"},
       {std::string(300, 'k') + ": 1", "1: a key is longer than 256 bytes"},

@@ -101,6 +101,17 @@ TEST_F(lookup_test, needs_the_file_only_if_it_has_no_saved_table) {
   EXPECT_TRUE(mentions(error_of([&] { operation_driver fresh(previewed(), context()); }), "does not exist"));
 }
 
+TEST_F(lookup_test, reads_its_table_again_when_it_is_given_another_encoding) {
+  disk.put("sites.csv", "id,name\n01,\xE4\n");
+  EXPECT_TRUE(mentions(error_of([&] { operation_driver task(design(), context()); }), "`encoding"));
+  const blueprint greek = design(R"(, "encoding": "cp1253")");
+  EXPECT_EQ(greek.state_layout, design().state_layout);
+  operation_driver task(design(R"(, "encoding": "latin1")"), context());
+  EXPECT_TRUE(mentions(name_in(task), "ä"));
+  task.set(greek);
+  EXPECT_TRUE(mentions(name_in(task), "δ"));
+}
+
 TEST_F(lookup_test, refuses_a_bad_table_and_keeps_the_old_one) {
   operation_driver task(design(), context());
   const auto refusal = [&](const std::string& content, const std::string& option, const std::string& to) {

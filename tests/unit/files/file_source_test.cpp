@@ -91,17 +91,17 @@ TEST_F(file_source, reads_one_table_however_it_was_saved) {
       {"a.csv", "site,name,flow\n016,Köln €,4.5\n170,b,2470\n"},
       {"a.CSV", "\xEF\xBB\xBFsite,name,flow\r\n016,Köln €,4.5\r\n170,b,2470"},
       {"a.csv", "site,name,flow\r016,Köln €,4.5\r170,b,2470\r"},
-      {"a.csv", "site;name;flow\n016;K\xF6ln \x80;4,5\n170;b;2470\n;;\n"},
+      {"a.csv", "site;name;flow\n016;Köln €;4,5\n170;b;2470\n;;\n"},
       {"a.csv", "sep=|\nsite|name|flow|\n016|Köln €|4.5|\n\n  \n170|b|2.47e+03|\n"},
       {"a.csv", "Flows,,\nExported,today\n\nsite, name, flow \n016, \"Köln €\", 4.5\n170, b, 2470\n"},
       {"a.csv", "\"site\",\"name\",\"flow\"\n\"016\",\"Köln €\",\"4.5\"\n\"170\",\"b\",\"2470\"\n"},
       {"a.tsv", utf16(u"\uFEFFsite\tname\tflow\r\n016\tKöln €\t4.5\r\n170\tb\t2470\r\n", false)},
-      {"a.csv", utf16(u"site,name,flow\n016,Köln €,4.5\n170,b,2470", true)},
+      {"a.csv", utf16(u"\uFEFFsite,name,flow\n016,Köln €,4.5\n170,b,2470", true)},
       {"a.jsonl", "\xEF\xBB\xBF" + expected + "\r\n"},
       {"a.json", expected},
       {"a.jsonl.gz", gzipped(expected)},
       {"a.csv", gzipped("site,name,flow\n016,K") + gzipped("öln €,4.5\n170,b,2470") + std::string(9, '\0')},
-      {"a.tsv.GZ", gzipped(utf16(u"site\tname\tflow\n016\tKöln €\t4.5\n170\tb\t2470", false))},
+      {"a.tsv.GZ", gzipped(utf16(u"\uFEFFsite\tname\tflow\n016\tKöln €\t4.5\n170\tb\t2470", false))},
       {"a.json", R"([{"site":"016","name":"Köln €","flow":4.5},{"site":"170","name":"b","flow":2470.0}])"},
       {"a.jsonl",
        "[\n{\"site\":\"016\",\n\"name\":\"Köln "
@@ -113,6 +113,71 @@ TEST_F(file_source, reads_one_table_however_it_was_saved) {
     EXPECT_EQ(got.rejections, "") << bytes;
     EXPECT_TRUE(drain(open(), 1, true) == drain(open(), 1)) << bytes;
   }
+}
+
+TEST_F(file_source, reads_the_encoding_that_a_byte_order_mark_or_the_job_names) {
+  struct example {
+    std::string encoding, bytes, rows;
+  };
+  const std::string german = R"({"Straße": "Köln €"})";
+  for (const example& each : std::initializer_list<example>{
+           {"windows-1252",
+            "Stra\xDF"
+            "e\nK\xF6ln \x80\n",
+            german},
+           {"windows-1252",
+            gzipped("Stra\xDF"
+                    "e\nK\xF6ln \x80\n"),
+            german},
+           {"windows-1252", "\uFEFFStraße\nKöln €\n", german},
+           {"windows-1252", utf16(u"\uFEFFStraße\nKöln €\n", true), german},
+           {"windows-1252", "a\n\xC3\xA9\n", R"({"a": "Ã©"})"},
+           {"UTF-8", "Straße\nKöln €\n", german},
+           {"utf-16be", utf16(u"Straße\nKöln €", true), german},
+           {"utf-8", "\xFF\xFE\0\0a\0\0\0\n\0\0\0\x0A\xF3\x01\0"s, R"({"a": "🌊"})"},
+           {"cp1251", "a\n\xCF\xF0\xE8\xE2\xE5\xF2\n", R"({"a": "Привет"})"},
+           // The second byte of this character is a '|'.
+           {"cp932", "a|b\n\x83\x7C|x\ny|z\n", "{\"a\": \"ポ\", \"b\": \"x\"}\n{\"a\": \"y\", \"b\": \"z\"}"},
+       }) {
+    const reading got = read("a.csv", each.bytes, R"("encoding": ")" + each.encoding + '"');
+    EXPECT_EQ(got.rows, compact(each.rows)) << each.bytes;
+    EXPECT_EQ(got.rejections, "") << each.bytes;
+    EXPECT_TRUE(drain(open(), 1, true) == drain(open(), 1)) << each.bytes;
+  }
+}
+
+TEST_F(file_source, never_guesses_an_encoding) {
+  const auto rejects_only_line_3 = [&](const std::string& bytes, const std::string& more = "") {
+    const reading got = read("a.csv", bytes, more);
+    EXPECT_EQ(got.places, (std::vector<std::uint64_t>{2, 4})) << bytes;
+    EXPECT_TRUE(mentions(got.rejections, "`encoding")) << bytes;
+    return got.rejections;
+  };
+  EXPECT_TRUE(mentions(rejects_only_line_3("a\nx\nK\xC3ln\ny\n"), "line 3: the record is not UTF-8"));
+  EXPECT_TRUE(mentions(rejects_only_line_3("a\né\nK\xC3ln\ny\n"), "damaged"));
+  rejects_only_line_3("a\nx\n\x81\ny\n", R"("encoding": "windows-1252")");
+  rejects_only_line_3(utf16(u"\uFEFFa\nx\n\xD83C\ny\n", false));
+
+  const auto refusal = [&](std::string_view bytes, const std::string& more = "") {
+    return error_of<job_error>([&] { prepare("a.csv", bytes, more); });
+  };
+  EXPECT_TRUE(mentions(refusal("K\xF6ln\nx\n"), "line 1: the header is not UTF-8"));
+  EXPECT_TRUE(mentions(refusal(utf16(u"a\nx\n", false)), "`encoding: utf-16le`"));
+  EXPECT_TRUE(mentions(refusal("a\n", R"("encoding": "klingon")"), "'klingon' is not an encoding"));
+  EXPECT_TRUE(mentions(refusal("a\n", R"("encoding": "ascii//IGNORE")"), "is not an encoding"));
+}
+
+TEST_F(file_source, goes_on_from_its_position_once_it_is_given_the_encoding) {
+  // As in what version 0.1.0 saved, the position lies behind bytes that are not UTF-8.
+  prepare("a.csv", "a\n\xE4\n\xF6\n\xFC\n");
+  const std::string behind_two = drain(open(), 2).positions.at(1);
+  plan_ = configure(file_source_type(), R"({"path": "a.csv", "encoding": "latin1"})", {}, &disk_);
+  EXPECT_EQ(drain(open(behind_two, true)).rows, compact(R"({"a": "ü"})"));
+
+  prepare("a.csv", utf16(u"a\nä\nö\nü\n", false), R"("encoding": "utf-16le")");
+  const std::string in_utf16 = drain(open(), 2).positions.at(1);
+  plan_ = configure(file_source_type(), R"({"path": "a.csv"})", {});
+  EXPECT_TRUE(mentions(error_of([&] { open(in_utf16); }), "`encoding: utf-16le`"));
 }
 
 TEST_F(file_source, gives_cells_their_meaning) {
@@ -169,7 +234,7 @@ TEST_F(file_source, rejects_bad_rows_with_their_line_and_text) {
     EXPECT_TRUE(mentions(got.rejections, part));
   }
   EXPECT_TRUE(mentions(read("a.csv", "a\n\xCF\xF0\xE8\xE2\xE5\xF2\n").rejections,
-                       "neither UTF-8 nor Windows-1252; save the file as UTF-8 <\\xCF"));
+                       "not UTF-8; name the file's encoding, as in `encoding: windows-1252` <\\xCF"));
   EXPECT_TRUE(mentions(read("a.jsonl", "{}\n{\"a\":\n").rejections, "line 2: malformed JSON"));
   for (const char* thousands :
        {"a,b\n0.5,7\n0.5,\"1,500\"\n", "a;b\n0,5;7\n0,5;1.500\n", "a;b\n0,5;7\n0,5;1\u00a0500\n"}) {

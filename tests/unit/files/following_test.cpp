@@ -85,6 +85,27 @@ TEST_F(followed_source, waits_for_the_file_and_for_the_ends_of_lines) {
   EXPECT_EQ(all, "12,\"é\\n\" 34,\"x\" ");
 }
 
+TEST_F(followed_source, waits_for_the_rest_of_a_character) {
+  follow("a.csv");
+  std::string all;
+  for (const char byte : std::string("\xFF\xFEn\0\n\0\x3C\xD8\x0A\xDF\n\0\xE9\0\n\0", 16)) {
+    disk_.append("a.csv", {&byte, 1});
+    all += news();
+    crash();
+  }
+  EXPECT_EQ(all, "\"🌊\" \"é\" ");
+}
+
+TEST_F(followed_source, knows_the_header_of_a_rotated_file_in_its_encoding) {
+  disk_.put("a.csv", "\xE4\n\xF6\n");
+  follow("a.csv", R"(, "encoding": "latin1")");
+  EXPECT_EQ(news(), "\"ö\" ");
+  disk_.append("a.csv", "\xDF\n");
+  copy("a.csv", "a.csv.1");
+  disk_.put("a.csv", "\xE4\n\xFC\n");
+  EXPECT_EQ(news(), "\"ß\" \"ü\" ");
+}
+
 TEST_F(followed_source, never_rests_for_so_long_that_it_would_pass_for_idle) {
   plan_ = configure(file_source_type(),
                     R"({"follow": true, "poll": "1h", "path": "a.csv", "time": "t", "idle_after": "200ms"})",
