@@ -7,6 +7,7 @@
 
 #include "apps/client/failure_json.hpp"
 #include "storage/base/http/client.hpp"
+#include "storage/base/http/url.hpp"
 
 namespace meander {
 namespace {
@@ -78,21 +79,18 @@ http_outcome call_node(const http_endpoint& node, const http_call& call) {
 }
 
 result<http_endpoint> endpoint_at(const std::string& url, std::string authority_file, std::string token) {
-  std::string rest = url;
-  const std::size_t scheme_end = rest.find("://");
-  const std::string scheme = scheme_end == std::string::npos ? "" : rest.substr(0, scheme_end);
-  if (scheme_end != std::string::npos) rest.erase(0, scheme_end + 3);
-  if (rest.ends_with('/')) rest.pop_back();
-  if (rest.find(':') == std::string::npos || rest.ends_with(']')) rest += ":7480";
-
-  const auto address = parse_address(rest);
-  if (!address || !(scheme.empty() || scheme == "http" || scheme == "https")) {
+  const auto parsed = http::parse_url(url);
+  if (!parsed || parsed->target != "/" ||
+      !(parsed->scheme.empty() || parsed->scheme == "http" || parsed->scheme == "https")) {
     return failure{failure::kind::invalid,
                    "expected http://HOST:PORT, https://HOST:PORT or HOST:PORT, not '" + url + "'"};
   }
-  const bool has_credentials = !authority_file.empty() || (!token.empty() && !is_loopback(rest));
-  return http_endpoint{*address, scheme.empty() ? has_credentials : scheme == "https",
-                       std::move(authority_file), std::move(token)};
+  const bool has_credentials =
+      !authority_file.empty() || (!token.empty() && !http::is_loopback_host(parsed->host));
+  return http_endpoint{{parsed->host, parsed->port.value_or(7480)},
+                       parsed->scheme.empty() ? has_credentials : parsed->scheme == "https",
+                       std::move(authority_file),
+                       std::move(token)};
 }
 
 std::string path_segment(std::string_view name) {

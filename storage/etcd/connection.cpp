@@ -3,25 +3,12 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include <charconv>
+#include "storage/base/http/url.hpp"
 
 namespace meander {
 namespace {
 
 constexpr std::chrono::seconds connect_timeout(1);
-
-bool is_endpoint(std::string_view url) {
-  if (!url.starts_with("https://") && !url.starts_with("http://")) return false;
-  url.remove_prefix(url.find("//") + 2);
-  const auto colon = url.rfind(':');
-  if (colon == std::string_view::npos) return false;
-  std::uint16_t port = 0;
-  const auto [end, error] = std::from_chars(url.data() + colon + 1, url.data() + url.size(), port);
-  if (error != std::errc() || end != url.data() + url.size() || port == 0) return false;
-  auto host = url.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return !host.empty() && host.find_first_of("/@[]?# ") == std::string_view::npos;
-}
 
 failure wrong(std::string message) {
   return {failure::kind::invalid, std::move(message)};
@@ -77,16 +64,18 @@ etcd_connection::outcome describe(const http::outcome& ended, bool secure) {
 
 result<std::unique_ptr<etcd_connection>> etcd_connection::make(const std::string& url,
                                                                const etcd_settings& settings) {
-  const std::string base = url.substr(0, url.size() - (url.ends_with('/') ? 1 : 0));
-  if (!is_endpoint(base))
+  const auto parsed = http::parse_url(url);
+  if (!parsed || (parsed->scheme != "http" && parsed->scheme != "https") || parsed->port.value_or(0) == 0 ||
+      parsed->target != "/")
     return wrong("the etcd endpoint '" + url + "' is not http://HOST:PORT or https://HOST:PORT");
   const http::tls_files files{settings.ca_file, settings.certificate_file, settings.key_file};
-  if (url.starts_with("https://")) {
+  if (parsed->scheme == "https") {
     if (const auto checked = check_tls_files(files); !checked) return checked.error();
   } else if (!files.authority.empty() || !files.certificate.empty() || !files.key.empty()) {
     return wrong("TLS files are given for etcd, but the endpoint '" + url + "' is not https://");
   }
-  return std::make_unique<etcd_connection>(base, files);
+  return std::make_unique<etcd_connection>(
+      parsed->scheme + "://" + http::authority_of(parsed->host, parsed->port.value_or(0)), files);
 }
 
 etcd_connection::outcome etcd_connection::post(const std::string& path, const std::string& body,

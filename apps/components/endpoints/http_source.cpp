@@ -1,6 +1,5 @@
 // Takes records from POST requests, and answers each once its records are durable.
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <meander/error.hpp>
@@ -14,6 +13,7 @@
 #include "retries.hpp"
 #include "secret.hpp"
 #include "seen_keys.hpp"
+#include "storage/base/http/url.hpp"
 
 namespace meander {
 namespace endpoints {
@@ -141,11 +141,6 @@ class http_source final : public source_operation {
   std::unique_ptr<http::server> server_;
 };
 
-bool is_loopback_host(const std::string& host) {
-  in_addr address{};
-  return host == "::1" || (::inet_pton(AF_INET, host.c_str(), &address) == 1 && host.starts_with("127."));
-}
-
 blueprint configure_http_source(const component_setup& setup) {
   const options& given = setup.options;
   blueprint design;
@@ -157,7 +152,7 @@ blueprint configure_http_source(const component_setup& setup) {
                         .time = time_reader::from(given),
                         .takes_bad_records = tolerates_bad_records(given)};
   if (plan.listen.host == "localhost") plan.listen.host = "127.0.0.1";
-  if (!plan.token && !is_loopback_host(plan.listen.host))
+  if (!plan.token && !http::is_loopback_host(plan.listen.host))
     given["listen"].fail("beyond loopback, a source needs a `token`");
   if (plan.certificate_file.empty() != plan.key_file.empty())
     given.fail("`certificate_file` and `key_file` go together");

@@ -26,12 +26,10 @@ struct url_scheme {
   int tls_port;
 };
 
-// These throw `record_error`, with a message that does not repeat the text.
+/// Throws `record_error`, with a message that does not repeat the text.
 location parse_url(std::string_view text, const url_scheme& scheme);
-/// HOST:PORT. Without a `default_port` the port must be there.
-location parse_host(std::string_view text, int default_port = 0);
 
-/// Fails the option where the functions above would throw.
+/// Reads a URL, or without a scheme HOST:PORT. Fails the option if it is neither.
 location location_from(const options& option, const url_scheme* scheme);
 
 }  // namespace meander::endpoints

@@ -2,8 +2,8 @@
 
 #include <cctype>
 
-#include "actors/net/address.hpp"
 #include "storage/base/http/headers.hpp"
+#include "storage/base/http/url.hpp"
 
 namespace meander {
 namespace {
@@ -14,10 +14,9 @@ std::string lower_case(std::string text) {
 }
 
 /// The port is not checked, since a tunnel or a container's port mapping changes it.
-bool is_ours(const guard_rules& rules, std::string host) {
-  if (host.find(':') == std::string::npos || host.ends_with(']')) host += ":80";
-  const auto address = parse_address(host);
-  return address && (is_loopback(host) || rules.is_own_host(address->host));
+bool is_ours(const guard_rules& rules, const std::string& host) {
+  const auto address = http::parse_authority(host);
+  return address && (http::is_loopback_host(address->host) || rules.is_own_host(address->host));
 }
 
 std::optional<http_reply> check_token(const std::string& token, const std::string& authorization) {

@@ -19,6 +19,7 @@
 #include <system_error>
 #include <thread>
 
+#include "storage/base/http/url.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander::http {
@@ -299,10 +300,9 @@ class beast_server final : public server {
       if (!error || error == asio::error::address_in_use) break;
     }
     if (!error) return {};
-    return failure{failure::kind::unavailable,
-                   fmt::format("cannot listen on {}:{}: {}",
-                               host.find(':') == std::string::npos ? host : "[" + host + "]", settings_.port,
-                               error.message())};
+    return failure{
+        failure::kind::unavailable,
+        fmt::format("cannot listen on {}: {}", authority_of(host, settings_.port), error.message())};
   }
 
   void serve(service offered) override {

@@ -5,6 +5,7 @@
 
 #include "actors/net/channel.hpp"
 #include "actors/net/sockets.hpp"
+#include "storage/base/http/url.hpp"
 #include "tests/unit/net/fixtures.hpp"
 
 namespace meander::net_test {
@@ -58,6 +59,21 @@ TEST(address, is_parsed_and_told_from_loopback) {
     EXPECT_TRUE(parse_address(bad).error().message.starts_with("bad address '" + bad + "'"));
     EXPECT_FALSE(is_loopback(bad));
   }
+}
+
+TEST(url, is_taken_apart_and_keeps_its_target_as_written) {
+  const auto parts = [](const char* text) {
+    const auto url = http::parse_url(text);
+    return url ? url->scheme + " " + http::authority_of(url->host, url->port.value_or(9)) + " " + url->target
+               : url.error().message;
+  };
+  EXPECT_EQ(parts("https://a.example:8/x/../y?f[a]=1|2#part"), "https a.example:8 /x/../y?f[a]=1|2");
+  EXPECT_EQ(parts("mqtt://[fe80::1%lo]?to=http://b"), "mqtt [fe80::1%lo]:9 /?to=http://b");
+  EXPECT_EQ(parts("node_1:7480"), " node_1:7480 /");
+  EXPECT_EQ(parts("http://me:secret@a/"), "a URL cannot hold credentials; use `username` and `password`");
+  for (const char* bad : {"", "http://", "http://a:", "http://a:65536", "http://::1", "http://[::1%lo",
+                          "http://[::1]%lo", "http://a/b c", "http://@a"})
+    EXPECT_FALSE(http::parse_url(bad)) << bad;
 }
 
 TEST(tcp_network, names_what_is_wrong_with_its_settings) {
