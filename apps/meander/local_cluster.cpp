@@ -145,7 +145,7 @@ result<> local_cluster::launch(std::size_t node, const std::vector<std::string>&
   words.insert(words.end(), plan_.flags.begin(), plan_.flags.end());
   words.insert(words.end(), extra_flags.begin(), extra_flags.end());
 
-  auto started = child_process::start({.words = words, .log_file = log_file(node), .inherited = lock_.get()});
+  auto started = subprocess::start({.words = words, .log_file = log_file(node), .inherited = lock_.get()});
   if (!started) return started.error();
   subject.process = std::move(*started);
   return {};

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "apps/client/http_client.hpp"
-#include "apps/meander/child_process.hpp"
 #include "storage/base/descriptor.hpp"
+#include "storage/base/subprocess.hpp"
 
 namespace meander {
 
@@ -44,7 +44,7 @@ class local_cluster {
 
   std::size_t size() const { return members_.size(); }
   http_endpoint endpoint(std::size_t node) const;
-  child_process& process(std::size_t node) { return *members_.at(node).process; }
+  subprocess& process(std::size_t node) { return *members_.at(node).process; }
   std::string data_folder(std::size_t node) const;
   std::string log_file(std::size_t node) const { return data_folder(node) + ".log"; }
 
@@ -62,7 +62,7 @@ class local_cluster {
     std::string listen = "127.0.0.1:0";
     std::string http = "127.0.0.1:0";
     bool was_wiped = false;
-    std::unique_ptr<child_process> process;
+    std::unique_ptr<subprocess> process;
   };
 
   explicit local_cluster(local_cluster_plan plan);

@@ -78,7 +78,7 @@ result<> private_etcd::restore_snapshot() {
 
 result<> private_etcd::launch() {
   const std::string log_file = folder_ + "/etcd.log";
-  auto process = child_process::start({.words = words_, .log_file = log_file});
+  auto process = subprocess::start({.words = words_, .log_file = log_file});
   if (!process) return process.error();
   process_ = std::move(*process);
   const instant deadline = system_clock().now() + etcd_start_patience;

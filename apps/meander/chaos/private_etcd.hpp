@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "apps/client/http_client.hpp"
-#include "apps/meander/child_process.hpp"
+#include "storage/base/subprocess.hpp"
 
 namespace meander {
 
@@ -27,7 +27,7 @@ class private_etcd {
   std::string folder_;
   http_endpoint clients_;
   std::vector<std::string> words_;
-  std::unique_ptr<child_process> process_;
+  std::unique_ptr<subprocess> process_;
 };
 
 }  // namespace meander

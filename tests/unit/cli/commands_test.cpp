@@ -4,7 +4,6 @@
 
 #include <meander/error.hpp>
 
-#include "apps/meander/child_process.hpp"
 #include "apps/meander/client_flags.hpp"
 #include "apps/meander/commands/commands.hpp"
 #include "apps/meander/commands/run_nodes.hpp"
@@ -12,6 +11,7 @@
 #include "apps/meander/json_forms.hpp"
 #include "apps/meander/node_flags.hpp"
 #include "apps/meander/terminal.hpp"
+#include "storage/base/subprocess.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/unit/cli/transcript.hpp"
 
@@ -215,18 +215,17 @@ TEST(local_nodes, keep_their_places_from_run_to_run) {
   EXPECT_NO_THROW(check_same_layout(folder.path(), {}, submit_mode::fresh));
 }
 
-TEST(child_process, logs_its_output_and_tells_how_it_ended) {
+TEST(subprocess, logs_its_output_and_tells_how_it_ended) {
   const scratch_folder folder;
-  const auto quitter =
-      child_process::start({{"/bin/sh", "-c", "echo a; echo b >&2; exit 3"}, folder / "log"});
+  const auto quitter = subprocess::start({{"/bin/sh", "-c", "echo a; echo b >&2; exit 3"}, folder / "log"});
   EXPECT_EQ((*quitter)->await_end(60s), "exited with status 3");
   EXPECT_EQ(folder.read("log"), "a\nb\n");
 
-  const auto sleeper = child_process::start({{"/bin/sleep", "600"}, folder / "log"});
+  const auto sleeper = subprocess::start({{"/bin/sleep", "600"}, folder / "log"});
   EXPECT_EQ((*sleeper)->await_end(0s), std::nullopt);
   (*sleeper)->signal(SIGKILL);
   EXPECT_EQ((*sleeper)->await_end(60s), "was killed by signal 9");
-  EXPECT_FALSE(child_process::start({{folder / "absent"}, folder / "log"}));
+  EXPECT_FALSE(subprocess::start({{folder / "absent"}, folder / "log"}));
 }
 
 }  // namespace
