@@ -40,9 +40,11 @@ void record_reader::read(std::size_t limit, source_output& out) {
       skip_long_line(chunk_end - input_.offset());
       continue;
     }
-    if (const std::size_t size =
-            skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out) : 0) {
-      input_.consume(size);
+    const std::size_t taken =
+        skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out)
+                : read_plain_csv(limit - count(), chunk_end - input_.offset(), builder, out);
+    if (taken > 0) {
+      input_.consume(taken);
       continue;
     }
     if (!input_.ahead().empty() && advance(builder, out)) continue;
@@ -137,6 +139,42 @@ std::optional<frame> record_reader::find_csv_record(std::string_view text, bool 
   return record;
 }
 
+void record_reader::accept(const frame& record, row_builder& builder, source_output& out,
+                           const auto& add_row) {
+  const std::uint64_t place = state_.last_place + 1;
+  state_.last_place += record.lines;
+  table& rows = *builder.rows();
+  const std::size_t rows_before = rows.size();
+  try {
+    if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
+    add_row();
+    if (rows.size() == rows_before) return;
+    if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
+    out.places.push_back(place);
+  } catch (const record_error& cause) {
+    if (rows.size() > rows_before) rows.remove_last_row();
+    out.rejected.push_back({place, cause.what(), shown(record.text)});
+  }
+}
+
+std::size_t record_reader::read_plain_csv(std::size_t most_lines, std::size_t most_bytes,
+                                          row_builder& builder, source_output& out) {
+  const input_layout& layout = state_.layout;
+  if (layout.format != file_format::csv || layout.dialect.padded || layout.columns.empty()) return 0;
+  cells_.resize(layout.columns.size());
+  const std::string_view text = input_.ahead().substr(0, max_record_bytes());
+  std::size_t taken = 0;
+  for (; most_lines > 0 && taken < most_bytes; --most_lines) {
+    const frame record = frame_plain_csv(text.substr(taken), layout.newline, layout.dialect, cells_);
+    if (record.size == 0) break;
+    accept(record, builder, out, [&] {
+      if (!is_blank_row(cells_)) builder.add_csv(record.text, cells_);
+    });
+    taken += record.size;
+  }
+  return taken;
+}
+
 bool record_reader::advance(row_builder& builder, source_output& out) {
   const bool json_values = state_.layout.format == file_format::json;
   if (json_values && skip_json_punctuation()) return true;
@@ -145,8 +183,7 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   const bool beyond_limit = input_.ahead().size() > max_record_bytes();
   const std::string_view text = input_.ahead().substr(0, max_record_bytes());
   if (const auto record = find_record(text, input_.complete() && !beyond_limit)) {
-    accept(*record, builder, out);
-    state_.last_place += record->lines;
+    accept(*record, builder, out, [&] { build_row(record->text, builder); });
     input_.consume(record->size);
     if (state_.nesting == json_nesting::before_element) state_.nesting = json_nesting::after_element;
     return true;
@@ -164,22 +201,6 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   out.rejected.push_back({++state_.last_place, cause, shown(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
-}
-
-void record_reader::accept(const frame& record, row_builder& builder, source_output& out) {
-  const std::uint64_t place = state_.last_place + 1;
-  table& rows = *builder.rows();
-  const std::size_t rows_before = rows.size();
-  try {
-    if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
-    build_row(record.text, builder);
-    if (rows.size() == rows_before) return;
-    if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
-    out.places.push_back(place);
-  } catch (const record_error& cause) {
-    if (rows.size() > rows_before) rows.remove_last_row();
-    out.rejected.push_back({place, cause.what(), shown(record.text)});
-  }
 }
 
 std::string record_reader::shown(std::string_view text, std::size_t most_bytes) {

@@ -55,13 +55,17 @@ class record_reader {
   bool read_more(std::chrono::milliseconds patience);
   void skip_preamble();
   void skip_long_line(std::size_t most_bytes);
+  /// Reads lines for as long as frame_plain_csv() takes them, starting none after `most_bytes`. Returns their
+  /// size.
+  std::size_t read_plain_csv(std::size_t most_lines, std::size_t most_bytes, row_builder& builder,
+                             source_output& out);
   /// Consumes a record or something between records, or returns false if it needs more text.
   bool advance(row_builder& builder, source_output& out);
   bool skip_json_punctuation();
 
   std::optional<frame> find_record(std::string_view text, bool complete);
   std::optional<frame> find_csv_record(std::string_view text, bool complete);
-  void accept(const frame& record, row_builder& builder, source_output& out);
+  void accept(const frame& record, row_builder& builder, source_output& out, const auto& add_row);
   std::string shown(std::string_view text, std::size_t most_bytes = std::string_view::npos);
   void build_row(std::string_view text, row_builder& builder);
 
