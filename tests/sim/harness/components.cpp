@@ -179,6 +179,15 @@ struct live {
 std::shared_ptr<const installed_types> simulation_types(outside_world& outside) {
   auto installed = std::make_shared<installed_types>();
   add_builtins(installed->types);
+  // Its times are not scanned, so some of its records are late.
+  component_type unscanned = *installed->types.find("generate");
+  unscanned.name = "generate_unscanned";
+  unscanned.configure = [configure = unscanned.configure](const component_setup& setup) {
+    blueprint design = configure(setup);
+    design.finite = false;
+    return design;
+  };
+  installed->types.add(std::move(unscanned));
   registry types(installed->types);
   types.function("fan_out", fan_out);
   types.keyed("chain", &item::k, chain);

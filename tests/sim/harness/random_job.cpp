@@ -21,11 +21,13 @@ random_job random_job::repeatable(dice& random) {
         fmt::format(R"("k": "n * {} % 19", "v": "(n * {} + 3) % 101", "t": "n * 9 + n * n % 7 * 6")",
                     random.between(1, 18), random.between(1, 100));
     const std::int64_t share = source == 1 ? 1 : random.between(1, 3);
+    const char* const type = (job.records_ + source) % 3 == 0 ? "generate_unscanned" : "generate";
     job.components_.push_back(
         {fmt::format("s{}", source),
          fmt::format(
-             R"("type": "generate", "count": {}, "rate": {}, "fields": {{{}}}, "time": "t", "max_delay": "{}ms")",
-             job.records_ / share, job.rate_ / random.between(1, share), fields, random.between(0, 20))});
+             R"("type": "{}", "count": {}, "rate": {}, "fields": {{{}}}, "time": "t", "max_delay": "{}ms")",
+             type, job.records_ / share, job.rate_ / random.between(1, share), fields,
+             random.between(0, 20))});
   }
   for (std::int64_t left = random.between(2, 4); left > 0; --left) {
     job.add_inner(random);
