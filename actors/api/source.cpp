@@ -3,32 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include <meander/finite.hpp>
-
 namespace meander {
-namespace {
-
-struct finite_source_maker {
-  source_maker whole;
-  source_maker skimmer;
-
-  std::unique_ptr<source_operation> operator()(const task_context& task) const { return whole(task); }
-};
-
-}  // namespace
-
-void declare_finite(blueprint& design, source_maker make_skimmer) {
-  design.make_source = finite_source_maker{design.make_source, std::move(make_skimmer)};
-}
-
-bool is_finite(const blueprint& design) {
-  return design.repeatable && design.make_source.target<finite_source_maker>() != nullptr;
-}
-
-std::unique_ptr<source_operation> make_skimmer(const blueprint& design, const task_context& task) {
-  const finite_source_maker& make = *design.make_source.target<finite_source_maker>();
-  return make.skimmer ? make.skimmer(task) : make.whole(task);
-}
 
 bool wait_for(std::chrono::milliseconds pause, const std::stop_token& stop) {
   std::mutex mutex;

@@ -22,7 +22,8 @@ std::vector<T> gather(const std::vector<T>& column, std::span<const std::uint32_
 /// Columns that say nothing are left out, so that equal batches have one form.
 std::shared_ptr<const lineage> normalised(lineage columns) {
   if (columns.paths.empty()) columns.path_ends.clear();
-  if (std::all_of(columns.times.begin(), columns.times.end(), [](timestamp at) { return at == no_time; })) {
+  const auto is_unset = [](timestamp at) { return at == no_time; };
+  if (std::ranges::all_of(columns.times, is_unset) && std::ranges::all_of(columns.watermarks, is_unset)) {
     columns.times.clear();
     columns.watermarks.clear();
   }

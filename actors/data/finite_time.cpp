@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include <meander/finite.hpp>
-
 #include "actors/data/stragglers.hpp"
 
 namespace meander {
 namespace {
 
-/// Whether a source may run the component a second time, by itself. Users' code may be slow, or need its
-/// node.
-bool can_be_rehearsed(const graph_component& component) {
-  return (component.type == "map" || component.type == "filter") && component.inputs.size() == 1 &&
+bool can_be_scanned_through(const graph_component& component) {
+  return component.blueprint.for_scan && component.inputs.size() == 1 &&
          component.inputs[0].port == port::main && !component.inputs[0].feedback && component.ordered &&
          !component.logs_results;
 }
@@ -34,7 +30,7 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component) {
   const std::vector<bool> upstream = leading_to(graph, component);
   for (std::size_t index = 0; index < upstream.size(); ++index) {
     const blueprint& design = graph.components[index].blueprint;
-    if (upstream[index] && design.structure == structure::source && !is_finite(design)) return false;
+    if (upstream[index] && design.structure == structure::source && !design.finite) return false;
   }
   return true;
 }
@@ -44,18 +40,28 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component) {
 std::vector<std::uint16_t> scan_path(const job_graph& graph, std::uint16_t assigner) {
   if (!graph.components[assigner].blueprint.event_time) return {};
   std::vector<std::uint16_t> path{assigner};
-  while (can_be_rehearsed(graph.components[path.back()])) {
+  while (can_be_scanned_through(graph.components[path.back()])) {
     path.push_back(graph.components[path.back()].inputs[0].component);
     if (graph.components[path.back()].blueprint.event_time) return {};
   }
-  if (!is_finite(graph.components[path.back()].blueprint)) return {};
+  if (!graph.components[path.back()].blueprint.finite) return {};
   std::ranges::reverse(path);
   return path;
 }
 
+date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input) {
+  if (input.empty() || input.lineage->watermarks.empty() || scan_path(graph, assigner).empty())
+    return date_order::unknown;
+  return scan_note::unpack(input.lineage->watermarks.front()).dates;
+}
+
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
                                                          const lineage& inherited, timestamp watermark) {
-  if (!inherited.watermarks.empty() && !scan_path(graph, assigner).empty()) return inherited.watermarks;
+  if (!inherited.watermarks.empty() && !scan_path(graph, assigner).empty()) {
+    std::vector<timestamp> ceilings = inherited.watermarks;
+    for (timestamp& each : ceilings) each = scan_note::unpack(each).ceiling;
+    return ceilings;
+  }
   // A watermark that has moved without a scan was saved by version 0.1.0, whose steps must repeat.
   if (watermark != no_time || !has_finite_input(graph, assigner)) return std::nullopt;
   return std::vector(inherited.origins.size(), no_time);

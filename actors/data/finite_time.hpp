@@ -2,7 +2,7 @@
 
 // Over finite input the watermark has a ceiling: the time of the earliest straggler that is still to come
 // (see stragglers.hpp). The source finds the stragglers by a scan. Where a `map` assigns the time, the source
-// scans for it too, and its rows, which have no event time yet, carry their ceiling in place of a watermark.
+// scans for it too, and its rows, which have no event time yet, carry a `scan_note` in place of a watermark.
 // Where no source can scan, the watermark waits for the end of the input.
 
 #include <cstdint>
@@ -14,9 +14,27 @@
 
 namespace meander {
 
+/// What a source's scan tells the component that will give a row its time.
+struct scan_note {
+  timestamp ceiling = no_time;
+  date_order dates = date_order::unknown;
+
+  /// The order takes the ceiling's two lowest bits. A lower ceiling is always safe.
+  timestamp packed() const { return (ceiling & ~order_bits) | static_cast<timestamp>(dates); }
+  static scan_note unpack(timestamp bits) {
+    return {bits & ~order_bits, static_cast<date_order>(bits & order_bits)};
+  }
+
+ private:
+  static constexpr timestamp order_bits = 3;
+};
+
 /// The components from a finite source to `assigner`, both included, if that source can work out the times
 /// that `assigner` gives. Otherwise empty.
 std::vector<std::uint16_t> scan_path(const job_graph& graph, std::uint16_t assigner);
+
+/// The order of day and month that a scan found for `assigner`, according to its input.
+date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input);
 
 /// For each row that `assigner` is about to give a time, how far its watermark may then rise from
 /// `watermark`. `inherited` is as descend() made it. Nothing if there is no limit, as with live input.

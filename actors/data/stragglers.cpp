@@ -16,6 +16,13 @@ void stragglers::add(std::uint64_t place, timestamp time) {
   for (const entry& each : std::exchange(entries_, {})) add(each.last_place, each.earliest);
 }
 
+void stragglers::add_all(const stragglers& others) {
+  std::vector<entry> all = std::exchange(entries_, {});
+  all.insert(all.end(), others.entries_.begin(), others.entries_.end());
+  std::ranges::stable_sort(all, {}, &entry::last_place);
+  for (const entry& each : all) add(each.last_place, each.earliest);
+}
+
 timestamp stragglers::ceiling_from(std::uint64_t place) const {
   const auto next = std::ranges::lower_bound(entries_, place, {}, &entry::last_place);
   return next == entries_.end() ? end_of_time : next->earliest;

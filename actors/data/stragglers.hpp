@@ -25,6 +25,7 @@ class stragglers {
 
   /// Requires that places never fall.
   void add(std::uint64_t place, timestamp time);
+  void add_all(const stragglers& others);
   /// No straggler at this place or after it is earlier. `end_of_time` if there is none.
   timestamp ceiling_from(std::uint64_t place) const;
   void forget_before(std::uint64_t place);

@@ -13,7 +13,7 @@ step_input step_work::view() const {
                 .clock = header.clock};
   if (!input.empty()) {
     in.origins = input.lineage->origins;
-    // What rows without event time have for a watermark is a ceiling: see finite_time.hpp.
+    // What rows without event time have for a watermark is a scan_note: see finite_time.hpp.
     if (std::ranges::all_of(input.lineage->times, [](timestamp each) { return each == no_time; })) return in;
     in.times = input.lineage->times;
     in.row_watermarks = input.lineage->watermarks;

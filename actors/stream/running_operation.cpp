@@ -6,6 +6,8 @@
 
 #include <meander/table.hpp>
 
+#include "actors/data/finite_time.hpp"
+
 namespace meander {
 namespace {
 
@@ -92,7 +94,8 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
 }
 
 running_operation::processed running_operation::process(const step_work& work, task_progress& progress) {
-  const step_input in = work.view();
+  step_input in = work.view();
+  in.dates = scanned_date_order(*settings_, number_, work.input);
   step_output out;
   code_->process(in, out);
   std::vector<control_event> events = std::move(out.events);

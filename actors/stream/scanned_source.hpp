@@ -27,7 +27,7 @@ class scanned_source final : public source_operation {
   void restamp(batch& records, timestamp watermark_before, task_progress& progress);
 
  private:
-  stragglers scan() const;
+  void scan();
 
   std::unique_ptr<source_operation> source_;
   std::shared_ptr<const job_graph> graph_;
@@ -43,6 +43,7 @@ class scanned_source final : public source_operation {
   std::uint64_t settings_ = 0;
   std::uint64_t scanned_settings_ = 0;
   stragglers stragglers_;
+  date_order dates_ = date_order::unknown;
 };
 
 }  // namespace meander

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <meander/finite.hpp>
-
 namespace meander {
 
 source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)
@@ -33,7 +31,7 @@ void source_reader::open() {
   if (progress_.finished()) return send(task_, msg::chunk_read{{.after = progress_}});
   source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
   source_->code = setup_.component().blueprint.make_source(source_->context);
-  if (is_finite(setup_.component().blueprint)) {
+  if (setup_.component().blueprint.finite) {
     auto scanned = std::make_unique<scanned_source>(std::move(source_->code), setup_, progress_.stream.place);
     finite_ = scanned.get();
     source_->code = std::move(scanned);

@@ -120,6 +120,7 @@ blueprint configure_grib_source(const component_setup& setup) {
             return std::make_unique<grib_source>(path, wanted, offers_menu, *task.files);
           },
       .repeatable = true,
+      .finite = true,
       .describe_place = [path](std::uint64_t place) { return path + " message " + std::to_string(place); },
       .state_layout = "GRIB file " + path,
       .pinned = !(shared && shared.boolean()),

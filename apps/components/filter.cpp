@@ -1,5 +1,6 @@
 #include <meander/event_bus.hpp>
 #include <meander/expression.hpp>
+#include <meander/finite.hpp>
 
 #include "builtins.hpp"
 
@@ -39,10 +40,14 @@ blueprint configure_filter(const component_setup& setup) {
   } catch (const expression_error& mistake) {
     where.fail(mistake.what());
   }
-  return {.structure = structure::stateless,
-          .output = &table::table_type(),
-          .fields = setup.input_fields(),
-          .make = [condition](const task_context&) { return std::make_unique<filter>(condition); }};
+  blueprint made{
+      .structure = structure::stateless, .output = &table::table_type(), .fields = setup.input_fields()};
+  made.make = [condition](const task_context&) { return std::make_unique<filter>(condition); };
+  made.for_scan = [condition, make = made.make](std::vector<std::string> wanted) {
+    wanted.insert(wanted.end(), condition.fields().begin(), condition.fields().end());
+    return scan_stage{.needs = std::move(wanted), .make = make, .filters = true};
+  };
+  return made;
 }
 
 }  // namespace

@@ -1,21 +1,22 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <utility>
 
 #include <meander/expression.hpp>
 #include <meander/finite.hpp>
+#include <meander/source.hpp>
 #include <meander/time.hpp>
 
 #include "builtins.hpp"
 #include "declared_types.hpp"
+#include "timed_source.hpp"
 
 namespace meander {
 namespace {
 
 /// A record's place is n + 1, and places stay below 2^48.
 constexpr std::int64_t max_count = (std::int64_t{1} << 48) - 1;
-/// More records count as endless, since the scan of their times would keep the job waiting for minutes.
-constexpr std::int64_t max_finite_count = 1'000'000'000;
 constexpr std::size_t batch_bytes = std::size_t{1} << 20;
 
 struct generate_plan {
@@ -135,22 +136,21 @@ class generate final : public source_operation {
   std::int64_t next_ = 0;
 };
 
-/// The plan without the fields that its time does not come from.
-generate_plan for_time_alone(const generate_plan& whole, const std::string& time_path) {
+/// The plan without the fields that a scan has no use for.
+generate_plan plan_for_scan(const generate_plan& whole, const scan_request& request) {
   generate_plan plan = whole;
+  if (request.time) plan.time = request.time;
+  const shape wanted = plan.time ? shape{plan.time->field()} : request.fields;
   plan.formulas.clear();
   shape fields;
   for (std::size_t field = 0; field < whole.fields->size(); ++field) {
-    if (!(time_path + ".").starts_with((*whole.fields)[field] + ".")) continue;
+    if (!is_wanted((*whole.fields)[field], wanted)) continue;
     fields.push_back((*whole.fields)[field]);
     plan.formulas.push_back(whole.formulas[field]);
   }
+  if (fields.empty()) return with_time(whole, plan.time);
   plan.fields = std::make_shared<const shape>(std::move(fields));
   return plan;
-}
-
-source_maker generate_maker(const generate_plan& plan) {
-  return [plan](const task_context&) { return std::make_unique<generate>(plan); };
 }
 
 blueprint configure_generate(const component_setup& setup) {
@@ -174,17 +174,19 @@ blueprint configure_generate(const component_setup& setup) {
       entry.fail("there is no such field; " + suggest(entry.name(), fields));
   }
 
-  blueprint made{.structure = structure::source,
-                 .output = &table::table_type(),
-                 .fields = fields,
-                 .event_time = plan.time ? std::optional(plan.time->rule()) : std::nullopt,
-                 .make_source = generate_maker(plan),
-                 .repeatable = true,
-                 .describe_place = [](std::uint64_t place) { return "n = " + std::to_string(place - 1); },
-                 .state_layout = "generate"};
-  if (plan.count <= max_finite_count)
-    declare_finite(made, plan.time ? generate_maker(for_time_alone(plan, plan.time->field())) : nullptr);
-  return made;
+  return {.structure = structure::source,
+          .output = &table::table_type(),
+          .fields = fields,
+          .event_time = plan.time ? std::optional(plan.time->rule()) : std::nullopt,
+          .make_source = [plan](const task_context&) { return std::make_unique<generate>(plan); },
+          .repeatable = true,
+          .finite = std::cmp_less_equal(plan.count, most_generated_finite_records),
+          .make_skimmer =
+              [plan](const task_context&, const scan_request& request) {
+                return std::make_unique<generate>(plan_for_scan(plan, request));
+              },
+          .describe_place = [](std::uint64_t place) { return "n = " + std::to_string(place - 1); },
+          .state_layout = "generate"};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <meander/detail/field_notes.hpp>
 #include <meander/expression.hpp>
+#include <meander/finite.hpp>
 #include <meander/time.hpp>
 
 #include "builtins.hpp"
@@ -19,6 +20,8 @@ struct map_plan {
   std::optional<time_reader> time;
   /// Otherwise the time is read from the input, which may have fields that the output lacks.
   bool time_is_computed = false;
+
+  bool changes_fields() const { return !names.empty() || !dropped.empty() || !passes_others; }
 
   shape output_fields(const shape& input) const {
     shape fields;
@@ -56,7 +59,9 @@ class map final : public operation {
  public:
   explicit map(map_plan plan)
       : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {
-    if (plan_.time) history_ = plan_.time->start_history();
+    if (!plan_.time) return;
+    history_ = plan_.time->start_history();
+    history_->find_order = [this] { return scanned_dates_; };
   }
 
   void restore(key_group /*group*/, std::string_view piece) override {
@@ -69,22 +74,63 @@ class map final : public operation {
   void process(const step_input& in, step_output& out) override {
     if (!in.rows) return;
     const auto rows = in.rows->to_table();
-    const auto mapped = std::make_shared<table>();
-    bind_shapes(*rows, *mapped);
-    out.causes.reserve(rows->size());
-    for (cause first = 0; first < rows->size(); first += evaluator::block_rows) {
-      const std::size_t count = std::min(evaluator::block_rows, rows->size() - first);
-      if (add_block(*rows, first, count, *mapped, out)) continue;
-      for (cause row = first; row < first + count; ++row) add_row(*rows, row, *mapped, out);
+    const auto mapped = plan_.changes_fields() ? compute(*rows, out) : pass_on(rows, out);
+    scanned_dates_ = in.dates;
+    if (plan_.time) {
+      out.rows = assign_times(*rows, mapped, out);
+    } else if (mapped->size() > 0) {
+      out.rows = mapped;
     }
-    if (mapped->size() > 0) out.rows = mapped;
   }
 
  private:
+  using table_ptr = std::shared_ptr<const table>;
+
+  static table_ptr pass_on(table_ptr rows, step_output& out) {
+    out.causes.resize(rows->size());
+    std::iota(out.causes.begin(), out.causes.end(), 0);
+    return rows;
+  }
+
+  table_ptr compute(const table& rows, step_output& out) {
+    auto mapped = std::make_shared<table>();
+    bind_shapes(rows, *mapped);
+    out.causes.reserve(rows.size());
+    for (cause first = 0; first < rows.size(); first += evaluator::block_rows) {
+      const std::size_t count = std::min(evaluator::block_rows, rows.size() - first);
+      if (add_block(rows, first, count, *mapped, out)) continue;
+      for (cause row = first; row < first + count; ++row) add_row(rows, row, *mapped, out);
+    }
+    return mapped;
+  }
+
+  /// Returns those of the mapped rows that have a time, and rejects the rest.
+  records_ptr assign_times(const table& rows, const table_ptr& mapped, step_output& out) {
+    time_reader& time = plan_.time.value();
+    const auto rejected_before = std::ssize(out.rejected);
+    std::vector<std::uint32_t> timed;
+    timed.reserve(mapped->size());
+    out.times.reserve(mapped->size());
+    for (std::uint32_t row = 0; row < mapped->size(); ++row) {
+      const cause of = out.causes[row];
+      try {
+        out.times.push_back(plan_.time_is_computed ? time.read(*mapped, row) : time.read(rows, of));
+        out.causes[timed.size()] = of;
+        timed.push_back(row);
+      } catch (const record_error& error) {
+        out.rejected.push_back({of, error.what()});
+      }
+    }
+    out.causes.resize(timed.size());
+    std::ranges::inplace_merge(out.rejected, out.rejected.begin() + rejected_before, {},
+                               &step_output::rejection::of);
+    if (timed.empty()) return nullptr;
+    return timed.size() == mapped->size() ? mapped : mapped->select(timed);
+  }
+
   /// Adds all of these rows, a field at a time, or else none.
   bool add_block(const table& rows, cause first, std::size_t count, table& mapped, step_output& out) {
-    if (plan_.time || layouts_.size() > 1 || !std::ranges::all_of(formulas_, &evaluator::tries_together))
-      return false;
+    if (layouts_.size() > 1 || !std::ranges::all_of(formulas_, &evaluator::tries_together)) return false;
     const row_layout& layout = layouts_[0];
     const std::size_t width = layout.sources.size();
     const std::size_t input_width = layout.input->size();
@@ -108,10 +154,6 @@ class map final : public operation {
     const auto cells = mapped.add_row(output_shapes_[rows.shape_index(row)]);
     try {
       fill(cells, rows, row, mapped.memory());
-      if (plan_.time) {
-        out.times.push_back(plan_.time_is_computed ? plan_.time->read(mapped, mapped.size() - 1)
-                                                   : plan_.time->read(rows, row));
-      }
       out.causes.push_back(row);
     } catch (const record_error& error) {
       mapped.remove_last_row();
@@ -146,6 +188,7 @@ class map final : public operation {
   map_plan plan_;
   std::vector<evaluator> formulas_;
   std::shared_ptr<time_history> history_;
+  date_order scanned_dates_ = date_order::unknown;
   // For each shape of the latest input.
   std::vector<row_layout> layouts_;
   std::vector<std::uint32_t> output_shapes_;
@@ -173,8 +216,27 @@ void read_fields(const options& given, const known_fields& known, map_plan& plan
   plan.passes_others = !given["keep"];
 }
 
-bool path_starts_at(std::string_view path, const std::string& field) {
-  return path == field || path.starts_with(field + ".") || path.starts_with(field + "[");
+/// Computes only the fields that are wanted, or that the map's own time comes from.
+scan_stage stage_for_scan(const map_plan& whole, std::vector<std::string> wanted) {
+  map_plan part;
+  std::ranges::copy_if(whole.dropped, std::back_inserter(part.dropped),
+                       [&](const std::string& name) { return is_wanted(name, wanted); });
+  if (whole.time) wanted.push_back(whole.time->field());
+  scan_stage stage{.time = whole.time};
+  for (std::size_t index = 0; index < whole.names.size(); ++index) {
+    const std::string& name = whole.names[index];
+    const expression& formula = whole.formulas[index];
+    const bool is_copy = formula.normal_form() == name && formula.fields() == shape{name};
+    if (is_copy || !is_wanted(name, wanted)) continue;
+    part.names.push_back(name);
+    part.formulas.push_back(formula);
+    stage.needs.insert(stage.needs.end(), formula.fields().begin(), formula.fields().end());
+  }
+  std::ranges::copy_if(wanted, std::back_inserter(stage.needs), [&](const std::string& path) {
+    return std::ranges::none_of(part.names, [&](const std::string& name) { return is_wanted(name, {path}); });
+  });
+  if (part.changes_fields()) stage.make = [part](const task_context&) { return std::make_unique<map>(part); };
+  return stage;
 }
 
 blueprint configure_map(const component_setup& setup) {
@@ -203,7 +265,7 @@ blueprint configure_map(const component_setup& setup) {
   }
   if (plan.time) {
     plan.time_is_computed = std::ranges::any_of(
-        plan.names, [&](const std::string& name) { return path_starts_at(plan.time->field(), name); });
+        plan.names, [&](const std::string& name) { return is_wanted(name, {plan.time->field()}); });
     if (known && !plan.time_is_computed) {
       shape candidates = *known;
       candidates.insert(candidates.end(), plan.names.begin(), plan.names.end());
@@ -214,6 +276,7 @@ blueprint configure_map(const component_setup& setup) {
     made.event_time = plan.time->rule();
   }
   made.make = [plan](const task_context&) { return std::make_unique<map>(plan); };
+  made.for_scan = [plan](const shape& wanted) { return stage_for_scan(plan, wanted); };
   return made;
 }
 

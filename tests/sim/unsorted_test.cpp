@@ -25,14 +25,19 @@ timed_rows rows_in_time_order(int count) {
   return rows;
 }
 
-void write_rows(rig& it, const std::string& name, std::span<const timed_row> rows) {
-  std::string text = "k,t\n";
-  for (const timed_row& row : rows) text += fmt::format("{},{}\n", row.k, row.t);
+void write_file(rig& it, const std::string& name, const std::string& text) {
   write_test_file(it.cluster.machine("n1")->files(), name, text);
 }
 
-/// As in/1.csv and in/2.csv.
+void write_rows(rig& it, const std::string& name, std::span<const timed_row> rows) {
+  std::string text = "k,t\n";
+  for (const timed_row& row : rows) text += fmt::format("{},{}\n", row.k, row.t);
+  write_file(it, name, text);
+}
+
+/// As in/1.csv and in/2.csv, beside a table for lookups.
 void write_halves(rig& it, std::span<const timed_row> rows) {
+  write_file(it, "names.csv", "k,lag\n0,0\n1,300\n4,700\n");
   write_rows(it, "in/1.csv", rows.first(rows.size() / 2));
   write_rows(it, "in/2.csv", rows.subspan(rows.size() / 2));
 }
@@ -44,6 +49,11 @@ const std::map<std::string, std::string> ways_to_time{{"source", R"(
   rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, node: n2}
   some: {type: filter, input: rows, where: "t % 70 <> 0", tasks: 2}
   timed: {type: map, input: some, fields: {at: "t + 0"}, time: at})"},
+                                                      {"map of a column", R"(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, node: n2}
+  some: {type: filter, input: rows, where: "t % 70 <> 0"}
+  named: {type: lookup, input: some, table: names.csv, key: k, shared: true, tasks: 2}
+  timed: {type: map, input: named, keep: [k, t], time: t})"},
                                                       {"map of two sources", R"(
   one: {type: file_source, path: in/1.csv, shared: true, rate: 100, node: n2}
   two: {type: file_source, path: in/2.csv, shared: true, rate: 100}
@@ -121,13 +131,13 @@ TEST_P(any_order, gives_the_latest_time_to_what_a_component_puts_out_as_it_finis
 }
 
 INSTANTIATE_TEST_SUITE_P(time_from, any_order,
-                         testing::Values("source", "map", "map of two sources", "cycle"),
+                         testing::Values("source", "map", "map of a column", "map of two sources", "cycle"),
                          [](const auto& way) { return std::to_string(way.index); });
 
 TEST(finite_input, streams_past_a_stray_time_and_a_little_disorder) {
   timed_rows rows = disordered(rows_in_time_order(600), 3);
   rows[1].t = 2'000'000'001;
-  for (const char* way : {"source", "map"}) {
+  for (const char* way : {"source", "map", "map of a column"}) {
     rig it;
     write_halves(it, rows);
     it.submit(job_over_time(way));
@@ -135,6 +145,101 @@ TEST(finite_input, streams_past_a_stray_time_and_a_little_disorder) {
     EXPECT_LT(seen.components.front().total().in, 300U) << way;
     EXPECT_THAT(all_results(it), testing::HasSubstr("1970-01-24")) << way;
   }
+}
+
+/// Counts the records of `timed` in each window.
+std::string counting(const std::string& components, const std::string& window) {
+  return "step_records: 2\ncomponents:" + components + R"(
+  counts: {type: aggregate, input: timed, window: {size: )" +
+         window + R"x(}, compute: {n: "count(*)"}}
+  brief: {type: map, input: counts, keep: [window_start, n]}
+  out: {type: file_sink, input: brief, path: out.jsonl, shared: true}
+)x";
+}
+
+TEST(finite_input, streams_once_a_filter_has_removed_what_is_out_of_order) {
+  timed_rows rows = rows_in_time_order(600);
+  rows.push_back({9, 0});
+  rig it;
+  write_halves(it, rows);
+  it.submit(counting(R"(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200}
+  some: {type: filter, input: rows, where: "k <> 9"}
+  timed: {type: map, input: some, time: t})",
+                     "100ms"));
+  const job_status seen = it.until("output", [&](const job_status&) { return it.lines() >= 5; });
+  EXPECT_LT(seen.components.front().total().in, 300U);
+}
+
+TEST(finite_input, makes_no_record_late_whose_time_a_lookup_supplies) {
+  for (const char* time : {"time: at", "fields: {sum: 'coalesce(at, 0) + t'}, time: sum"}) {
+    rig it;
+    write_file(it, "in.csv", "k,t\n1,1\n2,2\n3,3\n4,4\n5,5\n");
+    write_file(it, "times.csv", "k,at\n1,5000\n2,4000\n3,3000\n4,2000\n5,1000\n");
+    it.submit(counting(fmt::format(R"(
+  rows: {{type: file_source, path: in.csv, shared: true}}
+  named: {{type: lookup, input: rows, table: times.csv, key: k, shared: true}}
+  timed: {{type: map, input: named, {}}})",
+                                   time),
+                       "1s"));
+    it.finish();
+    EXPECT_EQ(it.lines(), 5) << time;
+  }
+}
+
+TEST(finite_input, settles_day_and_month_for_a_map_by_its_clear_rows) {
+  const std::map<std::string, std::string> first_day_by_last_row{{"01/13/2017", "2017-01-02"},
+                                                                 {"13/03/2017", "2017-02-01"}};
+  for (const auto& [last_row, first_day] : first_day_by_last_row) {
+    for (const char* time : {"time: day", "fields: {at: \"day || ' 10:00'\"}, time: at"}) {
+      rig it;
+      write_file(it, "in.csv",
+                 "k,day\n1,01/02/2017\n2,01/03/2017\n3,01/04/2017\n4,01/05/2017\n5," + last_row + "\n");
+      write_file(it, "names.csv", "k,name\n1,one\n");
+      it.submit(counting(fmt::format(R"(
+  rows: {{type: file_source, path: in.csv, shared: true}}
+  named: {{type: lookup, input: rows, table: names.csv, key: k, shared: true, tasks: 3}}
+  timed: {{type: map, input: named, {}}})",
+                                     time),
+                         "1d"));
+      EXPECT_THAT(it.finish(), testing::StartsWith(R"({"window_start":")" + first_day)) << time;
+      EXPECT_EQ(it.lines(), 5) << time;
+    }
+  }
+}
+
+TEST(finite_input, fails_at_a_map_if_no_row_settles_day_and_month) {
+  rig it;
+  write_file(it, "in.csv", "k,day\n1,01/02/2017\n2,01/03/2017\n");
+  it.submit(counting(R"(
+  rows: {type: file_source, path: in.csv, shared: true}
+  timed: {type: map, input: rows, time: day})",
+                     "1d"));
+  EXPECT_THAT(it.until_end().reason, testing::HasSubstr("may have the day or the month first"));
+}
+
+TEST(finite_input, finds_a_straggler_among_many_computed_times) {
+  rig it;
+  it.submit(counting(R"(
+  rows: {type: generate, count: 70000}
+  timed: {type: map, input: rows, fields: {t: "CASE WHEN n = 40000 THEN 0 ELSE n END"}, time: t})",
+                     "30s"),
+            {"step_records=8192"});
+  EXPECT_THAT(it.finish(), testing::StartsWith(R"({"window_start":"1970-01-01T00:00:00Z","n":30001})"));
+}
+
+TEST(finite_input, includes_that_of_a_generator) {
+  rig it({}, [](registry& types) {
+    types.source("falling", generator(5, [](std::uint64_t n) {
+                   return key_and_value{0, 5000 - 1000 * static_cast<std::int64_t>(n)};
+                 }));
+  });
+  it.submit(counting(R"(
+  rows: {type: falling}
+  timed: {type: map, input: rows, time: v})",
+                     "1s"));
+  it.finish();
+  EXPECT_EQ(it.lines(), 5);
 }
 
 TEST(finite_input, is_scanned_again_for_new_options_and_after_an_edit) {

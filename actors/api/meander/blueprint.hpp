@@ -18,6 +18,8 @@ namespace meander {
 namespace detail {
 struct module_design;
 }
+struct scan_request;
+struct scan_stage;
 
 enum class structure : std::uint8_t {
   source,
@@ -67,10 +69,17 @@ struct blueprint {
   /// It keeps an input's records until the other inputs reach their event time, so a source that runs far
   /// ahead of the others must wait.
   bool aligns_inputs = false;
+  /// Optional. Lets a finite source work out the times that this component or a later one assigns. `wanted`
+  /// are the fields of its output that those times depend on. See <meander/finite.hpp>.
+  std::function<scan_stage(const std::vector<std::string>& wanted)> for_scan;
 
   std::function<std::unique_ptr<source_operation>(const task_context&)> make_source;
   /// The source can read the same records again from any position, so they need not be logged.
   bool repeatable = false;
+  /// The source is repeatable, and ends. See <meander/finite.hpp>.
+  bool finite = false;
+  /// Optional. Makes a faster stand-in for a finite source, for the scan of its times.
+  std::function<std::unique_ptr<source_operation>(const task_context&, const scan_request&)> make_skimmer;
   /// Names a record for a message, as in "gauges.csv line 12". Optional.
   std::function<std::string(std::uint64_t place)> describe_place;
 

@@ -2,25 +2,45 @@
 
 // No record of finite input is late, whatever its order. For that the runtime scans a finite source's times
 // before the first record flows, and keeps the watermark behind every record that is still to come.
+//
+// The scan reads a second instance of the source, restored to the position of the first. What is declared
+// here lets it do less than the job does. It may see records that the job will reject or leave out.
 
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include <meander/blueprint.hpp>
+#include <meander/time.hpp>
 
 namespace meander {
 
-using source_maker = decltype(blueprint::make_source);
+/// Whether any of the names or paths is this field, or leads into it.
+bool is_wanted(std::string_view field, const std::vector<std::string>& wanted);
 
-/// Says that a repeatable source ends. Call it once `make_source` is set.
-///
-/// The scan reads a second instance of the source, restored to the position of the first. `make_skimmer` can
-/// make a faster one, for a source with event time. Its reads need only give `places` and `times`, and may
-/// include records that the source itself would reject.
-void declare_finite(blueprint& design, source_maker make_skimmer = {});
+/// What blueprint::make_skimmer is asked for. With `time`, or from a source that has event time, reads need
+/// only give `places` and `times`.
+struct scan_request {
+  /// Reads the times of a source that has none itself. A record for which it fails must be rejected.
+  std::optional<time_reader> time;
+  /// The only fields that the records need have.
+  std::vector<std::string> fields;
+};
 
-bool is_finite(const blueprint& design);
-
-/// Requires is_finite(). Without a skimmer of its own, that is the source itself.
-std::unique_ptr<source_operation> make_skimmer(const blueprint& design, const task_context& task);
+/// What the scan does in place of a component with one input.
+struct scan_stage {
+  /// The fields of its input that the wanted ones depend on.
+  std::vector<std::string> needs;
+  /// Makes an operation that keeps no state. Null if the wanted fields pass unchanged.
+  decltype(blueprint::make) make;
+  /// That operation only leaves records out.
+  bool filters = false;
+  /// The component may supply a wanted field that a record lacks, in a way that the scan cannot follow.
+  bool adds_fields = false;
+  /// From a component that assigns event time: reads it from what `make` puts out.
+  std::optional<time_reader> time;
+};
 
 }  // namespace meander

@@ -12,6 +12,9 @@
 
 namespace meander {
 
+/// A source that makes more records counts as endless, since a scan of their times would take minutes.
+inline constexpr std::uint64_t most_generated_finite_records = 1'000'000'000;
+
 /// Sleeps. Returns false as soon as a stop is requested.
 bool wait_for(std::chrono::milliseconds pause, const std::stop_token& stop);
 
@@ -105,6 +108,7 @@ class generator {
     }
     if (next_ >= count_) out.finish();
   }
+  bool is_finite() const { return count_ <= most_generated_finite_records; }
   std::uint64_t position() const { return next_; }
   void restore(std::uint64_t position) { next_ = position; }
 

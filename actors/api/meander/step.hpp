@@ -24,6 +24,9 @@ inline constexpr timestamp no_time = std::numeric_limits<timestamp>::min();
 /// The watermark of a stream that has ended.
 inline constexpr timestamp end_of_time = std::numeric_limits<timestamp>::max();
 
+/// Of the day and the month in a date such as 03/04/2017.
+enum class date_order : std::uint8_t { unknown, day_first, month_first };
+
 struct step_input {
   /// The task's share of all inputs, in an order that no layout changes. Null if there is no record.
   records_ptr rows;
@@ -41,6 +44,8 @@ struct step_input {
   timestamp watermark = no_time;
   /// The time at which the step was sealed. It never goes back, and is the same in every replay.
   timestamp clock = 0;
+  /// For a component that assigns event time to finite input: the order that its clear dates have.
+  date_order dates = date_order::unknown;
 
   std::size_t size() const { return rows ? rows->size() : 0; }
   timestamp time(std::size_t row) const { return times.empty() ? no_time : times[row]; }

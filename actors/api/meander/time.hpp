@@ -20,9 +20,6 @@ namespace meander {
 void append_time(std::string& out, timestamp time);
 std::string format_time(timestamp time);
 
-/// Of the day and the month in a date such as 03/04/2017.
-enum class date_order : std::uint8_t { unknown, day_first, month_first };
-
 /// What the times of a column so far say about the next one. Whoever keeps a history saves it with its
 /// position or state, or a replay may read other times. See time_reader::start_history().
 class time_history {

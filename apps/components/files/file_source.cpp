@@ -161,21 +161,24 @@ blueprint configure_file_source(const component_setup& setup) {
   const look_ahead reach = piped             ? look_ahead::impossible
                            : settings.follow ? look_ahead::until_silent
                                              : look_ahead::to_the_end;
-  const auto set_reading = [&](blueprint& design, const source_settings& chosen) {
+  const auto set_reading = [make, reach](blueprint& design, const source_settings& chosen) {
     set_timed_source(design, chosen.time, reach,
                      [chosen, make](const auto& time, const task_context& context) {
                        return make(with_time(chosen, time), context);
                      });
   };
   set_reading(plan, settings);
-  plan.repeatable = !piped && !settings.follow;
-  if (plan.repeatable) {
-    source_settings for_times = settings;
-    for_times.hints.skims = settings.time.has_value();
+  plan.finite = plan.repeatable = !piped && !settings.follow;
+  plan.make_skimmer = [settings, make, set_reading](const task_context& context,
+                                                    const scan_request& request) {
+    source_settings for_scan = settings;
+    for_scan.hints.skims = settings.time || request.time;
+    if (!for_scan.hints.skims) for_scan.hints.only_fields = request.fields;
+    if (!settings.time) return make(with_time(for_scan, request.time), context);
     blueprint skimming;
-    set_reading(skimming, for_times);
-    declare_finite(plan, skimming.make_source);
-  }
+    set_reading(skimming, for_scan);
+    return skimming.make_source(context);
+  };
   if (one_input) {
     plan.describe_place = [name = settings.hints.name](std::uint64_t place) {
       return describe_place(name, place);

@@ -38,6 +38,8 @@ struct input_hints {
   std::optional<std::size_t> max_record_bytes;
   /// Only places and times are wanted. See `time_skimmer`.
   bool skims = false;
+  /// If not empty, records may lack every other field.
+  std::vector<std::string> only_fields;
 };
 
 struct input_layout {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include <meander/error.hpp>
+#include <meander/finite.hpp>
 #include <meander/json.hpp>
 
 namespace meander {
@@ -66,14 +67,27 @@ void row_builder::add_csv(std::string_view text, std::span<const csv_cell> cells
             ? "; if line " + std::to_string(layout_.preamble_lines) + " is not the header, give `header_line`"
             : ""));
   }
-  if (rows_->shapes().empty()) rows_->add_shape(std::make_shared<const shape>(layout_.columns));
+  if (rows_->shapes().empty()) choose_columns();
   const std::span<value> row = rows_->add_row(0);
   // One copy of the record costs less than one for each cell.
   const char* const kept = memory_.copy(text).data();
-  for (std::size_t column = 0; column < width; ++column) {
+  auto next = row.begin();
+  for (const std::size_t column : csv_columns_) {
     const csv_cell& cell = cells[column];
-    row[column] = read_cell(cell, {kept + (cell.text.data() - text.data()), cell.text.size()}, column);
+    *next++ = read_cell(cell, {kept + (cell.text.data() - text.data()), cell.text.size()}, column);
   }
+}
+
+void row_builder::choose_columns() {
+  // Any column may be the one that settles the decimal mark.
+  const bool takes_all = hints_.only_fields.empty() || layout_.numbers.undecided;
+  shape names;
+  for (std::size_t column = 0; column < layout_.columns.size(); ++column) {
+    if (!takes_all && !is_wanted(layout_.columns[column], hints_.only_fields)) continue;
+    csv_columns_.push_back(column);
+    names.push_back(layout_.columns[column]);
+  }
+  rows_->add_shape(std::make_shared<const shape>(std::move(names)));
 }
 
 void row_builder::add_json(std::string_view text) {

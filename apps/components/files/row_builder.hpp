@@ -39,6 +39,7 @@ class row_builder {
     std::vector<std::pair<std::size_t, column_type>> declared;
   };
 
+  void choose_columns();
   value read_cell(const csv_cell& cell, std::string_view kept, std::size_t column);
   void add_object(std::span<const member> members);
   const object_plan& plan_for(std::span<const member> members);
@@ -47,6 +48,7 @@ class row_builder {
   const input_hints& hints_;
   std::shared_ptr<table> rows_ = std::make_shared<table>();
   arena& memory_ = rows_->memory();
+  std::vector<std::size_t> csv_columns_;
   std::vector<object_plan> recent_plans_;
 };
 

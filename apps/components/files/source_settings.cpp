@@ -72,7 +72,7 @@ void require_needed_fields(const source_settings& settings, const std::vector<st
 
 void check_header(const source_settings& settings, const std::vector<std::string>& columns) {
   if (columns.empty()) return;
-  if (settings.time) settings.time->check_against(columns);
+  if (settings.time && !settings.hints.skims) settings.time->check_against(columns);
   for (const options& entry : settings.declared_types.entries()) {
     if (find_field(columns, entry.name())) continue;
     entry.fail(fmt::format("{} has no column '{}'; {}", settings.hints.name, entry.name(),

@@ -1,6 +1,7 @@
 // Adds a table's columns to each record. The table is keyed state, so a replay, a migration or a split sees
 // the rows that the first run saw, whatever has become of the file.
 
+#include <meander/finite.hpp>
 #include <meander/json.hpp>
 
 #include "../builtins.hpp"
@@ -200,6 +201,7 @@ blueprint configure_lookup(const component_setup& setup) {
   if (input_fields && columns) design.fields = plan.pairing.paired(*input_fields, *columns);
   design.make = [plan](const task_context& task) { return std::make_unique<lookup>(plan, task); };
   design.partition = plan.key.partition();
+  design.for_scan = [](const shape& wanted) { return scan_stage{.needs = wanted, .adds_fields = true}; };
   design.state_layout = "a table by" + plan.origin.key.describe() + spelled_out(plan.origin.reading);
   design.inherits_state = true;
   // The table is not among `reads`, which cannot change while a job runs.

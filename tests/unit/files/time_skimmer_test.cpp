@@ -70,9 +70,9 @@ TEST(skimming, gives_each_accepted_record_its_place_and_time) {
       disk.put(each.name, each.text);
       const blueprint design =
           configure(file_source_type(), "{" + each.options + R"(, "path": ")" + path + "\"}", {}, &disk);
-      ASSERT_TRUE(is_finite(design));
+      ASSERT_TRUE(design.finite);
       const times_read whole = read_times(*design.make_source({.files = &disk}));
-      const times_read skimmed = read_times(*make_skimmer(design, {.files = &disk}));
+      const times_read skimmed = read_times(*design.make_skimmer({.files = &disk}, {}));
       EXPECT_EQ(whole.by_place.size(), each.accepted);
       EXPECT_TRUE(std::ranges::includes(skimmed.by_place, whole.by_place));
       EXPECT_EQ(skimmed.rows_built, each.built);

@@ -12,7 +12,6 @@
 #include <meander/detail/keyed_operation.hpp>
 #include <meander/detail/operations.hpp>
 #include <meander/detail/read_options.hpp>
-#include <meander/finite.hpp>
 
 namespace meander::detail {
 
@@ -108,6 +107,9 @@ void add_type(catalog& types, std::string name, structure kind, Maker maker, Com
       }
       if constexpr (std::is_void_v<in>) {
         plan.repeatable = declared_repeatable<component>;
+        if constexpr (requires { requires component::finite; }) plan.finite = plan.repeatable;
+        if constexpr (requires { shared->prototype.is_finite(); })
+          plan.finite = plan.repeatable && shared->prototype.is_finite();
         if constexpr (requires { plan.event_time = component::event_time; })
           plan.event_time = component::event_time;
       }
@@ -143,7 +145,6 @@ void add_source(catalog& types, std::string name, Maker maker) {
                                  const task_context& task) -> std::unique_ptr<source_operation> {
             return std::make_unique<typed_source<C, typename source_of<C>::out>>(task, make, timed);
           };
-          if constexpr (requires { requires C::finite; }) declare_finite(plan);
         });
   }
 }
