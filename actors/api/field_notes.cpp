@@ -33,14 +33,46 @@ std::string member_entry(std::string_view path) {
   return std::string(1, '\0').append(".").append(path);
 }
 
-std::vector<std::string> members_of(std::string_view path, const std::vector<std::string>& fields) {
+std::string scalar_entry(std::string_view path) {
+  return member_entry(path) + '.';
+}
+
+std::optional<std::string> path_of_entry(std::string_view name) {
+  const std::string start = member_entry("");
+  if (!name.starts_with(start)) return std::nullopt;
+  return std::string(name.substr(start.size()));
+}
+
+std::optional<std::vector<std::string>> members_of(std::string_view path,
+                                                   const std::vector<std::string>& fields) {
   const std::string start = member_entry(path) + '.';
-  std::vector<std::string> members;
+  std::optional<std::vector<std::string>> members;
   for (const std::string& name : fields) {
-    if (name.starts_with(start) && name.find('.', start.size()) == std::string::npos)
-      members.push_back(name.substr(member_entry("").size()));
+    if (!name.starts_with(start) || name.find('.', start.size()) != std::string::npos) continue;
+    if (!members) members.emplace();
+    if (name != start) members->push_back(name.substr(member_entry("").size()));
   }
   return members;
+}
+
+std::vector<std::string> members_under(std::string_view name, std::string_view path,
+                                       const std::vector<std::string>& fields) {
+  const std::string old_start = member_entry(path) + '.';
+  const std::string new_start = member_entry(name) + '.';
+  std::vector<std::string> entries;
+  for (const std::string& field : fields) {
+    if (field.starts_with(old_start)) entries.push_back(new_start + field.substr(old_start.size()));
+  }
+  if (entries.empty()) return entries;
+  // A source lists its `optional_fields` as they are written, and vouches for each step of such a path.
+  const std::string written_start = std::string(path) + '.';
+  for (const std::string& field : fields) {
+    if (!field.starts_with(written_start)) continue;
+    const std::string steps = field.substr(written_start.size()) + '.';
+    for (std::size_t end = steps.find('.'); end != std::string::npos; end = steps.find('.', end + 1))
+      entries.push_back(new_start + steps.substr(0, end));
+  }
+  return entries;
 }
 
 void forget_members(std::string_view field, std::vector<std::string>& fields) {

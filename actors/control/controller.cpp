@@ -270,6 +270,7 @@ std::set<std::uint64_t> controller::incarnations_with_state() const {
 cluster_state controller::view() const {
   cluster_state cluster = membership_.view(ledger_->cluster().members, now());
   cluster.controller = self().node;
+  cluster.types = settings_.types;
   for (auto& [id, node] : cluster.nodes) {
     // It may remember later plans than the store has, and work would be given out on the old ones.
     if (cluster.is_up(id) && !recalled_.contains(id)) node.state = node_view::liveness::unheard;

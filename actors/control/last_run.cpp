@@ -6,6 +6,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include <meander/detail/part_names.hpp>
+
 #include "storage/base/checksum.hpp"
 #include "storage/base/codec.hpp"
 
@@ -87,10 +89,10 @@ void last_run::note_finish() {
   for (const std::string& path : paths_of(graph_, &blueprint::writes)) {
     if (const auto found = regular_file_at(files_, path)) note_->output_sizes[path] = found->size;
     // A sink that rolls lists only its first part.
-    constexpr std::string_view first_part = "-000001";
-    const std::size_t number_at = path.rfind(first_part);
-    for (std::uint64_t part = 2; number_at != std::string::npos; ++part) {
-      const auto next = std::string(path).replace(number_at, first_part.size(), fmt::format("-{:06}", part));
+    const auto first = detail::parse_part_path(path);
+    if (!first || first->number != 1) continue;
+    for (std::uint64_t part = 2;; ++part) {
+      const std::string next = detail::part_path(first->whole, part);
       const auto found = regular_file_at(files_, next);
       if (!found) break;
       note_->output_sizes[next] = found->size;

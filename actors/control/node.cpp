@@ -56,29 +56,31 @@ cluster_status counters_in(const cluster_status& shown) {
   return counters;
 }
 
-bool is_elsewhere(const graph_component& component, const std::string& node) {
-  return component.blueprint.pinned && !component.nodes.empty() && component.nodes.front() != node;
+/// From the disk, since a node that has just started has yet to hear of the job.
+std::optional<job_record> last_plan_of(const std::string& name, database& data) {
+  std::optional<job_record> last;
+  msg::recollection stored = plan_keeper::load(data);
+  for (job_record& plan : stored.jobs) {
+    if (plan.name == name && (!last || plan.incarnation > last->incarnation)) last = std::move(plan);
+  }
+  return last;
 }
 
-bool reads_elsewhere(const job_graph& graph, const std::string& node) {
-  return std::ranges::any_of(graph.components, [&](const graph_component& each) {
-    return each.blueprint.output != nullptr && is_elsewhere(each, node);
-  });
+bool is_elsewhere(const component_plan& component, const std::string& node) {
+  return component.pinned && !component.homes.empty() && component.homes.front() != node;
 }
 
-/// A resumed job's components stay where they were.
-bool reads_elsewhere(const job_record& earlier, const job_graph& graph, const std::string& node) {
-  return std::ranges::any_of(graph.components, [&](const graph_component& each) {
-    const auto number = earlier.number_of(each.name);
-    if (!number || each.blueprint.output == nullptr) return false;
-    const component_plan& planned = earlier.components[*number];
-    return planned.pinned && !planned.homes.empty() && planned.homes.front() != node;
+/// `placed` is the job itself, or the one that it resumes, whose components stay where they were.
+bool reads_elsewhere(const job_record& job, const job_record& placed, const std::string& node) {
+  return std::ranges::any_of(job.components, [&](const component_plan& each) {
+    const auto number = placed.number_of(each.name);
+    return !each.sink && number && is_elsewhere(placed.components[*number], node);
   });
 }
 
 /// Whether this node sees the very files that the job's sources will read. Trouble with reaching one is left
 /// to its source to report.
-bool sees_all_inputs(const job_graph& graph, const std::string& node, files& local) {
+bool sees_all_inputs(const job_record& job, const std::string& node, files& local) {
   const auto is_here = [&](const std::string& path) {
     try {
       return path != "-" && local.inspect(path).has_value();
@@ -86,9 +88,8 @@ bool sees_all_inputs(const job_graph& graph, const std::string& node, files& loc
       return false;
     }
   };
-  return std::ranges::all_of(graph.components, [&](const graph_component& each) {
-    return each.blueprint.reads.empty() ||
-           (!is_elsewhere(each, node) && std::ranges::all_of(each.blueprint.reads, is_here));
+  return std::ranges::all_of(job.components, [&](const component_plan& each) {
+    return each.reads.empty() || (!is_elsewhere(each, node) && std::ranges::all_of(each.reads, is_here));
   });
 }
 
@@ -189,21 +190,10 @@ result<msg::request> node::prepare_submit(const job_description& description,
                                           const submit_options& how) const {
   try {
     const job_graph graph = build_graph(description, installed_->types, nullptr);
-    // A resumed job's sources stay where they were, which need not be here.
-    if (how.mode != submit_mode::resume && sees_all_inputs(graph, settings_.name, files_))
-      build_graph(description, installed_->types, &files_);
-    // Whoever reruns a job knows whether it merely goes on, and has checked it otherwise.
-    const bool is_new = how.mode == submit_mode::create || how.mode == submit_mode::fresh;
-    const auto plans = notices().plans;
-    const auto earlier = plans.find(graph.name);
-    const bool is_edited = how.mode == submit_mode::resume && earlier != plans.end() &&
-                           earlier->second->description.fingerprint() != description.fingerprint() &&
-                           !reads_elsewhere(*earlier->second, graph, settings_.name);
-    if ((is_new || is_edited) && !reads_elsewhere(graph, settings_.name))
-      check_against_records(description, installed_->types, files_);
     msg::request request{.what = msg::request::kind::submit,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
+    check_submission(request.outline, how.mode);
     for (const auto& [name, entry] : read_policies(description, graph, installed_->types))
       (void)set_policy(request.outline.policies, name, entry);
     auto plugins = plugins_used(graph, *installed_);
@@ -215,20 +205,38 @@ result<msg::request> node::prepare_submit(const job_description& description,
   }
 }
 
-result<> node::check_against_source(const job_description& description, const std::string& source) const {
+void node::check_submission(const job_record& job, submit_mode mode) const {
+  const catalog& types = installed_->types;
+  // A resumed job's sources stay where they were, which need not be here.
+  if (mode != submit_mode::resume && sees_all_inputs(job, settings_.name, files_))
+    build_graph(job.description, types, &files_);
+  // Whoever reruns a job knows whether it merely goes on, and has checked it otherwise.
+  if (mode == submit_mode::rerun || reads_elsewhere(job, job, settings_.name)) return;
+  if (mode == submit_mode::resume) {
+    const std::optional<job_record> earlier = last_plan_of(job.name, services_.value().data);
+    if (!earlier || earlier->description.fingerprint() == job.description.fingerprint() ||
+        reads_elsewhere(job, *earlier, settings_.name))
+      return;
+    // An edit that its tasks refused has written nothing.
+    if (earlier->started()) check_resumed_spelling(earlier->description, job.description, types, files_);
+  }
+  // Such a node is started for one job, by a program that checks it before anything is created.
+  if (!settings_.await_submit) check_against_records(job.description, types, files_);
+}
+
+result<std::vector<std::string>> node::check_against_source(const job_description& description,
+                                                            const std::string& source) const {
   try {
     build_graph(description, installed_->types, &files_, source);
     const auto plans = notices().plans;
     const auto running = plans.find(description.name());
-    if (running == plans.end()) return {};
+    if (running == plans.end()) return std::vector<std::string>();
     std::set<std::string> readers{source};
     for (const component_plan& each : running->second->components) {
-      if (each.pinned && !each.homes.empty() && each.homes.front() == settings_.name)
-        readers.insert(each.name);
+      if (each.pinned && !is_elsewhere(each, settings_.name)) readers.insert(each.name);
     }
-    check_change_against_records(running->second->description, description, installed_->types, files_,
-                                 readers);
-    return {};
+    return check_change_against_records(running->second->description, description, installed_->types, files_,
+                                        readers, source);
   } catch (const job_error& cause) {
     return failure{failure::kind::invalid, cause.what()};
   }

@@ -64,7 +64,10 @@ class node {
 
   /// Returns the store that the node's actors use.
   store& connect_store(store* outside);
-  result<> check_against_source(const job_description& description, const std::string& source) const;
+  result<std::vector<std::string>> check_against_source(const job_description& description,
+                                                        const std::string& source) const;
+  /// Throws `job_error` if the files that this node can see show a mistake.
+  void check_submission(const job_record& job, submit_mode mode) const;
   result<std::vector<component_plan>> outline(const job_description& description) const;
 
   /// The tasks and workers that the latest plans give this node.

@@ -111,14 +111,14 @@ std::optional<timestamp> watermark_in(const options& settings) {
 }
 
 job_description with_settings(const job_description& job, const std::string& component,
-                              const options& settings) {
+                              const options& settings, bool sets_watermark_back) {
   options entry = written_entry(job, component);
   if (settings.type() != options::kind::map || settings.entries().empty()) {
     throw job_error("set " + component + ": name at least one option and its value");
   }
   for (const options& setting : settings.entries()) {
     const std::string& path = setting.name();
-    if (path == "watermark" && watermark_in(settings)) continue;
+    if (sets_watermark_back && path == "watermark" && watermark_in(settings)) continue;
     const std::string place = "set " + component + "." + path;
     for (const auto& [name, instead] : unsettable_options) {
       if (name != path.substr(0, path.find('.'))) continue;

@@ -14,10 +14,10 @@ namespace meander {
 /// The time to which change::settings of a `set` take the watermark back, if they do.
 std::optional<timestamp> watermark_in(const options& settings);
 
-/// Applies those settings, but for `watermark`, which is no option. Later mistakes in them are placed at
-/// "set COMPONENT.OPTION".
+/// Applies those settings. With `sets_watermark_back`, `watermark` is checked and is no option. Later
+/// mistakes in them are placed at "set COMPONENT.OPTION".
 job_description with_settings(const job_description& job, const std::string& component,
-                              const options& settings);
+                              const options& settings, bool sets_watermark_back = false);
 
 /// Appends `components`. One without a type is a copy of `component`, but for its `node`, with its own
 /// options applied as settings. One with a type and no input reads `component`.

@@ -39,7 +39,10 @@ file_survey::file_survey(const graph_parts::declaration& declared, std::vector<s
     give_up();
   }
   has_header_ = design_.fields.has_value();
-  if (design_.fields) fields_ = *design_.fields;
+  for (const std::string& column : design_.fields.value_or(shape{})) {
+    fields_.push_back(column);
+    fields_.push_back(detail::scalar_entry(column));
+  }
   if (is_partial()) read_on();
 }
 
@@ -74,21 +77,26 @@ bool file_survey::note(const std::string& name) {
   return is_new;
 }
 
+void file_survey::note_entry(const std::string& entry) {
+  // A member may have two entries.
+  if (!lists_members_ || !note(entry) || ++member_count_ <= 2 * most_surveyed_fields) return;
+  std::erase_if(fields_, [](const std::string& name) { return detail::path_of_entry(name).has_value(); });
+  member_count_ = 0;
+  lists_members_ = false;
+}
+
 void file_survey::note_members(const std::string& path, value content) {
+  if (!lists_members_ || content.is_null()) return;
   if (content.type() == value::kind::array) {
     for (const value& element : content.as_array()) note_members(path, element);
-  }
-  if (content.type() != value::kind::object) return;
-  for (const member& each : content.as_object()) {
-    if (!lists_members_) return;
-    const std::string inner = path + '.' + std::string(each.name);
-    if (note(detail::member_entry(inner)) && ++member_count_ > most_surveyed_fields) {
-      std::erase_if(fields_,
-                    [](const std::string& name) { return name.starts_with(detail::member_entry("")); });
-      member_count_ = 0;
-      lists_members_ = false;
+  } else if (content.type() == value::kind::object) {
+    for (const member& each : content.as_object()) {
+      const std::string inner = path + '.' + std::string(each.name);
+      note_entry(detail::member_entry(inner));
+      note_members(inner, each.content);
     }
-    note_members(inner, each.content);
+  } else {
+    note_entry(detail::scalar_entry(path));
   }
 }
 

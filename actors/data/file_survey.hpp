@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include <meander/value.hpp>
@@ -35,6 +35,7 @@ class file_survey {
  private:
   /// Returns whether it is new.
   bool note(const std::string& name);
+  void note_entry(const std::string& entry);
   void note_members(const std::string& path, value content);
   void give_up();
 
@@ -44,7 +45,7 @@ class file_survey {
   bool has_header_ = false;
   bool is_at_end_ = false;
   std::vector<std::string> fields_;
-  std::set<std::string> distinct_;
+  std::unordered_set<std::string> distinct_;
   /// How many of `fields_` are detail::member_entry()s. Once they are too many, none are listed.
   std::size_t member_count_ = 0;
   bool lists_members_ = true;

@@ -23,10 +23,10 @@ std::vector<std::string> suppliers_among(const shape& fields) {
   return names;
 }
 
-/// Anything else may be a path, which does not say where the field's name ends.
-bool is_plain_name(const std::string& name) {
+/// Such as "a" or "a.b". Quotes and brackets would have to be parsed.
+bool is_plain_path(const std::string& name) {
   return std::ranges::all_of(name, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter >= 0x80;
   });
 }
 
@@ -48,10 +48,12 @@ class field_tracer {
       graph_.outputs[input] = facts;
       if (type != "file_sink" || !facts.fields) continue;
       for (const options& column : declared.entry["columns"].items())
-        note_use(column.text(), suppliers_among(*facts.fields), /*needed=*/false);
+        note_use(column.text(), suppliers_among(*facts.fields));
     }
 
     std::optional<shape>& output = graph_.outputs.back().fields;
+    if (output)
+      std::erase_if(*output, [](const std::string& name) { return detail::path_of_entry(name).has_value(); });
     if (!output || suppliers_among(*output).empty()) return;
     std::erase_if(*output, [&](const std::string& name) { return find_field(granted, name).has_value(); });
     // Only where two headers meet can it be told which of them has a name.
@@ -82,6 +84,7 @@ class field_tracer {
 
   bool grant(const detail::unknown_field& missed, const std::map<std::uint16_t, stream_facts>& inputs) {
     const std::vector<std::string> suppliers = suppliers_among(missed.known);
+    const std::optional<std::string> member = detail::path_of_entry(missed.name);
     bool has_granted = false;
     for (const auto& [input, facts] : inputs) {
       std::optional<shape>& fields = graph_.outputs[input].fields;
@@ -89,18 +92,23 @@ class field_tracer {
       const std::vector<std::string> own = suppliers_among(*fields);
       if (std::ranges::find_first_of(own, suppliers) == own.end()) continue;
       fields->push_back(missed.name);
+      // So that its members are missed in turn.
+      fields->push_back(detail::scalar_entry(member.value_or(missed.name)));
       has_granted = true;
     }
-    if (has_granted) note_use(missed.name, suppliers, suppliers.size() == 1 && is_plain_name(missed.name));
-    return has_granted;
+    if (!has_granted) return false;
+    if (!member) note_use(missed.name, suppliers);
+    if (suppliers.size() == 1 && (member || is_plain_path(missed.name)))
+      add_once(found_[suppliers.front()].needed, member.value_or(missed.name));
+    return true;
   }
 
-  void note_use(const std::string& name, const std::vector<std::string>& suppliers, bool needed) {
-    for (const std::string& supplier : suppliers) {
-      detail::field_notes& notes = found_[supplier];
-      if (!find_field(notes.used, name)) notes.used.push_back(name);
-      if (needed && !find_field(notes.needed, name)) notes.needed.push_back(name);
-    }
+  void note_use(const std::string& name, const std::vector<std::string>& suppliers) {
+    for (const std::string& supplier : suppliers) add_once(found_[supplier].used, name);
+  }
+
+  static void add_once(shape& names, const std::string& name) {
+    if (!find_field(names, name)) names.push_back(name);
   }
 
   draft graph_;

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <utility>
 
+#include <meander/detail/part_names.hpp>
+
 #include "actors/data/job_graph_parts.hpp"
 
 namespace meander::graph_parts {
@@ -141,11 +143,8 @@ bool covers(const std::string& read, const std::string& written) {
 
 /// A sink that rolls declares only its first part.
 bool is_other_part(const std::string& read, const std::string& first_part) {
-  constexpr std::string_view first = "000001";
-  const std::size_t number = first_part.rfind(first);
-  if (number == std::string::npos) return false;
-  const std::size_t end = std::min(read.find_first_not_of("0123456789", number), read.size());
-  return end >= number + first.size() && std::string(read).replace(number, end - number, first) == first_part;
+  const auto part = detail::parse_part_path(read);
+  return part && detail::part_path(part->whole, 1) == first_part;
 }
 
 bool is_same_file(files& local, const std::string& first, const std::string& second) {

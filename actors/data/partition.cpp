@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <meander/detail/key_summary.hpp>
+
 #include "storage/base/checksum.hpp"
 
 namespace meander {
@@ -26,11 +28,18 @@ group_range share::groups() const {
   return {first_of(part), first_of(part + 1U)};
 }
 
-std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input) {
+std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input,
+                                  std::string* key_summary) {
   std::vector<key_group> groups(whole.size());
   if (consumer.structure == structure::keyed) {
     const auto& by_input = consumer.partition_by_input;
-    (by_input.empty() ? consumer.partition : by_input.at(input))(*whole.rows, groups);
+    const auto& assign = by_input.empty() ? consumer.partition : by_input.at(input);
+    const auto* summarizing = assign.target<detail::summarizing_partition>();
+    if (summarizing != nullptr && key_summary != nullptr) {
+      *key_summary = summarizing->summarize(*whole.rows, groups);
+    } else {
+      assign(*whole.rows, groups);
+    }
   } else {
     spread(*whole.lineage, groups);
   }
@@ -38,10 +47,10 @@ std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer,
 }
 
 std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
-                             std::uint16_t input) {
+                             std::uint16_t input, std::string* key_summary) {
   if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
 
-  const std::vector<key_group> groups = key_groups(whole, consumer, input);
+  const std::vector<key_group> groups = key_groups(whole, consumer, input, key_summary);
   std::array<std::uint16_t, key_group_count> task_of{};
   for (std::uint16_t task = 0; task < parts; ++task) {
     const group_range range = share{task, parts}.groups();

@@ -80,15 +80,25 @@ void prune(const job_record& job, const change& wanted, adaptation& planned) {
   }
 }
 
+/// A plug-in's type may have an option that is called `watermark`. Naming any other is a mistake.
+bool has_watermark_option(const job_description& description, const std::string& component,
+                          const outliner& outline) {
+  if (description.root["components"][component]["watermark"]) return true;
+  return static_cast<bool>(
+      outline(with_settings(description, component, options::map().set("watermark", {}))));
+}
+
 job_description apply_settings(const job_record& job, const change& wanted,
-                               const job_description& description) {
+                               const job_description& description, const outliner& outline) {
   const component_plan& component = job.components[*job.number_of(wanted.component)];
   const auto is_runtime_option = [](const options& each) { return each.name() == "rate"; };
   if (!component.takes_settings && !std::ranges::all_of(wanted.settings.entries(), is_runtime_option)) {
     throw job_error(
         fmt::format("'{}' ({}) cannot take new options while it runs", component.name, component.type));
   }
-  return with_settings(description, wanted.component, wanted.settings);
+  const bool sets_back = std::ranges::count(wanted.settings.entries(), "watermark", &options::name) > 0 &&
+                         !has_watermark_option(description, wanted.component, outline);
+  return with_settings(description, wanted.component, wanted.settings, sets_back);
 }
 
 }  // namespace
@@ -112,7 +122,7 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
     new_components(job, latest, outline);
   }
   for (const change& each : planned.changes) {
-    if (each.what == change::kind::set) planned.amended = latest = apply_settings(job, each, latest);
+    if (each.what == change::kind::set) planned.amended = latest = apply_settings(job, each, latest, outline);
   }
   if (!planned.amended) return;
   const auto outlined = outline(latest);
@@ -121,6 +131,10 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
       outlined->size() != remaining + planned.grown.size() - planned.removed.size()) {
     throw job_error("that would add or remove a dead-letter file, which takes a stop and a resume");
   }
+}
+
+const std::optional<job_description>& proposal_of(const adaptation& adapting) {
+  return adapting.amended ? adapting.amended : adapting.swapped;
 }
 
 bool is_upstream(const job_record& job, const std::string& from, const std::string& to) {

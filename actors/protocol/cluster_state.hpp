@@ -34,6 +34,8 @@ struct node_view {
 struct cluster_state {
   std::map<node_id, node_view> nodes;
   node_id controller = 0;
+  /// The component types that the controller has. May be null.
+  const catalog* types = nullptr;
 
   bool is_up(node_id node) const { return state_of(node) == node_view::liveness::up; }
   bool is_down(node_id node) const { return state_of(node) == node_view::liveness::down; }

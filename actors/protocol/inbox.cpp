@@ -166,7 +166,7 @@ result<inbox::step> inbox::take(instant now) {
     auto part = open(delivery, std::ranges::find(inputs_, source.input, &input_stream::number)->type);
     if (!part) return part.error();
     next.header = delivery.header;
-    next.parts.push_back({source.input, std::move(*part)});
+    next.parts.push_back({source.input, std::move(*part), delivery.key_summary});
     if (!delivery.time.idle) next.time.watermark = std::min(next.time.watermark, delivery.time.watermark);
     next.time.idle = next.time.idle || delivery.time.idle;
     next.time.emitted = next.time.emitted || delivery.time.emitted;

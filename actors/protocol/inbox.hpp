@@ -13,6 +13,7 @@ namespace meander {
 struct input_part {
   std::uint16_t input = 0;
   batch records;
+  std::string key_summary;
 };
 
 /// The consuming end of a task's input streams: pulls from every task of every input, drops positions that

@@ -115,7 +115,9 @@ bool outbox::agrees(const position& computed) {
   return std::ranges::all_of(subscribers_, [&](const auto& each) {
     const auto known = each.second.digests.find(computed.header.step);
     return known == each.second.digests.end() ||
-           known->second == checksum(encode_batch(share_of(computed, each.first, each.second.share)));
+           known->second ==
+               checksum(encode_batch(
+                   cut_for(computed, each.first, each.second.share.parts).shares[each.second.share.part]));
   });
 }
 
@@ -208,23 +210,27 @@ step_number outbox::least_of_pacers(const std::function<step_number(const subscr
   return bound;
 }
 
-const batch& outbox::share_of(const position& whole, const subscription& whose, share part) {
+const outbox::cut_batch& outbox::cut_for(const position& whole, const subscription& whose,
+                                         std::uint16_t parts) {
   const auto& [consumer, instance, input] = whose;
   const graph_component& component = graph_->components[consumer.component];
   const port which = component.inputs[input].port;
   if (std::exchange(shares_step_, whole.header.step) != whole.header.step) shares_.clear();
-  std::vector<batch>& shares = shares_[{consumer.component, which, part.parts}];
-  if (shares.empty())
-    shares = partition(on_port(whole.outputs, which), component.blueprint, part.parts, input);
-  return shares[part.part];
+  cut_batch& cut = shares_[{consumer.component, which, parts}];
+  if (cut.shares.empty())
+    cut.shares =
+        partition(on_port(whole.outputs, which), component.blueprint, parts, input, &cut.key_summary);
+  return cut;
 }
 
 void outbox::deliver(const position& whole, const subscription& whose, subscriber& to) {
   msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
+  const cut_batch& cut = cut_for(whole, whose, to.share.parts);
+  delivery.key_summary = cut.key_summary;
   if (to.consumer.node == self_.node) {
-    delivery.share = share_of(whole, whose, to.share);
+    delivery.share = cut.shares[to.share.part];
   } else {
-    delivery.bytes = encode_batch(share_of(whole, whose, to.share));
+    delivery.bytes = encode_batch(cut.shares[to.share.part]);
     delivery.digest = checksum(delivery.bytes);
     to.digests[to.next] = delivery.digest;
   }

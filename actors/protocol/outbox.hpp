@@ -73,10 +73,15 @@ class outbox {
     bool temporary() const { return consumer.instance != 0; }
   };
 
+  struct cut_batch {
+    std::vector<batch> shares;
+    std::string key_summary;
+  };
+
   /// The least value among the consumers that set the pace; of redundant ones, the second best of three and
   /// the better of two.
   step_number least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const;
-  const batch& share_of(const position& whole, const subscription& whose, share part);
+  const cut_batch& cut_for(const position& whole, const subscription& whose, std::uint16_t parts);
   void deliver(const position& whole, const subscription& whose, subscriber& to);
 
   address self_;
@@ -91,7 +96,7 @@ class outbox {
   std::map<subscription, std::pair<address, msg::pull>> early_;
   /// The shares of one step, by consuming component, port and number of parts: each is cut once.
   step_number shares_step_ = 0;
-  std::map<std::tuple<std::uint16_t, port, std::uint16_t>, std::vector<batch>> shares_;
+  std::map<std::tuple<std::uint16_t, port, std::uint16_t>, cut_batch> shares_;
 };
 
 }  // namespace meander

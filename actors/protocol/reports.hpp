@@ -47,6 +47,10 @@ struct adaptation_report {
   std::uint64_t aid = 0;
   /// Why it votes against, if it does.
   std::string refusal;
+  /// With its vote on new options or a branch: the fields of the file that it reads, or of the table that it
+  /// has loaded. Only the controller learns of all, and so can check a name where they meet. Empty if
+  /// unknown.
+  std::vector<std::string> fields;
   /// For a standby.
   bool restored = false;
   bool caught_up = false;
@@ -58,7 +62,7 @@ struct adaptation_report {
 
   bool operator==(const adaptation_report&) const = default;
   void serialize(auto& archive) {
-    archive(aid, refusal, restored, caught_up, first_checkpoint, costs, handed_over);
+    archive(aid, refusal, fields, restored, caught_up, first_checkpoint, costs, handed_over);
   }
 };
 

@@ -50,8 +50,10 @@ struct delivery {
   std::string bytes;
   std::uint64_t digest = 0;
   batch share;
+  /// Of all the shares. See <meander/detail/key_summary.hpp>.
+  std::string key_summary;
 
-  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest); }
+  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest, key_summary); }
 };
 
 // Sealing.
@@ -117,9 +119,11 @@ struct chunk_read {
   std::chrono::microseconds work{0};
 };
 
-/// Why an adaptation does not fit a source's files; empty if it does.
 struct input_checked {
+  /// Why an adaptation does not fit a source's files; empty if it does.
   std::string misfit;
+  /// See adaptation_report::fields.
+  std::vector<std::string> fields;
 };
 
 /// From a reader or a temporary copy to its task.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/data/record_check.hpp"
 #include "actors/protocol/adaptation_queue.hpp"
 #include "actors/protocol/amending.hpp"
 #include "actors/protocol/crews.hpp"
@@ -104,6 +105,8 @@ class transaction {
       return std::nullopt;
     }
     if (current().now == stage::preparing && job_.stable_cue < job_.cue) return std::nullopt;
+    if (const std::string misfit = find_wrong_name(); !misfit.empty())
+      return give_up(verdict::refused, misfit);
     if (current().now == stage::preparing && needs_standbys()) return add_standbys();
     if (current().now != stage::growing && !current().grown.empty()) return add_branches();
     return commit();
@@ -173,6 +176,18 @@ class transaction {
       if (report->failed && is_on_trial(job_, component, task)) refusal = report->failed->message;
     });
     return refusal;
+  }
+
+  /// Requires the votes of all tasks.
+  std::string find_wrong_name() {
+    if (current().now != stage::preparing || !proposal_of(current()) || cluster_.types == nullptr) return "";
+    fields_by_reader seen;
+    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
+      const std::vector<std::string>& fields = cluster_.report_of(id, task)->adapting.fields;
+      if (!fields.empty()) seen.try_emplace(component.name, fields);
+    });
+    return seen.empty() ? ""
+                        : misfit_of_change(job_.description, *proposal_of(current()), *cluster_.types, seen);
   }
 
   std::string find_loss() {

@@ -11,14 +11,14 @@ namespace meander {
 /// only the source's node may see. A helper reads them, so that the source goes on meanwhile.
 class input_check {
  public:
-  /// Why the plan's adaptation does not fit, or an empty text if it does. Nothing until the helper answers.
-  std::optional<std::string> verdict(const task_setup& task);
+  /// On the plan's adaptation. Nothing until the helper answers.
+  std::optional<msg::input_checked> verdict(const task_setup& task);
   void receive(const address& from, const msg::input_checked& reply);
 
  private:
   std::uint64_t aid_ = 0;
   std::optional<helper_actor> helper_;
-  std::optional<std::string> misfit_;
+  std::optional<msg::input_checked> answer_;
 };
 
 }  // namespace meander

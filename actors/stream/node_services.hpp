@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <meander/files.hpp>
 
@@ -22,7 +23,9 @@ struct node_services {
   log_bounds bounds;
   event_bus* events = nullptr;
   /// Fails if the job does not fit the files of that source. It reads them, so it may block.
-  std::function<result<>(const job_description&, const std::string& source)> check_against_source;
+  /// Otherwise it gives their fields, as check_change_against_records() does.
+  std::function<result<std::vector<std::string>>(const job_description&, const std::string& source)>
+      check_against_source;
 };
 
 }  // namespace meander

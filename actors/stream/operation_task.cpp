@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <meander/detail/field_notes.hpp>
 #include <meander/error.hpp>
 
 #include "actors/data/finite_time.hpp"
@@ -13,6 +14,7 @@ namespace {
 /// A component that asks for more between two checkpoints has lost its way, and the rest are dropped.
 constexpr std::size_t most_unsaved_events = 16;
 
+/// The operation's key summary follows it, to the end of the note.
 struct saved_progress {
   task_progress stream;
   feedback_loop::saved loop;
@@ -51,13 +53,16 @@ void operation_task::restore_piece(const piece& link) {
 void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
   if (!operation_.is_made()) operation_.make(settings());
   for (const auto& each : parts) {
-    const auto saved = decode<saved_progress>(each.progress);
-    if (!saved) throw fatal_error("its checkpoint is malformed");
-    progress_.input_watermark = saved->stream.input_watermark;
-    progress_.watermark = saved->stream.watermark;
-    if (each.gives_counts) progress_.counts += saved->stream.counts;
+    saved_progress saved;
+    decoder read(each.progress);
+    read(saved);
+    if (!read.ok()) throw fatal_error("its checkpoint is malformed");
+    operation_.merge_key_summary(read.rest());
+    progress_.input_watermark = saved.stream.input_watermark;
+    progress_.watermark = saved.stream.watermark;
+    if (each.gives_counts) progress_.counts += saved.stream.counts;
     if (!each.overlaps) continue;
-    const auto looped = loop_.restore(saved->loop, *settings(), setup().task().share);
+    const auto looped = loop_.restore(saved.loop, *settings(), setup().task().share);
     if (!looped) throw fatal_error(looped.error().message);
   }
   progress_.counts = setup().task().stable_counts.value_or(progress_.counts);
@@ -121,6 +126,11 @@ void operation_task::check_change(const change& proposed) {
   if (proposed.what == change::kind::set && setup().amended) operation_.try_settings(*setup().amended);
 }
 
+std::vector<std::string> operation_task::loaded_fields() {
+  const auto* holder = dynamic_cast<const detail::table_holder*>(&operation_.code());
+  return holder != nullptr ? holder->loaded_fields() : std::vector<std::string>();
+}
+
 step_number operation_task::vouches_through() const {
   // A copy's state must not become stable before its results have been compared with the others'.
   return std::min(
@@ -153,7 +163,10 @@ std::optional<inbox::step> operation_task::take_from(inbox& source) {
   if (!source.ready()) return std::nullopt;
   auto next = source.take(now());
   if (next) {
-    for (const input_part& part : next->parts) measure_input(part.records);
+    for (const input_part& part : next->parts) {
+      measure_input(part.records);
+      operation_.merge_key_summary(part.key_summary);
+    }
     return std::move(*next);
   }
   fail({next.error().what, "component '" + component().name + "': " + next.error().message});
@@ -281,7 +294,7 @@ bool operation_task::close_step() {
 
 void operation_task::save(const step_header& header) {
   continue_checkpoint(operation_.code(), duration::max());
-  take_checkpoint(header, true, encode(saved_progress{published_, loop_.save()}),
+  take_checkpoint(header, true, encode(saved_progress{published_, loop_.save()}) + operation_.key_summary(),
                   std::exchange(unsaved_events_, {}));
   continue_checkpoint(operation_.code(), last_work_);
 }

@@ -38,6 +38,7 @@ class operation_task final : public task_actor {
   void react(const address& from, message& content) override;
   void advance() override;
   void check_change(const change& proposed) override;
+  std::vector<std::string> loaded_fields() override;
   step_number vouches_through() const override;
 
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);

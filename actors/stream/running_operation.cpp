@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include <meander/detail/key_summary.hpp>
 #include <meander/table.hpp>
 
 #include "actors/data/finite_time.hpp"
@@ -73,9 +74,22 @@ void running_operation::change_settings(std::shared_ptr<const job_graph> setting
     state_handover handover(*successor);
     code_->save(handover);
   }
+  const std::string keys = key_summary();
   code_ = std::move(successor);
+  merge_key_summary(keys);
   maker_ = settings_;
   code_->start();
+}
+
+std::string running_operation::key_summary() const {
+  const auto* holder = dynamic_cast<const detail::key_summary_holder*>(code_.get());
+  return holder != nullptr ? holder->key_summary() : "";
+}
+
+void running_operation::merge_key_summary(std::string_view summary) {
+  if (summary.empty()) return;
+  if (auto* holder = dynamic_cast<detail::key_summary_holder*>(code_.get()))
+    holder->merge_key_summary(summary);
 }
 
 step_work running_operation::take_in(inbox::step next, timestamp watermark) {

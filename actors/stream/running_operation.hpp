@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "actors/protocol/inbox.hpp"
@@ -33,6 +35,10 @@ class running_operation {
   void try_settings(const job_graph& settings) const;
   /// Goes on under other options, with the state that it has.
   void change_settings(std::shared_ptr<const job_graph> settings);
+
+  /// See <meander/detail/key_summary.hpp>. Empty for an operation that has none.
+  std::string key_summary() const;
+  void merge_key_summary(std::string_view summary);
 
   /// Merges the step's inputs. `watermark` is that of the steps before.
   step_work take_in(inbox::step next, timestamp watermark);

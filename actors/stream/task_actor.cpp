@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <meander/error.hpp>
+#include <meander/time.hpp>
 
 #include "actors/data/amendment.hpp"
 #include "actors/protocol/leader.hpp"
@@ -24,14 +25,28 @@ bool watermark_reaches(const job_graph& graph, std::uint16_t maker, std::uint16_
   return takes[taker];
 }
 
+/// The time to which a change of the plan's adaptation sets a watermark back. Where `watermark` is a
+/// plug-in's own option, it is part of the amended description, or is being removed.
+std::optional<timestamp> set_back_by(const job_record& plan, const change& proposed) {
+  if (proposed.what != change::kind::set || !proposed.settings["watermark"]) return std::nullopt;
+  const job_description& amended = plan.adapting->amended ? *plan.adapting->amended : plan.description;
+  if (amended.root["components"][proposed.component]["watermark"]) return std::nullopt;
+  return watermark_in(proposed.settings);
+}
+
+void check_set_back(const task_setup& setup, timestamp time, std::optional<timestamp> watermark) {
+  if (!setup.component().blueprint.event_time || !setup.component().has_live_input)
+    throw job_error("a watermark is set back at the component that gives live input its `time`");
+  if (watermark && time > *watermark)
+    throw job_error("a watermark can only be set back, and this one is at " + format_time(*watermark));
+  // One that has restarted may just be yet to replay its records.
+  if (!watermark && setup.task().restarts == 0) throw job_error("it has no watermark to set back");
+}
+
 /// A watermark cannot follow another field. For a plug-in without event time, `time`
 /// is an option like any other.
 void check_event_time(const task_setup& setup, const change& proposed) {
   if (proposed.what != change::kind::set || !setup.amended) return;
-  if (watermark_in(proposed.settings) &&
-      !(setup.component().blueprint.event_time && setup.component().has_live_input)) {
-    throw job_error("a watermark is set back at the component that gives live input its `time`");
-  }
   const bool has_event_time = setup.component().blueprint.event_time ||
                               setup.amended->components[setup.self.task.component].blueprint.event_time;
   if (!has_event_time || std::ranges::count(proposed.settings.entries(), "time", &options::name) == 0) return;
@@ -76,7 +91,7 @@ task_actor::set_back task_actor::set_back_at(const step_header& header) const {
   set_back lowest;
   if (header.settings_aid <= settings_aid_ || !plan().adapting) return lowest;
   for (const change& each : plan().adapting->changes) {
-    const auto time = each.what == change::kind::set ? watermark_in(each.settings) : std::nullopt;
+    const auto time = set_back_by(plan(), each);
     const auto maker = plan().number_of(each.component);
     if (!time || !maker) continue;
     if (*maker == self().task.component) lowest.own = std::min(lowest.own, *time);
@@ -230,19 +245,22 @@ void task_actor::finish_restore() {
 
 void task_actor::vote() {
   const auto& adapting = plan().adapting;
+  if (!adapting) report_.adapting.fields.clear();
   if (!adapting || adapting->aid == report_.adapting.aid) return;
-  const std::optional<std::string> misfit = input_check_.verdict(setup_);
-  if (!misfit) return;
+  std::optional<msg::input_checked> checked = input_check_.verdict(setup_);
+  if (!checked) return;
   report_.adapting = {.aid = adapting->aid, .restored = true};
   report_.pause = {};
   if (adapting->now != adaptation::stage::preparing) return;
   try {
     for (const change& each : adapting->changes) {
       if (each.component != setup_.planned().name) continue;
+      if (const auto time = set_back_by(plan(), each)) check_set_back(setup_, *time, report_.time.watermark);
       check_event_time(setup_, each);
       check_change(each);
     }
-    report_.adapting.refusal = *misfit;
+    report_.adapting.refusal = std::move(checked->misfit);
+    report_.adapting.fields = checked->fields.empty() ? loaded_fields() : std::move(checked->fields);
   } catch (...) {
     report_.adapting.refusal = setup_.current_failure().message;
   }

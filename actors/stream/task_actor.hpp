@@ -35,6 +35,8 @@ class task_actor : public actor {
   virtual void advance() = 0;
   /// Throws to vote against an adaptation that changes this component.
   virtual void check_change(const change& /*proposed*/) {}
+  /// See adaptation_report::fields.
+  virtual std::vector<std::string> loaded_fields() { return {}; }
   /// The last step whose checkpoint may become stable, as far as this task knows.
   virtual step_number vouches_through() const { return report_.step; }
 

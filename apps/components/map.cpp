@@ -216,6 +216,17 @@ void read_fields(const options& given, const known_fields& known, map_plan& plan
   plan.passes_others = !given["keep"];
 }
 
+/// A field that is kept, or is given the value of another, has the members that that had.
+void trace_members(const options& given, const map_plan& plan, const shape& input, shape& output) {
+  for (const std::string& name : plan.dropped) detail::forget_members(name, output);
+  for (const std::string& name : plan.names) detail::forget_members(name, output);
+  for (std::size_t index = 0; index < plan.names.size(); ++index) {
+    const std::string& name = plan.names[index];
+    if (const auto path = given["fields"][name] ? detail::path_read_by(plan.formulas[index]) : name)
+      std::ranges::copy(detail::members_under(name, *path, input), std::back_inserter(output));
+  }
+}
+
 /// Computes only the fields that are wanted, or that the map's own time comes from.
 scan_stage stage_for_scan(const map_plan& whole, std::vector<std::string> wanted) {
   map_plan part;
@@ -252,17 +263,7 @@ blueprint configure_map(const component_setup& setup) {
 
   blueprint made{.structure = structure::stateless, .output = &table::table_type()};
   if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
-  for (const std::string& name : made.fields ? plan.names : shape{})
-    detail::forget_members(name, *made.fields);
-  if (known && !plan.passes_others) {
-    // A field that is kept as it is has the members that it had.
-    const auto is_kept = [&](const std::string& entry) {
-      return std::ranges::any_of(plan.names, [&](const std::string& name) {
-        return !given["fields"][name] && entry.starts_with(detail::member_entry(name) + '.');
-      });
-    };
-    std::ranges::copy_if(*known, std::back_inserter(made.fields.value()), is_kept);
-  }
+  if (known) trace_members(given, plan, *known, made.fields.value());
   if (plan.time) {
     plan.time_is_computed = std::ranges::any_of(
         plan.names, [&](const std::string& name) { return is_wanted(name, {plan.time->field()}); });

@@ -335,8 +335,56 @@ TEST(a_change, may_name_a_column_that_a_lookup_has_loaded_and_its_file_has_lost)
             {"high.input=zoned"});
   it.until_checkpoint();
   write_test_file(it.cluster.machine("n2")->files(), "zones.csv", "gauge,area\na,1\n");
+  EXPECT_THAT(it.attempt({change::set("high", "where", "area = 1")}).detail,
+              HasSubstr("unknown field 'area'"));
+  EXPECT_THAT(it.attempt({change::set("high", "where", "levle = 1")}).detail,
+              HasSubstr("did you mean 'level'"));
   it.adapt({change::set("high", "where", "level > 3 AND zone = 1")});
   EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
+}
+
+TEST(a_change, is_held_against_files_of_different_nodes_where_they_meet) {
+  rig it;
+  write_gauges(it);
+  write_test_file(it.cluster.machine("n3")->files(), "more.jsonl", "{\"level\":0}\n{\"alarm\":true}\n");
+  it.submit(gauge_job + "  more: {type: file_source, path: more.jsonl, node: n3}\n",
+            {"high.input=[gauges, more]"});
+  EXPECT_THAT(it.attempt({change::set("high", "where", "alram")}).detail, HasSubstr("did you mean 'alarm'"));
+  it.adapt({change::set("high", "where", "gauge = 'a' AND level > 3 AND alarm IS NULL")});
+  EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
+}
+
+const std::string unlike_keys_job = R"yaml(
+checkpoint_interval: 100ms
+components:
+  numbers: {type: generate, count: 100, rate: 100, fields: {k: "1", t: "n"}, time: t, node: n1}
+  counter: {type: generate, count: 600, rate: 100, fields: {t: "n"}, time: t, node: n2}
+  last: {type: filter, input: counter, where: t = 599, node: n2}
+  texts: {type: map, input: last, fields: {k: "'1'"}, node: n2}
+  out: {type: file_sink, input: keyed, path: out.jsonl, shared: true}
+)yaml";
+
+// One key of each type. With several tasks they have different owners.
+TEST(keys_of_unlike_types, fail_the_job_whatever_comes_between_them) {
+  const std::vector<std::function<void(rig&)>> interludes{
+      [](rig&) {}, [](rig& it) { it.kill("n3", 300ms); },
+      [](rig& it) { it.adapt({change::split("keyed", 8)}); },
+      [](rig& it) { it.adapt({change::set("keyed", "on_error", "skip")}); }};
+  for (const std::string keyed : {"type: aggregate, compute: {n: count(*)}", "type: join, within: 1h"}) {
+    const std::string job =
+        unlike_keys_job + "  keyed: {" + keyed + ", input: [numbers, texts], key: k, node: n3}\n";
+    for (const auto& interlude : interludes) {
+      rig it;
+      it.submit(job);
+      it.cluster.run_for(2s);
+      interlude(it);
+      EXPECT_THAT(it.until_end().reason, HasSubstr("unlike types"))
+          << keyed << ", " << &interlude - interludes.data();
+    }
+    rig apart;
+    apart.submit(job, {"keyed.tasks=3", "keyed.node=[n1, n2, n3]"});
+    EXPECT_THAT(apart.until_end().reason, HasSubstr("unlike types")) << keyed;
+  }
 }
 
 // Between them, a move, a `set` that changes no record and a refusal pass every failpoint.

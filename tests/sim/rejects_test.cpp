@@ -44,6 +44,20 @@ struct timed_readings {
 };
 MEANDER_FIELDS(timed_readings::options, count, late_every, stray)
 
+struct stamps_pages {
+  struct options {
+    std::int64_t watermark = 0;
+  };
+
+  explicit stamps_pages(const options& chosen) : given(chosen) {}
+  void process(const timed_reading& in, state<std::int64_t>& /*unused*/, output<timed_reading>& out) const {
+    out.emit({in.k, given.watermark, in.t});
+  }
+
+  options given;
+};
+MEANDER_FIELDS(stamps_pages::options, watermark)
+
 namespace {
 
 using testing::HasSubstr;
@@ -224,6 +238,25 @@ TEST(a_wrong_watermark, is_set_back_only_where_it_is_made) {
   EXPECT_THAT(it.attempt({change::set("sums", "watermark", "1970-01-01")}).detail,
               HasSubstr("gives live input"));
   EXPECT_THAT(it.attempt({change::set("in", "watermark", "soon")}).detail, HasSubstr("takes a time"));
+  it.until_late(1);
+  EXPECT_THAT(it.attempt({change::set("in", "watermark", "2024-01-01")}).detail,
+              HasSubstr("only be set back"));
+}
+
+TEST(an_option_called_watermark, is_set_like_any_other) {
+  rig it({}, [](registry& types) {
+    types.keyed<stamps_pages>("stamps_pages", &timed_reading::k);
+    types.source<timed_readings>("timed_readings");
+  });
+  it.submit(R"yaml(
+components:
+  in: {type: timed_readings, rate: 100}
+  pages: {type: stamps_pages, input: in}
+  out: {type: file_sink, input: pages, path: out.jsonl, shared: true}
+)yaml");
+  it.adapt({change::set("pages", "watermark", "7")});
+  it.adapt({change::set("pages", "watermark", "8")});
+  EXPECT_THAT(it.finish(), testing::EndsWith("\"v\":8,\"t\":5990}\n"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <csignal>
 
 #include "tests/system/process_cluster.hpp"
@@ -78,6 +79,110 @@ TEST_F(a_job, is_refused_for_a_nested_field_that_no_record_has) {
   has_last("type: filter, input: all, where: p.felt");
   EXPECT_EQ(printed(), R"({"p":{"mag":7,"felt":true},"one":1})"
                        "\n");
+}
+
+TEST_F(a_job, is_refused_for_a_member_that_a_renamed_joined_or_plain_field_lacks) {
+  here.write("in.jsonl", R"({"t":"2024-05-01T10:00:00Z","k":1,"p":{"mag":1,"at":{"km":2}}})");
+  here.write("other.jsonl", R"({"t":"2024-05-01T10:00:00Z","k":1,"p":{"depth":3}})");
+  here.write("plain.csv", "k\n1\n");
+  const auto has_filter = [&](const std::string& input, const std::string& path) {
+    is(
+        fmt::format("  in: {{type: file_source, path: in.jsonl, time: t}}\n"
+                    "  other: {{type: file_source, path: other.jsonl, time: t}}\n"
+                    "  plain: {{type: file_source, path: plain.csv}}\n"
+                    "  moved: {{type: map, input: in, fields: {{q: p, place: p.at}}, keep: [k]}}\n"
+                    "  both: {{type: join, input: [in, other], key: k, within: 1h}}\n"
+                    "  found: {{type: lookup, input: in, table: other.jsonl, key: k}}\n"
+                    "  last: {{type: filter, input: {}, where: {} > 0}}",
+                    input, path));
+  };
+  for (const auto& [input, right, wrong] :
+       std::vector<std::array<std::string, 3>>{{"moved", "q.mag", "q.mga"},
+                                               {"moved", "place.km", "place.mag"},
+                                               {"both", "other_p.depth", "other_p.mag"},
+                                               {"both", "p.mag", "p.depth"},
+                                               {"found", "found_p.depth", "found_p.detph"},
+                                               {"in", "k", "k.mag"},
+                                               {"in", "p.mag", "p.mag.x"},
+                                               {"plain", "k", "k.mag"}}) {
+    has_filter(input, right);
+    EXPECT_TRUE(ended(check(), 0)) << right;
+    has_filter(input, wrong);
+    EXPECT_TRUE(ended(check(), 2, {"unknown field '" + wrong + "'"}));
+  }
+  has_filter("moved", "q.felt");
+  EXPECT_TRUE(ended(check({"--set=in.optional_fields=[p.felt]"}), 0));
+}
+
+TEST_F(a_job, fails_for_a_nested_field_that_standard_input_never_had) {
+  here.write("in.jsonl", "{\"k\":1,\"p\":{\"mag\":1}}\n{\"k\":2,\"p\":{\"at\":[{\"km\":2}]}}\n");
+  for (const auto& [last, phrase] : std::vector<std::pair<std::string, std::string>>{
+           {"type: filter, where: p.mga > 0", "did you mean 'p.mag'"},
+           {"type: filter, where: 'p.at[0].kms > 0'", "'p.at.kms'"},
+           {"type: map, keep: [k.mag]", "'k.mag'"},
+           {"type: aggregate, key: p.mga, compute: {n: count(*)}", "did you mean 'p.mag'"}}) {
+    is("  in: {type: file_source}\n  last: {input: in, on_error: skip, " + last + "}");
+    EXPECT_TRUE(ended(pipe("in.jsonl"), 1, {"optional_fields", phrase})) << last;
+  }
+  EXPECT_TRUE(ended(pipe("in.jsonl", {"--set=in.optional_fields=[p.mga]"}), 0));
+  is("  in: {type: file_source}\n  last: {type: filter, input: in, where: 'p.at[0].km > 0'}");
+  const ending rare = pipe("in.jsonl");
+  EXPECT_TRUE(ended(rare, 0));
+  EXPECT_EQ(count_lines(rare.output), 1U);
+}
+
+TEST_F(a_job, fails_when_a_followed_file_that_was_empty_fills_without_its_field) {
+  is("  in: {type: file_source, path: in.jsonl, follow: true}\n  last: {type: filter, input: in}");
+  const std::string record = "{\"cfs\":1,\"p\":{\"mag\":1}}\n";
+  for (const auto& [name, records, phrase] :
+       std::vector<std::array<std::string, 3>>{{"csf", record, "did you mean 'cfs'"},
+                                               {"p.mga", record, "did you mean 'p.mag'"},
+                                               {"alarm", numbered_events(0, 10'000), "'alarm'"}}) {
+    here.write("in.jsonl", "");
+    const auto running = here.start({"run", "job.yaml", "--fresh", "--set=last.where=" + name + " > 0"});
+    running->wait_for_text("started");
+    here.write("in.jsonl", records);
+    EXPECT_TRUE(ended(end_of(*running), 1, {"optional_fields", phrase})) << name;
+  }
+}
+
+TEST_F(a_job, waits_for_a_rare_field_of_a_followed_file_that_was_empty) {
+  is("  in: {type: file_source, path: in.jsonl, follow: true}\n"
+     "  last: {type: filter, input: in, where: alarm OR n = 0}");
+  const auto running = here.start({"run", "job.yaml", "--set=out.path=out.jsonl"});
+  running->wait_for_text("started");
+  here.write("in.jsonl", numbered_events(0, 100));
+  here.await_lines("out.jsonl", 1, *running);
+  here.must({"sh", "-c", R"(echo '{"alarm":true}' >> in.jsonl)"});
+  here.await_lines("out.jsonl", 2, *running);
+  running->signal(SIGINT);
+  EXPECT_TRUE(ended(end_of(*running), 0));
+}
+
+TEST_F(a_job, does_not_resume_with_a_header_in_another_letter_case) {
+  here.write("in.csv", "site,CFS\na,1\n");
+  here.write("sites.csv", "site,Name\na,Dead Run\n");
+  is("  in: {type: file_source, path: in.csv, follow: true}\n"
+     "  named: {type: lookup, input: in, table: sites.csv, key: site}\n"
+     "  last: {type: filter, input: named, where: site = 'a'}");
+  const words to_file{"run", "job.yaml", "--set=out.path=out.jsonl"};
+  const auto runs_until = [&](std::uint64_t lines, const words& flags) {
+    const auto running = here.start(to_file + flags);
+    here.await_lines("out.jsonl", lines, *running);
+    running->signal(SIGINT);
+    EXPECT_TRUE(ended(end_of(*running), 0));
+  };
+  runs_until(1, {});
+  here.must({"sh", "-c", "echo a,2 >> in.csv"});
+  EXPECT_TRUE(ended(here.meander(to_file + words{"--resume", "--set=last.where=name <> ''"}), 2,
+                    {"'Name' would become 'name'"}));
+  EXPECT_TRUE(
+      ended(here.meander(to_file + words{"--resume", "--set=named.key=cfs", "--set=named.table_key=site"}), 1,
+            {"keep to 'CFS'"}));
+  runs_until(2, {"--resume", "--set=last.where=Name <> '' AND CFS > 0"});
+  EXPECT_EQ(here.read("out.jsonl"), R"({"site":"a","CFS":1,"Name":"Dead Run"}
+{"site":"a","CFS":2,"Name":"Dead Run"}
+)");
 }
 
 TEST_F(a_job, fails_for_keys_of_unlike_types_that_go_to_different_tasks) {

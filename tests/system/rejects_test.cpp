@@ -61,11 +61,22 @@ TEST(rejects, of_a_run_are_read_from_its_folder) {
     here.write("late.yaml", followed_windows);
     const auto run = here.start(words{"run", "late.yaml"} + layout);
     here.await_lines("out.jsonl", 2, *run);
+    EXPECT_TRUE(ended(here.meander({"rejects", "late"}), 1, {"--http", "Ctrl-C"}));
     run->signal(SIGINT);
     ASSERT_TRUE(ended(end_of(*run), 0, {"1 late record", "see `meander rejects late`"}));
-    expect_one_of_each(here.meander({"rejects", "late", "--data=.meander/late"}));
+    const ending printed = here.meander({"rejects", "late", "--data=.meander/late"});
+    expect_one_of_each(printed);
+    EXPECT_EQ(printed.errors.find("last checkpoint"), std::string::npos);
     EXPECT_EQ(here.lines("out.jsonl"), 2U);
   }
+}
+
+TEST(rejects, of_a_failed_job_are_said_to_be_those_of_its_last_checkpoint) {
+  const workspace here;
+  here.write("in.jsonl", one_of_each);
+  here.write("late.yaml", followed_windows);
+  ASSERT_TRUE(ended(here.meander({"run", "late.yaml", "--set=on_error=fail"}), 1));
+  EXPECT_TRUE(ended(here.meander({"rejects", "late"}), 0, {"has failed", "last checkpoint"}));
 }
 
 }  // namespace

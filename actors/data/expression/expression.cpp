@@ -53,7 +53,7 @@ std::string unknown_field(std::string_view name, const std::vector<std::string>&
   return "unknown field '" + std::string(name) + "'; " + suggest(name, known);
 }
 
-/// Refuses a path through objects that were seen, if none had that member. Returns the node's path, or
+/// Refuses a path through values that were seen, if none had that member. Returns the node's path, or
 /// nothing if it is not known to be one.
 std::optional<std::string> require_members(const options& option, const syntax::node& node,
                                            const std::vector<std::string>& known) {
@@ -69,9 +69,20 @@ std::optional<std::string> require_members(const options& option, const syntax::
   if (find_field(known, detail::member_entry(path))) return path;
   // A source lists its `optional_fields` as they are written.
   const auto vouches = [&](const std::string& name) { return name == path || name.starts_with(path + '.'); };
-  const std::vector<std::string> members = detail::members_of(*parent, known);
-  if (members.empty() || std::ranges::any_of(known, vouches)) return std::nullopt;
-  detail::unknown_field::raise(option, unknown_field(path, members), path, known);
+  const auto members = detail::members_of(*parent, known);
+  if (!members || std::ranges::any_of(known, vouches)) return std::nullopt;
+  const std::string cause = members->empty()
+                                ? "unknown field '" + path + "'; '" + *parent + "' holds no object"
+                                : unknown_field(path, *members);
+  detail::unknown_field::raise(option, cause, detail::member_entry(path), known);
+}
+
+/// Requires a path.
+std::string entry_path_of(const syntax::node& node) {
+  if (node.form == form::field) return node.name;
+  const value step = node.operands[1].constant;
+  return entry_path_of(node.operands[0]) +
+         (step.type() == value::kind::text ? '.' + std::string(step.as_text()) : "");
 }
 
 void require_fields(const options& option, const expression& checked, const known_fields& known) {
@@ -93,6 +104,11 @@ void require_fields(const options& option, const expression& checked, const know
 }
 
 }  // namespace
+
+std::optional<std::string> detail::path_read_by(const expression& formula) {
+  const syntax::node& root = formula.program().tree.root;
+  return start_of_path(root) != nullptr ? std::optional(entry_path_of(root)) : std::nullopt;
+}
 
 void require_field(const options& option, std::string_view name, const known_fields& known) {
   if (known && !find_field(*known, name))

@@ -121,14 +121,11 @@ blueprint configure(const component_setup& setup) {
     const bool running = checked.window.type == window_rule::kind::running;
     return running ? make_running(checked) : make_windowed(checked, context.groups);
   };
-  const auto partition = [key = checked.key](const records& rows, std::span<key_group> groups) {
-    key_reader(key).partition(*rows.to_table(), groups);
-  };
   return {.structure = structure::keyed,
           .output = &table::table_type(),
           .fields = *checked.output_fields,
           .make = make,
-          .partition = partition,
+          .partition = partition_noting_types(checked.key),
           .name_keys =
               [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
           .state_layout = read.state_layout(),

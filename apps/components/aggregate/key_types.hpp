@@ -2,22 +2,23 @@
 
 // Each file gets its own column types, so one stream may have the text "10115" where another has the number.
 // The two are different keys, and may even belong to different tasks. Nothing in the result would show that,
-// so whoever sees both kinds in one field of a key refuses to go on.
+// so a task that learns of both kinds in one field of a key refuses to go on.
 
 #include <array>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include <meander/blueprint.hpp>
+#include <meander/detail/key_summary.hpp>
 #include <meander/expression.hpp>
 
 namespace meander::aggregate {
 
-/// A set of these bits. A lookup saves them, so they must never change.
+/// A set of these bits. They are saved, so they must never change.
 using key_kinds = std::uint8_t;
 inline constexpr key_kinds number_key = 1;
 /// Text that reads as a number, such as "10115" or "01067".
@@ -31,7 +32,7 @@ key_kinds kind_of_key(value field);
 /// The kind that means the same in another type, or 0.
 key_kinds rival_of(key_kinds kind);
 
-/// Watches the keys that one task takes. Its copies, which a node's other tasks have, pool what they see.
+/// The kinds of key that a task knows of.
 class key_type_check {
  public:
   static option_help help();
@@ -40,26 +41,29 @@ class key_type_check {
   /// With two `sides`, as a join has, only keys of different sides are compared.
   key_type_check(const options& component, const std::vector<expression>& key,
                  std::vector<std::string> sides = {""});
+  /// One that is only for its summary(), and never throws.
+  explicit key_type_check(std::size_t key_fields) : fields_(key_fields) {}
 
   /// Throws `fatal_error` if an earlier key was of a rival kind.
   void note(std::span<const value> key, std::size_t side = 0) {
-    for (std::size_t index = 0; index < seen_.size(); ++index) {
+    for (std::size_t index = 0; index < fields_.size(); ++index) {
       const value content = key[index];
-      if (!is_nothing_new(content, seen_[index][side])) note_kind(index, content, side);
+      if (!is_nothing_new(content, fields_[index].seen[side])) note_kind(index, content, side);
     }
   }
 
+  /// For each kind that has a rival: the field, the side and the kind in a byte each, then an example as
+  /// text.
+  std::string summary() const;
+  /// Throws as note() does.
+  void merge(std::string_view summary);
+
  private:
   struct key_field {
-    std::string name;
     std::array<key_kinds, 2> seen{};
+    std::string name;
     /// For each side, and the number of each bit: the first such value, in words.
     std::array<std::array<std::string, 5>, 2> examples{};
-  };
-
-  struct pool {
-    std::mutex mutex;
-    std::vector<key_field> fields;
   };
 
   /// Settles most values without reading them.
@@ -72,11 +76,26 @@ class key_type_check {
     return text.front() <= '9' ? (seen & numeral_key) != 0 : (text.back() | 0x20) != 'e';
   }
   void note_kind(std::size_t index, value content, std::size_t side);
+  void add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example);
 
-  std::shared_ptr<pool> pool_;
-  /// For each field and side: what this copy has put into the pool.
-  std::vector<std::array<key_kinds, 2>> seen_;
+  std::vector<key_field> fields_;
+  /// Empty if it compares nothing.
   std::vector<std::string> sides_;
 };
+
+/// An operation whose blueprint has partition_noting_types().
+class key_checking_operation : public operation, public detail::key_summary_holder {
+ public:
+  explicit key_checking_operation(key_type_check check) : key_types_(std::move(check)) {}
+
+  void merge_key_summary(std::string_view summary) final { key_types_.merge(summary); }
+  std::string key_summary() const final { return key_types_.summary(); }
+
+ protected:
+  key_type_check key_types_;
+};
+
+decltype(blueprint::partition) partition_noting_types(const std::vector<expression>& key,
+                                                      std::size_t side = 0);
 
 }  // namespace meander::aggregate

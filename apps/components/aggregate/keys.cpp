@@ -152,14 +152,4 @@ std::vector<std::string> key_reader::names(const table& rows) {
   for (row_key& key : block.keys()) key.set_hash();
 }
 
-void key_reader::partition(const table& rows, std::span<key_group> groups) {
-  bind(rows);
-  key_block block;
-  for (std::size_t row = 0; row < rows.size();) {
-    block.reset(rows.size() - row);
-    read_block(rows, row, block);
-    for (const row_key& key : block.keys()) groups[row++] = group_of_hash(key.hash);
-  }
-}
-
 }  // namespace meander::aggregate

@@ -70,7 +70,19 @@ class key_reader {
  public:
   explicit key_reader(const std::vector<expression>& key) : fields_(key.begin(), key.end()) {}
 
-  void partition(const table& rows, std::span<key_group> groups);
+  /// Calls `see(key)` for each row on the way.
+  void partition(const table& rows, std::span<key_group> groups, const auto& see) {
+    bind(rows);
+    key_block block;
+    for (std::size_t row = 0; row < rows.size();) {
+      block.reset(rows.size() - row);
+      read_block(rows, row, block);
+      for (const row_key& key : block.keys()) {
+        groups[row++] = group_of_hash(key.hash);
+        see(key);
+      }
+    }
+  }
   /// Each row's key, as its fields in JSON.
   std::vector<std::string> names(const table& rows);
 

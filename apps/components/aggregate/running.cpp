@@ -8,10 +8,10 @@
 namespace meander::aggregate {
 namespace {
 
-class running final : public operation {
+class running final : public key_checking_operation {
  public:
   explicit running(const plan& checked)
-      : keys_(checked.key), key_types_(checked.key_types), calculator_(checked) {}
+      : key_checking_operation(checked.key_types), keys_(checked.key), calculator_(checked) {}
 
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
   void save(state_writer& out) override { store_.save(out); }
@@ -50,7 +50,6 @@ class running final : public operation {
   }
 
   key_reader keys_;
-  key_type_check key_types_;
   key_lookahead lookahead_;
   calculator calculator_;
   detail::keyed_store<std::string, totals> store_;

@@ -72,16 +72,16 @@ class time_text {
   std::string text_;
 };
 
-class windowed final : public operation {
+class windowed final : public key_checking_operation {
  public:
   windowed(const plan& checked, group_range groups)
-      : rule_(checked.window),
+      : key_checking_operation(checked.key_types),
+        rule_(checked.window),
         timer_lead_(rule_.type == window_rule::kind::session ? 0 : 1),
         key_fields_(checked.key.size()),
         answers_empty_input_(rule_.type == window_rule::kind::all && checked.key.empty() &&
                              groups.contains(store::group_of(std::string_view{}))),
         keys_(checked.key),
-        key_types_(checked.key_types),
         calculator_(checked) {}
 
   void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
@@ -251,7 +251,6 @@ class windowed final : public operation {
   /// As in SQL, an aggregate of everything has its one row even if there was no record.
   const bool answers_empty_input_;
   key_reader keys_;
-  key_type_check key_types_;
   key_lookahead lookahead_;
   calculator calculator_;
   store store_;

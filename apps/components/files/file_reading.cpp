@@ -51,6 +51,7 @@ void file_reading::restore(std::string_view position) {
                       " has changed in the part that the job has already read, so not even --resume can go "
                       "on; put it back, or start over with --fresh");
   }
+  if (edited_) require_same_spelling(settings_, saved.reading.layout.columns);
   respell_header(settings_, {}, saved.reading.layout.columns);
   check_header(settings_, saved.reading.layout.columns);
   apply_declared_types(settings_.hints, saved.reading.layout);

@@ -1,5 +1,7 @@
 // The options of `file_sink`.
 
+#include <meander/detail/part_names.hpp>
+
 #include "files.hpp"
 #include "sink_settings.hpp"
 
@@ -55,7 +57,7 @@ blueprint configure_file_sink(const component_setup& setup) {
   plan.state_layout =
       name_of(settings.format) + (settings.roll ? " written to parts of " : " written to ") + settings.path;
   plan.pinned = !settings.shared;
-  plan.writes = {settings.roll ? part_path(settings.path, 1) : settings.path};
+  plan.writes = {settings.roll ? detail::part_path(settings.path, 1) : settings.path};
   return plan;
 }
 

@@ -47,6 +47,10 @@ std::vector<std::string> declared_fields(const options& given, const input_hints
   return names;
 }
 
+bool path_covers(const std::string& outer, const std::string& inner) {
+  return inner == outer || inner.starts_with(outer + '.');
+}
+
 source_settings read_source_settings(const component_setup& setup) {
   const options& given = setup.options;
   source_settings settings{.pattern = {setup, given["path"]},
@@ -83,11 +87,12 @@ source_settings read_source_settings(const component_setup& setup) {
   }
 
   settings.notes = detail::field_notes::from(given);
-  // One file of several may lack what another has.
-  const bool comes_later = path == "-" || (settings.follow && !settings.pattern.has_wildcards());
-  const std::vector<std::string> declared = declared_fields(given, hints);
-  std::erase_if(settings.notes.needed,
-                [&](const std::string& name) { return !comes_later || find_field(declared, name); });
+  if (path != "-" && !settings.follow) settings.notes.needed.clear();
+  for (const std::string& declared : declared_fields(given, hints)) {
+    std::erase_if(settings.notes.needed, [&](const std::string& name) {
+      return path_covers(declared, name) || path_covers(name, declared);
+    });
+  }
   return settings;
 }
 
@@ -115,7 +120,7 @@ std::optional<std::vector<std::string>> preview_fields(const component_setup& se
   const detail::field_notes& notes = settings.notes;
   std::vector<std::string> fields = notes.seen.empty() ? settings.hints.columns : notes.seen;
   if (fields.empty() && !notes.stand_in.empty() &&
-      (settings.pattern.path() == "-" || settings.hints.format == file_format::csv) &&
+      (settings.pattern.path() == "-" || settings.follow || settings.hints.format == file_format::csv) &&
       settings.hints.format != file_format::lines)
     return shape{notes.stand_in};
   if (setup.files != nullptr && settings.pattern.path() != "-" && !settings.follow) {

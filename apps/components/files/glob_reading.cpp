@@ -46,6 +46,8 @@ class glob_reading final : public source_operation {
     if (!saved.within_first.empty()) {
       if (left_.empty() || left_.front() != saved.first) left_.push_front(saved.first);
       open_first().restore(saved.within_first);
+    } else if (context_.edited) {
+      require_same_spelling(settings_, types_.columns());
     }
     if (left_.size() != saved.files_left && !context_.edited) {
       throw fatal_error(

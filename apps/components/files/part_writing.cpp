@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include <meander/detail/part_names.hpp>
 #include <meander/error.hpp>
 
 #include "file_pattern.hpp"
@@ -108,7 +109,7 @@ class part_writing final : public operation {
   void prepare(const change& proposed) override { keep_header(proposed, context_.component, state_.text); }
 
  private:
-  std::string path_of(std::uint64_t part) const { return part_path(settings_.path, part); }
+  std::string path_of(std::uint64_t part) const { return detail::part_path(settings_.path, part); }
 
   output_file::rules rules() const { return {context_.edited, settings_.shared}; }
 

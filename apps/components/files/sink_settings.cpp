@@ -59,10 +59,4 @@ void keep_header(const change& proposed, const std::string& sink, const writing_
   }
 }
 
-std::string part_path(const std::string& path, std::uint64_t part) {
-  const std::size_t dot = path.rfind('.');
-  const std::size_t stem_end = dot != std::string::npos && dot > path.rfind('/') + 1 ? dot : path.size();
-  return fmt::format("{}-{:06}{}", path.substr(0, stem_end), part, path.substr(stem_end));
-}
-
 }  // namespace meander

@@ -87,9 +87,6 @@ void require_leave_to_begin_anew(const task_context& context, const std::string&
 /// Throws `job_error` if the change sets an option of this sink that its written header has fixed.
 void keep_header(const change& proposed, const std::string& sink, const writing_state& text);
 
-/// "out-000003.jsonl" for part 3 of "out.jsonl".
-std::string part_path(const std::string& path, std::uint64_t part);
-
 std::unique_ptr<operation> write_one_file(sink_settings settings, const task_context& context);
 std::unique_ptr<operation> write_parts(sink_settings settings, const task_context& context);
 

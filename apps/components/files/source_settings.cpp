@@ -60,8 +60,21 @@ void respell_header(const source_settings& settings, const std::vector<std::stri
   respell_columns(columns, names);
 }
 
-void require_needed_fields(const source_settings& settings, const std::vector<std::string>& fields) {
-  for (const std::string& name : settings.notes.needed) {
+void require_same_spelling(const source_settings& settings, const std::vector<std::string>& columns) {
+  std::vector<std::string> respelled = columns;
+  respell_header(settings, {}, respelled);
+  const auto [before, after] = std::ranges::mismatch(columns, respelled);
+  if (before == columns.end()) return;
+  throw fatal_error(
+      fmt::format("the edited job has '{}' for the column that has been '{}' so far, which would change its "
+                  "letter case in "
+                  "the middle of the output; keep to '{}', or rename it with a `map`",
+                  *after, *before, *before));
+}
+
+void require_fields_among(const std::vector<std::string>& fields, const std::vector<std::string>& needed,
+                          const source_settings& settings) {
+  for (const std::string& name : needed) {
     if (fields.empty() || find_field(fields, name)) continue;
     throw fatal_error(
         fmt::format("the job uses the field '{}', which no record of {} has; {} (if that is no mistake, list "
@@ -85,7 +98,9 @@ input_layout study(input_sample sample, const source_settings& settings, const s
   if (layout.format == file_format::csv) {
     respell_header(settings, earlier.columns(), layout.columns);
     check_header(settings, layout.columns);
-    require_needed_fields(settings, layout.columns);
+    // One file of several may lack what another has.
+    if (!settings.pattern.has_wildcards())
+      require_fields_among(layout.columns, settings.notes.needed, settings);
     // A no-break space may set thousands apart. The preamble stays, as the layout has its size.
     std::string decoded;
     if (sample.decoder != nullptr) {

@@ -54,11 +54,15 @@ class settled_types {
 void respell_header(const source_settings& settings, const std::vector<std::string>& earlier,
                     std::vector<std::string>& columns);
 
+/// Throws `fatal_error` if an edited job would give another letter case to columns that have been put out.
+void require_same_spelling(const source_settings& settings, const std::vector<std::string>& columns);
+
 /// Throws `job_error` if the job names a column that the header lacks.
 void check_header(const source_settings& settings, const std::vector<std::string>& columns);
 
-/// Throws `fatal_error` if the input, which has just these fields, lacks one that the job needs.
-void require_needed_fields(const source_settings& settings, const std::vector<std::string>& fields);
+/// Throws `fatal_error` if the input, which has just these fields, lacks one of those `needed`.
+void require_fields_among(const std::vector<std::string>& fields, const std::vector<std::string>& needed,
+                          const source_settings& settings);
 
 /// The whole layout of an input that starts with this sample.
 input_layout study(input_sample sample, const source_settings& settings, const settled_types& earlier = {});

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "field_watch.hpp"
 #include "record_reader.hpp"
 #include "saved_bytes.hpp"
 #include "source_settings.hpp"
@@ -43,18 +44,8 @@ class standard_input_reading final : public source_operation {
  private:
   /// Only the end of a stream shows that a field is misspelt, and not just rare.
   void look_for_needed_fields(const source_output& chunk) {
-    constexpr std::size_t most_suggested = 256;
-    if (settings_.notes.needed.empty()) return;
-    if (const auto rows = chunk.rows ? chunk.rows->to_table() : nullptr) {
-      for (const shape_ptr& fields : rows->shapes()) {
-        for (const std::string& name : *fields) {
-          std::erase(settings_.notes.needed, name);
-          if (seen_fields_.size() < most_suggested && !find_field(seen_fields_, name))
-            seen_fields_.push_back(name);
-        }
-      }
-    }
-    if (chunk.finished) require_needed_fields(settings_, seen_fields_);
+    watch_.look(chunk, settings_.notes.needed);
+    if (chunk.finished) require_fields_among(watch_.seen(), settings_.notes.needed, settings_);
   }
 
   /// A stream cannot be read twice, so only the dates in the sample can speak for those before them.
@@ -87,7 +78,7 @@ class standard_input_reading final : public source_operation {
   source_settings settings_;
   text_input input_;  ///< Passes to the reader.
   reading_state first_state_;
-  shape seen_fields_;
+  field_watch watch_;
   std::optional<record_reader> reader_;
 };
 

@@ -90,10 +90,11 @@ struct waiting_rows {
   BOOST_SERIALIZATION_SPLIT_MEMBER()
 };
 
-class interval_join final : public operation {
+class interval_join final : public aggregate::key_checking_operation {
  public:
   explicit interval_join(const join_plan& checked)
-      : plan_(checked),
+      : key_checking_operation(checked.key_types),
+        plan_(checked),
         keys_{aggregate::key_reader(checked.keys[left_side].fields),
               aggregate::key_reader(checked.keys[right_side].fields)} {}
 
@@ -213,7 +214,6 @@ class interval_join final : public operation {
   const join_plan plan_;
   const shape_ptr no_fields_ = std::make_shared<const shape>();
   std::array<aggregate::key_reader, 2> keys_;
-  aggregate::key_type_check key_types_ = plan_.key_types;
   aggregate::key_lookahead lookahead_;
   detail::keyed_store<std::string, waiting_rows> store_;
 

@@ -65,10 +65,11 @@ blueprint configure_join(const component_setup& setup) {
   design.structure = structure::keyed;
   design.output = &table::table_type();
   if (left_fields && (right_fields || plan.pairing.chosen)) {
-    design.fields = plan.pairing.paired(*left_fields, right_fields.value_or(shape{}));
+    design.fields = plan.pairing.known_paired(*left_fields, right_fields.value_or(shape{}));
   }
   design.make = [plan](const task_context&) { return make_interval_join(plan); };
-  design.partition_by_input = {left.partition(), right.partition()};
+  design.partition_by_input = {aggregate::partition_noting_types(left.fields, 0),
+                               aggregate::partition_noting_types(right.fields, 1)};
   design.aligns_inputs = true;
   design.state_layout = "join of " + inputs[0] + left.describe() + " and " + inputs[1] + right.describe() +
                         " within " + std::to_string(plan.within) + "ms";

@@ -37,7 +37,7 @@ struct join_key {
 
   decltype(blueprint::partition) partition() const {
     return [key = fields](const records& rows, std::span<key_group> groups) {
-      aggregate::key_reader(key).partition(*rows.to_table(), groups);
+      aggregate::key_reader(key).partition(*rows.to_table(), groups, [](const aggregate::row_key&) {});
     };
   }
 

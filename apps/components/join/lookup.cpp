@@ -29,7 +29,7 @@ struct lookup_plan {
   std::string folder;
 };
 
-class lookup final : public operation {
+class lookup final : public operation, public detail::table_holder {
  public:
   lookup(const lookup_plan& checked, const task_context& task)
       : plan_(checked), task_(task), keys_(checked.key.fields) {}
@@ -73,6 +73,14 @@ class lookup final : public operation {
     }
     prepared_ = std::move(read);
     unsaved_ = true;
+  }
+
+  std::vector<std::string> loaded_fields() const override {
+    shape names = *table_.columns();
+    for (const std::string& name : *prepared_.columns()) {
+      if (!find_field(names, name)) names.push_back(name);
+    }
+    return names;
   }
 
   void inherit(operation& previous) override {
@@ -198,7 +206,7 @@ blueprint configure_lookup(const component_setup& setup) {
   blueprint design;
   design.structure = structure::keyed;
   design.output = &table::table_type();
-  if (input_fields && columns) design.fields = plan.pairing.paired(*input_fields, *columns);
+  if (input_fields && columns) design.fields = plan.pairing.known_paired(*input_fields, *columns);
   design.make = [plan](const task_context& task) { return std::make_unique<lookup>(plan, task); };
   design.partition = plan.key.partition();
   design.for_scan = [](const shape& wanted) { return scan_stage{.needs = wanted, .adds_fields = true}; };

@@ -1,6 +1,9 @@
 #include "pairing.hpp"
 
 #include <algorithm>
+#include <iterator>
+
+#include <meander/detail/field_notes.hpp>
 
 #include "../files/letter_case.hpp"
 
@@ -25,6 +28,24 @@ shape pairing_rule::paired(const shape& left, const shape& right) const {
   }
   respell_columns(names, used);
   return names;
+}
+
+shape pairing_rule::known_paired(const shape& left, const shape& right) const {
+  const auto real_among = [](shape fields) {
+    std::erase_if(fields, [](const std::string& name) { return detail::path_of_entry(name).has_value(); });
+    return fields;
+  };
+  const shape kept = real_among(left);
+  const shape added = added_from(real_among(right));
+  const shape names = paired(kept, real_among(right));
+  shape known = names;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const bool is_left = index < kept.size();
+    const std::string& old_name = is_left ? kept[index] : added[index - kept.size()];
+    std::ranges::copy(detail::members_under(names[index], old_name, is_left ? left : right),
+                      std::back_inserter(known));
+  }
+  return known;
 }
 
 const pairing::layout& pairing::layout_for(const shape_ptr& left, const shape_ptr& right) {

@@ -25,6 +25,8 @@ struct pairing_rule {
 
   shape added_from(const shape& right) const;
   shape paired(const shape& left, const shape& right) const;
+  /// The same for known fields, whose members follow them to their new names.
+  shape known_paired(const shape& left, const shape& right) const;
 };
 
 struct row_view {

@@ -192,7 +192,9 @@ std::unique_ptr<cluster_client> open_run(const std::string& folder, const std::s
   const auto unless_in_use = [](auto opened) {
     if (!opened.failed_as(failure::kind::conflict)) return need(std::move(opened));
     throw command_failed(opened.error().message +
-                         "; a `meander run` that is running answers at its --http address, given as --at");
+                         "; if that is `meander run`, give its --http address as --at. If it has none, stop "
+                         "it with Ctrl-C and ask "
+                         "again; it resumes when you run it again");
   };
   if (earlier->empty()) {
     return unless_in_use(

@@ -11,6 +11,10 @@
 #include <meander/error.hpp>
 #include <meander/options.hpp>
 
+namespace meander {
+class expression;
+}
+
 namespace meander::detail {
 
 /// A component uses a field that its input is known to lack.
@@ -20,7 +24,7 @@ class unknown_field : public job_error {
   [[noreturn]] static void raise(const options& option, const std::string& cause, std::string name,
                                  std::vector<std::string> known);
 
-  /// As the job has it: a field's name, or a path.
+  /// As the job has it: a field's name, or a path. For a member of a known field, its member_entry().
   std::string name;
   std::vector<std::string> known;
 
@@ -33,10 +37,28 @@ class unknown_field : public job_error {
 /// that a record was seen to have. Arrays on the way do not count. Like every name that is no real field's,
 /// it has a NUL.
 std::string member_entry(std::string_view path);
-/// The paths of those entries that lie directly below `path`.
-std::vector<std::string> members_of(std::string_view path, const std::vector<std::string>& fields);
+/// The entry which says that `path` was seen to hold something without members, such as a number.
+std::string scalar_entry(std::string_view path);
+/// The path of such an entry. Nothing for any other name.
+std::optional<std::string> path_of_entry(std::string_view name);
+/// The paths that lie directly below `path`. Nothing unless an entry tells what it holds.
+std::optional<std::vector<std::string>> members_of(std::string_view path,
+                                                   const std::vector<std::string>& fields);
+/// The entries below `path` among `fields`, as they are for a field `name` that is given its value.
+std::vector<std::string> members_under(std::string_view name, std::string_view path,
+                                       const std::vector<std::string>& fields);
+/// What an expression reads, as a path of those entries, if it does nothing else.
+std::optional<std::string> path_read_by(const expression& formula);
 /// For a field that is given a new value.
 void forget_members(std::string_view field, std::vector<std::string>& fields);
+
+/// A second base of an operation that adds the fields of a table which it has loaded.
+class table_holder {
+ public:
+  virtual ~table_holder() = default;
+  /// With those of a table that operation::prepare() has read.
+  virtual std::vector<std::string> loaded_fields() const = 0;
+};
 
 /// What the graph tells a `file_source`, `lookup` or `join`. It travels among the component's options, under
 /// a name that no job can give.
@@ -44,7 +66,7 @@ struct field_notes {
   /// Names that later components take from its output. A column that differs only in letter case from one of
   /// them is given that spelling.
   std::vector<std::string> used;
-  /// Those of them that are plain names, and that nothing else can supply.
+  /// The plain names and paths, such as "a.b", that the job reads and that nothing else can supply.
   std::vector<std::string> needed;
   /// The fields that the records of its file were seen to have.
   std::vector<std::string> seen;
