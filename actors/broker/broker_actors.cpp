@@ -4,6 +4,7 @@
 
 #include "actors/broker/broker_parcel.hpp"
 #include "actors/broker/errands.hpp"
+#include "actors/protocol/roster.hpp"
 #include "actors/runtime/actor.hpp"
 #include "storage/base/log.hpp"
 
@@ -16,7 +17,7 @@ msg::brokered packed(const address& from, node_id to, broker_message content) {
 
 /// Null for any other message, and for a malformed one.
 std::shared_ptr<parcel> unpacked(message& content) {
-  auto* brokered = std::get_if<msg::brokered>(&content);
+  auto* brokered = content.get_if<msg::brokered>();
   if (brokered == nullptr) return nullptr;
   if (brokered->parcel) return std::static_pointer_cast<parcel>(brokered->parcel);
   auto decoded = decode<broker_message>(brokered->bytes);
@@ -53,7 +54,7 @@ class broker_actor final : public actor {
   };
 
   void receive(const address& from, message& content) override {
-    if (std::holds_alternative<msg::stop>(content)) return;
+    if (content.is<msg::stop>()) return;
     dispatch(
         content,  //
         [&](const msg::link_up& news) { broker_.link_up(news.peer.id, news.peer.name); },

@@ -7,8 +7,8 @@
 #include <utility>
 #include <variant>
 
+#include "actors/broker/brokered.hpp"
 #include "actors/broker/protocol/broker.hpp"
-#include "actors/protocol/messages.hpp"
 
 namespace meander::overlay {
 

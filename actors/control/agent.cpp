@@ -36,7 +36,7 @@ agent::agent(const node_services& node, const node_settings& settings, const ins
 }
 
 void agent::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return;
+  if (content.is<msg::stop>()) return;
   dispatch(
       content,  //
       [&](const msg::start&) { start(); }, [&](const msg::roster& roster) { follow_roster(from, roster); },

@@ -11,6 +11,8 @@
 
 #include "actors/control/node_identity.hpp"
 #include "actors/control/task_roll.hpp"
+#include "actors/protocol/client_messages.hpp"
+#include "actors/protocol/control_messages.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {

@@ -34,7 +34,7 @@ controller::controller(post_office& post, store& shared, settings chosen)
       membership_(settings_.card, settings_.heartbeat_timeout) {}
 
 void controller::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return;
+  if (content.is<msg::stop>()) return;
   dispatch(
       content,  //
       [&](const msg::election& outcome) { follow_election(outcome); },

@@ -6,6 +6,8 @@
 #include <string>
 
 #include "actors/control/ledger.hpp"
+#include "actors/protocol/client_messages.hpp"
+#include "actors/protocol/control_messages.hpp"
 #include "actors/protocol/membership.hpp"
 #include "actors/protocol/outline.hpp"
 #include "actors/protocol/stalls.hpp"

@@ -6,23 +6,23 @@
 
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/controller.hpp"
-#include "actors/monitoring/mail_handling.hpp"
 #include "actors/protocol/adaptation_queue.hpp"
+#include "actors/protocol/monitor_messages.hpp"
 #include "actors/protocol/policy_entry.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {
 
 void controller::take_monitoring_mail(message& content) {
-  dispatch_mail(
-      content, [&](const mail::inquiry&) { brief_supervisor(nullptr); },
+  dispatch(
+      content, [&](const msg::inquiry&) { brief_supervisor(nullptr); },
       [&](const policy_outcome& outcome) {
         if (ledger_ && ledger_->is_current()) note_trouble(settle_round(outcome));
       });
 }
 
 void controller::brief_supervisor(const msg::request* request) {
-  mail::briefing briefing{.elected = ledger_ && roster_edition_ > 0};
+  msg::briefing briefing{.elected = ledger_ && roster_edition_ > 0};
   if (request != nullptr) {
     briefing.client = request->client;
     briefing.since = request->since;
@@ -39,7 +39,7 @@ void controller::brief_supervisor(const msg::request* request) {
     }
     for (auto& [id, node] : briefing.cluster.nodes) node.report = node.last_report = nullptr;
   }
-  send_mail(*this, local(role::supervisor), {std::move(briefing)});
+  send(local(role::supervisor), std::move(briefing));
 }
 
 result<> controller::settle_round(const policy_outcome& outcome) {
@@ -63,7 +63,7 @@ result<> controller::settle_round(const policy_outcome& outcome) {
     policy_outcome refusal = about;
     refusal.failed = policy_outcome::fault::refused;
     refusal.cause = "its change of the brokers failed: " + epoch.error().message;
-    open->send({own, own, pack(own, own, {std::move(refusal)})});
+    open->send({own, own, std::move(refusal)});
   };
   if (decided.broker->leaves) {
     broker_port(post()).leave(decided.broker->node, tell_failure);

@@ -26,7 +26,7 @@ elector::elector(post_office& post, store& shared, node_card self, std::uint64_t
       own_cluster_(cluster) {}
 
 void elector::receive(const address& /*from*/, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) {
+  if (content.is<msg::stop>()) {
     watch_.reset();
     return resign();
   }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/control_messages.hpp"
 #include "actors/runtime/actor.hpp"
 #include "storage/store.hpp"
 

@@ -3,7 +3,9 @@
 #include <map>
 #include <string>
 
+#include "actors/protocol/cluster_record.hpp"
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/job_record.hpp"
 #include "storage/delta_record.hpp"
 
 namespace meander {

@@ -12,6 +12,7 @@
 #include "actors/broker/broker_port.hpp"
 #include "actors/control/request_client.hpp"
 #include "actors/protocol/replica_role.hpp"
+#include "actors/protocol/task_messages.hpp"
 #include "storage/divided_database.hpp"
 #include "storage/stored_form.hpp"
 
@@ -172,7 +173,7 @@ result<> threaded_node::tap(const std::string& job, const std::string& component
   const address client{post.node(), role::client, {}, post.new_instance()};
   const auto buffer = std::make_shared<tap_buffer>();
   post.open_box(client, [buffer](const envelope& letter) {
-    if (const auto* lines = std::get_if<msg::tapped>(&letter.content)) buffer->add(*lines);
+    if (const auto* lines = letter.content.get_if<msg::tapped>()) buffer->add(*lines);
   });
   bool was_planned = false;  // This node's plan may lag behind the status.
   bool is_removed = false;

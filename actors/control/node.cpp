@@ -17,6 +17,7 @@
 #include "actors/protocol/outline.hpp"
 #include "actors/protocol/policing.hpp"
 #include "actors/protocol/policy_entry.hpp"
+#include "actors/protocol/wire.hpp"
 #include "actors/stream/checkpoint_keeper.hpp"
 #include "actors/stream/log_keeper.hpp"
 #include "actors/stream/message_log.hpp"
@@ -128,8 +129,8 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
     card.address = made->links_->address();
   }
 
-  made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), environment.time,
-                                              environment.crash_points);
+  made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), node_codec,
+                                              environment.time, environment.crash_points);
   post_office& post = *made->post_;
   store& shared = made->connect_store(environment.outside_store);
   const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, shared});
@@ -270,7 +271,7 @@ address node::ask(msg::request request, reply_handler handle) {
   const address client{post_->node(), role::client, {}, post_->new_instance()};
   const bool shows_status = request.what == msg::request::kind::status;
   post_->open_box(client, [this, shows_status, handle = std::move(handle)](envelope letter) {
-    auto* reply = std::get_if<msg::reply>(&letter.content);
+    auto* reply = letter.content.get_if<msg::reply>();
     if (reply == nullptr) return;
     if (shows_status && !reply->failed) {
       const std::lock_guard lock(counts_mutex_);

@@ -1,5 +1,6 @@
 #include "actors/control/plan_keeper.hpp"
 
+#include "actors/protocol/client_messages.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/stored_form.hpp"
 
@@ -37,7 +38,7 @@ cluster_status plan_keeper::load_shown(database& data) {
 }
 
 void plan_keeper::receive(const address& /*from*/, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return;
+  if (content.is<msg::stop>()) return;
   const bool is_news = dispatch(
       content,
       [&](msg::roster& roster) {
@@ -56,7 +57,7 @@ void plan_keeper::receive(const address& /*from*/, message& content) {
       });
   // Goes behind the news that is already in the mailbox, all of which then shares one sync.
   if (is_news && !std::exchange(save_is_queued_, true)) send(self(), msg::alarm{});
-  if (!std::holds_alternative<msg::alarm>(content)) return;
+  if (!content.is<msg::alarm>()) return;
   save_is_queued_ = false;
   if ((roster_ || !plans_.empty() || !is_shown_saved_) && may_try_disk()) note_disk(save());
   // Also after a failure, since trimming may be what frees the disk.
@@ -87,7 +88,7 @@ result<> plan_keeper::save() {
 
 void plan_keeper::pass_on() {
   for (const message& each : std::exchange(news_, {})) {
-    if (std::holds_alternative<msg::plan_changed>(each)) {
+    if (each.is<msg::plan_changed>()) {
       send(local(role::agent), each);
     } else {
       for (const role other : {role::log_keeper, role::checkpoint_keeper}) send(local(other), each);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/control_messages.hpp"
 #include "actors/stream/keeper.hpp"
 
 namespace meander {

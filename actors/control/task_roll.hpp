@@ -6,6 +6,7 @@
 
 #include "actors/control/node_settings.hpp"
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/reports.hpp"
 #include "actors/stream/node_services.hpp"
 
 namespace meander {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/monitoring/mail_handling.hpp"
+#include "actors/protocol/monitor_messages.hpp"
+#include "actors/protocol/roster.hpp"
 
 namespace meander {
 namespace {
@@ -28,7 +29,7 @@ double in_seconds(duration span) {
 }  // namespace
 
 void monitor::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return;
+  if (content.is<msg::stop>()) return;
   dispatch(
       content,
       [&](const msg::roster& roster) {
@@ -49,28 +50,27 @@ void monitor::receive(const address& from, message& content) {
 }
 
 void monitor::take_mail(const address& from, message& content) {
-  dispatch_mail(
+  dispatch(
       content, [&](task_summary& task) { own_.tasks.push_back(std::move(task)); },
-      [&](mail::summaries& batch) { relay(std::move(batch.nodes)); },
-      [&](const mail::probe& probe) {
+      [&](msg::summaries& batch) { relay(std::move(batch.nodes)); },
+      [&](const msg::probe& probe) {
         if (probe.is_echo) {
           own_.links[from.node].round_trip_ms = 1000 * in_seconds(std::max(now() - probe.sent, duration(1)));
         } else if (probe.padding.empty()) {
-          send_mail(*this, from, {mail::probe{probe.sent, true}});
+          send(from, msg::probe{probe.sent, true});
         }
       });
 }
 
 void monitor::relay(std::vector<node_summary> summaries) {
-  if (root_ == self().node)
-    return send_mail(*this, local(role::supervisor), {mail::summaries{std::move(summaries)}});
+  if (root_ == self().node) return send(local(role::supervisor), msg::summaries{std::move(summaries)});
   for (node_summary& each : summaries) {
     if (relayed_.size() < most_relayed) relayed_.push_back(std::move(each));
   }
 }
 
 void monitor::inquire() {
-  for (const address& resident : settings_.residents()) send_mail(*this, resident, {mail::inquiry{now()}});
+  for (const address& resident : settings_.residents()) send(resident, msg::inquiry{now()});
   probe_links();
   // Nodes whose clocks agree measure together, and so the policies' round finds all summaries fresh.
   const duration half = settings_.interval / 2;
@@ -94,11 +94,11 @@ void monitor::probe_links() {
     if ((is_near || !is_due(timed_at_, intervals_between_padding)) &&
         is_due(probed_at_, intervals_between_probes)) {
       probed_at_[peer] = now();
-      send_mail(*this, {peer, role::monitor}, {mail::probe{now()}});
+      send({peer, role::monitor}, msg::probe{now()});
     }
     if (is_near && is_due(timed_at_, slow_links_.contains(peer) ? intervals_between_slow_padding
                                                                 : intervals_between_padding))
-      send_mail(*this, {peer, role::monitor}, {mail::probe{.padding = std::string(padding_bytes, '\0')}});
+      send({peer, role::monitor}, msg::probe{.padding = std::string(padding_bytes, '\0')});
   }
 }
 
@@ -119,16 +119,15 @@ void monitor::summarise() {
   for (auto& [peer, link] : own_.links) link.seconds = seconds;
   own_.node = self().node;
 
-  mail::summaries batch{std::exchange(relayed_, {})};
+  msg::summaries batch{std::exchange(relayed_, {})};
   batch.nodes.push_back(std::exchange(own_, {}));
   if (root_ == self().node) {
-    send_mail(*this, local(role::supervisor), {std::move(batch)});
+    send(local(role::supervisor), std::move(batch));
   } else if (const auto parent = relay_parent(live_nodes(), root_, self().node)) {
-    send_mail(*this, {*parent, role::monitor}, {std::move(batch)});
+    send({*parent, role::monitor}, std::move(batch));
   }
   const address supervisor = local(role::supervisor);
-  post().send_after(settings_.interval / 10,
-                    {self(), supervisor, pack(self(), supervisor, {mail::inquiry{}})});
+  post().send_after(settings_.interval / 10, {self(), supervisor, msg::inquiry{}});
 }
 
 void monitor::read_machine(double seconds) {

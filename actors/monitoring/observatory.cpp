@@ -63,7 +63,7 @@ void observatory::take(const node_summary& summary, timestamp now) {
   }
 }
 
-void observatory::close_round(const mail::briefing& briefing, timestamp now) {
+void observatory::close_round(const msg::briefing& briefing, timestamp now) {
   const timestamp before = std::exchange(closed_at_, now);
   std::map<std::uint64_t, job_log> running;
   for (const job_record& job : briefing.jobs) {
@@ -91,7 +91,7 @@ const observatory::task_log* observatory::log_of(const task_id& id, const task_p
   return found != tasks_.end() && found->second.attempt == task.attempt ? &found->second : nullptr;
 }
 
-job_reading observatory::read_job(const job_record& job, const mail::briefing& briefing) const {
+job_reading observatory::read_job(const job_record& job, const msg::briefing& briefing) const {
   job_reading reading;
   reading.step = reading.stable_step = static_cast<double>(job.stable);
   for_each_worker(job, [&](const task_id&, const component_plan&, const task_plan& worker) {
@@ -117,7 +117,7 @@ job_reading observatory::read_job(const job_record& job, const mail::briefing& b
   return reading;
 }
 
-cluster_facts observatory::facts(const mail::briefing& briefing, timestamp since, timestamp now) const {
+cluster_facts observatory::facts(const msg::briefing& briefing, timestamp since, timestamp now) const {
   const cluster_state& cluster = briefing.cluster;
   cluster_facts all{now};
   for (const auto& [id, member] : cluster.nodes) {
@@ -141,8 +141,7 @@ cluster_facts observatory::facts(const mail::briefing& briefing, timestamp since
   return all;
 }
 
-job_facts observatory::describe(const job_record& job, const mail::briefing& briefing,
-                                timestamp since) const {
+job_facts observatory::describe(const job_record& job, const msg::briefing& briefing, timestamp since) const {
   job_facts shown{
       .name = job.name, .adapting = job.adapting || !job.queue.empty(), .adapted_at = last_adapted_at(job)};
   if (const adaptation_entry* last = last_adaptation(job))
@@ -169,7 +168,7 @@ job_facts observatory::describe(const job_record& job, const mail::briefing& bri
 }
 
 component_facts observatory::describe(const job_record& job, std::size_t number,
-                                      const mail::briefing& briefing, timestamp since) const {
+                                      const msg::briefing& briefing, timestamp since) const {
   const component_plan& plan = job.components[number];
   const bool has_keys = plan.structure == structure::keyed && !plan.origin;
   component_facts shown{

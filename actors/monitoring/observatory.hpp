@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "actors/protocol/monitoring_mail.hpp"
+#include "actors/protocol/monitor_messages.hpp"
 
 namespace meander {
 
@@ -13,11 +13,11 @@ class observatory {
   static constexpr timestamp window_ms = 120'000;
 
   void take(const node_summary& summary, timestamp now);
-  void take(mail::brokers news) { brokers_ = std::move(news.nodes); }
+  void take(msg::brokers news) { brokers_ = std::move(news.nodes); }
   /// Adds a reading to each job's history, and forgets what is old or gone.
-  void close_round(const mail::briefing& briefing, timestamp now);
+  void close_round(const msg::briefing& briefing, timestamp now);
   /// With the readings after `since`.
-  cluster_facts facts(const mail::briefing& briefing, timestamp since, timestamp now) const;
+  cluster_facts facts(const msg::briefing& briefing, timestamp since, timestamp now) const;
 
  private:
   struct node_log {
@@ -40,9 +40,9 @@ class observatory {
 
   /// Null if the task's present attempt has not been heard from.
   const task_log* log_of(const task_id& id, const task_plan& task) const;
-  job_reading read_job(const job_record& job, const mail::briefing& briefing) const;
-  job_facts describe(const job_record& job, const mail::briefing& briefing, timestamp since) const;
-  component_facts describe(const job_record& job, std::size_t number, const mail::briefing& briefing,
+  job_reading read_job(const job_record& job, const msg::briefing& briefing) const;
+  job_facts describe(const job_record& job, const msg::briefing& briefing, timestamp since) const;
+  component_facts describe(const job_record& job, std::size_t number, const msg::briefing& briefing,
                            timestamp since) const;
 
   std::map<node_id, node_log> nodes_;

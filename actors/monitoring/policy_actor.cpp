@@ -8,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-#include "actors/monitoring/mail_handling.hpp"
+#include "actors/protocol/monitor_messages.hpp"
 #include "actors/protocol/policy_entry.hpp"
 #include "actors/protocol/policy_session.hpp"
 
@@ -31,7 +31,7 @@ struct policy_actor::workshop {
   policy_entry entry;
   std::optional<policy_session> session;
 
-  proposals run(mail::round round, const std::string& job) {
+  proposals run(msg::round round, const std::string& job) {
     if (!session) start();
     return session->run_round(cluster_view(std::move(round.facts), job, entry.components),
                               std::move(round.events));
@@ -65,7 +65,7 @@ policy_actor::~policy_actor() {
 
 void policy_actor::receive(const address& from, message& content) {
   if (settings_.stop.stop_requested()) return;
-  dispatch_mail(content, [&](mail::round& round) {
+  dispatch(content, [&](msg::round& round) {
     policy_outcome outcome{settings_.job, settings_.name, settings_.record.edition};
     try {
       run(std::move(round), outcome);
@@ -76,11 +76,11 @@ void policy_actor::receive(const address& from, message& content) {
       outcome.failed = policy_outcome::fault::threw;
       outcome.cause = "it threw something that is not a std::exception";
     }
-    send_mail(*this, from, {std::move(outcome)});
+    send(from, std::move(outcome));
   });
 }
 
-void policy_actor::run(mail::round round, policy_outcome& outcome) {
+void policy_actor::run(msg::round round, policy_outcome& outcome) {
   const job_facts& job = cluster_view(round.facts, settings_.job).job();
   outcome.adapted_at = job.adapted_at;
   if (!workshop_)

@@ -3,7 +3,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "actors/protocol/monitoring_mail.hpp"
+#include "actors/protocol/monitor_messages.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
@@ -34,7 +34,7 @@ class policy_actor final : public actor {
   struct workshop;
 
   void receive(const address& from, message& content) override;
-  void run(mail::round round, policy_outcome& outcome);
+  void run(msg::round round, policy_outcome& outcome);
 
   settings settings_;
   /// Shared with the thread, which may outlive the actor.

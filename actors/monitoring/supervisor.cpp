@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "actors/broker/broker_port.hpp"
-#include "actors/monitoring/mail_handling.hpp"
 #include "actors/monitoring/policy_actor.hpp"
+#include "actors/protocol/client_messages.hpp"
+#include "actors/protocol/monitor_messages.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -18,8 +19,8 @@ constexpr duration between_saves = std::chrono::seconds(2);
 constexpr duration between_broker_inquiries = std::chrono::seconds(2);
 constexpr std::size_t most_waiting_events = 1024;
 
-mail::brokers brokers_of(const overlay_status& overlay) {
-  mail::brokers news;
+msg::brokers brokers_of(const overlay_status& overlay) {
+  msg::brokers news;
   for (const broker_status& broker : overlay.brokers) {
     node_facts& node = news.nodes.emplace_back(node_facts{
         .name = broker.name, .broker = true, .subscriptions = static_cast<double>(broker.subscriptions)});
@@ -44,25 +45,25 @@ std::vector<policy_event> newly_ended(const job_record& job, const std::string& 
 }  // namespace
 
 void supervisor::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) {
+  if (content.is<msg::stop>()) {
     for (auto& [key, policy] : wards_) dismiss(policy);
   }
-  dispatch_mail(
+  dispatch(
       content,
-      [&](const mail::summaries& batch) {
+      [&](const msg::summaries& batch) {
         for (const node_summary& each : batch.nodes) observed_.take(each, wall_ms());
       },
-      [&](const mail::inquiry&) { send_mail(*this, local(role::controller), {mail::inquiry{}}); },
-      [&](const mail::briefing& briefing) {
+      [&](const msg::inquiry&) { send(local(role::controller), msg::inquiry{}); },
+      [&](const msg::briefing& briefing) {
         if (!briefing.client) return run_round(briefing);
         send(*briefing.client,
              msg::reply{.view = encode(observed_.facts(briefing, briefing.since, wall_ms()))});
       },
-      [&](mail::brokers& news) { observed_.take(std::move(news)); },
+      [&](msg::brokers& news) { observed_.take(std::move(news)); },
       [&](policy_outcome& outcome) { take_outcome(from, std::move(outcome)); });
 }
 
-void supervisor::run_round(const mail::briefing& briefing) {
+void supervisor::run_round(const msg::briefing& briefing) {
   observed_.close_round(briefing, wall_ms());
   const std::vector<policy_event> node_events = follow_nodes(briefing.cluster);
   if (!briefing.elected) nodes_up_.reset();
@@ -81,7 +82,7 @@ void supervisor::run_round(const mail::briefing& briefing) {
         facts = std::make_shared<const cluster_facts>(
             observed_.facts(briefing, wall_ms() - policy_window_ms, wall_ms()));
       policy.on_trial.assign(policy.events.begin() + std::exchange(policy.repeated, 0), policy.events.end());
-      send_mail(*this, *policy.actor, {mail::round{facts, std::exchange(policy.events, {})}});
+      send(*policy.actor, msg::round{facts, std::exchange(policy.events, {})});
     }
   }
   for (auto each = wards_.begin(); each != wards_.end();) {
@@ -144,7 +145,7 @@ void supervisor::take_outcome(const address& from, policy_outcome outcome) {
   if (!is_due && !has_failed && (outcome.proposals.empty() || outcome.advises)) return;
   policy.saved_at = now();
   outcome.report = std::exchange(policy.report, {});
-  send_mail(*this, local(role::controller), {std::move(outcome)});
+  send(local(role::controller), std::move(outcome));
 }
 
 void supervisor::dismiss(ward& policy) {
@@ -157,7 +158,7 @@ void supervisor::ask_brokers() {
   broker_port(post()).status(
       [office = post().weak_from_this(), own = self()](result<overlay_status> overlay) {
         const auto open = office.lock();
-        if (open && overlay) open->send({own, own, pack(own, own, {brokers_of(*overlay)})});
+        if (open && overlay) open->send({own, own, brokers_of(*overlay)});
       });
 }
 

@@ -44,7 +44,7 @@ class supervisor final : public actor {
   using ward_key = std::pair<std::uint64_t, std::uint64_t>;
 
   void receive(const address& from, message& content) override;
-  void run_round(const mail::briefing& briefing);
+  void run_round(const msg::briefing& briefing);
   std::vector<policy_event> follow_nodes(const cluster_state& cluster);
   ward& tend(const job_record& job, const std::string& name, const policy_record& record);
   void take_outcome(const address& from, policy_outcome outcome);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "actors/parmod/vector_clock.hpp"
+#include "actors/protocol/farm_messages.hpp"
 
 namespace meander {
 

@@ -7,6 +7,7 @@
 #include "actors/parmod/cost_model.hpp"
 #include "actors/parmod/operation_shelf.hpp"
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/job_record.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -50,9 +50,9 @@ void module_head::follow(const job_record& plan) {
 }
 
 void module_head::receive(const address& from, message& content) {
-  if (auto* mail = std::get_if<msg::work>(&content)) emitter_.receive(from, *mail);
-  if (const auto* news = std::get_if<msg::resync>(&content)) emitter_.resync(news->node);
-  if (const auto* news = std::get_if<msg::link_down>(&content)) emitter_.link_down(news->peer);
+  if (auto* mail = content.get_if<msg::work>()) emitter_.receive(from, *mail);
+  if (const auto* news = content.get_if<msg::resync>()) emitter_.resync(news->node);
+  if (const auto* news = content.get_if<msg::link_down>()) emitter_.link_down(news->peer);
 }
 
 std::optional<instant> module_head::advance(const graph_component& component) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "actors/parmod/emitter.hpp"
+#include "actors/protocol/reports.hpp"
 
 namespace meander {
 

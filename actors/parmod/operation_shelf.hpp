@@ -6,7 +6,7 @@
 #include <meander/detail/module_design.hpp>
 
 #include "actors/data/job_graph.hpp"
-#include "actors/protocol/work.hpp"
+#include "actors/protocol/farm_messages.hpp"
 
 namespace meander {
 

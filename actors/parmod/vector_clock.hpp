@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "actors/protocol/work.hpp"
+#include "actors/protocol/step_work.hpp"
 
 namespace meander {
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/protocol/checkpoint_messages.hpp"
 #include "actors/protocol/courier.hpp"
 
 namespace meander {

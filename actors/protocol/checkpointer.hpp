@@ -8,7 +8,9 @@
 
 #include <meander/operation.hpp>
 
+#include "actors/protocol/checkpoint_messages.hpp"
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/reports.hpp"
 
 namespace meander {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What clients ask of the controller and of tasks, and what they are told.
+// What clients ask of the controller, and what they are told.
 
 #include <cstdint>
 #include <optional>
@@ -77,20 +77,6 @@ struct reply {
   std::vector<piece> pieces;
 
   void serialize(auto& archive) { archive(failed, status, receipt, aid, view, rejects, pieces); }
-};
-
-/// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
-struct tap {
-  std::uint64_t budget_bytes = 0;
-
-  void serialize(auto& archive) { archive(budget_bytes); }
-};
-
-struct tapped {
-  std::string lines;
-  std::uint64_t skipped = 0;
-
-  void serialize(auto& archive) { archive(lines, skipped); }
 };
 
 }  // namespace meander::msg

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/job_record.hpp"
+#include "actors/protocol/source_messages.hpp"
 
 namespace meander {
 

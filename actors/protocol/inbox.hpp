@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/exchange_messages.hpp"
+#include "actors/protocol/job_record.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/protocol/source_messages.hpp"
+
 namespace meander {
 namespace {
 

@@ -5,6 +5,7 @@
 
 #include "actors/protocol/courier.hpp"
 #include "actors/protocol/pace.hpp"
+#include "actors/protocol/steps.hpp"
 
 namespace meander {
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -204,4 +205,15 @@ void for_each_worker(auto& job, const auto& visit) {
   }
 }
 
+namespace msg {
+
+/// Tells a node's actors of a job's new record. It never leaves its node.
+struct plan_changed {
+  std::shared_ptr<const job_record> job;
+  /// For a task: the graph of the plan's description, and of the one that an adaptation amends it to.
+  std::shared_ptr<const job_graph> graph;
+  std::shared_ptr<const job_graph> amended;
+};
+
+}  // namespace msg
 }  // namespace meander

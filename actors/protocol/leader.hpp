@@ -5,6 +5,9 @@
 #include <optional>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/reports.hpp"
+#include "actors/protocol/source_messages.hpp"
+#include "actors/protocol/task_messages.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -1,26 +1,65 @@
 #pragma once
 
-// The list of all messages between actors, and those that belong to no one kind of actor.
+// A message between actors is any plain struct. Each topic declares its own beside its actors, so the runtime
+// knows only those below. The ones that may cross nodes are listed in wire.cpp.
 //
 // Messages between nodes are lost when a link breaks, and any message is lost if its receiver has not
 // started yet. Both are followed by a `resync`, on which an actor repeats its standing requests to that
 // node. Every request may therefore be repeated without harm, and none needs a timeout.
 
-#include <memory>
+#include <any>
 #include <string>
-#include <variant>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
 
-#include "actors/protocol/client_messages.hpp"
-#include "actors/protocol/control_messages.hpp"
-#include "actors/protocol/keeper_messages.hpp"
-#include "actors/protocol/reports.hpp"
-#include "actors/protocol/task_messages.hpp"
-#include "actors/protocol/work.hpp"
+#include "actors/protocol/address.hpp"
 #include "storage/base/clock.hpp"
+#include "storage/base/result.hpp"
 
 namespace meander {
 
-struct monitoring_mail;
+class message {
+ public:
+  message() = default;
+  /// Only from a plain struct, so that an optional or a variant is not sent in place of what it holds.
+  template <class Content, class = std::enable_if_t<std::is_aggregate_v<Content>>>
+  message(Content content) : tag_(&tag<Content>), content_(std::move(content)) {}
+
+  template <class Content>
+  bool is() const {
+    return tag_ == &tag<Content>;
+  }
+  /// Null if it is another message.
+  template <class Content>
+  Content* get_if() {
+    return is<Content>() ? std::any_cast<Content>(&content_) : nullptr;
+  }
+  template <class Content>
+  const Content* get_if() const {
+    return is<Content>() ? std::any_cast<Content>(&content_) : nullptr;
+  }
+  template <class Content>
+  const Content& get() const {
+    invariant(is<Content>(), "a message has the expected type");
+    return *get_if<Content>();
+  }
+  const std::type_info& type() const { return content_.type(); }
+
+ private:
+  /// Its address stands for the type. Most tests of a type fail, and `std::any` then compares names.
+  template <class Content>
+  static inline char tag = 0;
+
+  const char* tag_ = nullptr;
+  std::any content_;
+};
+
+struct envelope {
+  address from;
+  address to;
+  message content;
+};
 
 namespace msg {
 
@@ -28,34 +67,6 @@ struct resync {
   node_id node = 0;
 
   void serialize(auto& archive) { archive(node); }
-};
-
-/// All traffic of the broker overlay, whose own messages are in actors/broker.
-struct brokered {
-  std::string bytes;
-  lane priority = lane::control;
-  /// Within a node, this stands for the bytes.
-  std::shared_ptr<void> parcel;
-
-  void serialize(auto& archive) { archive(bytes); }
-};
-
-/// All traffic of monitors and policies, whose own messages are in monitoring_mail.hpp.
-struct monitoring {
-  std::string bytes;
-  lane priority = lane::control;
-  /// Within a node, this stands for the bytes.
-  std::shared_ptr<monitoring_mail> parcel;
-
-  void serialize(auto& archive) { archive(bytes); }
-};
-
-/// All traffic of the store that the nodes keep themselves, whose own messages are in actors/store.
-struct store_letter {
-  std::uint64_t cluster = 0;
-  std::string bytes;
-
-  void serialize(auto& archive) { archive(cluster, bytes); }
 };
 
 // The rest never leave their node.
@@ -83,21 +94,5 @@ struct link_failed {
   failure cause;
 };
 
-/// Messages before this one in the list below may cross nodes. Their order is part of the wire format.
-using first_local = start;
-
 }  // namespace msg
-
-using message =
-    std::variant<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
-                 msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
-                 msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                 msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered, msg::monitoring,
-                 msg::store_letter, msg::recall, msg::recollection, msg::introductions,  //
-                 msg::start, msg::stop, msg::alarm, msg::link_up, msg::link_down, msg::link_failed,
-                 msg::plan_changed, msg::regenerate, msg::regenerated, msg::read_chunk, msg::chunk_read,
-                 msg::helper_failed, msg::input_checked, msg::store_pieces, msg::load_checkpoint,
-                 msg::checkpoint_loaded, msg::disk_trouble, msg::election, msg::resign, msg::store_changed,
-                 msg::retain, msg::joined, msg::store_layout, task_report>;
-
 }  // namespace meander

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/job_record.hpp"
+#include "actors/protocol/log_messages.hpp"
 
 namespace meander {
 

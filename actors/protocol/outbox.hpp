@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/exchange_messages.hpp"
+#include "actors/protocol/job_record.hpp"
 
 namespace meander {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "actors/protocol/checkpoint_messages.hpp"
 #include "actors/protocol/cluster_state.hpp"
-#include "actors/protocol/keeper_messages.hpp"
 
 namespace meander {
 

@@ -109,4 +109,12 @@ struct node_report {
   void serialize(auto& archive) { archive(tasks, links, disk_trouble, file_roots); }
 };
 
+namespace msg {
+
+/// From a keeper to the agent. Empty once the disk works again.
+struct disk_trouble {
+  std::string cause;
+};
+
+}  // namespace msg
 }  // namespace meander

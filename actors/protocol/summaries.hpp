@@ -5,20 +5,9 @@
 
 #include <meander/cluster_facts.hpp>
 
-#include "actors/protocol/address.hpp"
+#include "actors/protocol/task_messages.hpp"
 
 namespace meander {
-
-struct task_summary {
-  task_id id;
-  std::uint32_t attempt = 0;
-  task_reading reading;
-  std::vector<hot_key> hot_keys;
-  /// A source's `rate`, or 0.
-  double rate = 0;
-
-  void serialize(auto& archive) { archive(id, attempt, reading, hot_keys, rate); }
-};
 
 /// What one node has measured in one interval. Its readings get their times where they arrive, so no two
 /// clocks are ever compared.

@@ -1,84 +1,31 @@
 #pragma once
 
-// What tasks say to each other, and to their readers and temporary copies.
+// What every kind of task says and is told, apart from its streams, log and checkpoints.
 
-#include <chrono>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "actors/data/batch.hpp"
+#include <meander/cluster_facts.hpp>
+
+#include "actors/protocol/address.hpp"
 #include "actors/protocol/steps.hpp"
+#include "storage/base/clock.hpp"
 
-namespace meander::msg {
+namespace meander {
 
-// Streams.
-
-/// Subscribes a task to its share of a producer's stream.
-struct pull {
-  std::uint16_t input = 0;
+struct task_summary {
+  task_id id;
   std::uint32_t attempt = 0;
-  step_number from = 0;
-  step_number limit = 0;
-  /// The checksums of the positions just before `from`, as the consumer received them.
-  std::vector<std::uint64_t> digests;
+  task_reading reading;
+  std::vector<hot_key> hot_keys;
+  /// A source's `rate`, or 0.
+  double rate = 0;
 
-  void serialize(auto& archive) { archive(input, attempt, from, limit, digests); }
+  void serialize(auto& archive) { archive(id, attempt, reading, hot_keys, rate); }
 };
 
-struct credit {
-  std::uint16_t input = 0;
-  std::uint32_t attempt = 0;
-  step_number consumed = 0;
-  step_number limit = 0;
-
-  void serialize(auto& archive) { archive(input, attempt, consumed, limit); }
-};
-
-/// A temporary copy needs no more input.
-struct unsubscribe {};
-
-/// One consumer's share of a position.
-struct delivery {
-  std::uint16_t input = 0;
-  step_header header;
-  stream_time time;
-  /// How many later steps the producer had put out by then.
-  step_number lag = 0;
-  /// Between nodes the records travel encoded, and within one they are shared.
-  std::string bytes;
-  std::uint64_t digest = 0;
-  batch share;
-  /// Of all the shares. See <meander/detail/key_summary.hpp>.
-  std::string key_summary;
-
-  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest, key_summary); }
-};
-
-// Sealing.
-
-/// From another source to the leader: where it stands, and what it asks for.
-struct follow {
-  std::uint32_t attempt = 0;
-  step_number sealed = 0;
-  /// It has something for the steps up to this one.
-  step_number wants = 0;
-  bool wants_mark = false;
-  bool finished = false;
-  /// Asks for the headers after `sealed` again.
-  bool anew = false;
-  source_stance stance;
-
-  bool operator==(const follow&) const = default;
-  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_mark, finished, anew, stance); }
-};
-
-struct open_step {
-  step_header header;
-
-  void serialize(auto& archive) { archive(header); }
-};
+namespace msg {
 
 /// What a task other than a source asks of the leader.
 struct wishes {
@@ -96,28 +43,21 @@ struct wishes {
   void serialize(auto& archive) { archive(wake_at, mark, no_input, settled, circulating); }
 };
 
+/// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
+struct tap {
+  std::uint64_t budget_bytes = 0;
+
+  void serialize(auto& archive) { archive(budget_bytes); }
+};
+
+struct tapped {
+  std::string lines;
+  std::uint64_t skipped = 0;
+
+  void serialize(auto& archive) { archive(lines, skipped); }
+};
+
 // The rest never leave their node.
-
-/// From a task to its temporary copy: the last step that it may put out for now.
-struct regenerate {
-  step_number limit = 0;
-};
-
-struct regenerated {
-  position output;
-};
-
-/// From a source to its reader.
-struct read_chunk {
-  std::size_t limit = 0;
-};
-
-struct chunk_read {
-  chunk content;
-  std::shared_ptr<source_operation> source;
-  /// The processor time that reading it took.
-  std::chrono::microseconds work{0};
-};
 
 struct input_checked {
   /// Why an adaptation does not fit a source's files; empty if it does.
@@ -126,9 +66,10 @@ struct input_checked {
   std::vector<std::string> fields;
 };
 
-/// From a reader or a temporary copy to its task.
-struct helper_failed {
-  failure cause;
+/// Asks a task for its task_summary, or the controller for a briefing.
+struct inquiry {
+  instant asked_at{0};
 };
 
-}  // namespace meander::msg
+}  // namespace msg
+}  // namespace meander

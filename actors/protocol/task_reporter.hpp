@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/reports.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -1,41 +1,72 @@
 #include "actors/protocol/wire.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
+#include "actors/broker/brokered.hpp"
+#include "actors/protocol/checkpoint_messages.hpp"
+#include "actors/protocol/client_messages.hpp"
+#include "actors/protocol/control_messages.hpp"
+#include "actors/protocol/exchange_messages.hpp"
+#include "actors/protocol/farm_messages.hpp"
+#include "actors/protocol/log_messages.hpp"
+#include "actors/protocol/monitor_messages.hpp"
+#include "actors/protocol/reports.hpp"
+#include "actors/protocol/source_messages.hpp"
+#include "actors/protocol/task_messages.hpp"
+#include "actors/store/store_mail.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
 namespace {
 
-template <class Wanted, class... Ts>
-constexpr std::size_t index_in(const std::variant<Ts...>* /*list*/) {
-  std::size_t index = 0;
-  (void)((std::is_same_v<Wanted, Ts> ? false : (++index, true)) && ...);
-  return index;
+struct remote_type {
+  bool (*matches)(const message&);
+  void (*write)(encoder&, const message&);
+  message (*read)(decoder&);
+};
+
+template <class Content>
+constexpr remote_type remote_type_of() {
+  return {[](const message& content) { return content.is<Content>(); },
+          [](encoder& write, const message& content) { write(content.get<Content>()); },
+          [](decoder& read) -> message {
+            Content content{};
+            read(content);
+            return content;
+          }};
 }
 
-constexpr std::size_t remote_kinds = index_in<msg::first_local>(static_cast<const message*>(nullptr));
-
-/// Calls `act` with `kind` as a compile-time constant, if messages of that kind may cross nodes.
-bool with_remote_kind(std::size_t kind, const auto& act) {
-  [&]<std::size_t... Kind>(std::index_sequence<Kind...>) {
-    ((Kind == kind ? act(std::integral_constant<std::size_t, Kind>{}) : void()), ...);
-  }
-  (std::make_index_sequence<remote_kinds>{});
-  return kind < remote_kinds;
+template <class... Contents>
+constexpr std::array<remote_type, sizeof...(Contents)> remote_types_of() {
+  return {remote_type_of<Contents>()...};
 }
+
+/// Their order is part of the wire format.
+constexpr auto remote_types =
+    remote_types_of<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
+                    msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
+                    msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
+                    msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered, msg::summaries,
+                    msg::store_letter, msg::recall, msg::recollection, msg::introductions, msg::probe>();
 
 }  // namespace
 
+std::size_t remote_type_count() {
+  return remote_types.size();
+}
+
 std::string encode_envelope(const envelope& letter) {
+  const auto* const type = std::ranges::find_if(
+      remote_types, [&](const remote_type& each) { return each.matches(letter.content); });
+  invariant(type != remote_types.end(), "a local message stays on its node");
   std::string frame;
-  const auto* delivery = std::get_if<msg::delivery>(&letter.content);
+  const auto* delivery = letter.content.get_if<msg::delivery>();
   frame.reserve(256 + (delivery != nullptr ? delivery->bytes.size() : 0));
   encoder write(frame);
-  write(letter.from, letter.to, static_cast<std::uint8_t>(letter.content.index()));
-  const bool remote =
-      with_remote_kind(letter.content.index(), [&](auto kind) { write(std::get<kind()>(letter.content)); });
-  invariant(remote, "a local message stays on its node");
+  write(letter.from, letter.to, static_cast<std::uint8_t>(type - remote_types.begin()));
+  type->write(write, letter.content);
   return frame;
 }
 
@@ -44,21 +75,22 @@ result<envelope> decode_envelope(std::string_view frame) {
   std::uint8_t index = 0;
   decoder read(frame);
   read(letter.from, letter.to, index);
-  const bool known = with_remote_kind(index, [&](auto kind) { read(letter.content.emplace<kind()>()); });
+  const bool known = index < remote_types.size();
+  if (known) letter.content = remote_types[index].read(read);
   if (!known || !read.ok() || !read.rest().empty())
     return failure{failure::kind::damaged, "a malformed message"};
   return letter;
 }
 
 lane lane_of(const message& content) {
-  if (const auto* monitoring = std::get_if<msg::monitoring>(&content)) return monitoring->priority;
-  if (const auto* reply = std::get_if<msg::reply>(&content))
+  if (const auto* probe = content.get_if<msg::probe>())
+    return probe->padding.empty() ? lane::control : lane::bulk;
+  if (const auto* reply = content.get_if<msg::reply>())
     return reply->view.empty() && reply->pieces.empty() ? lane::control : lane::bulk;
-  if (const auto* brokered = std::get_if<msg::brokered>(&content)) return brokered->priority;
-  if (std::holds_alternative<msg::fetched_pieces>(content)) return lane::state;
-  const auto is_any = [&]<class... Ts>() { return (std::holds_alternative<Ts>(content) || ...); };
-  const bool bulky =
-      is_any.operator()<msg::delivery, msg::log_request, msg::log_reply, msg::tapped, msg::work>();
+  if (const auto* brokered = content.get_if<msg::brokered>()) return brokered->priority;
+  if (content.is<msg::fetched_pieces>()) return lane::state;
+  const bool bulky = content.is<msg::delivery>() || content.is<msg::log_request>() ||
+                     content.is<msg::log_reply>() || content.is<msg::tapped>() || content.is<msg::work>();
   return bulky ? lane::bulk : lane::control;
 }
 

@@ -18,7 +18,7 @@ class actor : public courier {
   const address& self() const { return self_; }
 
   void handle(envelope letter) {
-    const auto* alarm = std::get_if<msg::alarm>(&letter.content);
+    const auto* alarm = letter.content.get_if<msg::alarm>();
     if (alarm != nullptr && alarm->at == alarm_) alarm_.reset();
     receive(letter.from, letter.content);
   }
@@ -55,10 +55,10 @@ std::remove_cvref_t<Content> handled_type(void (Handler::*)(Content) const);
 }  // namespace detail
 
 /// Calls the handler whose parameter has the message's type. Returns false if there is none.
-template <class Variant, class... Handlers>
-bool dispatch(Variant& content, const Handlers&... handlers) {
+template <class... Handlers>
+bool dispatch(message& content, const Handlers&... handlers) {
   const auto attempt = [&]<class Handler>(const Handler& handler) {
-    auto* matching = std::get_if<decltype(detail::handled_type(&Handler::operator()))>(&content);
+    auto* matching = content.get_if<decltype(detail::handled_type(&Handler::operator()))>();
     if (matching != nullptr) handler(*matching);
     return matching != nullptr;
   };

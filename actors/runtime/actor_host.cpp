@@ -36,7 +36,7 @@ using timer_actor = caf::typed_actor<caf::reacts_to<deferred_call>>;
 
 hosted_actor::behavior_type host(hosted_actor::pointer self, const actor_host::behaviour& handle) {
   return {[self, handle](envelope& letter) {
-    const bool is_last = std::holds_alternative<msg::stop>(letter.content);
+    const bool is_last = letter.content.is<msg::stop>();
     handle(std::move(letter));
     if (is_last) self->quit();
   }};
@@ -92,7 +92,7 @@ class threaded_host final : public actor_host {
   mailbox spawn(behaviour handle) override {
     return spawn_hosted<caf::detached>(system_, [handle = std::move(handle)](envelope letter) {
       // No record waits for a checkpoint to be stored, nor for a retired task to free its state.
-      if (letter.to.role == role::checkpoint_keeper || std::holds_alternative<msg::stop>(letter.content))
+      if (letter.to.role == role::checkpoint_keeper || letter.content.is<msg::stop>())
         move_thread_to_background();
       handle(std::move(letter));
     });

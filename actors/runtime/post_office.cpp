@@ -10,10 +10,11 @@
 
 namespace meander {
 
-post_office::post_office(const node_card& self, actor_host& host, network* links, const clock& time,
-                         const failpoints& crash_points)
+post_office::post_office(const node_card& self, actor_host& host, network* links, const message_codec& codec,
+                         const clock& time, const failpoints& crash_points)
     : node_(self.id),
       host_(host),
+      codec_(codec),
       time_(time),
       crash_points_(crash_points),
       last_instance_(self.boot / 2),
@@ -27,7 +28,7 @@ void post_office::spawn(std::unique_ptr<actor> newcomer) {
   auto box =
       std::make_shared<const actor_host::mailbox>(host_.spawn([this, resident, where](envelope letter) {
         if (!*resident) return;
-        bool is_last = std::holds_alternative<msg::stop>(letter.content);
+        bool is_last = letter.content.is<msg::stop>();
         try {
           (*resident)->handle(std::move(letter));
         } catch (const std::exception& cause) {
@@ -83,14 +84,14 @@ void post_office::send(envelope letter) {
   }
   if (letter.to.node == node_) return deliver(std::move(letter));
   if (letter.to.node == 0) return;
-  std::string frame = encode_envelope(letter);
+  std::string frame = codec_.encode(letter);
   if (frame.size() + link_meter::stamp_bytes > network::max_frame_bytes) {
     throw std::length_error(
         "one step's records, or one key group's state, exceed the limit of 1 GiB between nodes");
   }
   traffic_.stamp(letter.to.node, frame, time_.now());
   const std::lock_guard lock(mutex_);
-  if (links_ != nullptr) links_->send(letter.to.node, lane_of(letter.content), std::move(frame));
+  if (links_ != nullptr) links_->send(letter.to.node, codec_.lane_of(letter.content), std::move(frame));
 }
 
 std::optional<message> post_office::call(const address& to, message request) {
@@ -104,8 +105,7 @@ std::optional<message> post_office::call(const address& to, message request) {
   const address caller{node_, role::client, {}, new_instance()};
   const auto settle = [open, to](envelope letter) {
     const bool is_answer = letter.from == to;
-    if ((!is_answer && !std::holds_alternative<msg::stop>(letter.content)) || open->is_settled.test_and_set())
-      return;
+    if ((!is_answer && !letter.content.is<msg::stop>()) || open->is_settled.test_and_set()) return;
     if (is_answer) open->answer = std::move(letter.content);
     open->done->open();
   };
@@ -137,7 +137,7 @@ void post_office::link_down(node_id peer, const std::string& cause) {
 
 void post_office::received(node_id peer, std::string frame) {
   const instant arrived = time_.now();
-  auto letter = decode_envelope(link_meter::without_stamp(frame));
+  auto letter = codec_.decode(link_meter::without_stamp(frame));
   if (!letter || letter->from.node != peer || letter->to.node != node_) {
     return log(log_level::warning, fmt::format("dropped a malformed message from node {:x}", peer));
   }
@@ -151,7 +151,7 @@ void post_office::link_failed(const std::string& address, const failure& cause) 
 }
 
 void post_office::deliver(envelope letter) {
-  if (std::holds_alternative<msg::resync>(letter.content)) return tell_everyone(letter.content);
+  if (letter.content.is<msg::resync>()) return tell_everyone(letter.content);
   std::unique_lock lock(mutex_);
   const auto found = boxes_.find(letter.to);
   if (found == boxes_.end()) return;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "actors/net/network.hpp"
 #include "actors/runtime/actor_host.hpp"
@@ -16,13 +17,20 @@ namespace meander {
 
 class actor;
 
+/// How messages cross nodes. The node supplies it, since the runtime knows no topic's messages.
+struct message_codec {
+  std::string (*encode)(const envelope&);
+  result<envelope> (*decode)(std::string_view frame);
+  lane (*lane_of)(const message&);
+};
+
 /// Carries one node's mail: to a local actor's mailbox, or encoded to the connection layer. Tells every
 /// actor of links that come and go. Mail for an unknown address is dropped. Thread-safe.
 class post_office final : public network_listener, public std::enable_shared_from_this<post_office> {
  public:
   /// `links` may be null. All must outlive the actors.
-  post_office(const node_card& self, actor_host& host, network* links, const clock& time,
-              const failpoints& crash_points);
+  post_office(const node_card& self, actor_host& host, network* links, const message_codec& codec,
+              const clock& time, const failpoints& crash_points);
 
   node_id node() const { return node_; }
   const clock& time() const { return time_; }
@@ -60,6 +68,7 @@ class post_office final : public network_listener, public std::enable_shared_fro
 
   node_id node_;
   actor_host& host_;
+  message_codec codec_;
   const clock& time_;
   const failpoints& crash_points_;
   std::atomic<std::uint64_t> last_instance_;

@@ -53,7 +53,7 @@ std::shared_ptr<actor_host::latch> simulated_process::make_latch() {
 
 void simulated_process::take(const std::shared_ptr<resident>& actor, const behaviour& handle,
                              envelope letter) {
-  const bool stops = std::holds_alternative<msg::stop>(letter.content);
+  const bool stops = letter.content.is<msg::stop>();
   if (ended_ && !stops) return;
   if (actor && actor->working && !stops) return actor->overtaken.push_back(std::move(letter));
   time_.note(letter);

@@ -44,7 +44,7 @@ void timeline::settle() {
 
 void timeline::note(const envelope& letter) {
   if (observer_) observer_(letter);
-  const std::uint64_t happening = letter.to.node ^ letter.content.index();
+  const std::uint64_t happening = letter.to.node ^ letter.content.type().hash_code();
   constexpr std::uint64_t odd_multiplier = 0x9E3779B97F4A7C15;
   fingerprint_ = (fingerprint_ ^ happening) * odd_multiplier + static_cast<std::uint64_t>(now_.count());
 }

@@ -3,6 +3,9 @@
 #include <map>
 #include <utility>
 
+#include "actors/protocol/client_messages.hpp"
+#include "actors/protocol/control_messages.hpp"
+#include "actors/protocol/reports.hpp"
 #include "actors/runtime/actor.hpp"
 #include "actors/store/store_replica.hpp"
 #include "storage/base/codec.hpp"
@@ -43,7 +46,7 @@ class store_actor final : public actor {
   };
 
   void receive(const address& from, message& content) override {
-    if (std::holds_alternative<msg::stop>(content)) return;
+    if (content.is<msg::stop>()) return;
     dispatch(
         content,  //
         [&](const msg::start&) { replica_.join(cluster_); },
@@ -157,7 +160,7 @@ void replicated_store::start(database& data, const settings& chosen) {
 store_reply replicated_store::call(store_request request) {
   const auto reply = post_.call(actor_, letter_of(store_mail::call{.request = std::move(request)}));
   if (!reply) return {failure{failure::kind::unavailable, "the node is starting or has ended"}};
-  return std::get<store_mail::answer>(mail_in(std::get<msg::store_letter>(*reply)).value()).reply;
+  return std::get<store_mail::answer>(mail_in(reply->get<msg::store_letter>()).value()).reply;
 }
 
 std::unique_ptr<store::watch_handle> replicated_store::watch(const std::string& prefix,

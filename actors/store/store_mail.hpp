@@ -80,3 +80,15 @@ using content = std::variant<hello, hello_request, raft, copy_request, copy, cal
 using sender = std::function<void(node_id to, content letter)>;
 
 }  // namespace meander::store_mail
+
+namespace meander::msg {
+
+/// All traffic of the store that the nodes keep themselves.
+struct store_letter {
+  std::uint64_t cluster = 0;
+  std::string bytes;
+
+  void serialize(auto& archive) { archive(cluster, bytes); }
+};
+
+}  // namespace meander::msg

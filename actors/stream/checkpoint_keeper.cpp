@@ -30,7 +30,7 @@ bool checkpoint_keeper::wanted::needs(const piece_id& id) const {
 }
 
 void checkpoint_keeper::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return;
+  if (content.is<msg::stop>()) return;
   dispatch(
       content,
       [&](msg::store_pieces& order) {

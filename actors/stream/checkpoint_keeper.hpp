@@ -6,6 +6,8 @@
 #include <set>
 #include <vector>
 
+#include "actors/protocol/checkpoint_messages.hpp"
+#include "actors/protocol/client_messages.hpp"
 #include "actors/stream/keeper.hpp"
 #include "storage/checkpoint_store.hpp"
 

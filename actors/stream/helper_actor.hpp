@@ -5,6 +5,14 @@
 #include "actors/stream/task_setup.hpp"
 
 namespace meander {
+namespace msg {
+
+/// From a reader or a temporary copy to its task.
+struct helper_failed {
+  failure cause;
+};
+
+}  // namespace msg
 
 /// Owns an actor that works for a task: a reader, or a temporary copy. Destroying it retires the actor.
 class helper_actor {

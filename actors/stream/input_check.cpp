@@ -13,7 +13,7 @@ class input_checker final : public actor {
 
  private:
   void receive(const address& /*from*/, message& content) override {
-    if (!std::holds_alternative<msg::start>(content)) return;
+    if (!content.is<msg::start>()) return;
     const auto check = [&](const job_description& description) {
       return setup_.node.check_against_source(description, setup_.planned().name);
     };

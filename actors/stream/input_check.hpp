@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "actors/protocol/task_messages.hpp"
 #include "actors/stream/helper_actor.hpp"
 
 namespace meander {

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "actors/protocol/reports.hpp"
+#include "actors/protocol/roster.hpp"
 #include "actors/runtime/actor.hpp"
 #include "actors/stream/node_services.hpp"
 

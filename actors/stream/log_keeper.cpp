@@ -31,7 +31,7 @@ void log_keeper::receive(const address& from, message& content) {
         has_garbage_ = true;
       });
   const bool has_work = !pending_.empty() || !to_trim_.empty() || has_garbage_;
-  if (std::holds_alternative<msg::stop>(content) || commit_is_queued_ || !has_work || !may_try_disk()) return;
+  if (content.is<msg::stop>() || commit_is_queued_ || !has_work || !may_try_disk()) return;
 
   result<> outcome = tidy();
   if (outcome) outcome = commit();

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "actors/protocol/log_messages.hpp"
 #include "actors/stream/keeper.hpp"
 
 namespace meander {

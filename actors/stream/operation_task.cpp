@@ -85,13 +85,11 @@ void operation_task::react(const address& from, message& content) {
   const auto doubt_leader = [&] {
     if (told_ != msg::wishes{} || setup().planned().origin || feedback_) told_.reset();
   };
-  if (head_ &&
-      (std::holds_alternative<msg::start>(content) || std::holds_alternative<msg::plan_changed>(content)))
-    head_->follow(plan());
+  if (head_ && (content.is<msg::start>() || content.is<msg::plan_changed>())) head_->follow(plan());
   if (head_) head_->receive(from, content);
   const bool begins = !is_pulling_ && (is_ready_ || !setup().task().standby);
   is_pulling_ = is_pulling_ || begins;
-  if (is_pulling_ && (begins || std::holds_alternative<msg::plan_changed>(content))) {
+  if (is_pulling_ && (begins || content.is<msg::plan_changed>())) {
     for_inboxes([&](inbox& each) { each.follow(plan()); });
     doubt_leader();
   }

@@ -31,10 +31,10 @@ bool publisher::receive(const address& from, message& content) {
         regenerated_[regeneration_->next++] = std::move(again.output);
       });
   // The task may need this news too.
-  const auto* lost = std::get_if<msg::link_down>(&content);
+  const auto* lost = content.get_if<msg::link_down>();
   if (lost != nullptr) outbox_.link_down(lost->peer);
   if (handled || lost != nullptr) serve();
-  const auto* failed = std::get_if<msg::helper_failed>(&content);
+  const auto* failed = content.get_if<msg::helper_failed>();
   // Starting the task itself from its checkpoint needs no copy, and shows whether the cause is lasting.
   if (failed != nullptr && from_copy)
     throw unavailable("cannot regenerate its output: " + failed->cause.message);

@@ -7,6 +7,7 @@
 
 #include "actors/protocol/inbox.hpp"
 #include "actors/protocol/kept_rejects.hpp"
+#include "actors/protocol/step_work.hpp"
 
 namespace meander {
 

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "actors/protocol/source_messages.hpp"
+#include "actors/stream/helper_actor.hpp"
+
 namespace meander {
 
 source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/steps.hpp"
 #include "actors/runtime/actor.hpp"
 #include "actors/stream/scanned_source.hpp"
 #include "actors/stream/task_setup.hpp"

@@ -44,6 +44,7 @@ void source_task::react(const address& from, message& content) {
         if (follower_) follower_->resync(news.node);
       },
       [&](msg::chunk_read& read) {
+        measure_reading(read.work);
         if (from_reader) receive_chunk(std::move(read));
       },
       [&](const msg::helper_failed& news) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "actors/protocol/courier.hpp"
+#include "actors/protocol/task_messages.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -157,7 +157,7 @@ void task_actor::fail(failure cause) {
 }
 
 void task_actor::receive(const address& from, message& content) {
-  if (std::holds_alternative<msg::stop>(content)) return react(from, content);
+  if (content.is<msg::stop>()) return react(from, content);
   if (setup_.stop.stop_requested() || report_.failed) return;
   meter_.begin(content);
   if (task_meter::is_inquiry(content) && report_.is_restored) {

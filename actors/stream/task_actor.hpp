@@ -75,6 +75,7 @@ class task_actor : public actor {
   void report_watermark(timestamp watermark);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
   void measure_input(const batch& taken) { meter_.note_input(taken, component().blueprint); }
+  void measure_reading(duration work) { meter_.note_reading(work); }
   /// With `has_state`, continue_checkpoint() must finish it before the next is begun.
   void take_checkpoint(const step_header& header, bool has_state, std::string progress,
                        std::vector<control_event> events = {});

@@ -5,7 +5,7 @@
 
 #include <meander/detail/keys.hpp>
 
-#include "actors/protocol/monitoring_mail.hpp"
+#include "actors/protocol/exchange_messages.hpp"
 
 namespace meander {
 namespace {
@@ -45,13 +45,9 @@ void task_meter::start(std::uint64_t records_in, std::uint64_t records_out) {
 void task_meter::begin(const message& content) {
   const instant before = std::exchange(turned_at_, time_.now());
   if (is_blocked_) current_.blocked += turned_at_ - before;
-  if (const auto* delivery = std::get_if<msg::delivery>(&content))
+  if (const auto* delivery = content.get_if<msg::delivery>())
     newest_input_ = std::max(newest_input_, delivery->header.step + delivery->lag);
-  if (const auto* letter = std::get_if<msg::monitoring>(&content); letter != nullptr && letter->parcel) {
-    if (const auto* question = std::get_if<mail::inquiry>(&letter->parcel->content))
-      asked_at_ = question->asked_at;
-  }
-  if (const auto* read = std::get_if<msg::chunk_read>(&content)) current_.reader_work += read->work;
+  if (const auto* question = content.get_if<msg::inquiry>()) asked_at_ = question->asked_at;
 }
 
 void task_meter::end(bool is_blocked) {
@@ -133,7 +129,7 @@ void task_meter::answer(const standing& now) {
   reading.latency_p50_ms = quantile(current_.latencies_ms, 0.5);
   reading.latency_p99_ms = quantile(current_.latencies_ms, 0.99);
   const address monitor{owner_.self().node, role::monitor};
-  owner_.send(monitor, pack(owner_.self(), monitor, {std::move(summary)}));
+  owner_.send(monitor, std::move(summary));
 
   constexpr double fading = 0.8;
   keys_counted_ *= fading;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/protocol/task_messages.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
@@ -32,10 +33,11 @@ class task_meter {
   void end(bool is_blocked);
 
   void note_input(const batch& input, const blueprint& design);
+  void note_reading(duration work) { current_.reader_work += work; }
   void note_output(const position& output);
 
   /// Whether the message is the monitor's, to which the task must answer().
-  static bool is_inquiry(const message& content) { return std::holds_alternative<msg::monitoring>(content); }
+  static bool is_inquiry(const message& content) { return content.is<msg::inquiry>(); }
   void answer(const standing& now);
 
  private:

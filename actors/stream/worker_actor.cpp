@@ -24,7 +24,7 @@ task_context worker_actor::context_with_partials() {
 
 void worker_actor::receive(const address& from, message& content) {
   if (setup_.stop.stop_requested()) return;
-  if (std::holds_alternative<msg::start>(content)) meter_.start(0, 0);
+  if (content.is<msg::start>()) meter_.start(0, 0);
   meter_.begin(content);
   if (task_meter::is_inquiry(content)) meter_.answer(worked_);
   dispatch(

@@ -1,6 +1,7 @@
 #include "actors/monitoring/machine_gauge.hpp"
 #include "actors/monitoring/monitor.hpp"
-#include "actors/protocol/monitoring_mail.hpp"
+#include "actors/protocol/monitor_messages.hpp"
+#include "actors/protocol/wire.hpp"
 #include "apps/meander/view_json.hpp"
 #include "tests/policies/monitored_rig.hpp"
 
@@ -106,11 +107,11 @@ class monitor_crowd {
     for (node_id id = 1; id <= size; ++id) {
       const auto& line = lines_.emplace_back(std::make_unique<direct_line>(*this, id));
       post_office& post = *offices_.emplace_back(
-          std::make_shared<post_office>(node_card{id}, process_, line.get(), time_, none_));
+          std::make_shared<post_office>(node_card{id}, process_, line.get(), node_codec, time_, none_));
       post.spawn(std::make_unique<monitor>(post, monitor::settings{interval, [] { return machine_totals{}; },
                                                                    [] { return std::vector<address>{}; }}));
       post.open_box({id, role::supervisor},
-                    [this, id](envelope letter) { note_summaries(letter, heard_by_[id]); });
+                    [this, id](const envelope& letter) { note_summaries(letter, heard_by_[id]); });
       for (node_id peer = 1; peer <= size; ++peer) tell(id, msg::link_up{{peer}});
     }
   }
@@ -138,7 +139,7 @@ class monitor_crowd {
     std::map<node_id, std::size_t> received;
     std::size_t most = 0;
     heard_by_.clear();
-    time_.observe([&](envelope letter) {
+    time_.observe([&](const envelope& letter) {
       std::vector<node_id> nodes;
       note_summaries(letter, nodes);
       if (!nodes.empty()) most = std::max(most, ++received[letter.to.node]);
@@ -167,9 +168,8 @@ class monitor_crowd {
     node_id own;
   };
 
-  static void note_summaries(envelope& letter, std::vector<node_id>& nodes) {
-    const monitoring_mail* inside = unpack(letter.content);
-    const auto* batch = inside != nullptr ? std::get_if<mail::summaries>(&inside->content) : nullptr;
+  static void note_summaries(const envelope& letter, std::vector<node_id>& nodes) {
+    const auto* batch = letter.content.get_if<msg::summaries>();
     if (batch == nullptr) return;
     for (const node_summary& each : batch->nodes) nodes.push_back(each.node);
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "actors/protocol/farm_messages.hpp"
 #include "tests/sim/rig.hpp"
 #include "tests/support/tables.hpp"
 
@@ -93,7 +94,7 @@ TEST(a_farm, sends_tiny_records_in_large_chunks) {
   rig it;
   std::size_t chunks = 0;
   it.cluster.time().observe([&](const envelope& letter) {
-    const auto* mail = std::get_if<msg::work>(&letter.content);
+    const auto* mail = letter.content.get_if<msg::work>();
     if (mail != nullptr && std::holds_alternative<msg::chunk_order>(mail->content)) ++chunks;
   });
   it.submit(module_job, {"step_records=1000", "numbers.count=5000", "numbers.fields.v=0"});

@@ -5,6 +5,9 @@
 #include <map>
 #include <set>
 
+#include "actors/protocol/checkpoint_messages.hpp"
+#include "actors/protocol/exchange_messages.hpp"
+#include "actors/protocol/log_messages.hpp"
 #include "actors/protocol/wire.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/checkpoint_store.hpp"

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "actors/net/wire.hpp"
+#include "actors/protocol/exchange_messages.hpp"
+#include "actors/protocol/job_record.hpp"
 #include "actors/protocol/wire.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/stored_form.hpp"
@@ -59,7 +61,7 @@ void check_frame(std::string_view frame) {
   if (!letter) return;
   const auto again = decode_envelope(encode_envelope(*letter));
   invariant(again && encode_envelope(*again) == encode_envelope(*letter), "a message reads back");
-  if (const auto* delivery = std::get_if<msg::delivery>(&letter->content)) check_batch(delivery->bytes);
+  if (const auto* delivery = letter->content.get_if<msg::delivery>()) check_batch(delivery->bytes);
 }
 
 /// The frames and notices that arrive if the bytes come in pieces of this size.
@@ -108,7 +110,7 @@ target wire_target() {
       encode_envelope({.content = msg::delivery{.bytes = encode_batch(sample_batch())}})};
   // Every kind of message, with as many zeros as make its fields.
   const std::string addresses = encode(address{}) + encode(address{});
-  for (std::size_t kind = 0; kind < std::variant_size_v<message>; ++kind) {
+  for (std::size_t kind = 0; kind < remote_type_count(); ++kind) {
     std::string frame = addresses + static_cast<char>(kind);
     while (frame.size() < 400 && !decode_envelope(frame)) frame += '\0';
     if (decode_envelope(frame)) seeds.push_back(frame);

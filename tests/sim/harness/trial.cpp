@@ -118,8 +118,7 @@ class trial {
       return fmt::format("{} {}{}", owner == cluster_->machines().end() ? "gone" : (*owner)->name(),
                          name_of(where.role), where.task.job != 0 ? task : "");
     };
-    const auto type = std::visit(
-        [](const auto& content) { return boost::core::demangle(typeid(content).name()); }, letter.content);
+    const auto type = boost::core::demangle(letter.content.type().name());
     fmt::print("{:9.1f} ms    {} -> {}: {}\n", cluster_->time().now().count() / 1000.0, name(letter.from),
                name(letter.to), type.substr(type.rfind(':') + 1));
   }

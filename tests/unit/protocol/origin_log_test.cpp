@@ -16,9 +16,7 @@ class log_with_spare : public testing::Test, public courier {
     plan.components.emplace_back().tasks.push_back({.node = 1, .keepers = {1, 2, 3}, .log = {.epoch = 5}});
   }
 
-  void send(const address& to, message content) override {
-    asked[to.node] = std::get<msg::log_request>(content);
-  }
+  void send(const address& to, message content) override { asked[to.node] = content.get<msg::log_request>(); }
   void reach(failpoint /*point*/) override {}
 
   task_plan& task() { return plan.components[0].tasks[0]; }

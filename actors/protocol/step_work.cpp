@@ -1,4 +1,4 @@
-#include "actors/protocol/work.hpp"
+#include "actors/protocol/step_work.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,17 +1,19 @@
 #pragma once
 
-// What tasks, monitors, the supervisor, policies and the controller say to each other, inside
-// msg::monitoring. None of it is repeated: what is lost is outdated by the next round.
+// What monitors, the supervisor, policies and the controller say to each other. None of it is repeated: what
+// is lost is outdated by the next round.
 
-#include <variant>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "actors/protocol/courier.hpp"
 #include "actors/protocol/policing.hpp"
 #include "actors/protocol/summaries.hpp"
 #include "storage/base/clock.hpp"
 
-namespace meander {
-namespace mail {
+namespace meander::msg {
 
 /// A node's own, and those that it relays.
 struct summaries {
@@ -30,11 +32,6 @@ struct probe {
 };
 
 // The rest never leave their node.
-
-/// Asks a task for its task_summary, or the controller for a briefing.
-struct inquiry {
-  instant asked_at{0};
-};
 
 struct briefing {
   /// False unless this node's controller is at work.
@@ -59,16 +56,4 @@ struct round {
   std::vector<policy_event> events;
 };
 
-}  // namespace mail
-
-struct monitoring_mail {
-  std::variant<mail::summaries, mail::probe, mail::inquiry, task_summary, mail::briefing, mail::brokers,
-               mail::round, policy_outcome>
-      content;
-};
-
-msg::monitoring pack(const address& from, const address& to, monitoring_mail letter);
-/// Null if the message is something else, or malformed. Valid as long as the message.
-monitoring_mail* unpack(message& content);
-
-}  // namespace meander
+}  // namespace meander::msg

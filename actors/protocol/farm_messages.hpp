@@ -3,7 +3,6 @@
 // What the head of a parallel module and its workers say to each other. Within a node they share records, and
 // between nodes they send bytes.
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -14,7 +13,7 @@
 #include <vector>
 
 #include "actors/protocol/address.hpp"
-#include "actors/protocol/steps.hpp"
+#include "actors/protocol/step_work.hpp"
 
 namespace meander {
 
@@ -25,36 +24,8 @@ class record_part;
 /// Rises over all attempts of a head.
 using order_id = std::uint64_t;
 
-/// The rows in [first, end).
-struct row_range {
-  std::uint32_t first = 0;
-  std::uint32_t end = 0;
-
-  std::uint32_t size() const { return end - first; }
-  bool operator==(const row_range&) const = default;
-  void serialize(auto& archive) { archive(first, end); }
-};
-
 /// Partial results by row and name.
 using partial_map = std::map<std::pair<std::uint32_t, std::string>, std::string>;
-
-/// A step's input as an operation sees it.
-struct step_work {
-  step_header header;
-  stream_time time;
-  /// All inputs merged, and from which each row came if there are several.
-  batch input;
-  std::vector<std::uint16_t> inputs;
-  timestamp previous_watermark = no_time;
-
-  timestamp watermark() const { return std::max(previous_watermark, time.watermark); }
-  /// Valid while this is.
-  step_input view() const;
-  step_work only(row_range rows) const;
-
-  /// All but `input`.
-  void serialize(auto& archive) { archive(header, time, inputs, previous_watermark); }
-};
 
 namespace msg {
 
