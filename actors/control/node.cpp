@@ -21,6 +21,7 @@
 #include "actors/stream/checkpoint_keeper.hpp"
 #include "actors/stream/log_keeper.hpp"
 #include "actors/stream/message_log.hpp"
+#include "actors/stream/spawn_task.hpp"
 
 namespace meander {
 namespace {
@@ -142,7 +143,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   made->events_ = bus_through(gateway_to(broker_port(post)));
   const node_services& services = made->services_.emplace(
       node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get(),
-                    std::bind_front(&node::check_against_source, made.get())});
+                    std::bind_front(&node::check_against_source, made.get()), spawn_task});
   post.spawn(std::make_unique<log_keeper>(services));
   post.spawn(std::make_unique<checkpoint_keeper>(services));
   if (const duration interval = made->settings_.monitor_interval; interval.count() > 0) {

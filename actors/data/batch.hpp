@@ -17,7 +17,7 @@
 #include <meander/records.hpp>
 #include <meander/step.hpp>
 
-#include "actors/data/job_graph.hpp"
+#include "actors/data/port.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {

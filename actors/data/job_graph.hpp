@@ -11,6 +11,8 @@
 #include <meander/blueprint.hpp>
 #include <meander/catalog.hpp>
 
+#include "actors/data/port.hpp"
+
 namespace meander {
 
 /// A job as its user wrote it. It is stored, and every node builds the same graph from it.
@@ -27,10 +29,6 @@ struct job_description {
 
   void serialize(auto& archive) { archive(root, folder); }
 };
-
-/// Every component has three output streams. The last two carry dead letters, as tables.
-enum class port : std::uint8_t { main, rejected, late };
-inline constexpr std::size_t port_count = 3;
 
 enum class error_policy : std::uint8_t { fail, skip, dead_letter };
 /// From the one that holds on to the least.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <meander/blueprint.hpp>
+
 #include "actors/data/batch.hpp"
 
 namespace meander {

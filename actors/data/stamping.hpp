@@ -8,6 +8,7 @@
 
 #include "actors/data/batch.hpp"
 #include "actors/data/counts.hpp"
+#include "actors/data/job_graph.hpp"
 
 namespace meander {
 

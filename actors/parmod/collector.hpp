@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "actors/parmod/vector_clock.hpp"
 #include "actors/protocol/farm_messages.hpp"
+#include "actors/stream/worker_pool.hpp"
 
 namespace meander {
 
@@ -26,12 +26,7 @@ class collector {
     std::map<std::uint32_t, std::pair<row_range, step_output>> results;
   };
 
-  struct sealed {
-    position output;
-    std::vector<control_event> events;
-    /// Of the steps up to this one.
-    vector_clock clock;
-  };
+  using sealed = worker_pool::sealed;
 
   explicit collector(std::uint16_t component) : component_(component) {}
 

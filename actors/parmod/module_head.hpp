@@ -10,26 +10,31 @@ namespace meander {
 /// The part of a stateless component's task that has workers do the work: the emitter, the collector, the
 /// switch between operations and the control logic. Emitter and collector share one task because they share
 /// the vector clock: whatever the one has not seen come back, the other must send again.
-class module_head {
+class module_head final : public worker_pool {
  public:
   module_head(const address& self, task_context context, std::uint32_t attempt, const clock& time,
               courier& out);
 
-  void follow(const job_record& plan);
-  /// Takes any message, and acts on those that concern it.
-  void receive(const address& from, message& content);
-  void supply() { emitter_.supply(); }
-  /// Watches a switch and runs the control logic. Returns when it next wants to be called.
-  std::optional<instant> advance(const graph_component& component);
-  void report(task_report& into) const;
+  void follow(const job_record& plan) override;
+  void receive(const address& from, message& content) override;
+  void supply() override { emitter_.supply(); }
+  std::optional<instant> advance(const graph_component& component) override;
+  void report(task_report& into) const override;
+  const std::optional<failure>& failed() const override { return emitter_.failed(); }
 
-  /// Otherwise the task processes its steps by itself.
-  bool is_in_use() const { return !emitter_.works_alone() || steps_.open_steps() > 0; }
-  bool wants_input() const;
-  /// Rejects at once what is too large for a worker.
-  void admit(step_work work, std::shared_ptr<const job_graph> settings);
-  const std::optional<failure>& failed() const { return emitter_.failed(); }
-  collector& steps() { return steps_; }
+  bool is_in_use() const override { return !emitter_.works_alone() || steps_.open_steps() > 0; }
+  bool wants_input() const override;
+  void admit(step_work work, std::shared_ptr<const job_graph> settings) override;
+  void admit_sealed(step_work work, std::shared_ptr<const job_graph> settings,
+                    const vector_clock& logged) override {
+    steps_.admit_sealed(std::move(work), std::move(settings), logged);
+  }
+
+  std::size_t open_steps() const override { return steps_.open_steps(); }
+  std::optional<timestamp> watermark() const override { return steps_.watermark(); }
+  bool needs_step() const override { return steps_.needs_step(); }
+  bool can_seal() const override { return steps_.can_seal(); }
+  sealed seal(task_progress& progress) override { return steps_.seal(progress); }
 
  private:
   /// The committed change of workers that it is carrying out.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "actors/data/batch.hpp"
+#include "actors/data/job_graph.hpp"
 #include "storage/checkpoint_store.hpp"
 
 namespace meander {

@@ -25,8 +25,6 @@ struct source_outlook {
 /// steps to the other sources.
 class leader {
  public:
-  /// Without a controller, data flows on for this many steps after the stable one.
-  static constexpr step_number max_unstable_steps = 100'000;
   /// More unfinished checkpoints would only queue up.
   static constexpr std::size_t max_unstable_marks = 2;
 

@@ -12,6 +12,9 @@
 
 namespace meander {
 
+/// Without a controller, data flows on for this many steps after the stable one.
+inline constexpr step_number max_unstable_steps = 100'000;
+
 /// Sealed by the leader, and carried by every position of the step.
 struct step_header {
   step_number step = 0;

@@ -14,6 +14,7 @@ namespace meander {
 
 class event_bus;
 struct job_description;
+struct task_setup;
 
 /// What a node gives its actors. All of it outlives them.
 struct node_services {
@@ -26,6 +27,8 @@ struct node_services {
   /// Otherwise it gives their fields, as check_change_against_records() does.
   std::function<result<std::vector<std::string>>(const job_description&, const std::string& source)>
       check_against_source;
+  /// Starts the actor for a source, any other task, a temporary copy or a worker.
+  void (*spawn_task)(task_setup) = nullptr;
 };
 
 }  // namespace meander

@@ -36,13 +36,12 @@ struct logged_result {
 
 }  // namespace
 
-operation_task::operation_task(task_setup given)
+operation_task::operation_task(task_setup given, const worker_pool::factory& make_head)
     : task_actor(std::move(given)),
       operation_(setup().context(), self().task.component),
       inbox_(*setup().graph, plan(), self().task, false, *this) {
   if (setup().planned().closes_loop) feedback_.emplace(*setup().graph, plan(), self().task, true, *this);
-  if (!setup().planned().operations.empty() && !is_copy())
-    head_.emplace(self(), setup().context(), setup().task().attempt, post().time(), *this);
+  if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
 }
 
 void operation_task::restore_piece(const piece& link) {
@@ -177,16 +176,16 @@ bool operation_task::take_next() {
                                   : staged_.empty() && report_.step < limit();
   const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
   if (head_) head_->supply();
-  if (has_workers && head_->steps().can_seal()) {
+  if (has_workers && head_->can_seal()) {
     if (!has_room) return false;
-    auto [output, events, clock] = head_->steps().seal(progress_);
+    auto [output, events, clock] = head_->seal(progress_);
     stage({std::move(output), progress_, std::move(events), std::move(clock)});
     return true;
   }
   // A step's feedback belongs to the input of the next.
   const bool may_overlap = has_workers && !feedback_;
   const bool may_take =
-      may_overlap ? head_->wants_input() : has_room && !(has_workers && head_->steps().open_steps() > 0);
+      may_overlap ? head_->wants_input() : has_room && !(has_workers && head_->open_steps() > 0);
   auto next = may_take ? take_from(inbox_) : std::nullopt;
   if (!next) return false;
   const set_back lowest = set_back_at(next->header);
@@ -209,9 +208,8 @@ bool operation_task::take_next() {
 }
 
 step_work operation_task::take_in(inbox::step next, timestamp input_set_back) {
-  const timestamp watermark =
-      set_back_to(input_set_back,
-                  (head_ ? head_->steps().watermark() : std::nullopt).value_or(progress_.input_watermark));
+  const timestamp watermark = set_back_to(
+      input_set_back, (head_ ? head_->watermark() : std::nullopt).value_or(progress_.input_watermark));
   // A watermark that has moved all the same was saved by version 0.1.0, whose steps must repeat.
   if (feedback_ && watermark == no_time && next.time.watermark != end_of_time &&
       waits_for_feedback(*settings(), self().task.component))
@@ -224,7 +222,7 @@ step_work operation_task::take_in(inbox::step next, timestamp input_set_back) {
 void operation_task::replay(inbox::step next, timestamp input_set_back) {
   const vector_clock& logged = replay_.back().clock;
   if (head_ && !logged.is_whole_through(next.header.step))
-    head_->steps().admit_sealed(take_in(std::move(next), input_set_back), settings(), logged);
+    head_->admit_sealed(take_in(std::move(next), input_set_back), settings(), logged);
   progress_ = replay_.front().after;
   staged_.push_back(std::move(replay_.front()));
   replay_.pop_front();
@@ -298,7 +296,7 @@ void operation_task::save(const step_header& header) {
 }
 
 void operation_task::tell_leader() {
-  const bool needs_step = head_ && replay_.empty() && head_->steps().needs_step();
+  const bool needs_step = head_ && replay_.empty() && head_->needs_step();
   const msg::wishes wishes{.wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
                            .mark = log_is_over(0.5) || message_log_wants_mark() || !unsaved_events_.empty(),
                            .no_input = log_is_over(1),

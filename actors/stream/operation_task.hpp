@@ -4,11 +4,11 @@
 #include <memory>
 #include <optional>
 
-#include "actors/parmod/module_head.hpp"
 #include "actors/protocol/feedback_loop.hpp"
 #include "actors/protocol/inbox.hpp"
 #include "actors/stream/running_operation.hpp"
 #include "actors/stream/task_actor.hpp"
+#include "actors/stream/worker_pool.hpp"
 
 namespace meander {
 
@@ -20,7 +20,7 @@ namespace meander {
 /// If the component has workers the task is their head, and has several steps in work at once.
 class operation_task final : public task_actor {
  public:
-  explicit operation_task(task_setup setup);
+  operation_task(task_setup setup, const worker_pool::factory& make_head);
 
  private:
   /// A step's results, with the task's progress after it.
@@ -59,7 +59,7 @@ class operation_task final : public task_actor {
 
   running_operation operation_;
   /// For a component that can have workers. A temporary copy does without them.
-  std::optional<module_head> head_;
+  std::unique_ptr<worker_pool> head_;
   inbox inbox_;
   /// For a component with feedback inputs.
   std::optional<inbox> feedback_;

@@ -6,7 +6,6 @@
 
 #include "actors/protocol/inbox.hpp"
 #include "actors/runtime/actor.hpp"
-#include "actors/stream/spawn_task.hpp"
 
 namespace meander {
 
@@ -99,7 +98,8 @@ void publisher::regenerate(std::optional<step_number> lacking) {
       lacking && regeneration_ && regeneration_->next <= *lacking && *lacking <= regeneration_->last;
   if (lacking && !is_coming) {
     regeneration_.emplace(setup_, log_.first() - 1);
-    spawn_task(regeneration_->copy.setup());
+    const task_setup& copy = regeneration_->copy.setup();
+    copy.node.spawn_task(copy);
     out_.reach(failpoint::regeneration_started);
   }
   if (!regeneration_) return;

@@ -1,5 +1,6 @@
 #include "actors/stream/spawn_task.hpp"
 
+#include "actors/parmod/module_head.hpp"
 #include "actors/stream/operation_task.hpp"
 #include "actors/stream/source_task.hpp"
 #include "actors/stream/worker_actor.hpp"
@@ -13,7 +14,11 @@ void spawn_task(task_setup setup) {
   } else if (setup.component().blueprint.structure == structure::source) {
     post.spawn(std::make_unique<source_task>(std::move(setup)));
   } else {
-    post.spawn(std::make_unique<operation_task>(std::move(setup)));
+    const auto make_head = [&](courier& out) {
+      return std::make_unique<module_head>(setup.self, setup.context(), setup.task().attempt, post.time(),
+                                           out);
+    };
+    post.spawn(std::make_unique<operation_task>(setup, make_head));
   }
 }
 

@@ -8,7 +8,6 @@
 #include <meander/time.hpp>
 
 #include "actors/data/amendment.hpp"
-#include "actors/protocol/leader.hpp"
 
 namespace meander {
 namespace {
@@ -284,7 +283,7 @@ void task_actor::watch_log() {
                            cause->message});
   } else if (const std::string unreadable = log_->unreadable_copy(); !unreadable.empty()) {
     report_.waits_for = log_is("damaged on one node, and no other has answered: ") + unreadable;
-  } else if (log_is_over(1) || report_.step - plan().stable >= leader::max_unstable_steps) {
+  } else if (log_is_over(1) || report_.step - plan().stable >= max_unstable_steps) {
     report_.waits_for = log_is("full, and is trimmed at the next stable checkpoint");
   }
 }

@@ -1,6 +1,7 @@
 #include "apps/meander/change_form.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include <meander/error.hpp>
@@ -115,6 +116,21 @@ change read_switch(std::string component, const options& operation, const option
   if (consistency)
     wanted.consistency = static_cast<change::consistency_level>(consistency.one_of(consistency_levels));
   return wanted;
+}
+
+std::string read_node_name(const options& name) {
+  constexpr std::size_t max_name_bytes = 64;
+  const std::string& text = name.text();
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  if (text.empty() || text.size() > max_name_bytes || !std::ranges::all_of(text, allowed) || text[0] == '-' ||
+      text[0] == '.') {
+    name.fail("'" + text +
+              "' cannot name a node: use up to 64 letters, digits, '-', '_' and '.', and start with "
+              "neither '-' nor '.'");
+  }
+  return text;
 }
 
 change read_migrant(const options& given) {

@@ -25,6 +25,8 @@ change::split_mode read_split_mode(const options& given);
 change::move_protocol read_move_protocol(const options& given);
 change read_switch(std::string component, const options& operation, const options& protocol,
                    const options& consistency);
+/// Throws unless it can name a node.
+std::string read_node_name(const options& name);
 /// A migration of "COMPONENT" or "COMPONENT/TASK", as yet without a node.
 change read_migrant(const options& given);
 

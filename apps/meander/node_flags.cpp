@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "apps/meander/change_form.hpp"
 #include "apps/meander/installation.hpp"
 #include "apps/meander/serving_flags.hpp"
 #include "apps/meander/terminal.hpp"
@@ -13,8 +14,6 @@ namespace meander {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::size_t max_name_bytes = 64;
 
 std::map<std::string, std::string> read_labels(const arguments& given) {
   std::map<std::string, std::string> labels;
@@ -88,20 +87,6 @@ broker_settings read_broker(const arguments& given) {
 }
 
 }  // namespace
-
-std::string read_node_name(const options& name) {
-  const std::string& text = name.text();
-  const auto allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
-  };
-  if (text.empty() || text.size() > max_name_bytes || !std::ranges::all_of(text, allowed) || text[0] == '-' ||
-      text[0] == '.') {
-    name.fail("'" + text +
-              "' cannot name a node: use up to 64 letters, digits, '-', '_' and '.', and start with "
-              "neither '-' nor '.'");
-  }
-  return text;
-}
 
 parameters node_flags() {
   const parameters own{

@@ -23,8 +23,6 @@ struct node_setup {
   std::chrono::milliseconds drain_timeout = std::chrono::seconds(30);
 };
 
-/// Throws unless it can name a node.
-std::string read_node_name(const options& name);
 /// Every flag that a config file may give too.
 parameters node_flags();
 /// Throws on a mistake. Reads files, and creates none.

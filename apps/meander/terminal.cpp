@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "actors/data/expression/utf8.hpp"
-#include "apps/meander/command.hpp"
+#include "apps/meander/command_errors.hpp"
 
 namespace meander {
 namespace {

@@ -13,7 +13,6 @@
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
-#include "framing.hpp"
 #include "text_encoding.hpp"
 
 namespace meander {

@@ -9,6 +9,16 @@
 
 namespace meander {
 
+inline bool is_space(char c) {
+  return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 enum class column_type : std::uint8_t {
   // Those that the `types` option can declare, in the order of its names.
   text,

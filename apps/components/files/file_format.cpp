@@ -6,8 +6,6 @@
 #include <charconv>
 #include <utility>
 
-#include "file_pattern.hpp"
-
 namespace meander {
 namespace {
 
@@ -29,6 +27,14 @@ std::string extension_of(std::string_view path) {
 }
 
 }  // namespace
+
+std::string_view without_packing(std::string_view name) {
+  for (const std::string_view extension : {".gz", ".xz", ".bz2", ".zst", ".zstd", ".lz4", ".lz", ".lzma",
+                                           ".lzo", ".br", ".snappy", ".zip", ".7z", ".Z"}) {
+    if (name.ends_with(extension)) return name.substr(0, name.size() - extension.size());
+  }
+  return name;
+}
 
 std::string name_of(file_format format) {
   return format_names()[static_cast<std::size_t>(format)];

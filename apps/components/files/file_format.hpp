@@ -37,4 +37,7 @@ std::uint64_t read_byte_size(const options& given);
 void require_csv_for(const options& component, std::optional<file_format> format,
                      const std::vector<std::string>& names);
 
+/// The name without an extension that a compressor adds, such as ".gz" or ".xz".
+std::string_view without_packing(std::string_view name);
+
 }  // namespace meander

@@ -69,14 +69,6 @@ std::vector<std::string> names_in(files& node_files, const std::string& folder) 
   }
 }
 
-std::string_view without_packing(std::string_view name) {
-  for (const std::string_view extension : {".gz", ".xz", ".bz2", ".zst", ".zstd", ".lz4", ".lz", ".lzma",
-                                           ".lzo", ".br", ".snappy", ".zip", ".7z", ".Z"}) {
-    if (name.ends_with(extension)) return name.substr(0, name.size() - extension.size());
-  }
-  return name;
-}
-
 std::string_view unrotated(std::string_view name) {
   if (name.ends_with(".gz")) name.remove_suffix(3);
   const std::size_t suffix = name.find_first_of(".-_", name.find_last_not_of("0123456789.-_") + 1);

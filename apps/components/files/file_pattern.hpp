@@ -26,9 +26,6 @@ std::optional<file_details> inspect_if_allowed(files& node_files, const std::str
 /// The names in a folder; none if there is no such folder.
 std::vector<std::string> names_in(files& node_files, const std::string& folder);
 
-/// The name without an extension that a compressor adds, such as ".gz" or ".xz".
-std::string_view without_packing(std::string_view name);
-
 /// What is left of a name such as "app.log.1", "app.log-20170105" or "app.log.2.gz" without the part that
 /// rotation added. Empty for any other name.
 std::string_view unrotated(std::string_view name);

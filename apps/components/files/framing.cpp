@@ -8,10 +8,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool is_space(char c) {
-  return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
 /// The quote that closes a cell whose content starts at `from`.
 std::size_t find_closing_quote(std::string_view text, std::size_t from, csv_quoting quoting,
                                bool& has_escapes) {
@@ -34,12 +30,6 @@ std::uint64_t bytes_equal_to(char wanted, std::uint64_t word) {
 }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 std::optional<frame> frame_line(std::string_view text, bool complete, char newline) {
   const std::size_t end = text.find(newline);

@@ -14,6 +14,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cells.hpp"
+
 namespace meander {
 
 inline constexpr std::size_t max_fields = 16384;
@@ -25,8 +27,6 @@ struct frame {
   /// Why the record cannot be read, if so.
   std::string_view flaw;
 };
-
-std::string_view trimmed(std::string_view text);
 
 /// `newline` is a line feed, which carriage returns may precede, or a carriage return.
 std::optional<frame> frame_line(std::string_view text, bool complete, char newline);

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "apps/meander/change_form.hpp"
-#include "apps/meander/node_flags.hpp"
 #include "apps/meander/terminal.hpp"
 
 namespace meander {
