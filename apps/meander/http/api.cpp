@@ -23,39 +23,39 @@ result<job_status> status_of_job(const api_backend& backend, const std::string& 
   return cluster ? find_job(*cluster, name) : cluster.error();
 }
 
-http_reply health(const api_backend& backend, const http_request& /*request*/) {
+http_reply serve_health(const api_backend& backend, const http_request& /*request*/) {
   return backend.ready() ? outcome_reply({})
                          : error_reply(503, "this node has not joined its cluster, or has failed");
 }
 
-http_reply status(const api_backend& backend, const http_request& /*request*/) {
+http_reply serve_status(const api_backend& backend, const http_request& /*request*/) {
   return reply_with(backend.cluster->status());
 }
 
-http_reply job(const api_backend& backend, const http_request& request) {
+http_reply serve_job(const api_backend& backend, const http_request& request) {
   return reply_with(status_of_job(backend, request.names[0]));
 }
 
-http_reply submit(const api_backend& backend, const http_request& request) {
+http_reply serve_submit(const api_backend& backend, const http_request& request) {
   if (!backend.takes_jobs)
     return error_reply(403, "`meander run` takes no further jobs; submit to a `meander node`");
   const auto asked = read_submit_request(request.body);
   return asked ? reply_with(backend.cluster->submit(asked->job, asked->how)) : error_reply(asked.error());
 }
 
-http_reply stop(const api_backend& backend, const http_request& request) {
+http_reply serve_stop(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->stop(request.names[0]));
 }
 
-http_reply cancel(const api_backend& backend, const http_request& request) {
+http_reply serve_cancel(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->cancel(request.names[0]));
 }
 
-http_reply remove_job(const api_backend& backend, const http_request& request) {
+http_reply serve_remove_job(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->remove(request.names[0]));
 }
 
-http_reply promote(const api_backend& backend, const http_request& request) {
+http_reply serve_promote(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->promote(request.names[0]));
 }
 
@@ -78,7 +78,7 @@ result<> check_events_outlive(const api_backend& backend, const std::string& nod
   return {};
 }
 
-http_reply forget(const api_backend& backend, const http_request& request) {
+http_reply serve_forget(const api_backend& backend, const http_request& request) {
   const auto force = read_force(request.body);
   if (!force) return error_reply(force.error());
   if (const auto safe = *force ? result<>() : check_events_outlive(backend, request.names[0]); !safe)
@@ -90,7 +90,7 @@ bool grows_branch(const change& wanted) {
   return wanted.what == change::kind::split && wanted.mode == change::split_mode::configuration;
 }
 
-http_reply adapt(const api_backend& backend, const http_request& request) {
+http_reply serve_adapt(const api_backend& backend, const http_request& request) {
   const auto asked = read_adaptation_request(request.body);
   if (!asked) return error_reply(asked.error());
   if (!backend.takes_jobs && std::ranges::any_of(asked->changes, grows_branch)) {
@@ -102,12 +102,12 @@ http_reply adapt(const api_backend& backend, const http_request& request) {
   return aid ? http_reply{.body = aid_json(*aid)} : error_reply(aid.error());
 }
 
-http_reply history(const api_backend& backend, const http_request& request) {
+http_reply serve_history(const api_backend& backend, const http_request& request) {
   const auto found = status_of_job(backend, request.names[0]);
   return found ? http_reply{.body = history_json(*found)} : error_reply(found.error());
 }
 
-http_reply rejects(const api_backend& backend, const http_request& request) {
+http_reply serve_rejects(const api_backend& backend, const http_request& request) {
   auto lines = backend.cluster->rejects(request.names[0]);
   if (!lines) return error_reply(lines.error());
   return {.body = std::move(*lines), .content_type = "application/x-ndjson"};
@@ -120,7 +120,7 @@ result<std::uint64_t> aid_in_path(const std::string& text) {
   return failure{failure::kind::invalid, "an AID is a number, not '" + text + "'"};
 }
 
-http_reply adaptation(const api_backend& backend, const http_request& request) {
+http_reply serve_adaptation(const api_backend& backend, const http_request& request) {
   const auto aid = aid_in_path(request.names[1]);
   if (!aid) return error_reply(aid.error());
   const auto found = status_of_job(backend, request.names[0]);
@@ -129,22 +129,22 @@ http_reply adaptation(const api_backend& backend, const http_request& request) {
   return error_reply(404, "the history of '" + found->name + "' has no adaptation " + request.names[1]);
 }
 
-http_reply abort_adaptation(const api_backend& backend, const http_request& request) {
+http_reply serve_abort_adaptation(const api_backend& backend, const http_request& request) {
   const auto aid = aid_in_path(request.names[1]);
   return aid ? outcome_reply(backend.cluster->abort_adaptation(request.names[0], *aid))
              : error_reply(aid.error());
 }
 
-http_reply drain(const api_backend& backend, const http_request& request) {
+http_reply serve_drain(const api_backend& backend, const http_request& request) {
   const auto order = read_drain_order(request.body);
   return order ? outcome_reply(backend.cluster->drain(request.names[0], *order)) : error_reply(order.error());
 }
 
-http_reply undrain(const api_backend& backend, const http_request& request) {
+http_reply serve_undrain(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->drain(request.names[0], drain_order::undrain));
 }
 
-http_reply view(const api_backend& backend, const http_request& request) {
+http_reply serve_view(const api_backend& backend, const http_request& request) {
   const std::string text = request.names.empty() ? "0" : request.names[0];
   std::int64_t since = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), since);
@@ -154,13 +154,13 @@ http_reply view(const api_backend& backend, const http_request& request) {
   return facts ? http_reply{.body = json_text(**facts)} : error_reply(facts.error());
 }
 
-http_reply attach_policy(const api_backend& backend, const http_request& request) {
+http_reply serve_attach_policy(const api_backend& backend, const http_request& request) {
   const auto entry = read_policy_entry(request.body);
   return entry ? outcome_reply(backend.cluster->set_policy(request.names[0], request.names[1], *entry))
                : error_reply(entry.error());
 }
 
-http_reply remove_policy(const api_backend& backend, const http_request& request) {
+http_reply serve_remove_policy(const api_backend& backend, const http_request& request) {
   return outcome_reply(backend.cluster->set_policy(request.names[0], request.names[1], {}));
 }
 
@@ -180,7 +180,7 @@ result<> check_tap(const api_backend& backend, const std::string& job_name, cons
   return {};
 }
 
-http_reply tap(const api_backend& backend, const http_request& request) {
+http_reply serve_tap(const api_backend& backend, const http_request& request) {
   const auto possible = check_tap(backend, request.names[0], request.names[1]);
   if (!possible) return error_reply(possible.error());
   return {.content_type = "application/x-ndjson",
@@ -191,27 +191,27 @@ http_reply tap(const api_backend& backend, const http_request& request) {
 
 std::vector<http_route> api_routes(const api_backend& backend) {
   const auto on = [&](auto* answer) { return std::bind_front(answer, backend); };
-  return {{"GET", "/healthz", on(health), /*needs_token=*/false},
-          {"GET", "/v1/status", on(status)},
-          {"GET", "/v1/view", on(view)},
-          {"GET", "/v1/view/*", on(view)},
-          {"POST", "/v1/jobs", on(submit)},
-          {"POST", "/v1/jobs/*/policies/*", on(attach_policy)},
-          {"POST", "/v1/jobs/*/policies/*/remove", on(remove_policy)},
-          {"GET", "/v1/jobs/*", on(job)},
-          {"POST", "/v1/jobs/*/stop", on(stop)},
-          {"POST", "/v1/jobs/*/cancel", on(cancel)},
-          {"POST", "/v1/jobs/*/remove", on(remove_job)},
-          {"POST", "/v1/jobs/*/adaptations", on(adapt)},
-          {"GET", "/v1/jobs/*/adaptations/*", on(adaptation)},
-          {"POST", "/v1/jobs/*/adaptations/*/abort", on(abort_adaptation)},
-          {"GET", "/v1/jobs/*/history", on(history)},
-          {"GET", "/v1/jobs/*/rejects", on(rejects)},
-          {"GET", "/v1/jobs/*/components/*/tap", on(tap)},
-          {"POST", "/v1/nodes/*/drain", on(drain)},
-          {"POST", "/v1/nodes/*/undrain", on(undrain)},
-          {"POST", "/v1/nodes/*/promote", on(promote)},
-          {"POST", "/v1/nodes/*/forget", on(forget)}};
+  return {{"GET", "/healthz", on(serve_health), /*needs_token=*/false},
+          {"GET", "/v1/status", on(serve_status)},
+          {"GET", "/v1/view", on(serve_view)},
+          {"GET", "/v1/view/*", on(serve_view)},
+          {"POST", "/v1/jobs", on(serve_submit)},
+          {"POST", "/v1/jobs/*/policies/*", on(serve_attach_policy)},
+          {"POST", "/v1/jobs/*/policies/*/remove", on(serve_remove_policy)},
+          {"GET", "/v1/jobs/*", on(serve_job)},
+          {"POST", "/v1/jobs/*/stop", on(serve_stop)},
+          {"POST", "/v1/jobs/*/cancel", on(serve_cancel)},
+          {"POST", "/v1/jobs/*/remove", on(serve_remove_job)},
+          {"POST", "/v1/jobs/*/adaptations", on(serve_adapt)},
+          {"GET", "/v1/jobs/*/adaptations/*", on(serve_adaptation)},
+          {"POST", "/v1/jobs/*/adaptations/*/abort", on(serve_abort_adaptation)},
+          {"GET", "/v1/jobs/*/history", on(serve_history)},
+          {"GET", "/v1/jobs/*/rejects", on(serve_rejects)},
+          {"GET", "/v1/jobs/*/components/*/tap", on(serve_tap)},
+          {"POST", "/v1/nodes/*/drain", on(serve_drain)},
+          {"POST", "/v1/nodes/*/undrain", on(serve_undrain)},
+          {"POST", "/v1/nodes/*/promote", on(serve_promote)},
+          {"POST", "/v1/nodes/*/forget", on(serve_forget)}};
 }
 
 std::function<void(const chunk_writer&)> tap_stream(const tap_function& tap, const std::string& job,
