@@ -95,6 +95,11 @@ struct adaptation {
   }
 };
 
+/// The description that an adaptation's new options or branches make, while it is being prepared.
+inline const std::optional<job_description>& proposal_of(const adaptation& adapting) {
+  return adapting.amended ? adapting.amended : adapting.swapped;
+}
+
 struct queued_adaptation {
   std::uint64_t aid = 0;
   std::vector<change> changes;

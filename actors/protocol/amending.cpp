@@ -133,10 +133,6 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
   }
 }
 
-const std::optional<job_description>& proposal_of(const adaptation& adapting) {
-  return adapting.amended ? adapting.amended : adapting.swapped;
-}
-
 bool is_upstream(const job_record& job, const std::string& from, const std::string& to) {
   std::set<std::string> seen;
   for (std::vector<std::string> open{to}; !open.empty();) {

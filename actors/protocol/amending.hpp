@@ -11,9 +11,6 @@ bool changes_description(const change& wanted);
 /// Throws `job_error` if the running job cannot take them.
 void amend(job_record& job, const outliner& outline, adaptation& planned);
 
-/// The description that an adaptation's new options or branches make, while it is being prepared.
-const std::optional<job_description>& proposal_of(const adaptation& adapting);
-
 /// Whether records of the component `from` can reach the component `to`.
 bool is_upstream(const job_record& job, const std::string& from, const std::string& to);
 

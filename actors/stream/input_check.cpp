@@ -1,6 +1,5 @@
 #include "actors/stream/input_check.hpp"
 
-#include "actors/protocol/amending.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
