@@ -6,12 +6,6 @@
 
 namespace meander::test {
 
-struct key_and_value {
-  std::int64_t k = 0;
-  std::int64_t v = 0;
-};
-MEANDER_FIELDS(key_and_value, k, v)
-
 struct scaled_sum {
   struct options {
     std::int64_t factor = 1;

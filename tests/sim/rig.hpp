@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <meander/fields.hpp>
 #include <meander/plugin.hpp>
 
 #include "actors/simulation/kit/test_files.hpp"
@@ -17,6 +18,12 @@
 namespace meander::test {
 
 using namespace std::chrono_literals;
+
+struct key_and_value {
+  std::int64_t k = 0;
+  std::int64_t v = 0;
+};
+MEANDER_FIELDS(key_and_value, k, v)
 
 /// The harness's types, and two live sources that emit three records and then nothing, without ending:
 /// `falls_silent`, and `falls_idle`, which has an `idle_after`. For adaptations there are also:
