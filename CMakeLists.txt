@@ -8,7 +8,7 @@ include(CMakeDependentOption)
 cmake_dependent_option(MEANDER_TESTS "Build the tests and benchmarks" ON "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
 option(MEANDER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MEANDER_FUZZ "Build the fuzzer; needs Clang and MEANDER_SANITIZE" OFF)
-option(MEANDER_UNITY "Compile the files of a folder together, which is several times quicker" ON)
+option(MEANDER_UNITY "Compile the files of a layer together, which is several times quicker" ON)
 option(MEANDER_WERROR "Treat warnings in the source as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/config/cmake)

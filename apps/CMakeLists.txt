@@ -1,14 +1,11 @@
-meander_layer(components FOLDERS components components/files components/aggregate components/events
-              components/join components/endpoints
-              USES meander_data meander_policies
-              PRIVATE meander_http fmt::fmt ZLIB::ZLIB PkgConfig::mosquitto)
-meander_layer(client FOLDERS client USES meander_actors PRIVATE meander_http fmt::fmt)
-meander_library(client base http storage data protocol brokering net actors simulation policies components)
-add_subdirectory(atmosphere)
-add_subdirectory(flood)
+meander_layer(client FOLDERS client USES meander_control PRIVATE meander_http fmt::fmt)
+meander_library(client base http storage engine net runtime stream matching broker control simulation policies
+                components)
+add_subdirectory(examples/atmosphere)
+add_subdirectory(examples/flood)
 
 set(cli_libraries CLI11::CLI11 yaml-cpp nlohmann_json::nlohmann_json fmt::fmt OpenSSL::SSL)
-meander_layer(cli FOLDERS meander meander/chaos meander/commands meander/console meander/http
+meander_layer(cli FOLDERS forms server/http server setup chaos cli/console cli/commands cli
               USES meander_client meander_components
               PRIVATE meander_http ${cli_libraries})
 target_compile_definitions(meander_cli PRIVATE MEANDER_VERSION="${PROJECT_VERSION}")
@@ -17,7 +14,7 @@ meander_embed_dashboard(meander_cli)
 target_compile_options(meander_cli PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # The command line's objects, since its archive would bring the static layers with it.
-add_executable(meander_program meander/main.cpp $<TARGET_OBJECTS:meander_cli>)
+add_executable(meander_program cli/main.cpp $<TARGET_OBJECTS:meander_cli>)
 set_target_properties(meander_program PROPERTIES OUTPUT_NAME meander INSTALL_RPATH "$ORIGIN/../lib")
 target_include_directories(meander_program PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(meander_program PRIVATE meander ${cli_libraries})

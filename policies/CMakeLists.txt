@@ -1,1 +1,1 @@
-meander_layer(policies FOLDERS . INSTALLED_HEADERS_ONLY USES meander_data PRIVATE fmt::fmt)
+meander_layer(policies FOLDERS . INSTALLED_HEADERS_ONLY USES meander_engine PRIVATE fmt::fmt)

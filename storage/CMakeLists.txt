@@ -4,5 +4,6 @@ meander_layer(base FOLDERS base USES fmt::fmt Threads::Threads
 meander_layer(http FOLDERS base/http USES meander_base
               PRIVATE Boost::headers OpenSSL::SSL PkgConfig::uriparser ${CMAKE_DL_LIBS})
 target_include_directories(meander_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
-meander_layer(storage FOLDERS . etcd raft rocks USES meander_base
+meander_layer(storage FOLDERS kv kv/rocks log checkpoint metadata metadata/etcd metadata/raft
+              USES meander_base
               PRIVATE meander_http PkgConfig::rocksdb PkgConfig::raft PkgConfig::zstd nlohmann_json::nlohmann_json OpenSSL::SSL)

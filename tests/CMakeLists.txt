@@ -6,10 +6,10 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 # The programs whose tests also run under the sanitizers.
 add_custom_target(sanitized_tests)
 
-# meander_tests(NAME FOLDER dir LABEL label USES target...): the program NAME_tests, of every .cpp in FOLDER.
+# meander_tests(NAME FOLDERS dir... LABEL label USES target...): the program NAME_tests, of the folders' files.
 function(meander_tests name)
-  cmake_parse_arguments(tests "" "FOLDER;LABEL" "USES" ${ARGN})
-  meander_units(sources ${tests_FOLDER})
+  cmake_parse_arguments(tests "" "LABEL" "FOLDERS;USES" ${ARGN})
+  meander_units(sources ${name}_tests ${tests_FOLDERS})
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR})
   # Optimising test code costs more time than it saves.
@@ -32,37 +32,39 @@ endfunction()
 add_subdirectory(plugins)
 
 # Parts by themselves.
-meander_tests(storage FOLDER unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
-meander_tests(data FOLDER unit/data LABEL unit USES meander_data)
-meander_tests(matching FOLDER unit/matching LABEL unit USES meander_data)
-meander_tests(api FOLDER unit/api LABEL unit USES "$<LINK_LIBRARY:WHOLE_ARCHIVE,meander_data>")
-add_subdirectory(unit/api)
-meander_tests(components FOLDER unit/components LABEL unit USES meander_components)
-meander_tests(files FOLDER unit/files LABEL unit USES meander_components ZLIB::ZLIB)
-meander_tests(atmosphere FOLDER unit/atmosphere LABEL unit USES meander_atmosphere meander ${MEANDER_ECCODES})
-meander_tests(flood FOLDER unit/flood LABEL unit USES meander_flood meander lapack)
-meander_tests(net FOLDER unit/net LABEL unit USES meander_net OpenSSL::SSL)
-meander_tests(protocol FOLDER unit/protocol LABEL unit USES meander_protocol)
-meander_tests(cli FOLDER unit/cli LABEL unit USES meander_cli)
-meander_tests(faults FOLDER unit/faults LABEL unit USES meander_cli)
-meander_tests(console FOLDER unit/console LABEL unit USES meander_cli)
+meander_tests(storage FOLDERS unit/storage LABEL unit USES meander_storage PkgConfig::rocksdb)
+meander_tests(engine FOLDERS unit/actors/engine LABEL unit USES meander_engine)
+meander_tests(matching FOLDERS unit/actors/broker LABEL unit USES meander_matching)
+meander_tests(api FOLDERS unit/actors/api LABEL unit USES "$<LINK_LIBRARY:WHOLE_ARCHIVE,meander_engine>")
+add_subdirectory(unit/actors/api)
+meander_tests(operators FOLDERS unit/actors/engine/operators LABEL unit USES meander_components)
+meander_tests(connectors FOLDERS unit/actors/connectors LABEL unit USES meander_components ZLIB::ZLIB)
+meander_tests(atmosphere FOLDERS unit/apps/examples/atmosphere LABEL unit
+              USES meander_atmosphere meander ${MEANDER_ECCODES})
+meander_tests(flood FOLDERS unit/apps/examples/flood LABEL unit USES meander_flood meander lapack)
+meander_tests(runtime FOLDERS unit/actors/runtime/net unit/actors/runtime/faults LABEL unit
+              USES meander_runtime OpenSSL::SSL)
+meander_tests(protocol FOLDERS unit/actors/stream unit/actors/control LABEL unit USES meander_control)
+meander_tests(cli FOLDERS unit/apps/cli unit/apps/server unit/apps/chaos LABEL unit USES meander_cli)
 add_subdirectory(fuzz)
 
 # Simulated clusters.
 meander_simulator(simulate trials sim/harness)
-meander_tests(sim FOLDER sim LABEL sim USES meander_trials meander_cli)
+meander_tests(sim FOLDERS sim sim/actors/control sim/actors/farm sim/actors/stream sim/actors/runtime
+                          sim/actors/simulation sim/apps/chaos
+              LABEL sim USES meander_trials meander_cli)
 add_subdirectory(sim)
 # A program of their own: the other tests' unoptimised template instances would make them three times as slow.
-meander_tests(trial FOLDER sim/trials LABEL sim USES meander_trials)
-meander_tests(policy FOLDER policies LABEL sim USES meander_trials meander_cli)
+meander_tests(trial FOLDERS sim/trials LABEL sim USES meander_trials)
+meander_tests(policy FOLDERS sim/policies LABEL sim USES meander_trials meander_cli)
 target_sources(policy_tests PRIVATE sim/rig.cpp)
-meander_simulator(simulate_brokers overlay_trials sim/overlay)
-meander_tests(overlay FOLDER unit/overlay LABEL sim USES meander_overlay_trials)
+meander_simulator(simulate_brokers overlay_trials sim/actors/broker/harness)
+meander_tests(overlay FOLDERS sim/actors/broker LABEL sim USES meander_overlay_trials)
 
 # Real processes.
-meander_tests(system FOLDER system LABEL system USES meander_cli)
+meander_tests(system FOLDERS system LABEL system USES meander_cli)
 add_subdirectory(system)
-meander_tests(endpoints FOLDER system/endpoints LABEL system USES meander_cli PkgConfig::httplib OpenSSL::SSL)
+meander_tests(endpoints FOLDERS system/endpoints LABEL system USES meander_cli PkgConfig::httplib OpenSSL::SSL)
 target_sources(endpoints_tests PRIVATE system/program.cpp system/process_cluster.cpp)
 add_dependencies(endpoints_tests meander_program)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${CMAKE_CURRENT_BINARY_DIR}/docs SYMBOLIC)

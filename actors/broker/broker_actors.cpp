@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "actors/broker/broker_parcel.hpp"
-#include "actors/broker/errands.hpp"
-#include "actors/protocol/roster.hpp"
+#include "actors/broker/io_tasks.hpp"
+#include "actors/broker/local_message.hpp"
 #include "actors/runtime/actor.hpp"
+#include "actors/runtime/roster.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander::overlay {

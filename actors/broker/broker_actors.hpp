@@ -3,10 +3,10 @@
 // A node's three actors for the overlay: the broker, which never blocks, and one each to wait for the disk
 // and for the store.
 
-#include "actors/broker/protocol/broker_settings.hpp"
-#include "actors/runtime/post_office.hpp"
-#include "storage/database.hpp"
-#include "storage/store.hpp"
+#include "actors/broker/overlay/broker_settings.hpp"
+#include "actors/runtime/message_router.hpp"
+#include "storage/kv/database.hpp"
+#include "storage/metadata/store.hpp"
 
 namespace meander {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "actors/protocol/node_card.hpp"
+#include "actors/runtime/net/node_info.hpp"
 
 namespace meander::msg {
 

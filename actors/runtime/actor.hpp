@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "actors/protocol/courier.hpp"
-#include "actors/runtime/post_office.hpp"
+#include "actors/runtime/message_router.hpp"
+#include "actors/runtime/message_sender.hpp"
 
 namespace meander {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/protocol/messages.hpp"
+#include "actors/runtime/message.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "actors/protocol/node_card.hpp"
+#include "actors/runtime/net/node_info.hpp"
 #include "storage/base/clock.hpp"
 
 namespace meander {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/control/request_client.hpp"
+#include "actors/control/node/request_client.hpp"
 #include "actors/simulation/simulated_machine.hpp"
 
 namespace meander {

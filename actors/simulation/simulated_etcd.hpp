@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "actors/simulation/timeline.hpp"
-#include "storage/memory_store.hpp"
+#include "storage/metadata/memory_store.hpp"
 
 namespace meander {
 

@@ -7,8 +7,8 @@
 
 #include <meander/options.hpp>
 
-#include "actors/protocol/replica_role.hpp"
 #include "actors/simulation/simulated_cluster.hpp"
+#include "actors/stream/job/replica_role.hpp"
 
 namespace meander {
 

@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "actors/control/node.hpp"
-#include "actors/net/simulated_network.hpp"
-#include "actors/protocol/fault.hpp"
+#include "actors/control/node/node.hpp"
+#include "actors/runtime/faults/fault.hpp"
+#include "actors/runtime/net/simulated/simulated_network.hpp"
 #include "actors/simulation/mounted_disk.hpp"
 #include "actors/simulation/simulated_store.hpp"
 #include "storage/base/memory_disk.hpp"
-#include "storage/memory_database.hpp"
+#include "storage/kv/memory_database.hpp"
 
 namespace meander {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "actors/monitoring/machine_gauge.hpp"
+#include "actors/runtime/machine_gauge.hpp"
 #include "actors/simulation/fiber.hpp"
 #include "actors/simulation/timeline.hpp"
 

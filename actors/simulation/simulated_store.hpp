@@ -4,7 +4,7 @@
 
 #include "actors/simulation/simulated_etcd.hpp"
 #include "actors/simulation/simulated_process.hpp"
-#include "storage/store.hpp"
+#include "storage/metadata/store.hpp"
 
 namespace meander {
 

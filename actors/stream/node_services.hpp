@@ -6,9 +6,9 @@
 
 #include <meander/files.hpp>
 
-#include "actors/runtime/post_office.hpp"
+#include "actors/runtime/message_router.hpp"
 #include "actors/stream/log_bounds.hpp"
-#include "storage/database.hpp"
+#include "storage/kv/database.hpp"
 
 namespace meander {
 

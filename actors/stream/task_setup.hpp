@@ -4,7 +4,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "actors/protocol/job_record.hpp"
+#include "actors/stream/job/job_record.hpp"
 #include "actors/stream/node_services.hpp"
 
 namespace meander {

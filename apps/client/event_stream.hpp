@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/broker/bus/notice_reader.hpp"
+#include "actors/broker/client/notice_reader.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {

@@ -6,7 +6,7 @@
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
-#include "actors/data/expression/operators.hpp"
+#include "actors/engine/expr/operators.hpp"
 
 namespace meander {
 namespace {

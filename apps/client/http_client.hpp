@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "actors/net/address.hpp"
+#include "actors/runtime/net/address.hpp"
 #include "storage/base/result.hpp"
 
 namespace meander {

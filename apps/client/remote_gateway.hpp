@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "actors/broker/bus/gateway.hpp"
+#include "actors/broker/client/gateway.hpp"
 #include "apps/client/http_client.hpp"
 
 namespace meander {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "actors/broker/bus/cursor_text.hpp"
+#include "actors/broker/client/cursor_text.hpp"
 #include "apps/client/remote_gateway.hpp"
 
 namespace meander {

@@ -5,7 +5,7 @@
 
 #include <meander/json.hpp>
 
-#include "actors/broker/bus/cursor_text.hpp"
+#include "actors/broker/client/cursor_text.hpp"
 #include "apps/client/event_stream.hpp"
 #include "apps/client/remote_gateway.hpp"
 

@@ -23,7 +23,7 @@ function(meander_embed_dashboard target)
   endforeach()
   set(source ${PROJECT_BINARY_DIR}/units/dashboard_files.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-#include "apps/meander/console/dashboard_files.hpp"
+#include "apps/server/dashboard_files.hpp"
 
 @embedded@
 std::vector<meander::dashboard_file> meander::dashboard_files() {

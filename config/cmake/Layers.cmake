@@ -1,34 +1,35 @@
-# meander_units(VARIABLE folder...): the translation units for every .cpp file directly in the folders, except
-# a main.cpp.
+# meander_units(VARIABLE NAME folder...): the translation units for every .cpp file directly in the folders,
+# except a main.cpp. NAME begins the names of their files.
 #
-# Up to ten files of a folder are compiled as one, since most of a file's time goes to headers that its
-# neighbours read too; names in anonymous namespaces must therefore be unique within a folder. Unlike CMake's
-# own unity files these hold relative paths, so that checkouts share the compiler's cache.
-function(meander_units variable)
-  set(units)
+# Up to ten files are compiled as one, in the order of the folders, since most of a file's time goes to headers
+# that its neighbours read too. Names in anonymous namespaces must therefore be unique among these folders.
+# Unlike CMake's own unity files these hold relative paths, so that checkouts share the compiler's cache.
+function(meander_units variable name)
+  set(sources)
   foreach(folder ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-    if(NOT MEANDER_UNITY OR NOT sources)
-      list(APPEND units ${sources})
-      continue()
-    endif()
-    cmake_path(ABSOLUTE_PATH folder NORMALIZE)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${folder} name)
-    list(LENGTH sources count)
-    math(EXPR last "${count} - 1")
-    math(EXPR unit_size "${last} / (${last} / 10 + 1) + 1")
-    foreach(first RANGE 0 ${last} ${unit_size})
-      list(SUBLIST sources ${first} ${unit_size} members)
-      set(text "")
-      foreach(source ${members})
-        cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_BINARY_DIR}/units)
-        string(APPEND text "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
-      endforeach()
-      file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/units/${name}_${first}.cpp CONTENT "${text}" @ONLY)
-      list(APPEND units ${PROJECT_BINARY_DIR}/units/${name}_${first}.cpp)
+    file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND sources ${own})
+  endforeach()
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT MEANDER_UNITY)
+    set(${variable} ${sources} PARENT_SCOPE)
+    return()
+  endif()
+
+  list(LENGTH sources count)
+  math(EXPR last_unit "(${count} - 1) / 10")
+  set(units)
+  foreach(unit RANGE ${last_unit})
+    math(EXPR first "${unit} * ${count} / (${last_unit} + 1)")
+    math(EXPR size "(${unit} + 1) * ${count} / (${last_unit} + 1) - ${first}")
+    list(SUBLIST sources ${first} ${size} members)
+    set(text "")
+    foreach(source ${members})
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_BINARY_DIR}/units)
+      string(APPEND text "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
     endforeach()
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/units/${name}_${unit}.cpp CONTENT "${text}" @ONLY)
+    list(APPEND units ${PROJECT_BINARY_DIR}/units/${name}_${unit}.cpp)
   endforeach()
   set(${variable} ${units} PARENT_SCOPE)
 endfunction()
@@ -39,7 +40,7 @@ endfunction()
 # With INSTALLED_HEADERS_ONLY the layer cannot include the project's other headers, just like a plug-in.
 function(meander_layer name)
   cmake_parse_arguments(layer "INSTALLED_HEADERS_ONLY" "" "FOLDERS;USES;PRIVATE" ${ARGN})
-  meander_units(sources ${layer_FOLDERS})
+  meander_units(sources ${name} ${layer_FOLDERS})
   add_library(meander_${name} STATIC ${sources})
   target_link_libraries(meander_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
   if(NOT layer_INSTALLED_HEADERS_ONLY)

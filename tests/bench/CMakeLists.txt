@@ -26,7 +26,7 @@ add_executable(bench_delivery delivery_program.cpp)
 target_link_libraries(bench_delivery PRIVATE Meander::meander)
 add_executable(bench_matching matching_program.cpp)
 target_include_directories(bench_matching PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench_matching PRIVATE meander_data)
+target_link_libraries(bench_matching PRIVATE meander_matching)
 foreach(name delivery matching)
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} EXCLUDE_FROM_ALL ON
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

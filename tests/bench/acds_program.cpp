@@ -9,9 +9,9 @@
 #include <meander/spend.hpp>
 
 #include "actors/simulation/simulated_cluster.hpp"
-#include "apps/atmosphere/components.hpp"
-#include "apps/meander/job_file.hpp"
-#include "apps/meander/json_forms.hpp"
+#include "apps/examples/atmosphere/components.hpp"
+#include "apps/forms/job_file.hpp"
+#include "apps/forms/json_forms.hpp"
 
 namespace meander {
 namespace {

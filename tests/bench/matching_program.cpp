@@ -7,8 +7,8 @@
 #include <random>
 #include <string>
 
-#include "actors/data/matching/event.hpp"
-#include "actors/data/matching/matcher.hpp"
+#include "actors/broker/matching/event.hpp"
+#include "actors/broker/matching/matcher.hpp"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <random>
 #include <string>
 
-#include "apps/flood/elimination.hpp"
+#include "apps/examples/flood/elimination.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" void dgtsv_(const int* n, const int* sides, double* lower, double* diagonal, double* upper,

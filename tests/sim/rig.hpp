@@ -12,7 +12,7 @@
 
 #include "actors/simulation/kit/test_files.hpp"
 #include "actors/simulation/simulated_cluster.hpp"
-#include "apps/meander/job_file.hpp"
+#include "apps/forms/job_file.hpp"
 #include "tests/sim/harness/components.hpp"
 
 namespace meander::test {

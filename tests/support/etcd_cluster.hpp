@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/store.hpp"
+#include "storage/metadata/store.hpp"
 #include "tests/support/child_process.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/self_signed.hpp"

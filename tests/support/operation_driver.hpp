@@ -11,7 +11,7 @@
 
 #include <meander/blueprint.hpp>
 
-#include "actors/simulation/kit/piece_chains.hpp"
+#include "actors/simulation/kit/segment_chains.hpp"
 #include "tests/support/json_options.hpp"
 #include "tests/support/tables.hpp"
 

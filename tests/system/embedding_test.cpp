@@ -7,8 +7,8 @@
 
 #include <meander/meander.hpp>
 
-#include "actors/control/local_node.hpp"
-#include "apps/meander/job_file.hpp"
+#include "actors/control/node/local_node.hpp"
+#include "apps/forms/job_file.hpp"
 #include "storage/base/memory_disk.hpp"
 #include "tests/support/outcomes.hpp"
 #include "tests/system/program.hpp"

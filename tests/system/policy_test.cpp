@@ -5,7 +5,7 @@
 
 #include <meander/cluster_facts.hpp>
 
-#include "apps/meander/http/remote_cluster.hpp"
+#include "apps/setup/remote_cluster.hpp"
 #include "tests/system/process_cluster.hpp"
 
 namespace meander {

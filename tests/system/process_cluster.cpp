@@ -5,7 +5,7 @@
 #include <exception>
 #include <stdexcept>
 
-#include "apps/meander/reports.hpp"
+#include "apps/forms/reports.hpp"
 
 namespace meander {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "apps/meander/json_forms.hpp"
+#include "apps/forms/json_forms.hpp"
 
 namespace meander {
 

@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "actors/protocol/status.hpp"
+#include "actors/stream/job/status.hpp"
 #include "tests/support/child_process.hpp"
 #include "tests/support/scratch_folder.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <meander/client.hpp>
 
-#include "apps/meander/http/exchange.hpp"
+#include "apps/server/http/exchange.hpp"
 #include "storage/base/descriptor.hpp"
 #include "tests/system/pubsub_support.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <meander/testing/test_cluster.hpp>
 
-#include "actors/data/job_graph.hpp"
+#include "actors/engine/plan/job_graph.hpp"
 #include "actors/simulation/simulated_cluster.hpp"
 
 namespace meander {

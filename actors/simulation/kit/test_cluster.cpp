@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "actors/data/node_files.hpp"
+#include "actors/engine/plan/node_files.hpp"
 #include "actors/simulation/kit/cluster_parts.hpp"
 #include "actors/simulation/kit/test_files.hpp"
 

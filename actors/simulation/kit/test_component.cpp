@@ -4,8 +4,8 @@
 
 #include <meander/json.hpp>
 
-#include "actors/data/node_files.hpp"
-#include "actors/simulation/kit/piece_chains.hpp"
+#include "actors/engine/plan/node_files.hpp"
+#include "actors/simulation/kit/segment_chains.hpp"
 #include "actors/simulation/kit/test_files.hpp"
 #include "storage/base/memory_disk.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/protocol/policy_entry.hpp"
-#include "actors/protocol/policy_session.hpp"
+#include "actors/control/monitor/policy_session.hpp"
+#include "actors/engine/plan/policy_entry.hpp"
 
 namespace meander {
 namespace {

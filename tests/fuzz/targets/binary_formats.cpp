@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "actors/net/wire.hpp"
-#include "actors/protocol/exchange_messages.hpp"
-#include "actors/protocol/job_record.hpp"
-#include "actors/protocol/wire.hpp"
+#include "actors/control/node/node_codec.hpp"
+#include "actors/runtime/net/wire.hpp"
+#include "actors/stream/exchange/exchange_messages.hpp"
+#include "actors/stream/job/job_record.hpp"
 #include "storage/base/codec.hpp"
-#include "storage/stored_form.hpp"
+#include "storage/kv/stored_form.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/tables.hpp"
 

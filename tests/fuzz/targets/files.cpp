@@ -1,11 +1,11 @@
 // Users' files, through `file_source`.
 
-#include "apps/components/files/files.hpp"
+#include "actors/connectors/connector_types.hpp"
 
 #include <meander/error.hpp>
 
-#include "actors/data/node_files.hpp"
-#include "apps/components/files/text_encoding.hpp"
+#include "actors/engine/plan/node_files.hpp"
+#include "actors/engine/text/text_encoding.hpp"
 #include "storage/base/memory_disk.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/operation_driver.hpp"

@@ -3,7 +3,7 @@
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
 
-#include "apps/components/files/text_encoding.hpp"
+#include "actors/engine/text/text_encoding.hpp"
 #include "storage/base/result.hpp"
 #include "tests/fuzz/targets/targets.hpp"
 #include "tests/support/tables.hpp"

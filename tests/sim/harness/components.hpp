@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/control/node_settings.hpp"
+#include "actors/control/node/node_settings.hpp"
 #include "actors/simulation/timeline.hpp"
 
 namespace meander::test {

@@ -4,8 +4,8 @@
 
 #include <meander/change.hpp>
 
-#include "actors/protocol/status.hpp"
 #include "actors/simulation/timeline.hpp"
+#include "actors/stream/job/status.hpp"
 
 namespace meander::test {
 

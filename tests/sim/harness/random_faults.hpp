@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/protocol/fault.hpp"
+#include "actors/runtime/faults/fault.hpp"
 #include "actors/simulation/simulated_cluster.hpp"
 
 namespace meander::test {

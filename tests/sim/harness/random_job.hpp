@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/data/job_graph.hpp"
+#include "actors/engine/plan/job_graph.hpp"
 #include "actors/simulation/timeline.hpp"
 
 namespace meander::test {

@@ -11,7 +11,7 @@
 
 #include <meander/json.hpp>
 
-#include "actors/protocol/change_words.hpp"
+#include "actors/control/adaptation/change_text.hpp"
 #include "actors/simulation/kit/test_files.hpp"
 #include "tests/sim/harness/components.hpp"
 #include "tests/sim/harness/random_changes.hpp"

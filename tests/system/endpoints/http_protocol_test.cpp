@@ -9,8 +9,8 @@
 
 #include <meander/operation.hpp>
 
-#include "actors/net/sockets.hpp"
-#include "apps/components/endpoints/seen_keys.hpp"
+#include "actors/connectors/http/seen_keys.hpp"
+#include "actors/runtime/net/sockets.hpp"
 #include "storage/base/http/client.hpp"
 #include "tests/system/endpoints/examples.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <meander/catalog.hpp>
 
-#include "actors/data/node_files.hpp"
+#include "actors/engine/plan/node_files.hpp"
 #include "tests/support/messages.hpp"
 #include "tests/support/operation_driver.hpp"
 #include "tests/system/endpoints/examples.hpp"

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "storage/base/memory_disk.hpp"
-#include "storage/memory_database.hpp"
-#include "storage/stored_form.hpp"
+#include "storage/kv/memory_database.hpp"
+#include "storage/kv/stored_form.hpp"
 #include "tests/support/outcomes.hpp"
 #include "tests/support/scratch_folder.hpp"
 

@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "storage/base/memory_disk.hpp"
-#include "storage/divided_database.hpp"
-#include "storage/stored_form.hpp"
+#include "storage/kv/rocks/divided_database.hpp"
+#include "storage/kv/stored_form.hpp"
 #include "tests/support/outcomes.hpp"
 
 namespace meander {

@@ -1,7 +1,7 @@
 #include "storage/base/codec.hpp"
-#include "storage/checkpoint_store.hpp"
-#include "storage/memory_database.hpp"
-#include "storage/step_log.hpp"
+#include "storage/checkpoint/checkpoint_store.hpp"
+#include "storage/kv/memory_database.hpp"
+#include "storage/log/step_log.hpp"
 #include "tests/support/outcomes.hpp"
 
 namespace meander {

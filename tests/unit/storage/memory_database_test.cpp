@@ -1,4 +1,4 @@
-#include "storage/memory_database.hpp"
+#include "storage/kv/memory_database.hpp"
 
 #include <random>
 

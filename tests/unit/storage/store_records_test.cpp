@@ -1,10 +1,10 @@
 // What is built on a store: records kept as differences, the move to another store, and the first Raft log.
 
 #include "storage/base/codec.hpp"
-#include "storage/delta_record.hpp"
-#include "storage/memory_database.hpp"
-#include "storage/raft/first_image.hpp"
-#include "storage/request_store.hpp"
+#include "storage/kv/memory_database.hpp"
+#include "storage/metadata/delta_record.hpp"
+#include "storage/metadata/raft/first_image.hpp"
+#include "storage/metadata/request_store.hpp"
 #include "tests/support/outcomes.hpp"
 
 namespace meander {

@@ -1,9 +1,9 @@
 #include <atomic>
 #include <map>
 
-#include "storage/etcd/client.hpp"
-#include "storage/memory_store.hpp"
-#include "storage/store.hpp"
+#include "storage/metadata/etcd/client.hpp"
+#include "storage/metadata/memory_store.hpp"
+#include "storage/metadata/store.hpp"
 #include "tests/support/etcd_cluster.hpp"
 #include "tests/support/outcomes.hpp"
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <meander/blueprint.hpp>
+#include <meander/value.hpp>
+
+#include "actors/engine/text/cells.hpp"
+
+namespace meander {
+
+/// A source's `types` option.
+class declared_types {
+ public:
+  static option_help help();
+  /// Throws `job_error` if the option is wrong.
+  static declared_types from(const options& component);
+
+  const std::map<std::string, column_type>& by_field() const { return types_; }
+
+  /// Gives a value its field's type, if one is declared. Throws `record_error` if that would change its
+  /// meaning. Unlike a file's cell, a message can say null, so text such as "n/a" is not taken for it.
+  value convert(std::string_view field, value content, arena& memory) const;
+  /// The same for each member of an object. Any other value stays as it is.
+  value convert(value record, arena& memory) const;
+
+ private:
+  std::map<std::string, column_type> types_;
+};
+
+}  // namespace meander

@@ -1,0 +1,293 @@
+#include "actors/control/controller/controller.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/control/controller/job_events.hpp"
+#include "actors/control/controller/log_holders.hpp"
+#include "actors/control/controller/reconciler.hpp"
+#include "actors/control/controller/repairs.hpp"
+#include "actors/control/placement.hpp"
+#include "storage/base/log.hpp"
+
+namespace meander {
+namespace {
+
+constexpr duration store_retry_interval = std::chrono::milliseconds(250);
+constexpr duration task_retry_interval = std::chrono::seconds(1);
+/// Of the jobs that have ended and have no state.
+constexpr std::size_t most_ended_jobs = 50;
+
+bool keeps_late_records(const job_record& job) {
+  bool keeps = false;
+  for_each_task(job, [&](const task_id&, const component_plan& component, const task_plan& task) {
+    keeps = keeps || (task.counts.late > 0 && job.kept_rejects.contains(component.name));
+  });
+  return keeps;
+}
+
+}  // namespace
+
+controller::controller(post_office& post, store& shared, settings chosen)
+    : actor(post, {post.node(), role::controller}),
+      store_(shared),
+      settings_(std::move(chosen)),
+      membership_(settings_.card, settings_.heartbeat_timeout) {}
+
+void controller::receive(const address& from, message& content) {
+  if (content.is<msg::stop>()) return;
+  dispatch(
+      content,  //
+      [&](const msg::election& outcome) { follow_election(outcome); },
+      [&](const msg::link_up& news) {
+        membership_.link_up(news.peer);
+        repairs_asked_.clear();
+        if (ledger_) recall(news.peer.id);
+      },
+      [&](msg::recollection& memory) { take_recollection(from.node, std::move(memory)); },
+      [&](msg::store_layout& layout) {
+        if (settings_.has_own_store) store_layout_ = std::move(layout);
+      },
+      [&](const msg::link_down& news) { link_down(news); },
+      [&](node_report& report) { membership_.receive(from.node, std::move(report)); },
+      [&](const msg::held& reply) {
+        if (reply.failed) return log(log_level::warning, reply.failed->message);
+        repairs_done_.emplace(reply.manifest, from.node);
+      },
+      [&](msg::request& request) { serve(std::move(request)); });
+  take_monitoring_mail(content);
+
+  if (ledger_ && now() >= retry_store_at_) note_trouble(govern());
+  if (ledger_ && now() < retry_store_at_) wake_at(retry_store_at_);
+}
+
+void controller::follow_election(const msg::election& outcome) {
+  cluster_ = outcome.cluster;
+  lease_trouble_ = outcome.failed ? outcome.failed->message : "";
+  if (ledger_ && ledger_->won_at() == outcome.won_at) return;
+  ledger_.reset();
+  roster_edition_ = 0;
+  was_current_ = false;
+  repairs_asked_.clear();
+  if (outcome.won_at == 0) return;
+  ledger_.emplace(store_, outcome.won_at);
+  log(log_level::info, "this node is now the controller");
+  recall();
+}
+
+void controller::link_down(const msg::link_down& news) {
+  membership_.link_down(news.peer);
+  recalled_.erase(news.peer);
+  // A controller that is cut off from most nodes, yet not from an outside store, would keep its lease for
+  // ever.
+  if (!ledger_ || settings_.has_own_store) return;
+  if (2 * membership_.linked().size() < ledger_->cluster().members.size())
+    send(local(role::elector), msg::resign{});
+}
+
+result<> controller::govern() {
+  if (const auto caught_up = catch_up(); !caught_up || !*caught_up)
+    return caught_up ? result<>() : caught_up.error();
+  if (const instant patience_ends = membership_.start_waiting(now()); now() < patience_ends)
+    wake_at(patience_ends);
+  if (auto admitted = admit_nodes(); !admitted) return admitted;
+
+  cluster_state cluster = view();
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.has_data() || !is_attended(name)) continue;
+    if (auto steered = steer_job(name, cluster); !steered) return steered;
+    ask_for_repairs(record, cluster);
+    if (record.active()) stalls_.observe(record, cluster, now());
+  }
+  repairs_done_.clear();
+  return remove_old_jobs();
+}
+
+result<> controller::admit_nodes() {
+  for (const auto& [id, card] : membership_.linked()) {
+    if (!recalled_.contains(id) || is_admitted(card) || refused_boots_.contains(card.boot)) continue;
+
+    for (const auto& [name, record] : ledger_->jobs()) {
+      const auto plugin =
+          record.active() && is_attended(name) ? conflicting_plugin(record, card) : std::nullopt;
+      if (!plugin || id == self().node || !refused_boots_.insert(card.boot).second) continue;
+      const std::string cause = fmt::format(
+          "node '{}' has another build of the plug-in '{}' than job '{}' runs with; stop that job to upgrade "
+          "it",
+          card.name, *plugin, name);
+      log(log_level::warning, cause);
+      send({id, role::agent}, msg::refusal{cause});
+    }
+    if (refused_boots_.contains(card.boot)) continue;
+    if (auto admitted = admit_node(card); !admitted) return admitted;
+  }
+  return {};
+}
+
+result<> controller::admit_node(const node_card& card) {
+  // First, so that no plan that the node gets has an epoch from before its start.
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.active()) continue;
+    job_record job = record;
+    if (!renew_logs_on(job, card.id)) continue;
+    if (auto committed = commit(std::move(job)); !committed) return committed;
+  }
+  // A new disk under an old name takes the old one's place. The links refuse two live nodes of one name.
+  cluster_record changed = ledger_->cluster();
+  std::erase_if(changed.members, [&](const auto& member) { return member.second.name == card.name; });
+  changed.members[card.id] = card;
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  reach(failpoint::controller_admitted);
+  announce_roster();
+  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, card.id);
+  return {};
+}
+
+result<> controller::remove_old_jobs() {
+  std::vector<const job_record*> ended;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    const bool is_spent = !record.keeps_state() && !keeps_late_records(record);
+    if (is_spent || (!record.active() && record.stable == 0)) ended.push_back(&record);
+  }
+  if (ended.size() <= most_ended_jobs) return {};
+  // One at a time, so that a long backlog does not hold up the running jobs.
+  send(self(), msg::alarm{});
+  const auto age = [](const job_record* job) { return std::pair(job->changed_at, job->incarnation); };
+  return remove_job(std::string(std::ranges::min(ended, {}, age)->name));
+}
+
+result<> controller::remove_job(const std::string& name) {
+  if (auto removed = ledger_->remove_job(name); !removed) return removed;
+  stalls_.forget(name);
+  submitted_.erase(name);
+  retry_at_.erase(name);
+  announce_roster();
+  return {};
+}
+
+result<> controller::steer_job(const std::string& name, cluster_state& cluster) {
+  const auto retry = retry_at_.find(name);
+  const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
+  if (retry_is_due) retry_at_.erase(retry);
+  const job_record& recorded_job = ledger_->jobs().at(name);
+  if (!recorded_job.active() && repairs_done_.empty()) return {};
+
+  // A copy, since the ledger may change only after the store has.
+  job_record job = recorded_job;
+  const steering outcome = steer(job, cluster, retry_is_due, settings_.outline, wall_ms());
+  if (outcome.wants_retry) wake_at(retry_at_.try_emplace(name, now() + task_retry_interval).first->second);
+
+  bool repaired = false;
+  for (const auto& [manifest, holder] : repairs_done_)
+    repaired = note_repair(job, manifest, holder, cluster) || repaired;
+  if (!outcome.changed && !repaired) return {};
+
+  // What was decided may allow the next decision without any news.
+  send(self(), msg::alarm{});
+  const std::optional<failpoint> recorded =
+      repaired && !outcome.reached ? failpoint::controller_repaired : outcome.reached;
+  return commit(std::move(job), recorded);
+}
+
+result<> controller::commit(job_record changed, std::optional<failpoint> recorded) {
+  const std::string name = changed.name;
+  const auto incarnations = incarnations_with_state();
+  const auto before = ledger_->jobs().find(name);
+  changed.changed_at = wall_ms();
+  const auto news = news_between(before == ledger_->jobs().end() ? nullptr : &before->second, changed);
+  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  for (const job_news& item : news) log(item.level, item.message, {{"job", name}, {"event", item.event}});
+  if (recorded) reach(*recorded);
+  // The record first, so that a node that erases a job's data knows how the job has ended.
+  announce_job(name);
+  if (incarnations != incarnations_with_state()) announce_roster();
+  return {};
+}
+
+void controller::ask_for_repairs(const job_record& job, const cluster_state& cluster) {
+  std::erase_if(repairs_asked_, [&](const auto& asked) {
+    return asked.first.job == job.incarnation &&
+           (asked.first.step < job.stable || repairs_done_.contains(asked));
+  });
+  for (auto& [node, order] : plan_repairs(job, cluster)) {
+    if (repairs_asked_.emplace(order.manifest, node).second)
+      send({node, role::checkpoint_keeper}, std::move(order));
+  }
+}
+
+void controller::note_trouble(const result<>& outcome) {
+  const std::string trouble = outcome ? "" : outcome.error().message;
+  if (!outcome && trouble != store_trouble_)
+    log(log_level::warning, "the controller cannot use the store: " + trouble);
+  store_trouble_ = trouble;
+  if (!outcome) retry_store_at_ = now() + store_retry_interval;
+  if (ledger_->is_superseded()) ledger_.reset();
+}
+
+void controller::announce_roster(std::optional<node_id> only) {
+  msg::roster roster{.term = ledger_->term(),
+                     .edition = ++roster_edition_,
+                     .cluster = cluster_,
+                     .controller = self().node,
+                     .kept = {incarnations_with_state(), ledger_->cluster().next_incarnation},
+                     .version = ledger_->cluster().version,
+                     .draining = ledger_->cluster().draining,
+                     .recorded = {{}, ledger_->cluster().next_incarnation}};
+  for (const auto& [name, record] : ledger_->jobs()) roster.recorded.incarnations.insert(record.incarnation);
+  for (const auto& [id, card] : ledger_->cluster().members) roster.members.push_back(card);
+  tell_nodes(only, roster);
+}
+
+void controller::announce_job(const std::string& name, std::optional<node_id> only) {
+  if (is_attended(name)) tell_nodes(only, msg::plan{ledger_->term(), ledger_->jobs().at(name)});
+}
+
+void controller::announce_all(std::optional<node_id> only) {
+  announce_roster(only);
+  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, only);
+}
+
+void controller::tell_nodes(std::optional<node_id> only, const message& news) {
+  // While a write is in doubt a job may be in the store that our copy lacks, and it would pass for garbage.
+  invariant(ledger_->is_current(), "only what the store holds is announced");
+  for (const auto& [id, card] : membership_.linked()) {
+    if (only.value_or(id) == id && recalled_.contains(id) && is_admitted(card)) send({id, role::agent}, news);
+  }
+}
+
+bool controller::is_admitted(const node_card& card) const {
+  const auto member = ledger_->cluster().members.find(card.id);
+  return member != ledger_->cluster().members.end() && member->second.boot == card.boot;
+}
+
+std::set<std::uint64_t> controller::incarnations_with_state() const {
+  std::set<std::uint64_t> incarnations;
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (record.has_data()) incarnations.insert(record.incarnation);
+  }
+  return incarnations;
+}
+
+cluster_state controller::view() const {
+  cluster_state cluster = membership_.view(ledger_->cluster().members, now());
+  cluster.controller = self().node;
+  cluster.types = settings_.types;
+  for (auto& [id, node] : cluster.nodes) {
+    // It may remember later plans than the store has, and work would be given out on the old ones.
+    if (cluster.is_up(id) && !recalled_.contains(id)) node.state = node_view::liveness::unheard;
+    const auto order = ledger_->cluster().draining.find(node.card.name);
+    node.draining = order != ledger_->cluster().draining.end() &&
+                    (order->second.boot == 0 || order->second.boot == node.card.boot);
+    if (node.draining) node.draining_since = order->second.since_ms;
+  }
+  for (const auto& [name, record] : ledger_->jobs()) {
+    if (!record.active()) continue;
+    const auto count = [&](const task_id&, const component_plan&, const task_plan& task) {
+      if (const auto node = cluster.nodes.find(task.node); node != cluster.nodes.end()) ++node->second.load;
+    };
+    for_each_task(record, count);
+    for_each_worker(record, count);
+  }
+  return cluster;
+}
+
+}  // namespace meander

@@ -1,0 +1,94 @@
+// The controller's side of monitoring and policies.
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+#include "actors/broker/client/broker_port.hpp"
+#include "actors/control/adaptation/adaptation_queue.hpp"
+#include "actors/control/controller/controller.hpp"
+#include "actors/control/monitor/monitor_messages.hpp"
+#include "actors/engine/plan/policy_entry.hpp"
+#include "storage/base/log.hpp"
+
+namespace meander {
+
+void controller::take_monitoring_mail(message& content) {
+  dispatch(
+      content, [&](const msg::inquiry&) { brief_supervisor(nullptr); },
+      [&](const policy_outcome& outcome) {
+        if (ledger_ && ledger_->is_current()) note_trouble(settle_round(outcome));
+      });
+}
+
+void controller::brief_supervisor(const msg::request* request) {
+  msg::briefing briefing{.elected = ledger_ && roster_edition_ > 0};
+  if (request != nullptr) {
+    briefing.client = request->client;
+    briefing.since = request->since;
+  }
+  if (briefing.elected) {
+    briefing.cluster = view();
+    for (const auto& [name, record] : ledger_->jobs()) {
+      if (!record.active() || !is_attended(name)) continue;
+      briefing.jobs.push_back(record);
+      for_each_task(record, [&](const task_id& id, const component_plan&, const task_plan& task) {
+        if (const task_report* report = briefing.cluster.report_of(id, task))
+          briefing.reports[id] = {.step = report->step, .module = report->module};
+      });
+    }
+    for (auto& [id, node] : briefing.cluster.nodes) node.report = node.last_report = nullptr;
+  }
+  send(local(role::supervisor), std::move(briefing));
+}
+
+result<> controller::settle_round(const policy_outcome& outcome) {
+  auto job = find_job(outcome.job);
+  if (!job) return {};
+  const std::uint64_t known = job->history.empty() ? 0 : job->history.back().aid;
+  const settlement decided = settle(*job, outcome, view(), settings_.outline, wall_ms());
+  if (!decided.changed) return {};
+  for (const adaptation_entry& entry : job->history) {
+    if (entry.aid <= known) continue;
+    log(log_level::info, fmt::format("job '{}', {}: {}{}{}", job->name, entry.who, entry.what,
+                                     entry.why.empty() ? "" : ": ", entry.why));
+  }
+  if (auto committed = commit(std::move(*job)); !committed || !decided.broker) return committed;
+
+  const auto tell_failure = [office = post().weak_from_this(), own = self(),
+                             about = policy_outcome{outcome.job, outcome.policy, outcome.edition}](
+                                const result<std::uint64_t>& epoch) {
+    const auto open = office.lock();
+    if (epoch || !open) return;
+    policy_outcome refusal = about;
+    refusal.failed = policy_outcome::fault::refused;
+    refusal.cause = "its change of the brokers failed: " + epoch.error().message;
+    open->send({own, own, std::move(refusal)});
+  };
+  if (decided.broker->leaves) {
+    broker_port(post()).leave(decided.broker->node, tell_failure);
+  } else {
+    broker_port(post()).join(decided.broker->node, decided.broker->neighbours, tell_failure);
+  }
+  return {};
+}
+
+result<> controller::attach_policy(const std::string& job_name, const std::string& name, options entry) {
+  auto job = find_job(job_name);
+  if (!job) return job.error();
+  if (job->phase != job_phase::running)
+    return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job_name)};
+  try {
+    if (entry.type() == options::kind::map) entry.set("name", options::scalar(name).placed_at(entry.place()));
+    if (entry) read_policy(entry, *settings_.types, job->component_names(), job->description.folder);
+  } catch (const job_error& cause) {
+    return failure{failure::kind::invalid, cause.what()};
+  }
+  const char* deed = !entry ? "removed" : job->policies.by_name.contains(name) ? "changed" : "attached";
+  if (auto set = set_policy(job->policies, name, entry); !set) return set;
+  note_in_history(*job, fmt::format("{} {}", deed, policy_title(name)), "", wall_ms());
+  job->history.back().state = adaptation_entry::outcome::noted;
+  return commit(std::move(*job));
+}
+
+}  // namespace meander

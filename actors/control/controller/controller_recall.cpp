@@ -1,0 +1,90 @@
+// How a controller takes over, and checks the store against what the nodes remember.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/control/controller/controller.hpp"
+#include "actors/control/controller/store_recovery.hpp"
+#include "storage/base/log.hpp"
+
+namespace meander {
+
+void controller::recall(std::optional<node_id> only) {
+  if (!only) recalled_at_ = now();
+  for (const auto& [id, card] : membership_.linked()) {
+    if (only.value_or(id) != id) continue;
+    recalled_.erase(id);
+    send({id, role::agent}, msg::recall{cluster_});
+  }
+}
+
+void controller::take_recollection(node_id from, msg::recollection memory) {
+  if (!ledger_ || !membership_.linked().contains(from)) return;
+  // The node would ignore us, since our term has been used or passed in a history that the store has lost.
+  const bool knows_rival =
+      memory.roster && memory.roster->term == ledger_->term() &&
+      (memory.roster->controller != self().node || memory.roster->edition > roster_edition_);
+  if (memory.term > ledger_->term() || knows_rival) ledger_->doubt();
+  highest_term_ = std::max(highest_term_, memory.term);
+  recalled_.insert(from);
+  recollections_[from] = std::move(memory);
+}
+
+bool controller::has_heard_enough() {
+  const auto waits_until = [&](instant patience_ends) {
+    if (now() < patience_ends) wake_at(patience_ends);
+    return now() < patience_ends;
+  };
+  // One whose disk hangs must not hold up the rest. It is checked when it answers.
+  const auto is_silent = [&](const auto& link) {
+    return link.second.cluster == cluster_ && !recalled_.contains(link.first);
+  };
+  if (!recalled_.contains(self().node) || (std::ranges::any_of(membership_.linked(), is_silent) &&
+                                           waits_until(recalled_at_ + settings_.heartbeat_timeout))) {
+    return false;
+  }
+  // Members that this run has yet to meet get a while to call.
+  const auto knows_unmet_member = [&](const auto& each) {
+    const std::optional<msg::roster>& roster = each.second.roster;
+    return roster && std::ranges::any_of(roster->members, [&](const node_card& member) {
+             return !membership_.was_ever_linked(member.id);
+           });
+  };
+  return std::ranges::none_of(recollections_, knows_unmet_member) ||
+         !waits_until(started_at_ + settings_.heartbeat_timeout);
+}
+
+result<bool> controller::catch_up() {
+  const bool takes_over = !ledger_->is_current();
+  if (takes_over) {
+    // A write may have failed because the store has gone back.
+    if (std::exchange(was_current_, false)) recall();
+    if (!has_heard_enough()) return false;
+    if (const auto taken = ledger_->take_over(highest_term_, *this); !taken) return taken.error();
+    was_current_ = true;
+  }
+  if (!takes_over && recollections_.empty()) return true;
+
+  store_corrections lost = correct_store(ledger_->cluster(), ledger_->jobs(), recollections_);
+  const bool tells_all = takes_over || lost.cluster || !lost.jobs.empty();
+  if (lost.cluster) {
+    log(log_level::warning, "the store has gone back in time; it is brought up to date from the nodes");
+    if (const auto committed = ledger_->commit(std::move(*lost.cluster)); !committed)
+      return committed.error();
+  }
+  for (job_record& job : lost.jobs) {
+    log(log_level::warning, fmt::format("the store had an old record of job '{}', or none", job.name),
+        {{"job", job.name}});
+    job.changed_at = wall_ms();
+    if (const auto committed = ledger_->commit(std::move(job)); !committed) return committed.error();
+  }
+  const auto answered = std::exchange(recollections_, {});
+  if (tells_all) announce_all();
+  for (const auto& [node, memory] : answered) {
+    if (!tells_all) announce_all(node);
+  }
+  return true;
+}
+
+}  // namespace meander

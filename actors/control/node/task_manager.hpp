@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <stop_token>
+
+#include "actors/control/node/node_settings.hpp"
+#include "actors/runtime/message_sender.hpp"
+#include "actors/stream/job/reports.hpp"
+#include "actors/stream/node_services.hpp"
+
+namespace meander {
+
+/// The tasks and workers that a node runs, made to match the jobs' plans.
+class task_roll {
+ public:
+  task_roll(const node_services& node, const installed_types& installed, std::uint64_t boot, courier& out)
+      : node_(node), installed_(installed), boot_(boot), out_(out) {}
+  ~task_roll();
+  task_roll(const task_roll&) = delete;
+  task_roll& operator=(const task_roll&) = delete;
+
+  /// Starts, informs and retires the job's tasks. Returns whether any was started, or failed to.
+  bool follow(const std::shared_ptr<const job_record>& plan);
+  void retire_job(std::uint64_t incarnation);
+  void receive(task_report report);
+
+  const std::map<task_id, task_report>& reports() const { return reports_; }
+
+ private:
+  struct running_task {
+    std::uint32_t attempt = 0;
+    address where;
+    std::stop_source stop;
+  };
+
+  /// A job's graphs, and what they were built from: its generation, edition and amending adaptation.
+  struct built_graphs {
+    std::tuple<std::uint32_t, std::uint64_t, std::uint64_t> source;
+    std::shared_ptr<const job_graph> graph;
+    std::shared_ptr<const job_graph> amended;
+  };
+
+  void retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over);
+  /// Throws `job_error`.
+  const built_graphs& graphs_for(const job_record& plan);
+
+  const node_services& node_;
+  const installed_types& installed_;
+  std::uint64_t boot_;
+  courier& out_;
+  std::map<std::uint64_t, built_graphs> graphs_;
+  std::map<task_id, running_task> tasks_;
+  std::map<task_id, task_report> reports_;
+};
+
+}  // namespace meander

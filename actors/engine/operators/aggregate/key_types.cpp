@@ -1,0 +1,104 @@
+#include "actors/engine/operators/aggregate/key_types.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <utility>
+
+#include <meander/detail/bytes.hpp>
+
+#include "actors/engine/operators/aggregate/keys.hpp"
+#include "actors/engine/text/cells.hpp"
+
+namespace meander::aggregate {
+
+key_kinds kind_of_key(value field) {
+  if (field.is_number()) return number_key;
+  if (field.type() == value::kind::boolean) return boolean_key;
+  if (field.type() != value::kind::text) return other_key;
+  const std::string_view text = field.as_text();
+  if (same_but_for_case(text, "true") || same_but_for_case(text, "false")) return boolean_text_key;
+  const number_reading::kind read = read_number(text, {}).what;
+  return read == number_reading::kind::plain || read == number_reading::kind::code ? numeral_key : other_key;
+}
+
+key_kinds rival_of(key_kinds kind) {
+  for (const auto& [one, other] :
+       {std::pair{number_key, numeral_key}, std::pair{boolean_key, boolean_text_key}}) {
+    if (kind == one || kind == other) return kind == one ? other : one;
+  }
+  return 0;
+}
+
+option_help key_type_check::help() {
+  return {"mixed_keys", "true lets a key be both 1 and \"1\", which are then different keys"};
+}
+
+key_type_check::key_type_check(const options& component, const std::vector<expression>& key,
+                               std::vector<std::string> sides)
+    : sides_(std::move(sides)) {
+  if (component["mixed_keys"] && component["mixed_keys"].boolean()) return;
+  for (const expression& field : key) fields_.push_back({.name = field.normal_form()});
+}
+
+void key_type_check::note_kind(std::size_t index, value content, std::size_t side) {
+  const key_kinds kind = kind_of_key(content);
+  if ((fields_[index].seen.at(side) & kind) == 0) add_kind(index, side, kind, mention(content));
+}
+
+void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example) {
+  key_field& field = fields_[index];
+  const std::size_t other_side = sides_.size() > 1 ? 1 - side : side;
+  if (const key_kinds rival = rival_of(kind); !sides_.empty() && (field.seen.at(other_side) & rival) != 0) {
+    const auto where = [&](std::size_t input) {
+      return sides_.size() > 1 ? " in '" + sides_[input] + "'" : "";
+    };
+    throw fatal_error(
+        fmt::format("its key {} has unlike types, which never match: {}{}, and {}{}. Give them one type with "
+                    "the sources' "
+                    "`types` (that of the first, for a job that is to resume), or keep them apart with "
+                    "`mixed_keys: true`",
+                    field.name, field.examples.at(other_side).at(std::countr_zero(rival)), where(other_side),
+                    example, where(side)));
+  }
+  field.seen.at(side) |= kind;
+  field.examples.at(side).at(std::countr_zero(kind)) = example;
+}
+
+std::string key_type_check::summary() const {
+  std::string bytes;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    for (const std::uint8_t side : {0, 1}) {
+      for (const key_kinds kind : {number_key, numeral_key, boolean_key, boolean_text_key}) {
+        if ((fields_[index].seen.at(side) & kind) == 0) continue;
+        for (const std::uint8_t byte : {static_cast<std::uint8_t>(index), side, kind})
+          detail::put_number(bytes, byte);
+        detail::put_text(bytes, fields_[index].examples.at(side).at(std::countr_zero(kind)));
+      }
+    }
+  }
+  return bytes;
+}
+
+void key_type_check::merge(std::string_view summary) {
+  for (detail::byte_reader in(summary); in.left() > 0;) {
+    const auto index = in.number<std::uint8_t>();
+    const auto side = in.number<std::uint8_t>();
+    const auto kind = in.number<key_kinds>();
+    const std::string_view example = in.text();
+    if (index < fields_.size() && (fields_[index].seen.at(side) & kind) == 0)
+      add_kind(index, side, kind, example);
+  }
+}
+
+decltype(blueprint::partition) partition_noting_types(const std::vector<expression>& key, std::size_t side) {
+  return detail::summarizing_partition{[key, side](const records& rows, std::span<key_group> groups) {
+    key_type_check seen(key.size());
+    key_reader(key).partition(*rows.to_table(), groups, [&](const row_key& each) {
+      if (each.error.empty()) seen.note(each.fields, side);
+    });
+    return seen.summary();
+  }};
+}
+
+}  // namespace meander::aggregate

@@ -1,0 +1,62 @@
+#include <meander/event_bus.hpp>
+#include <meander/expression.hpp>
+#include <meander/finite.hpp>
+
+#include "actors/engine/operators/operator_types.hpp"
+
+namespace meander {
+namespace {
+
+class filter final : public operation {
+ public:
+  explicit filter(expression condition) : condition_(std::move(condition)) {}
+
+  void process(const step_input& in, step_output& out) override {
+    if (!in.rows) return;
+    const auto rows = in.rows->to_table();
+    condition_.bind(*rows);
+    for (cause row = 0; row < rows->size(); ++row) {
+      try {
+        if (condition_.is_true(condition_.evaluate_in_turn(*rows, row, scratch_))) out.causes.push_back(row);
+      } catch (const record_error& error) {
+        out.rejected.push_back({row, error.what()});
+      }
+      scratch_.clear();
+    }
+    if (out.causes.empty()) return;
+    out.rows = out.causes.size() == rows->size() ? rows : rows->select(out.causes);
+  }
+
+ private:
+  evaluator condition_;
+  arena scratch_;
+};
+
+blueprint configure_filter(const component_setup& setup) {
+  const options where = setup.options["where"];
+  const auto condition = expression::from_option(where, setup.input_fields());
+  try {
+    check_selector(where.text());  // A selector is an expression that must be a condition.
+  } catch (const expression_error& mistake) {
+    where.fail(mistake.what());
+  }
+  blueprint made{
+      .structure = structure::stateless, .output = &table::table_type(), .fields = setup.input_fields()};
+  made.make = [condition](const task_context&) { return std::make_unique<filter>(condition); };
+  made.for_scan = [condition, make = made.make](std::vector<std::string> wanted) {
+    wanted.insert(wanted.end(), condition.fields().begin(), condition.fields().end());
+    return scan_stage{.needs = std::move(wanted), .make = make, .filters = true};
+  };
+  return made;
+}
+
+}  // namespace
+
+component_type filter_type() {
+  return {"filter",
+          "Keeps the records for which a condition is true",
+          {{"where", "the condition"}},
+          configure_filter};
+}
+
+}  // namespace meander

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "actors/engine/operators/aggregate/key_types.hpp"
+#include "actors/engine/operators/join/join_key.hpp"
+#include "actors/engine/operators/join/pairing.hpp"
+
+namespace meander::joining {
+
+/// A join's checked options.
+struct join_plan {
+  /// Of the left input, then the right.
+  std::array<join_key, 2> keys;
+  timestamp within = 0;
+  bool keeps_unmatched = false;
+  pairing_rule pairing;
+  /// In one step, whose whole output is held in memory.
+  std::size_t max_pairs = 10'000'000;
+  /// Each task takes a copy.
+  aggregate::key_type_check key_types{};
+};
+
+std::unique_ptr<operation> make_interval_join(const join_plan& checked);
+
+}  // namespace meander::joining

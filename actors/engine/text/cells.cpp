@@ -1,0 +1,225 @@
+#include "actors/engine/text/cells.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include <meander/error.hpp>
+#include <meander/json.hpp>
+
+#include "actors/engine/text/text_encoding.hpp"
+
+namespace meander {
+namespace {
+
+using kind = number_reading::kind;
+
+/// A double holds every integer of this many digits, and the powers of ten up to it, exactly. So their
+/// quotient is correctly rounded.
+constexpr std::size_t exact_digits = 15;
+constexpr std::array<double, exact_digits + 1> powers_of_ten{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                             1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+bool is_among(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [text](std::string_view word) { return same_but_for_case(text, word); });
+}
+
+/// For well-formed numbers with many digits or an exponent.
+number_reading read_long_number(std::string_view text, kind what, bool whole) {
+  std::string plain(text.substr(text.starts_with('+') ? 1 : 0));
+  std::ranges::replace(plain, ',', '.');
+  const char* const end = plain.data() + plain.size();
+  if (whole) {
+    std::int64_t integer = 0;
+    if (std::from_chars(plain.data(), end, integer).ec == std::errc{}) return {what, value::integer(integer)};
+    what = kind::code;
+  }
+  double real = 0;
+  const auto read = std::from_chars(plain.data(), end, real);
+  return read.ec == std::errc{} && read.ptr == end ? number_reading{what, value::real(real)}
+                                                   : number_reading{};
+}
+
+number_reading read_ungrouped(std::string_view text, char decimal_mark) {
+  const bool negative = text.starts_with('-');
+  const bool plus = text.starts_with('+');
+  std::size_t at = negative || plus ? 1 : 0;
+  std::uint64_t digits = 0;
+  const auto take_digits = [&] {
+    const std::size_t start = at;
+    for (; at < text.size() && is_digit(text[at]); ++at)
+      digits = digits * 10 + static_cast<unsigned>(text[at] - '0');
+    return at - start;
+  };
+
+  const std::size_t before_mark = take_digits();
+  kind what = before_mark > 1 && text[at - before_mark] == '0' ? kind::code : kind::plain;
+  const bool has_mark = at < text.size() && text[at] == decimal_mark;
+  at += has_mark ? 1 : 0;
+  const std::size_t after_mark = has_mark ? take_digits() : 0;
+  if ((has_mark ? after_mark : before_mark) == 0) return {};
+
+  if (at < text.size()) {
+    if ((text[at] != 'e' && text[at] != 'E') || at + 1 == text.size()) return {};
+    if (what == kind::plain && !has_mark && is_digit(text[at + 1])) what = kind::doubtful;
+    return read_long_number(text, what, false);
+  }
+  if (what == kind::plain && plus && !has_mark) what = kind::doubtful;
+  if (before_mark + after_mark > exact_digits) return read_long_number(text, what, !has_mark);
+  const auto magnitude = static_cast<std::int64_t>(digits);
+  if (!has_mark) return {what, value::integer(negative ? -magnitude : magnitude)};
+  const double real = static_cast<double>(magnitude) / powers_of_ten[after_mark];
+  return {what, value::real(negative ? -real : real)};
+}
+
+/// Leaves a separator that is not followed by exactly three digits, or that follows the decimal mark.
+std::string without_grouping(std::string_view text, char decimal_mark) {
+  const std::array<std::string_view, 5> separators{decimal_mark == '.' ? "," : ".", " ", "'", "\u00a0",
+                                                   "\u202f"};
+  std::string plain;
+  while (!text.empty() && text.front() != decimal_mark) {
+    plain += text.front();
+    text.remove_prefix(1);
+    for (const auto separator : separators) {
+      if (!is_digit(plain.back()) || !text.starts_with(separator)) continue;
+      const std::string_view rest = text.substr(separator.size());
+      if (std::ranges::find_if_not(rest, is_digit) - rest.begin() == 3) text = rest;
+    }
+  }
+  return plain += text;
+}
+
+std::optional<value> as_integer(value number) {
+  if (number.type() == value::kind::integer) return number;
+  const double real = number.as_real();
+  if (std::abs(real) >= powers_of_ten[exact_digits] || real != std::trunc(real)) return std::nullopt;
+  return value::integer(static_cast<std::int64_t>(real));
+}
+
+value as_real(value number) {
+  return number.type() == value::kind::real ? number : value::real(static_cast<double>(number.as_integer()));
+}
+
+bool is_exact_as_real(value number) {
+  constexpr std::int64_t most = std::int64_t{1} << 53;
+  return number.type() == value::kind::real || (number.as_integer() >= -most && number.as_integer() <= most);
+}
+
+std::optional<value> fit(const number_reading& read, column_type type) {
+  if (read.what == kind::none) return std::nullopt;
+  switch (type) {
+    case column_type::integer:
+      return as_integer(read.number);
+    case column_type::real:
+      return as_real(read.number);
+    case column_type::seen_integer:
+      // A fraction after many whole numbers is still a number of the same column, and is kept exactly.
+      if (read.what != kind::plain) return std::nullopt;
+      return as_integer(read.number).value_or(read.number);
+    default:
+      if (read.what == kind::code || !is_exact_as_real(read.number)) return std::nullopt;
+      return as_real(read.number);
+  }
+}
+
+[[noreturn]] void refuse(std::string_view text, column_type type, std::string_view column) {
+  std::string message = fmt::format("'{}' in column '{}' ", escaped_utf8(text, 80), column);
+  if (type == column_type::boolean) throw record_error(message + "is not true or false, as `types` declares");
+  if (type == column_type::integer)
+    message += "is not an integer, as `types` declares";
+  else if (type == column_type::real)
+    message += "is not a number, as `types` declares";
+  else
+    message += fmt::format(
+        "does not fit the column's other cells, which are numbers; `types: {{{}: text}}` reads them all as "
+        "text",
+        column);
+  if (text.find_first_not_of("0123456789-") != std::string_view::npos &&
+      (read_number(text, {'.', true}).what == kind::plain ||
+       read_number(text, {',', true}).what == kind::plain)) {
+    message += "; `decimal: point` or `decimal: comma` says how CSV numbers are written";
+  }
+  throw record_error(message);
+}
+
+}  // namespace
+
+number_reading read_number(std::string_view text, number_style style) {
+  const number_reading read = read_ungrouped(text, style.decimal_mark);
+  if (read.what != kind::none || text.empty() || !is_digit(text.back())) return read;
+  constexpr std::string_view typeset_minus = "\u2212";
+  if (text.starts_with(typeset_minus))
+    return read_number("-" + std::string(text.substr(typeset_minus.size())), style);
+  // 1,234.5 has only one meaning, but 1,234 has two.
+  if (!style.grouped && text.find(style.decimal_mark) == std::string_view::npos) return read;
+  return read_ungrouped(without_grouping(text, style.decimal_mark), style.decimal_mark);
+}
+
+bool may_group_thousands(std::string_view number) {
+  number.remove_prefix(number.find_first_of("0123456789.,"));
+  const std::size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0';
+}
+
+bool groups_millions(std::string_view text, char separator) {
+  return std::ranges::count(text, separator) >= 2 &&
+         text.find(separator) <= text.find_first_of("0123456789") + 3 &&
+         read_number(text, {separator == ',' ? '.' : ',', true}).what == kind::plain;
+}
+
+bool same_but_for_case(std::string_view first, std::string_view second) {
+  return std::ranges::equal(
+      first, second, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
+void settle_decimal_mark(std::string_view text, number_style& style, std::string_view column) {
+  const std::size_t at = text.find_last_of(".,");
+  if (at == std::string_view::npos || read_number(text, {text[at]}).what != kind::plain) return;
+  if (text[at] == '.' && may_group_thousands(text)) {
+    throw record_error(
+        fmt::format("'{}' in column '{}' may be a fraction or a number of thousands; say which mark starts a "
+                    "fraction, with `decimal: point` or `decimal: comma`",
+                    text, column));
+  }
+  style = {text[at]};
+}
+
+bool marks_missing_number(std::string_view text) {
+  return text.size() <= 4 && is_among(text, {"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"});
+}
+
+value read_typed_cell(std::string_view text, column_type type, number_style style, std::string_view column) {
+  text = trimmed(text);
+  if (type == column_type::boolean) {
+    if (is_among(text, {"true", "t", "yes", "y", "1"})) return value::boolean(true);
+    if (is_among(text, {"false", "f", "no", "n", "0"})) return value::boolean(false);
+  } else if (const auto number = fit(read_number(text, style), type)) {
+    return *number;
+  } else if (!style.grouped && groups_millions(text, style.decimal_mark == '.' ? ',' : '.')) {
+    return read_typed_cell(text, type, {style.decimal_mark, true}, column);
+  }
+  if (!marks_missing_number(text)) refuse(text, type, column);
+  return {};
+}
+
+value convert_value(value content, column_type type, std::string_view field, arena& memory) {
+  if (content.is_null()) return content;
+  if (content.type() == value::kind::text) {
+    return type == column_type::text ? content : read_typed_cell(content.as_text(), type, {}, field);
+  }
+  std::string json;
+  append_json(json, content);
+  return type == column_type::text ? value::text(memory.copy(json)) : read_typed_cell(json, type, {}, field);
+}
+
+}  // namespace meander

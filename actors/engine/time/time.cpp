@@ -1,0 +1,238 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include <meander/error.hpp>
+#include <meander/time.hpp>
+
+#include "actors/engine/time/time_spelling.hpp"
+#include "actors/engine/time/zone_rules.hpp"
+
+namespace meander {
+namespace {
+
+constexpr timestamp ms_per_minute = 60'000;
+constexpr timestamp ms_per_day = 86'400'000;
+constexpr timestamp start_of_year_0 = -62'167'219'200'000;
+constexpr timestamp start_of_year_10000 = 253'402'300'800'000;
+
+/// Reads the parts as if they were in UTC. Nothing if the calendar has no such moment.
+std::optional<timestamp> on_calendar(const time_parts& parts) {
+  const std::chrono::year year{parts.year};
+  const std::chrono::year_month_day day{year, std::chrono::month(static_cast<unsigned>(parts.month)),
+                                        std::chrono::day(static_cast<unsigned>(parts.day))};
+  const bool end_of_day = parts.hour == 24 && parts.minute + parts.second + parts.millisecond == 0;
+  if (!day.ok() || (parts.hour > 23 && !end_of_day) || parts.minute > 59 || parts.second > 60)
+    return std::nullopt;
+  timestamp days = std::chrono::sys_days(day).time_since_epoch().count();
+  if (parts.day_of_year) {
+    if (*parts.day_of_year < 1 || *parts.day_of_year > (year.is_leap() ? 366 : 365)) return std::nullopt;
+    days = std::chrono::sys_days(year / 1 / 1).time_since_epoch().count() + *parts.day_of_year - 1;
+  }
+  return days * ms_per_day + (parts.hour * 60 + parts.minute) * ms_per_minute +
+         parts.second * timestamp{1000} + parts.millisecond;
+}
+
+/// The spellings that programs write: 2017-01-05, then perhaps T12:00:00, then .250, then Z.
+bool read_plain_iso(std::string_view text, time_parts& parts) {
+  constexpr std::string_view pattern = "0000-00-00T00:00:00.000";
+  const bool utc = text.ends_with('Z');
+  if (utc) text.remove_suffix(1);
+  if (text.size() != 10 && text.size() != 19 && text.size() != 23) return false;
+#pragma GCC unroll 23  // Folds the pattern into the code.
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (i == text.size()) break;
+    const bool fits = pattern[i] == '0' ? text[i] >= '0' && text[i] <= '9' : text[i] == pattern[i];
+    if (!fits && (i != 10 || text[i] != ' ')) return false;
+  }
+  const auto pair_at = [text](std::size_t i) { return (text[i] - '0') * 10 + (text[i + 1] - '0'); };
+  parts.year = pair_at(0) * 100 + pair_at(2);
+  parts.month = pair_at(5);
+  parts.day = pair_at(8);
+  if (text.size() >= 19) {
+    parts.hour = pair_at(11);
+    parts.minute = pair_at(14);
+    parts.second = pair_at(17);
+  }
+  if (text.size() == 23) parts.millisecond = pair_at(20) * 10 + (text[22] - '0');
+  if (utc) parts.offset_minutes = 0;
+  return true;
+}
+
+/// Neighbouring records mostly share their minute, and a finite source reads each time twice.
+class last_iso_minute {
+ public:
+  /// `no_time` unless the text has that minute, and then seconds as read_plain_iso() takes them.
+  timestamp read(std::string_view text) const {
+    if (text.size() < 19 || start_ == no_time ||
+        std::memcmp(text.data(), letters_.data(), letters_.size()) != 0)
+      return no_time;
+    const auto digit = [text](std::size_t at) { return static_cast<unsigned>(text[at] - '0'); };
+    if (text[16] != ':' || digit(17) > 5 || digit(18) > 9) return no_time;
+    const timestamp second = start_ + timestamp{digit(17) * 10 + digit(18)} * 1000;
+    const std::size_t size = text.size() - (text.back() == 'Z' ? 1 : 0);
+    if (size == 19) return second;
+    if (size != 23 || text[19] != '.' || digit(20) > 9 || digit(21) > 9 || digit(22) > 9) return no_time;
+    return second + timestamp{digit(20) * 100 + digit(21) * 10 + digit(22)};
+  }
+
+  void note(std::string_view text, const time_parts& parts, timestamp time) {
+    // 24:00 has no seconds.
+    if (text.size() < 19 || parts.hour == 24) return;
+    std::memcpy(letters_.data(), text.data(), letters_.size());
+    start_ = time - parts.second * timestamp{1000} - parts.millisecond;
+  }
+
+ private:
+  std::array<char, 16> letters_{};
+  timestamp start_ = no_time;
+};
+
+timestamp within_range(timestamp milliseconds) {
+  if (milliseconds >= start_of_year_0 && milliseconds < start_of_year_10000) return milliseconds;
+  throw record_error(fmt::format("{} milliseconds since 1970 is not in the years 0 to 9999", milliseconds));
+}
+
+/// Cuts between characters.
+std::string_view shortened(std::string_view text) {
+  std::size_t size = std::min<std::size_t>(text.size(), 80);
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  return text.substr(0, size);
+}
+
+/// Puts day and month, which are as they were written, in their places. Returns the order that the text
+/// itself shows.
+date_order place_day_and_month(time_parts& parts, std::string_view text, time_history* history) {
+  if (!parts.either_order || parts.day == parts.month) return date_order::unknown;
+  const date_order shown = parts.day > 12     ? date_order::day_first
+                           : parts.month > 12 ? date_order::month_first
+                                              : date_order::unknown;
+  date_order settled = date_order::unknown;
+  if (history != nullptr) {
+    if (shown == date_order::unknown && history->order == date_order::unknown && history->find_order)
+      history->order = history->find_order();
+    settled = history->order;
+  }
+  if (shown == date_order::unknown && settled == date_order::unknown) {
+    throw record_error(
+        fmt::format(R"('{}' may have the day or the month first; say which with `time_format`, )"
+                    R"(such as "%d/%m/%Y" or "%m/%d/%Y")",
+                    shortened(text)));
+  }
+  if (shown != date_order::unknown && settled != date_order::unknown && shown != settled) {
+    throw record_error(fmt::format("'{}' does not have the {} first, as other dates in this field do",
+                                   shortened(text), settled == date_order::day_first ? "day" : "month"));
+  }
+  if (shown == date_order::month_first || settled == date_order::month_first)
+    std::swap(parts.day, parts.month);
+  return shown;
+}
+
+}  // namespace
+
+time_parser::time_parser(std::string_view format, std::string_view zone)
+    : format_(expand_time_format(format)) {
+  if (!zone.empty() && zone != "UTC") zone_ = std::make_shared<zone_rules>(zone);
+}
+
+timestamp time_parser::parse(std::string_view text) const {
+  return parse(text, nullptr, {});
+}
+
+timestamp time_parser::parse(value content) const {
+  return parse(content, nullptr, {});
+}
+
+timestamp time_parser::parse(std::string_view text, time_history* history,
+                             std::chrono::milliseconds max_delay) const {
+  thread_local last_iso_minute minute;
+  const bool is_utc = format_.empty() && (!zone_ || text.ends_with('Z'));
+  if (const timestamp time = is_utc ? minute.read(text) : no_time; time != no_time) return time;
+  bool is_plain = false;
+  std::optional<time_parts> parts(std::in_place);
+  date_order shown = date_order::unknown;
+  if (!format_.empty()) {
+    parts = read_formatted_time(text, format_);
+    if (!parts)
+      throw record_error(fmt::format("'{}' does not fit the time format '{}'", shortened(text), format_));
+  } else if (is_plain = read_plain_iso(text, *parts); !is_plain) {
+    parts = read_everyday_time(text);
+    if (!parts) {
+      throw record_error(fmt::format(
+          "'{}' is not a time such as 2017-01-05T12:00:00Z; `time_format` describes other spellings",
+          shortened(text)));
+    }
+    shown = place_day_and_month(*parts, text, history);
+  }
+  if (parts->milliseconds_since_1970) return within_range(*parts->milliseconds_since_1970);
+  const auto local = on_calendar(*parts);
+  if (!local) throw record_error(fmt::format("'{}' is not a date and time that exists", shortened(text)));
+  if (is_plain && is_utc) minute.note(text, *parts, *local);
+  if (shown != date_order::unknown && history != nullptr) history->order = shown;
+  if (parts->offset_minutes) return *local - *parts->offset_minutes * ms_per_minute;
+  if (!zone_) return *local;
+  const auto [earlier, later] = zone_->when_clocks_show(*local);
+  return history != nullptr ? history->choose(earlier, later, max_delay) : earlier;
+}
+
+timestamp time_parser::parse(value content, time_history* history,
+                             std::chrono::milliseconds max_delay) const {
+  const auto as_milliseconds = [&](timestamp number) {
+    return history != nullptr ? history->accept_number(within_range(number)) : within_range(number);
+  };
+  switch (content.type()) {
+    case value::kind::text:
+      return parse(content.as_text(), history, max_delay);
+    case value::kind::integer:
+      return format_.empty() ? as_milliseconds(content.as_integer())
+                             : parse(std::to_string(content.as_integer()), history, max_delay);
+    case value::kind::real:
+      if (!format_.empty()) return parse(fmt::to_string(content.as_real()), history, max_delay);
+      if (std::abs(content.as_real()) < 1e18)
+        return as_milliseconds(static_cast<timestamp>(std::floor(content.as_real())));
+      throw record_error(fmt::format("{} is not a time", content.as_real()));
+    default:
+      throw record_error(fmt::format("expected a time, found {}", describe(content.type())));
+  }
+}
+
+timestamp parse_time(std::string_view text, std::string_view format, std::string_view zone) {
+  return time_parser(format, zone).parse(text);
+}
+
+void append_time(std::string& out, timestamp time) {
+  const auto put = [&out](char before, std::int64_t number, int digits) {
+    out += before;
+    if (digits == 3) out += static_cast<char>('0' + number / 100);
+    out += static_cast<char>('0' + number / 10 % 10);
+    out += static_cast<char>('0' + number % 10);
+  };
+  // The calendar repeats every 400 years, which keeps any timestamp within the library's range.
+  constexpr timestamp ms_per_cycle = 146'097 * ms_per_day;
+  const timestamp in_cycle = time % ms_per_cycle;
+  const timestamp in_day = (in_cycle % ms_per_day + ms_per_day) % ms_per_day;
+  const std::chrono::year_month_day day{
+      std::chrono::sys_days(std::chrono::days((in_cycle - in_day) / ms_per_day))};
+  const std::int64_t year = static_cast<int>(day.year()) + time / ms_per_cycle * 400;
+
+  out += year >= 1000 ? std::to_string(year) : fmt::format("{:0{}}", year, year < 0 ? 5 : 4);
+  put('-', static_cast<unsigned>(day.month()), 2);
+  put('-', static_cast<unsigned>(day.day()), 2);
+  put('T', in_day / ms_per_minute / 60, 2);
+  put(':', in_day / ms_per_minute % 60, 2);
+  put(':', in_day / 1000 % 60, 2);
+  if (in_day % 1000 != 0) put('.', in_day % 1000, 3);
+  out += 'Z';
+}
+
+std::string format_time(timestamp time) {
+  std::string text;
+  append_time(text, time);
+  return text;
+}
+
+}  // namespace meander

@@ -1,0 +1,79 @@
+#include "actors/engine/vector/partition.hpp"
+
+#include <array>
+
+#include <meander/detail/key_summary.hpp>
+
+#include "storage/base/checksum.hpp"
+
+namespace meander {
+namespace {
+
+/// Records without a key go to the groups in turn. They need not, but a replay must choose the same.
+void spread(const lineage& columns, std::span<key_group> groups) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    const std::string_view path = columns.path(row);
+    const std::uint64_t origin = columns.origins[row];
+    groups[row] = group_of_hash(path.empty() ? origin * golden_ratio : checksum(path, origin));
+  }
+}
+
+}  // namespace
+
+group_range share::groups() const {
+  const auto first_of = [&](unsigned index) {
+    return static_cast<key_group>(index * key_group_count / parts);
+  };
+  return {first_of(part), first_of(part + 1U)};
+}
+
+std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input,
+                                  std::string* key_summary) {
+  std::vector<key_group> groups(whole.size());
+  if (consumer.structure == structure::keyed) {
+    const auto& by_input = consumer.partition_by_input;
+    const auto& assign = by_input.empty() ? consumer.partition : by_input.at(input);
+    const auto* summarizing = assign.target<detail::summarizing_partition>();
+    if (summarizing != nullptr && key_summary != nullptr) {
+      *key_summary = summarizing->summarize(*whole.rows, groups);
+    } else {
+      assign(*whole.rows, groups);
+    }
+  } else {
+    spread(*whole.lineage, groups);
+  }
+  return groups;
+}
+
+std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
+                             std::uint16_t input, std::string* key_summary) {
+  if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
+
+  const std::vector<key_group> groups = key_groups(whole, consumer, input, key_summary);
+  std::array<std::uint16_t, key_group_count> task_of{};
+  for (std::uint16_t task = 0; task < parts; ++task) {
+    const group_range range = share{task, parts}.groups();
+    for (key_group group = range.first; group < range.end; ++group) task_of.at(group) = task;
+  }
+
+  // A counting sort of the row numbers, by task. Counting by group keeps neighbouring rows from waiting for
+  // one counter.
+  std::array<std::uint32_t, key_group_count> sizes{};
+  for (const key_group group : groups) ++sizes.at(group);
+  std::vector<std::uint32_t> next(parts + 1U);
+  for (key_group group = 0; group < key_group_count; ++group) next[task_of.at(group) + 1U] += sizes.at(group);
+  for (std::size_t task = 1; task < next.size(); ++task) next[task] += next[task - 1];
+  const std::vector<std::uint32_t> starts = next;
+  std::vector<std::uint32_t> rows(groups.size());
+  for (std::uint32_t row = 0; row < groups.size(); ++row) rows[next[task_of[groups[row]]]++] = row;
+
+  std::vector<batch> shares;
+  shares.reserve(parts);
+  for (std::size_t task = 0; task < parts; ++task) {
+    shares.push_back(select(whole, std::span(rows).subspan(starts[task], starts[task + 1] - starts[task])));
+  }
+  return shares;
+}
+
+}  // namespace meander

@@ -1,0 +1,70 @@
+#pragma once
+
+// What the keepers of checkpoints are asked, and what they answer.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/stream/job/job_record.hpp"
+
+namespace meander::msg {
+
+/// Asks a keeper to have a whole checkpoint on its disk, fetching what it lacks from `sources`.
+struct hold {
+  piece_id manifest;
+  std::vector<node_id> sources;
+
+  void serialize(auto& archive) { archive(manifest, sources); }
+};
+
+struct held {
+  piece_id manifest;
+  std::optional<failure> failed;
+
+  void serialize(auto& archive) { archive(manifest, failed); }
+};
+
+struct fetch_pieces {
+  piece_id manifest;
+  std::vector<piece_id> ids;
+
+  void serialize(auto& archive) { archive(manifest, ids); }
+};
+
+struct fetched_pieces {
+  piece_id manifest;
+  std::vector<piece> pieces;
+  /// Why the first piece asked for is not among them.
+  std::optional<failure> failed;
+
+  void serialize(auto& archive) { archive(manifest, pieces, failed); }
+};
+
+// The rest never leave their node.
+
+/// A new checkpoint, its manifest last. Answered with `held`.
+struct store_pieces {
+  std::vector<piece> pieces;
+};
+
+/// Asks for the state of some key groups, which the keeper first fetches if it must. It answers with a slice:
+/// the first of those groups, each whole and with its kept rejects.
+struct load_checkpoint {
+  checkpoint_ref part;
+  group_range groups;
+};
+
+struct checkpoint_loaded {
+  checkpoint_ref part;
+  /// What the slice covers. It begins where the request did.
+  group_range groups;
+  /// With the chains of those groups alone.
+  manifest content;
+  /// Each chain's pieces, in order.
+  std::vector<piece> pieces;
+  std::optional<failure> failed;
+};
+
+}  // namespace meander::msg

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "actors/runtime/message_sender.hpp"
+#include "actors/stream/exchange/exchange_messages.hpp"
+#include "actors/stream/job/job_record.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// Records from one of a task's inputs.
+struct input_part {
+  std::uint16_t input = 0;
+  batch records;
+  std::string key_summary;
+};
+
+/// The consuming end of a task's input streams: pulls from every task of every input, drops positions that
+/// it already has, and hands out each step once it has every share of it.
+///
+/// Since no layout changes what a step holds, it can turn to other producers between any two steps. Of two
+/// redundant copies it takes the first; of three, what two agree on.
+class inbox {
+ public:
+  /// The most steps that a producer may be ahead.
+  static constexpr step_number max_window = 8;
+
+  struct step {
+    step_header header;
+    /// By rising input.
+    std::vector<input_part> parts;
+    /// The least watermark of the inputs that are not idle; the flags of any.
+    stream_time time;
+    /// How far the producers were ahead.
+    step_number lag = 0;
+  };
+
+  /// Takes the component's feedback inputs, or else its others, from the step after the plan's stable one.
+  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, courier& out);
+
+  /// Pulls from the producers that are new or have moved.
+  void follow(const job_record& plan);
+  void resync(node_id node);
+  /// Takes the delivery's content if it is for this inbox.
+  void receive(const address& from, msg::delivery& delivery, instant now);
+  void unsubscribe();
+
+  bool ready() const;
+  /// Requires ready(). Fails if a position cannot be decoded, or if no two of three copies agree.
+  result<step> take(instant now);
+  /// How long the last step kept the task busy. Meanwhile deliveries wait in its mailbox, unseen.
+  void note_work(duration took) { last_work_ = took; }
+
+  const std::map<task_id, step_number>& outvoted() const { return outvoted_; }
+  /// The last step for which every voting copy has been heard.
+  step_number compared_through() const;
+
+ private:
+  struct waiting {
+    msg::delivery delivery;
+    instant since;
+  };
+
+  struct producer {
+    address where;
+    /// The last step that it has sent, or need not send.
+    step_number received = 0;
+    /// What it has sent of the steps that are not yet taken.
+    std::deque<waiting> queue;
+    /// Of the positions that came from another node since the stable step, up to `received`.
+    std::deque<std::uint64_t> digests;
+  };
+
+  /// One share of one input, and the copies that produce it.
+  struct feed {
+    std::uint16_t input = 0;
+    std::vector<producer> copies;
+    /// With three copies: the digest of each step taken since the stable one, for the copy that comes last.
+    std::map<step_number, std::uint64_t> agreed;
+
+    bool votes() const { return copies.size() >= 3; }
+  };
+
+  struct input_stream {
+    std::uint16_t number = 0;
+    std::uint16_t component = 0;
+    const record_type* type = nullptr;
+  };
+
+  /// The copy whose delivery of the next step counts, if that is decided.
+  static const producer* winner(const feed& source);
+  void add_feeds(const input_stream& input, const job_record& plan, std::vector<feed>& before);
+  void advance(feed& source, std::uint64_t digest);
+  void pull(const feed& source, const producer& from);
+  void grant_credit(duration waited);
+
+  courier& out_;
+  std::uint32_t attempt_;
+  std::vector<input_stream> inputs_;
+  std::vector<feed> feeds_;
+  step_number consumed_;
+  step_number widest_window_;
+  step_number window_ = 1;
+  step_number limit_;
+  duration last_work_{0};
+  std::map<task_id, step_number> outvoted_;
+};
+
+}  // namespace meander

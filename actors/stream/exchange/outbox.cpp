@@ -1,0 +1,241 @@
+#include "actors/stream/exchange/outbox.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "actors/stream/exchange/inbox.hpp"
+#include "storage/base/checksum.hpp"
+
+namespace meander {
+namespace {
+
+constexpr step_number no_bound = std::numeric_limits<step_number>::max() / 2;
+
+step_number least(const auto& subscribers, const auto& measure) {
+  step_number bound = no_bound;
+  for (const auto& [whose, each] : subscribers) bound = std::min<step_number>(bound, measure(each));
+  return bound;
+}
+
+/// Whether new tasks may soon ask for what the producer has put out since the stable step.
+bool may_get_new_consumers(const job_record& plan, const component_plan& producer) {
+  if (!plan.adapting) return false;
+  const auto reads_producer = [&](const component_plan& consumer) {
+    return std::ranges::count(consumer.inputs, producer.name) > 0;
+  };
+  return std::ranges::any_of(plan.adapting->grown, reads_producer) ||
+         std::ranges::any_of(plan.adapting->reshapings, [&](const reshaping& each) {
+           return reads_producer(plan.components[each.component]);
+         });
+}
+
+}  // namespace
+
+void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> graph) {
+  graph_ = std::move(graph);
+  stable_ = plan.stable;
+  const component_plan& own = plan.components[self_.task.component];
+
+  consumers_may_change_ = may_get_new_consumers(plan, own);
+
+  std::erase_if(subscribers_, [&](const auto& each) {
+    return plan.find(std::get<task_id>(each.first)) == nullptr ||
+           (each.second.temporary() && each.second.next <= stable_);
+  });
+  const bool serves = !plan.task(self_.task).standby;
+  for_each_task(plan, [&](const task_id& id, const component_plan& consumer, const task_plan& task) {
+    const auto& inputs = graph_->components.at(id.component).inputs;
+    for (std::size_t input = 0; input < inputs.size() && serves; ++input) {
+      if (inputs[input].component != self_.task.component) continue;
+      subscriber& entry = subscribers_[{id, 0, static_cast<std::uint16_t>(input)}];
+      entry.share = task.share;
+      entry.copies = consumer.copies;
+      entry.standby = task.standby;
+    }
+  });
+  for (auto& [whose, each] : subscribers_) {
+    each.digests.erase(each.digests.begin(), each.digests.upper_bound(stable_));
+    each.consumed = std::max(each.consumed, stable_);
+    each.next = std::max(each.next, stable_ + 1);
+    each.limit = std::max(each.limit, stable_);
+  }
+  for (const auto& [whose, early] : std::exchange(early_, {})) {
+    if (!plan.has_retired(early.first.task)) receive(early.first, early.second);
+  }
+}
+
+void outbox::receive(const address& from, const msg::pull& request) {
+  const subscription whose{from.task, from.instance, request.input};
+  const auto task = subscribers_.find({from.task, 0, request.input});
+  if (task == subscribers_.end()) {
+    early_[whose] = {from, request};
+    return;
+  }
+  // A copy that asks for what is trimmed is about to be retired.
+  if (request.attempt < task->second.attempt || (from.instance != 0 && request.from <= stable_)) return;
+  subscriber& entry = subscribers_[whose];
+  entry.share = task->second.share;
+  entry.consumer = from;
+  entry.attempt = request.attempt;
+  entry.next = std::max(request.from, stable_ + 1);
+  entry.consumed = entry.next - 1;
+  entry.limit = request.limit;
+  step_number step = request.from - request.digests.size();
+  for (const std::uint64_t digest : request.digests) entry.digests[step++] = digest;
+}
+
+void outbox::receive(const address& from, const msg::credit& grant) {
+  const subscription whose{from.task, from.instance, grant.input};
+  if (const auto early = early_.find(whose); early != early_.end()) early->second.second.limit = grant.limit;
+  const auto found = subscribers_.find(whose);
+  if (found == subscribers_.end()) return;
+  subscriber& entry = found->second;
+  if (entry.consumer != from || entry.attempt != grant.attempt) return;
+  entry.consumed = std::max(entry.consumed, grant.consumed);
+  entry.next = std::max(entry.next, grant.consumed + 1);
+  entry.limit = grant.limit;
+  if (entry.standby && !entry.chase) entry.chase = {newest_, entry.consumed};
+}
+
+void outbox::unsubscribe(const address& copy) {
+  std::erase_if(subscribers_,
+                [&](const auto& each) { return each.second.temporary() && each.second.consumer == copy; });
+  std::erase_if(early_, [&](const auto& each) { return each.second.first == copy; });
+}
+
+void outbox::link_down(node_id node) {
+  std::erase_if(subscribers_, [&](const auto& each) {
+    return each.second.temporary() && each.second.consumer.node == node;
+  });
+  std::erase_if(early_, [&](const auto& each) { return each.second.first.node == node; });
+}
+
+bool outbox::agrees(const position& computed) {
+  shares_step_ = 0;
+  return std::ranges::all_of(subscribers_, [&](const auto& each) {
+    const auto known = each.second.digests.find(computed.header.step);
+    return known == each.second.digests.end() ||
+           known->second ==
+               checksum(encode_batch(
+                   cut_for(computed, each.first, each.second.share.parts).shares[each.second.share.part]));
+  });
+}
+
+std::optional<step_number> outbox::serve(step_number newest, const lookup& find) {
+  newest_ = newest;
+  const auto is_due = [&](const subscriber& each) {
+    return each.consumer.node != 0 && each.next <= std::min(newest, each.limit);
+  };
+  std::optional<step_number> lacking;
+  // Step by step, so that each position is read and partitioned once for all who lack it.
+  for (step_number step = 0;;) {
+    step = least(subscribers_, [&](const subscriber& each) {
+      return is_due(each) && each.next > step ? each.next : no_bound;
+    });
+    if (step == no_bound) break;
+    const std::optional<position> whole = find(step);
+    if (!whole) {
+      lacking = lacking.value_or(step);
+      continue;
+    }
+    for (auto& [whose, each] : subscribers_) {
+      if (is_due(each) && each.next == step) deliver(*whole, whose, each);
+    }
+  }
+  shares_.clear();
+  return lacking;
+}
+
+step_number outbox::limit() const {
+  // While a standby is far behind, the task takes one step for every two of the standby's. The gap then
+  // closes even when the job runs flat out. Its head start keeps a standby's hiccups from reaching the
+  // output.
+  const step_number chased = least(subscribers_, [](const subscriber& each) {
+    if (!each.standby || !each.chase) return no_bound;
+    const auto [newest, consumed] = *each.chase;
+    const step_number head_start = standby_slack + (newest - std::min(newest, consumed)) / 8;
+    return std::max(each.limit + standby_slack,
+                    newest + head_start + (each.consumed - std::min(each.consumed, consumed)) / 2);
+  });
+  return std::min(chased, least_of_pacers([](const subscriber& each) { return each.limit; }));
+}
+
+step_number outbox::window() const {
+  return std::min(inbox::max_window, least_of_pacers([](const subscriber& each) {
+                    return std::max(each.limit, each.consumed + 1) - each.consumed;
+                  }));
+}
+
+step_number outbox::first_unsent() const {
+  // One that has not pulled yet waits for nothing.
+  return least(subscribers_,
+               [](const subscriber& each) { return each.consumer.node == 0 ? no_bound : each.next; });
+}
+
+step_number outbox::first_unconsumed() const {
+  return least(subscribers_, [](const subscriber& each) { return each.consumed + 1; });
+}
+
+step_number outbox::first_in_flight() const {
+  return least_of_pacers([](const subscriber& each) { return each.consumed + 1; });
+}
+
+bool outbox::has_laggard() const {
+  return least(subscribers_, [](const subscriber& each) { return each.next; }) <
+         std::min(first_in_flight(), newest_ + 1);
+}
+
+bool outbox::needs_log() const {
+  return consumers_may_change_ || std::ranges::any_of(subscribers_, [&](const auto& each) {
+           return each.second.consumer.node != self_.node;
+         });
+}
+
+step_number outbox::least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const {
+  step_number bound = no_bound;
+  std::map<std::tuple<std::uint16_t, std::uint16_t, share>, std::vector<step_number>> redundant;
+  for (const auto& [whose, each] : subscribers_) {
+    if (each.temporary() || each.standby) continue;
+    if (each.copies == 1) {
+      bound = std::min(bound, measure(each));
+    } else {
+      redundant[{std::get<task_id>(whose).component, std::get<2>(whose), each.share}].push_back(
+          measure(each));
+    }
+  }
+  for (auto& [part, values] : redundant) {
+    std::ranges::sort(values, std::greater{});
+    bound = std::min(bound, values[(values.size() - 1) / 2]);
+  }
+  return bound;
+}
+
+const outbox::cut_batch& outbox::cut_for(const position& whole, const subscription& whose,
+                                         std::uint16_t parts) {
+  const auto& [consumer, instance, input] = whose;
+  const graph_component& component = graph_->components[consumer.component];
+  const port which = component.inputs[input].port;
+  if (std::exchange(shares_step_, whole.header.step) != whole.header.step) shares_.clear();
+  cut_batch& cut = shares_[{consumer.component, which, parts}];
+  if (cut.shares.empty())
+    cut.shares =
+        partition(on_port(whole.outputs, which), component.blueprint, parts, input, &cut.key_summary);
+  return cut;
+}
+
+void outbox::deliver(const position& whole, const subscription& whose, subscriber& to) {
+  msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
+  const cut_batch& cut = cut_for(whole, whose, to.share.parts);
+  delivery.key_summary = cut.key_summary;
+  if (to.consumer.node == self_.node) {
+    delivery.share = cut.shares[to.share.part];
+  } else {
+    delivery.bytes = encode_batch(cut.shares[to.share.part]);
+    delivery.digest = checksum(delivery.bytes);
+    to.digests[to.next] = delivery.digest;
+  }
+  ++to.next;
+  out_.send(to.consumer, std::move(delivery));
+}
+
+}  // namespace meander

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "actors/runtime/message_sender.hpp"
+#include "actors/stream/exchange/exchange_messages.hpp"
+#include "actors/stream/job/job_record.hpp"
+
+namespace meander {
+
+/// The producing end of a task's streams: knows who has pulled what, sends each consumer its share as far
+/// as its credit goes, and checks a position that is computed again against what the consumer once got.
+///
+/// The consumers that the job cannot do without set the task's pace. Others may lag and read from the log:
+/// standbys, temporary copies, and the slowest of redundant copies.
+class outbox {
+ public:
+  /// Finds a position that the task has put out, or nothing if it is no longer kept.
+  using lookup = std::function<std::optional<position>(step_number)>;
+
+  /// A standby that is no further behind than this has caught up, and does not slow the task.
+  static constexpr step_number standby_slack = 16;
+
+  outbox(const address& self, courier& out) : self_(self), out_(out) {}
+
+  void follow(const job_record& plan, std::shared_ptr<const job_graph> graph);
+  void receive(const address& from, const msg::pull& request);
+  void receive(const address& from, const msg::credit& grant);
+  /// Forgets a temporary copy, or all those on a node that is out of reach.
+  void unsubscribe(const address& copy);
+  void link_down(node_id node);
+
+  /// Whether a newly computed position agrees with every earlier computation of it that is still known.
+  bool agrees(const position& computed);
+  /// Sends what the consumers lack of the steps up to `newest`. Returns the first step that one of them
+  /// lacks and `find` does not have.
+  std::optional<step_number> serve(step_number newest, const lookup& find);
+
+  /// The last step that the task may compute for now.
+  step_number limit() const;
+  /// How many steps the slowest consuming task takes at a time.
+  step_number window() const;
+  /// The first step that some consumer has not yet been sent, and the first that one may ask for again.
+  step_number first_unsent() const;
+  step_number first_unconsumed() const;
+  /// The same among the consumers that set the pace.
+  step_number first_in_flight() const;
+  /// Whether a consumer has yet to be sent what those that set the pace have consumed.
+  bool has_laggard() const;
+  /// Whether a consumer could be lost or replaced while this task lives on.
+  bool needs_log() const;
+
+ private:
+  /// The consumer without its node, and which of its inputs this is.
+  using subscription = std::tuple<task_id, std::uint64_t, std::uint16_t>;
+
+  struct subscriber {
+    meander::share share;
+    std::uint16_t copies = 1;
+    bool standby = false;
+    address consumer;  ///< On node 0 until it has pulled.
+    std::uint32_t attempt = 0;
+    step_number next = 0;
+    step_number consumed = 0;
+    step_number limit = 0;
+    std::map<step_number, std::uint64_t> digests;
+    /// For a standby that has begun to consume: the task's newest step then, and the standby's.
+    std::optional<std::pair<step_number, step_number>> chase;
+
+    bool temporary() const { return consumer.instance != 0; }
+  };
+
+  struct cut_batch {
+    std::vector<batch> shares;
+    std::string key_summary;
+  };
+
+  /// The least value among the consumers that set the pace; of redundant ones, the second best of three and
+  /// the better of two.
+  step_number least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const;
+  const cut_batch& cut_for(const position& whole, const subscription& whose, std::uint16_t parts);
+  void deliver(const position& whole, const subscription& whose, subscriber& to);
+
+  address self_;
+  courier& out_;
+  std::shared_ptr<const job_graph> graph_;
+  step_number stable_ = 0;
+  step_number newest_ = 0;
+
+  bool consumers_may_change_ = false;
+  std::map<subscription, subscriber> subscribers_;
+  /// Pulls from tasks that a plan names which has not reached us yet.
+  std::map<subscription, std::pair<address, msg::pull>> early_;
+  /// The shares of one step, by consuming component, port and number of parts: each is cut once.
+  step_number shares_step_ = 0;
+  std::map<std::tuple<std::uint16_t, port, std::uint16_t>, cut_batch> shares_;
+};
+
+}  // namespace meander

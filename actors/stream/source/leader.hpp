@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "actors/runtime/message_sender.hpp"
+#include "actors/stream/job/reports.hpp"
+#include "actors/stream/source/source_messages.hpp"
+#include "actors/stream/task/task_messages.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+/// What a source has to offer for the next step.
+struct source_outlook {
+  /// Records or news of its own.
+  bool has_input = false;
+  bool finished = false;
+  bool log_half_full = false;
+  source_stance stance;
+};
+
+/// The first source's second job: decides when there is a step and what its header says, and opens durable
+/// steps to the other sources.
+class leader {
+ public:
+  /// More unfinished checkpoints would only queue up.
+  static constexpr std::size_t max_unstable_marks = 2;
+
+  /// `clock` is that of the stable step.
+  leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now, courier& out);
+
+  void follow(const job_record& plan);
+  void receive(const address& from, const msg::follow& news);
+  void receive(const address& from, const msg::wishes& wishes);
+
+  /// The next step's header, if a step is due.
+  std::optional<step_header> decide(const source_outlook& own, instant now, timestamp wall_ms) const;
+  /// Notes a step, whether it was just decided or found in the log.
+  void sealed(const step_header& header, bool replayed, instant now);
+  /// Lets the other sources seal the steps up to this one.
+  void open_through(step_number durable);
+
+  /// When decide() may change its answer although nothing has happened.
+  std::optional<instant> next_deadline(instant now, timestamp wall_ms) const;
+  const std::optional<job_end>& end() const { return end_; }
+
+ private:
+  struct follower {
+    address where;  ///< On node 0 until it has spoken.
+    msg::follow news;
+    step_number next_to_open = 0;
+  };
+
+  enum class loop_state : std::uint8_t { unknown, circulating, drained };
+
+  /// Nothing while it is too early to tell.
+  std::optional<timestamp> horizon(source_stance own) const;
+  loop_state state_of_loops() const;
+  bool may_mark() const { return unmarked_steps_ && marks_.size() < max_unstable_marks; }
+  timestamp next_wake() const;
+
+  courier& out_;
+  duration interval_;
+  bool lockstep_;
+  step_number first_step_;
+  step_number stable_;
+  bool stopping_ = false;
+  std::uint64_t wanted_cue_ = 0;
+  std::uint64_t wanted_settings_ = 0;
+  std::vector<std::pair<task_id, share>> loop_tasks_;
+
+  step_number sealed_;
+  timestamp clock_;
+  std::uint64_t cue_;
+  std::uint64_t settings_;
+  /// The headers after the stable step, and which of them are marked.
+  std::deque<step_header> headers_;
+  std::deque<step_number> marks_;
+  bool unmarked_steps_ = false;
+  instant last_mark_;
+  std::optional<job_end> end_;
+  std::map<task_id, follower> followers_;
+  std::map<task_id, msg::wishes> wishes_;
+};
+
+}  // namespace meander

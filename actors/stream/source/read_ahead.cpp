@@ -1,0 +1,104 @@
+#include "actors/stream/source/read_ahead.hpp"
+
+#include <algorithm>
+
+#include "actors/stream/source/source_messages.hpp"
+
+namespace meander {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t chunks_read_ahead = 4;
+constexpr std::size_t most_live_bytes = std::size_t{4} << 20;
+/// A paced source that was held up makes good at most this much time.
+constexpr duration longest_catch_up = 1s;
+/// A live source that returns at once with nothing is asked again after up to this long.
+constexpr duration longest_backoff = 32ms;
+/// How often the task wakes while it times a silence. A busy machine must not pass for a frozen one, nor a
+/// freeze of seconds go unnoticed.
+constexpr duration shortest_watch = 20ms;
+constexpr duration longest_watch = 1s;
+
+}  // namespace
+
+intake::intake(const job_graph& graph, std::uint16_t source, const source_progress& from,
+               std::uint64_t logged_chunks, const address& reader, courier& out)
+    : pace_(graph, source),
+      repeatable_(graph.components[source].blueprint.repeatable),
+      step_records_(graph.step_records),
+      reader_(reader),
+      out_(out),
+      asked_(from.chunks),
+      logged_chunks_(logged_chunks),
+      chunks_(from.chunks),
+      finished_(from.finished()) {
+  const auto& rule = graph.components[source].blueprint.event_time;
+  if (!repeatable_ && rule) idle_after_ = rule->idle_after;
+}
+
+void intake::receive(chunk read, instant now) {
+  --outstanding_;
+  if (std::exchange(chunks_, read.after.chunks) == read.after.chunks) {
+    backoff_ = std::clamp<duration>(2 * backoff_, 1ms, longest_backoff);
+    // A source that waited for input itself has had its pause.
+    next_due_ = std::max(next_due_.value_or(now), last_asked_at_ + backoff_);
+    return;
+  }
+  backoff_ = 0ms;
+  silent_since_.reset();
+  finished_ = read.after.finished();
+  for (const batch& each : read.outputs) {
+    ready_records_ += each.size();
+    ready_bytes_ += each.bytes();
+  }
+  ready_.push_back(std::move(read));
+}
+
+void intake::replenish(bool may_read, bool acknowledged, instant now) {
+  deadline_.reset();
+  while (!finished_ && has_room()) {
+    if (asked_ >= logged_chunks_) {
+      if (!may_read) break;
+      const instant due = std::max(next_due_.value_or(now), now - longest_catch_up);
+      if (due > now) {
+        deadline_ = due;
+        break;
+      }
+      next_due_ = due + pace_.period();
+    }
+    out_.send(reader_, msg::read_chunk{pace_.limit(asked_++)});
+    last_asked_at_ = now;
+    ++outstanding_;
+  }
+  // A source that is held back is not idle, nor is one whose senders wait for their acknowledgements.
+  if (!may_read || finished_ || !acknowledged || !ready_.empty()) {
+    silent_since_.reset();
+  } else if (silent_since_ ? was_frozen(now) : outstanding_ > 0) {
+    silent_since_ = now;
+  }
+  if (!idle_after_ || !silent_since_ || silent(now)) return next_watch_.reset();
+  if (next_watch_.value_or(now) <= now) next_watch_ = now + watch_interval();
+  deadline_ = std::min({deadline_.value_or(instant::max()), *next_watch_, *silent_since_ + *idle_after_});
+}
+
+duration intake::watch_interval() const {
+  return std::clamp(*idle_after_ / 8, shortest_watch, longest_watch);
+}
+
+chunk intake::take() {
+  ready_records_ = 0;
+  ready_bytes_ = 0;
+  if (!repeatable_) return concatenate(std::exchange(ready_, {}));
+  chunk next = std::move(ready_.front());
+  ready_.pop_front();
+  return next;
+}
+
+bool intake::has_room() const {
+  if (repeatable_) return outstanding_ + ready_.size() < chunks_read_ahead;
+  return outstanding_ == 0 && std::max(ready_records_, ready_.size()) < step_records_ &&
+         ready_bytes_ < most_live_bytes;
+}
+
+}  // namespace meander

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "actors/runtime/message_sender.hpp"
+#include "actors/stream/source/pace.hpp"
+#include "actors/stream/steps.hpp"
+
+namespace meander {
+
+/// What a source has read and not yet sealed. Asks the reader for chunks, at the source's pace and only as
+/// far as there is room.
+class intake {
+ public:
+  /// `from` is where the reader starts. The chunks up to `logged_chunks` are a replay, and are not paced.
+  intake(const job_graph& graph, std::uint16_t source, const source_progress& from,
+         std::uint64_t logged_chunks, const address& reader, courier& out);
+
+  void receive(chunk read, instant now);
+  /// For a live source, whose chunks need not be read again at another pace.
+  void set_pace(const pace& chosen) {
+    pace_ = chosen;
+    next_due_.reset();
+  }
+  /// Without `may_read`, asks only for what the replay needs. `acknowledged` says that all chunks that
+  /// were taken have been published.
+  void replenish(bool may_read, bool acknowledged, instant now);
+  std::optional<instant> next_deadline() const { return deadline_; }
+
+  /// How many steps the chunks at hand would fill.
+  std::size_t steps_ready() const { return repeatable_ || ready_.empty() ? ready_.size() : 1; }
+  /// The next chunk of a repeatable source, or all that a live one has read. Requires steps_ready().
+  chunk take();
+  /// Whether a live source has been asked in vain for its `idle_after`.
+  bool silent(instant now) const {
+    return idle_after_ && silent_since_ && !was_frozen(now) && now >= *silent_since_ + *idle_after_;
+  }
+
+ private:
+  bool has_room() const;
+  duration watch_interval() const;
+  /// The task is far later than it asked to be woken, so its node stood still. Input may be waiting that the
+  /// source has had no chance to read.
+  bool was_frozen(instant now) const { return next_watch_ && now > *next_watch_ + watch_interval(); }
+
+  pace pace_;
+  bool repeatable_;
+  std::size_t step_records_;
+  std::optional<duration> idle_after_;
+  address reader_;
+  courier& out_;
+
+  std::uint64_t asked_;
+  std::uint64_t logged_chunks_;
+  std::uint64_t chunks_;
+  std::size_t outstanding_ = 0;
+  bool finished_;
+  std::deque<chunk> ready_;
+  std::size_t ready_records_ = 0;
+  std::size_t ready_bytes_ = 0;
+
+  std::optional<instant> next_due_;
+  duration backoff_{0};
+  instant last_asked_at_{};
+  std::optional<instant> silent_since_;
+  /// While a silence is being timed: when the task is to wake next.
+  std::optional<instant> next_watch_;
+  std::optional<instant> deadline_;
+};
+
+}  // namespace meander

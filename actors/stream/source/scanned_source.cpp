@@ -1,0 +1,145 @@
+#include "actors/stream/source/scanned_source.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <meander/error.hpp>
+
+#include "actors/stream/lineage/finite_time.hpp"
+#include "actors/stream/source/time_scan.hpp"
+#include "storage/base/checksum.hpp"
+#include "storage/base/codec.hpp"
+
+namespace meander {
+namespace {
+
+/// Tells a `scanned_position` from the source's own, which is all that a source that does not scan saves.
+constexpr std::string_view scan_mark = "\xFE\xFFscan1\xFE";
+
+struct scanned_position {
+  std::uint64_t settings = 0;
+  stragglers ahead;
+  date_order dates = date_order::unknown;
+  std::string own;
+
+  void serialize(auto& archive) { archive(settings, ahead, dates, own); }
+};
+
+scanned_position read_scanned_position(std::string_view position) {
+  if (!position.starts_with(scan_mark)) return {.own = std::string(position)};
+  auto saved = decode<scanned_position>(position.substr(scan_mark.size()));
+  if (!saved) throw fatal_error("its saved position is malformed");
+  return std::move(*saved);
+}
+
+/// Branches come and go at no agreed step, so a replay could not tell when to scan for them.
+bool is_in_branch(const job_record& plan, std::size_t component) {
+  return component >= plan.components.size() || plan.components[component].branch != 0;
+}
+
+/// Whether the times of `assigner` reach any component that may go by the watermark.
+bool watermark_matters(const task_setup& setup, std::uint16_t assigner) {
+  constexpr std::array<std::string_view, 5> timeless{"map", "filter", "lookup", "file_sink", "discard"};
+  const std::vector<graph_component>& components = setup.graph->components;
+  std::vector<bool> reached(components.size());
+  reached[assigner] = true;
+  for (std::size_t index = assigner + 1U; index < components.size(); ++index) {
+    reached[index] = std::ranges::any_of(
+        components[index].inputs, [&](graph_input in) { return in.feedback || reached[in.component]; });
+    if (reached[index] && !is_in_branch(*setup.plan, index) &&
+        std::ranges::count(timeless, components[index].type) == 0)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+scanned_source::scanned_source(std::unique_ptr<source_operation> source, const task_setup& setup,
+                               std::uint64_t last_place)
+    : source_(std::move(source)),
+      graph_(setup.graph),
+      index_(setup.self.task.component),
+      context_(setup.context()),
+      has_logged_steps_(setup.plan->started()),
+      last_place_(last_place) {
+  // A new generation may have other input.
+  std::vector<std::uint64_t> settings{setup.plan->generation};
+  for (std::size_t index = 0; index < graph_->components.size(); ++index) {
+    const auto assigner = static_cast<std::uint16_t>(index);
+    if (is_in_branch(*setup.plan, assigner)) continue;
+    std::vector<std::uint16_t> path = scan_path(*graph_, assigner);
+    if (path.empty() || path.front() != index_) continue;
+    for (const std::uint16_t each : path) settings.push_back(graph_->components[each].options_fingerprint);
+    paths_.push_back(std::move(path));
+    scans_ = scans_ || watermark_matters(setup, assigner);
+  }
+  settings_ = checksum(encode(settings));
+  // A file may have grown since the source opened it, and a scan of more records does no harm.
+  context_.edited = true;
+}
+
+void scanned_source::restore(std::string_view position) {
+  scanned_position saved = read_scanned_position(position);
+  scans_ = scans_ && (position.starts_with(scan_mark) || !has_logged_steps_);
+  scanned_settings_ = saved.settings;
+  if (scans_) {
+    stragglers_ = std::move(saved.ahead);
+    dates_ = saved.dates;
+  }
+  source_->restore(saved.own);
+}
+
+void scanned_source::read(std::size_t limit, source_output& out) {
+  if (scans_ && scanned_settings_ != settings_) scan();
+  source_->read(limit, out);
+}
+
+std::string scanned_source::position() const {
+  if (!scans_) return source_->position();
+  return std::string(scan_mark) +
+         encode(scanned_position{scanned_settings_, stragglers_, dates_, source_->position()});
+}
+
+void scanned_source::durable(std::string_view position) {
+  source_->durable(read_scanned_position(position).own);
+}
+
+void scanned_source::restamp(batch& records, timestamp watermark_before, task_progress& progress) {
+  const graph_component& source = graph_->components[index_];
+  const bool has_time = source.blueprint.event_time.has_value();
+  if (records.empty() || paths_.empty() || (has_time && stragglers_.empty())) return;
+
+  auto columns = std::make_shared<lineage>(*records.lineage);
+  std::vector<timestamp> ceilings(records.size());
+  std::ranges::transform(columns->origins, ceilings.begin(), [&](std::uint64_t origin) {
+    return stragglers_.ceiling_from((origin & origins::max_place) + 1);
+  });
+  if (has_time) {
+    const timestamp held = hold_back(*columns, ceilings, source, watermark_before);
+    if (progress.watermark != end_of_time) progress.watermark = held;
+  } else {
+    columns->times.assign(records.size(), no_time);
+    for (timestamp& each : ceilings) each = scan_note{each, dates_}.packed();
+    columns->watermarks = std::move(ceilings);
+  }
+  records.lineage = std::move(columns);
+  stragglers_.forget_before(progress.place + 1);
+}
+
+void scanned_source::scan() {
+  const scan_start start{source_->position(), last_place_};
+  stragglers_ = {};
+  std::optional<date_order> agreed;
+  for (const auto& path : paths_) {
+    const scan_findings found = scan_times(*graph_, path, context_, start);
+    stragglers_.add_all(found.ahead);
+    // Rows have room for one order, so fields that differ in theirs get none.
+    if (found.dates) agreed = agreed && agreed != found.dates ? date_order::unknown : *found.dates;
+  }
+  dates_ = agreed.value_or(date_order::unknown);
+  scanned_settings_ = settings_;
+}
+
+}  // namespace meander

@@ -1,0 +1,69 @@
+#include "actors/stream/source/source_reader.hpp"
+
+#include <utility>
+
+#include "actors/stream/helper_actor.hpp"
+#include "actors/stream/source/source_messages.hpp"
+
+namespace meander {
+
+source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)
+    : actor(setup.node.post, setup.self),
+      setup_(std::move(setup)),
+      task_(task),
+      stamper_(*setup_.graph, setup_.self.task.component),
+      is_new_(!from),
+      progress_(std::move(from).value_or(source_progress{})) {
+  progress_.idle = false;
+}
+
+void source_reader::receive(const address& /*from*/, message& content) {
+  if (failed_ || setup_.stop.stop_requested()) return;
+  try {
+    dispatch(
+        content, [&](const msg::start&) { open(); },
+        [&](const msg::read_chunk& order) { read(order.limit); });
+  } catch (...) {
+    failed_ = true;
+    send(task_, msg::helper_failed{setup_.current_failure()});
+  }
+}
+
+void source_reader::open() {
+  // A source that has finished is never opened again: its input may be gone.
+  if (progress_.finished()) return send(task_, msg::chunk_read{{.after = progress_}});
+  source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
+  source_->code = setup_.component().blueprint.make_source(source_->context);
+  if (setup_.component().blueprint.finite) {
+    auto scanned = std::make_unique<scanned_source>(std::move(source_->code), setup_, progress_.stream.place);
+    finite_ = scanned.get();
+    source_->code = std::move(scanned);
+  }
+  if (!is_new_) source_->code->restore(progress_.position);
+  source_->code->start();
+  progress_.position = source_->code->position();
+  send(task_, msg::chunk_read{{.after = progress_}, {source_, source_->code.get()}});
+}
+
+void source_reader::read(std::size_t limit) {
+  if (progress_.finished()) return;
+  const duration worked_before = post().time().thread_time();
+  source_output read;
+  if (limit > 0) source_->code->read(limit, read);
+  // With a batch of no rows, a live source asks to log a position that has moved past input it had no use
+  // for.
+  const bool has_moved =
+      read.rows && (read.rows->size() > 0 || source_->code->position() != progress_.position);
+  const bool has_news = has_moved || !read.rejected.empty() || read.finished;
+  const timestamp watermark_before = progress_.stream.watermark;
+  port_batches outputs = stamper_.stamp(std::move(read), progress_.stream, post().time().wall_ms());
+  if (finite_ != nullptr) finite_->restamp(outputs[0], watermark_before, progress_.stream);
+  if (has_news || setup_.component().blueprint.repeatable) {
+    ++progress_.chunks;
+    progress_.position = source_->code->position();
+  }
+  send(task_, msg::chunk_read{
+                  {std::move(outputs), progress_}, nullptr, post().time().thread_time() - worked_before});
+}
+
+}  // namespace meander

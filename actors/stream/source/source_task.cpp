@@ -1,0 +1,245 @@
+#include "actors/stream/source/source_task.hpp"
+
+#include <fmt/core.h>
+
+#include <meander/error.hpp>
+
+#include "actors/stream/source/source_reader.hpp"
+#include "storage/base/codec.hpp"
+
+namespace meander {
+namespace {
+
+/// While this many steps wait for their sync, a live source's records gather into a larger batch.
+constexpr step_number most_live_steps_syncing = 2;
+
+}  // namespace
+
+source_task::source_task(task_setup setup) : task_actor(std::move(setup)) {}
+
+void source_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
+  if (!parts.empty()) {
+    auto saved = decode<source_progress>(parts.front().progress);
+    if (!saved) throw fatal_error("its checkpoint is malformed");
+    sealed_ = std::move(*saved);
+    is_new_ = false;
+    published_chunks_ = sealed_.chunks;
+    published_position_ = sealed_.position;
+  }
+  report_.counts = sealed_.stream.counts;
+  report_watermark(sealed_.stream.watermark);
+  published_end_ = sealed_.finished();
+  open_log([this](const std::vector<log_entry>& entries) { return inherit(entries); });
+}
+
+void source_task::react(const address& from, message& content) {
+  const bool from_reader = reader_ && from == reader_->self();
+  dispatch(
+      content,
+      [&](const msg::plan_changed&) {
+        if (leader_) leader_->follow(plan());
+        if (follower_) follower_->follow(plan());
+      },
+      [&](const msg::resync& news) {
+        if (follower_) follower_->resync(news.node);
+      },
+      [&](msg::chunk_read& read) {
+        measure_reading(read.work);
+        if (from_reader) receive_chunk(std::move(read));
+      },
+      [&](const msg::helper_failed& news) {
+        if (from_reader) fail(news.cause);
+      },
+      [&](const msg::open_step& opened) {
+        if (follower_) follower_->receive(opened);
+      },
+      [&](const msg::follow& news) {
+        if (leader_) leader_->receive(from, news);
+      },
+      [&](const msg::wishes& request) {
+        if (leader_) leader_->receive(from, request);
+      });
+}
+
+void source_task::advance() {
+  if (!intake_) return;
+  while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
+  }
+  if (!is_open_) return;
+  const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
+  const bool all_published = staged_.empty() || staged_.back().content.after.chunks == published_chunks_;
+  intake_->replenish(may_read, all_published && replay_.empty(), now());
+  if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
+  if (!is_copy()) keep_in_touch();
+}
+
+result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& entries) {
+  auto found = inherit_log(entries, plan(), setup().planned(), design(), sealed_, is_copy());
+  if (!found) return found.error();
+  replay_ = std::move(found->replay);
+  carried_ = std::move(found->carried);
+
+  if (!is_copy() && self() == plan().leader()) {
+    leader_.emplace(*setup().graph, plan(), sealed_.clock, now(), *this);
+    for (const sealed_step& logged : replay_) leader_->sealed(logged.header, true, now());
+    leader_->follow(plan());
+    // What the job's other tasks asked of the leader before now went unheard.
+    node_set nodes;
+    for_each_task(plan(), [&](const task_id&, const component_plan&, const task_plan& task) {
+      nodes.insert(task.node);
+    });
+    for (const node_id node : nodes) send({node, role::agent}, msg::resync{self().node});
+  } else if (!is_copy()) {
+    follower_.emplace(report_.attempt, found->adoption.sealed, *this);
+    follower_->follow(plan());
+  }
+
+  open_reader();
+  return std::move(found->adoption);
+}
+
+void source_task::open_reader() {
+  // A repeatable source reads its logged steps again; a live one goes on after all that it acknowledged.
+  const source_progress& newest = carried_          ? carried_->after
+                                  : replay_.empty() ? sealed_
+                                                    : replay_.back().after;
+  const source_progress& from = design().repeatable ? sealed_ : newest;
+  source_.reset();
+  reader_.emplace(setup(), role::reader);
+  reader_->setup().graph = settings();
+  intake_.emplace(*settings(), self().task.component, from, newest.chunks, reader_->self(), *this);
+  is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
+  const bool is_new = std::exchange(is_new_, false) && !carried_;
+  if (is_open_) return;
+  post().spawn(
+      std::make_unique<source_reader>(reader_->setup(), self(), is_new ? std::nullopt : std::optional(from)));
+}
+
+/// Called after the step is staged: new options apply to what is read from then on.
+void source_task::apply_settings(const step_header& header) {
+  const bool is_set_back = set_back_at(header).own != end_of_time;
+  const auto before = switch_settings(header);
+  if (!before) return;
+  if (is_set_back) alignment_.start_over();
+  const bool only_pace = !is_set_back && before->components[self().task.component].options_fingerprint ==
+                                             component().options_fingerprint;
+  if (only_pace && !design().repeatable) return intake_->set_pace(pace(*settings(), self().task.component));
+  // What was read ahead is read again, as after a crash.
+  open_reader();
+}
+
+void source_task::receive_chunk(msg::chunk_read read) {
+  if (std::exchange(is_open_, true)) return intake_->receive(std::move(read.content), now());
+  source_ = std::move(read.source);
+  if (replay_.empty() && !carried_) sealed_.position = std::move(read.content.after.position);
+  acknowledge();
+}
+
+bool source_task::replay_next() {
+  if (replay_.empty() || !has_room()) return false;
+  sealed_step& logged = replay_.front();
+  port_batches outputs;
+  if (!logged.contents.empty()) {
+    auto decoded = decode_ports(logged.contents, design().output);
+    if (!decoded)
+      throw fatal_error(fmt::format("step {} of its log: {}", logged.header.step, decoded.error().message));
+    outputs = std::move(*decoded);
+  } else if (design().repeatable && logged.after.chunks > sealed_.chunks) {
+    if (intake_->steps_ready() == 0) return false;
+    chunk again = intake_->take();
+    if (again.after.position != logged.after.position || again.after.finished() != logged.after.finished() ||
+        again.after.stream.counts != logged.after.stream.counts) {
+      throw fatal_error(fmt::format(
+          "its input has changed since it was first read, after its record {}. Put the input "
+          "back as it was, go on with the changed input with --resume, or start over with --fresh",
+          sealed_.stream.counts.in));
+    }
+    outputs = std::move(again.outputs);
+  }
+  sealed_ = std::move(logged.after);
+  staged_.push_back({logged.header, {std::move(outputs), sealed_}});
+  replay_.pop_front();
+  apply_settings(staged_.back().header);
+  reach(failpoint::origin_replayed);
+  return true;
+}
+
+bool source_task::seal_next() {
+  if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
+  if (!design().repeatable && own_log().appended() - durable() >= most_live_steps_syncing) return false;
+  const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5),
+                           alignment_.stance_after(sealed_)};
+  const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
+  if (!header) return false;
+  if (leader_) leader_->sealed(*header, false, now());
+
+  chunk content{.after = sealed_};
+  const bool may_hold_records = header->step != plan().first_step && !(design().repeatable && header->blank);
+  if (may_hold_records && carried_) {
+    content = *std::exchange(carried_, std::nullopt);
+  } else if (may_hold_records && intake_->steps_ready() > 0 && own.stance.needs <= header->horizon) {
+    content = intake_->take();
+  } else if (turns_idle()) {
+    content.after.idle = true;
+  }
+  content.after.clock = header->clock;
+  content.after.stream.watermark = set_back_to(set_back_at(*header).own, content.after.stream.watermark);
+
+  sealed_step entry{plan().generation, *header, content.after};
+  if (!design().repeatable && content.after.chunks > sealed_.chunks)
+    entry.contents = encode_ports(content.outputs);
+  own_log().append({header->step, encode(entry)});
+  sealed_ = content.after;
+  staged_.push_back({*header, std::move(content)});
+  reach(failpoint::origin_sealed);
+  apply_settings(*header);
+  return true;
+}
+
+bool source_task::publish_next() {
+  if (staged_.empty() || staged_.front().header.step > std::min(durable(), limit())) return false;
+  auto [header, content] = std::move(staged_.front());
+  staged_.pop_front();
+  const source_progress& after = content.after;
+  report_.counts = after.stream.counts;
+  published_end_ = after.finished();
+  publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
+  reach(failpoint::origin_released);
+  if (header.mark) take_checkpoint(header, false, encode(after));
+  if (std::exchange(published_chunks_, after.chunks) != after.chunks) {
+    published_position_ = after.position;
+    acknowledge();
+  }
+  return true;
+}
+
+/// A source that is opened anew hears it too, since it cannot tell whether its restored position is durable.
+void source_task::acknowledge() {
+  if (source_ && published_position_ && !is_copy()) source_->durable(*published_position_);
+}
+
+void source_task::keep_in_touch() {
+  if (follower_) {
+    return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_,
+                           alignment_.stance_after(sealed_));
+  }
+  leader_->open_through(durable());
+  report_.end = leader_->end();
+  if (const auto deadline = leader_->next_deadline(now(), post().time().wall_ms())) wake_at(*deadline);
+}
+
+bool source_task::has_room() const {
+  return staged_.size() < window();
+}
+
+/// The leader opened the step on the word of an earlier attempt, whose chunk has yet to be read again.
+bool source_task::awaits_chunk() const {
+  return in_lockstep_ && follower_ && follower_->owes_chunk() && !sealed_.finished() &&
+         intake_->steps_ready() == 0;
+}
+
+std::size_t source_task::steps_ready() const {
+  return std::max<std::size_t>(intake_->steps_ready(), carried_ || turns_idle() ? 1 : 0);
+}
+
+}  // namespace meander

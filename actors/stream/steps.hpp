@@ -1,0 +1,110 @@
+#pragma once
+
+// A job advances in numbered steps, and position n of every stream holds the one batch of step n.
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "actors/engine/vector/batch.hpp"
+#include "actors/stream/lineage/lineage_builder.hpp"
+#include "storage/log/step_log.hpp"
+
+namespace meander {
+
+/// Without a controller, data flows on for this many steps after the stable one.
+inline constexpr step_number max_unstable_steps = 100'000;
+
+/// Sealed by the leader, and carried by every position of the step.
+struct step_header {
+  step_number step = 0;
+  timestamp clock = 0;
+  /// Every task saves its state after this step.
+  bool mark = false;
+  /// Repeatable sources add nothing, so that steps made for marks and timers never shift their chunks
+  /// against each other.
+  bool blank = false;
+  /// Every source has finished, and no step follows.
+  bool last = false;
+  /// See job_record::cue.
+  std::uint64_t cue = 0;
+  /// The last adaptation that set options. Every task switches to them with the first step that names it.
+  std::uint64_t settings_aid = 0;
+  /// The lowest watermark of the sources that are aligned. See alignment.hpp.
+  timestamp horizon = end_of_time;
+
+  bool operator==(const step_header&) const = default;
+  void serialize(auto& archive) { archive(step, clock, mark, blank, last, cue, settings_aid, horizon); }
+};
+
+/// Where a source stands among those that are aligned. By default it neither holds others back nor waits.
+struct source_stance {
+  timestamp watermark = end_of_time;
+  /// It adds records only to a step whose horizon has reached this.
+  timestamp needs = no_time;
+
+  bool operator==(const source_stance&) const = default;
+  void serialize(auto& archive) { archive(watermark, needs); }
+};
+
+/// How far a stream's event time has come.
+struct stream_time {
+  timestamp watermark = no_time;
+  /// Its sources are silent, so it holds back no other input's watermark.
+  bool idle = false;
+  /// Whether the task put out records in this step, and whether it or any task before it did. From these
+  /// every task of a loop can tell when nothing circulates any more.
+  bool emitted = false;
+  bool busy = false;
+
+  bool operator==(const stream_time&) const = default;
+  void serialize(auto& archive) { archive(watermark, idle, emitted, busy); }
+};
+
+/// All that one task puts out in one step.
+struct position {
+  step_header header;
+  stream_time time;
+  port_batches outputs;
+
+  std::size_t bytes() const {
+    std::size_t sum = sizeof *this;
+    for (const batch& each : outputs) sum += each.bytes();
+    return sum;
+  }
+};
+
+/// Where a source stands after a step.
+struct source_progress {
+  task_progress stream;
+  /// The source's own bytes.
+  std::string position;
+  std::uint64_t chunks = 0;
+  bool idle = false;
+  timestamp clock = 0;
+
+  bool finished() const { return stream.watermark == end_of_time; }
+  void serialize(auto& archive) { archive(stream, position, chunks, idle, clock); }
+};
+
+/// What one read of a source gave.
+struct chunk {
+  port_batches outputs;
+  source_progress after;
+};
+
+/// One chunk with the records of all, which must be at least one.
+chunk concatenate(const std::deque<chunk>& chunks);
+
+/// An entry of an origin log.
+struct sealed_step {
+  std::uint32_t generation = 0;
+  step_header header;
+  source_progress after;
+  /// The encoded outputs of a live source, if it had any. A repeatable one reads its records again.
+  std::string contents;
+
+  void serialize(auto& archive) { archive(generation, header, after, contents); }
+};
+
+}  // namespace meander

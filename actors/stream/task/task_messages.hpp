@@ -1,0 +1,75 @@
+#pragma once
+
+// What every kind of task says and is told, apart from its streams, log and checkpoints.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <meander/cluster_facts.hpp>
+
+#include "actors/runtime/address.hpp"
+#include "actors/stream/steps.hpp"
+#include "storage/base/clock.hpp"
+
+namespace meander {
+
+struct task_summary {
+  task_id id;
+  std::uint32_t attempt = 0;
+  task_reading reading;
+  std::vector<hot_key> hot_keys;
+  /// A source's `rate`, or 0.
+  double rate = 0;
+
+  void serialize(auto& archive) { archive(id, attempt, reading, hot_keys, rate); }
+};
+
+namespace msg {
+
+/// What a task other than a source asks of the leader.
+struct wishes {
+  /// A step at this clock time.
+  timestamp wake_at = end_of_time;
+  /// For a task whose log is half full, or a component that has asked for an adaptation.
+  bool mark = false;
+  /// For an origin whose log is full.
+  bool no_input = false;
+  /// For a task with feedback inputs: the last step whose feedback it has, and whether it needs more steps.
+  step_number settled = 0;
+  bool circulating = false;
+
+  bool operator==(const wishes&) const = default;
+  void serialize(auto& archive) { archive(wake_at, mark, no_input, settled, circulating); }
+};
+
+/// Asks for a task's records, up to `budget_bytes` of them until it is asked again.
+struct tap {
+  std::uint64_t budget_bytes = 0;
+
+  void serialize(auto& archive) { archive(budget_bytes); }
+};
+
+struct tapped {
+  std::string lines;
+  std::uint64_t skipped = 0;
+
+  void serialize(auto& archive) { archive(lines, skipped); }
+};
+
+// The rest never leave their node.
+
+struct input_checked {
+  /// Why an adaptation does not fit a source's files; empty if it does.
+  std::string misfit;
+  /// See adaptation_report::fields.
+  std::vector<std::string> fields;
+};
+
+/// Asks a task for its task_summary, or the controller for a briefing.
+struct inquiry {
+  instant asked_at{0};
+};
+
+}  // namespace msg
+}  // namespace meander

@@ -1,0 +1,182 @@
+#include <random>
+#include <set>
+
+#include "tests/support/messages.hpp"
+#include "tests/unit/actors/engine/operators/fixtures.hpp"
+
+namespace meander::test {
+namespace {
+
+blueprint join_of(const std::string& more,
+                  std::vector<stream_facts> inputs = {{.timed = true}, {.timed = true}}) {
+  catalog types;
+  add_builtins(types);
+  return configure(*types.find("join"), R"({"input": ["l", "r"], )" + more + "}", std::move(inputs));
+}
+
+struct arrival {
+  std::uint16_t input;
+  timestamp time;
+  std::string json;
+};
+
+test_step step_of(const std::vector<arrival>& arrivals, timestamp watermark) {
+  test_step step{.watermark = watermark};
+  std::string lines;
+  for (const arrival& each : arrivals) {
+    lines += each.json + "\n";
+    step.times.push_back(each.time);
+    step.inputs.push_back(each.input);
+  }
+  step.rows = table_of(lines);
+  return step;
+}
+
+TEST(join, prefixes_names_that_clash_and_gives_the_key_once) {
+  operation_driver task(join_of(R"("key": "k", "within": "10ms")"));
+  const auto out = task.process(step_of({{0, 0, R"({"k": 1, "v": "a", "r_v": [1, {"x": null}]})"},
+                                         {1, 10, R"({"v": 2.5, "k": 1.0, "r_r_v": true})"},
+                                         {1, 11, R"({"k": 1, "v": "too late"})"}},
+                                        0));
+  EXPECT_EQ(json_lines(out.rows),
+            compact(R"({"k": 1, "v": "a", "r_v": [1, {"x": null}], "r_r_r_v": 2.5, "r_r_v": true})"));
+  EXPECT_EQ(out.causes, std::vector<cause>{1});
+}
+
+TEST(join, keeps_unmatched_left_records_until_the_watermark_has_passed_their_span) {
+  operation_driver task(
+      join_of(R"("key": {"l": "a", "r": "b"}, "within": "10ms", "kind": "left", "fields": ["v"])"));
+  const auto first = task.process(
+      step_of({{0, 5, R"({"a": 1, "v": 0})"}, {0, 5, R"({"a": null})"}, {1, 5, R"({"v": 1})"}}, 15));
+  EXPECT_EQ(json_lines(first.rows), "");
+  const auto second = task.process(step_of({{1, 14, R"({"b": 1})"}, {1, 15, R"({"b": []})"}}, 16));
+  EXPECT_EQ(json_lines(second.rows),
+            compact("{\"a\": null, \"v\": null}\n{\"a\": 1, \"v\": 0, \"r_v\": null}"));
+  EXPECT_EQ(second.timers.at(0).time, 15);
+  EXPECT_EQ(second.late, std::vector<std::uint32_t>{0});
+  EXPECT_EQ(second.rejected.size(), 1U);
+}
+
+TEST(join, fails_when_a_step_yields_more_than_max_pairs) {
+  const arrival left{0, 0, R"({"k": 1})"};
+  const arrival right{1, 0, R"({"k": 1})"};
+  operation_driver task(join_of(R"("key": "k", "within": "10ms", "max_pairs": 4)"));
+  EXPECT_EQ(task.process(step_of({left, left, right, right}, 0)).causes.size(), 4U);
+  EXPECT_EQ(task.process(step_of({right, right}, 0)).causes.size(), 4U);
+  EXPECT_THROW(task.process(step_of({left, left}, 0)), fatal_error);
+}
+
+TEST(join, partitions_each_input_by_its_own_key) {
+  const blueprint design = join_of(R"("key": {"l": "a", "r": "b"}, "within": "1s")");
+  std::array<key_group, 2> left{};
+  std::array<key_group, 2> right{};
+  design.partition_by_input.at(0)(*table_of("{\"a\": 1, \"b\": 2}\n{\"a\": 2, \"b\": 1}"), left);
+  design.partition_by_input.at(1)(*table_of("{\"a\": 2, \"b\": 1}\n{\"a\": 1, \"b\": 2}"), right);
+  EXPECT_EQ(left, right);
+  EXPECT_NE(left[0], left[1]);
+}
+
+TEST(join, fails_for_keys_that_differ_only_in_their_type) {
+  struct example {
+    std::string left, right;
+    bool is_refused;
+  };
+  for (const example& each : std::vector<example>{{R"("10115")", "10115", true},
+                                                  {"1067", R"("01067")", true},
+                                                  {R"("-2.5")", "7.0", true},
+                                                  {"true", R"("False")", true},
+                                                  {"1", "1.0", false},
+                                                  {R"("unknown")", "1", false},
+                                                  {R"("2024-05-01")", "1", false},
+                                                  {R"("1")", "null", false}}) {
+    const auto step =
+        step_of({{0, 0, R"({"k": )" + each.left + "}"}, {1, 0, R"({"k": )" + each.right + "}"}}, 0);
+    operation_driver strict(join_of(R"("key": "k", "within": "1s")"));
+    if (each.is_refused) {
+      EXPECT_TRUE(mentions(error_of<fatal_error>([&] { strict.process(step); }), "unlike types"))
+          << each.left;
+    } else {
+      EXPECT_TRUE(strict.process(step).rejected.empty()) << each.left;
+    }
+    operation_driver lenient(join_of(R"("key": "k", "within": "1s", "mixed_keys": true)"));
+    EXPECT_EQ(lenient.process(step).rows != nullptr, each.right == "1.0") << each.left;
+  }
+}
+
+using timed_rows = std::multiset<std::pair<timestamp, std::string>>;
+
+/// A record's field `n` is its index, and its key is that modulo 3.
+timed_rows left_join_by_nested_loops(const std::array<std::vector<timestamp>, 2>& times, timestamp within) {
+  timed_rows rows;
+  for (std::size_t l = 0; l < times[0].size(); ++l) {
+    const std::string head = "{\"k\":" + std::to_string(l % 3) + ",\"n\":" + std::to_string(l);
+    const std::size_t before = rows.size();
+    for (std::size_t r = l % 3; r < times[1].size(); r += 3) {
+      if (std::abs(times[0][l] - times[1][r]) > within) continue;
+      rows.emplace(std::max(times[0][l], times[1][r]), head + ",\"r_n\":" + std::to_string(r) + "}");
+    }
+    if (rows.size() == before) rows.emplace(times[0][l] + within, head + "}");
+  }
+  return rows;
+}
+
+TEST(join, agrees_with_nested_loops_however_the_inputs_interleave_and_ends_without_state) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const timestamp within = seed % 7;
+    std::array<std::vector<timestamp>, 2> times;
+    for (auto& side : times) {
+      for (timestamp time = 0; side.size() < 60; time += random() % 4) side.push_back(time);
+    }
+
+    operation_driver task(
+        join_of(R"("key": "k", "kind": "left", "within": ")" + std::to_string(within) + "ms\""));
+    task.saved().longest_chain = 1;
+    timed_rows joined;
+    std::array<std::size_t, 2> next{};
+    const auto reached = [&](int side) { return next[side] < 60 ? times[side][next[side]] : end_of_time; };
+    while (next[0] < 60 || next[1] < 60) {
+      std::vector<arrival> arrivals;
+      for (const std::uint16_t side : {0, 1}) {
+        for (auto left = random() % (side == seed % 2 ? 12 : 4); left > 0 && next[side] < 60; --left) {
+          const std::size_t n = next[side]++;
+          arrivals.push_back({side, times[side][n],
+                              "{\"k\":" + std::to_string(n % 3) + ",\"n\":" + std::to_string(n) + "}"});
+        }
+      }
+      const auto out = task.process(step_of(arrivals, std::min(reached(0), reached(1))));
+      for (std::size_t row = 0; row < out.causes.size(); ++row) {
+        const cause of = out.causes[row];
+        std::string json;
+        append_json(json, *out.rows->to_table(), row);
+        joined.emplace(of < arrivals.size() ? arrivals[of].time : out.timers.at(of - arrivals.size()).time,
+                       json);
+      }
+      task.save();
+      if (random() % 3 == 0) task.restart();
+    }
+    ASSERT_EQ(joined, left_join_by_nested_loops(times, within)) << "seed " << seed;
+    EXPECT_LT(bytes_in(task.saved()), 3 * 64U) << "three empty key groups, for seed " << seed;
+  }
+}
+
+TEST(join, refuses_wrong_options) {
+  const auto refusal = [](const std::string& more,
+                          stream_facts right = {shape{"k", "v"}, true}) -> std::string {
+    return error_of<job_error>([&] { join_of(more, {{.timed = true}, std::move(right)}); });
+  };
+  for (const auto& [message, part] : std::vector<std::pair<std::string, std::string>>{
+           {refusal(R"("key": "k", "within": "1s")", {}), "'r' has none"},
+           {refusal(R"("key": "k")"), "within"},
+           {refusal(R"("within": "1s")"), "key"},
+           {refusal(R"("key": "kk", "within": "1s")"), "did you mean 'k'"},
+           {refusal(R"("key": {"l": "k", "x": "k"}, "within": "1s")"), "'x'"},
+           {refusal(R"("key": {"l": "k", "r": ["k", "v"]}, "within": "1s")"), "one key has 1 fields"},
+           {refusal(R"("key": "k", "within": "1s", "kind": "outer")"), "left"},
+           {refusal(R"("key": "k", "within": "1s", "fields": ["v", "v"])"), "twice"}}) {
+    EXPECT_TRUE(mentions(message, part));
+  }
+}
+
+}  // namespace
+}  // namespace meander::test
