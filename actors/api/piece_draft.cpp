@@ -12,7 +12,7 @@ piece_draft::piece_draft(bool is_whole, std::string head, std::vector<std::uint3
 }
 
 std::string& piece_draft::next_key() {
-  // A guess at the piece's size spares it the copies of growing.
+  // A guess at the segment's size spares it the copies of growing.
   constexpr std::size_t sample = 256;
   constexpr std::size_t most_guessed_bytes = std::size_t{256} << 20;
   if (written_++ == sample) {

@@ -22,7 +22,7 @@ timer take_timer(byte_reader& in) {
   return {in.number<timestamp>(), std::string(in.text())};
 }
 
-/// One key group's timers, and how they differ from its last piece.
+/// One key group's timers, and how they differ from its last segment.
 class group_timers {
  public:
   const timer* first() const { return timers_.first(); }
@@ -75,7 +75,7 @@ class group_timers {
 
   timer_list timers_;
   std::size_t unsaved_count_ = 0;
-  /// The saved timers that are gone, as a piece lists them.
+  /// The saved timers that are gone, as a segment lists them.
   std::string removed_;
   std::size_t removed_count_ = 0;
 };

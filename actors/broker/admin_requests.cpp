@@ -25,7 +25,7 @@ auto is_known_in(const log_directory& logs) {
 
 }  // namespace
 
-void front_desk::order(const std::string& node, admin_order order, done<std::uint64_t> then) {
+void admin_requests::order(const std::string& node, admin_order order, done<std::uint64_t> then) {
   std::vector<std::string> names{context_.self.name};
   node_id target = node == context_.self.name ? context_.self.id : 0;
   for (const auto& [peer, name] : context_.peers) {
@@ -38,23 +38,23 @@ void front_desk::order(const std::string& node, admin_order order, done<std::uin
   const std::uint64_t id = order.id = context_.new_id();
   placed_[id] = {target, node, std::move(then)};
   context_.send(target, std::move(order));
-  context_.plans.after(order_patience, [this, id, node] {
+  context_.timers.after(order_patience, [this, id, node] {
     conclude(id,
              failure{failure::kind::unavailable,
                      "node '" + node + "' is still at it after 30 s; `meander broker status` shows how far"});
   });
 }
 
-void front_desk::survey(done<overlay_status> then) {
+void admin_requests::survey(done<overlay_status> then) {
   const std::uint64_t id = context_.new_id();
   surveys_[id].then = std::move(then);
   // Without the store, what this node last knew is better than nothing.
   when_current(context_.self.id, [this, id](const auto&) { ask_brokers(id); });
-  context_.plans.after(context_.is_informed() ? report_patience : order_patience,
-                       [this, id] { ask_brokers(id); });
+  context_.timers.after(context_.is_informed() ? report_patience : order_patience,
+                        [this, id] { ask_brokers(id); });
 }
 
-void front_desk::review() {
+void admin_requests::review() {
   for (auto& each : std::exchange(waiting_, {})) {
     if (!each()) waiting_.push_back(std::move(each));
   }
@@ -78,7 +78,7 @@ void front_desk::review() {
   });
 }
 
-void front_desk::link_down(node_id peer) {
+void admin_requests::link_down(node_id peer) {
   for (const auto& [id, order] : std::map(placed_)) {
     if (order.node != peer) continue;
     conclude(id,
@@ -86,18 +86,18 @@ void front_desk::link_down(node_id peer) {
   }
 }
 
-void front_desk::receive(node_id from, admin_order& order) {
+void admin_requests::receive(node_id from, admin_order& order) {
   when_current(from, [this, from, order = std::move(order)](std::optional<failure> failed) {
     if (!failed) failed = objection(order);
     failed ? context_.send(from, order_done{order.id, std::move(failed)}) : carry_out(from, order);
   });
 }
 
-void front_desk::receive(const order_done& outcome) {
+void admin_requests::receive(const order_done& outcome) {
   conclude(outcome.id, outcome.failed ? result<std::uint64_t>(*outcome.failed) : outcome.epoch);
 }
 
-void front_desk::receive(node_id from, broker_report& report) {
+void admin_requests::receive(node_id from, broker_report& report) {
   const auto found = surveys_.find(report.id);
   if (found == surveys_.end()) return;
   found->second.awaited.erase(from);
@@ -105,8 +105,8 @@ void front_desk::receive(node_id from, broker_report& report) {
   if (found->second.awaited.empty()) finish_survey(found->first);
 }
 
-void front_desk::when_current(node_id asker, std::function<void(std::optional<failure>)> then) {
-  const instant deadline = context_.plans.now() + order_patience;
+void admin_requests::when_current(node_id asker, std::function<void(std::optional<failure>)> then) {
+  const instant deadline = context_.timers.now() + order_patience;
   store_.call(reading(keys::head), [=, this, then = std::move(then)](const store_answer& first) {
     const auto head = record_in<overlay_head>(first);
     if (!head) return then(head.error());
@@ -114,7 +114,7 @@ void front_desk::when_current(node_id asker, std::function<void(std::optional<fa
       const auto logs = directory_in(second);
       if (!logs) return then(logs.error());
       waiting_.emplace_back([=, this] {
-        if (context_.plans.now() > deadline) return true;
+        if (context_.timers.now() > deadline) return true;
         const bool is_current = context_.is_informed() && membership_.has_seen(*head) &&
                                 std::ranges::all_of(*logs, is_known_in(context_.logs)) &&
                                 (!context_.members || context_.knows(asker));
@@ -126,7 +126,7 @@ void front_desk::when_current(node_id asker, std::function<void(std::optional<fa
   });
 }
 
-void front_desk::carry_out(node_id from, const admin_order& order) {
+void admin_requests::carry_out(node_id from, const admin_order& order) {
   if (order.what == admin_order::kind::accept_loss) {
     order_done outcome{.id = order.id, .epoch = context_.map.epoch()};
     if (!logs_.accept_loss()) {
@@ -144,11 +144,11 @@ void front_desk::carry_out(node_id from, const admin_order& order) {
   });
 }
 
-void front_desk::conclude(std::uint64_t id, result<std::uint64_t> outcome) {
+void admin_requests::conclude(std::uint64_t id, result<std::uint64_t> outcome) {
   if (const auto order = placed_.extract(id)) order.mapped().then(std::move(outcome));
 }
 
-std::optional<failure> front_desk::objection(const admin_order& order) const {
+std::optional<failure> admin_requests::objection(const admin_order& order) const {
   if (order.what == admin_order::kind::leave && !order.is_forced) return objection_to_leaving();
   if (order.what == admin_order::kind::join && !context_.is_broker(context_.self.id) &&
       context_.map.size() >= max_brokers) {
@@ -160,15 +160,15 @@ std::optional<failure> front_desk::objection(const admin_order& order) const {
       return failure{failure::kind::invalid, "a broker cannot be its own neighbor"};
     if (membership_.is_expected(name)) continue;
     std::vector<std::string> names;
-    for (const broker_card& each : context_.map.brokers()) names.push_back(each.name);
+    for (const broker_info& each : context_.map.brokers()) names.push_back(each.name);
     return failure{failure::kind::missing,
                    "there is no broker '" + name + "'" + (names.empty() ? "" : "; " + suggest(name, names))};
   }
   return std::nullopt;
 }
 
-std::optional<failure> front_desk::objection_to_leaving() const {
-  const broker_card& self = context_.self;
+std::optional<failure> admin_requests::objection_to_leaving() const {
+  const broker_info& self = context_.self;
   const auto refusal = [&](const std::string& cause) {
     return failure{failure::kind::conflict,
                    fmt::format("node '{0}' {1}. Add a broker first with `meander broker join NODE`; or, if "
@@ -176,7 +176,7 @@ std::optional<failure> front_desk::objection_to_leaving() const {
                                self.name, cause)};
   };
   if (membership_.is_last()) return refusal("is the last broker, so no other can take over its events");
-  const auto can_take_over = [&](const broker_card& each) { return context_.peers.contains(each.id); };
+  const auto can_take_over = [&](const broker_info& each) { return context_.peers.contains(each.id); };
   if (!context_.is_broker(self.id) || std::ranges::any_of(context_.map.brokers(), can_take_over))
     return std::nullopt;
   for (const auto& [log, record] : context_.logs) {
@@ -187,7 +187,7 @@ std::optional<failure> front_desk::objection_to_leaving() const {
   return std::nullopt;
 }
 
-bool front_desk::is_fulfilled(bool joins) const {
+bool admin_requests::is_fulfilled(bool joins) const {
   if (!membership_.is_content()) return false;
   if (joins) return context_.logs.contains(context_.self.id);
   return context_.map.size() == 0 ||
@@ -195,20 +195,20 @@ bool front_desk::is_fulfilled(bool joins) const {
                       [&](const auto& each) { return each.second.is_held_by(context_.self.id); });
 }
 
-void front_desk::ask_brokers(std::uint64_t id) {
+void admin_requests::ask_brokers(std::uint64_t id) {
   const auto found = surveys_.find(id);
   if (found == surveys_.end() || std::exchange(found->second.has_asked, true)) return;
   std::set<node_id>& awaited = found->second.awaited;
-  for (const broker_card& each : context_.map.brokers()) awaited.insert(each.id);
+  for (const broker_info& each : context_.map.brokers()) awaited.insert(each.id);
   // Former brokers may own logs still, and have had their share in the cost of changes.
   for (const auto& [founder, record] : context_.logs) awaited.insert({founder, record.owner});
   std::erase_if(awaited, [&](node_id each) { return !context_.reaches(each); });
   if (awaited.empty()) return finish_survey(id);
   for (const node_id each : awaited) context_.send(each, report_request{id});
-  context_.plans.after(report_patience, [this, id] { finish_survey(id); });
+  context_.timers.after(report_patience, [this, id] { finish_survey(id); });
 }
 
-void front_desk::finish_survey(std::uint64_t id) {
+void admin_requests::finish_survey(std::uint64_t id) {
   const auto finished = surveys_.extract(id);
   if (!finished) return;
   const open_survey& survey = finished.mapped();

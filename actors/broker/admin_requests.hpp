@@ -17,13 +17,13 @@ namespace meander::overlay {
 /// Where the database has the node's `membership_wish`.
 inline constexpr const char* wish_key = "bw";
 
-class front_desk {
+class admin_requests {
  public:
   template <class T>
   using done = std::function<void(result<T>)>;
 
-  front_desk(broker_context& context, store_line& store, disk_line& disk, registrar& membership,
-             custody& logs)
+  admin_requests(broker_context& context, store_client& store, disk_queue& disk, registrar& membership,
+                 log_ownership& logs)
       : context_(context), store_(store), disk_(disk), membership_(membership), logs_(logs) {}
 
   void order(const std::string& node, admin_order order, done<std::uint64_t> then);
@@ -69,10 +69,10 @@ class front_desk {
   void finish_survey(std::uint64_t id);
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
+  store_client& store_;
+  disk_queue& disk_;
   registrar& membership_;
-  custody& logs_;
+  log_ownership& logs_;
   /// Each returns true when it is done.
   std::vector<std::function<bool()>> waiting_;
   std::map<std::uint64_t, placed_order> placed_;

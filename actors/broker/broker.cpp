@@ -13,7 +13,7 @@ membership_wish wish_at_start(const broker_settings& settings, const membership_
 
 }  // namespace
 
-broker::broker(broker_card self, const broker_settings& settings, stored_broker stored, surroundings& world)
+broker::broker(broker_info self, const broker_settings& settings, stored_broker stored, broker_effects& world)
     : context_(std::move(self), settings, world, [this] { review(); }),
       store_(context_),
       disk_(context_),
@@ -26,10 +26,10 @@ broker::broker(broker_card self, const broker_settings& settings, stored_broker 
       durables_(context_, store_, subscribers_, memory_),
       publishers_(context_, store_, registrar_),
       is_awake_(registrar_.wish().joins || !stored.copies.empty()),
-      custody_(context_, store_, disk_, std::move(stored.copies), std::move(stored.logs), *this),
-      desk_(context_, store_, disk_, registrar_, custody_) {
+      log_ownership_(context_, store_, disk_, std::move(stored.copies), std::move(stored.logs), *this),
+      admin_(context_, store_, disk_, registrar_, log_ownership_) {
   // Not yet, since it could not be answered.
-  if (std::exchange(is_awake_, false)) context_.plans.after({}, [this] { wake(); });
+  if (std::exchange(is_awake_, false)) context_.timers.after({}, [this] { wake(); });
 }
 
 void broker::receive(node_id from, broker_message& content) {
@@ -48,11 +48,11 @@ void broker::receive(node_id from, broker_message& content) {
                         [&](const route_cut& news) {
                           if (advertiser_.links().contains(from)) cut(news);
                         },
-                        [&](append_request& request) { custody_.receive(from, request); },
+                        [&](append_request& request) { log_ownership_.receive(from, request); },
                         [&](const append_done& done) { publishers_.receive(done); },
-                        [&](const tail_request& request) { custody_.receive(from, request); },
+                        [&](const tail_request& request) { log_ownership_.receive(from, request); },
                         [&](const log_tail& news) { subscribers_.receive(from, news); },
-                        [&](const read_request& request) { custody_.receive(from, request); },
+                        [&](const read_request& request) { log_ownership_.receive(from, request); },
                         [&](const read_result& result) { subscribers_.receive(result); },
                         [&](const ask_again& news) {
                           context_.blocked_logs.erase(news.log);
@@ -61,32 +61,32 @@ void broker::receive(node_id from, broker_message& content) {
                           context_.review.soon();
                         },
                         [&](const log_blocked& news) { receive(from, news); },
-                        [&](const home_query& query) { custody_.receive(from, query); },
+                        [&](const home_query& query) { log_ownership_.receive(from, query); },
                         [&](const home_answer& answer) { publishers_.receive(answer); },
-                        [&](copy_request& request) { awake(custody_).receive(from, request); },
-                        [&](const copy_done& done) { custody_.receive(from, done); },
-                        [&](const spare_copy& offer) { custody_.receive(from, offer); },
-                        [&](const mend_request& request) { custody_.holder().receive(from, request); },
-                        [&](const mend_result& result) { custody_.holder().receive(result); },
+                        [&](copy_request& request) { awake(log_ownership_).receive(from, request); },
+                        [&](const copy_done& done) { log_ownership_.receive(from, done); },
+                        [&](const spare_copy& offer) { log_ownership_.receive(from, offer); },
+                        [&](const mend_request& request) { log_ownership_.holder().receive(from, request); },
+                        [&](const mend_result& result) { log_ownership_.holder().receive(result); },
                         [&](const copy_query& query) {
-                          custody_.receive(from, query, subscribers_.last_seen(query.log));
+                          log_ownership_.receive(from, query, subscribers_.last_seen(query.log));
                         },
-                        [&](const copy_state& state) { custody_.receive(from, state); },
-                        [&](const fetch_request& request) { custody_.holder().receive(from, request); },
-                        [&](fetch_result& result) { custody_.receive(from, result); },
+                        [&](const copy_state& state) { log_ownership_.receive(from, state); },
+                        [&](const fetch_request& request) { log_ownership_.holder().receive(from, request); },
+                        [&](fetch_result& result) { log_ownership_.receive(from, result); },
                         [&](const durable_note& note) {
                           if (context_.knows(from)) memory_.receive(note);
                         },
                         [&](const durable_query& query) { memory_.receive(from, query); },
                         [&](const durable_answer& answer) { memory_.receive(from, answer); },
-                        [&](admin_order& order) { desk().receive(from, order); },
-                        [&](const order_done& outcome) { desk_.receive(outcome); },
+                        [&](admin_order& order) { admin().receive(from, order); },
+                        [&](const order_done& outcome) { admin_.receive(outcome); },
                         [&](const report_request& request) {
                           broker_report answer = report();
                           answer.id = request.id;
                           context_.send(from, std::move(answer));
                         },
-                        [&](broker_report& answer) { desk_.receive(from, answer); }},
+                        [&](broker_report& answer) { admin_.receive(from, answer); }},
              content);
 }
 
@@ -95,7 +95,7 @@ void broker::link_up(node_id peer, const std::string& name) {
   if (!is_awake_) return;
   advertiser_.link_up(peer);
   forwarder_.link_up(peer);
-  custody_.link_up(peer);
+  log_ownership_.link_up(peer);
   memory_.link_changed(peer);
   publishers_.link_up(peer);
   subscribers_.link_up(peer);
@@ -106,10 +106,10 @@ void broker::link_up(node_id peer, const std::string& name) {
 
 void broker::link_down(node_id peer) {
   context_.peers.erase(peer);
-  context_.unlinked_at[peer] = context_.plans.now();
+  context_.unlinked_at[peer] = context_.timers.now();
   if (!is_awake_) return;
-  desk_.link_down(peer);
-  custody_.link_down(peer);
+  admin_.link_down(peer);
+  log_ownership_.link_down(peer);
   // The news that one is served again may be lost.
   std::erase_if(context_.blocked_logs,
                 [&](const auto& each) { return context_.logs.at(each.first).owner == peer; });
@@ -117,7 +117,7 @@ void broker::link_down(node_id peer) {
     cut({advertiser_.epoch(), way->second.upstream});
   }
   context_.review.soon();
-  context_.plans.after(holder_patience, [this] { context_.review.soon(); });
+  context_.timers.after(holder_patience, [this] { context_.review.soon(); });
 }
 
 void broker::set_members(std::map<node_id, std::string> members) {
@@ -127,7 +127,7 @@ void broker::set_members(std::map<node_id, std::string> members) {
 
 std::optional<instant> broker::settle() {
   while (true) {
-    const auto next = context_.plans.run_due();
+    const auto next = context_.timers.run_due();
     if (context_.own_mail.empty()) return next;
     broker_message content = std::move(context_.own_mail.front());
     context_.own_mail.pop_front();
@@ -140,23 +140,23 @@ broker_report broker::report() const {
   made.broker = {.name = context_.self.name,
                  .up = true,
                  .epoch = context_.map.epoch(),
-                 .at_rest = registrar_.is_content() && custody_.is_at_rest() && advertiser_.is_at_rest() &&
-                            subscribers_.is_at_rest(),
+                 .at_rest = registrar_.is_content() && log_ownership_.is_at_rest() &&
+                            advertiser_.is_at_rest() && subscribers_.is_at_rest(),
                  .published = published_,
                  .trouble = disk_.trouble().empty() ? store_.trouble() : disk_.trouble()};
   forwarder_.report(made.broker);
   subscribers_.report(made.broker);
-  custody_.report(made);
+  log_ownership_.report(made);
   return made;
 }
 
 void broker::wake() {
   if (std::exchange(is_awake_, true)) return;
   registrar_.start();
-  custody_.start();
+  log_ownership_.start();
   memory_.start();
   context_.review.soon();
-  context_.plans.after(holder_patience, [this] { context_.review.soon(); });
+  context_.timers.after(holder_patience, [this] { context_.review.soon(); });
 }
 
 void broker::review() {
@@ -168,11 +168,11 @@ void broker::review() {
   }
   registrar_.note_disk(disk_.is_sick());
   registrar_.review();
-  custody_.review();
+  log_ownership_.review();
   publishers_.review();
   subscribers_.review();
   memory_.review();
-  desk_.review();
+  admin_.review();
 }
 
 void broker::receive(node_id from, forwarded& message) {
@@ -201,7 +201,7 @@ void broker::cut(const route_cut& news) {
 }
 
 void broker::confirm(node_id marker_of, std::uint64_t token) {
-  for (log_tail tail : custody_.tails()) {
+  for (log_tail tail : log_ownership_.tails()) {
     tail.token = token;
     tail.epoch = advertiser_.epoch();
     context_.send(marker_of, tail);

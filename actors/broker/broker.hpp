@@ -1,11 +1,12 @@
 #pragma once
 
-// A node's broker: the state machines of this folder, joined up. Messages, news of links and clients'
-// requests go in; effects come out through `surroundings`. After each, the caller calls settle().
+// A node's broker: the state machines of overlay, log and routing, joined up. Messages, news of links and
+// clients' requests go in; effects come out through `broker_effects`. After each, the caller calls settle().
 //
-//   publishers -> custody (log_owner, replication) -> forwarder -> subscribers (feed) <- durables
-//                                                         ^             |
-//   registrar keeps the map, front_desk takes orders      '- advertiser <'
+//   publishers -> log_ownership (log_owner, replication) -> forwarder -> subscribers (feed) <- durables
+//
+// The advertiser tells the forwarder what subscribers want, the registrar keeps the map, and admin_requests
+// takes orders.
 //
 // Its disk and the store may each have gone back in time. log_recovery answers the one; and directory_sync,
 // registrar, home_search and durable_memory the other, each for its own keys.
@@ -32,7 +33,7 @@ struct stored_broker {
 
 class broker final : log_listener {
  public:
-  broker(broker_card self, const broker_settings& settings, stored_broker stored, surroundings& world);
+  broker(broker_info self, const broker_settings& settings, stored_broker stored, broker_effects& world);
 
   void receive(node_id from, broker_message& content);
   void receive(disk_outcome& outcome) { disk_.receive(outcome); }
@@ -47,7 +48,7 @@ class broker final : log_listener {
   publishers& publishing() { return awake(publishers_); }
   durables& subscribing() { return awake(durables_); }
   void grant(subscribers::id subscription, std::size_t credit) { subscribers_.grant(subscription, credit); }
-  front_desk& desk() { return awake(desk_); }
+  admin_requests& admin() { return awake(admin_); }
 
   broker_report report() const;
   const overlay_map& map() const { return context_.map; }
@@ -69,8 +70,8 @@ class broker final : log_listener {
   void released(log_id log, std::uint64_t term, const logged_batch& entry) override;
 
   broker_context context_;
-  store_line store_;
-  disk_line disk_;
+  store_client store_;
+  disk_queue disk_;
   registrar registrar_;
   advertiser advertiser_;
   forwarder forwarder_;
@@ -79,8 +80,8 @@ class broker final : log_listener {
   durables durables_;
   publishers publishers_;
   bool is_awake_;
-  custody custody_;
-  front_desk desk_;
+  log_ownership log_ownership_;
+  admin_requests admin_;
   /// The epoch of the map that the routes were last built from.
   std::uint64_t routed_epoch_ = 0;
   std::uint64_t published_ = 0;

@@ -16,32 +16,32 @@ msg::brokered packed(const address& from, node_id to, broker_message content) {
 }
 
 /// Null for any other message, and for a malformed one.
-std::shared_ptr<parcel> unpacked(message& content) {
+std::shared_ptr<local_message> unpacked(message& content) {
   auto* brokered = content.get_if<msg::brokered>();
   if (brokered == nullptr) return nullptr;
-  if (brokered->parcel) return std::static_pointer_cast<parcel>(brokered->parcel);
+  if (brokered->local) return std::static_pointer_cast<local_message>(brokered->local);
   auto decoded = decode<broker_message>(brokered->bytes);
-  if (decoded) return std::make_shared<parcel>(std::move(*decoded));
+  if (decoded) return std::make_shared<local_message>(std::move(*decoded));
   log(log_level::warning, "dropped a malformed message from another broker");
   return nullptr;
 }
 
 class broker_actor final : public actor {
  public:
-  broker_actor(post_office& post, const node_card& self, const broker_settings& settings,
+  broker_actor(message_router& router, const node_info& self, const broker_settings& settings,
                stored_broker stored)
-      : actor(post, {self.id, role::broker}),
+      : actor(router, {self.id, role::broker}),
         boot_(self.boot),
         broker_({self.id, self.name, self.boot}, settings, std::move(stored), effects_) {}
 
  private:
-  class effects final : public surroundings {
+  class effects final : public broker_effects {
    public:
     explicit effects(broker_actor& owner) : owner_(owner) {}
 
-    const clock& time() const override { return owner_.post().time(); }
+    const clock& time() const override { return owner_.router().time(); }
     void send(node_id to, broker_message content) override {
-      const role taker = std::holds_alternative<store_call>(content) ? role::store_clerk : role::broker;
+      const role taker = std::holds_alternative<store_call>(content) ? role::store_caller : role::broker;
       owner_.send({to, taker}, packed(owner_.self(), to, std::move(content)));
     }
     void use_disk(disk_task task) override {
@@ -71,9 +71,9 @@ class broker_actor final : public actor {
   void follow(const msg::roster& roster) {
     // One from before this run may be from an old copy of the disk, and lack a holder that must be waited
     // for.
-    if (std::ranges::count(roster.members, boot_, &node_card::boot) == 0) return;
+    if (std::ranges::count(roster.members, boot_, &node_info::boot) == 0) return;
     std::map<node_id, std::string> members;
-    for (const node_card& each : roster.members) members.emplace(each.id, each.name);
+    for (const node_info& each : roster.members) members.emplace(each.id, each.name);
     broker_.set_members(std::move(members));
   }
 
@@ -84,8 +84,8 @@ class broker_actor final : public actor {
 
 class disk_actor final : public actor {
  public:
-  disk_actor(post_office& post, database& data)
-      : actor(post, {post.node(), role::broker_disk}), data_(data) {}
+  disk_actor(message_router& router, database& data)
+      : actor(router, {router.node(), role::broker_disk}), data_(data) {}
 
  private:
   void receive(const address& from, message& content) override {
@@ -96,10 +96,11 @@ class disk_actor final : public actor {
   database& data_;
 };
 
-class clerk_actor final : public actor {
+class store_caller_actor final : public actor {
  public:
-  clerk_actor(post_office& post, store& shared, std::uint64_t cluster)
-      : actor(post, {post.node(), role::store_clerk}), clerk_(shared, cluster, [this](broker_message answer) {
+  store_caller_actor(message_router& router, store& shared, std::uint64_t cluster)
+      : actor(router, {router.node(), role::store_caller}),
+        store_caller_(shared, cluster, [this](broker_message answer) {
           send(local(role::broker), wrapped(std::move(answer)));
         }) {}
 
@@ -107,10 +108,10 @@ class clerk_actor final : public actor {
   void receive(const address& from, message& content) override {
     const auto taken = unpacked(content);
     const auto* call = std::get_if<store_call>(std::get_if<broker_message>(taken.get()));
-    if (call != nullptr && from.node == self().node) clerk_.serve(*call);
+    if (call != nullptr && from.node == self().node) store_caller_.serve(*call);
   }
 
-  store_clerk clerk_;
+  store_caller store_caller_;
 };
 
 }  // namespace
@@ -118,13 +119,13 @@ class clerk_actor final : public actor {
 
 namespace meander {
 
-result<> start_broker(post_office& post, const node_card& self, const broker_settings& settings,
+result<> start_broker(message_router& router, const node_info& self, const broker_settings& settings,
                       const broker_environment& environment) {
   auto stored = overlay::load_broker(environment.data);
   if (!stored) return stored.error();
-  post.spawn(std::make_unique<overlay::disk_actor>(post, environment.data));
-  post.spawn(std::make_unique<overlay::clerk_actor>(post, environment.shared, self.cluster));
-  post.spawn(std::make_unique<overlay::broker_actor>(post, self, settings, std::move(*stored)));
+  router.spawn(std::make_unique<overlay::disk_actor>(router, environment.data));
+  router.spawn(std::make_unique<overlay::store_caller_actor>(router, environment.shared, self.cluster));
+  router.spawn(std::make_unique<overlay::broker_actor>(router, self, settings, std::move(*stored)));
   return {};
 }
 

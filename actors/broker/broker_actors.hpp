@@ -16,7 +16,7 @@ struct broker_environment {
 };
 
 /// Fails, and starts nothing, if what the database holds for the broker is damaged.
-result<> start_broker(post_office& post, const node_card& self, const broker_settings& settings,
+result<> start_broker(message_router& router, const node_info& self, const broker_settings& settings,
                       const broker_environment& environment);
 
 }  // namespace meander

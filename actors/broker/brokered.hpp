@@ -12,7 +12,7 @@ struct brokered {
   std::string bytes;
   lane priority = lane::control;
   /// Within a node, this stands for the bytes.
-  std::shared_ptr<void> parcel;
+  std::shared_ptr<void> local;
 
   void serialize(auto& archive) { archive(bytes); }
 };

@@ -61,7 +61,7 @@ disk_outcome perform(const disk_task& task, database& data) {
   return outcome;
 }
 
-void store_clerk::serve(const store_call& call) {
+void store_caller::serve(const store_call& call) {
   if (call.what == store_call::kind::watch) {
     watches_.push_back(store_.watch(call.key, [this, prefix = call.key] { send_(store_touched{prefix}); }));
     return;
@@ -71,7 +71,7 @@ void store_clerk::serve(const store_call& call) {
   send_(std::move(answer));
 }
 
-result<> store_clerk::check_cluster() {
+result<> store_caller::check_cluster() {
   if (unchecked_cluster_ == 0) return {};
   const auto id = store_.get(cluster_id_key);
   if (!id && !id.failed_as(failure::kind::missing)) return id.error();
@@ -81,7 +81,7 @@ result<> store_clerk::check_cluster() {
   return {};
 }
 
-store_answer store_clerk::perform(const store_call& call) {
+store_answer store_caller::perform(const store_call& call) {
   if (const auto checked = check_cluster(); !checked) return answer_of(checked);
   switch (call.what) {
     case store_call::kind::get: {

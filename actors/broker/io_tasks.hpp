@@ -15,12 +15,12 @@ result<stored_broker> load_broker(database& data);
 disk_outcome perform(const disk_task& task, database& data);
 
 /// Makes a broker's calls to the store.
-class store_clerk {
+class store_caller {
  public:
   /// `cluster` is the one that the node's disk belongs to, or 0. Another's store is not used, since the
   /// broker would write to it all that it remembers. `send` is also called from the store's threads, until
-  /// the clerk is destroyed.
-  store_clerk(store& shared, std::uint64_t cluster, std::function<void(broker_message)> send)
+  /// the store caller is destroyed.
+  store_caller(store& shared, std::uint64_t cluster, std::function<void(broker_message)> send)
       : store_(shared), unchecked_cluster_(cluster), send_(std::move(send)) {}
 
   void serve(const store_call& call);

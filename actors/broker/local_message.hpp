@@ -15,10 +15,10 @@ namespace meander::overlay {
 /// A client's request, to be made on the broker's thread.
 using broker_call = std::function<void(broker&)>;
 
-using parcel = std::variant<broker_message, disk_task, disk_outcome, broker_call>;
+using local_message = std::variant<broker_message, disk_task, disk_outcome, broker_call>;
 
-inline msg::brokered wrapped(parcel content) {
-  return {.parcel = std::make_shared<parcel>(std::move(content))};
+inline msg::brokered wrapped(local_message content) {
+  return {.local = std::make_shared<local_message>(std::move(content))};
 }
 
 }  // namespace meander::overlay

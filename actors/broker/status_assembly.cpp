@@ -8,9 +8,9 @@ namespace {
 using reports_by_node = std::map<node_id, broker_report>;
 
 broker_status status_of_broker(const overlay_map& map, std::size_t index, const reports_by_node& reports) {
-  const broker_card& card = map.brokers()[index];
-  const auto report = reports.find(card.id);
-  broker_status status = report == reports.end() ? broker_status{.name = card.name} : report->second.broker;
+  const broker_info& info = map.brokers()[index];
+  const auto report = reports.find(info.id);
+  broker_status status = report == reports.end() ? broker_status{.name = info.name} : report->second.broker;
   if (report == reports.end()) {
     for (const broker_index each : map.neighbors(index)) status.links.push_back({map.brokers()[each].name});
   }

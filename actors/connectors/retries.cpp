@@ -40,7 +40,7 @@ void retry_rule::persist(const std::stop_token& stop, const std::function<void()
   for (std::int64_t tries = 1;; ++tries, pause = std::min(2 * pause, longest_backoff)) {
     try {
       return attempt();
-    } catch (const setback& cause) {
+    } catch (const transient_failure& cause) {
       if (tries > retries ||
           !wait_for(std::max(pause, std::min(cause.least_pause(), longest_asked_pause)), stop)) {
         throw unavailable(cause.what() + (tries > 1 ? ", after " + std::to_string(tries) + " tries" : ""));

@@ -12,9 +12,9 @@
 namespace meander::endpoints {
 
 /// A failure that may well be gone at the next attempt.
-class setback : public std::runtime_error {
+class transient_failure : public std::runtime_error {
  public:
-  explicit setback(const std::string& cause, std::chrono::milliseconds least_pause = {})
+  explicit transient_failure(const std::string& cause, std::chrono::milliseconds least_pause = {})
       : std::runtime_error(cause), least_pause_(least_pause) {}
 
   /// What the other side asked for.
@@ -33,7 +33,8 @@ struct retry_rule {
   static std::vector<option_help> help();
   static retry_rule from(const options& component);
 
-  /// Calls `attempt` until it throws no `setback`. Throws `unavailable` after the last retry, or on a stop.
+  /// Calls `attempt` until it throws no `transient_failure`. Throws `unavailable` after the last retry, or on
+  /// a stop.
   void persist(const std::stop_token& stop, const std::function<void()>& attempt) const;
 };
 

@@ -17,7 +17,7 @@ struct node_view {
     down,
   };
 
-  node_card card;
+  node_info info;
   liveness state = liveness::down;
   /// Null unless it is up and has reported.
   const node_report* report = nullptr;
@@ -57,7 +57,7 @@ struct cluster_state {
   /// Empty if it is not a member.
   std::string name_of(node_id node) const {
     const auto found = nodes.find(node);
-    return found == nodes.end() ? std::string() : found->second.card.name;
+    return found == nodes.end() ? std::string() : found->second.info.name;
   }
 
   /// The current attempt's report, if there is one.

@@ -29,7 +29,7 @@ struct recall {
 };
 
 /// The last that the node was told, by any controller and in any of its own runs.
-struct recollection {
+struct state_report {
   revision term = 0;
   std::optional<msg::roster> roster;
   std::vector<job_record> jobs;

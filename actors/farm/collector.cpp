@@ -96,7 +96,7 @@ bool collector::can_seal() const {
   if (clock_.is_whole_through(next.work.header.step)) return true;
   // A cycle that has not seen the end of its input would let the leader seal the last step.
   const bool ends_before_cycle = next.work.watermark() == end_of_time && has_cycle(*next.settings);
-  return !next.settings->components[component_].ordered && !next.work.header.mark && !ends_before_cycle &&
+  return !next.settings->components[component_].ordered && !next.work.header.barrier && !ends_before_cycle &&
          has_results();
 }
 
@@ -126,7 +126,7 @@ collector::sealed collector::seal(task_progress& progress) {
 }
 
 port_batches collector::stamp(open_step& from, task_progress& progress, std::vector<control_event>& events) {
-  const stamper stamps(*from.settings, component_);
+  const lineage_builder stamps(*from.settings, component_);
   input_set done;
   step_output whole;
   std::vector<records_ptr> rows;

@@ -13,8 +13,8 @@ namespace meander {
 /// vector clock. It turns results into the module's steps.
 ///
 /// An ordered step is sealed when all its records have results. An unordered one may be sealed early, and the
-/// rest of its results then go out with later steps. They never pass a mark, so no checkpoint has a record in
-/// work.
+/// rest of its results then go out with later steps. They never pass a barrier, so no checkpoint has a record
+/// in work.
 class collector {
  public:
   struct open_step {

@@ -27,9 +27,9 @@ step_output rejected_for(std::string reason) {
 }  // namespace
 
 emitter::emitter(const address& self, task_context context, std::uint32_t attempt, collector& steps,
-                 const clock& time, courier& out)
+                 const clock& time, message_sender& out)
     : self_(self),
-      shelf_(std::move(context), self.task.component),
+      operation_cache_(std::move(context), self.task.component),
       steps_(steps),
       time_(time),
       out_(out),
@@ -51,7 +51,7 @@ void emitter::follow(const job_record& plan) {
     worker& each = workers_[planned.serial];
     each.where = {planned.node, role::worker, plan.id_of(self_.task.component, planned)};
     each.retiring = planned.retiring;
-    if (!is_known) call_roll(each);
+    if (!is_known) query_workers(each);
   }
   works_alone_ = component.degree() == 0;
   take_back_if([&](order_id, const order& given) {
@@ -61,7 +61,7 @@ void emitter::follow(const job_record& plan) {
 
 void emitter::resync(node_id node) {
   for (const auto& [serial, each] : workers_) {
-    if (each.where.node == node) call_roll(each);
+    if (each.where.node == node) query_workers(each);
   }
 }
 
@@ -90,7 +90,7 @@ void emitter::receive(const address& from, msg::work& mail) {
     out_.reach(failpoint::partial_saved);
   } else if (const auto* cause = std::get_if<msg::worker_failed>(&mail.content); cause != nullptr) {
     failed_ = {cause->what, cause->message};
-  } else if (const auto* answer = std::get_if<msg::roll_answer>(&mail.content); answer != nullptr) {
+  } else if (const auto* answer = std::get_if<msg::work_report>(&mail.content); answer != nullptr) {
     workers_[serial].reach = worker::contact::made;
     take_back_if([&](order_id id, const order& given) {
       const auto part = std::ranges::find(given.team, serial);
@@ -107,7 +107,7 @@ void emitter::supply() {
     if (works_alone_) {
       const collector::open_step& open = steps_.step(some->step);
       steps_.hand_out(*some);
-      steps_.collect(*some, work_on(*shelf_.get(open.settings, operation_), open.work, some->rows));
+      steps_.collect(*some, work_on(*operation_cache_.get(open.settings, operation_), open.work, some->rows));
     } else if (!(operations_[operation_].data_parallel ? scatter(*some) : emit_chunk(*some))) {
       return;
     }
@@ -166,7 +166,7 @@ bool emitter::scatter(input_range some) {
   some.rows.end = some.rows.first + 1;
   steps_.hand_out(some);
   order given{some, operation_, {}, time_.now(), orders_.empty()};
-  given.code = shelf_.get_data_parallel(open.settings, operation_);
+  given.code = operation_cache_.get_data_parallel(open.settings, operation_);
   partial_view saved;
   saved.saved = &open.partials;
   saved.keep = [&](cause row, std::string name, std::string bytes) {
@@ -267,12 +267,12 @@ void emitter::take_back_if(const std::function<bool(order_id, const order&)>& is
 /// The other parts would wait for ever for the halos of one that has ended.
 void emitter::dismiss(const order& dropped) {
   for (const std::uint32_t serial : dropped.team) {
-    if (dropped.code && workers_.contains(serial)) call_roll(workers_[serial]);
+    if (dropped.code && workers_.contains(serial)) query_workers(workers_[serial]);
   }
 }
 
-void emitter::call_roll(const worker& whom) {
-  out_.send(whom.where, msg::work{msg::roll_call{last_order_, open_orders()}});
+void emitter::query_workers(const worker& whom) {
+  out_.send(whom.where, msg::work{msg::work_query{last_order_, open_orders()}});
 }
 
 std::vector<order_id> emitter::open_orders() const {

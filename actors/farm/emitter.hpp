@@ -20,7 +20,7 @@ class emitter {
  public:
   /// Calls throw what the component's code throws.
   emitter(const address& self, task_context context, std::uint32_t attempt, collector& steps,
-          const clock& time, courier& out);
+          const clock& time, message_sender& out);
 
   void follow(const job_record& plan);
   void resync(node_id node);
@@ -81,16 +81,16 @@ class emitter {
   void finish(order_id id, step_output result, instant arrived);
   void take_back_if(const std::function<bool(order_id, const order&)>& is_lost);
   void dismiss(const order& dropped);
-  void call_roll(const worker& whom);
+  void query_workers(const worker& whom);
   std::vector<order_id> open_orders() const;
   /// How many orders the worker has, and how many records.
   std::pair<std::size_t, std::uint64_t> queue_of(std::uint32_t serial) const;
 
   address self_;
-  operation_shelf shelf_;
+  operation_cache operation_cache_;
   collector& steps_;
   const clock& time_;
-  courier& out_;
+  message_sender& out_;
 
   std::vector<graph_operation> operations_;
   std::uint16_t operation_ = 0;

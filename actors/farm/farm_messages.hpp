@@ -103,14 +103,14 @@ struct partial_saved {
 
 /// Follows the head's orders up to `through` on their way. Any of them that is neither done nor held when
 /// the answer comes was lost.
-struct roll_call {
+struct work_query {
   order_id through = 0;
   std::vector<order_id> open;
 
   void serialize(auto& archive) { archive(through, open); }
 };
 
-struct roll_answer {
+struct work_report {
   order_id through = 0;
   std::vector<order_id> held;
 
@@ -127,7 +127,7 @@ struct worker_failed {
 
 /// Everything between heads and workers.
 struct work {
-  std::variant<chunk_order, chunk_done, part_order, halo, part_done, partial_saved, roll_call, roll_answer,
+  std::variant<chunk_order, chunk_done, part_order, halo, part_done, partial_saved, work_query, work_report,
                worker_failed>
       content;
 

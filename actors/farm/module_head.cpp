@@ -23,7 +23,7 @@ constexpr std::size_t max_module_record_bytes = std::size_t{256} << 20;
 }  // namespace
 
 module_head::module_head(const address& self, task_context context, std::uint32_t attempt, const clock& time,
-                         courier& out)
+                         message_sender& out)
     : component_(self.task.component),
       time_(time),
       out_(out),
@@ -33,7 +33,7 @@ module_head::module_head(const address& self, task_context context, std::uint32_
 void module_head::follow(const job_record& plan) {
   // A head that has only just started holds nothing of the operation before.
   if (!std::exchange(has_followed_, true)) emitter_.follow(plan);
-  const crew_change* next = plan.adapting ? plan.adapting->crew_of(component_) : nullptr;
+  const worker_change* next = plan.adapting ? plan.adapting->worker_change_of(component_) : nullptr;
   const std::uint64_t aid = next != nullptr ? plan.adapting->aid : 0;
   if (next != nullptr && (!vote_ || vote_->first != aid)) vote_ = {aid, predict(*next)};
   if (next != nullptr && plan.adapting->committed() && (!handover_ || handover_->aid != aid)) {
@@ -101,13 +101,13 @@ void module_head::admit(step_work work, std::shared_ptr<const job_graph> setting
   }
 }
 
-switch_costs module_head::predict(const crew_change& next) const {
+switch_costs module_head::predict(const worker_change& next) const {
   const bool is_weak = next.consistency == change::consistency_level::weak;
   return predict_switch(emitter_.load(), emitter_.load_of(next.operation, next.workers.size()),
                         is_weak ? steps_.finished_after_gap() : 0);
 }
 
-void module_head::begin_handover(const job_record& plan, const crew_change& next) {
+void module_head::begin_handover(const job_record& plan, const worker_change& next) {
   const switch_costs costs = predict(next);
   const bool rolls_back = next.protocol == change::move_protocol::rollback;
   const input_set held = emitter_.held();

@@ -13,7 +13,7 @@ namespace meander {
 class module_head final : public worker_pool {
  public:
   module_head(const address& self, task_context context, std::uint32_t attempt, const clock& time,
-              courier& out);
+              message_sender& out);
 
   void follow(const job_record& plan) override;
   void receive(const address& from, message& content) override;
@@ -47,14 +47,14 @@ class module_head final : public worker_pool {
     bool done = false;
   };
 
-  switch_costs predict(const crew_change& next) const;
-  void begin_handover(const job_record& plan, const crew_change& next);
+  switch_costs predict(const worker_change& next) const;
+  void begin_handover(const job_record& plan, const worker_change& next);
   void watch_handover();
   void ask_control_logic(const control_logic& logic);
 
   std::uint16_t component_;
   const clock& time_;
-  courier& out_;
+  message_sender& out_;
   collector steps_{component_};
   emitter emitter_;
   std::uint16_t operation_ = 0;

@@ -4,7 +4,7 @@
 
 namespace meander {
 
-std::shared_ptr<operation> operation_shelf::get(const std::shared_ptr<const job_graph>& settings,
+std::shared_ptr<operation> operation_cache::get(const std::shared_ptr<const job_graph>& settings,
                                                 std::uint16_t number) {
   const graph_component& wanted = settings->components[component_];
   if (!latest_ || latest_->number != number ||

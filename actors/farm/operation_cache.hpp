@@ -11,9 +11,9 @@
 namespace meander {
 
 /// Makes a component's operations as they are needed, and keeps the latest.
-class operation_shelf {
+class operation_cache {
  public:
-  operation_shelf(task_context context, std::uint16_t component)
+  operation_cache(task_context context, std::uint16_t component)
       : context_(std::move(context)), component_(component) {}
 
   /// The started operation, under the graph's options. It keeps alive all that it refers to.

@@ -19,7 +19,8 @@ class part_runner {
   using operation_source =
       std::function<std::shared_ptr<detail::data_parallel_operation>(std::uint64_t settings_aid)>;
 
-  part_runner(const address& self, const address& head, std::stop_token stop, const clock& time, courier& out)
+  part_runner(const address& self, const address& head, std::stop_token stop, const clock& time,
+              message_sender& out)
       : self_(self), head_(head), stop_(std::move(stop)), time_(time), out_(out) {}
 
   void receive(msg::part_order order);
@@ -57,7 +58,7 @@ class part_runner {
   address head_;
   std::stop_token stop_;
   const clock& time_;
-  courier& out_;
+  message_sender& out_;
   std::map<order_id, run> runs_;
 };
 

@@ -7,11 +7,11 @@
 namespace meander {
 
 worker_actor::worker_actor(task_setup setup)
-    : actor(setup.node.post, setup.self),
+    : actor(setup.node.router, setup.self),
       setup_(std::move(setup)),
       operation_(
           std::ranges::find(setup_.planned().workers, self().task.serial, &worker_plan::serial)->operation),
-      shelf_(context_with_partials(), self().task.component) {
+      operation_cache_(context_with_partials(), self().task.component) {
   worked_.attempt =
       std::ranges::find(setup_.planned().workers, self().task.serial, &worker_plan::serial)->attempt;
 }
@@ -41,7 +41,7 @@ void worker_actor::receive(const address& from, message& content) {
   }
   const auto operation_for = [&](std::uint64_t aid) {
     const auto settings = settings_of(aid);
-    return settings ? shelf_.get_data_parallel(settings, operation_) : nullptr;
+    return settings ? operation_cache_.get_data_parallel(settings, operation_) : nullptr;
   };
   for (auto& each : runners_) attempt(each.first, [&] { each.second.advance(operation_for); });
   meter_.end(/*is_blocked=*/false);
@@ -56,7 +56,7 @@ void worker_actor::take_mail(const address& from, msg::work& mail) {
     runner_for(from).receive(std::move(*part));
   }
   if (auto* halo = std::get_if<msg::halo>(&mail.content)) runner_for(halo->head).receive(std::move(*halo));
-  if (const auto* call = std::get_if<msg::roll_call>(&mail.content)) answer(from, *call);
+  if (const auto* call = std::get_if<msg::work_query>(&mail.content)) answer(from, *call);
 }
 
 void worker_actor::follow(const msg::plan_changed& news) {
@@ -66,8 +66,8 @@ void worker_actor::follow(const msg::plan_changed& news) {
   std::erase_if(runners_, [&](const auto& each) { return news.job->has_retired(each.first.task); });
 }
 
-void worker_actor::answer(const address& head, const msg::roll_call& call) {
-  msg::roll_answer present{call.through};
+void worker_actor::answer(const address& head, const msg::work_query& call) {
+  msg::work_report present{call.through};
   if (const auto runner = runners_.find(head); runner != runners_.end()) {
     runner->second.keep_only(call.through, call.open);
     present.held = runner->second.held();
@@ -81,7 +81,7 @@ void worker_actor::answer(const address& head, const msg::roll_call& call) {
 bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
   const auto settings = settings_of(chunk.work.header.settings_aid);
   if (!settings) return false;
-  const std::shared_ptr<operation> code = shelf_.get(settings, operation_);
+  const std::shared_ptr<operation> code = operation_cache_.get(settings, operation_);
   const instant begun = now();
   if (!chunk.bytes.empty()) {
     auto input = decode_batch(std::exchange(chunk.bytes, {}),
@@ -118,7 +118,7 @@ void worker_actor::attempt(const address& head, const std::function<void()>& act
 }
 
 part_runner& worker_actor::runner_for(const address& head) {
-  return runners_.try_emplace(head, self(), head, setup_.stop, post().time(), *this).first->second;
+  return runners_.try_emplace(head, self(), head, setup_.stop, router().time(), *this).first->second;
 }
 
 std::shared_ptr<const job_graph> worker_actor::settings_of(std::uint64_t aid) {

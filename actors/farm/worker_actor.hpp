@@ -20,7 +20,7 @@ class worker_actor final : public actor {
   void receive(const address& from, message& content) override;
   void take_mail(const address& from, msg::work& mail);
   void follow(const msg::plan_changed& news);
-  void answer(const address& head, const msg::roll_call& call);
+  void answer(const address& head, const msg::work_query& call);
   /// Returns false if the chunk must wait for its options.
   bool work_on_chunk(const address& head, msg::chunk_order& chunk);
   /// Runs the component's code, and tells the head if that fails.
@@ -34,10 +34,10 @@ class worker_actor final : public actor {
   std::uint16_t operation_;
   std::uint64_t settings_aid_ = setup_.plan->settings_aid;
   partial_view partials_;
-  operation_shelf shelf_;
+  operation_cache operation_cache_;
   std::deque<std::pair<address, msg::chunk_order>> chunks_;
   std::map<address, part_runner> runners_;
-  task_meter meter_{post().time(), *this};
+  task_meter meter_{router().time(), *this};
   /// A part counts as a record.
   task_meter::standing worked_;
 };

@@ -11,9 +11,9 @@
 namespace meander {
 
 /// What every actor shares: an address, a way to send, and one alarm.
-class actor : public courier {
+class actor : public message_sender {
  public:
-  actor(post_office& post, const address& self) : post_(post.shared_from_this()), self_(self) {}
+  actor(message_router& router, const address& self) : router_(router.shared_from_this()), self_(self) {}
 
   const address& self() const { return self_; }
 
@@ -23,14 +23,14 @@ class actor : public courier {
     receive(letter.from, letter.content);
   }
 
-  void send(const address& to, message content) final { post_->send({self_, to, std::move(content)}); }
-  void reach(failpoint point) final { post_->crash_points().reach(point); }
+  void send(const address& to, message content) final { router_->send({self_, to, std::move(content)}); }
+  void reach(failpoint point) final { router_->crash_points().reach(point); }
 
  protected:
   virtual void receive(const address& from, message& content) = 0;
 
-  post_office& post() const { return *post_; }
-  instant now() const { return post_->time().now(); }
+  message_router& router() const { return *router_; }
+  instant now() const { return router_->time().now(); }
   address local(role which) const { return {self_.node, which}; }
 
   /// Makes sure of a message no later than `at`. An earlier one may come instead, so an actor asks again
@@ -38,11 +38,11 @@ class actor : public courier {
   void wake_at(instant at) {
     if (alarm_ && *alarm_ <= at) return;
     alarm_ = at;
-    post_->send_after(at - now(), {self_, self_, msg::alarm{at}});
+    router_->send_after(at - now(), {self_, self_, msg::alarm{at}});
   }
 
  private:
-  std::shared_ptr<post_office> post_;
+  std::shared_ptr<message_router> router_;
   address self_;
   std::optional<instant> alarm_;
 };

@@ -92,7 +92,7 @@ class threaded_host final : public actor_host {
   mailbox spawn(behaviour handle) override {
     return spawn_hosted<caf::detached>(system_, [handle = std::move(handle)](envelope letter) {
       // No record waits for a checkpoint to be stored, nor for a retired task to free its state.
-      if (letter.to.role == role::checkpoint_keeper || letter.content.is<msg::stop>())
+      if (letter.to.role == role::checkpoint_replica || letter.content.is<msg::stop>())
         move_thread_to_background();
       handle(std::move(letter));
     });

@@ -13,20 +13,20 @@ enum class role : std::uint8_t {
   agent,       ///< Starts and stops a node's tasks, and speaks for the node to the controller.
   controller,  ///< On every node; only the elected one acts.
   elector,
-  log_keeper,
-  checkpoint_keeper,
+  log_replica,
+  checkpoint_replica,
   task,
   reader,  ///< Runs a source's own code, which may block.
   client,
   worker,  ///< Of a parallel module.
   broker,
   broker_disk,
-  store_clerk,  ///< Waits for the store on the broker's behalf.
+  store_caller,  ///< Waits for the store on the broker's behalf.
   monitor,
   supervisor,  ///< Of the policies. It is beside each controller, and gathers the monitors' summaries.
   policy,
-  store,        ///< The node's part of the store that the nodes keep themselves.
-  plan_keeper,  ///< Keeps what the controller has told the node.
+  store,       ///< The node's part of the store that the nodes keep themselves.
+  plan_store,  ///< Keeps what the controller has told the node.
 };
 
 inline std::string_view name_of(role which) {
@@ -34,7 +34,7 @@ inline std::string_view name_of(role which) {
                              "task",        "reader",      "client",  "worker",     "broker",
                              "broker disk", "store clerk", "monitor", "supervisor", "policy",
                              "store",       "plan keeper"};
-  static_assert(names.size() == static_cast<std::size_t>(role::plan_keeper) + 1);
+  static_assert(names.size() == static_cast<std::size_t>(role::plan_store) + 1);
   return names.at(static_cast<std::size_t>(which));
 }
 

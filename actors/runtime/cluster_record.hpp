@@ -19,7 +19,7 @@ struct drain_record {
 
 /// What the controller knows of the cluster, besides its jobs. It lives in the store.
 struct cluster_record {
-  std::map<node_id, node_card> members;
+  std::map<node_id, node_info> members;
   std::map<std::string, drain_record> draining;
   std::set<std::string> job_names;
   std::uint64_t next_incarnation = 1;

@@ -81,7 +81,7 @@ struct alarm {
 };
 
 struct link_up {
-  node_card peer;
+  node_info peer;
 };
 
 struct link_down {

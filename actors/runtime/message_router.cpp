@@ -10,8 +10,8 @@
 
 namespace meander {
 
-post_office::post_office(const node_card& self, actor_host& host, network* links, const message_codec& codec,
-                         const clock& time, const failpoints& crash_points)
+message_router::message_router(const node_info& self, actor_host& host, network* links,
+                               const message_codec& codec, const clock& time, const failpoints& crash_points)
     : node_(self.id),
       host_(host),
       codec_(codec),
@@ -20,7 +20,7 @@ post_office::post_office(const node_card& self, actor_host& host, network* links
       last_instance_(self.boot / 2),
       links_(links) {}
 
-void post_office::spawn(std::unique_ptr<actor> newcomer) {
+void message_router::spawn(std::unique_ptr<actor> newcomer) {
   const address where = newcomer->self();
   const std::lock_guard lock(mutex_);
   if (closed_) return;
@@ -42,12 +42,12 @@ void post_office::spawn(std::unique_ptr<actor> newcomer) {
   invariant(boxes_.emplace(where, std::move(box)).second, "an address has one actor");
 }
 
-std::optional<failure> post_office::death() const {
+std::optional<failure> message_router::death() const {
   const std::lock_guard lock(mutex_);
   return death_;
 }
 
-void post_office::note_death(const address& of, const char* cause) {
+void message_router::note_death(const address& of, const char* cause) {
   const failure death{failure::kind::invalid,
                       fmt::format("this node's {} has failed: {}", name_of(of.role), cause)};
   log(log_level::error, death.message);
@@ -55,19 +55,19 @@ void post_office::note_death(const address& of, const char* cause) {
   if (!death_) death_ = death;
 }
 
-void post_office::open_box(const address& where, actor_host::mailbox deliver) {
+void message_router::open_box(const address& where, actor_host::mailbox deliver) {
   const std::lock_guard lock(mutex_);
   if (!closed_) boxes_[where] = std::make_shared<const actor_host::mailbox>(std::move(deliver));
 }
 
-void post_office::retire(const address& where) {
+void message_router::retire(const address& where) {
   std::unique_lock lock(mutex_);
   const auto entry = boxes_.extract(where);
   lock.unlock();
   if (entry) (*entry.mapped())({where, where, msg::stop{}});
 }
 
-void post_office::close() {
+void message_router::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
   links_ = nullptr;
@@ -76,10 +76,10 @@ void post_office::close() {
   for (const auto& [where, box] : residents) (*box)({where, where, msg::stop{}});
 }
 
-void post_office::send(envelope letter) {
+void message_router::send(envelope letter) {
   if (host_.ahead().count() > 0) {
-    return host_.after({}, [office = weak_from_this(), letter = std::move(letter)] {
-      if (const auto open = office.lock()) open->send(letter);
+    return host_.after({}, [weak_router = weak_from_this(), letter = std::move(letter)] {
+      if (const auto open = weak_router.lock()) open->send(letter);
     });
   }
   if (letter.to.node == node_) return deliver(std::move(letter));
@@ -94,7 +94,7 @@ void post_office::send(envelope letter) {
   if (links_ != nullptr) links_->send(letter.to.node, codec_.lane_of(letter.content), std::move(frame));
 }
 
-std::optional<message> post_office::call(const address& to, message request) {
+std::optional<message> message_router::call(const address& to, message request) {
   struct exchange {
     std::shared_ptr<actor_host::latch> done;
     std::atomic_flag is_settled;
@@ -119,23 +119,23 @@ std::optional<message> post_office::call(const address& to, message request) {
   return std::move(open->answer);
 }
 
-void post_office::send_after(duration delay, envelope letter) {
-  host_.after(delay, [office = weak_from_this(), letter = std::move(letter)] {
-    if (const auto open = office.lock()) open->deliver(letter);
+void message_router::send_after(duration delay, envelope letter) {
+  host_.after(delay, [weak_router = weak_from_this(), letter = std::move(letter)] {
+    if (const auto open = weak_router.lock()) open->deliver(letter);
   });
 }
 
-void post_office::link_up(const node_card& peer) {
+void message_router::link_up(const node_info& peer) {
   traffic_.forget(peer.id);
   tell_everyone(msg::link_up{peer});
   tell_everyone(msg::resync{peer.id});
 }
 
-void post_office::link_down(node_id peer, const std::string& cause) {
+void message_router::link_down(node_id peer, const std::string& cause) {
   tell_everyone(msg::link_down{peer, cause});
 }
 
-void post_office::received(node_id peer, std::string frame) {
+void message_router::received(node_id peer, std::string frame) {
   const instant arrived = time_.now();
   auto letter = codec_.decode(link_meter::without_stamp(frame));
   if (!letter || letter->from.node != peer || letter->to.node != node_) {
@@ -145,12 +145,12 @@ void post_office::received(node_id peer, std::string frame) {
   deliver(std::move(*letter));
 }
 
-void post_office::link_failed(const std::string& address, const failure& cause) {
+void message_router::link_failed(const std::string& address, const failure& cause) {
   const meander::address agent{node_, role::agent};
   deliver({agent, agent, msg::link_failed{address, cause}});
 }
 
-void post_office::deliver(envelope letter) {
+void message_router::deliver(envelope letter) {
   if (letter.content.is<msg::resync>()) return tell_everyone(letter.content);
   std::unique_lock lock(mutex_);
   const auto found = boxes_.find(letter.to);
@@ -160,7 +160,7 @@ void post_office::deliver(envelope letter) {
   (*box)(std::move(letter));
 }
 
-void post_office::tell_everyone(const message& news) {
+void message_router::tell_everyone(const message& news) {
   std::unique_lock lock(mutex_);
   const std::vector residents(boxes_.begin(), boxes_.end());
   lock.unlock();

@@ -26,11 +26,11 @@ struct message_codec {
 
 /// Carries one node's mail: to a local actor's mailbox, or encoded to the connection layer. Tells every
 /// actor of links that come and go. Mail for an unknown address is dropped. Thread-safe.
-class post_office final : public network_listener, public std::enable_shared_from_this<post_office> {
+class message_router final : public network_listener, public std::enable_shared_from_this<message_router> {
  public:
   /// `links` may be null. All must outlive the actors.
-  post_office(const node_card& self, actor_host& host, network* links, const message_codec& codec,
-              const clock& time, const failpoints& crash_points);
+  message_router(const node_info& self, actor_host& host, network* links, const message_codec& codec,
+                 const clock& time, const failpoints& crash_points);
 
   node_id node() const { return node_; }
   const clock& time() const { return time_; }
@@ -56,7 +56,7 @@ class post_office final : public network_listener, public std::enable_shared_fro
   std::optional<message> call(const address& to, message request);
   void send_after(duration delay, envelope letter);
 
-  void link_up(const node_card& peer) override;
+  void link_up(const node_info& peer) override;
   void link_down(node_id peer, const std::string& cause) override;
   void received(node_id peer, std::string frame) override;
   void link_failed(const std::string& address, const failure& cause) override;

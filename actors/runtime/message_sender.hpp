@@ -6,9 +6,9 @@
 namespace meander {
 
 /// Takes a protocol's effects. An actor carries them out; a test writes them down.
-class courier {
+class message_sender {
  public:
-  virtual ~courier() = default;
+  virtual ~message_sender() = default;
   /// Never blocks. Mail for node 0, a task that is not yet placed, is dropped.
   virtual void send(const address& to, message content) = 0;
   virtual void reach(failpoint point) = 0;

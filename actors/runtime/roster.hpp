@@ -13,7 +13,7 @@
 
 namespace meander::msg {
 
-/// What to keep of all jobs. It comes in the roster, and the agent hands it to its node's keepers.
+/// What to keep of all jobs. It comes in the roster, and the agent hands it to its node's replicas.
 struct retain {
   /// Stored data of any other incarnation below `next_incarnation` is garbage.
   std::set<std::uint64_t> incarnations;
@@ -29,7 +29,7 @@ struct roster {
   std::uint64_t edition = 0;
   std::uint64_t cluster = 0;
   node_id controller = 0;
-  std::vector<node_card> members;
+  std::vector<node_info> members;
   retain kept;
   /// The rest of the cluster's record, so that the nodes can give it back to a store that has lost it.
   std::uint64_t version = 0;

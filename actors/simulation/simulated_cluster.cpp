@@ -102,7 +102,7 @@ result<msg::reply> simulated_cluster::ask(const request_maker& make) {
   const address client =
       through->ask(std::move(*request), [&](msg::reply reply) { answer = std::move(reply); });
   time_.run_until([&] { return answer.has_value(); }, time_.now() + std::chrono::milliseconds(200));
-  through->post().retire(client);
+  through->router().retire(client);
   if (answer && !answer->failed) return std::move(*answer);
   const failure cause =
       answer ? *answer->failed : failure{failure::kind::unavailable, "no answer came in time"};

@@ -84,7 +84,7 @@ simulated_machine* simulated_cluster::find_replica(const std::string& job) const
     const node* running = each->running();
     if (running == nullptr) continue;
     const auto plans = running->notices().plans;
-    if (plans.contains(job) && is_only_replica(*plans.at(job), running->post().node())) return each.get();
+    if (plans.contains(job) && is_only_replica(*plans.at(job), running->router().node())) return each.get();
   }
   return nullptr;
 }

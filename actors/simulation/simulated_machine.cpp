@@ -24,9 +24,9 @@ void simulated_machine::start() {
 
 result<> simulated_machine::boot(run& next) {
   if (world_.etcd != nullptr) next.connection = connect_to(*world_.etcd, next.process, world_.time);
-  const auto open_network = [this](node_card card) -> result<std::unique_ptr<network>> {
-    card.address = address();
-    return world_.hub.open(card);
+  const auto open_network = [this](node_info info) -> result<std::unique_ptr<network>> {
+    info.address = address();
+    return world_.hub.open(info);
   };
   auto started = node::start(settings_, world_.installed,
                              {.host = next.process,
@@ -57,7 +57,7 @@ void simulated_machine::kill(duration downtime) {
 
 std::optional<failure> simulated_machine::actor_death() const {
   for (const auto& each : runs_) {
-    if (auto death = each->actors ? each->actors->post().death() : std::nullopt) return death;
+    if (auto death = each->actors ? each->actors->router().death() : std::nullopt) return death;
   }
   return std::nullopt;
 }

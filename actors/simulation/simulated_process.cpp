@@ -35,7 +35,7 @@ actor_host::mailbox simulated_process::spawn(behaviour handle) {
       time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {
         const std::shared_ptr<resident> alive = self.lock();
         const role of = letter.to.role;
-        const bool may_wait = of == role::controller || of == role::elector || of == role::store_clerk;
+        const bool may_wait = of == role::controller || of == role::elector || of == role::store_caller;
         if (alive && calls_block_ && may_wait && !alive->stack) {
           alive->stack = std::make_unique<fiber>();
           with_own_stack_.push_back(alive);
@@ -151,8 +151,8 @@ void simulated_process::release(const std::shared_ptr<resident>& actor) {
 duration simulated_process::draw_delay(role of) {
   using namespace std::chrono_literals;
   dice& random = time_.random();
-  const bool uses_disk =
-      of == role::log_keeper || of == role::checkpoint_keeper || of == role::plan_keeper || of == role::store;
+  const bool uses_disk = of == role::log_replica || of == role::checkpoint_replica ||
+                         of == role::plan_store || of == role::store;
   duration most = slowness_ + (uses_disk ? disk_slowness_ : 0ms);
   if (random.one_in(uses_disk ? 2 : 16)) most += random.one_in(64) ? 30ms : 1ms;
   return most.count() == 0 ? most : random.between(most / 4, most);

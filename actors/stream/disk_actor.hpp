@@ -11,9 +11,9 @@ namespace meander {
 
 /// What the actors that keep data on a node's disk share. While the disk is out of order they hold on to
 /// their requests and try again, so a job waits rather than fails.
-class keeper : public actor {
+class disk_actor : public actor {
  protected:
-  keeper(const node_services& node, role which) : actor(node.post, {node.post.node(), which}) {}
+  disk_actor(const node_services& node, role which) : actor(node.router, {node.router.node(), which}) {}
 
   /// Whether the controller has said that the job's data is no longer needed.
   bool is_garbage(std::uint64_t job) const { return retained_.is_garbage(job); }

@@ -23,12 +23,12 @@ class helper_actor {
                owner.graph,
                owner.amended,
                owner.plan,
-               address{owner.self.node, kind, owner.self.task, owner.node.post.new_instance()},
+               address{owner.self.node, kind, owner.self.task, owner.node.router.new_instance()},
                stop_.get_token()} {}
 
   ~helper_actor() {
     stop_.request_stop();
-    setup_.node.post.retire(setup_.self);
+    setup_.node.router.retire(setup_.self);
   }
   helper_actor(const helper_actor&) = delete;
   helper_actor& operator=(const helper_actor&) = delete;

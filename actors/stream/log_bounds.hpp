@@ -12,8 +12,8 @@ struct log_bounds {
   std::size_t origin_bytes = std::size_t{64} << 20;
   /// Per task: how much of a checkpoint is written at a time, while its records wait.
   std::size_t save_slice_bytes = std::size_t{32} << 10;
-  /// Per request: how much of a checkpoint is stored, fetched or loaded at a time. No piece is divided.
-  std::size_t keeper_slice_bytes = std::size_t{8} << 20;
+  /// Per request: how much of a checkpoint is stored, fetched or loaded at a time. No segment is divided.
+  std::size_t checkpoint_slice_bytes = std::size_t{8} << 20;
 };
 
 }  // namespace meander

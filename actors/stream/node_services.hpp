@@ -18,7 +18,7 @@ struct task_setup;
 
 /// What a node gives its actors. All of it outlives them.
 struct node_services {
-  post_office& post;
+  message_router& router;
   database& data;
   meander::files& files;
   log_bounds bounds;

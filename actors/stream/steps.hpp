@@ -20,30 +20,32 @@ struct step_header {
   step_number step = 0;
   timestamp clock = 0;
   /// Every task saves its state after this step.
-  bool mark = false;
-  /// Repeatable sources add nothing, so that steps made for marks and timers never shift their chunks
+  bool barrier = false;
+  /// Repeatable sources add nothing, so that steps made for barriers and timers never shift their chunks
   /// against each other.
   bool blank = false;
   /// Every source has finished, and no step follows.
   bool last = false;
-  /// See job_record::cue.
-  std::uint64_t cue = 0;
+  /// See job_record::barrier_request.
+  std::uint64_t barrier_request = 0;
   /// The last adaptation that set options. Every task switches to them with the first step that names it.
   std::uint64_t settings_aid = 0;
   /// The lowest watermark of the sources that are aligned. See alignment.hpp.
   timestamp horizon = end_of_time;
 
   bool operator==(const step_header&) const = default;
-  void serialize(auto& archive) { archive(step, clock, mark, blank, last, cue, settings_aid, horizon); }
+  void serialize(auto& archive) {
+    archive(step, clock, barrier, blank, last, barrier_request, settings_aid, horizon);
+  }
 };
 
 /// Where a source stands among those that are aligned. By default it neither holds others back nor waits.
-struct source_stance {
+struct source_alignment {
   timestamp watermark = end_of_time;
   /// It adds records only to a step whose horizon has reached this.
   timestamp needs = no_time;
 
-  bool operator==(const source_stance&) const = default;
+  bool operator==(const source_alignment&) const = default;
   void serialize(auto& archive) { archive(watermark, needs); }
 };
 

@@ -79,7 +79,7 @@ event_record event_traffic::finish() {
   return record;
 }
 
-void event_traffic::launch(client& subject, std::string name, std::size_t first_node, errand work) {
+void event_traffic::launch(client& subject, std::string name, std::size_t first_node, client_task work) {
   std::vector<http_endpoint> order = nodes_;
   std::rotate(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(first_node), order.end());
   subject.name = std::move(name);

@@ -64,10 +64,10 @@ class event_traffic {
     std::string trouble;
     std::jthread thread;
   };
-  using errand = std::function<void(client&, event_bus&, const std::stop_token&)>;
+  using client_task = std::function<void(client&, event_bus&, const std::stop_token&)>;
 
   /// It goes through `first_node` until that fails it.
-  void launch(client& subject, std::string name, std::size_t first_node, errand work);
+  void launch(client& subject, std::string name, std::size_t first_node, client_task work);
   void publish_probes(std::size_t publisher, client& self, event_bus& bus, const std::stop_token& stop);
   void publish_input(client& self, event_bus& bus, const std::stop_token& stop);
   void subscribe(client& self, event_bus& bus, const std::stop_token& stop) const;

@@ -47,7 +47,7 @@ bool names_damage(const std::string& cause) {
                              [&](const char* word) { return cause.find(word) != std::string::npos; });
 }
 
-saboteur::saboteur(local_cluster& cluster, private_etcd* etcd, const scenario& plan)
+fault_driver::fault_driver(local_cluster& cluster, private_etcd* etcd, const scenario& plan)
     : cluster_(cluster), etcd_(etcd), plan_(plan), names_(plan.node_names()), victims_(plan.nodes) {
   for (const timed_fault& timed : plan.faults) {
     pending_.push_back(record_.faults.size());
@@ -55,7 +55,7 @@ saboteur::saboteur(local_cluster& cluster, private_etcd* etcd, const scenario& p
   }
 }
 
-void saboteur::advance(const job_watch::sighting& seen) {
+void fault_driver::advance(const job_watch::sighting& seen) {
   for (std::size_t node = 0; node < victims_.size(); ++node) {
     const victim& state = victims_[node];
     if (state.resume_at && *state.resume_at <= now()) resume(node);
@@ -72,7 +72,7 @@ void saboteur::advance(const job_watch::sighting& seen) {
   pending_ = std::move(left);
 }
 
-bool saboteur::schedule_is_over() const {
+bool fault_driver::schedule_is_over() const {
   const auto is_to_return = [](const victim& each) {
     return each.restart_at.value_or(never_again) != never_again;
   };
@@ -82,7 +82,7 @@ bool saboteur::schedule_is_over() const {
   });
 }
 
-void saboteur::heal_all(const job_status& job) {
+void fault_driver::heal_all(const job_status& job) {
   std::size_t spare_nodes = victims_.size() - std::min<std::size_t>(victims_.size(), job.replicas);
   for (std::size_t node = 0; node < victims_.size(); ++node) {
     if (victims_[node].sick_replica && !victims_[node].resume_at && spare_nodes > 0) {
@@ -94,7 +94,7 @@ void saboteur::heal_all(const job_status& job) {
   }
 }
 
-void saboteur::stand_down() {
+void fault_driver::stand_down() {
   pending_.clear();
   for (std::size_t node = 0; node < victims_.size(); ++node) {
     heal(node);
@@ -103,11 +103,12 @@ void saboteur::stand_down() {
   }
 }
 
-void saboteur::note(std::string text) {
+void fault_driver::note(std::string text) {
   record_.timeline.push_back({now(), std::move(text)});
 }
 
-std::optional<std::size_t> saboteur::find_node(const std::string& target, const job_watch::sighting& seen) {
+std::optional<std::size_t> fault_driver::find_node(const std::string& target,
+                                                   const job_watch::sighting& seen) {
   if (target == replica_role) return find_replica();
   std::string name = target == controller_role ? seen.controller : target;
   if (seen.job) name = node_of_task(*seen.job, target).value_or(name);
@@ -115,7 +116,7 @@ std::optional<std::size_t> saboteur::find_node(const std::string& target, const 
   return found == names_.end() ? std::nullopt : std::optional<std::size_t>(found - names_.begin());
 }
 
-std::optional<std::size_t> saboteur::find_replica() {
+std::optional<std::size_t> fault_driver::find_replica() {
   if (now() < next_replica_search_) return std::nullopt;
   for (std::size_t node = 0; node < victims_.size(); ++node) {
     if (victims_[node].restart_at || victims_[node].resume_at) continue;
@@ -126,7 +127,7 @@ std::optional<std::size_t> saboteur::find_replica() {
   return std::nullopt;
 }
 
-bool saboteur::attempt(std::size_t index, const job_watch::sighting& seen) {
+bool fault_driver::attempt(std::size_t index, const job_watch::sighting& seen) {
   fault_outcome& outcome = record_.faults[index];
   fault strike = outcome.planned.strike;
   if (strike.node.empty()) {
@@ -164,7 +165,7 @@ bool saboteur::attempt(std::size_t index, const job_watch::sighting& seen) {
   return strike_node(index, *node, strike);
 }
 
-bool saboteur::strike_node(std::size_t index, std::size_t node, const fault& strike) {
+bool fault_driver::strike_node(std::size_t index, std::size_t node, const fault& strike) {
   const duration at = now();
   std::string what_it_did;
   if (strike.what == fault::kind::heal) {
@@ -206,7 +207,7 @@ bool saboteur::strike_node(std::size_t index, std::size_t node, const fault& str
   return true;
 }
 
-bool saboteur::strike_store(std::size_t index) {
+bool fault_driver::strike_store(std::size_t index) {
   fault_outcome& outcome = record_.faults[index];
   const fault& strike = outcome.planned.strike;
   const bool restores = strike.what == fault::kind::restore;
@@ -239,7 +240,7 @@ bool saboteur::strike_store(std::size_t index) {
   return true;
 }
 
-void saboteur::mark_struck(std::size_t index, std::size_t node, duration at, std::string what_it_did) {
+void fault_driver::mark_struck(std::size_t index, std::size_t node, duration at, std::string what_it_did) {
   fault_outcome& outcome = record_.faults[index];
   outcome.node = names_[node];
   outcome.struck_at = at;
@@ -249,7 +250,7 @@ void saboteur::mark_struck(std::size_t index, std::size_t node, duration at, std
   record_.timeline.push_back({at, describe(shown) + (outcome.note.empty() ? "" : ": " + outcome.note)});
 }
 
-void saboteur::heal(std::size_t node) {
+void fault_driver::heal(std::size_t node) {
   if (victims_[node].restart_at) return;
   if (victims_[node].resume_at) resume(node);
   // It fails if the node has just died, which heals it too.
@@ -258,13 +259,13 @@ void saboteur::heal(std::size_t node) {
   victims_[node].sick_replica = false;
 }
 
-void saboteur::resume(std::size_t node) {
+void fault_driver::resume(std::size_t node) {
   cluster_.process(node).signal(SIGCONT);
   victims_[node].resume_at.reset();
   note(names_[node] + " goes on");
 }
 
-void saboteur::take_down(std::size_t node, duration downtime, bool wipe) {
+void fault_driver::take_down(std::size_t node, duration downtime, bool wipe) {
   cluster_.kill(node);
   victim& state = victims_[node];
   state.restart_at = now() + downtime;
@@ -272,7 +273,7 @@ void saboteur::take_down(std::size_t node, duration downtime, bool wipe) {
   state.wipe = wipe;
 }
 
-void saboteur::handle_death(std::size_t node, const std::string& ending) {
+void fault_driver::handle_death(std::size_t node, const std::string& ending) {
   victim& state = victims_[node];
   if (ending.find("killed by signal 9 ") != std::string::npos && !state.armed.empty()) {
     const std::string line = last_crash_line(cluster_.log_file(node));
@@ -291,7 +292,7 @@ void saboteur::handle_death(std::size_t node, const std::string& ending) {
   take_down(node, duration::zero(), /*wipe=*/false);
 }
 
-void saboteur::restart(std::size_t node) {
+void fault_driver::restart(std::size_t node) {
   victim& state = victims_[node];
   const std::string folder = cluster_.data_folder(node);
   state.armed.clear();
@@ -318,7 +319,7 @@ void saboteur::restart(std::size_t node) {
   }
 }
 
-void saboteur::give_up_on(std::size_t node, const std::string& cause) {
+void fault_driver::give_up_on(std::size_t node, const std::string& cause) {
   victims_[node].restart_at = never_again;
   note(cause + "; it stays down");
   const bool excused = victims_[node].corrupted && names_damage(cause);

@@ -29,7 +29,7 @@ struct fault_outcome {
   std::string note = "the job ended first";
 };
 
-struct sabotage_record {
+struct fault_record {
   std::vector<timeline_event> timeline;
   /// In the schedule's order.
   std::vector<fault_outcome> faults;
@@ -43,10 +43,10 @@ struct sabotage_record {
 /// Whether a cause says that stored data is not what was written.
 bool names_damage(const std::string& cause);
 
-class saboteur {
+class fault_driver {
  public:
   /// The job starts now. The arguments must outlive this. `etcd` is null if the nodes hold the store.
-  saboteur(local_cluster& cluster, private_etcd* etcd, const scenario& plan);
+  fault_driver(local_cluster& cluster, private_etcd* etcd, const scenario& plan);
 
   /// Does all that is due. A fault waits while its node is down or paused.
   void advance(const job_watch::sighting& seen);
@@ -60,7 +60,7 @@ class saboteur {
 
   void note(std::string text);
   instant started_at() const { return started_at_; }
-  const sabotage_record& record() const { return record_; }
+  const fault_record& record() const { return record_; }
 
  private:
   struct victim {
@@ -101,7 +101,7 @@ class saboteur {
   std::vector<victim> victims_;
   std::vector<std::size_t> pending_;
   duration next_replica_search_{0};
-  sabotage_record record_;
+  fault_record record_;
 };
 
 }  // namespace meander

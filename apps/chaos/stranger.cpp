@@ -25,8 +25,8 @@ void play_stranger(const fault& strike, node_setup setup, const std::string& add
   host_and_port listen = need(parse_address(setup.links.listen));
   if (listen.port == 0) listen.port = need(parse_address(address)).port;
   setup.links.listen = to_string(listen);
-  machine.open_network = [&](const node_card& card) {
-    setup.links.card = card;
+  machine.open_network = [&](const node_info& info) {
+    setup.links.info = info;
     return open_tcp_network(setup.links);
   };
   const auto stranger = need(local_node::open(setup.settings, types, machine));

@@ -78,7 +78,7 @@ class trial_run {
     await_start();
     std::optional<event_traffic> traffic;
     if (plan_.brokers) traffic.emplace(endpoints(), job_.events, plan_.length);
-    saboteur hand(cluster_, etcd_, plan_);
+    fault_driver hand(cluster_, etcd_, plan_);
     reshaper shaper(endpoints(), job_.graph.name, plan_.adaptations, hand.started_at());
     const auto note_adaptations = [&](const job_status& job) {
       for (std::string& line : shaper.news(job)) hand.note(std::move(line));
@@ -139,7 +139,7 @@ class trial_run {
   }
 
   /// Brings the cluster back, and gives the clients time to catch up.
-  event_record settle(event_traffic& traffic, saboteur& hand, const job_watch::sighting& seen) {
+  event_record settle(event_traffic& traffic, fault_driver& hand, const job_watch::sighting& seen) {
     hand.stand_down();
     const std::uint64_t others = result_.unfinished.empty() ? events_due(job_, *seen.job) : 0;
     const instant deadline = system_clock().now() + patience(hand);
@@ -147,11 +147,11 @@ class trial_run {
     return traffic.finish();
   }
 
-  duration patience(const saboteur& hand) const {
+  duration patience(const fault_driver& hand) const {
     return hand.record().damage_reports.empty() ? settings_.patience : patience_after_damage;
   }
 
-  bool has_hope(saboteur& hand, const job_watch::sighting& seen) {
+  bool has_hope(fault_driver& hand, const job_watch::sighting& seen) {
     const instant now = system_clock().now();
     if (!hand.schedule_is_over()) disturbed_until_ = now;
     const duration still_for = now - std::max(seen.progressed_at, disturbed_until_);
@@ -171,7 +171,7 @@ class trial_run {
     return result_.unfinished.empty();
   }
 
-  void note_changes(saboteur& hand, const job_watch::sighting& seen) {
+  void note_changes(fault_driver& hand, const job_watch::sighting& seen) {
     const std::string state = state_and_reason(*seen.job);
     if (std::exchange(last_state_, state) != state) hand.note("the job is " + state);
     const std::string before = std::exchange(last_controller_, seen.controller);

@@ -32,7 +32,7 @@ struct trial_result {
   /// It stood still, rather than going on without end.
   bool stalled = false;
   /// A fault has `struck_at` only if the job was seen running afterwards.
-  sabotage_record sabotage;
+  fault_record sabotage;
   /// In the schedule's order.
   std::vector<adaptation_outcome> adaptations;
   event_record events;

@@ -38,8 +38,8 @@ http_reply show_faults(const std::string& node, const local_node& actors, fault_
   for (const fault& strike : injector.active()) form["faults"].push_back(fault_object(strike));
   form["replica_of"] = actors.replica_of();
   form["peers"] = json_parts::json::object();
-  for (const auto& [name, card] : injector.links().peers_seen()) {
-    form["peers"][name] = fault_address(card.labels, card.address);
+  for (const auto& [name, info] : injector.links().peers_seen()) {
+    form["peers"][name] = fault_address(info.labels, info.address);
   }
   return {.body = json_parts::line_of(form)};
 }

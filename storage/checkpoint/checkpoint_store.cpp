@@ -12,11 +12,11 @@ namespace meander {
 namespace {
 
 // A key is "c" and the encoded id, so it starts with the job and then the component.
-std::string piece_key(const piece_id& id) {
+std::string segment_key(const segment_id& id) {
   return "c" + encode(id);
 }
 
-std::string pieces_prefix(std::uint64_t job) {
+std::string segments_prefix(std::uint64_t job) {
   return "c" + encode(job);
 }
 
@@ -24,27 +24,27 @@ result<std::vector<std::string>> keys_under(database& data, const std::string& p
   return data.keys(prefix, prefix_end(prefix));
 }
 
-result<std::vector<piece_id>> ids_under(database& data, const std::string& prefix) {
+result<std::vector<segment_id>> ids_under(database& data, const std::string& prefix) {
   const auto keys = keys_under(data, prefix);
   if (!keys) return keys.error();
-  std::vector<piece_id> ids;
+  std::vector<segment_id> ids;
   ids.reserve(keys->size());
   for (const std::string_view key : *keys) {
-    auto id = decode<piece_id>(key.substr(1));
+    auto id = decode<segment_id>(key.substr(1));
     if (!id) return failure{failure::kind::damaged, printable_key(key) + " is not the key of a checkpoint"};
     ids.push_back(std::move(*id));
   }
   return ids;
 }
 
-failure about(const piece_id& id, failure::kind what, const std::string& problem) {
-  const auto part = id.group == piece_id::manifest_group ? std::string("manifest")
-                                                         : "key group " + std::to_string(id.group);
+failure about(const segment_id& id, failure::kind what, const std::string& problem) {
+  const auto part = id.group == segment_id::manifest_group ? std::string("manifest")
+                                                           : "key group " + std::to_string(id.group);
   return {what, "the checkpoint of '" + id.component + "' at step " + std::to_string(id.step) + " (" + part +
                     ") " + problem};
 }
 
-result<> check_bytes(const piece_id& id, std::string_view bytes) {
+result<> check_bytes(const segment_id& id, std::string_view bytes) {
   if (bytes.size() == id.size && checksum(bytes) == id.checksum) return {};
   return about(id, failure::kind::damaged, "does not match its checksum");
 }
@@ -55,23 +55,23 @@ bool is_lost(const failure& cause) {
 
 }  // namespace
 
-piece make_piece(std::uint64_t job, std::string component, std::uint16_t group, step_number step,
-                 std::string bytes) {
-  piece_id id{job, std::move(component), group, step, checksum(bytes), bytes.size()};
+segment make_segment(std::uint64_t job, std::string component, std::uint16_t group, step_number step,
+                     std::string bytes) {
+  segment_id id{job, std::move(component), group, step, checksum(bytes), bytes.size()};
   return {std::move(id), std::move(bytes)};
 }
 
-result<> checkpoint_store::put(const std::vector<piece>& pieces) {
+result<> checkpoint_store::put(const std::vector<segment>& segments) {
   write_batch batch;
-  for (auto& [id, bytes] : pieces) {
+  for (auto& [id, bytes] : segments) {
     if (auto whole = check_bytes(id, bytes); !whole) return whole;
-    batch.put(piece_key(id), bytes);
+    batch.put(segment_key(id), bytes);
   }
   return data_.write(std::move(batch), durability::bulk);
 }
 
-result<std::string> checkpoint_store::get(const piece_id& id) {
-  auto bytes = data_.get(piece_key(id));
+result<std::string> checkpoint_store::get(const segment_id& id) {
+  auto bytes = data_.get(segment_key(id));
   if (!bytes) {
     const auto& [what, message] = bytes.error();
     return about(id, what, what == failure::kind::missing ? "is missing" : "cannot be read: " + message);
@@ -80,7 +80,7 @@ result<std::string> checkpoint_store::get(const piece_id& id) {
   return bytes;
 }
 
-result<manifest> checkpoint_store::get_manifest(const piece_id& id) {
+result<manifest> checkpoint_store::get_manifest(const segment_id& id) {
   const auto bytes = get(id);
   if (!bytes) return bytes.error();
   auto decoded = decode<manifest>(*bytes);
@@ -88,28 +88,29 @@ result<manifest> checkpoint_store::get_manifest(const piece_id& id) {
   return decoded;
 }
 
-result<std::vector<piece_id>> checkpoint_store::lacking(const piece_id& manifest_id, bool verify) {
+result<std::vector<segment_id>> checkpoint_store::lacking(const segment_id& manifest_id, bool verify) {
   const auto contents = get_manifest(manifest_id);
   if (!contents && is_lost(contents.error())) return std::vector{manifest_id};
   if (!contents) return contents.error();
 
   std::map<std::string, std::vector<std::string>> keys_by_component;
-  const auto is_here = [&](const piece_id& id) -> result<bool> {
+  const auto is_here = [&](const segment_id& id) -> result<bool> {
     if (verify) {
       const auto bytes = get(id);
       if (!bytes && !is_lost(bytes.error())) return bytes.error();
       return static_cast<bool>(bytes);
     }
-    const auto [listed, is_new] = keys_by_component.try_emplace(pieces_prefix(id.job) + encode(id.component));
+    const auto [listed, is_new] =
+        keys_by_component.try_emplace(segments_prefix(id.job) + encode(id.component));
     if (is_new) {
       auto keys = keys_under(data_, listed->first);
       if (!keys) return keys.error();
       listed->second = std::move(*keys);
     }
-    return std::binary_search(listed->second.begin(), listed->second.end(), piece_key(id));
+    return std::binary_search(listed->second.begin(), listed->second.end(), segment_key(id));
   };
 
-  std::vector<piece_id> absent;
+  std::vector<segment_id> absent;
   for (const auto& [group, chain] : contents->chains) {
     for (const auto& id : chain) {
       const auto here = is_here(id);
@@ -120,25 +121,25 @@ result<std::vector<piece_id>> checkpoint_store::lacking(const piece_id& manifest
   return absent;
 }
 
-result<> checkpoint_store::trim(std::uint64_t job, step_number stable, const std::vector<piece_id>& keep) {
-  const auto held = ids_under(data_, pieces_prefix(job));
+result<> checkpoint_store::trim(std::uint64_t job, step_number stable, const std::vector<segment_id>& keep) {
+  const auto held = ids_under(data_, segments_prefix(job));
   if (!held) return held.error();
 
   std::unordered_set<std::string> needed;
   for (const auto& id : *held) {
-    if (id.group != piece_id::manifest_group) continue;
+    if (id.group != segment_id::manifest_group) continue;
     if (id.step <= stable && std::find(keep.begin(), keep.end(), id) == keep.end()) continue;
     const auto contents = get_manifest(id);
     if (!contents) return contents.error();
-    needed.insert(piece_key(id));
+    needed.insert(segment_key(id));
     for (const auto& [group, chain] : contents->chains) {
-      for (const auto& named : chain) needed.insert(piece_key(named));
+      for (const auto& named : chain) needed.insert(segment_key(named));
     }
   }
 
   write_batch batch;
   for (const auto& id : *held) {
-    if (auto key = piece_key(id); id.step <= stable && !needed.contains(key)) batch.erase(std::move(key));
+    if (auto key = segment_key(id); id.step <= stable && !needed.contains(key)) batch.erase(std::move(key));
   }
   if (batch.changes.empty()) return {};
   // If a power cut undoes this, the next trim does it again.
@@ -147,7 +148,7 @@ result<> checkpoint_store::trim(std::uint64_t job, step_number stable, const std
 
 result<> checkpoint_store::erase_all(std::uint64_t job) {
   write_batch batch;
-  batch.erase_range(pieces_prefix(job), prefix_end(pieces_prefix(job)));
+  batch.erase_range(segments_prefix(job), prefix_end(segments_prefix(job)));
   return data_.write(std::move(batch), durability::synced);
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// A task's checkpoint is a manifest and the pieces that it names. A piece holds one key group: all of its
-// state, or the changes since the piece before it in the group's chain. Pieces and manifests are immutable
-// and named by their checksum, so copies on different nodes, or from different attempts, never conflict.
+// A task's checkpoint is a manifest and the segments that it names. A segment holds one key group: all of its
+// state, or the changes since the segment before it in the group's chain. Segments and manifests are
+// immutable and named by their checksum, so copies on different nodes, or from different attempts, never
+// conflict.
 
 #include <compare>
 #include <cstdint>
@@ -15,7 +16,7 @@
 
 namespace meander {
 
-struct piece_id {
+struct segment_id {
   /// The `group` of a manifest.
   static constexpr std::uint16_t manifest_group = 0xffff;
 
@@ -26,24 +27,24 @@ struct piece_id {
   std::uint64_t checksum = 0;
   std::uint64_t size = 0;
 
-  auto operator<=>(const piece_id&) const = default;
+  auto operator<=>(const segment_id&) const = default;
   void serialize(auto& archive) { archive(job, component, group, step, checksum, size); }
 };
 
-struct piece {
-  piece_id id;
+struct segment {
+  segment_id id;
   std::string bytes;
 
   void serialize(auto& archive) { archive(id, bytes); }
 };
 
 /// Names `bytes`.
-piece make_piece(std::uint64_t job, std::string component, std::uint16_t group, step_number step,
-                 std::string bytes);
+segment make_segment(std::uint64_t job, std::string component, std::uint16_t group, step_number step,
+                     std::string bytes);
 
 struct manifest {
-  /// For each key group with state: a whole piece, then the changes to it, oldest first.
-  std::map<std::uint16_t, std::vector<piece_id>> chains;
+  /// For each key group with state: a whole segment, then the changes to it, oldest first.
+  std::map<std::uint16_t, std::vector<segment_id>> chains;
   /// What the runtime itself remembers of the task.
   std::string progress;
   /// The task's number, so that two idle tasks' manifests do not get the same name.
@@ -52,24 +53,24 @@ struct manifest {
   void serialize(auto& archive) { archive(chains, progress, task); }
 };
 
-/// The pieces that one node holds. Calls block. Not thread-safe.
+/// The segments that one node holds. Calls block. Not thread-safe.
 class checkpoint_store {
  public:
   explicit checkpoint_store(database& data) : data_(data) {}
 
-  /// Durable on return. A piece whose bytes do not match its id is `damaged`. Mends a damaged copy.
-  result<> put(const std::vector<piece>& pieces);
+  /// Durable on return. A segment whose bytes do not match its id is `damaged`. Mends a damaged copy.
+  result<> put(const std::vector<segment>& segments);
   /// Fails with `missing` or `damaged`, naming the component and step.
-  result<std::string> get(const piece_id& id);
-  result<manifest> get_manifest(const piece_id& id);
-  /// Which of a checkpoint's pieces are not here: the manifest itself, or else those that it names. With
-  /// `verify`, pieces are read, and damaged ones count as absent.
-  result<std::vector<piece_id>> lacking(const piece_id& manifest_id, bool verify);
-  /// Erases the job's pieces up to step `stable`, except for the manifests in `keep`, and whatever those or
+  result<std::string> get(const segment_id& id);
+  result<manifest> get_manifest(const segment_id& id);
+  /// Which of a checkpoint's segments are not here: the manifest itself, or else those that it names. With
+  /// `verify`, segments are read, and damaged ones count as absent.
+  result<std::vector<segment_id>> lacking(const segment_id& manifest_id, bool verify);
+  /// Erases the job's segments up to step `stable`, except for the manifests in `keep`, and whatever those or
   /// any later manifest name. Erases nothing while such a manifest is damaged.
-  result<> trim(std::uint64_t job, step_number stable, const std::vector<piece_id>& keep);
+  result<> trim(std::uint64_t job, step_number stable, const std::vector<segment_id>& keep);
   result<> erase_all(std::uint64_t job);
-  /// The incarnations that have pieces here.
+  /// The incarnations that have segments here.
   result<std::vector<std::uint64_t>> jobs();
 
  private:

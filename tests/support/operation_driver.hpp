@@ -1,7 +1,7 @@
 #pragma once
 
 // Runs one task of a component without the runtime. Unlike the installed test_component, it takes whole
-// batches, and shows a step's causes and timers and the saved pieces.
+// batches, and shows a step's causes and timers and the saved segments.
 
 #include <algorithm>
 #include <memory>
@@ -23,7 +23,7 @@ inline blueprint configure(const component_type& type, std::string_view json_opt
   return type.configure({"it", options_of(json_options), std::move(inputs), "/job", node_files});
 }
 
-inline std::size_t bytes_in(const piece_chains& saved) {
+inline std::size_t bytes_in(const segment_chains& saved) {
   std::size_t total = 0;
   for (const auto& [group, chain] : saved.chains) {
     for (const auto& piece : chain) total += piece.size();
@@ -52,7 +52,7 @@ class operation_driver {
 
   const blueprint& plan() const { return plan_; }
   operation& task() { return *task_; }
-  piece_chains& saved() { return saved_; }
+  segment_chains& saved() { return saved_; }
 
   step_output process(test_step step) {
     const std::size_t size = step.rows ? step.rows->size() : 0;
@@ -92,7 +92,7 @@ class operation_driver {
     if (next.inherits_state) {
       task_->inherit(*previous);
     } else {
-      piece_chains carried;
+      segment_chains carried;
       previous->save(carried);
       carried.restore_into(*task_);
     }
@@ -110,7 +110,7 @@ class operation_driver {
   blueprint plan_;
   task_context context_;
   std::unique_ptr<operation> task_;
-  piece_chains saved_;
+  segment_chains saved_;
   progress now_;
   progress when_saved_;
 };

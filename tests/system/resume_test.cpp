@@ -246,7 +246,7 @@ TEST_F(resume, waits_until_a_damaged_checkpoint_is_restored) {
   ASSERT_FALSE(blobs.empty());
   const std::string written = here.read(output);
   for (auto [name, bytes] : blobs) {
-    // Each piece of a checkpoint has its component's name in its key, which its value follows.
+    // Each segment of a checkpoint has its component's name in its key, which its value follows.
     for (auto at = bytes.find("second"); at != std::string::npos; at = bytes.find("second", at + 1)) {
       if (bytes.compare(at - 14, 2, "vc") == 0) bytes.at(at + 50) ^= 4;
     }

@@ -2,8 +2,8 @@
 
 // The running part of a component. The runtime makes one operation for each task, and calls it from one
 // thread at a time: restore() if there is a checkpoint, start(), then process() for every step and save()
-// after marked ones. What it puts out must be a function of its state and the steps alone, since after a
-// failure the same steps are processed again.
+// after checkpoint barriers. What it puts out must be a function of its state and the steps alone, since
+// after a failure the same steps are processed again.
 
 #include <cstddef>
 #include <cstdint>
@@ -64,11 +64,11 @@ struct task_context {
   detail::partial_store* partials = nullptr;
 };
 
-/// Takes a task's state, as one piece of bytes per key group that has changed.
+/// Takes a task's state, as one segment of bytes per key group that has changed.
 class state_writer {
  public:
   virtual ~state_writer() = default;
-  /// If the group has changed, it must be saved whole: it has no piece yet, or its chain has grown long.
+  /// If the group has changed, it must be saved whole: it has no segment yet, or its chain has grown long.
   virtual bool wants_whole(key_group group) const = 0;
   virtual void put_whole(key_group group, std::string bytes) = 0;
   /// What changed since the group was last saved or restored.
@@ -79,8 +79,8 @@ class operation {
  public:
   virtual ~operation() = default;
 
-  /// Called for each piece of a group's chain: the whole one, then the changes in order. Throws if the state
-  /// does not fit.
+  /// Called for each segment of a group's chain: the whole one, then the changes in order. Throws if the
+  /// state does not fit.
   virtual void restore(key_group /*group*/, std::string_view /*piece*/) {}
   /// No record reaches a new component before its first save() is durable.
   virtual void start() {}
@@ -88,8 +88,8 @@ class operation {
   /// A sequential component puts its whole state to group 0, changed or not, since that is also how it gets
   /// to the next operation when options are set. A sink makes what it has written durable first.
   virtual void save(state_writer& /*out*/) {}
-  /// Lets a large save be spread between the steps that follow its mark. It is called until it returns true,
-  /// should write about `bytes` each time, and puts the state as it was at the first of those calls.
+  /// Lets a large save be spread between the steps that follow its barrier. It is called until it returns
+  /// true, should write about `bytes` each time, and puts the state as it was at the first of those calls.
   virtual bool save_some(state_writer& out, std::size_t /*bytes*/) {
     save(out);
     return true;

@@ -33,38 +33,39 @@ result<T> wait_for_outcome(const std::function<void(broker_port::done<T>)>& star
 
 using order_kind = overlay::admin_order::kind;
 
-void place_order(post_office& post, std::string node, overlay::admin_order order,
+void place_order(message_router& router, std::string node, overlay::admin_order order,
                  broker_port::done<std::uint64_t> then) {
-  call_broker(post, [node = std::move(node), order = std::move(order), then = exactly_once(std::move(then))](
-                        overlay::broker& broker) { broker.desk().order(node, order, then); });
+  call_broker(router,
+              [node = std::move(node), order = std::move(order), then = exactly_once(std::move(then))](
+                  overlay::broker& broker) { broker.admin().order(node, order, then); });
 }
 
-result<std::uint64_t> wait_for_order(post_office& post, std::string node, overlay::admin_order order) {
+result<std::uint64_t> wait_for_order(message_router& router, std::string node, overlay::admin_order order) {
   return wait_for_outcome<std::uint64_t>([&](broker_port::done<std::uint64_t> then) {
-    place_order(post, std::move(node), std::move(order), std::move(then));
+    place_order(router, std::move(node), std::move(order), std::move(then));
   });
 }
 
 }  // namespace
 
-broker_port::broker_port(post_office& post) : post_(post.shared_from_this()) {}
+broker_port::broker_port(message_router& router) : router_(router.shared_from_this()) {}
 
 void broker_port::forget_durable(std::string name, done<> then) const {
-  call_broker(*post_, [name = std::move(name), then = exactly_once(std::move(then))](
-                          overlay::broker& broker) { broker.subscribing().forget(name, then); });
+  call_broker(*router_, [name = std::move(name), then = exactly_once(std::move(then))](
+                            overlay::broker& broker) { broker.subscribing().forget(name, then); });
 }
 
 void broker_port::join(std::string node, std::vector<std::string> neighbors, done<std::uint64_t> then) const {
-  place_order(*post_, std::move(node), {order_kind::join, std::move(neighbors)}, std::move(then));
+  place_order(*router_, std::move(node), {order_kind::join, std::move(neighbors)}, std::move(then));
 }
 
 void broker_port::leave(std::string node, done<std::uint64_t> then) const {
-  place_order(*post_, std::move(node), {order_kind::leave}, std::move(then));
+  place_order(*router_, std::move(node), {order_kind::leave}, std::move(then));
 }
 
 void broker_port::status(done<overlay_status> then) const {
-  call_broker(*post_, [then = exactly_once(std::move(then))](overlay::broker& broker) {
-    broker.desk().survey(then);
+  call_broker(*router_, [then = exactly_once(std::move(then))](overlay::broker& broker) {
+    broker.admin().survey(then);
   });
 }
 
@@ -74,15 +75,15 @@ result<> broker_port::forget_durable(std::string name) const {
 }
 
 result<std::uint64_t> broker_port::join(std::string node, std::vector<std::string> neighbors) const {
-  return wait_for_order(*post_, std::move(node), {order_kind::join, std::move(neighbors)});
+  return wait_for_order(*router_, std::move(node), {order_kind::join, std::move(neighbors)});
 }
 
 result<std::uint64_t> broker_port::leave(std::string node, bool force) const {
-  return wait_for_order(*post_, std::move(node), {.what = order_kind::leave, .is_forced = force});
+  return wait_for_order(*router_, std::move(node), {.what = order_kind::leave, .is_forced = force});
 }
 
 result<std::uint64_t> broker_port::accept_loss(std::string node) const {
-  return wait_for_order(*post_, std::move(node), {order_kind::accept_loss});
+  return wait_for_order(*router_, std::move(node), {order_kind::accept_loss});
 }
 
 result<overlay_status> broker_port::status() const {

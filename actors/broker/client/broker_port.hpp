@@ -23,7 +23,7 @@
 
 namespace meander {
 
-class post_office;
+class message_router;
 
 /// A stream of events into the overlay, which subscribers get in this order. While a log or the store is out
 /// of reach, batches wait. Destroying it abandons those that are not yet durable: a prefix of them is
@@ -94,7 +94,7 @@ class broker_port {
   template <class T = std::monostate>
   using done = std::function<void(result<T>)>;
 
-  explicit broker_port(post_office& post);
+  explicit broker_port(message_router& router);
 
   /// An event is dropped if its `publisher` has published that sequence number or a higher one before,
   /// through any node. An empty name is like one that was never used. `wake` says that await() has news.
@@ -123,7 +123,7 @@ class broker_port {
   result<overlay_status> status() const;
 
  private:
-  std::shared_ptr<post_office> post_;
+  std::shared_ptr<message_router> router_;
 };
 
 }  // namespace meander

@@ -14,16 +14,16 @@ namespace meander {
 
 inline const failure node_has_ended{failure::kind::unavailable, "the node has ended"};
 
-inline void call_broker(post_office& post, overlay::broker_call call) {
-  const address broker{post.node(), role::broker};
-  post.send({broker, broker, overlay::wrapped(std::move(call))});
+inline void call_broker(message_router& router, overlay::broker_call call) {
+  const address broker{router.node(), role::broker};
+  router.send({broker, broker, overlay::wrapped(std::move(call))});
 }
 
 /// What a client's thread and the broker's share.
 template <class State>
-class meeting_point {
+class port_channel {
  public:
-  explicit meeting_point(std::function<void()> wake) : wake_(std::move(wake)) {}
+  explicit port_channel(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   /// For the broker.
   void update(const auto& change) {

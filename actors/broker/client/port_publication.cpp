@@ -18,7 +18,7 @@ struct publication_state {
 /// The broker holds an end. If it lets go of it unasked, the node has ended.
 class publication_end final : public overlay::publisher_end {
  public:
-  explicit publication_end(std::shared_ptr<meeting_point<publication_state>> shared)
+  explicit publication_end(std::shared_ptr<port_channel<publication_state>> shared)
       : shared_(std::move(shared)) {}
   ~publication_end() override { shared_->fail(node_has_ended); }
 
@@ -30,28 +30,29 @@ class publication_end final : public overlay::publisher_end {
   void fail(failure cause) override { shared_->fail(cause); }
 
  private:
-  std::shared_ptr<meeting_point<publication_state>> shared_;
+  std::shared_ptr<port_channel<publication_state>> shared_;
 };
 
 class open_publication_handle final : public publication {
  public:
-  open_publication_handle(std::shared_ptr<post_office> post, std::string publisher,
+  open_publication_handle(std::shared_ptr<message_router> router, std::string publisher,
                           std::function<void()> wake)
-      : post_(std::move(post)), shared_(std::make_shared<meeting_point<publication_state>>(std::move(wake))) {
+      : router_(std::move(router)),
+        shared_(std::make_shared<port_channel<publication_state>>(std::move(wake))) {
     if (publisher.size() > max_publisher_bytes ||
         publisher.find(overlay::unnamed_mark) != std::string::npos) {
       shared_->fail({failure::kind::invalid, "a publisher's name has at most 256 bytes, and no line break"});
       return;
     }
-    call_broker(*post_, [id = id_, publisher = std::move(publisher),
-                         end = std::make_shared<publication_end>(shared_)](overlay::broker& broker) {
+    call_broker(*router_, [id = id_, publisher = std::move(publisher),
+                           end = std::make_shared<publication_end>(shared_)](overlay::broker& broker) {
       broker.publishing().open(id, publisher, end);
     });
   }
 
   ~open_publication_handle() override {
     shared_->leave();
-    call_broker(*post_, [id = id_](overlay::broker& broker) { broker.publishing().close(id); });
+    call_broker(*router_, [id = id_](overlay::broker& broker) { broker.publishing().close(id); });
   }
 
   void publish(std::uint64_t first, std::string lines) override {
@@ -67,9 +68,10 @@ class open_publication_handle final : public publication {
       return true;
     });
     if (!is_taken) return;
-    call_broker(*post_, [id = id_, first, count, lines = std::move(lines)](overlay::broker& broker) mutable {
-      broker.publishing().publish(id, first, count, std::move(lines));
-    });
+    call_broker(*router_,
+                [id = id_, first, count, lines = std::move(lines)](overlay::broker& broker) mutable {
+                  broker.publishing().publish(id, first, count, std::move(lines));
+                });
   }
 
   result<progress> await(std::size_t pending_bytes, duration patience) override {
@@ -102,9 +104,9 @@ class open_publication_handle final : public publication {
     return std::nullopt;
   }
 
-  std::shared_ptr<post_office> post_;
-  std::uint64_t id_ = post_->new_instance();
-  std::shared_ptr<meeting_point<publication_state>> shared_;
+  std::shared_ptr<message_router> router_;
+  std::uint64_t id_ = router_->new_instance();
+  std::shared_ptr<port_channel<publication_state>> shared_;
   std::mutex send_mutex_;
 };
 
@@ -112,7 +114,7 @@ class open_publication_handle final : public publication {
 
 std::unique_ptr<publication> broker_port::open_publication(std::string publisher,
                                                            std::function<void()> wake) const {
-  return std::make_unique<open_publication_handle>(post_, std::move(publisher), std::move(wake));
+  return std::make_unique<open_publication_handle>(router_, std::move(publisher), std::move(wake));
 }
 
 }  // namespace meander

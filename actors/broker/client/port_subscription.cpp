@@ -20,7 +20,7 @@ struct subscription_state {
 
 class subscription_end final : public overlay::subscriber_end {
  public:
-  explicit subscription_end(std::shared_ptr<meeting_point<subscription_state>> shared)
+  explicit subscription_end(std::shared_ptr<port_channel<subscription_state>> shared)
       : shared_(std::move(shared)) {}
   ~subscription_end() override { shared_->fail(node_has_ended); }
 
@@ -36,15 +36,15 @@ class subscription_end final : public overlay::subscriber_end {
   void fail(failure cause) override { shared_->fail(cause); }
 
  private:
-  std::shared_ptr<meeting_point<subscription_state>> shared_;
+  std::shared_ptr<port_channel<subscription_state>> shared_;
 };
 
 class open_subscription_handle final : public subscription {
  public:
-  open_subscription_handle(std::shared_ptr<post_office> post, selector wanted, subscribe_options how)
-      : post_(std::move(post)),
+  open_subscription_handle(std::shared_ptr<message_router> router, selector wanted, subscribe_options how)
+      : router_(std::move(router)),
         is_durable_(!how.durable.empty()),
-        shared_(std::make_shared<meeting_point<subscription_state>>(std::move(how.wake))) {
+        shared_(std::make_shared<port_channel<subscription_state>>(std::move(how.wake))) {
     if (how.durable.size() > max_durable_name_bytes) {
       shared_->fail({failure::kind::invalid, "a durable subscription's name has at most 256 bytes"});
       return;
@@ -57,14 +57,14 @@ class open_subscription_handle final : public subscription {
                                           std::make_shared<subscription_end>(shared_),
                                           std::move(how.client),
                                           how.resumes};
-    call_broker(*post_, [request = std::move(request)](overlay::broker& broker) mutable {
+    call_broker(*router_, [request = std::move(request)](overlay::broker& broker) mutable {
       broker.subscribing().open(std::move(request));
     });
   }
 
   ~open_subscription_handle() override {
     shared_->leave();
-    call_broker(*post_, [id = id_](overlay::broker& broker) { broker.subscribing().close(id); });
+    call_broker(*router_, [id = id_](overlay::broker& broker) { broker.subscribing().close(id); });
   }
 
   result<std::vector<subscriber_notice>> take(duration patience) override {
@@ -78,7 +78,7 @@ class open_subscription_handle final : public subscription {
           return std::exchange(state.notices, {});
         });
     if (weight > 0)
-      call_broker(*post_, [id = id_, weight](overlay::broker& broker) { broker.grant(id, weight); });
+      call_broker(*router_, [id = id_, weight](overlay::broker& broker) { broker.grant(id, weight); });
     return taken;
   }
 
@@ -87,7 +87,7 @@ class open_subscription_handle final : public subscription {
     const std::lock_guard sending(send_mutex_);
     const std::uint64_t serial =
         shared_->visit([](subscription_state& state) { return ++state.acknowledged; });
-    call_broker(*post_, [id = id_, cursor = std::move(cursor), serial](overlay::broker& broker) {
+    call_broker(*router_, [id = id_, cursor = std::move(cursor), serial](overlay::broker& broker) {
       broker.subscribing().acknowledge(id, cursor, serial);
     });
   }
@@ -100,17 +100,17 @@ class open_subscription_handle final : public subscription {
   }
 
  private:
-  std::shared_ptr<post_office> post_;
-  std::uint64_t id_ = post_->new_instance();
+  std::shared_ptr<message_router> router_;
+  std::uint64_t id_ = router_->new_instance();
   bool is_durable_;
-  std::shared_ptr<meeting_point<subscription_state>> shared_;
+  std::shared_ptr<port_channel<subscription_state>> shared_;
   std::mutex send_mutex_;
 };
 
 }  // namespace
 
 std::unique_ptr<subscription> broker_port::subscribe(selector wanted, subscribe_options how) const {
-  return std::make_unique<open_subscription_handle>(post_, std::move(wanted), std::move(how));
+  return std::make_unique<open_subscription_handle>(router_, std::move(wanted), std::move(how));
 }
 
 }  // namespace meander

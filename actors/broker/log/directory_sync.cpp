@@ -2,7 +2,7 @@
 
 namespace meander::overlay {
 
-directory_sync::directory_sync(broker_context& context, store_line& store, disk_line& disk,
+directory_sync::directory_sync(broker_context& context, store_client& store, disk_queue& disk,
                                log_directory remembered, listener changed)
     : context_(context), store_(store), disk_(disk), changed_(std::move(changed)) {
   context_.logs = std::move(remembered);

@@ -18,7 +18,7 @@ class directory_sync {
   /// Is told of each record that has changed in the context, and whether the log was founded during this run.
   using listener = std::function<void(log_id log, bool is_founded)>;
 
-  directory_sync(broker_context& context, store_line& store, disk_line& disk, log_directory remembered,
+  directory_sync(broker_context& context, store_client& store, disk_queue& disk, log_directory remembered,
                  listener changed);
 
   void start();
@@ -38,8 +38,8 @@ class directory_sync {
   void take_stored(const log_directory& logs, revision modified);
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
+  store_client& store_;
+  disk_queue& disk_;
   listener changed_;
   bool is_started_ = false;
   bool is_calling_ = false;

@@ -12,7 +12,7 @@ namespace meander::overlay {
 /// is done, a `home_search` finds them.
 class home_repair {
  public:
-  home_repair(store_line& store, log_id log, const publisher_marks& publishers)
+  home_repair(store_client& store, log_id log, const publisher_marks& publishers)
       : store_(store), log_(log), publishers_(publishers) {}
 
   /// The store needs no check until contact with it is next broken.
@@ -22,7 +22,7 @@ class home_repair {
  private:
   void write_next();
 
-  store_line& store_;
+  store_client& store_;
   log_id log_;
   const publisher_marks& publishers_;
   std::optional<std::uint64_t> checked_gaps_;

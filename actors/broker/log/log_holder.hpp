@@ -15,7 +15,7 @@ namespace meander::overlay {
 
 class log_holder {
  public:
-  log_holder(broker_context& context, const store_line& store, disk_line& disk,
+  log_holder(broker_context& context, const store_client& store, disk_queue& disk,
              std::map<log_id, log_copy> copies)
       : context_(context), store_(store), disk_(disk), copies_(std::move(copies)) {}
 
@@ -67,8 +67,8 @@ class log_holder {
             std::function<void(std::vector<logged_batch>)> then);
 
   broker_context& context_;
-  const store_line& store_;
-  disk_line& disk_;
+  const store_client& store_;
+  disk_queue& disk_;
   std::map<log_id, log_copy> copies_;
   std::map<log_id, copy_session> sessions_;
   std::map<log_id, levelling> witnessed_;

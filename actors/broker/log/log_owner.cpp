@@ -13,8 +13,8 @@ constexpr duration durable_saving_delay = std::chrono::milliseconds(500);
 
 }  // namespace
 
-log_owner::log_owner(broker_context& context, store_line& store, disk_line& disk, log_id log, log_copy& copy,
-                     log_listener& listener, replication::divergence_handler diverged)
+log_owner::log_owner(broker_context& context, store_client& store, disk_queue& disk, log_id log,
+                     log_copy& copy, log_listener& listener, replication::divergence_handler diverged)
     : context_(context),
       store_(store),
       disk_(disk),
@@ -76,8 +76,8 @@ void log_owner::receive(node_id from, const read_request& request,
   reader_.fetch(after, tail(), read_bytes,
                 [this, from, request, served](result<log_reader::batches>& entries) {
                   if (entries) return answer_read(from, request, std::move(*entries), served);
-                  context_.plans.after(retry_pause,
-                                       life_.guard([this, from] { context_.send(from, ask_again{log_}); }));
+                  context_.timers.after(retry_pause,
+                                        life_.guard([this, from] { context_.send(from, ask_again{log_}); }));
                 });
 }
 
@@ -132,7 +132,7 @@ void log_owner::advance() {
 /// were acknowledged. No later batch may come to tell it.
 void log_owner::save_durable_soon() {
   if (std::exchange(awaits_saving_, true)) return;
-  context_.plans.after(durable_saving_delay, life_.guard([this] {
+  context_.timers.after(durable_saving_delay, life_.guard([this] {
     awaits_saving_ = false;
     copy_.save_durable(disk_.staged());
     copies_.send_durable();
@@ -166,7 +166,7 @@ void log_owner::trim() {
   // The clock may be set meanwhile, and an expired batch may not be durable yet.
   const duration wait = std::clamp<duration>(std::chrono::milliseconds(*expiry - wall_ms), retry_pause,
                                              std::chrono::minutes(10));
-  context_.plans.after(wait, life_.guard([this] {
+  context_.timers.after(wait, life_.guard([this] {
     awaits_expiry_ = false;
     trim();
   }));

@@ -26,7 +26,7 @@ class log_listener {
 class log_owner {
  public:
   /// `copy` has been fenced with the term.
-  log_owner(broker_context& context, store_line& store, disk_line& disk, log_id log, log_copy& copy,
+  log_owner(broker_context& context, store_client& store, disk_queue& disk, log_id log, log_copy& copy,
             log_listener& listener, replication::divergence_handler diverged);
 
   std::uint64_t term() const { return term_; }
@@ -66,8 +66,8 @@ class log_owner {
   void forget_home(const std::string& publisher);
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
+  store_client& store_;
+  disk_queue& disk_;
   log_id log_;
   std::uint64_t term_;
   log_copy& copy_;

@@ -16,17 +16,18 @@ node_id heir_of(const overlay_map& map, log_id log, const log_record& record) {
 
 }  // namespace
 
-custody::custody(broker_context& context, store_line& store, disk_line& disk,
-                 std::map<log_id, log_copy> copies, log_directory remembered, log_listener& listener)
+log_ownership::log_ownership(broker_context& context, store_client& store, disk_queue& disk,
+                             std::map<log_id, log_copy> copies, log_directory remembered,
+                             log_listener& listener)
     : context_(context),
       store_(store),
       disk_(disk),
       listener_(listener),
       holder_(context, store, disk, std::move(copies)),
       directory_(context, store, disk, std::move(remembered),
-                 std::bind_front(&custody::record_changed, this)) {}
+                 std::bind_front(&log_ownership::record_changed, this)) {}
 
-void custody::review() {
+void log_ownership::review() {
   if (context_.is_informed()) {
     follow_directory();
     holder_.review();
@@ -36,26 +37,26 @@ void custody::review() {
   if (context_.is_informed() && directory_.is_current()) write_changes();
 }
 
-void custody::link_up(node_id peer) {
+void log_ownership::link_up(node_id peer) {
   for (const auto& [log, owner] : owned_) owner->copies().reopen(peer);
   for (const auto& [log, recovery] : recovering_) recovery->link_changed(peer);
   holder_.link_up();
 }
 
-void custody::link_down(node_id peer) {
+void log_ownership::link_down(node_id peer) {
   for (const auto& [log, recovery] : recovering_) recovery->link_changed(peer);
   holder_.link_down(peer);
 }
 
-void custody::receive(node_id from, append_request& request) {
+void log_ownership::receive(node_id from, append_request& request) {
   if (log_owner* owner = serving(request.log, from)) owner->receive(from, request);
 }
 
-void custody::receive(node_id from, const tail_request& request) {
+void log_ownership::receive(node_id from, const tail_request& request) {
   if (log_owner* owner = serving(request.log, from)) owner->receive(from, request);
 }
 
-void custody::receive(node_id from, const read_request& request) {
+void log_ownership::receive(node_id from, const read_request& request) {
   log_owner* owner = serving(request.log, from);
   if (owner == nullptr) return;
   owner->receive(from, request, [this](std::uint64_t events) {
@@ -64,45 +65,45 @@ void custody::receive(node_id from, const read_request& request) {
   });
 }
 
-void custody::receive(node_id from, const home_query& query) {
+void log_ownership::receive(node_id from, const home_query& query) {
   if (log_owner* owner = serving(query.log, from)) owner->receive(from, query);
 }
 
-void custody::receive(node_id from, copy_request& request) {
+void log_ownership::receive(node_id from, copy_request& request) {
   if (request.record) directory_.learn(request.log, *request.record);
   holder_.receive(from, request);
 }
 
-void custody::receive(node_id from, const copy_done& done) {
+void log_ownership::receive(node_id from, const copy_done& done) {
   if (log_owner* owner = owner_of(done.log)) owner->copies().receive(from, done);
 }
 
-void custody::receive(node_id from, const spare_copy& offer) {
+void log_ownership::receive(node_id from, const spare_copy& offer) {
   log_owner* owner = owner_of(offer.log);
   if (owner != nullptr) owner->copies().receive(from, offer);
 }
 
-void custody::receive(node_id from, const copy_query& query, event_number seen) {
+void log_ownership::receive(node_id from, const copy_query& query, event_number seen) {
   directory_.learn(query.log, query.record);
   holder_.receive(from, query, seen);
 }
 
-void custody::receive(node_id from, const copy_state& state) {
+void log_ownership::receive(node_id from, const copy_state& state) {
   if (state.record) directory_.learn(state.log, *state.record);
   if (log_recovery* recovery = recovery_of(state.log)) recovery->receive(from, state);
 }
 
-void custody::receive(node_id from, fetch_result& result) {
+void log_ownership::receive(node_id from, fetch_result& result) {
   if (log_recovery* recovery = recovery_of(result.log)) recovery->receive(from, result);
 }
 
-bool custody::accept_loss() {
+bool log_ownership::accept_loss() {
   bool has_stopped = false;
   for (const auto& [log, recovery] : recovering_) has_stopped = recovery->accept_loss() || has_stopped;
   return has_stopped;
 }
 
-std::vector<log_tail> custody::tails() const {
+std::vector<log_tail> log_ownership::tails() const {
   std::vector<log_tail> served;
   for (const auto& [log, owner] : owned_) {
     if (owner->is_serving()) served.push_back({log, owner->term(), owner->tail()});
@@ -110,7 +111,7 @@ std::vector<log_tail> custody::tails() const {
   return served;
 }
 
-bool custody::is_at_rest() const {
+bool log_ownership::is_at_rest() const {
   if (!directory_.is_current() || !recovering_.empty() || !context_.logs.contains(context_.self.id))
     return false;
   return std::all_of(owned_.begin(), owned_.end(), [&](const auto& each) {
@@ -119,7 +120,7 @@ bool custody::is_at_rest() const {
   });
 }
 
-void custody::report(broker_report& report) const {
+void log_ownership::report(broker_report& report) const {
   report.broker.log_reads = reads_;
   report.broker.log_read_events = read_events_;
   for (const log_tail& served : tails()) {
@@ -130,7 +131,7 @@ void custody::report(broker_report& report) const {
   for (const auto& [log, recovery] : recovering_) report.logs[log].trouble = recovery->trouble();
 }
 
-void custody::record_changed(log_id log, bool is_founded) {
+void log_ownership::record_changed(log_id log, bool is_founded) {
   holder_.note_record(log, is_founded);
   const log_record& record = context_.logs.at(log);
   if (context_.is_ours(record) && record.term == holder_.find(log).term()) return;
@@ -138,7 +139,7 @@ void custody::record_changed(log_id log, bool is_founded) {
   recovering_.erase(log);
 }
 
-void custody::write_changes() {
+void log_ownership::write_changes() {
   log_directory changes;
   const bool claims = claim_logs(changes);
   for (const auto& [log, owner] : owned_) {
@@ -148,8 +149,8 @@ void custody::write_changes() {
   directory_.write(std::move(changes), claims);
 }
 
-bool custody::claim_logs(log_directory& next) {
-  const broker_card& self = context_.self;
+bool log_ownership::claim_logs(log_directory& next) {
+  const broker_info& self = context_.self;
   const auto claim = [&](log_id log, log_record record) {
     record.term = term_after(std::max(record.term, holder_.find(log).term()), self.boot);
     record.epoch = context_.map.epoch();
@@ -169,7 +170,7 @@ bool custody::claim_logs(log_directory& next) {
   return !next.empty();
 }
 
-bool custody::should_claim(log_id log, const log_record& record) {
+bool log_ownership::should_claim(log_id log, const log_record& record) {
   const node_id self = context_.self.id;
   if (!record.is_held_by(self) || context_.is_ours(record) || record.epoch > context_.map.epoch())
     return false;
@@ -181,16 +182,16 @@ bool custody::should_claim(log_id log, const log_record& record) {
 }
 
 /// A holder that has left the overlay steps in when no broker can.
-bool custody::should_rescue(const log_record& record) {
+bool log_ownership::should_rescue(const log_record& record) {
   if (context_.reaches(record.owner) || context_.is_held_by_a_broker(record)) return false;
   // Two such holders that cannot reach each other would otherwise take turns as fast as the store allows.
   const instant due = std::max(context_.out_of_reach_since(record.owner), rescued_at_) + holder_patience;
   if (!context_.has_passed(due)) return false;
-  rescued_at_ = context_.plans.now();
+  rescued_at_ = context_.timers.now();
   return true;
 }
 
-void custody::follow_directory() {
+void log_ownership::follow_directory() {
   for (const auto& [log, record] : context_.logs) {
     const std::uint64_t fenced = holder_.find(log).term();
     // The store has lost a claim of which only the copy still tells.
@@ -216,19 +217,19 @@ void custody::follow_directory() {
   }
 }
 
-void custody::begin_term(log_id log, std::set<node_id> overruled) {
+void log_ownership::begin_term(log_id log, std::set<node_id> overruled) {
   log_copy& copy = holder_.copy_of(log);
   copy.note_level(disk_.staged());
   holder_.note_level(log);
   const auto diverged = [this, log, term = copy.term(), overruled = std::move(overruled)](node_id node) {
     if (overruled.contains(node)) return true;
-    context_.plans.after({}, [this, log, term] { vacate(log, term); });
+    context_.timers.after({}, [this, log, term] { vacate(log, term); });
     return false;
   };
   owned_[log] = std::make_unique<log_owner>(context_, store_, disk_, log, copy, listener_, diverged);
 }
 
-void custody::vacate(log_id log, std::uint64_t term) {
+void log_ownership::vacate(log_id log, std::uint64_t term) {
   log_record record = context_.logs.at(log);
   if (record.term > term) return;
   record.term = term;
@@ -236,17 +237,17 @@ void custody::vacate(log_id log, std::uint64_t term) {
   directory_.learn(log, record);
 }
 
-log_owner* custody::owner_of(log_id log) const {
+log_owner* log_ownership::owner_of(log_id log) const {
   const auto found = owned_.find(log);
   return found == owned_.end() ? nullptr : found->second.get();
 }
 
-log_recovery* custody::recovery_of(log_id log) const {
+log_recovery* log_ownership::recovery_of(log_id log) const {
   const auto found = recovering_.find(log);
   return found == recovering_.end() ? nullptr : found->second.get();
 }
 
-log_owner* custody::serving(log_id log, node_id asker) {
+log_owner* log_ownership::serving(log_id log, node_id asker) {
   log_owner* owner = owner_of(log);
   if (owner != nullptr && owner->is_serving()) return owner;
   turned_away_[log][asker] = false;
@@ -254,7 +255,7 @@ log_owner* custody::serving(log_id log, node_id asker) {
   return nullptr;
 }
 
-void custody::call_back_askers() {
+void log_ownership::call_back_askers() {
   for (const auto& [log, recovery] : recovering_) {
     if (!recovery->is_blocked()) continue;
     for (auto& [asker, is_told] : turned_away_[log]) {

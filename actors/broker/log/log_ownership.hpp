@@ -16,10 +16,10 @@
 
 namespace meander::overlay {
 
-class custody {
+class log_ownership {
  public:
-  custody(broker_context& context, store_line& store, disk_line& disk, std::map<log_id, log_copy> copies,
-          log_directory remembered, log_listener& listener);
+  log_ownership(broker_context& context, store_client& store, disk_queue& disk,
+                std::map<log_id, log_copy> copies, log_directory remembered, log_listener& listener);
 
   /// From now on, keeps the context's directory of logs up to date.
   void start() { directory_.start(); }
@@ -65,8 +65,8 @@ class custody {
   void call_back_askers();
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
+  store_client& store_;
+  disk_queue& disk_;
   log_listener& listener_;
   log_holder holder_;
   directory_sync directory_;

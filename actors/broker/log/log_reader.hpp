@@ -17,7 +17,7 @@ class log_reader {
   /// Is told where a fetch began that failed, and its budget.
   using failure_handler = std::function<void(event_number after, std::size_t budget_bytes)>;
 
-  log_reader(disk_line& disk, const log_copy& copy, failure_handler failed)
+  log_reader(disk_queue& disk, const log_copy& copy, failure_handler failed)
       : disk_(disk), copy_(copy), failed_(std::move(failed)) {}
 
   /// Requires that it is the log's last.
@@ -33,7 +33,7 @@ class log_reader {
              std::function<void(result<batches>&)> then);
 
  private:
-  disk_line& disk_;
+  disk_queue& disk_;
   const log_copy& copy_;
   failure_handler failed_;
   std::deque<logged_batch> recent_;

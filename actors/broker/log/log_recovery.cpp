@@ -16,7 +16,7 @@ auto recency_of(const copy_state& state) {
 
 }  // namespace
 
-log_recovery::log_recovery(broker_context& context, store_line& store, disk_line& disk, log_id log,
+log_recovery::log_recovery(broker_context& context, store_client& store, disk_queue& disk, log_id log,
                            log_copy& copy)
     : context_(context),
       store_(store),
@@ -25,15 +25,15 @@ log_recovery::log_recovery(broker_context& context, store_line& store, disk_line
       term_(copy.term()),
       copy_(copy),
       id_(context.new_id()),
-      inquiry_(context, copy_query{log, id_, context.logs.at(log)}) {}
+      node_query_(context, copy_query{log, id_, context.logs.at(log)}) {}
 
 bool log_recovery::review() {
-  inquiry_.review();
+  node_query_.review();
   trouble_.clear();
   is_blocked_ = has_stopped_ = false;
   const bool is_vouched_for = has_witness();
-  if (is_vouched_for ? !inquiry_.has_heard_the_linked()
-                     : !has_heard_all_holders() || !inquiry_.has_heard_everyone()) {
+  if (is_vouched_for ? !node_query_.has_heard_the_linked()
+                     : !has_heard_all_holders() || !node_query_.has_heard_everyone()) {
     return false;
   }
   if (!fetching_ && (fetching_ = next_fetch())) send_fetch();
@@ -46,7 +46,7 @@ bool log_recovery::review() {
 }
 
 void log_recovery::link_changed(node_id peer) {
-  inquiry_.repeat(peer);
+  node_query_.repeat(peer);
   states_.erase(peer);
   unrelated_.erase(peer);
   diverged_.erase(peer);
@@ -54,7 +54,7 @@ void log_recovery::link_changed(node_id peer) {
 }
 
 void log_recovery::receive(node_id from, const copy_state& state) {
-  if (state.id != id_ || !inquiry_.note_answer(from)) return;
+  if (state.id != id_ || !node_query_.note_answer(from)) return;
   states_[from] = state;
   note_sighting(state.seen, fmt::format("a subscriber at node '{}'", context_.name_of(from)));
 }
@@ -84,7 +84,7 @@ void log_recovery::receive(node_id from, fetch_result& result) {
     link_changed(from);
     context_.review.soon();
   });
-  unreadable_ ? context_.plans.after(retry_pause, go_on) : disk_.when_synced(go_on);
+  unreadable_ ? context_.timers.after(retry_pause, go_on) : disk_.when_synced(go_on);
 }
 
 bool log_recovery::accept_loss() {

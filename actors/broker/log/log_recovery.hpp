@@ -20,7 +20,7 @@ namespace meander::overlay {
 class log_recovery {
  public:
   /// `copy` has been fenced with the term of the log's record.
-  log_recovery(broker_context& context, store_line& store, disk_line& disk, log_id log, log_copy& copy);
+  log_recovery(broker_context& context, store_client& store, disk_queue& disk, log_id log, log_copy& copy);
 
   std::uint64_t term() const { return term_; }
   /// Takes the next step. Returns true when the copy may be served.
@@ -62,13 +62,13 @@ class log_recovery {
   void note_sighting(event_number number, const std::string& by);
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
+  store_client& store_;
+  disk_queue& disk_;
   log_id log_;
   std::uint64_t term_;
   log_copy& copy_;
   std::uint64_t id_;
-  inquiry inquiry_;
+  node_query node_query_;
   std::map<node_id, copy_state> states_;
   std::optional<fetch> fetching_;
   /// The nodes whose copies do not go on from this one's end; and from its durable events.

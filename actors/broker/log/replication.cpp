@@ -20,7 +20,7 @@ bool is_among(const std::vector<node_id>& nodes, node_id node) {
 
 std::vector<node_id> wanted_holders(const broker_context& context, log_id log, const log_record& record) {
   std::vector<std::tuple<bool, bool, node_id>> ranking;
-  for (const broker_card& each : context.map.brokers()) {
+  for (const broker_info& each : context.map.brokers()) {
     const bool holds = record.is_held_by(each.id);
     if (holds ? context.is_given_up(each.id) : !context.reaches(each.id)) continue;
     ranking.emplace_back(each.id != log && each.id != record.owner, each.id != log && !holds, each.id - log);
@@ -179,7 +179,7 @@ void replication::fetch_for(node_id node, follower& state, event_number after) {
   reader_.fetch(after, copy_.end_within(after, fill_batches), fill_bytes,
                 [this, resume](result<log_reader::batches>& entries) {
                   if (entries) return resume(*entries);
-                  context_.plans.after(retry_pause, [resume] { resume(log_reader::batches()); });
+                  context_.timers.after(retry_pause, [resume] { resume(log_reader::batches()); });
                 });
 }
 

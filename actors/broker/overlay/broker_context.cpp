@@ -21,7 +21,7 @@ std::string broker_context::name_of(node_id node) const {
 
 bool broker_context::is_given_up(node_id holder) const {
   if (reaches(holder)) return false;
-  return !is_broker(holder) || plans.now() >= out_of_reach_since(holder) + holder_patience;
+  return !is_broker(holder) || timers.now() >= out_of_reach_since(holder) + holder_patience;
 }
 
 bool broker_context::is_stranded(log_id log) const {
@@ -34,7 +34,7 @@ bool broker_context::is_stranded(log_id log) const {
 }
 
 bool broker_context::has_passed(instant deadline) {
-  const instant now = plans.now();
+  const instant now = timers.now();
   if (now < deadline) review.within(deadline - now);
   return now >= deadline;
 }

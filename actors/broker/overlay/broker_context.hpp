@@ -28,22 +28,22 @@ inline constexpr duration retry_pause = std::chrono::milliseconds(200);
 /// What a broker's parts share: who it is, what it knows of the overlay, and its way out.
 class broker_context {
  public:
-  broker_context(broker_card card, broker_settings settings, surroundings& world,
+  broker_context(broker_info info, broker_settings settings, broker_effects& world,
                  std::function<void()> review)
-      : self(std::move(card)),
+      : self(std::move(info)),
         settings(std::move(settings)),
         world(world),
-        plans(world.time()),
-        review(plans, std::move(review)),
-        started(plans.now()),
+        timers(world.time()),
+        review(timers, std::move(review)),
+        started(timers.now()),
         last_id_(self.boot / 2) {}
 
-  const broker_card self;
+  const broker_info self;
   const broker_settings settings;
-  surroundings& world;
-  agenda plans;
+  broker_effects& world;
+  timer_set timers;
   /// Has every part compare its state with what follows below. Whoever changes that asks for it.
-  chore review;
+  deferred_task review;
   const instant started;
 
   /// Neither goes back in time when the store does, and no log is ever taken out.

@@ -29,12 +29,12 @@ struct disk_outcome {
 };
 
 /// No call blocks, and none calls back.
-class surroundings {
+class broker_effects {
  public:
-  virtual ~surroundings() = default;
+  virtual ~broker_effects() = default;
 
   virtual const clock& time() const = 0;
-  /// To another node's broker; a `store_call` goes to this node's clerk.
+  /// To another node's broker; a `store_call` goes to this node's store caller.
   virtual void send(node_id to, broker_message content) = 0;
   /// Tasks are done in order, and each outcome is handed to the broker.
   virtual void use_disk(disk_task task) = 0;

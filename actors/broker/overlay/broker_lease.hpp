@@ -7,8 +7,8 @@ namespace meander::overlay {
 /// Keeps a key in the store that shows this run of the node to be alive, for as long as that is wanted.
 class broker_lease {
  public:
-  broker_lease(broker_context& context, store_line& store)
-      : context_(context), store_(store), step_(context.plans, [this] { step(); }) {}
+  broker_lease(broker_context& context, store_client& store)
+      : context_(context), store_(store), step_(context.timers, [this] { step(); }) {}
 
   void want(bool wanted);
   /// 0 unless the key is in the store, for all it knows.
@@ -25,8 +25,8 @@ class broker_lease {
   void resume(duration pause);
 
   broker_context& context_;
-  store_line& store_;
-  chore step_;
+  store_client& store_;
+  deferred_task step_;
   bool is_wanted_ = false;
   bool is_calling_ = false;
   lease_id lease_ = 0;

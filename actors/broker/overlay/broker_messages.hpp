@@ -76,7 +76,7 @@ struct log_base {
   void serialize(auto& archive) { archive(start, term, publishers); }
 };
 
-// The store, through the node's own clerk.
+// The store, through the node's own store caller.
 
 struct store_call {
   enum class kind : std::uint8_t { get, list, test_and_set, grant_lease, renew_lease, revoke_lease, watch };

@@ -11,10 +11,10 @@ namespace meander::overlay {
 
 /// A broker's use of its database. All that is staged while one write is being synced shares the next sync. A
 /// write that fails is repeated until it succeeds, and nothing overtakes it.
-class disk_line {
+class disk_queue {
  public:
-  explicit disk_line(broker_context& context)
-      : context_(context), flush_(context.plans, [this] { flush(); }) {}
+  explicit disk_queue(broker_context& context)
+      : context_(context), flush_(context.timers, [this] { flush(); }) {}
 
   write_batch& staged();
   /// Calls `then`, later, once all that was staged so far is synced.
@@ -25,14 +25,16 @@ class disk_line {
   void receive(disk_outcome& outcome);
   const std::string& trouble() const { return trouble_; }
   /// Whether one write has been failing for so long that other brokers should do without this disk.
-  bool is_sick() const { return failing_since_ && context_.plans.now() >= *failing_since_ + holder_patience; }
+  bool is_sick() const {
+    return failing_since_ && context_.timers.now() >= *failing_since_ + holder_patience;
+  }
 
  private:
   void flush();
   void finish_write();
 
   broker_context& context_;
-  chore flush_;
+  deferred_task flush_;
   write_batch staged_;
   std::vector<std::function<void()>> after_staged_;
   std::optional<disk_task> writing_;

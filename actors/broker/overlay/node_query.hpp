@@ -8,9 +8,9 @@ namespace meander::overlay {
 
 /// One question to every node of the cluster that is up, this one included. It is how a broker hears what the
 /// others remember, when its own disk or the store may have gone back in time.
-class inquiry {
+class node_query {
  public:
-  inquiry(broker_context& context, broker_message question)
+  node_query(broker_context& context, broker_message question)
       : context_(context), question_(std::move(question)) {}
 
   /// Asks the nodes that have not been asked.

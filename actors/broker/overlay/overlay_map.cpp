@@ -22,7 +22,7 @@ void mark_reachable(const std::vector<std::vector<broker_index>>& links, broker_
 }
 
 template <class Field>
-std::optional<broker_index> index_by(const std::vector<broker_card>& brokers, Field broker_card::*field,
+std::optional<broker_index> index_by(const std::vector<broker_info>& brokers, Field broker_info::*field,
                                      const Field& wanted) {
   for (std::size_t at = 0; at < brokers.size(); ++at) {
     if (brokers[at].*field == wanted) return static_cast<broker_index>(at);
@@ -67,11 +67,11 @@ std::uint64_t overlay_map::checksum() const {
 }
 
 std::optional<broker_index> overlay_map::find(node_id id) const {
-  return index_by(brokers_, &broker_card::id, id);
+  return index_by(brokers_, &broker_info::id, id);
 }
 
 std::optional<broker_index> overlay_map::find(const std::string& name) const {
-  return index_by(brokers_, &broker_card::name, name);
+  return index_by(brokers_, &broker_info::name, name);
 }
 
 std::vector<broker_index> overlay_map::neighbors(std::size_t of) const {
@@ -88,7 +88,7 @@ bool overlay_map::is_whole() const {
          std::ranges::all_of(predecessors_, [this](broker_index each) { return each < size(); });
 }
 
-void overlay_map::insert(const broker_card& newcomer, const std::vector<broker_index>& chosen) {
+void overlay_map::insert(const broker_info& newcomer, const std::vector<broker_index>& chosen) {
   const std::size_t last = size();
   for (std::vector<std::uint8_t>* matrix : {&distances_, &predecessors_}) {
     std::vector<std::uint8_t> wider((last + 1) * (last + 1));

@@ -56,7 +56,7 @@ class source_set {
   std::array<std::uint64_t, 4> words_{};
 };
 
-struct broker_card {
+struct broker_info {
   node_id id = 0;
   std::string name;
   /// A broker that restarts has lost its routes, so each run is inserted anew.
@@ -64,7 +64,7 @@ struct broker_card {
   /// Rises with each request for other neighbours.
   std::uint32_t edition = 0;
 
-  bool operator==(const broker_card&) const = default;
+  bool operator==(const broker_info&) const = default;
   void serialize(auto& archive) { archive(id, name, boot, edition); }
 };
 
@@ -75,7 +75,7 @@ struct operation {
   std::uint64_t epoch = 0;
   kind what = kind::insert;
   /// A removal spares a later run of the same node.
-  broker_card broker;
+  broker_info broker;
   /// For an insertion. If none of them is a broker, a newcomer's are chosen, and a broker keeps its own.
   std::vector<std::string> neighbors;
 
@@ -93,7 +93,7 @@ class overlay_map {
 
   std::uint64_t epoch() const { return made_by_.epoch; }
   const operation& made_by() const { return made_by_; }
-  const std::vector<broker_card>& brokers() const { return brokers_; }
+  const std::vector<broker_info>& brokers() const { return brokers_; }
   std::size_t size() const { return brokers_.size(); }
   std::optional<broker_index> find(node_id id) const;
   std::optional<broker_index> find(const std::string& name) const;
@@ -113,7 +113,7 @@ class overlay_map {
  private:
   using link_lists = std::vector<std::vector<broker_index>>;
 
-  void insert(const broker_card& newcomer, const std::vector<broker_index>& chosen);
+  void insert(const broker_info& newcomer, const std::vector<broker_index>& chosen);
   void remove(broker_index leaver);
   void rewire(broker_index moved, const std::vector<broker_index>& chosen);
   std::vector<broker_index> default_neighbors() const;
@@ -124,7 +124,7 @@ class overlay_map {
   void set_route(std::size_t from, std::size_t to, std::size_t length, std::size_t last_hop);
 
   operation made_by_;
-  std::vector<broker_card> brokers_;
+  std::vector<broker_info> brokers_;
   std::vector<std::uint8_t> distances_;
   std::vector<broker_index> predecessors_;
 };

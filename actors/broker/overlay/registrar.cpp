@@ -21,13 +21,13 @@ std::string epoch_key(std::uint64_t epoch) {
 
 }  // namespace
 
-registrar::registrar(broker_context& context, store_line& store, membership_wish wish)
+registrar::registrar(broker_context& context, store_client& store, membership_wish wish)
     : context_(context),
       store_(store),
       lease_(context, store),
-      look_again_(context.plans, [this] { review(); }),
+      look_again_(context.timers, [this] { review(); }),
       wish_(std::move(wish)),
-      wished_at_(context.plans.now()) {}
+      wished_at_(context.timers.now()) {}
 
 void registrar::start() {
   is_started_ = true;
@@ -63,25 +63,25 @@ void registrar::change_wish(membership_wish wish, bool stays_if_last) {
   stays_if_last_ = stays_if_last;
   if (!wish.neighbors.empty()) ++edition_;
   wish_ = std::move(wish);
-  wished_at_ = context_.plans.now();
+  wished_at_ = context_.timers.now();
   context_.review.soon();
 }
 
 void registrar::note_disk(bool is_sick) {
   const bool was_aside = stands_aside_;
   stands_aside_ = is_sick && (was_aside || context_.map.size() > context_.settings.replicas);
-  if (was_aside && !stands_aside_) wished_at_ = context_.plans.now();
+  if (was_aside && !stands_aside_) wished_at_ = context_.timers.now();
 }
 
 bool registrar::is_content() const {
   if (!context_.knows_map || is_listed(context_.self.id)) return false;
   const auto index = context_.map.find(context_.self.id);
-  return joins() ? index && context_.map.brokers()[*index] == wished_card() : !index;
+  return joins() ? index && context_.map.brokers()[*index] == wished_info() : !index;
 }
 
 bool registrar::is_last() const {
   std::set<node_id> staying;
-  for (const broker_card& each : context_.map.brokers()) staying.insert(each.id);
+  for (const broker_info& each : context_.map.brokers()) staying.insert(each.id);
   for (const operation& each : head_.operations) {
     if (each.what == operation::kind::remove) staying.erase(each.broker.id);
     if (each.what == operation::kind::insert) staying.insert(each.broker.id);
@@ -101,7 +101,7 @@ bool registrar::is_expected(const std::string& name) const {
          });
 }
 
-void registrar::call(store_call request, store_line::continuation then) {
+void registrar::call(store_call request, store_client::continuation then) {
   is_calling_ = true;
   store_.call_for_change(std::move(request), [this, then = std::move(then)](store_answer& answer) {
     is_calling_ = false;
@@ -203,7 +203,7 @@ void registrar::erase_old_matrices() {
 }
 
 void registrar::take_head(overlay_head head, revision modified) {
-  if (head.epoch != head_.epoch || head_.operations.empty()) first_since_ = context_.plans.now();
+  if (head.epoch != head_.epoch || head_.operations.empty()) first_since_ = context_.timers.now();
   head_ = std::move(head);
   head_revision_ = modified;
   if (head_.epoch == 0) context_.knows_map = true;
@@ -220,7 +220,7 @@ void registrar::adopt(overlay_map map) {
   map_checksum_ = context_.map.checksum();
   store_.describe_change(context_.map);
   // A newcomer had its lease before its claim, but perhaps not yet when we last looked.
-  for (const broker_card& each : context_.map.brokers()) {
+  for (const broker_info& each : context_.map.brokers()) {
     if (!alive_.contains(each.boot)) leases_are_stale_ = true;
   }
   context_.review.soon();
@@ -233,12 +233,12 @@ std::optional<operation> registrar::own_operation() {
   if (!joins()) return operation{.what = operation::kind::remove, .broker = context_.map.brokers()[*index]};
   if (lease_.held() == 0) return std::nullopt;
   // A broker that has only restarted keeps its links.
-  if (index && edition_ == 0) return operation{.broker = wished_card()};
+  if (index && edition_ == 0) return operation{.broker = wished_info()};
   if (!index && context_.map.size() >= max_brokers) return std::nullopt;
   const bool all_expected = std::all_of(wish_.neighbors.begin(), wish_.neighbors.end(),
                                         [&](const std::string& name) { return is_expected(name); });
   if (!all_expected && !has_passed(wished_at_ + neighbor_patience)) return std::nullopt;
-  return operation{.broker = wished_card(), .neighbors = wish_.neighbors};
+  return operation{.broker = wished_info(), .neighbors = wish_.neighbors};
 }
 
 std::optional<operation> registrar::removal_of_dead_neighbor() {
@@ -246,9 +246,9 @@ std::optional<operation> registrar::removal_of_dead_neighbor() {
   std::map<std::uint64_t, instant> lapsed;
   std::optional<operation> removal;
   for (const broker_index index : context_.map.neighbors(*context_.own_index())) {
-    const broker_card& neighbor = context_.map.brokers()[index];
+    const broker_info& neighbor = context_.map.brokers()[index];
     if (alive_.contains(neighbor.boot)) continue;
-    const instant since = lapsed_.try_emplace(neighbor.boot, context_.plans.now()).first->second;
+    const instant since = lapsed_.try_emplace(neighbor.boot, context_.timers.now()).first->second;
     lapsed.emplace(neighbor.boot, since);
     const bool is_dead = context_.reaches(neighbor.id)
                              ? has_passed(since + lapse_patience)
@@ -283,15 +283,15 @@ bool registrar::is_listed(node_id broker) const {
 }
 
 bool registrar::has_passed(instant deadline) {
-  const instant now = context_.plans.now();
+  const instant now = context_.timers.now();
   if (now < deadline) look_again_.within(deadline - now);
   return now >= deadline;
 }
 
-broker_card registrar::wished_card() const {
-  broker_card card = context_.self;
-  card.edition = edition_;
-  return card;
+broker_info registrar::wished_info() const {
+  broker_info info = context_.self;
+  info.edition = edition_;
+  return info;
 }
 
 }  // namespace meander::overlay

@@ -31,7 +31,7 @@ struct membership_wish {
 
 class registrar {
  public:
-  registrar(broker_context& context, store_line& store, membership_wish wish);
+  registrar(broker_context& context, store_client& store, membership_wish wish);
 
   /// From now on, keeps the context's map up to date.
   void start();
@@ -57,7 +57,7 @@ class registrar {
   bool is_expected(const std::string& name) const;
 
  private:
-  void call(store_call request, store_line::continuation then);
+  void call(store_call request, store_client::continuation then);
   void read_head();
   void read_map();
   void read_leases();
@@ -79,12 +79,12 @@ class registrar {
   bool is_listed(node_id broker) const;
   /// Whether `deadline` has passed. If not, it has us look again then.
   bool has_passed(instant deadline);
-  broker_card wished_card() const;
+  broker_info wished_info() const;
 
   broker_context& context_;
-  store_line& store_;
+  store_client& store_;
   broker_lease lease_;
-  chore look_again_;
+  deferred_task look_again_;
   membership_wish wish_;
   std::uint32_t edition_ = 0;
   instant wished_at_;

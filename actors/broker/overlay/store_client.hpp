@@ -8,12 +8,12 @@
 
 namespace meander::overlay {
 
-/// A broker's calls to the store, which its node's clerk makes for it. Every call is answered, later.
-class store_line {
+/// A broker's calls to the store, which its node's store caller makes for it. Every call is answered, later.
+class store_client {
  public:
   using continuation = std::function<void(store_answer&)>;
 
-  explicit store_line(broker_context& context) : context_(context) {}
+  explicit store_client(broker_context& context) : context_(context) {}
 
   void call(store_call request, continuation then);
   /// The same for a call that is part of a change, and counts towards its cost. After a failure that is not a

@@ -12,9 +12,9 @@ namespace meander::overlay {
 
 /// What a broker has put off. With no delay, a thing is done before the next message is taken, so the
 /// broker's parts can set each other off without calling back into a caller.
-class agenda {
+class timer_set {
  public:
-  explicit agenda(const clock& time) : time_(time) {}
+  explicit timer_set(const clock& time) : time_(time) {}
 
   instant now() const { return time_.now(); }
   void after(duration delay, std::function<void()> act) { due_.emplace(now() + delay, std::move(act)); }
@@ -30,19 +30,19 @@ class agenda {
   std::multimap<instant, std::function<void()>> due_;
 };
 
-/// Work that is done once, however often it is asked for meanwhile. It must live as long as the agenda is
+/// Work that is done once, however often it is asked for meanwhile. It must live as long as the timers are
 /// run.
-class chore {
+class deferred_task {
  public:
-  chore(agenda& plans, std::function<void()> work) : plans_(plans), work_(std::move(work)) {}
-  chore(const chore&) = delete;
-  chore& operator=(const chore&) = delete;
+  deferred_task(timer_set& timers, std::function<void()> work) : timers_(timers), work_(std::move(work)) {}
+  deferred_task(const deferred_task&) = delete;
+  deferred_task& operator=(const deferred_task&) = delete;
 
   void within(duration delay) {
-    const instant at = plans_.now() + delay;
+    const instant at = timers_.now() + delay;
     if (due_ && *due_ <= at) return;
     due_ = at;
-    plans_.after(delay, [this, at] {
+    timers_.after(delay, [this, at] {
       if (due_ != at) return;
       due_.reset();
       work_();
@@ -52,7 +52,7 @@ class chore {
   bool is_pending() const { return due_.has_value(); }
 
  private:
-  agenda& plans_;
+  timer_set& timers_;
   std::function<void()> work_;
   std::optional<instant> due_;
 };

@@ -7,8 +7,8 @@ namespace meander::overlay {
 advertiser::advertiser(broker_context& context, hooks outside)
     : context_(context),
       outside_(std::move(outside)),
-      flush_(context.plans, [this] { flush(); }),
-      prune_(context.plans, [this] { prune(); }) {}
+      flush_(context.timers, [this] { flush(); }),
+      prune_(context.timers, [this] { prune(); }) {}
 
 void advertiser::begin_epoch() {
   const overlay_map& map = context_.map;

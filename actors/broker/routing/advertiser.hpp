@@ -78,8 +78,8 @@ class advertiser {
 
   broker_context& context_;
   hooks outside_;
-  chore flush_;
-  chore prune_;
+  deferred_task flush_;
+  deferred_task prune_;
   std::uint64_t epoch_ = 0;
   broker_index own_index_ = 0;
   std::map<node_id, link> links_;

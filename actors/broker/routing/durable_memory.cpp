@@ -11,9 +11,9 @@ constexpr duration flush_spacing = std::chrono::seconds(1);
 
 }  // namespace
 
-durable_memory::durable_memory(broker_context& context, store_line& store, disk_line& disk,
+durable_memory::durable_memory(broker_context& context, store_client& store, disk_queue& disk,
                                durable_records stored)
-    : context_(context), store_(store), disk_(disk), flush_(context.plans, [this] { flush(); }) {
+    : context_(context), store_(store), disk_(disk), flush_(context.timers, [this] { flush(); }) {
   for (auto& each : stored) records_.emplace(each.first, kept_record{std::move(each.second)});
 }
 
@@ -42,7 +42,7 @@ void durable_memory::remember(const std::string& name, const durable_record& rec
   // The next broker by id, so that they share the work.
   const node_id self = context_.self.id;
   node_id next = 0;
-  for (const broker_card& each : context_.map.brokers()) {
+  for (const broker_info& each : context_.map.brokers()) {
     if (context_.peers.contains(each.id) && (next == 0 || each.id - self < next - self)) next = each.id;
   }
   context_.send(next, durable_note{name, record});
@@ -50,7 +50,7 @@ void durable_memory::remember(const std::string& name, const durable_record& rec
 
 void durable_memory::recall(const std::string& name, recalled then) {
   const std::uint64_t id = context_.new_id();
-  recalling_.emplace(id, recollection{{context_, durable_query{id, name}}, std::move(then)});
+  recalling_.emplace(id, state_report{{context_, durable_query{id, name}}, std::move(then)});
   context_.review.soon();
 }
 
@@ -72,7 +72,7 @@ void durable_memory::keep(const std::string& name, const durable_record& record)
   kept_record& kept = records_[name];
   // Without the name's start, a subscriber would begin anew and skip events.
   const bool is_start = !kept.record.cursor || kept.record.birth != record.birth;
-  if (record.is_later_than(kept.record)) kept = {record, context_.plans.now()};
+  if (record.is_later_than(kept.record)) kept = {record, context_.timers.now()};
   unflushed_.insert(name);
   if (records_.size() > max_remembered_durables) {
     const auto oldest =

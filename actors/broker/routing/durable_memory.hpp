@@ -23,7 +23,7 @@ class durable_memory {
   static constexpr std::string_view key_prefix = "bs";
   using recalled = std::function<void(const std::optional<durable_record>&)>;
 
-  durable_memory(broker_context& context, store_line& store, disk_line& disk, durable_records stored);
+  durable_memory(broker_context& context, store_client& store, disk_queue& disk, durable_records stored);
 
   /// From now on, drops the subscriptions that are forgotten.
   void start();
@@ -45,8 +45,8 @@ class durable_memory {
     instant kept_at{0};
   };
 
-  struct recollection {
-    inquiry asking;
+  struct state_report {
+    node_query asking;
     recalled then;
     std::optional<durable_record> latest;
   };
@@ -56,13 +56,13 @@ class durable_memory {
   void flush();
 
   broker_context& context_;
-  store_line& store_;
-  disk_line& disk_;
-  chore flush_;
+  store_client& store_;
+  disk_queue& disk_;
+  deferred_task flush_;
   std::map<std::string, kept_record> records_;
   /// The names for which the disk is out of date.
   std::set<std::string> unflushed_;
-  std::map<std::uint64_t, recollection> recalling_;
+  std::map<std::uint64_t, state_report> recalling_;
 };
 
 }  // namespace meander::overlay

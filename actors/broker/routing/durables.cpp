@@ -104,7 +104,7 @@ void durables::read(subscribers::id id) {
     session& state = sessions_.at(id);
     if (state.is_closed && !state.holds_name) return static_cast<void>(sessions_.erase(id));
     if (latest.failed_as(failure::kind::unavailable))
-      return context_.plans.after(retry_pause, [this, id] { read(id); });
+      return context_.timers.after(retry_pause, [this, id] { read(id); });
     if (!latest) return fail(id, latest.error());
     state.modified = latest->modified;
     if (!state.holds_name) return take_name(id, latest->record.value_or(durable_record{}));
@@ -136,7 +136,7 @@ void durables::write(subscribers::id id, durable_record record, std::function<vo
   store_call request = writing(keys::durables + state.request.durable, state.modified, encode(record));
   store_.call(std::move(request),
               [this, id, record = std::move(record), then = std::move(then)](const store_answer& answer) {
-                if (answer.failed) return context_.plans.after(save_spacing, [this, id] { read(id); });
+                if (answer.failed) return context_.timers.after(save_spacing, [this, id] { read(id); });
                 session& writer = sessions_.at(id);
                 writer.modified = answer.number;
                 writer.known = record;
@@ -176,7 +176,7 @@ void durables::save(subscribers::id id) {
       readers_.grant(id, saver.request.credit);
     }
     saver.request.end->saved(serial);
-    context_.plans.after(save_spacing, [this, id] { save(id); });
+    context_.timers.after(save_spacing, [this, id] { save(id); });
   });
 }
 

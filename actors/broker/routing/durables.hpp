@@ -43,7 +43,7 @@ struct subscription_request {
 
 class durables {
  public:
-  durables(broker_context& context, store_line& store, subscribers& readers, durable_memory& memory)
+  durables(broker_context& context, store_client& store, subscribers& readers, durable_memory& memory)
       : context_(context), store_(store), readers_(readers), memory_(memory) {}
 
   /// One without a name goes straight to the subscribers.
@@ -89,7 +89,7 @@ class durables {
   void fail_as_displaced(subscribers::id id);
 
   broker_context& context_;
-  store_line& store_;
+  store_client& store_;
   subscribers& readers_;
   durable_memory& memory_;
   /// A session stays until its last call is answered.

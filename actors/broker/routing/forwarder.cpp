@@ -13,7 +13,7 @@ constexpr duration announce_delay = std::chrono::milliseconds(100);
 }  // namespace
 
 forwarder::forwarder(broker_context& context, advertiser& routes)
-    : context_(context), routes_(routes), announce_(context.plans, [this] { announce(); }) {}
+    : context_(context), routes_(routes), announce_(context.timers, [this] { announce(); }) {}
 
 void forwarder::begin_epoch() {
   untold_.clear();

@@ -48,7 +48,7 @@ class forwarder {
 
   broker_context& context_;
   advertiser& routes_;
-  chore announce_;
+  deferred_task announce_;
   std::map<node_id, traffic> traffic_;
   std::map<std::pair<node_id, log_id>, untold> untold_;
 };

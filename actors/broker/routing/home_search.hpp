@@ -13,7 +13,10 @@ namespace meander::overlay {
 class home_search {
  public:
   home_search(broker_context& context, std::uint64_t channel, std::string publisher)
-      : context_(context), channel_(channel), publisher_(std::move(publisher)), begun_(context.plans.now()) {}
+      : context_(context),
+        channel_(channel),
+        publisher_(std::move(publisher)),
+        begun_(context.timers.now()) {}
 
   /// Asks the owners that have not been asked. Returns true when there is nothing more to wait for.
   bool review();

@@ -13,7 +13,7 @@ constexpr std::size_t max_known_homes = 4096;
 
 }  // namespace
 
-publishers::publishers(broker_context& context, store_line& store, const registrar& membership)
+publishers::publishers(broker_context& context, store_client& store, const registrar& membership)
     : context_(context), store_(store), membership_(membership) {}
 
 void publishers::open(id name, const std::string& publisher, std::shared_ptr<publisher_end> end) {
@@ -31,7 +31,7 @@ void publishers::open(id name, const std::string& publisher, std::shared_ptr<pub
   way.ends.emplace(name, std::move(end));
   way.publisher =
       publisher.empty() ? unnamed_mark + std::to_string(context_.self.boot + unnamed_generation_) : publisher;
-  way.opened_at = context_.plans.now();
+  way.opened_at = context_.timers.now();
   find_home(key, way);
 }
 
@@ -102,7 +102,7 @@ void publishers::find_home(std::uint64_t key, channel& way) {
   if (way.is_calling || !context_.is_informed()) return;
   const auto known = known_homes_.find(way.publisher);
   if (known != known_homes_.end() && known->second.store_gaps == store_.gaps() &&
-      context_.plans.now() - known->second.used_at < home_freshness) {
+      context_.timers.now() - known->second.used_at < home_freshness) {
     return move_in(key, way, known->second.log);
   }
   if (way.search && !way.search->review()) return;
@@ -115,10 +115,10 @@ void publishers::find_home(std::uint64_t key, channel& way) {
     return send_all(key, way);
   }
   if (context_.map.size() > 0 || !membership_.head().operations.empty() || membership_.wish().joins) return;
-  const duration left = way.opened_at + first_broker_patience - context_.plans.now();
+  const duration left = way.opened_at + first_broker_patience - context_.timers.now();
   if (left > duration::zero()) return context_.review.within(left);
   way.is_calling = true;
-  context_.plans.after({}, [this, key] {
+  context_.timers.after({}, [this, key] {
     fail(key,
          {failure::kind::conflict, "the overlay has no broker; add one with `meander broker join NODE`"});
   });
@@ -133,7 +133,7 @@ void publishers::settle_home(std::uint64_t key, log_id proposed) {
     const auto known = known_homes_.find(way->second.publisher);
     if (home.failed_as(failure::kind::unavailable) && known != known_homes_.end()) home = known->second.log;
     if (home.failed_as(failure::kind::unavailable) || home.failed_as(failure::kind::conflict)) {
-      return context_.plans.after(retry_pause, [this, key, proposed] { settle_home(key, proposed); });
+      return context_.timers.after(retry_pause, [this, key, proposed] { settle_home(key, proposed); });
     }
     if (!home) return fail(key, home.error());
     move_in(key, way->second, *home);
@@ -154,7 +154,7 @@ void publishers::settle_home(std::uint64_t key, log_id proposed) {
 }
 
 void publishers::move_in(std::uint64_t key, channel& way, log_id home) {
-  known_homes_[way.publisher] = {home, context_.plans.now(), store_.gaps()};
+  known_homes_[way.publisher] = {home, context_.timers.now(), store_.gaps()};
   way.search.reset();
   way.store_gaps = store_.gaps();
   if (known_homes_.size() > max_known_homes) {
@@ -170,7 +170,7 @@ log_id publishers::nearest_log() const {
   if (membership_.joins() && context_.logs.contains(self)) return self;
   if (membership_.joins() && context_.map.size() < max_brokers) return 0;
   std::vector<log_id> served;
-  for (const broker_card& each : context_.map.brokers()) {
+  for (const broker_info& each : context_.map.brokers()) {
     if (context_.logs.contains(each.id) && context_.reaches(each.id)) served.push_back(each.id);
   }
   return served.empty() ? 0 : served[self / 2 % served.size()];

@@ -29,7 +29,7 @@ class publishers {
  public:
   using id = std::uint64_t;
 
-  publishers(broker_context& context, store_line& store, const registrar& membership);
+  publishers(broker_context& context, store_client& store, const registrar& membership);
 
   void open(id name, const std::string& publisher, std::shared_ptr<publisher_end> end);
   /// `lines` holds `count` events, at least one.
@@ -87,7 +87,7 @@ class publishers {
   void fail(std::uint64_t key, const failure& cause);
 
   broker_context& context_;
-  store_line& store_;
+  store_client& store_;
   const registrar& membership_;
   std::map<std::uint64_t, channel> channels_;
   std::map<id, std::uint64_t> channel_of_;

@@ -14,17 +14,17 @@ constexpr std::size_t notice_weight = 256;
 
 }  // namespace
 
-subscribers::subscribers(broker_context& context, store_line& store, advertiser& routes)
+subscribers::subscribers(broker_context& context, store_client& store, advertiser& routes)
     : context_(context),
       store_(store),
       routes_(routes),
-      activate_(context.plans, [this] { activate_ready(); }),
-      progress_(context.plans, [this] { tell_progress(); }) {}
+      activate_(context.timers, [this] { activate_ready(); }),
+      progress_(context.timers, [this] { tell_progress(); }) {}
 
 void subscribers::add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink,
                       refusal_sink refuse) {
   subscriber starter{
-      wanted, std::move(sink), std::move(refuse), context_.new_id(), context_.plans.now(), from.has_value()};
+      wanted, std::move(sink), std::move(refuse), context_.new_id(), context_.timers.now(), from.has_value()};
   for (const auto& [log, cursor] : std::move(from).value_or(event_cursor{}))
     starter.places[log].cursor = cursor;
   starting_.emplace(starter.token, name);
@@ -208,7 +208,7 @@ void subscribers::activate_ready() {
     check_start(name, all_.at(name));
   }
   if (starting_.empty()) return;
-  const duration waited = context_.plans.now() - all_.at(starting_.begin()->second).added_at;
+  const duration waited = context_.timers.now() - all_.at(starting_.begin()->second).added_at;
   for (auto& [log, source] : feeds_) {
     const bool has_tree = routes_.epoch() != 0 && context_.is_broker(source.owner());
     if (!has_tree || waited >= marker_patience) source.ask_for_tail(starting_.rbegin()->first);

@@ -25,7 +25,7 @@ class subscribers final : feed_reader {
  public:
   using id = std::uint64_t;
 
-  subscribers(broker_context& context, store_line& store, advertiser& routes);
+  subscribers(broker_context& context, store_client& store, advertiser& routes);
 
   /// It has no credit yet, which only the first notice does not need.
   void add(id name, selector wanted, std::optional<event_cursor> from, notice_sink sink, refusal_sink refuse);
@@ -96,10 +96,10 @@ class subscribers final : feed_reader {
   void tell_progress();
 
   broker_context& context_;
-  store_line& store_;
+  store_client& store_;
   advertiser& routes_;
-  chore activate_;
-  chore progress_;
+  deferred_task activate_;
+  deferred_task progress_;
   std::map<id, subscriber> all_;
   /// By token.
   std::map<std::uint64_t, id> starting_;

@@ -7,8 +7,8 @@
 
 namespace meander {
 
-std::optional<file_print> file_print::of(file& opened, std::uint64_t size) {
-  file_print print{size};
+std::optional<file_fingerprint> file_fingerprint::of(file& opened, std::uint64_t size) {
+  file_fingerprint print{size};
   if (size == 0) return print;
   std::string bytes(std::min(size, end_bytes), '\0');
   if (opened.read(0, bytes) < bytes.size()) return std::nullopt;
@@ -18,7 +18,7 @@ std::optional<file_print> file_print::of(file& opened, std::uint64_t size) {
   return print;
 }
 
-bool file_print::begins(byte_input unpacked) const {
+bool file_fingerprint::begins(byte_input unpacked) const {
   const std::size_t kept = std::min(size, end_bytes);
   std::string window;
   std::uint64_t dropped = 0;

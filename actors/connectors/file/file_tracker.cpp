@@ -192,7 +192,7 @@ std::optional<found_file> file_tracker::locate(const followed_file& followed) {
 bool file_tracker::note_size(followed_file& followed, std::uint64_t size) {
   const auto opened = followed.opened.lock();
   // The new print first: if the old one still holds after it, both are of the same content.
-  const auto now = file_print::of(*opened, std::max(size, followed.seen.size));
+  const auto now = file_fingerprint::of(*opened, std::max(size, followed.seen.size));
   if (!now || !followed.seen.begins(*opened)) return false;
   if (std::exchange(followed.seen, *now).size == now->size) return true;
   followed.reached = followed_file::progress::behind;
@@ -294,7 +294,7 @@ std::optional<text_input::mark> file_tracker::mark_in(const found_file& candidat
                      encoding_);
     if (lost.consumed.offset == 0 || input.skip_to(lost.consumed, true)) return lost.consumed;
     // Lines that were written between the copying and the truncation have been read, but are not in the copy.
-    const auto start = file_print::of(*opened, file_print::end_bytes);
+    const auto start = file_fingerprint::of(*opened, file_fingerprint::end_bytes);
     if (input.offset() < lost.consumed.offset && is_rotation(candidate.path) && start &&
         start->head == lost.seen.head)
       return input.position();
@@ -402,7 +402,7 @@ bool file_tracker::is_being_made(const arrival& candidate) {
   const auto copy = open_found(path, details.identity);
   const auto source = open(*original);
   if (!copy || !source) return true;
-  const auto print = file_print::of(*copy, details.size);
+  const auto print = file_fingerprint::of(*copy, details.size);
   return !print || print->begins(*source) || !original->seen.begins(*source);
 }
 

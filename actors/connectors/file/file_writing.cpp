@@ -155,7 +155,7 @@ class file_writing final : public operation {
   /// The file that was last saved, if it has been renamed, or copied and truncated.
   std::optional<found_file> find_rotated() {
     const std::string& path = settings_.path;
-    const file_print& saved = state_.seal.written;
+    const file_fingerprint& saved = state_.seal.written;
     const bool is_in_place = starts_with(files_, path, saved);
     if (const auto named = files_.inspect(path); is_in_place && named && named->identity == state_.identity)
       return std::nullopt;
@@ -170,7 +170,7 @@ class file_writing final : public operation {
         continue;
       if (is_same) {
         // An editor keeps the old file as its backup.
-        const auto whole = file_print::of(*files_.open_to_read(each.path), each.details.size);
+        const auto whole = file_fingerprint::of(*files_.open_to_read(each.path), each.details.size);
         return whole && starts_with(files_, path, *whole) ? std::nullopt : std::optional(each);
       }
       if (!newest || each.details.modified_ns > newest->details.modified_ns) newest = each;
@@ -208,7 +208,7 @@ class file_writing final : public operation {
     std::uint64_t safe = file_->size() - (file_->has_hole() ? text_.size() : 0);
     if (const auto copy = find_copy(); copy && copy->details.size < safe) {
       const auto opened = files_.open_to_read(copy->path);
-      const auto start = file_print::of(*opened, file_print::end_bytes);
+      const auto start = file_fingerprint::of(*opened, file_fingerprint::end_bytes);
       if (copy->details.size < recent_.start() && start && start->head == state_.seal.written.head) {
         throw fatal_error(path + " was truncated, and lines that its copy " + copy->path +
                           " lacks are lost; rotate it by renaming, and go on without them with --resume");

@@ -30,7 +30,7 @@ struct followed_file {
   std::uint64_t identity = 0;
   /// As of the last scan. Nothing beyond `seen` is read.
   std::int64_t modified_ns = 0;
-  file_print seen;
+  file_fingerprint seen;
 
   progress reached = progress::behind;
   /// Zeros before the text: a writer that does not append leaves them when its file is truncated.

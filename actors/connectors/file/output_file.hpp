@@ -60,7 +60,9 @@ class output_file {
   std::uint64_t size() const { return now_.offset; }
   std::uint64_t identity() const { return identity_; }
   /// Of what has been appended.
-  file_print print() { return file_print::of(*file_, now_.offset).value_or(file_print{now_.offset}); }
+  file_fingerprint print() {
+    return file_fingerprint::of(*file_, now_.offset).value_or(file_fingerprint{now_.offset});
+  }
 
  private:
   std::size_t matching_size(std::string_view bytes);

@@ -30,7 +30,7 @@ void require_own_output(const std::optional<sink_seal>& inherited, file& existin
                                 path, inherited ? ", and is not as this job left it" : ""));
 }
 
-bool starts_with(files& node_files, const std::string& path, const file_print& written) {
+bool starts_with(files& node_files, const std::string& path, const file_fingerprint& written) {
   return written.size == 0 || (node_files.inspect(path) && written.begins(*node_files.open_to_read(path)));
 }
 

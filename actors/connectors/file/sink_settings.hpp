@@ -46,7 +46,7 @@ struct sink_seal {
   static constexpr std::uint64_t version = 1;
 
   std::uint64_t part = 0;
-  file_print written;
+  file_fingerprint written;
   /// Otherwise a crash may have left more than this.
   bool complete = false;
 
@@ -78,7 +78,7 @@ std::optional<sink_seal> inherited_seal(const task_context& context);
 void require_own_output(const std::optional<sink_seal>& inherited, file& existing, const std::string& path);
 
 /// Whether there is a file at the path that starts with these bytes.
-bool starts_with(files& node_files, const std::string& path, const file_print& written);
+bool starts_with(files& node_files, const std::string& path, const file_fingerprint& written);
 
 /// For a restored sink whose file is not as it left it. Throws `fatal_error`, unless the job was resumed and
 /// nothing stands in the way of a new file.

@@ -126,7 +126,7 @@ std::unique_ptr<http::server> serve_posts(const location& where, const std::stri
                                    .keeps_alive = true,
                                    .grace = 30s});
   if (bound.failed_as(failure::kind::invalid)) throw fatal_error(bound.error().message);
-  if (!bound) throw setback(bound.error().message);
+  if (!bound) throw transient_failure(bound.error().message);
   (*bound)->serve(
       {.handle = [&service](http::exchange& exchange) { incoming_post(exchange, service).run(); },
        .refuse = [](int status,

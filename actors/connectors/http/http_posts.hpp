@@ -21,8 +21,8 @@ struct posting_service {
   std::atomic<std::size_t> body_bytes = 0;
 };
 
-/// Throws `setback` if it cannot listen there, and `fatal_error` for a wrong certificate or key. Close the
-/// queue before the server is destroyed, which waits for the answers that are under way.
+/// Throws `transient_failure` if it cannot listen there, and `fatal_error` for a wrong certificate or key.
+/// Close the queue before the server is destroyed, which waits for the answers that are under way.
 std::unique_ptr<http::server> serve_posts(const location& where, const std::string& certificate_file,
                                           const std::string& key_file, posting_service& service);
 

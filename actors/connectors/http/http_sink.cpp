@@ -139,9 +139,10 @@ class http_sink final : public sending_sink {
       const http::outcome ended = client_.send(request);
       // The status settles the batch, whatever becomes of the rest of the answer.
       status = ended.status;
-      if (status == 0) throw setback("cannot post to " + where_.describe() + ": " + why_unanswered(ended));
+      if (status == 0)
+        throw transient_failure("cannot post to " + where_.describe() + ": " + why_unanswered(ended));
       if (status == 408 || status == 409 || status == 425 || status == 429 || status >= 500) {
-        throw setback(answered(status), ended.retry_after);
+        throw transient_failure(answered(status), ended.retry_after);
       }
     });
     return status;

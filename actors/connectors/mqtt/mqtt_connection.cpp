@@ -162,7 +162,7 @@ void mqtt_connection::connect() {
   const auto deadline = std::chrono::steady_clock::now() + settings_.retry.timeout;
   while (!connected_) {
     if (stop_.stop_requested() || std::chrono::steady_clock::now() > deadline)
-      throw setback("the broker at " + broker.describe() + " does not answer");
+      throw transient_failure("the broker at " + broker.describe() + " does not answer");
     check(mosquitto_loop_write(client_.get(), 1));
     receive(10ms);
   }
@@ -202,7 +202,7 @@ void mqtt_connection::flush() {
   for (check(mosquitto_loop_write(client_.get(), 1)); mosquitto_want_write(client_.get());
        check(mosquitto_loop_write(client_.get(), 1))) {
     if (!await(POLLOUT, settings_.retry.timeout))
-      throw setback("the broker at " + settings_.broker.describe() + " does not read");
+      throw transient_failure("the broker at " + settings_.broker.describe() + " does not read");
   }
 }
 
@@ -220,7 +220,7 @@ bool mqtt_connection::await(short events, std::chrono::milliseconds patience) {
   for (;; patience -= longest_poll) {
     if (::poll(&wanted, 1, static_cast<int>(std::min(patience, longest_poll).count())) > 0) return true;
     if (patience <= longest_poll) return false;
-    if (stop_.stop_requested()) throw setback("the task is ending");
+    if (stop_.stop_requested()) throw transient_failure("the task is ending");
   }
 }
 
@@ -231,7 +231,7 @@ void mqtt_connection::check(int outcome) const {
   if (!refusal_.empty()) cause = refusal_;
   if (cause.ends_with('.')) cause.pop_back();
   cause = "the broker at " + settings_.broker.describe() + ": " + cause;
-  if (refusal_may_pass_) throw setback(cause);
+  if (refusal_may_pass_) throw transient_failure(cause);
   if (!refusal_.empty()) throw unavailable(cause);
 
   const bool garbled = outcome == MOSQ_ERR_MALFORMED_UTF8 || outcome == MOSQ_ERR_MALFORMED_PACKET ||

@@ -49,9 +49,9 @@ struct mqtt_message {
 };
 
 /// The connection has ended, where other setbacks are for a broker that is silent or busy.
-class broken_connection : public setback {
+class broken_connection : public transient_failure {
  public:
-  broken_connection(const std::string& cause, bool garbled) : setback(cause), garbled_(garbled) {}
+  broken_connection(const std::string& cause, bool garbled) : transient_failure(cause), garbled_(garbled) {}
 
   /// The library ended it, over a packet that is not valid MQTT.
   bool garbled() const { return garbled_; }
@@ -60,8 +60,9 @@ class broken_connection : public setback {
   bool garbled_;
 };
 
-/// One connection to a broker, for one thread. All is at QoS 1. Calls throw `setback` if the connection fails
-/// or the task is to end, after which it is of no use, and `unavailable` if the broker refuses.
+/// One connection to a broker, for one thread. All is at QoS 1. Calls throw `transient_failure` if the
+/// connection fails or the task is to end, after which it is of no use, and `unavailable` if the broker
+/// refuses.
 class mqtt_connection {
  public:
   mqtt_connection(mqtt_settings settings, const task_context& task);

@@ -44,7 +44,7 @@ class mqtt_sink final : public sending_sink {
     plan_.settings.retry.persist(task_.stop, [&] {
       for (int strikes = 0; !try_rest(rows, records, strikes);) {
         if (strikes > 0 && !wait_for(plan_.settings.retry.backoff, task_.stop))
-          throw setback("the task is ending");
+          throw transient_failure("the task is ending");
       }
     });
     for (auto& [row, reason] : rejected_)
@@ -76,7 +76,7 @@ class mqtt_sink final : public sending_sink {
       strikes = !was_alone ? 0 : next_ == first ? strikes + 1 : 1;
       suspects_end_ = std::max(suspects_end_, sent_end);
       return false;
-    } catch (const setback&) {
+    } catch (const transient_failure&) {
       abandon(broker);
       throw;
     }
@@ -96,7 +96,8 @@ class mqtt_sink final : public sending_sink {
       }
       broker.flush();
       if (!broker.unacknowledged().empty() && !broker.receive(plan_.settings.retry.timeout)) {
-        throw setback("the broker at " + plan_.settings.broker.describe() + " acknowledges nothing");
+        throw transient_failure("the broker at " + plan_.settings.broker.describe() +
+                                " acknowledges nothing");
       }
       note_refusals(broker);
     }

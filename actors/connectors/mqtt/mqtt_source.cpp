@@ -99,7 +99,7 @@ class mqtt_source final : public source_operation {
       if (is_new) session_.begin(broker);
       listen(broker, limit);
       take_arrived(broker);
-    } catch (const setback& cause) {
+    } catch (const transient_failure& cause) {
       const auto* broken = dynamic_cast<const broken_connection*>(&cause);
       salvage(broker, broken != nullptr && broken->garbled());
       connection_.reset();
@@ -114,7 +114,8 @@ class mqtt_source final : public source_operation {
     broker.flush();
     while (broker.awaits_answers() && (one_by_one_ == 0 || arrived.empty())) {
       if (!broker.receive(plan_.settings.retry.timeout))
-        throw setback("the broker at " + plan_.settings.broker.describe() + " answers no subscription");
+        throw transient_failure("the broker at " + plan_.settings.broker.describe() +
+                                " answers no subscription");
     }
     if (arrived.empty() && !session_.is_confirming() && !broker.receive(1s)) return session_.rest(broker);
     std::size_t bytes = 0;

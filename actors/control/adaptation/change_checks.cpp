@@ -26,8 +26,8 @@ void check_task_number(const std::string& component, const change& wanted, std::
 node_id find_node(const cluster_state& cluster, const std::string& name) {
   std::vector<std::string> names;
   for (const auto& [id, node] : cluster.nodes) {
-    if (node.card.name == name) return id;
-    names.push_back(node.card.name);
+    if (node.info.name == name) return id;
+    names.push_back(node.info.name);
   }
   throw job_error(fmt::format("there is no node '{}'; {}", name, suggest(name, names)));
 }
@@ -42,12 +42,12 @@ void check_move(const job_record& job, const component_plan& component, node_id 
   }
   if (target == 0) return;
   const node_view& node = cluster.nodes.at(target);
-  std::string problem = unfitness(job, component, node.card);
+  std::string problem = unfitness(job, component, node.info);
   if (node.draining) problem = "is draining";
   if (!cluster.is_up(target)) problem = "is down";
   if (!problem.empty())
     throw job_error(
-        fmt::format("'{}' cannot move to node '{}', which {}", component.name, node.card.name, problem));
+        fmt::format("'{}' cannot move to node '{}', which {}", component.name, node.info.name, problem));
 }
 
 }  // namespace meander

@@ -13,7 +13,7 @@ namespace meander {
 namespace {
 
 std::string drain_of(const node_view& node) {
-  return "the drain of " + node.card.name;
+  return "the drain of " + node.info.name;
 }
 
 /// Why the task must stay on its draining node. Empty if it can go.
@@ -26,7 +26,7 @@ std::string why_stuck(const job_record& job, const component_plan& component, co
   }
   if (const auto elsewhere = choose_free_node(job, component, cluster, {}, avoided); !elsewhere)
     return elsewhere.error().message;
-  if (choose_keepers(0, {}, job.replicas, cluster).size() < job.replicas)
+  if (choose_replica_nodes(0, {}, job.replicas, cluster).size() < job.replicas)
     return "there are fewer nodes than the job has replicas";
   const node_view& node = cluster.nodes.at(task.node);
   const std::string move = fmt::format("migrate {}/", component.name);
@@ -85,11 +85,11 @@ void describe_drain(const job_record& job, node_id node, const cluster_state& cl
   bool has_stuck_task = false;
   const auto describe = [&](std::uint16_t number, const task_plan& task, const component_plan& demands) {
     if (!job.active()) return;
-    keeps_copies = keeps_copies || task.keepers.contains(node) || task.log.holders.contains(node);
+    keeps_copies = keeps_copies || task.replica_nodes.contains(node) || task.log.holders.contains(node);
     if (task.node != node) return;
     const std::string what = fmt::format("{}/{}/{}", job.name, demands.name, task_name(number));
     const std::string why = why_stuck(job, demands, task, cluster);
-    has_stuck_task = has_stuck_task || (!why.empty() && !task.keepers.empty());
+    has_stuck_task = has_stuck_task || (!why.empty() && !task.replica_nodes.empty());
     if (why.empty()) status.remaining.push_back(what);
     if (!why.empty()) status.stuck.push_back(what + ": " + why);
   };

@@ -124,7 +124,7 @@ class settler {
       names.push_back(wanted.broker->node);
       for (const std::string& name : names) {
         if (std::ranges::none_of(cluster.nodes,
-                                 [&](const auto& each) { return each.second.card.name == name; }))
+                                 [&](const auto& each) { return each.second.info.name == name; }))
           return failure{failure::kind::missing, fmt::format("there is no node '{}'", name)};
       }
       return true;
@@ -136,7 +136,7 @@ class settler {
     const auto planned = plan_adaptation(scratch, wanted.changes, cluster, outline);
     if (!planned) return planned.error();
     const bool sets = planned->amended && planned->amended->fingerprint() != job_.description.fingerprint();
-    return sets || !planned->reshapings.empty() || !planned->crews.empty() || planned->swapped ||
+    return sets || !planned->reshapings.empty() || !planned->worker_changes.empty() || planned->swapped ||
            planned->pruned;
   }
 

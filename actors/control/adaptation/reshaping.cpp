@@ -164,17 +164,18 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
                                    const outliner& outline) try {
   adaptation planned{.changes = std::move(changes)};
   std::map<std::uint16_t, reshaper> reshapers;
-  std::map<std::uint16_t, crew_change> crews;
+  std::map<std::uint16_t, worker_change> worker_changes;
   for (const change& each : planned.changes) {
     const auto number = job.number_of(each.component);
     if (!number) {
       refuse_change("job '{}' has no component '{}'; {}", job.name, each.component,
                     suggest(each.component, job.component_names()));
     }
-    const bool of_crew = changes_crew(job.components[*number], each);
-    if (of_crew)
-      plan_crew(job, cluster, each, crews.try_emplace(*number, present_crew(job, *number)).first->second);
-    if (of_crew ? each.what == change::kind::migrate && !each.task : !changes_description(each))
+    const bool of_workers = changes_workers(job.components[*number], each);
+    if (of_workers)
+      plan_workers(job, cluster, each,
+                   worker_changes.try_emplace(*number, present_workers(job, *number)).first->second);
+    if (of_workers ? each.what == change::kind::migrate && !each.task : !changes_description(each))
       reshapers.try_emplace(*number, job, cluster, *number).first->second.apply(each);
   }
   amend(job, outline, planned);
@@ -182,14 +183,14 @@ result<adaptation> plan_adaptation(job_record& job, std::vector<change> changes,
     auto goal = layout.goal();
     if (goal && !planned.removed.contains(number)) planned.reshapings.push_back(std::move(*goal));
   }
-  for (auto& [number, goal] : crews) {
-    if (is_present_crew(job, goal) || planned.removed.contains(number)) continue;
+  for (auto& [number, goal] : worker_changes) {
+    if (are_present_workers(job, goal) || planned.removed.contains(number)) continue;
     const auto copies = [number = number](const reshaping& each) {
       return each.component == number && each.copies > 1;
     };
     if (std::ranges::any_of(planned.reshapings, copies))
       refuse_change("'{}' cannot have both workers and redundant copies", job.components[number].name);
-    planned.crews.push_back(std::move(goal));
+    planned.worker_changes.push_back(std::move(goal));
   }
   return planned;
 } catch (const job_error& cause) {

@@ -80,12 +80,12 @@ class transaction {
     entry_of(job_, next.aid).state = verdict::running;
     if (!planned) return give_up(verdict::refused, planned.error().message);
     if (!fits_store(job_)) return give_up(verdict::refused, "the job's description would grow too large");
-    if (current().crews.empty() && !current().needs_checkpoint()) {
+    if (current().worker_changes.empty() && !current().needs_checkpoint()) {
       conclude(job_, verdict::committed, "the job was already so", wall_ms_);
       return failpoint::adaptation_ended;
     }
     if (are_rollbacks(current().changes)) return commit();
-    if (current().needs_checkpoint()) ++job_.cue;
+    if (current().needs_checkpoint()) ++job_.barrier_request;
     return failpoint::adaptation_begun;
   }
 
@@ -96,15 +96,16 @@ class transaction {
       return give_up(verdict::refused, refusal);
     if (!current().needs_checkpoint()) return heads_have_voted() ? std::optional(commit()) : std::nullopt;
     if (const std::string loss = find_loss(); !loss.empty()) return give_up(verdict::aborted, loss);
-    if (!all_tasks(
-            [&](const component_plan& component, const task_plan& task, const adaptation_report& report) {
-              if (task.standby) return report.caught_up;
-              return component.branch != current().aid ||
-                     (report.first_checkpoint && covers(report.first_checkpoint->holders, task.keepers));
-            })) {
+    if (!all_tasks([&](const component_plan& component, const task_plan& task,
+                       const adaptation_report& report) {
+          if (task.standby) return report.caught_up;
+          return component.branch != current().aid ||
+                 (report.first_checkpoint && covers(report.first_checkpoint->holders, task.replica_nodes));
+        })) {
       return std::nullopt;
     }
-    if (current().now == stage::preparing && job_.stable_cue < job_.cue) return std::nullopt;
+    if (current().now == stage::preparing && job_.stable_barrier_request < job_.barrier_request)
+      return std::nullopt;
     if (const std::string misfit = find_wrong_name(); !misfit.empty())
       return give_up(verdict::refused, misfit);
     if (current().now == stage::preparing && needs_standbys()) return add_standbys();
@@ -140,29 +141,29 @@ class transaction {
     });
     if (next == job_.queue.end() || lack_of_workers(job_, cluster_).empty()) return false;
     auto planned = plan_adaptation(job_, next->changes, cluster_, {});
-    const auto is_taken = [&](const crew_change& goal) {
-      return !current().committed() && current().crew_of(goal.component) != nullptr;
+    const auto is_taken = [&](const worker_change& goal) {
+      return !current().committed() && current().worker_change_of(goal.component) != nullptr;
     };
-    if (planned && std::ranges::any_of(planned->crews, is_taken)) return false;
+    if (planned && std::ranges::any_of(planned->worker_changes, is_taken)) return false;
     adaptation_entry& entry = entry_of(job_, next->aid);
     job_.queue.erase(next);
     entry.state = planned ? verdict::committed : verdict::refused;
     entry.detail = planned ? "by rollback, out of turn" : planned.error().message;
-    for (crew_change goal : planned ? planned->crews : std::vector<crew_change>{}) {
+    for (worker_change goal : planned ? planned->worker_changes : std::vector<worker_change>{}) {
       goal.protocol = change::move_protocol::rollback;
-      commit_crew(job_, goal, cluster_);
+      commit_workers(job_, goal, cluster_);
     }
     return true;
   }
 
   /// Null until the head has heard of the adaptation.
-  const adaptation_report* word_of_head(const crew_change& goal) {
+  const adaptation_report* word_of_head(const worker_change& goal) {
     const task_report* report = report_of_head(job_, goal.component, cluster_);
     return report != nullptr && report->adapting.aid == current().aid ? &report->adapting : nullptr;
   }
 
   bool heads_have_voted() {
-    return std::ranges::all_of(current().crews, [&](const crew_change& goal) {
+    return std::ranges::all_of(current().worker_changes, [&](const worker_change& goal) {
       return word_of_head(goal) != nullptr || needs_no_vote(job_, goal, cluster_);
     });
   }
@@ -233,7 +234,8 @@ class transaction {
       }
     }
     current().now = stage::copying;
-    ++job_.cue;  // Gives the standbys of an idle job a step by which to see that they have caught up.
+    // Gives the standbys of an idle job a step by which to see that they have caught up.
+    ++job_.barrier_request;
     return failpoint::adaptation_copying;
   }
 
@@ -274,14 +276,14 @@ class transaction {
       }
     }
     record_first_checkpoints(committed);
-    for (crew_change& goal : committed.adapting->crews) commit_crew(committed, goal, cluster_);
+    for (worker_change& goal : committed.adapting->worker_changes) commit_workers(committed, goal, cluster_);
     job_ = std::move(committed);
     remove_components(job_, current().removed);
     if (current().pruned) swap_description(job_, *current().pruned);
     current().now = stage::settling;
     current().swapped.reset();
     current().pruned.reset();
-    if (current().needs_checkpoint()) ++job_.cue;
+    if (current().needs_checkpoint()) ++job_.barrier_request;
     note_pause();
     return failpoint::adaptation_committed;
   }
@@ -295,15 +297,16 @@ class transaction {
   }
 
   std::optional<failpoint> settle() {
-    if (current().needs_checkpoint() && job_.stable_cue < job_.cue) return std::nullopt;
+    if (current().needs_checkpoint() && job_.stable_barrier_request < job_.barrier_request)
+      return std::nullopt;
     // Old workers that never finish must not keep a rollback waiting.
     const bool is_overtaken = !job_.queue.empty() && are_rollbacks(job_.queue.front().changes) &&
                               job_.queue.front().changes.front().what == change::kind::switch_operation;
-    const auto has_handed_over = [&](const crew_change& goal) {
+    const auto has_handed_over = [&](const worker_change& goal) {
       return word_of_head(goal) != nullptr && word_of_head(goal)->handed_over;
     };
-    if (!is_overtaken && !std::ranges::all_of(current().crews, has_handed_over)) return std::nullopt;
-    for (const crew_change& goal : current().crews) {
+    if (!is_overtaken && !std::ranges::all_of(current().worker_changes, has_handed_over)) return std::nullopt;
+    for (const worker_change& goal : current().worker_changes) {
       if (goal.switches && has_handed_over(goal))
         entry_of(job_, current().aid).switched = word_of_head(goal)->handed_over;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Adaptation transactions. Like the rest of steering, each decision is a function of the job's record and the
-// latest reports, so a new controller finishes or aborts whatever it finds.
+// Adaptation transactions. Like the rest of the reconciler, each decision is a function of the job's record
+// and the latest reports, so a new controller finishes or aborts whatever it finds.
 
 #include <optional>
 #include <string>

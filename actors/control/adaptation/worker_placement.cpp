@@ -25,7 +25,7 @@ std::vector<node_id> nodes_of(const std::vector<worker_plan>& workers) {
 void start_worker(job_record& job, worker_plan& worker, node_id node, cluster_state& cluster) {
   worker.serial = ++job.last_serial;
   worker.node = node;
-  worker.boot = cluster.nodes.at(node).card.boot;
+  worker.boot = cluster.nodes.at(node).info.boot;
   worker.counts = {};
   ++worker.attempt;
   ++cluster.nodes.at(node).load;
@@ -33,7 +33,7 @@ void start_worker(job_record& job, worker_plan& worker, node_id node, cluster_st
 
 /// For one of the workers that an operation begins with, the node that the job names. Otherwise the best.
 result<node_id> node_for_worker(const job_record& job, const component_plan& component,
-                                std::uint16_t operation, const std::vector<worker_plan>& crew,
+                                std::uint16_t operation, const std::vector<worker_plan>& team,
                                 std::size_t index, bool is_new, const cluster_state& cluster) {
   component_plan demands = demands_of(component, operation);
   const std::vector<std::string>& homes =
@@ -41,12 +41,12 @@ result<node_id> node_for_worker(const job_record& job, const component_plan& com
   if (!homes.empty() && (component.pinned || is_new)) {
     if (auto home = try_home(job, demands, homes[index % homes.size()], cluster)) return *home;
   }
-  std::vector<node_id> siblings = nodes_of(crew);
+  std::vector<node_id> siblings = nodes_of(team);
   siblings.erase(siblings.begin() + static_cast<std::ptrdiff_t>(index));
   return choose_worker_node(job, demands, cluster, siblings);
 }
 
-void resize_crew(job_record& job, cluster_state& cluster, std::size_t degree, crew_change& goal) {
+void resize_workers(job_record& job, cluster_state& cluster, std::size_t degree, worker_change& goal) {
   const component_plan& component = job.components[goal.component];
   if (!component.needs_workers(degree)) degree = 0;
   goal.workers.resize(std::min(goal.workers.size(), degree));
@@ -60,7 +60,7 @@ void resize_crew(job_record& job, cluster_state& cluster, std::size_t degree, cr
   }
 }
 
-void split_or_merge(job_record& job, cluster_state& cluster, const change& wanted, crew_change& goal) {
+void split_or_merge(job_record& job, cluster_state& cluster, const change& wanted, worker_change& goal) {
   const component_plan& component = job.components[goal.component];
   const std::size_t now = std::max<std::size_t>(goal.workers.size(), 1);
   if (component.copies > 1) {
@@ -76,10 +76,10 @@ void split_or_merge(job_record& job, cluster_state& cluster, const change& wante
   check_new_total(component.name, wanted, now);
   if (wanted.tasks > key_group_count)
     throw job_error(fmt::format("a component has at most {} parallel tasks", key_group_count));
-  resize_crew(job, cluster, wanted.tasks, goal);
+  resize_workers(job, cluster, wanted.tasks, goal);
 }
 
-void move_workers(job_record& job, cluster_state& cluster, const change& wanted, crew_change& goal) {
+void move_workers(job_record& job, cluster_state& cluster, const change& wanted, worker_change& goal) {
   const component_plan demands = demands_of(job.components[goal.component], goal.operation);
   check_task_number(demands.name, wanted, goal.workers.size());
   const node_id target = wanted.node.empty() ? 0 : find_node(cluster, wanted.node);
@@ -95,7 +95,7 @@ void move_workers(job_record& job, cluster_state& cluster, const change& wanted,
   }
 }
 
-void switch_operation(job_record& job, cluster_state& cluster, const change& wanted, crew_change& goal) {
+void switch_operation(job_record& job, cluster_state& cluster, const change& wanted, worker_change& goal) {
   const component_plan& component = job.components[goal.component];
   if (component.operations.empty())
     throw job_error(
@@ -111,12 +111,12 @@ void switch_operation(job_record& job, cluster_state& cluster, const change& wan
   const std::uint16_t own = component.operations[number].tasks;
   const std::size_t degree = own != 0 ? own : goal.workers.size();
   goal = {goal.component, number, {}, wanted.protocol, wanted.consistency, true};
-  resize_crew(job, cluster, degree, goal);
+  resize_workers(job, cluster, degree, goal);
 }
 
 }  // namespace
 
-bool changes_crew(const component_plan& component, const change& wanted) {
+bool changes_workers(const component_plan& component, const change& wanted) {
   const bool has_workers = !component.workers.empty();
   switch (wanted.what) {
     case change::kind::switch_operation:
@@ -133,29 +133,29 @@ bool changes_crew(const component_plan& component, const change& wanted) {
   }
 }
 
-void plan_crew(job_record& job, cluster_state& cluster, const change& wanted, crew_change& goal) {
+void plan_workers(job_record& job, cluster_state& cluster, const change& wanted, worker_change& goal) {
   if (wanted.what == change::kind::switch_operation) return switch_operation(job, cluster, wanted, goal);
   if (wanted.what == change::kind::migrate) return move_workers(job, cluster, wanted, goal);
   split_or_merge(job, cluster, wanted, goal);
 }
 
-crew_change present_crew(const job_record& job, std::uint16_t component) {
+worker_change present_workers(const job_record& job, std::uint16_t component) {
   return {component, job.components[component].operation, job.components[component].workers};
 }
 
-bool is_present_crew(const job_record& job, const crew_change& goal) {
+bool are_present_workers(const job_record& job, const worker_change& goal) {
   return std::ranges::equal(goal.workers, job.components[goal.component].workers, {}, &worker_plan::serial,
                             &worker_plan::serial);
 }
 
-bool needs_no_vote(const job_record& job, const crew_change& goal, const cluster_state& cluster) {
+bool needs_no_vote(const job_record& job, const worker_change& goal, const cluster_state& cluster) {
   const auto is_there = [&](const worker_plan& each) { return is_in_place(each, cluster); };
   return goal.protocol == move_protocol::rollback ||
          (goal.protocol == move_protocol::automatic &&
           std::ranges::none_of(job.components[goal.component].workers, is_there));
 }
 
-void commit_crew(job_record& job, crew_change& goal, const cluster_state& cluster) {
+void commit_workers(job_record& job, worker_change& goal, const cluster_state& cluster) {
   if (goal.protocol == move_protocol::automatic) {
     const task_report* head = report_of_head(job, goal.component, cluster);
     const bool rolls_back = needs_no_vote(job, goal, cluster) ||

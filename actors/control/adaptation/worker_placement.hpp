@@ -9,21 +9,21 @@
 namespace meander {
 
 /// Whether the change is about the component's workers. Moving a whole component moves its head too.
-bool changes_crew(const component_plan& component, const change& wanted);
+bool changes_workers(const component_plan& component, const change& wanted);
 
 /// Applies a change to the workers that a component is to have. Throws `job_error` to refuse it.
-void plan_crew(job_record& job, cluster_state& cluster, const change& wanted, crew_change& goal);
+void plan_workers(job_record& job, cluster_state& cluster, const change& wanted, worker_change& goal);
 
 /// The component's workers as they are.
-crew_change present_crew(const job_record& job, std::uint16_t component);
-bool is_present_crew(const job_record& job, const crew_change& goal);
+worker_change present_workers(const job_record& job, std::uint16_t component);
+bool are_present_workers(const job_record& job, const worker_change& goal);
 
 /// Whether the change can be committed without its head's vote: a rollback, or a switch that can be nothing
 /// else, since the old workers are gone.
-bool needs_no_vote(const job_record& job, const crew_change& goal, const cluster_state& cluster);
+bool needs_no_vote(const job_record& job, const worker_change& goal, const cluster_state& cluster);
 
 /// Settles the protocol, and puts the new workers into the plan.
-void commit_crew(job_record& job, crew_change& goal, const cluster_state& cluster);
+void commit_workers(job_record& job, worker_change& goal, const cluster_state& cluster);
 
 /// Replaces the workers that are lost or not yet placed. Returns whether anything changed.
 bool place_workers(job_record& job, cluster_state& cluster);

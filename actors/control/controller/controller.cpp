@@ -27,11 +27,11 @@ bool keeps_late_records(const job_record& job) {
 
 }  // namespace
 
-controller::controller(post_office& post, store& shared, settings chosen)
-    : actor(post, {post.node(), role::controller}),
+controller::controller(message_router& router, store& shared, settings chosen)
+    : actor(router, {router.node(), role::controller}),
       store_(shared),
       settings_(std::move(chosen)),
-      membership_(settings_.card, settings_.heartbeat_timeout) {}
+      membership_(settings_.info, settings_.heartbeat_timeout) {}
 
 void controller::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return;
@@ -41,9 +41,9 @@ void controller::receive(const address& from, message& content) {
       [&](const msg::link_up& news) {
         membership_.link_up(news.peer);
         repairs_asked_.clear();
-        if (ledger_) recall(news.peer.id);
+        if (job_store_) recall(news.peer.id);
       },
-      [&](msg::recollection& memory) { take_recollection(from.node, std::move(memory)); },
+      [&](msg::state_report& memory) { take_state_report(from.node, std::move(memory)); },
       [&](msg::store_layout& layout) {
         if (settings_.has_own_store) store_layout_ = std::move(layout);
       },
@@ -56,20 +56,20 @@ void controller::receive(const address& from, message& content) {
       [&](msg::request& request) { serve(std::move(request)); });
   take_monitoring_mail(content);
 
-  if (ledger_ && now() >= retry_store_at_) note_trouble(govern());
-  if (ledger_ && now() < retry_store_at_) wake_at(retry_store_at_);
+  if (job_store_ && now() >= retry_store_at_) note_trouble(govern());
+  if (job_store_ && now() < retry_store_at_) wake_at(retry_store_at_);
 }
 
 void controller::follow_election(const msg::election& outcome) {
   cluster_ = outcome.cluster;
   lease_trouble_ = outcome.failed ? outcome.failed->message : "";
-  if (ledger_ && ledger_->won_at() == outcome.won_at) return;
-  ledger_.reset();
+  if (job_store_ && job_store_->won_at() == outcome.won_at) return;
+  job_store_.reset();
   roster_edition_ = 0;
   was_current_ = false;
   repairs_asked_.clear();
   if (outcome.won_at == 0) return;
-  ledger_.emplace(store_, outcome.won_at);
+  job_store_.emplace(store_, outcome.won_at);
   log(log_level::info, "this node is now the controller");
   recall();
 }
@@ -79,8 +79,8 @@ void controller::link_down(const msg::link_down& news) {
   recalled_.erase(news.peer);
   // A controller that is cut off from most nodes, yet not from an outside store, would keep its lease for
   // ever.
-  if (!ledger_ || settings_.has_own_store) return;
-  if (2 * membership_.linked().size() < ledger_->cluster().members.size())
+  if (!job_store_ || settings_.has_own_store) return;
+  if (2 * membership_.linked().size() < job_store_->cluster().members.size())
     send(local(role::elector), msg::resign{});
 }
 
@@ -92,9 +92,9 @@ result<> controller::govern() {
   if (auto admitted = admit_nodes(); !admitted) return admitted;
 
   cluster_state cluster = view();
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     if (!record.has_data() || !is_attended(name)) continue;
-    if (auto steered = steer_job(name, cluster); !steered) return steered;
+    if (auto steered = reconcile_job(name, cluster); !steered) return steered;
     ask_for_repairs(record, cluster);
     if (record.active()) stalls_.observe(record, cluster, now());
   }
@@ -103,48 +103,48 @@ result<> controller::govern() {
 }
 
 result<> controller::admit_nodes() {
-  for (const auto& [id, card] : membership_.linked()) {
-    if (!recalled_.contains(id) || is_admitted(card) || refused_boots_.contains(card.boot)) continue;
+  for (const auto& [id, info] : membership_.linked()) {
+    if (!recalled_.contains(id) || is_admitted(info) || refused_boots_.contains(info.boot)) continue;
 
-    for (const auto& [name, record] : ledger_->jobs()) {
+    for (const auto& [name, record] : job_store_->jobs()) {
       const auto plugin =
-          record.active() && is_attended(name) ? conflicting_plugin(record, card) : std::nullopt;
-      if (!plugin || id == self().node || !refused_boots_.insert(card.boot).second) continue;
+          record.active() && is_attended(name) ? conflicting_plugin(record, info) : std::nullopt;
+      if (!plugin || id == self().node || !refused_boots_.insert(info.boot).second) continue;
       const std::string cause = fmt::format(
           "node '{}' has another build of the plug-in '{}' than job '{}' runs with; stop that job to upgrade "
           "it",
-          card.name, *plugin, name);
+          info.name, *plugin, name);
       log(log_level::warning, cause);
       send({id, role::agent}, msg::refusal{cause});
     }
-    if (refused_boots_.contains(card.boot)) continue;
-    if (auto admitted = admit_node(card); !admitted) return admitted;
+    if (refused_boots_.contains(info.boot)) continue;
+    if (auto admitted = admit_node(info); !admitted) return admitted;
   }
   return {};
 }
 
-result<> controller::admit_node(const node_card& card) {
+result<> controller::admit_node(const node_info& info) {
   // First, so that no plan that the node gets has an epoch from before its start.
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     if (!record.active()) continue;
     job_record job = record;
-    if (!renew_logs_on(job, card.id)) continue;
+    if (!renew_logs_on(job, info.id)) continue;
     if (auto committed = commit(std::move(job)); !committed) return committed;
   }
   // A new disk under an old name takes the old one's place. The links refuse two live nodes of one name.
-  cluster_record changed = ledger_->cluster();
-  std::erase_if(changed.members, [&](const auto& member) { return member.second.name == card.name; });
-  changed.members[card.id] = card;
-  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  cluster_record changed = job_store_->cluster();
+  std::erase_if(changed.members, [&](const auto& member) { return member.second.name == info.name; });
+  changed.members[info.id] = info;
+  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
   reach(failpoint::controller_admitted);
   announce_roster();
-  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, card.id);
+  for (const auto& [name, record] : job_store_->jobs()) announce_job(name, info.id);
   return {};
 }
 
 result<> controller::remove_old_jobs() {
   std::vector<const job_record*> ended;
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     const bool is_spent = !record.keeps_state() && !keeps_late_records(record);
     if (is_spent || (!record.active() && record.stable == 0)) ended.push_back(&record);
   }
@@ -156,7 +156,7 @@ result<> controller::remove_old_jobs() {
 }
 
 result<> controller::remove_job(const std::string& name) {
-  if (auto removed = ledger_->remove_job(name); !removed) return removed;
+  if (auto removed = job_store_->remove_job(name); !removed) return removed;
   stalls_.forget(name);
   submitted_.erase(name);
   retry_at_.erase(name);
@@ -164,16 +164,16 @@ result<> controller::remove_job(const std::string& name) {
   return {};
 }
 
-result<> controller::steer_job(const std::string& name, cluster_state& cluster) {
+result<> controller::reconcile_job(const std::string& name, cluster_state& cluster) {
   const auto retry = retry_at_.find(name);
   const bool retry_is_due = retry != retry_at_.end() && now() >= retry->second;
   if (retry_is_due) retry_at_.erase(retry);
-  const job_record& recorded_job = ledger_->jobs().at(name);
+  const job_record& recorded_job = job_store_->jobs().at(name);
   if (!recorded_job.active() && repairs_done_.empty()) return {};
 
-  // A copy, since the ledger may change only after the store has.
+  // A copy, since the record must not change before it is stored.
   job_record job = recorded_job;
-  const steering outcome = steer(job, cluster, retry_is_due, settings_.outline, wall_ms());
+  const reconciliation outcome = reconcile(job, cluster, retry_is_due, settings_.outline, wall_ms());
   if (outcome.wants_retry) wake_at(retry_at_.try_emplace(name, now() + task_retry_interval).first->second);
 
   bool repaired = false;
@@ -191,11 +191,11 @@ result<> controller::steer_job(const std::string& name, cluster_state& cluster) 
 result<> controller::commit(job_record changed, std::optional<failpoint> recorded) {
   const std::string name = changed.name;
   const auto incarnations = incarnations_with_state();
-  const auto before = ledger_->jobs().find(name);
+  const auto before = job_store_->jobs().find(name);
   changed.changed_at = wall_ms();
-  const auto news = news_between(before == ledger_->jobs().end() ? nullptr : &before->second, changed);
-  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
-  for (const job_news& item : news) log(item.level, item.message, {{"job", name}, {"event", item.event}});
+  const auto news = events_between(before == job_store_->jobs().end() ? nullptr : &before->second, changed);
+  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
+  for (const job_event& item : news) log(item.level, item.message, {{"job", name}, {"event", item.event}});
   if (recorded) reach(*recorded);
   // The record first, so that a node that erases a job's data knows how the job has ended.
   announce_job(name);
@@ -210,7 +210,7 @@ void controller::ask_for_repairs(const job_record& job, const cluster_state& clu
   });
   for (auto& [node, order] : plan_repairs(job, cluster)) {
     if (repairs_asked_.emplace(order.manifest, node).second)
-      send({node, role::checkpoint_keeper}, std::move(order));
+      send({node, role::checkpoint_replica}, std::move(order));
   }
 }
 
@@ -220,66 +220,67 @@ void controller::note_trouble(const result<>& outcome) {
     log(log_level::warning, "the controller cannot use the store: " + trouble);
   store_trouble_ = trouble;
   if (!outcome) retry_store_at_ = now() + store_retry_interval;
-  if (ledger_->is_superseded()) ledger_.reset();
+  if (job_store_->is_superseded()) job_store_.reset();
 }
 
 void controller::announce_roster(std::optional<node_id> only) {
-  msg::roster roster{.term = ledger_->term(),
+  msg::roster roster{.term = job_store_->term(),
                      .edition = ++roster_edition_,
                      .cluster = cluster_,
                      .controller = self().node,
-                     .kept = {incarnations_with_state(), ledger_->cluster().next_incarnation},
-                     .version = ledger_->cluster().version,
-                     .draining = ledger_->cluster().draining,
-                     .recorded = {{}, ledger_->cluster().next_incarnation}};
-  for (const auto& [name, record] : ledger_->jobs()) roster.recorded.incarnations.insert(record.incarnation);
-  for (const auto& [id, card] : ledger_->cluster().members) roster.members.push_back(card);
+                     .kept = {incarnations_with_state(), job_store_->cluster().next_incarnation},
+                     .version = job_store_->cluster().version,
+                     .draining = job_store_->cluster().draining,
+                     .recorded = {{}, job_store_->cluster().next_incarnation}};
+  for (const auto& [name, record] : job_store_->jobs())
+    roster.recorded.incarnations.insert(record.incarnation);
+  for (const auto& [id, info] : job_store_->cluster().members) roster.members.push_back(info);
   tell_nodes(only, roster);
 }
 
 void controller::announce_job(const std::string& name, std::optional<node_id> only) {
-  if (is_attended(name)) tell_nodes(only, msg::plan{ledger_->term(), ledger_->jobs().at(name)});
+  if (is_attended(name)) tell_nodes(only, msg::plan{job_store_->term(), job_store_->jobs().at(name)});
 }
 
 void controller::announce_all(std::optional<node_id> only) {
   announce_roster(only);
-  for (const auto& [name, record] : ledger_->jobs()) announce_job(name, only);
+  for (const auto& [name, record] : job_store_->jobs()) announce_job(name, only);
 }
 
 void controller::tell_nodes(std::optional<node_id> only, const message& news) {
   // While a write is in doubt a job may be in the store that our copy lacks, and it would pass for garbage.
-  invariant(ledger_->is_current(), "only what the store holds is announced");
-  for (const auto& [id, card] : membership_.linked()) {
-    if (only.value_or(id) == id && recalled_.contains(id) && is_admitted(card)) send({id, role::agent}, news);
+  invariant(job_store_->is_current(), "only what the store holds is announced");
+  for (const auto& [id, info] : membership_.linked()) {
+    if (only.value_or(id) == id && recalled_.contains(id) && is_admitted(info)) send({id, role::agent}, news);
   }
 }
 
-bool controller::is_admitted(const node_card& card) const {
-  const auto member = ledger_->cluster().members.find(card.id);
-  return member != ledger_->cluster().members.end() && member->second.boot == card.boot;
+bool controller::is_admitted(const node_info& info) const {
+  const auto member = job_store_->cluster().members.find(info.id);
+  return member != job_store_->cluster().members.end() && member->second.boot == info.boot;
 }
 
 std::set<std::uint64_t> controller::incarnations_with_state() const {
   std::set<std::uint64_t> incarnations;
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     if (record.has_data()) incarnations.insert(record.incarnation);
   }
   return incarnations;
 }
 
 cluster_state controller::view() const {
-  cluster_state cluster = membership_.view(ledger_->cluster().members, now());
+  cluster_state cluster = membership_.view(job_store_->cluster().members, now());
   cluster.controller = self().node;
   cluster.types = settings_.types;
   for (auto& [id, node] : cluster.nodes) {
     // It may remember later plans than the store has, and work would be given out on the old ones.
     if (cluster.is_up(id) && !recalled_.contains(id)) node.state = node_view::liveness::unheard;
-    const auto order = ledger_->cluster().draining.find(node.card.name);
-    node.draining = order != ledger_->cluster().draining.end() &&
-                    (order->second.boot == 0 || order->second.boot == node.card.boot);
+    const auto order = job_store_->cluster().draining.find(node.info.name);
+    node.draining = order != job_store_->cluster().draining.end() &&
+                    (order->second.boot == 0 || order->second.boot == node.info.boot);
     if (node.draining) node.draining_since = order->second.since_ms;
   }
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     if (!record.active()) continue;
     const auto count = [&](const task_id&, const component_plan&, const task_plan& task) {
       if (const auto node = cluster.nodes.find(task.node); node != cluster.nodes.end()) ++node->second.load;

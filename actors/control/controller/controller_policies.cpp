@@ -17,19 +17,19 @@ void controller::take_monitoring_mail(message& content) {
   dispatch(
       content, [&](const msg::inquiry&) { brief_supervisor(nullptr); },
       [&](const policy_outcome& outcome) {
-        if (ledger_ && ledger_->is_current()) note_trouble(settle_round(outcome));
+        if (job_store_ && job_store_->is_current()) note_trouble(settle_round(outcome));
       });
 }
 
 void controller::brief_supervisor(const msg::request* request) {
-  msg::briefing briefing{.elected = ledger_ && roster_edition_ > 0};
+  msg::briefing briefing{.elected = job_store_ && roster_edition_ > 0};
   if (request != nullptr) {
     briefing.client = request->client;
     briefing.since = request->since;
   }
   if (briefing.elected) {
     briefing.cluster = view();
-    for (const auto& [name, record] : ledger_->jobs()) {
+    for (const auto& [name, record] : job_store_->jobs()) {
       if (!record.active() || !is_attended(name)) continue;
       briefing.jobs.push_back(record);
       for_each_task(record, [&](const task_id& id, const component_plan&, const task_plan& task) {
@@ -55,10 +55,10 @@ result<> controller::settle_round(const policy_outcome& outcome) {
   }
   if (auto committed = commit(std::move(*job)); !committed || !decided.broker) return committed;
 
-  const auto tell_failure = [office = post().weak_from_this(), own = self(),
+  const auto tell_failure = [weak_router = router().weak_from_this(), own = self(),
                              about = policy_outcome{outcome.job, outcome.policy, outcome.edition}](
                                 const result<std::uint64_t>& epoch) {
-    const auto open = office.lock();
+    const auto open = weak_router.lock();
     if (epoch || !open) return;
     policy_outcome refusal = about;
     refusal.failed = policy_outcome::fault::refused;
@@ -66,9 +66,9 @@ result<> controller::settle_round(const policy_outcome& outcome) {
     open->send({own, own, std::move(refusal)});
   };
   if (decided.broker->leaves) {
-    broker_port(post()).leave(decided.broker->node, tell_failure);
+    broker_port(router()).leave(decided.broker->node, tell_failure);
   } else {
-    broker_port(post()).join(decided.broker->node, decided.broker->neighbours, tell_failure);
+    broker_port(router()).join(decided.broker->node, decided.broker->neighbours, tell_failure);
   }
   return {};
 }

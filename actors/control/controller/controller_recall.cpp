@@ -12,20 +12,20 @@ namespace meander {
 
 void controller::recall(std::optional<node_id> only) {
   if (!only) recalled_at_ = now();
-  for (const auto& [id, card] : membership_.linked()) {
+  for (const auto& [id, info] : membership_.linked()) {
     if (only.value_or(id) != id) continue;
     recalled_.erase(id);
     send({id, role::agent}, msg::recall{cluster_});
   }
 }
 
-void controller::take_recollection(node_id from, msg::recollection memory) {
-  if (!ledger_ || !membership_.linked().contains(from)) return;
+void controller::take_state_report(node_id from, msg::state_report memory) {
+  if (!job_store_ || !membership_.linked().contains(from)) return;
   // The node would ignore us, since our term has been used or passed in a history that the store has lost.
   const bool knows_rival =
-      memory.roster && memory.roster->term == ledger_->term() &&
+      memory.roster && memory.roster->term == job_store_->term() &&
       (memory.roster->controller != self().node || memory.roster->edition > roster_edition_);
-  if (memory.term > ledger_->term() || knows_rival) ledger_->doubt();
+  if (memory.term > job_store_->term() || knows_rival) job_store_->doubt();
   highest_term_ = std::max(highest_term_, memory.term);
   recalled_.insert(from);
   recollections_[from] = std::move(memory);
@@ -47,7 +47,7 @@ bool controller::has_heard_enough() {
   // Members that this run has yet to meet get a while to call.
   const auto knows_unmet_member = [&](const auto& each) {
     const std::optional<msg::roster>& roster = each.second.roster;
-    return roster && std::ranges::any_of(roster->members, [&](const node_card& member) {
+    return roster && std::ranges::any_of(roster->members, [&](const node_info& member) {
              return !membership_.was_ever_linked(member.id);
            });
   };
@@ -56,28 +56,28 @@ bool controller::has_heard_enough() {
 }
 
 result<bool> controller::catch_up() {
-  const bool takes_over = !ledger_->is_current();
+  const bool takes_over = !job_store_->is_current();
   if (takes_over) {
     // A write may have failed because the store has gone back.
     if (std::exchange(was_current_, false)) recall();
     if (!has_heard_enough()) return false;
-    if (const auto taken = ledger_->take_over(highest_term_, *this); !taken) return taken.error();
+    if (const auto taken = job_store_->take_over(highest_term_, *this); !taken) return taken.error();
     was_current_ = true;
   }
   if (!takes_over && recollections_.empty()) return true;
 
-  store_corrections lost = correct_store(ledger_->cluster(), ledger_->jobs(), recollections_);
+  store_corrections lost = correct_store(job_store_->cluster(), job_store_->jobs(), recollections_);
   const bool tells_all = takes_over || lost.cluster || !lost.jobs.empty();
   if (lost.cluster) {
     log(log_level::warning, "the store has gone back in time; it is brought up to date from the nodes");
-    if (const auto committed = ledger_->commit(std::move(*lost.cluster)); !committed)
+    if (const auto committed = job_store_->commit(std::move(*lost.cluster)); !committed)
       return committed.error();
   }
   for (job_record& job : lost.jobs) {
     log(log_level::warning, fmt::format("the store had an old record of job '{}', or none", job.name),
         {{"job", job.name}});
     job.changed_at = wall_ms();
-    if (const auto committed = ledger_->commit(std::move(job)); !committed) return committed.error();
+    if (const auto committed = job_store_->commit(std::move(job)); !committed) return committed.error();
   }
   const auto answered = std::exchange(recollections_, {});
   if (tells_all) announce_all();

@@ -56,13 +56,13 @@ std::string weak_point_of(const msg::store_layout& layout, const cluster_state& 
 void controller::serve(msg::request request) {
   msg::reply reply;
   result<> outcome;
-  if (!ledger_) {
+  if (!job_store_) {
     outcome = lease_trouble_.empty() ? being_elected() : store_failure(lease_trouble_);
   } else if (request.what == kind::status && roster_edition_ > 0) {
     reply.status = status();
   } else if (request.what == kind::view && roster_edition_ > 0) {
     return brief_supervisor(&request);
-  } else if (!ledger_->is_current()) {
+  } else if (!job_store_->is_current()) {
     outcome = store_trouble_.empty() ? being_elected() : store_failure(store_trouble_);
   } else if (request.what == kind::submit) {
     const auto receipt = submit(std::move(request.outline), request.how);
@@ -81,7 +81,7 @@ void controller::serve(msg::request request) {
   } else if (request.what == kind::remove) {
     outcome = remove_ended_job(request.name);
   } else if (request.what == kind::find_rejects) {
-    auto found = find_rejects(request.name, request.cue);
+    auto found = find_rejects(request.name, request.barrier_request);
     if (found) reply.rejects = std::move(*found);
     if (!found) outcome = found.error();
   } else if (request.what == kind::forget) {
@@ -90,7 +90,8 @@ void controller::serve(msg::request request) {
     outcome = end_job(request.name, request.what == kind::stop ? job_phase::stopping : job_phase::cancelled);
   }
   if (!outcome) reply.failed = outcome.error();
-  if (!outcome && ledger_ && !ledger_->is_current() && outcome.error().what != failure::kind::unavailable) {
+  if (!outcome && job_store_ && !job_store_->is_current() &&
+      outcome.error().what != failure::kind::unavailable) {
     reply.failed = store_failure(outcome.error().message);
   }
   send(request.client, std::move(reply));
@@ -98,26 +99,26 @@ void controller::serve(msg::request request) {
 
 cluster_status controller::status() const {
   const cluster_state cluster = view();
-  cluster_status shown{.controller = settings_.card.name,
+  cluster_status shown{.controller = settings_.info.name,
                        .store_trouble = store_trouble_.empty() ? lease_trouble_ : store_trouble_};
   for (const auto& [id, node] : cluster.nodes) {
-    shown.nodes.push_back({node.card.name, cluster.is_up(id), node.card.address, node.card.labels,
+    shown.nodes.push_back({node.info.name, cluster.is_up(id), node.info.address, node.info.labels,
                            node.report != nullptr ? node.report->disk_trouble : "", node.draining});
     if (store_layout_.voters.contains(id)) shown.nodes.back().store = "voter";
     if (store_layout_.standbys.contains(id)) shown.nodes.back().store = "standby";
-    for (const auto& [name, record] : ledger_->jobs()) {
+    for (const auto& [name, record] : job_store_->jobs()) {
       if (node.draining && record.has_data()) describe_drain(record, id, cluster, shown.nodes.back());
     }
   }
   std::sort(shown.nodes.begin(), shown.nodes.end(),
             [](const node_status& one, const node_status& other) { return one.name < other.name; });
-  for (const auto& [name, record] : ledger_->jobs()) {
+  for (const auto& [name, record] : job_store_->jobs()) {
     job_status job = describe_job(record, cluster, store_trouble_);
     // With the only voter's disk out of order, no other node can take over.
     const bool is_own_disk = store_layout_.voters == node_set{self().node} && cluster.is_sick(self().node);
     if (is_own_disk && !store_trouble_.empty() && record.active() && !job.faulty) {
       job.faulty = true;
-      job.reason = fmt::format("node '{}' cannot use its disk: {}", settings_.card.name, store_trouble_);
+      job.reason = fmt::format("node '{}' cannot use its disk: {}", settings_.info.name, store_trouble_);
     }
     if (record.active() && job.reason.empty()) job.reason = stalls_.explain(record, cluster, now());
     if (record.active() && !job.reason.empty()) job.state = job_state::waiting;
@@ -136,8 +137,8 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
                                size, max_outline_bytes)};
   }
   const cluster_state cluster = view();
-  const auto found = ledger_->jobs().find(name);
-  const job_record* earlier = found == ledger_->jobs().end() ? nullptr : &found->second;
+  const auto found = job_store_->jobs().find(name);
+  const job_record* earlier = found == job_store_->jobs().end() ? nullptr : &found->second;
   bool at_rest = true;
   if (earlier != nullptr && is_attended(name)) {
     for_each_task(*earlier, [&](const task_id&, const component_plan&, const task_plan& task) {
@@ -149,12 +150,12 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
   if (!admitted) return admitted.error();
   if (admitted->receipt.what == submit_receipt::outcome::already_finished) return admitted->receipt;
   if (admitted->job.incarnation == 0) {
-    cluster_record changed = ledger_->cluster();
+    cluster_record changed = job_store_->cluster();
     changed.job_names.insert(name);
     // By the clock, so that a store that has gone back in time gives no number twice.
     admitted->job.incarnation = std::max<std::uint64_t>(changed.next_incarnation, wall_ms());
     changed.next_incarnation = admitted->job.incarnation + 1;
-    if (const auto committed = ledger_->commit(std::move(changed)); !committed) return committed.error();
+    if (const auto committed = job_store_->commit(std::move(changed)); !committed) return committed.error();
     reach(failpoint::controller_submitting);
   }
   submitted_.insert(name);
@@ -190,19 +191,23 @@ result<> controller::remove_ended_job(const std::string& name) {
   return remove_job(name);
 }
 
-result<msg::rejects_index> controller::find_rejects(const std::string& name, std::uint64_t cue) {
+result<msg::rejects_index> controller::find_rejects(const std::string& name, std::uint64_t barrier_request) {
   auto job = find_job(name);
   if (!job) return job.error();
   const bool has_flowed = job->active() && job->started();
-  msg::rejects_index found{.is_current = !has_flowed || (cue != 0 && job->stable_cue >= cue), .cue = cue};
+  msg::rejects_index found{
+      .is_current = !has_flowed || (barrier_request != 0 && job->stable_barrier_request >= barrier_request),
+      .barrier_request = barrier_request};
   for (const auto& [component, saved] : job->saved) {
     if (job->kept_rejects.contains(component))
       found.parts.insert(found.parts.end(), saved.parts.begin(), saved.parts.end());
   }
-  // An adaptation waits for the last cue that was raised, so it would be held up by each further one.
-  const bool may_raise = job->phase == job_phase::running && !job->adapting && job->stable_cue == job->cue;
-  if (found.is_current || cue != 0 || !may_raise) return found;
-  found.cue = ++job->cue;
+  // An adaptation waits for the last barrier request that was raised, so it would be held up by each further
+  // one.
+  const bool may_raise = job->phase == job_phase::running && !job->adapting &&
+                         job->stable_barrier_request == job->barrier_request;
+  if (found.is_current || barrier_request != 0 || !may_raise) return found;
+  found.barrier_request = ++job->barrier_request;
   if (const auto committed = commit(std::move(*job)); !committed) return committed.error();
   return found;
 }
@@ -213,17 +218,17 @@ result<> controller::forget(const std::string& name) {
   if (membership_.linked().contains(node->id)) {
     return failure{failure::kind::conflict, fmt::format("node '{}' is up; end its process first", name)};
   }
-  for (const auto& [job, record] : ledger_->jobs()) {
+  for (const auto& [job, record] : job_store_->jobs()) {
     if (!depends_on(record, node->id)) continue;
     return failure{failure::kind::conflict,
                    fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back. "
                                "It can be forgotten only once that job has no state",
                                name, job)};
   }
-  cluster_record changed = ledger_->cluster();
+  cluster_record changed = job_store_->cluster();
   changed.members.erase(node->id);
   changed.draining.erase(name);
-  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
   announce_roster();
   return {};
 }
@@ -246,30 +251,30 @@ result<> controller::abort(const std::string& name, std::uint64_t aid) {
 result<> controller::drain(const std::string& name, drain_order order) {
   const auto node = find_node(name);
   if (!node) return node.error();
-  cluster_record changed = ledger_->cluster();
+  cluster_record changed = job_store_->cluster();
   const bool lasts =
       order == drain_order::drain || (changed.draining.contains(name) && changed.draining[name].boot == 0);
   changed.draining[name] = {lasts ? 0 : node->boot, wall_ms()};
   if (order == drain_order::undrain) changed.draining.erase(name);
-  if (auto committed = ledger_->commit(std::move(changed)); !committed) return committed;
+  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
   announce_roster();
   return {};
 }
 
 result<job_record> controller::find_job(const std::string& name) const {
   std::vector<std::string> names;
-  for (const auto& [each, record] : ledger_->jobs()) {
+  for (const auto& [each, record] : job_store_->jobs()) {
     if (each == name) return record;
     names.push_back(each);
   }
   return unknown("job", name, names);
 }
 
-result<node_card> controller::find_node(const std::string& name) const {
+result<node_info> controller::find_node(const std::string& name) const {
   std::vector<std::string> names;
-  for (const auto& [id, card] : ledger_->cluster().members) {
-    if (card.name == name) return card;
-    names.push_back(card.name);
+  for (const auto& [id, info] : job_store_->cluster().members) {
+    if (info.name == name) return info;
+    names.push_back(info.name);
   }
   return unknown("node", name, names);
 }

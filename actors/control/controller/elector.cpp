@@ -19,10 +19,10 @@ constexpr duration look_interval = 10 * round_interval;
 
 }  // namespace
 
-elector::elector(post_office& post, store& shared, node_card self, std::uint64_t cluster)
-    : actor(post, {post.node(), role::elector}),
+elector::elector(message_router& router, store& shared, node_info self, std::uint64_t cluster)
+    : actor(router, {router.node(), role::elector}),
       store_(shared),
-      card_(std::move(self)),
+      info_(std::move(self)),
       own_cluster_(cluster) {}
 
 void elector::receive(const address& /*from*/, message& content) {
@@ -58,7 +58,7 @@ result<> elector::identify_cluster() {
   while (outcome_.cluster == 0) {
     const auto stored = store_.get(cluster_id_key);
     if (stored.failed_as(failure::kind::missing) && own_cluster_ == 0) {
-      const auto founded = store_.test_and_set(cluster_id_key, 0, encode(card_.boot));
+      const auto founded = store_.test_and_set(cluster_id_key, 0, encode(info_.boot));
       if (!founded && !founded.failed_as(failure::kind::conflict)) return founded.error();
       continue;
     }
@@ -89,10 +89,10 @@ result<> elector::campaign() {
   const auto current = stored ? decode<holder>(stored->value) : holder{};
   if (!current) return current.error();
 
-  const bool is_ours = current->boot == card_.boot && lease_ != 0;
+  const bool is_ours = current->boot == info_.boot && lease_ != 0;
   outcome_.won_at = is_ours ? stored->modified : 0;
   // There is no need to wait for the lease of this node's own earlier run.
-  const bool is_vacant = !stored || current->node == card_.id;
+  const bool is_vacant = !stored || current->node == info_.id;
   outcome_.controller_address = is_vacant ? "" : current->address;
   if (is_ours || !is_vacant || now() < abstain_until_) return {};
 
@@ -102,7 +102,7 @@ result<> elector::campaign() {
     lease_ = *granted;
   }
   const auto won = store_.test_and_set(key, stored ? stored->modified : 0,
-                                       encode(holder{card_.id, card_.boot, card_.address}), lease_);
+                                       encode(holder{info_.id, info_.boot, info_.address}), lease_);
   if (won) outcome_.won_at = *won;
   // Losing the race, or the lease on the way, is settled by the next round.
   if (won || won.failed_as(failure::kind::conflict) || won.failed_as(failure::kind::missing)) return {};

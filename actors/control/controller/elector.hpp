@@ -17,7 +17,7 @@ class elector final : public actor {
   static constexpr const char* key = "controller";
 
   /// `cluster` is the one that the node belongs to, or 0.
-  elector(post_office& post, store& shared, node_card self, std::uint64_t cluster);
+  elector(message_router& router, store& shared, node_info self, std::uint64_t cluster);
 
  private:
   struct holder {
@@ -34,7 +34,7 @@ class elector final : public actor {
   void resign();
 
   store& store_;
-  node_card card_;
+  node_info info_;
   std::uint64_t own_cluster_;
   std::unique_ptr<store::watch_handle> watch_;
   lease_id lease_ = 0;

@@ -84,7 +84,7 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
   job.stable = earlier.stable;
   job.saved = earlier.saved;
   job.kept_rejects = earlier.kept_rejects;
-  job.cue = job.stable_cue = earlier.cue;
+  job.barrier_request = job.stable_barrier_request = earlier.barrier_request;
   inherit_policies(job.policies, earlier.policies);
   job.history = earlier.history;
   for (adaptation_entry& entry : job.history) {

@@ -7,7 +7,7 @@
 namespace meander {
 namespace {
 
-job_news news_of_end(const job_record& job) {
+job_event event_of_end(const job_record& job) {
   if (!job.reason.empty()) {
     return {log_level::warning, "job_ended", fmt::format("job '{}' has ended: {}", job.name, job.reason)};
   }
@@ -17,7 +17,7 @@ job_news news_of_end(const job_record& job) {
   return {log_level::info, "job_ended", fmt::format("job '{}' has {}", job.name, how)};
 }
 
-void add_restarts(const job_record& before, const job_record& after, std::vector<job_news>& news) {
+void add_restarts(const job_record& before, const job_record& after, std::vector<job_event>& news) {
   for (std::size_t part = 0; part < std::min(before.components.size(), after.components.size()); ++part) {
     const auto& earlier = before.components[part].tasks;
     const component_plan& component = after.components[part];
@@ -32,7 +32,7 @@ void add_restarts(const job_record& before, const job_record& after, std::vector
   }
 }
 
-void add_adaptations(const job_record& before, const job_record& after, std::vector<job_news>& news) {
+void add_adaptations(const job_record& before, const job_record& after, std::vector<job_event>& news) {
   for (const adaptation_entry& entry : after.history) {
     if (!entry.is_past_adaptation()) continue;
     const auto same = std::ranges::find(before.history, entry.aid, &adaptation_entry::aid);
@@ -47,17 +47,17 @@ void add_adaptations(const job_record& before, const job_record& after, std::vec
 
 }  // namespace
 
-std::vector<job_news> news_between(const job_record* before, const job_record& after) {
+std::vector<job_event> events_between(const job_record* before, const job_record& after) {
   const bool was_active = before != nullptr && before->active();
   if (!was_active && after.active()) {
     return {{log_level::info, "job_started",
              fmt::format("job '{}' starts from step {}", after.name, after.stable)}};
   }
-  std::vector<job_news> news;
+  std::vector<job_event> news;
   if (!was_active) return news;
   add_restarts(*before, after, news);
   add_adaptations(*before, after, news);
-  if (!after.active()) news.push_back(news_of_end(after));
+  if (!after.active()) news.push_back(event_of_end(after));
   return news;
 }
 

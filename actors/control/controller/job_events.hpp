@@ -8,7 +8,7 @@
 
 namespace meander {
 
-struct job_news {
+struct job_event {
   log_level level = log_level::info;
   /// For the log's field `event`: "job_started", "job_ended", "task_restarted" or "adaptation_ended".
   const char* event = "";
@@ -16,6 +16,6 @@ struct job_news {
 };
 
 /// What an operator wants to read of one change to a job's record. `before` is null for a new job.
-std::vector<job_news> news_between(const job_record* before, const job_record& after);
+std::vector<job_event> events_between(const job_record* before, const job_record& after);
 
 }  // namespace meander

@@ -30,7 +30,7 @@ std::string list_names(const node_set& nodes, const cluster_state& cluster) {
 node_set nodes_used(const job_record& job) {
   node_set used;
   for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
-    used.insert(task.keepers.begin(), task.keepers.end());
+    used.insert(task.replica_nodes.begin(), task.replica_nodes.end());
   });
   for_each_worker(job, [&](const task_id&, const component_plan&, const worker_plan& worker) {
     used.insert(worker.node);
@@ -52,7 +52,7 @@ std::string fault_of(const job_record& job, const cluster_state& cluster) {
     if (!cluster.is_up(id)) continue;
     const node_view& node = cluster.nodes.at(id);
     if (node.report != nullptr && !node.report->disk_trouble.empty()) {
-      return fmt::format("node '{}' cannot use its disk: {}", node.card.name, node.report->disk_trouble);
+      return fmt::format("node '{}' cannot use its disk: {}", node.info.name, node.report->disk_trouble);
     }
   }
   return first_for_tasks(job, [&](const task_id& id, const component_plan&, const task_plan& task) {

@@ -37,7 +37,7 @@ result<stored_record<Record>> read_record(delta_record& from, std::string_view n
 
 }  // namespace
 
-result<> ledger::take_over(revision highest_term, courier& out) {
+result<> job_store::take_over(revision highest_term, message_sender& out) {
   auto cluster = read_record<cluster_record>(stored_cluster_, "the cluster");
   if (!cluster) return cluster.error();
   // Between the read and the write, so whoever is elected later also claims later, and with a higher term.
@@ -61,7 +61,7 @@ result<> ledger::take_over(revision highest_term, courier& out) {
   return {};
 }
 
-result<> ledger::commit(cluster_record changed) {
+result<> job_store::commit(cluster_record changed) {
   ++changed.version;
   stored_record<cluster_record> stored{term_, std::move(changed)};
   if (auto written = note(stored_cluster_.write(encode(stored))); !written) return written;
@@ -69,7 +69,7 @@ result<> ledger::commit(cluster_record changed) {
   return {};
 }
 
-result<> ledger::commit(job_record changed) {
+result<> job_store::commit(job_record changed) {
   const std::string name = changed.name;
   invariant(cluster_.job_names.contains(name), "a job's name is reserved first");
   if (!stored_jobs_.contains(name)) {
@@ -84,7 +84,7 @@ result<> ledger::commit(job_record changed) {
   return {};
 }
 
-result<> ledger::remove_job(const std::string& name) {
+result<> job_store::remove_job(const std::string& name) {
   // The name goes last, or a crash would leave a record that no controller finds.
   if (auto erased = note(stored_jobs_.at(name).erase()); !erased) return erased;
   cluster_record changed = cluster_;
@@ -94,14 +94,14 @@ result<> ledger::remove_job(const std::string& name) {
   return commit(std::move(changed));
 }
 
-result<> ledger::check_election() {
+result<> job_store::check_election() {
   const auto holder = store_.get(elector::key);
   if (!holder && !holder.failed_as(failure::kind::missing)) return holder.error();
   if (holder && holder->modified == won_at_) return {};
   return give_way();
 }
 
-result<std::optional<job_record>> ledger::claim_job(const std::string& name, revision term) {
+result<std::optional<job_record>> job_store::claim_job(const std::string& name, revision term) {
   delta_record& place = stored_jobs_.try_emplace(name, store_, "jobs/" + name).first->second;
   auto job = read_record<job_record>(place, "job '" + name + "'");
   if (!job) return job.error();
@@ -110,12 +110,12 @@ result<std::optional<job_record>> ledger::claim_job(const std::string& name, rev
   return std::move(job->content);
 }
 
-result<> ledger::note(result<> written) {
+result<> job_store::note(result<> written) {
   if (!written) is_current_ = false;
   return written;
 }
 
-failure ledger::give_way() {
+failure job_store::give_way() {
   is_superseded_ = true;
   return {failure::kind::conflict, "another node has become the controller"};
 }

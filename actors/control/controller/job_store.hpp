@@ -13,15 +13,16 @@ namespace meander {
 /// The controller's records in the store, and its copy of them. The copy changes only after the store has.
 ///
 /// Taking over rewrites every record with a new term, so each later write of an earlier controller fails
-/// its test-and-set. After any failed write the copy may be stale, and the ledger must be taken over again.
-class ledger {
+/// its test-and-set. After any failed write the copy may be stale, and the job store must be taken over
+/// again.
+class job_store {
  public:
   /// `won_at` is the revision of the elector's key.
-  ledger(store& shared, revision won_at) : store_(shared), won_at_(won_at) {}
+  job_store(store& shared, revision won_at) : store_(shared), won_at_(won_at) {}
 
   /// The new term is above the store's and above `highest_term`, the highest that any node has seen. Fails
   /// with `conflict` if another controller is at work.
-  result<> take_over(revision highest_term, courier& out);
+  result<> take_over(revision highest_term, message_sender& out);
   bool is_current() const { return is_current_; }
   /// Makes it necessary to take over again.
   void doubt() { is_current_ = false; }

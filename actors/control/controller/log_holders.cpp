@@ -65,7 +65,7 @@ bool review_logs(job_record& job, const cluster_state& cluster) {
 bool renew_logs_on(job_record& job, node_id node) {
   bool keeps_any = false;
   for_each_task(job, [&](const task_id&, const component_plan& component, task_plan& task) {
-    if (!component.origin || !task.keepers.contains(node)) return;
+    if (!component.origin || !task.replica_nodes.contains(node)) return;
     task.log.epoch = ++job.last_epoch;
     keeps_any = true;
   });

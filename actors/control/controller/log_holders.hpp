@@ -11,7 +11,7 @@ namespace meander {
 ///
 /// Nothing is lost by that if the job writes the same bytes whatever its steps are, and if all that has seen
 /// those steps is lost together. So it must read repeatable input, have no component that reads the clock,
-/// and be on one node. With a node to spare, a lost keeper is replaced instead.
+/// and be on one node. With a node to spare, a lost replica is replaced instead.
 bool may_run_alone(const job_record& job, const cluster_state& cluster);
 
 /// Brings `runs_alone` up to date, and stops waiting for holders that have left the cluster. Returns whether

@@ -21,7 +21,7 @@ void fail(job_record& job, const std::string& reason) {
   job.reason = reason;
 }
 
-void read_reports(job_record& job, const cluster_state& cluster, steering& outcome) {
+void read_reports(job_record& job, const cluster_state& cluster, reconciliation& outcome) {
   for_each_task(job, [&](const task_id& id, const component_plan& component, task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     if (report == nullptr || !job.active() || (report->failed && is_on_trial(job, component, task))) return;
@@ -39,7 +39,7 @@ void read_reports(job_record& job, const cluster_state& cluster, steering& outco
     }
     if (report->installed_epoch == task.log.epoch && task.log.recorded_epoch != task.log.epoch) {
       task.log.recorded_epoch = task.log.epoch;
-      task.log.holders = task.keepers;
+      task.log.holders = task.replica_nodes;
       task.log.spares = job.spares_of(task);
       outcome.changed = true;
     }
@@ -48,7 +48,7 @@ void read_reports(job_record& job, const cluster_state& cluster, steering& outco
 
 /// Takes up what modules' control logic asks for, and the failure of a worker that could not be started.
 void read_module_reports(job_record& job, const cluster_state& cluster, std::int64_t wall_ms,
-                         steering& outcome) {
+                         reconciliation& outcome) {
   for_each_task(job, [&](const task_id& id, component_plan& component, const task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     if (report == nullptr || !report->module || task.standby) return;
@@ -65,7 +65,7 @@ void read_module_reports(job_record& job, const cluster_state& cluster, std::int
   });
 }
 
-/// The latest step whose checkpoint every task's present attempt has on all of its present keepers.
+/// The latest step whose checkpoint every task's present attempt has on all of its present replicas.
 ///
 /// An earlier attempt's checkpoint must not count. Its successor started from the stable step, and needs
 /// the logs that a later stable step would trim.
@@ -77,7 +77,7 @@ step_number latest_whole_checkpoint(const job_record& job, const cluster_state& 
     const task_report* report = cluster.report_of(id, task);
     if (report == nullptr) return;
     for (const auto& [step, checkpoint] : report->checkpoints) {
-      if (covers(checkpoint.holders, task.keepers)) ++tasks_done[step];
+      if (covers(checkpoint.holders, task.replica_nodes)) ++tasks_done[step];
     }
   });
   step_number latest = job.stable;
@@ -97,7 +97,7 @@ void stabilise(job_record& job, step_number step, const cluster_state& cluster, 
     const checkpoint_report& checkpoint = checkpoints.at(step);
     job.save(component, task, checkpoint.manifest, checkpoint.output_seal);
     task.stable_counts = task.standby ? std::optional(checkpoint.counts) : std::nullopt;
-    job.stable_cue = checkpoint.cue;
+    job.stable_barrier_request = checkpoint.barrier_request;
     if (std::exchange(job.settings_aid, checkpoint.settings_aid) != checkpoint.settings_aid) {
       job.description = *std::exchange(job.adapting->amended, std::nullopt);
       ++job.edition;
@@ -149,7 +149,7 @@ bool replace_outvoted(job_record& job, cluster_state& cluster, std::int64_t wall
   return true;
 }
 
-/// Returns whether anything changed. A task that cannot be given a whole set of keepers stays as it is.
+/// Returns whether anything changed. A task that cannot be given a whole set of replicas stays as it is.
 bool place(job_record& job, const task_id& id, task_plan& task, cluster_state& cluster, bool retry) {
   const component_plan& component = job.components[id.component];
   const task_report* report = cluster.report_of(id, task);
@@ -161,18 +161,18 @@ bool place(job_record& job, const task_id& id, task_plan& task, cluster_state& c
     if (task.attempt > 1) ++task.restarts;
     return true;
   }
-  const node_set keepers = keepers_for(job, component, task, task.node, cluster);
-  if (keepers.empty() || keepers == task.keepers) return false;
-  task.keepers = keepers;
+  const node_set replica_nodes = replica_nodes_for(job, component, task, task.node, cluster);
+  if (replica_nodes.empty() || replica_nodes == task.replica_nodes) return false;
+  task.replica_nodes = replica_nodes;
   if (component.origin) task.log.epoch = ++job.last_epoch;
   return true;
 }
 
 }  // namespace
 
-steering steer(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
-               std::int64_t wall_ms) {
-  steering outcome;
+reconciliation reconcile(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
+                         std::int64_t wall_ms) {
+  reconciliation outcome;
   if (!job.active()) return outcome;
   // Before any task is started again, and so loses its report.
   note_counts(job, cluster);

@@ -11,7 +11,7 @@
 
 namespace meander {
 
-struct steering {
+struct reconciliation {
   bool changed = false;
   /// The most notable thing that was decided, if any was.
   std::optional<failpoint> reached;
@@ -20,9 +20,10 @@ struct steering {
 };
 
 /// Brings an active job's record up to date: failures, new log sets, the stable step, the job's end, new
-/// places for lost tasks and keepers, and adaptations. With `retry`, tasks that are out of order start again.
-steering steer(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
-               std::int64_t wall_ms);
+/// places for lost tasks and replicas, and adaptations. With `retry`, tasks that are out of order start
+/// again.
+reconciliation reconcile(job_record& job, cluster_state& cluster, bool retry, const outliner& outline,
+                         std::int64_t wall_ms);
 
 /// Keeps the tasks' latest counts in the record, for when they no longer report.
 void note_counts(job_record& job, const cluster_state& cluster);

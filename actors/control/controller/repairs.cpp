@@ -12,7 +12,7 @@ node_set wanted_holders(const job_record& job, const checkpoint_ref& part, const
   const bool has_source =
       std::ranges::any_of(part.holders, [&](node_id node) { return cluster.is_up(node); });
   if (!has_source) return {};
-  return choose_keepers(0, {part.holders.begin(), part.holders.end()}, job.replicas, cluster);
+  return choose_replica_nodes(0, {part.holders.begin(), part.holders.end()}, job.replicas, cluster);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, c
   return repairs;
 }
 
-bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_state& cluster) {
+bool note_repair(job_record& job, const segment_id& manifest, node_id holder, const cluster_state& cluster) {
   const auto saved = job.saved.find(manifest.component);
   if (saved == job.saved.end()) return false;
   for (checkpoint_ref& part : saved->second.parts) {

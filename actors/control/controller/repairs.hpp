@@ -14,7 +14,7 @@ namespace meander {
 std::vector<std::pair<node_id, msg::hold>> plan_repairs(const job_record& job, const cluster_state& cluster);
 
 /// Notes a rebuilt copy. Returns false if that checkpoint is no longer the stable one.
-bool note_repair(job_record& job, const piece_id& manifest, node_id holder, const cluster_state& cluster);
+bool note_repair(job_record& job, const segment_id& manifest, node_id holder, const cluster_state& cluster);
 
 /// Whether some of the job's state is on this node and no other.
 bool depends_on(const job_record& job, node_id node);

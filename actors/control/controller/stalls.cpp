@@ -39,8 +39,8 @@ std::string what_holds_up(const job_record& job, const cluster_state& cluster) {
     } else if (report->step < newest) {
       in_steps = fmt::format("{} is at step {} of {}", who, report->step, newest);
     } else if (needs_checkpoint && in_checkpoints.empty() && !report->checkpoints.contains(newest)) {
-      in_checkpoints =
-          fmt::format("{} has yet to store its checkpoint on {}", who, quoted_nodes(task.keepers, cluster));
+      in_checkpoints = fmt::format("{} has yet to store its checkpoint on {}", who,
+                                   quoted_nodes(task.replica_nodes, cluster));
     }
   });
   return in_steps.empty() ? in_checkpoints : in_steps;

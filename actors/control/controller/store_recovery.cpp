@@ -48,7 +48,7 @@ job_record ended_meanwhile(job_record job) {
 }  // namespace
 
 store_corrections correct_store(const cluster_record& cluster, const std::map<std::string, job_record>& jobs,
-                                const std::map<node_id, msg::recollection>& remembered) {
+                                const std::map<node_id, msg::state_report>& remembered) {
   const msg::roster* roster = nullptr;
   std::map<std::string, const job_record*> latest;
   for (const auto& [node, memory] : remembered) {
@@ -73,7 +73,7 @@ store_corrections correct_store(const cluster_record& cluster, const std::map<st
   if (roster != nullptr && roster->version > cluster.version) {
     cluster_record& corrected = corrected_cluster();
     corrected.members.clear();
-    for (const node_card& member : roster->members) corrected.members[member.id] = member;
+    for (const node_info& member : roster->members) corrected.members[member.id] = member;
     corrected.draining = roster->draining;
     corrected.next_incarnation = std::max(cluster.next_incarnation, roster->kept.next_incarnation);
     corrected.version = roster->version;

@@ -20,6 +20,6 @@ struct store_corrections {
 
 /// Nothing, unless the store has lost something that these nodes remember.
 store_corrections correct_store(const cluster_record& cluster, const std::map<std::string, job_record>& jobs,
-                                const std::map<node_id, msg::recollection>& remembered);
+                                const std::map<node_id, msg::state_report>& remembered);
 
 }  // namespace meander

@@ -48,7 +48,7 @@ std::vector<operation_facts> operations_of(const component_plan& component, cons
 
 }  // namespace
 
-void observatory::take(const node_summary& summary, timestamp now) {
+void metrics_history::take(const node_summary& summary, timestamp now) {
   node_log& node = nodes_[summary.node];
   node.cores = summary.cores;
   append(node.past, summary.machine, now);
@@ -63,7 +63,7 @@ void observatory::take(const node_summary& summary, timestamp now) {
   }
 }
 
-void observatory::close_round(const msg::briefing& briefing, timestamp now) {
+void metrics_history::close_round(const msg::briefing& briefing, timestamp now) {
   const timestamp before = std::exchange(closed_at_, now);
   std::map<std::uint64_t, job_log> running;
   for (const job_record& job : briefing.jobs) {
@@ -86,12 +86,12 @@ void observatory::close_round(const msg::briefing& briefing, timestamp now) {
   forget_old(links_, std::identity{});
 }
 
-const observatory::task_log* observatory::log_of(const task_id& id, const task_plan& task) const {
+const metrics_history::task_log* metrics_history::log_of(const task_id& id, const task_plan& task) const {
   const auto found = tasks_.find(id);
   return found != tasks_.end() && found->second.attempt == task.attempt ? &found->second : nullptr;
 }
 
-job_reading observatory::read_job(const job_record& job, const msg::briefing& briefing) const {
+job_reading metrics_history::read_job(const job_record& job, const msg::briefing& briefing) const {
   job_reading reading;
   reading.step = reading.stable_step = static_cast<double>(job.stable);
   for_each_worker(job, [&](const task_id&, const component_plan&, const task_plan& worker) {
@@ -112,21 +112,21 @@ job_reading observatory::read_job(const job_record& job, const msg::briefing& br
     reading.latency_p99_ms = std::max(reading.latency_p99_ms, latest.latency_p99_ms);
   });
   for (const auto& [id, node] : briefing.cluster.nodes) {
-    if (briefing.cluster.is_down(id)) reading.down_nodes.push_back(node.card.name);
+    if (briefing.cluster.is_down(id)) reading.down_nodes.push_back(node.info.name);
   }
   return reading;
 }
 
-cluster_facts observatory::facts(const msg::briefing& briefing, timestamp since, timestamp now) const {
+cluster_facts metrics_history::facts(const msg::briefing& briefing, timestamp since, timestamp now) const {
   const cluster_state& cluster = briefing.cluster;
   cluster_facts all{now};
   for (const auto& [id, member] : cluster.nodes) {
-    const auto broker = std::ranges::find(brokers_, member.card.name, &node_facts::name);
+    const auto broker = std::ranges::find(brokers_, member.info.name, &node_facts::name);
     node_facts& node =
-        all.nodes.emplace_back(broker != brokers_.end() ? *broker : node_facts{member.card.name});
+        all.nodes.emplace_back(broker != brokers_.end() ? *broker : node_facts{member.info.name});
     node.up = cluster.is_up(id);
     node.draining = member.draining;
-    node.labels = member.card.labels;
+    node.labels = member.info.labels;
     if (const auto log = nodes_.find(id); log != nodes_.end()) {
       node.cores = log->second.cores;
       node.history = part_after(log->second.past, since);
@@ -141,7 +141,8 @@ cluster_facts observatory::facts(const msg::briefing& briefing, timestamp since,
   return all;
 }
 
-job_facts observatory::describe(const job_record& job, const msg::briefing& briefing, timestamp since) const {
+job_facts metrics_history::describe(const job_record& job, const msg::briefing& briefing,
+                                    timestamp since) const {
   job_facts shown{
       .name = job.name, .adapting = job.adapting || !job.queue.empty(), .adapted_at = last_adapted_at(job)};
   if (const adaptation_entry* last = last_adaptation(job))
@@ -167,8 +168,8 @@ job_facts observatory::describe(const job_record& job, const msg::briefing& brie
   return shown;
 }
 
-component_facts observatory::describe(const job_record& job, std::size_t number,
-                                      const msg::briefing& briefing, timestamp since) const {
+component_facts metrics_history::describe(const job_record& job, std::size_t number,
+                                          const msg::briefing& briefing, timestamp since) const {
   const component_plan& plan = job.components[number];
   const bool has_keys = plan.structure == structure::keyed && !plan.origin;
   component_facts shown{
@@ -181,8 +182,8 @@ component_facts observatory::describe(const job_record& job, std::size_t number,
       .scalable = (has_keys || !plan.operations.empty()) && !plan.pinned && plan.copies == 1,
       .copies = plan.copies};
   for (const auto& [id, node] : briefing.cluster.nodes) {
-    if (briefing.cluster.is_up(id) && unfitness(job, plan, node.card).empty())
-      shown.fit_nodes.push_back(node.card.name);
+    if (briefing.cluster.is_up(id) && unfitness(job, plan, node.info).empty())
+      shown.fit_nodes.push_back(node.info.name);
   }
   std::ranges::sort(shown.fit_nodes);
 

@@ -8,7 +8,7 @@
 namespace meander {
 
 /// Keeps a window of the nodes' summaries, and joins it with what the controller knows.
-class observatory {
+class metrics_history {
  public:
   static constexpr timestamp window_ms = 120'000;
 

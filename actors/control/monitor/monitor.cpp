@@ -35,7 +35,7 @@ void monitor::receive(const address& from, message& content) {
       [&](const msg::roster& roster) {
         root_ = roster.controller;
         members_.clear();
-        for (const node_card& member : roster.members) members_.insert(member.id);
+        for (const node_info& member : roster.members) members_.insert(member.id);
       },
       [&](const msg::link_up& news) { linked_.insert(news.peer.id); },
       [&](const msg::link_down& news) {
@@ -75,7 +75,7 @@ void monitor::inquire() {
   // Nodes whose clocks agree measure together, and so the policies' round finds all summaries fresh.
   const duration half = settings_.interval / 2;
   const duration late =
-      (std::chrono::milliseconds(post().time().wall_ms()) + half) % settings_.interval - half;
+      (std::chrono::milliseconds(router().time().wall_ms()) + half) % settings_.interval - half;
   inquire_at_ = now() + settings_.interval - late;
   summarise_at_ = now() + settings_.interval / 10;
 }
@@ -106,7 +106,7 @@ void monitor::summarise() {
   summarise_at_ = instant::max();
   const double seconds = in_seconds(now() - std::exchange(summarised_at_, now()));
   read_machine(seconds);
-  for (const auto& [peer, totals] : post().traffic().take()) {
+  for (const auto& [peer, totals] : router().traffic().take()) {
     if (totals.sent_timed) timed_at_[peer] = now();
     if (totals.received_bytes < least_reported_bytes) continue;
     link_reading& link = own_.links[peer];
@@ -127,7 +127,7 @@ void monitor::summarise() {
     send({*parent, role::monitor}, std::move(batch));
   }
   const address supervisor = local(role::supervisor);
-  post().send_after(settings_.interval / 10, {self(), supervisor, msg::inquiry{}});
+  router().send_after(settings_.interval / 10, {self(), supervisor, msg::inquiry{}});
 }
 
 void monitor::read_machine(double seconds) {

@@ -22,8 +22,8 @@ class monitor final : public actor {
     std::function<std::vector<address>()> residents;
   };
 
-  monitor(post_office& post, settings chosen)
-      : actor(post, {post.node(), role::monitor}), settings_(std::move(chosen)) {}
+  monitor(message_router& router, settings chosen)
+      : actor(router, {router.node(), role::monitor}), settings_(std::move(chosen)) {}
 
  private:
   void receive(const address& from, message& content) override;

@@ -46,8 +46,8 @@ struct policy_actor::workshop {
   }
 };
 
-policy_actor::policy_actor(post_office& post, settings chosen)
-    : actor(post, chosen.self), settings_(std::move(chosen)) {}
+policy_actor::policy_actor(message_router& router, settings chosen)
+    : actor(router, chosen.self), settings_(std::move(chosen)) {}
 
 policy_actor::~policy_actor() {
   if (!workshop_) return;

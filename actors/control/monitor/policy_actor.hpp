@@ -25,7 +25,7 @@ class policy_actor final : public actor {
     std::stop_token stop;
   };
 
-  policy_actor(post_office& post, settings chosen);
+  policy_actor(message_router& router, settings chosen);
   policy_actor(const policy_actor&) = delete;
   policy_actor& operator=(const policy_actor&) = delete;
   ~policy_actor() override;

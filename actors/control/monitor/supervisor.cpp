@@ -46,7 +46,7 @@ std::vector<policy_event> newly_ended(const job_record& job, const std::string& 
 
 void supervisor::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) {
-    for (auto& [key, policy] : wards_) dismiss(policy);
+    for (auto& [key, policy] : policies_) dismiss(policy);
   }
   dispatch(
       content,
@@ -72,7 +72,7 @@ void supervisor::run_round(const msg::briefing& briefing) {
   for (const job_record& job : briefing.jobs) {
     for (const auto& [name, record] : job.policies.by_name) {
       if (record.disabled || job.phase != job_phase::running) continue;
-      ward& policy = tend(job, name, record);
+      supervised_policy& policy = tend(job, name, record);
       for (const std::vector<policy_event>& events : {node_events, newly_ended(job, name, policy.ended)}) {
         if (policy.events.size() < most_waiting_events)
           policy.events.insert(policy.events.end(), events.begin(), events.end());
@@ -85,18 +85,18 @@ void supervisor::run_round(const msg::briefing& briefing) {
       send(*policy.actor, msg::round{facts, std::exchange(policy.events, {})});
     }
   }
-  for (auto each = wards_.begin(); each != wards_.end();) {
+  for (auto each = policies_.begin(); each != policies_.end();) {
     const bool stays = std::exchange(each->second.is_wanted, false);
     if (!stays) dismiss(each->second);
-    each = stays ? std::next(each) : wards_.erase(each);
+    each = stays ? std::next(each) : policies_.erase(each);
   }
-  if (!wards_.empty() && now() >= ask_brokers_at_) ask_brokers();
+  if (!policies_.empty() && now() >= ask_brokers_at_) ask_brokers();
 }
 
 std::vector<policy_event> supervisor::follow_nodes(const cluster_state& cluster) {
   std::set<std::string> up;
   for (const auto& [id, node] : cluster.nodes) {
-    if (!cluster.is_down(id)) up.insert(node.card.name);
+    if (!cluster.is_down(id)) up.insert(node.info.name);
   }
   const std::set<std::string> before = std::exchange(nodes_up_, up).value_or(up);
   std::vector<policy_event> events;
@@ -109,28 +109,28 @@ std::vector<policy_event> supervisor::follow_nodes(const cluster_state& cluster)
   return events;
 }
 
-supervisor::ward& supervisor::tend(const job_record& job, const std::string& name,
-                                   const policy_record& record) {
-  const auto [entry, is_new] = wards_.try_emplace({job.incarnation, record.edition});
-  ward& policy = entry->second;
+supervisor::supervised_policy& supervisor::tend(const job_record& job, const std::string& name,
+                                                const policy_record& record) {
+  const auto [entry, is_new] = policies_.try_emplace({job.incarnation, record.edition});
+  supervised_policy& policy = entry->second;
   policy.is_wanted = true;
   if (is_new) newly_ended(job, name, policy.ended);
   if (policy.actor || now() < policy.start_at) return policy;
 
-  policy.actor = {self().node, role::policy, {}, post().new_instance()};
+  policy.actor = {self().node, role::policy, {}, router().new_instance()};
   policy.stop = {};
   policy_actor::settings settings{
       *policy.actor, types_, job.name, job.description.folder, name, record, policy.stop.get_token()};
   if (policy.memory) settings.record.memory = *policy.memory;
-  post().spawn(std::make_unique<policy_actor>(post(), std::move(settings)));
+  router().spawn(std::make_unique<policy_actor>(router(), std::move(settings)));
   return policy;
 }
 
 void supervisor::take_outcome(const address& from, policy_outcome outcome) {
-  const auto found =
-      std::ranges::find(wards_, from, [](const auto& each) { return each.second.actor.value_or(address{}); });
-  if (found == wards_.end()) return;
-  ward& policy = found->second;
+  const auto found = std::ranges::find(
+      policies_, from, [](const auto& each) { return each.second.actor.value_or(address{}); });
+  if (found == policies_.end()) return;
+  supervised_policy& policy = found->second;
   policy.is_at_work = false;
   if (outcome.memory) policy.memory = outcome.memory;
   if (!outcome.report.empty()) policy.report = outcome.report;
@@ -148,16 +148,16 @@ void supervisor::take_outcome(const address& from, policy_outcome outcome) {
   send(local(role::controller), std::move(outcome));
 }
 
-void supervisor::dismiss(ward& policy) {
+void supervisor::dismiss(supervised_policy& policy) {
   policy.stop.request_stop();
-  if (const auto actor = std::exchange(policy.actor, std::nullopt)) post().retire(*actor);
+  if (const auto actor = std::exchange(policy.actor, std::nullopt)) router().retire(*actor);
 }
 
 void supervisor::ask_brokers() {
   ask_brokers_at_ = now() + between_broker_inquiries;
-  broker_port(post()).status(
-      [office = post().weak_from_this(), own = self()](result<overlay_status> overlay) {
-        const auto open = office.lock();
+  broker_port(router()).status(
+      [weak_router = router().weak_from_this(), own = self()](result<overlay_status> overlay) {
+        const auto open = weak_router.lock();
         if (open && overlay) open->send({own, own, brokers_of(*overlay)});
       });
 }

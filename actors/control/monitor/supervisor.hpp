@@ -16,12 +16,12 @@ namespace meander {
 class supervisor final : public actor {
  public:
   /// `types` must outlive the node's actors.
-  supervisor(post_office& post, const catalog& types)
-      : actor(post, {post.node(), role::supervisor}), types_(types) {}
+  supervisor(message_router& router, const catalog& types)
+      : actor(router, {router.node(), role::supervisor}), types_(types) {}
 
  private:
   /// One edition of a policy, through the restarts of its actor.
-  struct ward {
+  struct supervised_policy {
     std::optional<address> actor;
     std::stop_source stop;
     bool is_at_work = false;
@@ -41,20 +41,20 @@ class supervisor final : public actor {
     bool is_wanted = false;
   };
   /// The job's incarnation, and the policy's edition.
-  using ward_key = std::pair<std::uint64_t, std::uint64_t>;
+  using policy_key = std::pair<std::uint64_t, std::uint64_t>;
 
   void receive(const address& from, message& content) override;
   void run_round(const msg::briefing& briefing);
   std::vector<policy_event> follow_nodes(const cluster_state& cluster);
-  ward& tend(const job_record& job, const std::string& name, const policy_record& record);
+  supervised_policy& tend(const job_record& job, const std::string& name, const policy_record& record);
   void take_outcome(const address& from, policy_outcome outcome);
-  void dismiss(ward& policy);
+  void dismiss(supervised_policy& policy);
   void ask_brokers();
-  timestamp wall_ms() const { return post().time().wall_ms(); }
+  timestamp wall_ms() const { return router().time().wall_ms(); }
 
   const catalog& types_;
-  observatory observed_;
-  std::map<ward_key, ward> wards_;
+  metrics_history observed_;
+  std::map<policy_key, supervised_policy> policies_;
   /// As of the last round, if there was one.
   std::optional<std::set<std::string>> nodes_up_;
   instant ask_brokers_at_ = instant::min();

@@ -16,7 +16,7 @@ constexpr duration report_spacing = std::chrono::milliseconds(2);
 
 agent::agent(const node_services& node, const node_settings& settings, const installed_types& installed,
              origin from, network* links, node_notices& notices)
-    : actor(node.post, {node.post.node(), role::agent}),
+    : actor(node.router, {node.router.node(), role::agent}),
       node_(node),
       settings_(settings),
       identity_(std::move(from.identity)),
@@ -88,7 +88,7 @@ void agent::start() {
 
 void agent::follow_roster(const address& from, const msg::roster& roster) {
   const bool replaces_member =
-      founds_at_ && std::ranges::count(roster.members, settings_.name, &node_card::name) > 0;
+      founds_at_ && std::ranges::count(roster.members, settings_.name, &node_info::name) > 0;
   if (identity_.cluster == 0 ? !settings_.join && !replaces_member : roster.cluster != identity_.cluster)
     return;
   if (roster.term < identity_.term) {
@@ -98,8 +98,8 @@ void agent::follow_roster(const address& from, const msg::roster& roster) {
   if (roster_ && std::tie(roster.term, roster.edition) <= std::tie(roster_->term, roster_->edition)) return;
   roster_ = roster;
   // A peer that is no member yet may know no address but ours.
-  for (const auto& [peer, card] : peers_) {
-    if (std::ranges::count(roster.members, peer, &node_card::id) == 0) send({peer, role::agent}, roster);
+  for (const auto& [peer, info] : peers_) {
+    if (std::ranges::count(roster.members, peer, &node_info::id) == 0) send({peer, role::agent}, roster);
   }
   join_cluster(roster.cluster, roster.term);
   act_on_roster();
@@ -107,7 +107,7 @@ void agent::follow_roster(const address& from, const msg::roster& roster) {
 
 void agent::act_on_roster() {
   const msg::roster& roster = *roster_;
-  for (const role each : {role::monitor, role::store, role::broker, role::plan_keeper})
+  for (const role each : {role::monitor, role::store, role::broker, role::plan_store})
     send(local(each), roster);
   std::erase_if(remembered_, [&](const auto& each) { return roster.recorded.is_garbage(each.first); });
   std::erase_if(board_.plans, [&](const auto& each) {
@@ -116,14 +116,14 @@ void agent::act_on_roster() {
     if (is_over) tasks_.retire_job(incarnation);
     return is_over;
   });
-  board_.joined = std::ranges::count(roster.members, boot_, &node_card::boot) > 0;
+  board_.joined = std::ranges::count(roster.members, boot_, &node_info::boot) > 0;
   if (board_.joined) {
     refused_.reset();
     introduced_.clear();
     link_trouble_.clear();
   }
   update_connections();
-  notices_.post(board_);
+  notices_.router(board_);
   has_news_ = true;
 }
 
@@ -131,7 +131,7 @@ void agent::follow_plan(const address& from, msg::plan plan) {
   if (plan.term < identity_.term) return recollect(from.node);
   const auto job = std::make_shared<const job_record>(std::move(plan.job));
   remembered_[job->incarnation] = job;
-  send(local(role::plan_keeper), msg::plan_changed{.job = job});
+  send(local(role::plan_store), msg::plan_changed{.job = job});
 }
 
 void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
@@ -142,20 +142,20 @@ void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
   if (before && before->incarnation == incarnation && before->version == job->version) return;
   reach(failpoint::node_plan_received);
   if (before && before->incarnation != incarnation) tasks_.retire_job(before->incarnation);
-  notices_.post(board_);
+  notices_.router(board_);
 
   if (tasks_.follow(job)) {
     send(self(), msg::resync{self().node});
-    for (const auto& [peer, card] : peers_) send({peer, role::agent}, msg::resync{self().node});
+    for (const auto& [peer, info] : peers_) send({peer, role::agent}, msg::resync{self().node});
     has_news_ = true;
   }
-  // After the tasks, so that none asks for what the keepers are about to trim.
-  for (const role keeper : {role::log_keeper, role::checkpoint_keeper})
-    send(local(keeper), msg::plan_changed{.job = job});
+  // After the tasks, so that none asks for what the replicas are about to trim.
+  for (const role replica : {role::log_replica, role::checkpoint_replica})
+    send(local(replica), msg::plan_changed{.job = job});
 }
 
 void agent::recollect(node_id controller) {
-  msg::recollection memory{identity_.term, roster_};
+  msg::state_report memory{identity_.term, roster_};
   for (const auto& [incarnation, job] : remembered_) memory.jobs.push_back(*job);
   send({controller, role::controller}, std::move(memory));
 }
@@ -170,14 +170,14 @@ void agent::follow_election(const msg::election& outcome) {
   update_connections();
 }
 
-void agent::link_up(const node_card& peer) {
+void agent::link_up(const node_info& peer) {
   log(log_level::info, fmt::format("linked with node '{}' at {}", peer.name, peer.address),
       {{"peer", peer.name}});
   // A node that has no cluster either was told to join this one.
   if (founds_at_ && peer.cluster == 0) join_cluster(identity_.id, 0);
   if (!board_.joined && identity_.cluster != 0 && !peers_.empty()) {
     msg::introductions news{identity_.cluster};
-    for (const auto& [other, card] : peers_) news.addresses.insert(card.address);
+    for (const auto& [other, info] : peers_) news.addresses.insert(info.address);
     send({peer.id, role::agent}, std::move(news));
   }
   peers_[peer.id] = peer;
@@ -194,7 +194,7 @@ void agent::link_failed(const msg::link_failed& news) {
   if (board_.joined || !dialled_.contains(news.address)) return;
   if (peers_.empty()) link_trouble_ = cause;
   // A stranger at a member's address is no reason to leave.
-  if (roster_ && std::ranges::count(roster_->members, news.address, &node_card::address) > 0 &&
+  if (roster_ && std::ranges::count(roster_->members, news.address, &node_info::address) > 0 &&
       news.cause.message.find("belongs to another cluster") != std::string::npos) {
     return;
   }
@@ -221,7 +221,7 @@ void agent::forward(msg::request request) {
 void agent::forward_to_holder(msg::request request) {
   const node_id holder = *request.part.holders.begin();
   if (holder == self().node || peers_.contains(holder))
-    return send({holder, role::checkpoint_keeper}, std::move(request));
+    return send({holder, role::checkpoint_replica}, std::move(request));
   send(request.client, msg::reply{failure{failure::kind::unavailable, "no node that has them is up"}});
 }
 
@@ -259,7 +259,7 @@ void agent::update_connections() {
   std::set<std::string> wanted = introduced_;
   if (settings_.join && (!board_.joined || !has_controller())) wanted.insert(*settings_.join);
   if (!controller_address_.empty()) wanted.insert(controller_address_);
-  for (const node_card& member : roster_ ? roster_->members : std::vector<node_card>{}) {
+  for (const node_info& member : roster_ ? roster_->members : std::vector<node_info>{}) {
     if (member.id != self().node && member.address != links_->address()) wanted.insert(member.address);
   }
   for (const std::string& address : wanted) {
@@ -273,15 +273,15 @@ void agent::update_connections() {
 
 void agent::give_up(failure cause) {
   board_.fatal = std::move(cause);
-  notices_.post(board_);
+  notices_.router(board_);
 }
 
 void agent::report() {
   if (!has_controller()) return;
   if (now() < next_report_) return wake_at(next_report_);
   node_report summary{.tasks = tasks_.reports(), .file_roots = settings_.file_roots};
-  for (const auto& [peer, card] : peers_) summary.links.insert(peer);
-  for (const auto& [keeper, cause] : disk_trouble_) {
+  for (const auto& [peer, info] : peers_) summary.links.insert(peer);
+  for (const auto& [replica, cause] : disk_trouble_) {
     if (!cause.empty()) summary.disk_trouble = cause;
   }
   send({roster_->controller, role::controller}, std::move(summary));

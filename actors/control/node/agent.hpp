@@ -31,7 +31,7 @@ class node_notices {
     const std::lock_guard lock(mutex_);
     return board_;
   }
-  void post(board latest) {
+  void router(board latest) {
     const std::lock_guard lock(mutex_);
     board_ = std::move(latest);
     posted_.notify_all();
@@ -61,8 +61,8 @@ class agent final : public actor {
   struct origin {
     node_identity identity;
     std::uint64_t boot = 0;
-    /// As the node's plan keeper has it.
-    msg::recollection memory;
+    /// As the node's plan store has it.
+    msg::state_report memory;
     /// Otherwise the store is an outside one.
     bool has_own_store = false;
   };
@@ -80,7 +80,7 @@ class agent final : public actor {
   void act_on_plan(const std::shared_ptr<const job_record>& job);
   void recollect(node_id controller);
   void follow_election(const msg::election& outcome);
-  void link_up(const node_card& peer);
+  void link_up(const node_info& peer);
   void link_failed(const msg::link_failed& news);
   void forward(msg::request request);
   void forward_to_holder(msg::request request);
@@ -100,7 +100,7 @@ class agent final : public actor {
   network* links_;
   node_notices& notices_;
   node_notices::board board_;
-  task_roll tasks_;
+  task_manager tasks_;
 
   std::optional<msg::roster> roster_;
   /// The latest plans by incarnation, also those of earlier runs, by which nothing is started.
@@ -109,7 +109,7 @@ class agent final : public actor {
   std::optional<instant> founds_at_;
   /// A controller that asked before this node knew its cluster.
   std::optional<std::pair<node_id, msg::recall>> early_recall_;
-  std::map<node_id, node_card> peers_;
+  std::map<node_id, node_info> peers_;
   std::set<std::string> introduced_;
   std::set<std::string> dialled_;
   std::string controller_address_;

@@ -83,7 +83,7 @@ class threaded_node final : public request_client<local_node> {
   bool await_end(const std::string& job, duration patience, const std::stop_token& stop) override {
     return node_->await_end(job, patience, stop);
   }
-  broker_port broker() const override { return broker_port(node_->post()); }
+  broker_port broker() const override { return broker_port(node_->router()); }
   std::vector<std::string> replica_of() const override;
   bool joined() const override { return node_->notices().joined; }
   std::optional<failure> fatal() const override { return node_->notices().fatal; }
@@ -140,7 +140,7 @@ result<msg::reply> threaded_node::ask(const request_maker& make) {
   const address client =
       node_->ask(std::move(*request), [promise](msg::reply reply) { promise->set_value(std::move(reply)); });
   const bool answered = answer.wait_for(reply_patience) == std::future_status::ready;
-  node_->post().retire(client);
+  node_->router().retire(client);
   if (!answered) return failure{failure::kind::unavailable, "the controller did not answer in time"};
   msg::reply reply = answer.get();
   if (reply.failed) return std::move(*reply.failed);
@@ -150,7 +150,7 @@ result<msg::reply> threaded_node::ask(const request_maker& make) {
 std::vector<std::string> threaded_node::replica_of() const {
   std::vector<std::string> jobs;
   for (const auto& [name, plan] : node_->notices().plans) {
-    if (is_only_replica(*plan, node_->post().node())) jobs.push_back(name);
+    if (is_only_replica(*plan, node_->router().node())) jobs.push_back(name);
   }
   return jobs;
 }
@@ -169,10 +169,10 @@ result<> threaded_node::tap(const std::string& job, const std::string& component
   if (has_ended(shown->state))
     return failure{failure::kind::conflict, fmt::format("job '{}' is not running", job)};
 
-  post_office& post = node_->post();
-  const address client{post.node(), role::client, {}, post.new_instance()};
+  message_router& router = node_->router();
+  const address client{router.node(), role::client, {}, router.new_instance()};
   const auto buffer = std::make_shared<tap_buffer>();
-  post.open_box(client, [buffer](const envelope& letter) {
+  router.open_box(client, [buffer](const envelope& letter) {
     if (const auto* lines = letter.content.get_if<msg::tapped>()) buffer->add(*lines);
   });
   bool was_planned = false;  // This node's plan may lag behind the status.
@@ -188,14 +188,14 @@ result<> threaded_node::tap(const std::string& job, const std::string& component
                       if (owner.name != component) return;
                       is_planned = true;
                       if (!task.standby && (&task - owner.tasks.data()) % owner.copies == 0)
-                        post.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
+                        router.send({client, {task.node, role::task, id}, msg::tap{tap_budget_bytes}});
                     });
       is_removed = std::exchange(was_planned, is_planned) && !is_planned;
     }
     const msg::tapped gathered = buffer->take(100ms);
     goes_on = reader(gathered.lines, gathered.skipped) && goes_on && !is_removed;
   }
-  post.retire(client);
+  router.retire(client);
   if (is_removed)
     return failure{failure::kind::missing, fmt::format("component '{}' was removed", component)};
   return {};

@@ -23,8 +23,9 @@ struct local_machine {
   /// Absolute. Made if it is missing.
   std::string data_folder;
   disk* files = &system_disk();
-  /// Given the node's card without its address. If empty, the node is a cluster of one and opens no port.
-  std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
+  /// Given the node's `node_info` without its address. If empty, the node is a cluster of one and opens no
+  /// port.
+  std::function<result<std::unique_ptr<network>>(const node_info&)> open_network;
   /// Without it the nodes keep the store themselves.
   std::optional<etcd_settings> etcd;
   const failpoints* crash_points = nullptr;

@@ -40,7 +40,7 @@ void keep_rising(const component_status& before, component_status& now) {
 
 }  // namespace
 
-void rising_counts::apply(cluster_status& latest) {
+void monotonic_counts::apply(cluster_status& latest) {
   const auto earlier = std::exchange(jobs_, {});
   for (job_status& job : latest.jobs) {
     if (const auto shown = earlier.find(job.name); shown != earlier.end() && shown->second.run == job.run) {

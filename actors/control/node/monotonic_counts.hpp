@@ -14,7 +14,7 @@ namespace meander {
 /// one knows a lost task only as of its last checkpoint, and new tasks begin a little behind the old.
 ///
 /// What is shown catches up with the true counts as soon as those have passed it.
-class rising_counts {
+class monotonic_counts {
  public:
   void apply(cluster_status& latest);
 

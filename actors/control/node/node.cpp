@@ -61,7 +61,7 @@ cluster_status counters_in(const cluster_status& shown) {
 /// From the disk, since a node that has just started has yet to hear of the job.
 std::optional<job_record> last_plan_of(const std::string& name, database& data) {
   std::optional<job_record> last;
-  msg::recollection stored = plan_keeper::load(data);
+  msg::state_report stored = plan_store::load(data);
   for (job_record& plan : stored.jobs) {
     if (plan.name == name && (!last || plan.incarnation > last->incarnation)) last = std::move(plan);
   }
@@ -113,7 +113,7 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   // This only frees space, so a node with a full disk starts all the same.
   (void)step_log::erase_all(environment.data, message_log::scratch_job);
 
-  node_card card{.id = identity->id,
+  node_info info{.id = identity->id,
                  .boot = environment.boot,
                  .name = settings.name,
                  .cluster = identity->cluster,
@@ -121,57 +121,58 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
                  .plugins = installed->plugins};
   std::unique_ptr<node> made(new node(std::move(settings), std::move(installed), environment.files));
   if (environment.open_network) {
-    auto links = environment.open_network(card);
+    auto links = environment.open_network(info);
     if (!links) return links.error();
-    made->links_ = std::make_unique<relaying_network>(std::move(*links), card,
+    made->links_ = std::make_unique<relaying_network>(std::move(*links), info,
                                                       made->settings_.heartbeat_timeout, environment.time,
                                                       std::bind_front(&actor_host::after, &environment.host));
     made->is_alone_ = false;
-    card.address = made->links_->address();
+    info.address = made->links_->address();
   }
 
-  made->post_ = std::make_shared<post_office>(card, environment.host, made->links_.get(), node_codec,
-                                              environment.time, environment.crash_points);
-  post_office& post = *made->post_;
+  made->router_ = std::make_shared<message_router>(info, environment.host, made->links_.get(), node_codec,
+                                                   environment.time, environment.crash_points);
+  message_router& router = *made->router_;
   store& shared = made->connect_store(environment.outside_store);
-  const auto brokering = start_broker(post, card, made->settings_.broker, {environment.data, shared});
+  const auto brokering = start_broker(router, info, made->settings_.broker, {environment.data, shared});
   if (!brokering) return brokering.error();
   if (made->own_store_) {
-    made->own_store_->start(environment.data, {card, made->settings_.heartbeat_timeout, made->is_alone_,
+    made->own_store_->start(environment.data, {info, made->settings_.heartbeat_timeout, made->is_alone_,
                                                is_first_node(environment.data)});
   }
-  made->events_ = bus_through(gateway_to(broker_port(post)));
+  made->events_ = bus_through(gateway_to(broker_port(router)));
   const node_services& services = made->services_.emplace(
-      node_services{post, environment.data, made->files_, made->settings_.bounds, made->events_.get(),
+      node_services{router, environment.data, made->files_, made->settings_.bounds, made->events_.get(),
                     std::bind_front(&node::check_against_source, made.get()), spawn_task});
-  post.spawn(std::make_unique<log_keeper>(services));
-  post.spawn(std::make_unique<checkpoint_keeper>(services));
+  router.spawn(std::make_unique<log_replica>(services));
+  router.spawn(std::make_unique<checkpoint_replica>(services));
   if (const duration interval = made->settings_.monitor_interval; interval.count() > 0) {
-    post.spawn(std::make_unique<monitor>(
-        post, monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
+    router.spawn(std::make_unique<monitor>(
+        router,
+        monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
   }
-  cluster_status shown = plan_keeper::load_shown(environment.data);
+  cluster_status shown = plan_store::load_shown(environment.data);
   made->counts_.apply(shown);
-  post.spawn(std::make_unique<plan_keeper>(services));
-  post.spawn(std::make_unique<controller>(
-      post, shared,
+  router.spawn(std::make_unique<plan_store>(services));
+  router.spawn(std::make_unique<controller>(
+      router, shared,
       controller::settings{
-          card, made->settings_.heartbeat_timeout, has_own_store, made->settings_.await_submit,
+          info, made->settings_.heartbeat_timeout, has_own_store, made->settings_.await_submit,
           [self = made.get()](const job_description& description) { return self->outline(description); },
           &made->installed_->types}));
-  post.spawn(std::make_unique<supervisor>(post, made->installed_->types));
-  post.spawn(std::make_unique<agent>(
+  router.spawn(std::make_unique<supervisor>(router, made->installed_->types));
+  router.spawn(std::make_unique<agent>(
       services, made->settings_, *made->installed_,
-      agent::origin{*identity, card.boot, plan_keeper::load(environment.data), has_own_store},
+      agent::origin{*identity, info.boot, plan_store::load(environment.data), has_own_store},
       made->links_.get(), made->notices_));
-  post.spawn(std::make_unique<elector>(post, shared, card, identity->cluster));
-  if (made->links_) made->links_->start(post);
+  router.spawn(std::make_unique<elector>(router, shared, info, identity->cluster));
+  if (made->links_) made->links_->start(router);
   return made;
 }
 
 store& node::connect_store(store* outside) {
   if (outside != nullptr && !settings_.moves_store) return *outside;
-  own_store_ = std::make_unique<replicated_store>(*post_);
+  own_store_ = std::make_unique<replicated_store>(*router_);
   if (outside == nullptr) return *own_store_;
   moving_store_ = open_moving_store(*own_store_, *outside, cluster_id_key);
   return *moving_store_;
@@ -179,12 +180,12 @@ store& node::connect_store(store* outside) {
 
 node_notices::board node::notices() const {
   node_notices::board latest = notices_.read();
-  if (!latest.fatal) latest.fatal = post_->death();
+  if (!latest.fatal) latest.fatal = router_->death();
   return latest;
 }
 
 void node::close() {
-  post_->close();
+  router_->close();
   if (links_) links_->close();
 }
 
@@ -258,7 +259,7 @@ std::vector<address> node::residents() const {
   for (const auto& [name, job] : notices().plans) {
     const auto add_as = [&](role kind) {
       return [&, kind](const task_id& id, const component_plan&, const task_plan& task) {
-        if (task.node == post_->node()) found.push_back({task.node, kind, id});
+        if (task.node == router_->node()) found.push_back({task.node, kind, id});
       };
     };
     if (!job->active()) continue;
@@ -269,21 +270,21 @@ std::vector<address> node::residents() const {
 }
 
 address node::ask(msg::request request, reply_handler handle) {
-  const address client{post_->node(), role::client, {}, post_->new_instance()};
+  const address client{router_->node(), role::client, {}, router_->new_instance()};
   const bool shows_status = request.what == msg::request::kind::status;
-  post_->open_box(client, [this, shows_status, handle = std::move(handle)](envelope letter) {
+  router_->open_box(client, [this, shows_status, handle = std::move(handle)](envelope letter) {
     auto* reply = letter.content.get_if<msg::reply>();
     if (reply == nullptr) return;
     if (shows_status && !reply->failed) {
       const std::lock_guard lock(counts_mutex_);
       counts_.apply(reply->status);
-      post_->send(
-          {letter.to, {letter.to.node, role::plan_keeper}, msg::reply{.status = counters_in(reply->status)}});
+      router_->send(
+          {letter.to, {letter.to.node, role::plan_store}, msg::reply{.status = counters_in(reply->status)}});
     }
     handle(std::move(*reply));
   });
   request.client = client;
-  post_->send({client, {client.node, role::agent}, std::move(request)});
+  router_->send({client, {client.node, role::agent}, std::move(request)});
   return client;
 }
 

@@ -23,8 +23,8 @@ struct node_environment {
   database& data;
   /// Null if the nodes keep the store themselves.
   store* outside_store = nullptr;
-  /// Given the node's card without its address. If empty, the node is alone.
-  std::function<result<std::unique_ptr<network>>(const node_card&)> open_network;
+  /// Given the node's `node_info` without its address. If empty, the node is alone.
+  std::function<result<std::unique_ptr<network>>(const node_info&)> open_network;
   const failpoints& crash_points;
   /// A number that no other start of any node uses. It names this run and, the first time, the node.
   std::uint64_t boot = 0;
@@ -49,7 +49,7 @@ class node {
   /// beginning of the job's input files.
   result<msg::request> prepare_submit(const job_description& description, const submit_options& how) const;
   /// Sends a request to the controller. `handle` is called at most once, from any thread, and must not block.
-  /// The caller ends the exchange with `post().retire()` of the address returned.
+  /// The caller ends the exchange with `router().retire()` of the address returned.
   address ask(msg::request request, reply_handler handle);
 
   node_notices::board notices() const;
@@ -57,7 +57,7 @@ class node {
   bool await_end(const std::string& job, duration patience, const std::stop_token& stop) const {
     return notices_.await_end(job, patience, stop);
   }
-  post_office& post() const { return *post_; }
+  message_router& router() const { return *router_; }
 
  private:
   node(node_settings settings, std::shared_ptr<const installed_types> installed, disk& files);
@@ -78,11 +78,11 @@ class node {
   std::shared_ptr<const installed_types> installed_;
   mutable node_files files_;
   node_notices notices_;
-  std::shared_ptr<post_office> post_;
+  std::shared_ptr<message_router> router_;
   std::unique_ptr<replicated_store> own_store_;
   std::unique_ptr<store> moving_store_;
   std::mutex counts_mutex_;
-  rising_counts counts_;
+  monotonic_counts counts_;
   std::shared_ptr<event_bus> events_;
   std::optional<node_services> services_;
   std::unique_ptr<relaying_network> links_;

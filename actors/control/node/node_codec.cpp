@@ -46,10 +46,11 @@ constexpr std::array<remote_type, sizeof...(Contents)> remote_types_of() {
 /// Their order is part of the wire format.
 constexpr auto remote_types =
     remote_types_of<msg::pull, msg::credit, msg::unsubscribe, msg::delivery, msg::follow, msg::open_step,
-                    msg::wishes, msg::log_request, msg::log_reply, msg::hold, msg::held, msg::fetch_pieces,
-                    msg::fetched_pieces, msg::roster, msg::plan, msg::refusal, msg::resync, node_report,
-                    msg::request, msg::reply, msg::tap, msg::tapped, msg::work, msg::brokered, msg::summaries,
-                    msg::store_letter, msg::recall, msg::recollection, msg::introductions, msg::probe>();
+                    msg::step_request, msg::log_request, msg::log_reply, msg::hold, msg::held,
+                    msg::fetch_segments, msg::fetched_segments, msg::roster, msg::plan, msg::refusal,
+                    msg::resync, node_report, msg::request, msg::reply, msg::tap, msg::tapped, msg::work,
+                    msg::brokered, msg::summaries, msg::store_frame, msg::recall, msg::state_report,
+                    msg::introductions, msg::probe>();
 
 }  // namespace
 
@@ -86,9 +87,9 @@ lane lane_of(const message& content) {
   if (const auto* probe = content.get_if<msg::probe>())
     return probe->padding.empty() ? lane::control : lane::bulk;
   if (const auto* reply = content.get_if<msg::reply>())
-    return reply->view.empty() && reply->pieces.empty() ? lane::control : lane::bulk;
+    return reply->view.empty() && reply->segments.empty() ? lane::control : lane::bulk;
   if (const auto* brokered = content.get_if<msg::brokered>()) return brokered->priority;
-  if (content.is<msg::fetched_pieces>()) return lane::state;
+  if (content.is<msg::fetched_segments>()) return lane::state;
   const bool bulky = content.is<msg::delivery>() || content.is<msg::log_request>() ||
                      content.is<msg::log_reply>() || content.is<msg::tapped>() || content.is<msg::work>();
   return bulky ? lane::bulk : lane::control;

@@ -24,8 +24,8 @@ std::optional<T> readable(database& data, std::string_view key) {
 
 }  // namespace
 
-msg::recollection plan_keeper::load(database& data) {
-  msg::recollection memory{.roster = readable<msg::roster>(data, roster_key)};
+msg::state_report plan_store::load(database& data) {
+  msg::state_report memory{.roster = readable<msg::roster>(data, roster_key)};
   const auto keys = plan_keys(data);
   for (const std::string& key : keys ? *keys : std::vector<std::string>()) {
     if (auto job = readable<job_record>(data, key)) memory.jobs.push_back(std::move(*job));
@@ -33,11 +33,11 @@ msg::recollection plan_keeper::load(database& data) {
   return memory;
 }
 
-cluster_status plan_keeper::load_shown(database& data) {
+cluster_status plan_store::load_shown(database& data) {
   return {.jobs = readable<std::vector<job_status>>(data, shown_key).value_or(std::vector<job_status>())};
 }
 
-void plan_keeper::receive(const address& /*from*/, message& content) {
+void plan_store::receive(const address& /*from*/, message& content) {
   if (content.is<msg::stop>()) return;
   const bool is_news = dispatch(
       content,
@@ -64,7 +64,7 @@ void plan_keeper::receive(const address& /*from*/, message& content) {
   pass_on();
 }
 
-result<> plan_keeper::save() {
+result<> plan_store::save() {
   write_batch batch;
   if (roster_) {
     batch.put(roster_key, encode(*roster_));
@@ -86,12 +86,12 @@ result<> plan_keeper::save() {
   return {};
 }
 
-void plan_keeper::pass_on() {
+void plan_store::pass_on() {
   for (const message& each : std::exchange(news_, {})) {
     if (each.is<msg::plan_changed>()) {
       send(local(role::agent), each);
     } else {
-      for (const role other : {role::log_keeper, role::checkpoint_keeper}) send(local(other), each);
+      for (const role other : {role::log_replica, role::checkpoint_replica}) send(local(other), each);
     }
   }
 }

@@ -12,12 +12,12 @@ namespace meander {
 /// Keeps the latest roster and plans on the node's disk, so that the node can find the others after a
 /// restart, and can tell a controller what its store has lost. The node acts on a plan, and erases a job's
 /// data, only afterwards, so it remembers whatever it has done.
-class plan_keeper final : public keeper {
+class plan_store final : public disk_actor {
  public:
-  explicit plan_keeper(const node_services& node) : keeper(node, role::plan_keeper), data_(node.data) {}
+  explicit plan_store(const node_services& node) : disk_actor(node, role::plan_store), data_(node.data) {}
 
   /// What it kept in earlier runs, without the term. Anything unreadable is left out, as if never heard.
-  static msg::recollection load(database& data);
+  static msg::state_report load(database& data);
   /// It also keeps the jobs of the last status that the node showed, so that no counter falls at a restart.
   static cluster_status load_shown(database& data);
 

@@ -22,7 +22,7 @@ class rejects_reader {
     auto index = locate(0);
     for (int polls = 0; index && !index->is_current && polls < most_rejects_polls; ++polls) {
       cluster_.pause(rejects_poll_interval);
-      index = locate(index->cue);
+      index = locate(index->barrier_request);
     }
     // A later checkpoint may replace this one meanwhile. It has the same letters, and perhaps more.
     for (int failed = 1; index; ++failed) {
@@ -39,8 +39,9 @@ class rejects_reader {
   }
 
  private:
-  result<msg::rejects_index> locate(std::uint64_t cue) const {
-    auto reply = cluster_.ask({.what = msg::request::kind::find_rejects, .name = job_, .cue = cue});
+  result<msg::rejects_index> locate(std::uint64_t barrier_request) const {
+    auto reply = cluster_.ask(
+        {.what = msg::request::kind::find_rejects, .name = job_, .barrier_request = barrier_request});
     if (!reply) return reply.error();
     return std::move(reply->rejects);
   }
@@ -48,25 +49,25 @@ class rejects_reader {
   result<> read_parts(const std::vector<checkpoint_ref>& parts) {
     for (const checkpoint_ref& part : parts) {
       for (key_group& next = next_group_[part.manifest.component]; next < part.groups.end;) {
-        const auto pieces = read_slice(part, next);
-        if (!pieces) return pieces.error();
-        for (const piece& link : *pieces) {
+        const auto segments = read_slice(part, next);
+        if (!segments) return segments.error();
+        for (const segment& link : *segments) {
           auto letters = letters_in(link);
           if (!letters) return letters.error();
           std::ranges::move(*letters, std::back_inserter(letters_));
         }
-        next = pieces->empty() ? part.groups.end : pieces->back().id.group % key_group_count + 1;
+        next = segments->empty() ? part.groups.end : segments->back().id.group % key_group_count + 1;
       }
     }
     return {};
   }
 
-  result<std::vector<piece>> read_slice(const checkpoint_ref& part, key_group first) const {
+  result<std::vector<segment>> read_slice(const checkpoint_ref& part, key_group first) const {
     failure cause{failure::kind::unavailable, "no node has them"};
     for (const node_id holder : part.holders) {
       auto reply = cluster_.ask({.what = msg::request::kind::read_rejects,
                                  .part = {part.manifest, {first, part.groups.end}, {holder}}});
-      if (reply) return std::move(reply->pieces);
+      if (reply) return std::move(reply->segments);
       cause = reply.error();
     }
     return cause;

@@ -8,17 +8,17 @@
 namespace meander {
 
 void spawn_task(task_setup setup) {
-  post_office& post = setup.node.post;
+  message_router& router = setup.node.router;
   if (setup.self.role == role::worker) {
-    post.spawn(std::make_unique<worker_actor>(std::move(setup)));
+    router.spawn(std::make_unique<worker_actor>(std::move(setup)));
   } else if (setup.component().blueprint.structure == structure::source) {
-    post.spawn(std::make_unique<source_task>(std::move(setup)));
+    router.spawn(std::make_unique<source_task>(std::move(setup)));
   } else {
-    const auto make_head = [&](courier& out) {
-      return std::make_unique<module_head>(setup.self, setup.context(), setup.task().attempt, post.time(),
+    const auto make_head = [&](message_sender& out) {
+      return std::make_unique<module_head>(setup.self, setup.context(), setup.task().attempt, router.time(),
                                            out);
     };
-    post.spawn(std::make_unique<operation_task>(setup, make_head));
+    router.spawn(std::make_unique<operation_task>(setup, make_head));
   }
 }
 

@@ -27,15 +27,15 @@ job_graph numbered_as_in(const job_record& plan, job_graph graph) {
 
 }  // namespace
 
-task_roll::~task_roll() {
+task_manager::~task_manager() {
   retire_if([](const task_id&, const running_task&) { return true; });
 }
 
-bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
+bool task_manager::follow(const std::shared_ptr<const job_record>& plan) {
   std::map<task_id, std::pair<std::uint32_t, role>> wanted;
   const auto want_as = [&](role kind) {
     return [&, kind](const task_id& id, const component_plan&, const task_plan& task) {
-      if (plan->active() && task.node == node_.post.node() && task.boot == boot_)
+      if (plan->active() && task.node == node_.router.node() && task.boot == boot_)
         wanted[id] = {task.attempt, kind};
     };
   };
@@ -54,7 +54,7 @@ bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
   bool started = false;
   for (const auto& [id, how] : wanted) {
     const auto& [attempt, kind] = how;
-    const address where{node_.post.node(), kind, id};
+    const address where{node_.router.node(), kind, id};
     const auto [task, is_new] = tasks_.try_emplace(id, running_task{attempt, where});
     started = started || is_new;
     try {
@@ -73,31 +73,31 @@ bool task_roll::follow(const std::shared_ptr<const job_record>& plan) {
   return started;
 }
 
-void task_roll::retire_job(std::uint64_t incarnation) {
+void task_manager::retire_job(std::uint64_t incarnation) {
   graphs_.erase(incarnation);
   retire_if([&](const task_id& id, const running_task&) { return id.job == incarnation; });
 }
 
-void task_roll::receive(task_report report) {
+void task_manager::receive(task_report report) {
   const auto task = tasks_.find(report.id);
   if (task != tasks_.end() && task->second.attempt == report.attempt && !task->second.stop.stop_requested())
     reports_[task->first] = std::move(report);
 }
 
-void task_roll::retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over) {
+void task_manager::retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over) {
   for (auto each = tasks_.begin(); each != tasks_.end();) {
     if (!is_over(each->first, each->second)) {
       ++each;
       continue;
     }
     each->second.stop.request_stop();
-    node_.post.retire(each->second.where);
+    node_.router.retire(each->second.where);
     reports_.erase(each->first);
     each = tasks_.erase(each);
   }
 }
 
-const task_roll::built_graphs& task_roll::graphs_for(const job_record& plan) {
+const task_manager::built_graphs& task_manager::graphs_for(const job_record& plan) {
   const bool amends = plan.adapting && plan.adapting->amended;
   const std::tuple source(plan.generation, plan.edition, amends ? plan.adapting->aid : 0);
   built_graphs& built = graphs_[plan.incarnation];

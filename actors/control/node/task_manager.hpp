@@ -12,13 +12,14 @@
 namespace meander {
 
 /// The tasks and workers that a node runs, made to match the jobs' plans.
-class task_roll {
+class task_manager {
  public:
-  task_roll(const node_services& node, const installed_types& installed, std::uint64_t boot, courier& out)
+  task_manager(const node_services& node, const installed_types& installed, std::uint64_t boot,
+               message_sender& out)
       : node_(node), installed_(installed), boot_(boot), out_(out) {}
-  ~task_roll();
-  task_roll(const task_roll&) = delete;
-  task_roll& operator=(const task_roll&) = delete;
+  ~task_manager();
+  task_manager(const task_manager&) = delete;
+  task_manager& operator=(const task_manager&) = delete;
 
   /// Starts, informs and retires the job's tasks. Returns whether any was started, or failed to.
   bool follow(const std::shared_ptr<const job_record>& plan);
@@ -48,7 +49,7 @@ class task_roll {
   const node_services& node_;
   const installed_types& installed_;
   std::uint64_t boot_;
-  courier& out_;
+  message_sender& out_;
   std::map<std::uint64_t, built_graphs> graphs_;
   std::map<task_id, running_task> tasks_;
   std::map<task_id, task_report> reports_;

@@ -16,25 +16,25 @@ namespace {
 /// Only a backstop: a call fails at once when its leader is lost.
 constexpr duration store_call_timeout = std::chrono::seconds(4);
 
-std::optional<store_mail::content> mail_in(const msg::store_letter& letter) {
-  auto decoded = decode<store_mail::content>(letter.bytes);
+std::optional<store_msg::content> mail_in(const msg::store_frame& letter) {
+  auto decoded = decode<store_msg::content>(letter.bytes);
   return decoded ? std::optional(std::move(*decoded)) : std::nullopt;
 }
 
-msg::store_letter letter_of(const store_mail::content& content, std::uint64_t cluster = 0) {
+msg::store_frame letter_of(const store_msg::content& content, std::uint64_t cluster = 0) {
   return {cluster, encode(content)};
 }
 
 /// Runs the replica, and takes its node's calls and watches to whichever node leads.
 class store_actor final : public actor {
  public:
-  store_actor(post_office& post, database& data, const replicated_store::settings& chosen,
+  store_actor(message_router& router, database& data, const replicated_store::settings& chosen,
               std::shared_ptr<watch_list> watches)
-      : actor(post, {post.node(), role::store}),
+      : actor(router, {router.node(), role::store}),
         cluster_(chosen.self.cluster),
         patience_(chosen.patience),
         watches_(std::move(watches)),
-        replica_(chosen, data, post.time(), std::bind_front(&store_actor::tell, this)),
+        replica_(chosen, data, router.time(), std::bind_front(&store_actor::tell, this)),
         hold_until_(now() + 2 * patience_) {}
 
  private:
@@ -58,7 +58,7 @@ class store_actor final : public actor {
           const result<> promoted = replica_.promote();
           send(request.client, promoted ? msg::reply{} : msg::reply{promoted.error()});
         },
-        [&](const msg::store_letter& letter) {
+        [&](const msg::store_frame& letter) {
           auto mail = mail_in(letter);
           if (mail && from.role == role::client && from.node == self().node) take_from_caller(from, *mail);
           if (mail && from.role == role::store && letter.cluster == cluster_) take(from.node, *mail);
@@ -69,18 +69,18 @@ class store_actor final : public actor {
     tell_node();
   }
 
-  void take_from_caller(const address& caller, store_mail::content& mail) {
-    if (auto* call = std::get_if<store_mail::call>(&mail)) {
+  void take_from_caller(const address& caller, store_msg::content& mail) {
+    if (auto* call = std::get_if<store_msg::call>(&mail)) {
       calls_[caller.instance] = {caller, std::move(call->request), now() + store_call_timeout};
     } else if (leader_ != 0) {
-      tell(leader_, store_mail::watching{watches_->prefixes()});
+      tell(leader_, store_msg::watching{watches_->prefixes()});
     }
   }
 
-  void take(node_id from, store_mail::content& mail) {
-    if (auto* answer = std::get_if<store_mail::answer>(&mail)) {
+  void take(node_id from, store_msg::content& mail) {
+    if (auto* answer = std::get_if<store_msg::answer>(&mail)) {
       if (const auto call = calls_.extract(answer->id)) reply(call.mapped(), std::move(answer->reply));
-    } else if (const auto* news = std::get_if<store_mail::changed>(&mail)) {
+    } else if (const auto* news = std::get_if<store_msg::changed>(&mail)) {
       watches_->notify(news->key);
     } else {
       replica_.receive(from, mail);
@@ -94,7 +94,7 @@ class store_actor final : public actor {
     // So that an election goes unnoticed, and the lack of a majority does not.
     hold_until_ = now() + patience_ / 2;
     end_calls([](const open_call& call) { return call.is_sent; });
-    if (leader_ != 0) tell(leader_, store_mail::watching{watches_->prefixes()});
+    if (leader_ != 0) tell(leader_, store_msg::watching{watches_->prefixes()});
     if (leader_ == 0) watches_->notify(std::nullopt);
   }
 
@@ -103,7 +103,7 @@ class store_actor final : public actor {
     end_calls([&](const open_call& call) { return is_hopeless || now() >= call.deadline; });
     for (auto& [id, call] : calls_) {
       if (leader_ != 0 && !std::exchange(call.is_sent, true))
-        tell(leader_, store_mail::call{id, std::move(call.request)});
+        tell(leader_, store_msg::call{id, std::move(call.request)});
       wake_at(leader_ == 0 ? std::min(hold_until_, call.deadline) : call.deadline);
     }
   }
@@ -129,10 +129,10 @@ class store_actor final : public actor {
   }
 
   void reply(const open_call& call, store_reply content) {
-    send(call.caller, letter_of(store_mail::answer{.reply = std::move(content)}));
+    send(call.caller, letter_of(store_msg::answer{.reply = std::move(content)}));
   }
 
-  void tell(node_id node, const store_mail::content& mail) {
+  void tell(node_id node, const store_msg::content& mail) {
     send({node, role::store}, letter_of(mail, cluster_));
   }
 
@@ -154,19 +154,19 @@ class store_actor final : public actor {
 }  // namespace
 
 void replicated_store::start(database& data, const settings& chosen) {
-  post_.spawn(std::make_unique<store_actor>(post_, data, chosen, watches_));
+  router_.spawn(std::make_unique<store_actor>(router_, data, chosen, watches_));
 }
 
 store_reply replicated_store::call(store_request request) {
-  const auto reply = post_.call(actor_, letter_of(store_mail::call{.request = std::move(request)}));
+  const auto reply = router_.call(actor_, letter_of(store_msg::call{.request = std::move(request)}));
   if (!reply) return {failure{failure::kind::unavailable, "the node is starting or has ended"}};
-  return std::get<store_mail::answer>(mail_in(reply->get<msg::store_letter>()).value()).reply;
+  return std::get<store_msg::answer>(mail_in(reply->get<msg::store_frame>()).value()).reply;
 }
 
 std::unique_ptr<store::watch_handle> replicated_store::watch(const std::string& prefix,
                                                              std::function<void()> changed) {
   auto handle = watches_->add(prefix, std::move(changed));
-  post_.send({{post_.node(), role::client}, actor_, letter_of(store_mail::watching{})});
+  router_.send({{router_.node(), role::client}, actor_, letter_of(store_msg::watching{})});
   return handle;
 }
 

@@ -11,7 +11,7 @@ namespace meander {
 class replicated_store final : public request_store {
  public:
   struct settings {
-    node_card self;
+    node_info self;
     /// How long a silent node is waited for.
     duration patience{};
     /// The node has no network, so there is nobody to wait for.
@@ -20,7 +20,7 @@ class replicated_store final : public request_store {
     bool is_first = false;
   };
 
-  explicit replicated_store(post_office& post) : post_(post) {}
+  explicit replicated_store(message_router& router) : router_(router) {}
 
   /// Spawns the node's part of the store. Calls fail until then.
   void start(database& data, const settings& chosen);
@@ -29,8 +29,8 @@ class replicated_store final : public request_store {
   std::unique_ptr<watch_handle> watch(const std::string& prefix, std::function<void()> changed) override;
 
  private:
-  post_office& post_;
-  address actor_{post_.node(), role::store};
+  message_router& router_;
+  address actor_{router_.node(), role::store};
   std::shared_ptr<watch_list> watches_ = std::make_shared<watch_list>();
 };
 

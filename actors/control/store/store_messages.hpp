@@ -1,6 +1,6 @@
 #pragma once
 
-// What the nodes' store actors say to each other and to their callers, inside msg::store_letter.
+// What the nodes' store actors say to each other and to their callers, inside msg::store_frame.
 
 #include <functional>
 #include <optional>
@@ -13,7 +13,7 @@
 #include "storage/metadata/raft/raft_messages.hpp"
 #include "storage/metadata/store_state.hpp"
 
-namespace meander::store_mail {
+namespace meander::store_msg {
 
 /// How a node's copy stands. It is sent on each new link, and when anything but the log's length changes.
 struct hello {
@@ -79,12 +79,12 @@ using content = std::variant<hello, hello_request, raft, copy_request, copy, cal
 /// Never blocks. Mail for the node itself also waits its turn.
 using sender = std::function<void(node_id to, content letter)>;
 
-}  // namespace meander::store_mail
+}  // namespace meander::store_msg
 
 namespace meander::msg {
 
 /// All traffic of the store that the nodes keep themselves.
-struct store_letter {
+struct store_frame {
   std::uint64_t cluster = 0;
   std::string bytes;
 

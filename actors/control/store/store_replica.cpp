@@ -18,7 +18,7 @@ constexpr duration disk_retry_interval = std::chrono::milliseconds(250);
 
 }  // namespace
 
-store_replica::store_replica(settings chosen, database& data, const clock& time, store_mail::sender send)
+store_replica::store_replica(settings chosen, database& data, const clock& time, store_msg::sender send)
     : settings_(std::move(chosen)), data_(data), time_(time), send_(std::move(send)) {}
 
 void store_replica::join(std::uint64_t cluster) {
@@ -29,14 +29,14 @@ void store_replica::join(std::uint64_t cluster) {
   open();
   for (const auto& [peer, hello] : peers_) {
     send_(peer, own_hello());
-    send_(peer, store_mail::hello_request{});
+    send_(peer, store_msg::hello_request{});
   }
 }
 
-void store_replica::follow(const std::vector<node_card>& members) {
+void store_replica::follow(const std::vector<node_info>& members) {
   members_.clear();
-  for (const node_card& member : members) members_[member.id] = member.name;
-  members_are_current_ = std::ranges::count(members, settings_.self.boot, &node_card::boot) > 0;
+  for (const node_info& member : members) members_[member.id] = member.name;
+  members_are_current_ = std::ranges::count(members, settings_.self.boot, &node_info::boot) > 0;
 }
 
 void store_replica::link_up(node_id peer) {
@@ -52,21 +52,21 @@ void store_replica::link_down(node_id peer) {
   if (has_led && node_) node_->hurry();
 }
 
-void store_replica::receive(node_id from, store_mail::content& letter) {
+void store_replica::receive(node_id from, store_msg::content& letter) {
   if (from != id_ && !peers_.contains(from)) return;
-  std::visit(overloaded{[&](store_mail::hello& hello) { peers_[from] = std::move(hello); },
-                        [&](store_mail::hello_request) { send_(from, own_hello()); },
-                        [&](store_mail::raft& mail) {
+  std::visit(overloaded{[&](store_msg::hello& hello) { peers_[from] = std::move(hello); },
+                        [&](store_msg::hello_request) { send_(from, own_hello()); },
+                        [&](store_msg::raft& mail) {
                           if (is_compared_ && node_ && mail.generation == node_->image().head.generation)
                             node_->receive(from, std::move(mail.content));
                         },
-                        [&](store_mail::copy_request) {
-                          send_(from, store_mail::copy{node_ ? std::optional(node_->image()) : std::nullopt});
+                        [&](store_msg::copy_request) {
+                          send_(from, store_msg::copy{node_ ? std::optional(node_->image()) : std::nullopt});
                         },
-                        [&](store_mail::copy& given) { take_copy(from, std::move(given.image)); },
-                        [&](store_mail::call& call) { server_.receive(from, std::move(call), time_.now()); },
-                        [&](store_mail::watching& wish) { server_.receive(from, std::move(wish)); },
-                        [](store_mail::answer&) {}, [](store_mail::changed&) {}},
+                        [&](store_msg::copy& given) { take_copy(from, std::move(given.image)); },
+                        [&](store_msg::call& call) { server_.receive(from, std::move(call), time_.now()); },
+                        [&](store_msg::watching& wish) { server_.receive(from, std::move(wish)); },
+                        [](store_msg::answer&) {}, [](store_msg::changed&) {}},
              letter);
 }
 
@@ -158,7 +158,7 @@ failure store_replica::absence() const {
 void store_replica::send(std::uint64_t to, rpc::message content) {
   const auto* answer = std::get_if<rpc::append_result>(&content);
   if (answer != nullptr && answer->rejected == 0) followed_ = {to, time_.now()};
-  send_(to, store_mail::raft{node_->image().head.generation, std::move(content)});
+  send_(to, store_msg::raft{node_->image().head.generation, std::move(content)});
 }
 
 void store_replica::open() {
@@ -215,7 +215,7 @@ void store_replica::ask_for_better_copy() {
     best = hello->end;
     copying_from_ = peer;
   }
-  if (copying_from_ != 0) send_(copying_from_, store_mail::copy_request{});
+  if (copying_from_ != 0) send_(copying_from_, store_msg::copy_request{});
 }
 
 void store_replica::take_copy(node_id from, std::optional<raft_image> image) {
@@ -295,7 +295,7 @@ store_outlook store_replica::outlook() {
   return seen;
 }
 
-store_mail::hello store_replica::own_hello() const {
+store_msg::hello store_replica::own_hello() const {
   if (!node_) return {.disk_works = disk_trouble_.empty()};
   // A leader names only servers that are committed, since the status tells users what they can rely on.
   const bool is_changing = server_.leads() && greeted_with_.leads && !node_->is_idle();
@@ -304,11 +304,11 @@ store_mail::hello store_replica::own_hello() const {
 }
 
 void store_replica::greet_if_changed() {
-  const auto news_in = [](const store_mail::hello& hello) {
+  const auto news_in = [](const store_msg::hello& hello) {
     return std::tie(hello.end.generation, hello.end.term, hello.term, hello.servers, hello.leads,
                     hello.has_leader, hello.disk_works);
   };
-  const store_mail::hello now = own_hello();
+  const store_msg::hello now = own_hello();
   if (news_in(now) == news_in(greeted_with_)) return;
   greeted_with_ = now;
   for (const auto& [peer, hello] : peers_) send_(peer, now);

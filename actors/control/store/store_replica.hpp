@@ -22,15 +22,15 @@ class store_replica final : private raft_node::host {
  public:
   using settings = replicated_store::settings;
 
-  store_replica(settings chosen, database& data, const clock& time, store_mail::sender send);
+  store_replica(settings chosen, database& data, const clock& time, store_msg::sender send);
 
   /// Until then it takes no mail.
   void join(std::uint64_t cluster);
   /// The cluster's members, which alone are made servers.
-  void follow(const std::vector<node_card>& members);
+  void follow(const std::vector<node_info>& members);
   void link_up(node_id peer);
   void link_down(node_id peer);
-  void receive(node_id from, store_mail::content& letter);
+  void receive(node_id from, store_msg::content& letter);
   /// Makes this node the only voter, for when a majority is gone for good.
   result<> promote();
   /// To be called after everything else. Returns when it is next due.
@@ -72,7 +72,7 @@ class store_replica final : private raft_node::host {
   store_outlook outlook();
 
   // What is known of the nodes.
-  store_mail::hello own_hello() const;
+  store_msg::hello own_hello() const;
   void greet_if_changed();
   bool has_leader() const;
   bool is_server() const { return node_ && node_->servers().contains(id_); }
@@ -85,14 +85,14 @@ class store_replica final : private raft_node::host {
   node_id id_ = settings_.self.id;
   database& data_;
   const clock& time_;
-  store_mail::sender send_;
+  store_msg::sender send_;
   std::uint64_t cluster_ = 0;
   std::map<node_id, std::string> members_;
   /// Otherwise they are as the disk remembers them, and some may be missing.
   bool members_are_current_ = false;
   /// Those that are linked.
-  std::map<node_id, std::optional<store_mail::hello>> peers_;
-  store_mail::hello greeted_with_;
+  std::map<node_id, std::optional<store_msg::hello>> peers_;
+  store_msg::hello greeted_with_;
 
   store_server server_{send_};
   /// Null without a copy, and while the disk is out of order.

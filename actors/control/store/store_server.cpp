@@ -41,7 +41,7 @@ void store_server::stop_leading(const std::string& cause) {
   deadlines_.clear();
 }
 
-void store_server::receive(node_id from, store_mail::call call, instant now) {
+void store_server::receive(node_id from, store_msg::call call, instant now) {
   caller who{from, std::move(call)};
   if (!leads_) return answer(who, {failure{failure::kind::unavailable, "its leader has just changed"}});
   // A lease does not guard safety, so its renewal need not wait for the disks.
@@ -50,10 +50,10 @@ void store_server::receive(node_id from, store_mail::call call, instant now) {
   waiting_.push_back(std::move(who));
 }
 
-void store_server::receive(node_id from, store_mail::watching wish) {
+void store_server::receive(node_id from, store_msg::watching wish) {
   if (!leads_) return;
   watchers_[from] = std::move(wish.prefixes);
-  send_(from, store_mail::changed{});
+  send_(from, store_msg::changed{});
 }
 
 void store_server::finish_round(instant now) {
@@ -67,7 +67,7 @@ void store_server::finish_round(instant now) {
   for (const std::string& key : std::exchange(changed_, {})) {
     for (const auto& [node, prefixes] : watchers_) {
       if (std::ranges::any_of(prefixes, [&](const std::string& prefix) { return key.starts_with(prefix); }))
-        send_(node, store_mail::changed{key});
+        send_(node, store_msg::changed{key});
     }
   }
 }
@@ -91,7 +91,7 @@ std::optional<instant> store_server::next_deadline() const {
 }
 
 void store_server::answer(const caller& who, store_reply reply) {
-  send_(who.node, store_mail::answer{who.call.id, std::move(reply)});
+  send_(who.node, store_msg::answer{who.call.id, std::move(reply)});
 }
 
 store_reply store_server::read(const store_request& request, instant now) {

@@ -17,7 +17,7 @@ namespace meander {
 /// gathered. Reads are answered when it is committed, which shows that this server still led after they came.
 class store_server {
  public:
-  explicit store_server(store_mail::sender send) : send_(std::move(send)) {}
+  explicit store_server(store_msg::sender send) : send_(std::move(send)) {}
 
   void apply(const std::string& command);
   std::string save() const;
@@ -29,8 +29,8 @@ class store_server {
   void stop_leading(const std::string& cause);
   bool leads() const { return leads_; }
 
-  void receive(node_id from, store_mail::call call, instant now);
-  void receive(node_id from, store_mail::watching wish);
+  void receive(node_id from, store_msg::call call, instant now);
+  void receive(node_id from, store_msg::watching wish);
   void link_down(node_id peer) { watchers_.erase(peer); }
 
   /// Requires that the last command has been applied.
@@ -42,13 +42,13 @@ class store_server {
  private:
   struct caller {
     node_id node = 0;
-    store_mail::call call;
+    store_msg::call call;
   };
 
   void answer(const caller& who, store_reply reply);
   store_reply read(const store_request& request, instant now);
 
-  store_mail::sender send_;
+  store_msg::sender send_;
   store_state state_;
   bool leads_ = false;
   /// Whether the first round is over, after which the state has all that was ever committed.

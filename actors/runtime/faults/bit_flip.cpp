@@ -51,9 +51,9 @@ result<std::string> flip_stored_bit(database& data, disk& files, const std::stri
   auto keys = data.keys("l", "m");
   if (!keys) return keys.error();
   std::erase_if(*keys, [](const std::string& key) { return !is_log_entry(key); });
-  const auto pieces = data.keys("c", "d");
-  if (!pieces) return pieces.error();
-  keys->insert(keys->end(), pieces->begin(), pieces->end());
+  const auto segments = data.keys("c", "d");
+  if (!segments) return segments.error();
+  keys->insert(keys->end(), segments->begin(), segments->end());
   auto names = files.list(folder);
   if (!names) return names.error();
   if (const auto bulk_names = files.list(folder + "/" + bulk_folder)) {

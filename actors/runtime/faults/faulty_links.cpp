@@ -59,20 +59,20 @@ void faulty_links::break_silently(std::string peer) {
   to_break_.push_back(std::move(peer));
 }
 
-std::map<std::string, node_card> faulty_links::peers_seen() const {
+std::map<std::string, node_info> faulty_links::peers_seen() const {
   const std::lock_guard lock(mutex_);
   return peers_;
 }
 
-void faulty_links::attach(transport& sockets, switchboard& board) {
+void faulty_links::attach(transport& sockets, connection_manager& manager) {
   sockets_ = &sockets;
-  board_ = &board;
+  manager_ = &manager;
 }
 
 void faulty_links::write(connection_id id, std::vector<char>& bytes) {
   line& each = lines_.at(id);
   each.out.put({bytes.data(), bytes.size()}, time_.now());
-  each.board_awaits_written = true;
+  each.manager_awaits_written = true;
   bytes.clear();
 }
 
@@ -82,7 +82,7 @@ void faulty_links::finish_writing(connection_id id) {
 
 void faulty_links::close(connection_id id) {
   line& each = lines_.at(id);
-  each.at_board = false;
+  each.at_manager = false;
   each.close_wanted = true;
   // As at a real socket's close, what has not left is lost.
   each.out = {.ended_at = time_.now()};
@@ -94,20 +94,20 @@ connection_id faulty_links::open(connection_id socket) {
 }
 
 void faulty_links::accepted(connection_id socket, const std::string& remote_host) {
-  board_->accepted(open(socket), remote_host);
+  manager_->accepted(open(socket), remote_host);
 }
 
 void faulty_links::dialled(connection_id socket, const std::string& address) {
-  board_->dialled(open(socket), address);
+  manager_->dialled(open(socket), address);
 }
 
 void faulty_links::dial_failed(const std::string& address, const failure& cause) {
-  board_->dial_failed(address, cause);
+  manager_->dial_failed(address, cause);
 }
 
 void faulty_links::received(connection_id socket, std::string_view bytes) {
   line& each = line_on(socket);
-  if (each.at_board) each.in.put(bytes, time_.now());
+  if (each.at_manager) each.in.put(bytes, time_.now());
 }
 
 void faulty_links::written(connection_id socket) {
@@ -127,11 +127,11 @@ instant faulty_links::advance() {
 
   instant due = instant::max();
   for (bool again = true; std::exchange(again, false);) {
-    due = board_->advance();
+    due = manager_->advance();
     for (auto& [id, each] : lines_) again = pass_out(id, each, time_.now()) || again;
   }
 
-  std::erase_if(lines_, [](const auto& entry) { return !entry.second.at_board && !entry.second.socket; });
+  std::erase_if(lines_, [](const auto& entry) { return !entry.second.at_manager && !entry.second.socket; });
   const bool holds_something = std::ranges::any_of(lines_, [](const auto& entry) {
     const line& each = entry.second;
     return each.in.held_bytes + each.out.held_bytes > 0 || each.in.ended_at || each.close_wanted ||
@@ -165,39 +165,39 @@ void faulty_links::adopt_orders() {
   }
   for (const std::string& peer : peers) {
     for (auto& [id, each] : lines_) {
-      if (!each.at_board || (!peer.empty() && peer != each.peer)) continue;
+      if (!each.at_manager || (!peer.empty() && peer != each.peer)) continue;
       // The socket stays open, and deaf, until the peer gives up on it.
-      each.at_board = false;
+      each.at_manager = false;
       each.in = {};
       each.out = {};
-      board_->closed(id);
+      manager_->closed(id);
     }
   }
 }
 
 void faulty_links::learn_peer(connection_id id, line& each) {
-  const node_card& card = board_->peer_on(id);
-  if (card.id == 0) return;
-  each.peer = card.name;
+  const node_info& info = manager_->peer_on(id);
+  if (info.id == 0) return;
+  each.peer = info.name;
   const std::lock_guard lock(mutex_);
-  peers_[card.name] = card;
+  peers_[info.name] = info;
 }
 
 void faulty_links::pass_in(connection_id id, line& each, instant now) {
-  if (!each.at_board) return;
+  if (!each.at_manager) return;
   while (true) {
     // A stranger is heard a byte at a time, so that nothing slips through behind the hello that names it.
     const std::size_t most = each.peer.empty() && !in_force_.empty() ? 1 : SIZE_MAX;
     const std::string bytes = each.in.take(condition_of(each, direction::in), now, most);
     if (bytes.empty()) break;
-    board_->received(id, bytes);
+    manager_->received(id, bytes);
     if (each.peer.empty()) learn_peer(id, each);
   }
   if (each.in.held_bytes > most_held_bytes ||
       each.in.end_has_arrived(condition_of(each, direction::in), now)) {
-    each.at_board = false;
+    each.at_manager = false;
     close_socket(each);
-    board_->closed(id);
+    manager_->closed(id);
   }
 }
 
@@ -223,11 +223,11 @@ bool faulty_links::pass_out(connection_id id, line& each, instant now) {
       static_cast<double>(path.bytes_per_second) * std::chrono::duration<double>(path.delay).count();
   const bool only_late = path.delay > duration::zero() && path.bytes_per_second == 0;
   const std::size_t window = only_late ? send_window_bytes : static_cast<std::size_t>(in_flight);
-  if (!each.at_board || !each.board_awaits_written ||
+  if (!each.at_manager || !each.manager_awaits_written ||
       each.out.held_bytes > std::min(window, send_window_bytes))
     return false;
-  each.board_awaits_written = false;
-  board_->written(id);
+  each.manager_awaits_written = false;
+  manager_->written(id);
   return true;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // Faults of one node's links, at the level of TCP's bytes. Nothing is dropped from the middle of a stream:
-// bytes and closes are held back, as a bad network holds them, and the switchboards at both ends draw their
-// own conclusions.
+// bytes and closes are held back, as a bad network holds them, and the connection managers at both ends draw
+// their own conclusions.
 
 #include <deque>
 #include <map>
@@ -29,10 +29,10 @@ class faulty_links final : public link_filter {
   void impose(std::vector<fault> lasting);
   /// Closes the connections to `peer`, or to all if it is empty, without telling the other end.
   void break_silently(std::string peer);
-  /// The latest card of every node that has said hello, by name.
-  std::map<std::string, node_card> peers_seen() const;
+  /// The latest `node_info` of every node that has said hello, by name.
+  std::map<std::string, node_info> peers_seen() const;
 
-  void attach(transport& sockets, switchboard& board) override;
+  void attach(transport& sockets, connection_manager& manager) override;
 
   void dial(const std::string& address) override { sockets_->dial(address); }
   void write(connection_id id, std::vector<char>& bytes) override;
@@ -74,14 +74,14 @@ class faulty_links final : public link_filter {
     bool end_has_arrived(const condition& path, instant now) const;
   };
 
-  /// The switchboard knows a connection by an id of ours, since it may outlast its socket.
+  /// The connection manager knows a connection by an id of ours, since it may outlast its socket.
   struct line {
     std::optional<connection_id> socket;
     std::string peer;
     pipe in;
     pipe out;
-    bool at_board = true;  ///< Whether the switchboard still has it.
-    bool board_awaits_written = false;
+    bool at_manager = true;  ///< Whether the connection manager still has it.
+    bool manager_awaits_written = false;
     bool socket_is_writing = false;
     bool shut_down = false;
     bool close_wanted = false;
@@ -93,13 +93,13 @@ class faulty_links final : public link_filter {
   void adopt_orders();
   void learn_peer(connection_id id, line& each);
   void pass_in(connection_id id, line& each, instant now);
-  /// Returns whether the switchboard may now write again.
+  /// Returns whether the connection manager may now write again.
   bool pass_out(connection_id id, line& each, instant now);
   void close_socket(line& each);
 
   const clock& time_;
   transport* sockets_ = nullptr;
-  switchboard* board_ = nullptr;
+  connection_manager* manager_ = nullptr;
   std::map<connection_id, line> lines_;
   std::map<connection_id, connection_id> id_of_socket_;
   connection_id last_id_ = 0;
@@ -108,7 +108,7 @@ class faulty_links final : public link_filter {
   mutable std::mutex mutex_;  ///< Guards the rest.
   std::optional<std::vector<fault>> imposed_;
   std::vector<std::string> to_break_;
-  std::map<std::string, node_card> peers_;
+  std::map<std::string, node_info> peers_;
 };
 
 }  // namespace meander

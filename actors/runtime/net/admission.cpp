@@ -16,11 +16,11 @@ std::optional<std::string> overflow(std::size_t frame_bytes, std::size_t queued_
   return std::nullopt;
 }
 
-bool same_process(const node_card& one, const node_card& other) {
+bool same_process(const node_info& one, const node_info& other) {
   return one.id == other.id && one.boot == other.boot;
 }
 
-std::optional<std::string> objection(const node_card& own, const node_card& peer) {
+std::optional<std::string> objection(const node_info& own, const node_info& peer) {
   if (peer.id == 0) return fmt::format("node '{}' has no id", peer.name);
   if (own.cluster != 0 && peer.cluster != 0 && own.cluster != peer.cluster) {
     return fmt::format("node '{}' belongs to another cluster ({:x}) than node '{}' ({:x})", peer.name,
@@ -30,11 +30,11 @@ std::optional<std::string> objection(const node_card& own, const node_card& peer
   return std::nullopt;
 }
 
-bool are_rivals(const node_card& one, const node_card& other) {
+bool are_rivals(const node_info& one, const node_info& other) {
   return !same_process(one, other) && (one.id == other.id || one.name == other.name);
 }
 
-std::string describe_rivalry(const node_card& incumbent, const node_card& newcomer) {
+std::string describe_rivalry(const node_info& incumbent, const node_info& newcomer) {
   if (incumbent.id == newcomer.id) {
     return fmt::format("duplicate node id: '{}' at {} and '{}' at {} run on copies of one data folder",
                        incumbent.name, incumbent.address, newcomer.name, newcomer.address);
@@ -43,7 +43,7 @@ std::string describe_rivalry(const node_card& incumbent, const node_card& newcom
                      newcomer.address, newcomer.name);
 }
 
-bool has_taken_over(const node_card& newcomer, const node_card& incumbent) {
+bool has_taken_over(const node_info& newcomer, const node_info& incumbent) {
   return newcomer.address == incumbent.address;
 }
 

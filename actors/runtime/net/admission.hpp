@@ -25,18 +25,18 @@ inline constexpr std::size_t max_carried_bytes = network::max_frame_bytes + rela
 /// Why a link must be dropped rather than queue this frame behind `queued_bytes`, if it must.
 std::optional<std::string> overflow(std::size_t frame_bytes, std::size_t queued_bytes, std::size_t bound);
 
-bool same_process(const node_card& one, const node_card& other);
+bool same_process(const node_info& one, const node_info& other);
 
 /// Why these two processes may not link, if they may not.
-std::optional<std::string> objection(const node_card& own, const node_card& peer);
+std::optional<std::string> objection(const node_info& own, const node_info& peer);
 
 /// True if two processes claim one name or one id, so that a node may be linked with only one of them. A
 /// linked process keeps its place for as long as it answers.
-bool are_rivals(const node_card& one, const node_card& other);
-std::string describe_rivalry(const node_card& incumbent, const node_card& newcomer);
+bool are_rivals(const node_info& one, const node_info& other);
+std::string describe_rivalry(const node_info& incumbent, const node_info& newcomer);
 
 /// True if a silent `incumbent` need not be waited for: its rival now listens where it did.
-bool has_taken_over(const node_card& newcomer, const node_card& incumbent);
+bool has_taken_over(const node_info& newcomer, const node_info& incumbent);
 
 /// Causes quote what strangers sent, and end up in logs and on terminals.
 std::string loggable(std::string_view text);

@@ -16,7 +16,7 @@ constexpr duration takeover_patience = std::chrono::milliseconds(100);
 
 }  // namespace
 
-void switchboard::hear(connection& from, const wire::notice& message) {
+void connection_manager::hear(connection& from, const wire::notice& message) {
   const auto in_turn = [&](bool expected) {
     if (!expected) refuse(from, "protocol error: a notice out of turn");
     return expected;
@@ -26,7 +26,7 @@ void switchboard::hear(connection& from, const wire::notice& message) {
 
   const overloaded handlers{
       [&](const wire::hello& hello) {
-        if (in_turn(from.now_in == phase::greeting)) hear_hello(from, hello.card);
+        if (in_turn(from.now_in == phase::greeting)) hear_hello(from, hello.info);
       },
       [&](const wire::offer& offer) {
         if (!in_turn(from.now_in == phase::greeted && decides(from))) return;
@@ -62,7 +62,7 @@ void switchboard::hear(connection& from, const wire::notice& message) {
   std::visit(handlers, message);
 }
 
-void switchboard::hear_hello(connection& from, const node_card& peer) {
+void connection_manager::hear_hello(connection& from, const node_info& peer) {
   from.peer = peer;
   if (!from.dialled) from.address = peer.address;
   if (const auto certified = from.wire.certified_name(); certified && *certified != peer.name) {
@@ -73,7 +73,7 @@ void switchboard::hear_hello(connection& from, const node_card& peer) {
   from.now_in = phase::greeted;
 }
 
-void switchboard::negotiate(connection& each, instant now) {
+void connection_manager::negotiate(connection& each, instant now) {
   const auto our_turn = decides(each) ? phase::offered : phase::greeted;
   if (each.now_in != our_turn || !outlasts_rivals(each, now)) return;
   if (decides(each)) {
@@ -85,7 +85,7 @@ void switchboard::negotiate(connection& each, instant now) {
 
 // A second claim to a name or an id is either a restart or a duplicate; only the first claimant can tell
 // which, by answering a probe. The newcomer waits until it does, or is gone.
-bool switchboard::outlasts_rivals(connection& newcomer, instant now) {
+bool connection_manager::outlasts_rivals(connection& newcomer, instant now) {
   std::vector<connection*> rivals;
   for (const auto& [peer, link] : links_) {
     if (are_rivals(link->peer, newcomer.peer)) rivals.push_back(link);
@@ -114,7 +114,7 @@ bool switchboard::outlasts_rivals(connection& newcomer, instant now) {
   return outlasts;
 }
 
-void switchboard::make_offer(connection& each) {
+void connection_manager::make_offer(connection& each) {
   each.offer.number = ++last_number_;
   for (const auto& [id, other] : connections_) {
     const bool held = other.now_in == phase::offered || other.now_in == phase::linked;
@@ -124,7 +124,7 @@ void switchboard::make_offer(connection& each) {
   each.now_in = phase::offered;
 }
 
-void switchboard::decide(connection& each) {
+void connection_manager::decide(connection& each) {
   if (const auto* const link = link_to(each.peer.id)) {
     // The link is half-open only if the peer had offered it before this connection, and no longer held it.
     const auto number = link->offer.number;
@@ -137,7 +137,7 @@ void switchboard::decide(connection& each) {
   establish(each);
 }
 
-void switchboard::establish(connection& each) {
+void connection_manager::establish(connection& each) {
   if (auto* const old = link_to(each.peer.id)) drop(*old, "the peer reconnected");
   const auto now = time_.now();
   each.now_in = phase::linked;
@@ -151,7 +151,7 @@ void switchboard::establish(connection& each) {
 }
 
 // Quietly ends a connection to a process that needs no other: this one, or a peer that is linked.
-void switchboard::dismiss(connection& each) {
+void connection_manager::dismiss(connection& each) {
   each.now_in = phase::finishing;
   if (!each.dialled) return;
   plan_.reached(each.address, each.peer, time_.now());

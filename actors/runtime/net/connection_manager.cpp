@@ -17,20 +17,20 @@ std::int64_t in_ms(duration span) {
 
 }  // namespace
 
-switchboard::switchboard(node_card own, link_settings settings, const clock& time, transport& io,
-                         network_listener& listener)
+connection_manager::connection_manager(node_info own, link_settings settings, const clock& time,
+                                       transport& io, network_listener& listener)
     : own_(std::move(own)), settings_(std::move(settings)), time_(time), io_(io), listener_(listener) {}
 
-void switchboard::connect(const std::string& address) {
+void connection_manager::connect(const std::string& address) {
   plan_.add(address);
 }
 
-void switchboard::stop_connecting(const std::string& address) {
+void connection_manager::stop_connecting(const std::string& address) {
   plan_.remove(address);
   filter_.forget(address);
 }
 
-void switchboard::send(node_id peer, lane priority, std::string frame) {
+void connection_manager::send(node_id peer, lane priority, std::string frame) {
   auto* const link = link_to(peer);
   if (link == nullptr) return;
   auto& queue = link->wire.queue();
@@ -40,7 +40,7 @@ void switchboard::send(node_id peer, lane priority, std::string frame) {
   queue.add(priority, std::move(frame));
 }
 
-void switchboard::join_cluster(std::uint64_t cluster) {
+void connection_manager::join_cluster(std::uint64_t cluster) {
   if (std::exchange(own_.cluster, cluster) == cluster) return;
   for (auto& [id, each] : connections_) {
     if (each.now_in >= phase::finishing) continue;
@@ -50,7 +50,7 @@ void switchboard::join_cluster(std::uint64_t cluster) {
   }
 }
 
-void switchboard::accepted(connection_id id, const std::string& remote_host) {
+void connection_manager::accepted(connection_id id, const std::string& remote_host) {
   // Closing the oldest, not the newest, lets real peers through a crowd of idle connections.
   std::size_t strangers = 0;
   connection* oldest = nullptr;
@@ -63,17 +63,17 @@ void switchboard::accepted(connection_id id, const std::string& remote_host) {
   open(id, false, remote_host);
 }
 
-void switchboard::dialled(connection_id id, const std::string& address) {
+void connection_manager::dialled(connection_id id, const std::string& address) {
   if (!plan_.has(address)) return io_.close(id);
   open(id, true, address);
 }
 
-void switchboard::dial_failed(const std::string& address, const failure& cause) {
+void connection_manager::dial_failed(const std::string& address, const failure& cause) {
   plan_.failed(address, cause.what == failure::kind::invalid, time_.now());
   if (plan_.has(address)) report(address, cause, true);
 }
 
-void switchboard::received(connection_id id, std::string_view bytes) {
+void connection_manager::received(connection_id id, std::string_view bytes) {
   auto& from = connections_.at(id);
   if (from.now_in >= phase::finishing) return;
   if (from.now_in == phase::linked) from.deadline = time_.now() + settings_.heartbeat_timeout;
@@ -92,18 +92,18 @@ void switchboard::received(connection_id id, std::string_view bytes) {
   }
 }
 
-void switchboard::written(connection_id id) {
+void connection_manager::written(connection_id id) {
   connections_.at(id).writing = false;
 }
 
-void switchboard::closed(connection_id id) {
+void connection_manager::closed(connection_id id) {
   auto& each = connections_.at(id);
   drop(each, each.now_in == phase::linked ? "the peer closed the connection"
                                           : "the peer closed the connection during the handshake");
   connections_.erase(id);
 }
 
-instant switchboard::advance() {
+instant connection_manager::advance() {
   const auto now = time_.now();
   excuse_own_stall(now);
   // Separate passes, since what happens to one connection may free, end or queue notices on another.
@@ -122,7 +122,7 @@ instant switchboard::advance() {
     }
   }
 
-  const auto in_touch = [this](const node_card& found) {
+  const auto in_touch = [this](const node_info& found) {
     const auto* const link = link_to(found.id);
     return same_process(found, own_) || (link != nullptr && same_process(found, link->peer));
   };
@@ -131,7 +131,7 @@ instant switchboard::advance() {
   return due_;
 }
 
-void switchboard::open(connection_id id, bool dialled, const std::string& address) {
+void connection_manager::open(connection_id id, bool dialled, const std::string& address) {
   const auto [at, is_new] =
       connections_.emplace(id, connection{.wire = channel(settings_.tls, dialled),
                                           .dialled = dialled,
@@ -141,20 +141,20 @@ void switchboard::open(connection_id id, bool dialled, const std::string& addres
   at->second.wire.queue().add(wire::hello{own_});
 }
 
-switchboard::connection* switchboard::link_to(node_id peer) {
+connection_manager::connection* connection_manager::link_to(node_id peer) {
   const auto found = links_.find(peer);
   return found == links_.end() ? nullptr : found->second;
 }
 
 // Silence while this process was stopped says nothing of its peers: their bytes may be waiting unread.
-void switchboard::excuse_own_stall(instant now) {
+void connection_manager::excuse_own_stall(instant now) {
   if (due_ >= now - settings_.heartbeat_interval) return;
   for (auto& [id, each] : connections_) {
     each.deadline = std::max(each.deadline, now + 2 * settings_.heartbeat_interval);
   }
 }
 
-void switchboard::check_deadline(connection& each, instant now) {
+void connection_manager::check_deadline(connection& each, instant now) {
   if (each.now_in == phase::linked && each.wire.queue().queued_bytes() > 2 * settings_.queue_bound_bytes) {
     return drop(each, "the peer does not read the answers that it asks for");
   }
@@ -164,7 +164,7 @@ void switchboard::check_deadline(connection& each, instant now) {
                  : fmt::format("no handshake within {} ms", in_ms(settings_.handshake_timeout)));
 }
 
-void switchboard::write(connection_id id, connection& each, instant now) {
+void connection_manager::write(connection_id id, connection& each, instant now) {
   if (each.writing || each.finished_writing) return;
   if (each.now_in == phase::linked && now >= each.last_write + settings_.heartbeat_interval) {
     each.wire.queue().add(wire::heartbeat{});
@@ -181,14 +181,14 @@ void switchboard::write(connection_id id, connection& each, instant now) {
   }
 }
 
-instant switchboard::next_due(const connection& each, instant now) const {
+instant connection_manager::next_due(const connection& each, instant now) const {
   if (each.now_in == phase::linked) {
     return std::min(each.deadline, (each.writing ? now : each.last_write) + settings_.heartbeat_interval);
   }
   return each.takeover_at > now ? std::min(each.deadline, each.takeover_at) : each.deadline;
 }
 
-void switchboard::end(connection& each, phase next, const failure& cause) {
+void connection_manager::end(connection& each, phase next, const failure& cause) {
   const auto was = each.now_in;
   each.now_in = std::max(was, next);
   if (was >= phase::finishing) return;
@@ -205,16 +205,16 @@ void switchboard::end(connection& each, phase next, const failure& cause) {
   if (cause.what == failure::kind::invalid) report(each.address, cause, each.dialled);
 }
 
-void switchboard::drop(connection& each, std::string cause) {
+void connection_manager::drop(connection& each, std::string cause) {
   end(each, phase::dead, {failure::kind::unavailable, std::move(cause)});
 }
 
-void switchboard::refuse(connection& each, const std::string& cause) {
+void connection_manager::refuse(connection& each, const std::string& cause) {
   each.wire.queue().add(wire::refusal{loggable(cause)});
   end(each, phase::finishing, {failure::kind::invalid, cause});
 }
 
-void switchboard::report(const std::string& address, const failure& cause, bool dialled) {
+void connection_manager::report(const std::string& address, const failure& cause, bool dialled) {
   if (const auto now = time_.now(); now >= report_window_end_) {
     report_window_end_ = now + report_window;
     reports_in_window_ = 0;

@@ -19,7 +19,7 @@ namespace meander {
 /// May be used again once the connection is closed.
 using connection_id = std::int64_t;
 
-/// The effects of a switchboard. None may call back into it.
+/// The effects of a connection manager. None may call back into it.
 class transport {
  public:
   virtual ~transport() = default;
@@ -58,11 +58,12 @@ struct link_settings {
   std::optional<tls_context> tls;
 };
 
-/// Call advance() after any event or run of events. The listener must not call back into the switchboard.
-class switchboard final : public transport_listener {
+/// Call advance() after any event or run of events. The listener must not call back into the connection
+/// manager.
+class connection_manager final : public transport_listener {
  public:
-  switchboard(node_card own, link_settings settings, const clock& time, transport& io,
-              network_listener& listener);
+  connection_manager(node_info own, link_settings settings, const clock& time, transport& io,
+                     network_listener& listener);
 
   void connect(const std::string& address);
   void stop_connecting(const std::string& address);
@@ -78,7 +79,7 @@ class switchboard final : public transport_listener {
   instant advance() override;
 
   /// Who is at the other end of an open connection. Its id is 0 until it has said hello.
-  const node_card& peer_on(connection_id id) const { return connections_.at(id).peer; }
+  const node_info& peer_on(connection_id id) const { return connections_.at(id).peer; }
 
  private:
   enum class phase : std::uint8_t {
@@ -96,7 +97,7 @@ class switchboard final : public transport_listener {
     std::string address;  ///< The one dialled; else the peer's own, or its host until it has said hello.
     instant deadline{};   ///< Of the handshake, of the next sign of life, or of finishing.
     phase now_in = phase::greeting;
-    node_card peer;
+    node_info peer;
     wire::offer offer;
     instant last_write{};
     bool writing = false;
@@ -122,7 +123,7 @@ class switchboard final : public transport_listener {
 
   // connection_handshake.cpp
   void hear(connection& from, const wire::notice& message);
-  void hear_hello(connection& from, const node_card& peer);
+  void hear_hello(connection& from, const node_info& peer);
   bool decides(const connection& each) const { return own_.id < each.peer.id; }
   void negotiate(connection& each, instant now);
   bool outlasts_rivals(connection& newcomer, instant now);
@@ -131,7 +132,7 @@ class switchboard final : public transport_listener {
   void establish(connection& each);
   void dismiss(connection& each);
 
-  node_card own_;
+  node_info own_;
   link_settings settings_;
   const clock& time_;
   transport& io_;

@@ -22,7 +22,7 @@ class dial_plan {
   bool has(const std::string& address) const { return targets_.contains(address); }
 
   /// The attempt found `peer` there, so no more are needed while we are in touch with that process.
-  void reached(const std::string& address, const node_card& peer, instant now) {
+  void reached(const std::string& address, const node_info& peer, instant now) {
     if (has(address)) targets_[address] = {.found = peer, .due = now + least_backoff};
   }
 
@@ -34,7 +34,7 @@ class dial_plan {
     again.backoff = std::min(2 * again.backoff, most_backoff);
   }
 
-  /// Calls `dial(address)` for each address that is due, unless `in_touch(card)` holds for the process last
+  /// Calls `dial(address)` for each address that is due, unless `in_touch(info)` holds for the process last
   /// found there. Returns when the next one is due.
   instant dial_due(instant now, const auto& in_touch, const auto& dial) {
     auto next = instant::max();
@@ -52,7 +52,7 @@ class dial_plan {
 
  private:
   struct target {
-    std::optional<node_card> found;
+    std::optional<node_info> found;
     instant due = instant::min();
     duration backoff = least_backoff;
     bool attempting = false;

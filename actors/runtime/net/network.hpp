@@ -19,7 +19,7 @@ namespace meander {
 class network_listener {
  public:
   virtual ~network_listener() = default;
-  virtual void link_up(const node_card& peer) = 0;
+  virtual void link_up(const node_info& peer) = 0;
   virtual void link_down(node_id peer, const std::string& cause) = 0;
   virtual void received(node_id peer, std::string frame) = 0;
   /// A connection with `address` could not be made (`unavailable`), or either end refused it (`invalid`).
@@ -33,7 +33,7 @@ class network {
   static constexpr std::size_t max_frame_bytes = std::size_t{1} << 30;
 
   virtual ~network() = default;
-  /// The address in our card, with the real port if port 0 was asked for.
+  /// The address in our `node_info`, with the real port if port 0 was asked for.
   virtual std::string address() const = 0;
   /// Begins to accept and make connections. `listener` must outlive the network.
   virtual void start(network_listener& listener) = 0;

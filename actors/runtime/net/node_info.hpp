@@ -10,7 +10,7 @@ namespace meander {
 using node_id = std::uint64_t;
 
 /// What a node says of itself in the handshake.
-struct node_card {
+struct node_info {
   node_id id = 0;
   std::uint64_t boot = 0;  ///< Differs for each run of the process.
   std::string name;
@@ -19,7 +19,7 @@ struct node_card {
   std::map<std::string, std::string> labels;
   std::map<std::string, std::uint64_t> plugins;  ///< The checksum of each loaded plug-in's file.
 
-  bool operator==(const node_card&) const = default;
+  bool operator==(const node_info&) const = default;
   void serialize(auto& archive) { archive(id, boot, name, address, cluster, labels, plugins); }
 };
 

@@ -1,5 +1,5 @@
-// A switchboard on CAF's I/O module: one broker with raw scribes. BASP is not used, since it has no flow
-// control, allocates by declared lengths before its handshake, and routes through third nodes.
+// A connection manager on CAF's I/O module: one broker with raw scribes. BASP is not used, since it has no
+// flow control, allocates by declared lengths before its handshake, and routes through third nodes.
 
 #include "actors/runtime/net/tcp_network.hpp"
 
@@ -31,7 +31,7 @@ constexpr std::size_t least_read_bytes = std::size_t{4} << 10;
 constexpr std::size_t most_read_bytes = std::size_t{256} << 10;
 
 struct broker_parts {
-  node_card card;
+  node_info info;
   link_settings settings;
   descriptor listening;
   link_filter* filter = nullptr;
@@ -46,10 +46,10 @@ class link_broker final : public caf::io::broker, private transport, private net
   link_broker(caf::actor_config& config, broker_parts* parts)
       : caf::io::broker(config),
         parts_(*parts),
-        board_(parts->card, parts->settings, system_clock(),
-               parts->filter != nullptr ? *parts->filter : sockets(), *this) {
+        manager_(parts->info, parts->settings, system_clock(),
+                 parts->filter != nullptr ? *parts->filter : sockets(), *this) {
     if (parts_.filter == nullptr) return;
-    parts_.filter->attach(sockets(), board_);
+    parts_.filter->attach(sockets(), manager_);
     events_ = parts_.filter;
   }
 
@@ -87,7 +87,7 @@ class link_broker final : public caf::io::broker, private transport, private net
           advance();
         },
         [this](const caf::io::acceptor_closed_msg&) {
-          link_failed(parts_.card.address, {failure::kind::unavailable, "the listening socket was closed"});
+          link_failed(parts_.info.address, {failure::kind::unavailable, "the listening socket was closed"});
         },
         [this](inbox_atom) {
           for (auto& request : parts_.inbox->take()) {
@@ -120,13 +120,13 @@ class link_broker final : public caf::io::broker, private transport, private net
     configure_read(handle, caf::io::receive_policy::at_most(least_read_bytes));
   }
 
-  void carry_out(const tcp_inbox::connect& request) { board_.connect(request.address); }
-  void carry_out(const tcp_inbox::stop_connecting& request) { board_.stop_connecting(request.address); }
-  void carry_out(const tcp_inbox::join_cluster& request) { board_.join_cluster(request.cluster); }
+  void carry_out(const tcp_inbox::connect& request) { manager_.connect(request.address); }
+  void carry_out(const tcp_inbox::stop_connecting& request) { manager_.stop_connecting(request.address); }
+  void carry_out(const tcp_inbox::join_cluster& request) { manager_.join_cluster(request.cluster); }
 
   void carry_out(tcp_inbox::send& request) {
     if (request.link != parts_.inbox->link_number(request.peer)) return;
-    board_.send(request.peer, request.priority, std::move(request.frame));
+    manager_.send(request.peer, request.priority, std::move(request.frame));
   }
 
   void carry_out(tcp_inbox::dial_outcome& outcome) {
@@ -166,7 +166,7 @@ class link_broker final : public caf::io::broker, private transport, private net
     return caf::io::broker::cleanup(std::move(reason), host);
   }
 
-  void link_up(const node_card& peer) override {
+  void link_up(const node_info& peer) override {
     parts_.inbox->link_up(peer.id);
     parts_.listener->link_up(peer);
   }
@@ -185,8 +185,8 @@ class link_broker final : public caf::io::broker, private transport, private net
   }
 
   broker_parts& parts_;
-  switchboard board_;
-  transport_listener* events_ = &board_;
+  connection_manager manager_;
+  transport_listener* events_ = &manager_;
   instant alarm_ = instant::max();
 };
 
@@ -210,7 +210,7 @@ class tcp_network final : public network {
     if (broker_) caf::anon_send_exit(broker_, caf::exit_reason::user_shutdown);
   }
 
-  std::string address() const override { return parts_.card.address; }
+  std::string address() const override { return parts_.info.address; }
 
   void start(network_listener& listener) override {
     invariant(!broker_, "a network is started once");
@@ -254,7 +254,7 @@ result<link_settings> link_settings_of(const tcp_settings& settings) {
   if (!settings.tls) return links;
   auto context = tls_context::load(*settings.tls);
   if (!context) return context.error();
-  if (auto checked = context->check_own_certificate(settings.card.name); !checked) return checked.error();
+  if (auto checked = context->check_own_certificate(settings.info.name); !checked) return checked.error();
   links.tls = std::move(*context);
   return links;
 }
@@ -262,7 +262,7 @@ result<link_settings> link_settings_of(const tcp_settings& settings) {
 }  // namespace
 
 result<std::unique_ptr<network>> open_tcp_network(const tcp_settings& settings) {
-  invariant(settings.card.id != 0, "a node has an id");
+  invariant(settings.info.id != 0, "a node has an id");
   auto links = link_settings_of(settings);
   if (!links) return links.error();
   auto listening = listen_on(settings.listen);
@@ -274,14 +274,14 @@ result<std::unique_ptr<network>> open_tcp_network(const tcp_settings& settings) 
     if (!advertised) return advertised.error();
     reached_at = {advertised->host, advertised->port != 0 ? advertised->port : reached_at.port};
   }
-  auto card = settings.card;
-  card.address = to_string(reached_at);
-  if (encode(wire::notice{wire::hello{card}}).size() > wire::max_chunk_bytes) {
+  auto info = settings.info;
+  info.address = to_string(reached_at);
+  if (encode(wire::notice{wire::hello{info}}).size() > wire::max_chunk_bytes) {
     return failure{failure::kind::invalid,
                    "the node's name, labels and plug-in names exceed 64 KiB together"};
   }
   return std::unique_ptr<network>(std::make_unique<tcp_network>(
-      broker_parts{std::move(card), std::move(*links), std::move(listening->socket), settings.filter}));
+      broker_parts{std::move(info), std::move(*links), std::move(listening->socket), settings.filter}));
 }
 
 }  // namespace meander

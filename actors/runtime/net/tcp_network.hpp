@@ -15,7 +15,7 @@ namespace meander {
 class link_filter;
 
 struct tcp_settings {
-  node_card card;  ///< Its address is ignored: the network fills it in.
+  node_info info;  ///< Its address is ignored: the network fills it in.
   std::string listen = "127.0.0.1:7400";
   /// HOST:PORT at which other nodes reach this one; port 0 stands for the port listened on. By default
   /// `listen`, with the machine's host name in place of 0.0.0.0 or [::].

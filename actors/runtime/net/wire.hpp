@@ -26,8 +26,8 @@ std::string preamble(bool tls);
 result<> check_preamble(std::string_view received, bool tls);
 
 struct hello {
-  node_card card;
-  void serialize(auto& archive) { archive(card); }
+  node_info info;
+  void serialize(auto& archive) { archive(info); }
 };
 /// The node with the higher id proposes this connection as the link; the other one decides.
 struct offer {

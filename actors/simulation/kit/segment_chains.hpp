@@ -10,8 +10,8 @@
 
 namespace meander {
 
-/// A task's saved state, in memory: for each key group, a whole piece and then its changes.
-struct piece_chains final : state_writer {
+/// A task's saved state, in memory: for each key group, a whole segment and then its changes.
+struct segment_chains final : state_writer {
   bool wants_whole(key_group group) const override {
     return !chains.contains(group) || chains.at(group).size() >= longest_chain;
   }
@@ -23,12 +23,12 @@ struct piece_chains final : state_writer {
   /// `target` has the restore() of an operation.
   void restore_into(auto& target) const {
     for (const auto& [group, chain] : chains) {
-      for (const std::string& piece : chain) target.restore(group, piece);
+      for (const std::string& segment : chain) target.restore(group, segment);
     }
   }
 
   std::map<key_group, std::vector<std::string>> chains;
-  /// Short, so that a few checkpoints exercise both kinds of piece.
+  /// Short, so that a few checkpoints exercise both kinds of segment.
   std::size_t longest_chain = 4;
 };
 

@@ -68,7 +68,7 @@ struct test_component::parts {
   bool has_started = false;
   progress now;
 
-  piece_chains saved;
+  segment_chains saved;
   std::optional<std::string> position;
   progress when_saved;
 

@@ -29,7 +29,7 @@ result<bool> checkpoint_loader::receive(const msg::checkpoint_loaded& slice) {
   if (slice.groups.first != entry.request.groups.first) return false;
   entry.request.groups.first = slice.groups.end;
   entry.notes.progress = slice.content.progress;
-  // The keeper reads the next slice while the task restores this one.
+  // The replica reads the next slice while the task restores this one.
   ask(entry);
   return true;
 }
@@ -45,7 +45,7 @@ std::vector<checkpoint_loader::part_notes> checkpoint_loader::take_notes() {
 }
 
 void checkpoint_loader::ask(const loading& part) {
-  if (!part.is_done()) out_.send({self_.node, role::checkpoint_keeper}, part.request);
+  if (!part.is_done()) out_.send({self_.node, role::checkpoint_replica}, part.request);
 }
 
 }  // namespace meander

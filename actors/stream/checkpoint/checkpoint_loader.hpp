@@ -9,7 +9,7 @@
 
 namespace meander {
 
-/// Gets from a starting task's keeper the parts of the stable checkpoint that overlap its key groups. They
+/// Gets from a starting task's replica the parts of the stable checkpoint that overlap its key groups. They
 /// come a slice at a time, so that the state is never in memory twice.
 class checkpoint_loader {
  public:
@@ -22,7 +22,7 @@ class checkpoint_loader {
     bool gives_counts = false;
   };
 
-  checkpoint_loader(const address& self, courier& out) : self_(self), out_(out) {}
+  checkpoint_loader(const address& self, message_sender& out) : self_(self), out_(out) {}
 
   /// Asks again with each plan, which may name holders that the last did not.
   void follow(const job_record& plan);
@@ -45,9 +45,9 @@ class checkpoint_loader {
   void ask(const loading& part);
 
   address self_;
-  courier& out_;
+  message_sender& out_;
   /// The same manifests in every plan, since the stable step waits for the task.
-  std::map<piece_id, loading> parts_;
+  std::map<segment_id, loading> parts_;
 };
 
 }  // namespace meander

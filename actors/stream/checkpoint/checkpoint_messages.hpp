@@ -1,6 +1,6 @@
 #pragma once
 
-// What the keepers of checkpoints are asked, and what they answer.
+// What the replicas of checkpoints are asked, and what they answer.
 
 #include <cstdint>
 #include <optional>
@@ -11,46 +11,46 @@
 
 namespace meander::msg {
 
-/// Asks a keeper to have a whole checkpoint on its disk, fetching what it lacks from `sources`.
+/// Asks a replica to have a whole checkpoint on its disk, fetching what it lacks from `sources`.
 struct hold {
-  piece_id manifest;
+  segment_id manifest;
   std::vector<node_id> sources;
 
   void serialize(auto& archive) { archive(manifest, sources); }
 };
 
 struct held {
-  piece_id manifest;
+  segment_id manifest;
   std::optional<failure> failed;
 
   void serialize(auto& archive) { archive(manifest, failed); }
 };
 
-struct fetch_pieces {
-  piece_id manifest;
-  std::vector<piece_id> ids;
+struct fetch_segments {
+  segment_id manifest;
+  std::vector<segment_id> ids;
 
   void serialize(auto& archive) { archive(manifest, ids); }
 };
 
-struct fetched_pieces {
-  piece_id manifest;
-  std::vector<piece> pieces;
-  /// Why the first piece asked for is not among them.
+struct fetched_segments {
+  segment_id manifest;
+  std::vector<segment> segments;
+  /// Why the first segment asked for is not among them.
   std::optional<failure> failed;
 
-  void serialize(auto& archive) { archive(manifest, pieces, failed); }
+  void serialize(auto& archive) { archive(manifest, segments, failed); }
 };
 
 // The rest never leave their node.
 
 /// A new checkpoint, its manifest last. Answered with `held`.
-struct store_pieces {
-  std::vector<piece> pieces;
+struct store_segments {
+  std::vector<segment> segments;
 };
 
-/// Asks for the state of some key groups, which the keeper first fetches if it must. It answers with a slice:
-/// the first of those groups, each whole and with its kept rejects.
+/// Asks for the state of some key groups, which the replica first fetches if it must. It answers with a
+/// slice: the first of those groups, each whole and with its kept rejects.
 struct load_checkpoint {
   checkpoint_ref part;
   group_range groups;
@@ -62,8 +62,8 @@ struct checkpoint_loaded {
   group_range groups;
   /// With the chains of those groups alone.
   manifest content;
-  /// Each chain's pieces, in order.
-  std::vector<piece> pieces;
+  /// Each chain's segments, in order.
+  std::vector<segment> segments;
   std::optional<failure> failed;
 };
 

@@ -21,30 +21,30 @@ std::size_t slice_length(const auto& items, std::size_t slice_bytes, const auto&
 
 }  // namespace
 
-bool checkpoint_keeper::wanted::needs(const piece_id& id) const {
+bool checkpoint_replica::wanted::needs(const segment_id& id) const {
   const auto loads_it = [&](const auto& loader) {
     return loader.second.groups.contains(id.group % key_group_count);
   };
-  return !holders_waiting.empty() || id.group == piece_id::manifest_group ||
+  return !holders_waiting.empty() || id.group == segment_id::manifest_group ||
          std::ranges::any_of(loaders_waiting, loads_it);
 }
 
-void checkpoint_keeper::receive(const address& from, message& content) {
+void checkpoint_replica::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return;
   dispatch(
       content,
-      [&](msg::store_pieces& order) {
+      [&](msg::store_segments& order) {
         unstored_.push_back(
-            {from, {std::move_iterator(order.pieces.begin()), std::move_iterator(order.pieces.end())}});
+            {from, {std::move_iterator(order.segments.begin()), std::move_iterator(order.segments.end())}});
       },
       [&](const msg::hold& order) { want(order.manifest, order.sources).holders_waiting.insert(from); },
       [&](const msg::load_checkpoint& order) {
         wanted& entry = want(order.part.manifest, {order.part.holders.begin(), order.part.holders.end()});
         entry.loaders_waiting[from] = order;
       },
-      [&](const msg::fetch_pieces& request) { give(from, request); },
+      [&](const msg::fetch_segments& request) { give(from, request); },
       [&](const msg::request& request) { give_rejects(request); },
-      [&](msg::fetched_pieces& reply) { take(from.node, std::move(reply)); },
+      [&](msg::fetched_segments& reply) { take(from.node, std::move(reply)); },
       [&](const msg::held& own_check) {
         if (own_check.failed) log(log_level::warning, own_check.failed->message);
       },
@@ -61,8 +61,8 @@ void checkpoint_keeper::receive(const address& from, message& content) {
   if (may_try_disk()) note_disk(work());
 }
 
-checkpoint_keeper::wanted& checkpoint_keeper::want(const piece_id& manifest,
-                                                   const std::vector<node_id>& sources) {
+checkpoint_replica::wanted& checkpoint_replica::want(const segment_id& manifest,
+                                                     const std::vector<node_id>& sources) {
   wanted& entry = wanted_[manifest];
   for (const node_id source : sources) {
     const bool is_known =
@@ -72,29 +72,30 @@ checkpoint_keeper::wanted& checkpoint_keeper::want(const piece_id& manifest,
   return entry;
 }
 
-void checkpoint_keeper::give(const address& to, const msg::fetch_pieces& request) {
-  msg::fetched_pieces reply{request.manifest};
-  for (const piece_id& id : request.ids) {
+void checkpoint_replica::give(const address& to, const msg::fetch_segments& request) {
+  msg::fetched_segments reply{request.manifest};
+  for (const segment_id& id : request.ids) {
     auto bytes = store_.get(id);
-    if (!bytes && reply.pieces.empty()) reply.failed = bytes.error();
+    if (!bytes && reply.segments.empty()) reply.failed = bytes.error();
     if (!bytes) break;
-    reply.pieces.push_back({id, std::move(*bytes)});
+    reply.segments.push_back({id, std::move(*bytes)});
   }
   send(to, std::move(reply));
 }
 
-void checkpoint_keeper::give_rejects(const msg::request& request) {
+void checkpoint_replica::give_rejects(const msg::request& request) {
   auto slice = load({request.part, request.part.groups}, /*with_state=*/false);
-  send(request.client, slice ? msg::reply{.pieces = std::move(slice->pieces)} : msg::reply{slice.error()});
+  send(request.client,
+       slice ? msg::reply{.segments = std::move(slice->segments)} : msg::reply{slice.error()});
 }
 
-void checkpoint_keeper::take(node_id from, msg::fetched_pieces reply) {
+void checkpoint_replica::take(node_id from, msg::fetched_segments reply) {
   const auto found = wanted_.find(reply.manifest);
   if (found == wanted_.end() || found->second.asked != from) return;
   wanted& entry = found->second;
   entry.asked = 0;
   if (!reply.failed) {
-    entry.fetched = std::move(reply.pieces);
+    entry.fetched = std::move(reply.segments);
   } else if (reply.failed->what == failure::kind::unavailable) {
     // Its disk may recover, so it is asked again after the others, and after a while.
     std::rotate(entry.sources.begin(), entry.sources.begin() + 1, entry.sources.end());
@@ -105,10 +106,10 @@ void checkpoint_keeper::take(node_id from, msg::fetched_pieces reply) {
   }
 }
 
-void checkpoint_keeper::follow(const std::shared_ptr<const job_record>& plan) {
+void checkpoint_replica::follow(const std::shared_ptr<const job_record>& plan) {
   if (std::exchange(stable_[plan->incarnation], plan->stable) != plan->stable)
     to_trim_[plan->incarnation] = plan;
-  std::erase_if(seen_whole_, [&](const piece_id& each) {
+  std::erase_if(seen_whole_, [&](const segment_id& each) {
     return is_garbage(each.job) || (each.job == plan->incarnation && each.step < plan->stable);
   });
   // The disk may have gone back in time since an earlier run said that it held these.
@@ -120,14 +121,14 @@ void checkpoint_keeper::follow(const std::shared_ptr<const job_record>& plan) {
   }
 }
 
-result<> checkpoint_keeper::work() {
+result<> checkpoint_replica::work() {
   // Tidying comes first, since it frees the space that the rest may be waiting for.
   if (auto tidied = tidy(); !tidied) return tidied;
   while (!unstored_.empty()) {
     if (auto stored = store_next(); !stored) return stored;
   }
   for (auto each = wanted_.begin(); each != wanted_.end();) {
-    const piece_id& manifest = each->first;
+    const segment_id& manifest = each->first;
     const auto stable = stable_.find(manifest.job);
     const bool is_obsolete =
         is_garbage(manifest.job) || (stable != stable_.end() && manifest.step < stable->second);
@@ -138,7 +139,7 @@ result<> checkpoint_keeper::work() {
   return {};
 }
 
-result<> checkpoint_keeper::tidy() {
+result<> checkpoint_replica::tidy() {
   if (has_garbage_) {
     std::erase_if(stable_, [&](const auto& each) { return is_garbage(each.first); });
     const auto jobs = store_.jobs();
@@ -152,7 +153,7 @@ result<> checkpoint_keeper::tidy() {
   }
   for (; !to_trim_.empty(); to_trim_.erase(to_trim_.begin())) {
     const job_record& plan = *to_trim_.begin()->second;
-    std::vector<piece_id> keep;
+    std::vector<segment_id> keep;
     for (const auto& [name, saved] : plan.saved) {
       for (const checkpoint_ref& part : saved.parts) keep.push_back(part.manifest);
       keep.insert(keep.end(), saved.spares.begin(), saved.spares.end());
@@ -165,14 +166,14 @@ result<> checkpoint_keeper::tidy() {
   return {};
 }
 
-result<> checkpoint_keeper::store_next() {
-  auto& [from, pieces] = unstored_.front();
-  const piece_id manifest = pieces.back().id;
-  while (!pieces.empty() && !is_garbage(manifest.job)) {
-    const auto end = pieces.begin() +
-                     static_cast<std::ptrdiff_t>(slice_length(pieces, slice_bytes_, std::mem_fn(&piece::id)));
-    if (auto put = store_.put({pieces.begin(), end}); !put) return put;
-    pieces.erase(pieces.begin(), end);
+result<> checkpoint_replica::store_next() {
+  auto& [from, segments] = unstored_.front();
+  const segment_id manifest = segments.back().id;
+  while (!segments.empty() && !is_garbage(manifest.job)) {
+    const auto end = segments.begin() + static_cast<std::ptrdiff_t>(
+                                            slice_length(segments, slice_bytes_, std::mem_fn(&segment::id)));
+    if (auto put = store_.put({segments.begin(), end}); !put) return put;
+    segments.erase(segments.begin(), end);
   }
   seen_whole_.insert(manifest);
   send(from, msg::held{manifest});
@@ -180,7 +181,7 @@ result<> checkpoint_keeper::store_next() {
   return {};
 }
 
-result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
+result<bool> checkpoint_replica::pursue(const segment_id& manifest, wanted& want) {
   if (!want.fetched.empty()) {
     if (auto put = store_.put(want.fetched); put.failed_as(failure::kind::unavailable)) return put.error();
     const std::size_t count = std::min(want.fetched.size(), want.lacking.size());
@@ -197,14 +198,14 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
     const auto lacking = store_.lacking(manifest, !want.loaders_waiting.empty());
     if (!lacking) return lacking.error();
     std::ranges::copy_if(*lacking, std::back_inserter(want.lacking),
-                         [&](const piece_id& id) { return want.needs(id); });
+                         [&](const segment_id& id) { return want.needs(id); });
   }
   std::optional<failure> failed;
   if (!want.lacking.empty()) {
     if (ask_next_source(manifest, want)) return false;
     const auto own_copy = store_.get(want.lacking.front());
     if (own_copy.failed_as(failure::kind::unavailable)) return own_copy.error();
-    // Another checkpoint that shares the piece has fetched it meanwhile.
+    // Another checkpoint that shares the segment has fetched it meanwhile.
     if (own_copy) {
       want.lacking.clear();
       return pursue(manifest, want);
@@ -221,7 +222,7 @@ result<bool> checkpoint_keeper::pursue(const piece_id& manifest, wanted& want) {
   return true;
 }
 
-bool checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) {
+bool checkpoint_replica::ask_next_source(const segment_id& manifest, wanted& want) {
   const auto source = std::find_if(want.sources.begin(), want.sources.end(), [&](node_id node) {
     return links_.contains(node) && !want.refused.contains(node);
   });
@@ -233,11 +234,11 @@ bool checkpoint_keeper::ask_next_source(const piece_id& manifest, wanted& want) 
   want.asked = *source;
   const auto end = want.lacking.begin() +
                    static_cast<std::ptrdiff_t>(slice_length(want.lacking, slice_bytes_, std::identity{}));
-  send({*source, role::checkpoint_keeper}, msg::fetch_pieces{manifest, {want.lacking.begin(), end}});
+  send({*source, role::checkpoint_replica}, msg::fetch_segments{manifest, {want.lacking.begin(), end}});
   return true;
 }
 
-result<> checkpoint_keeper::serve_loaders(wanted& want) {
+result<> checkpoint_replica::serve_loaders(wanted& want) {
   for (auto each = want.loaders_waiting.begin(); each != want.loaders_waiting.end();) {
     auto slice = load(each->second);
     if (slice.failed_as(failure::kind::unavailable)) return slice.error();
@@ -247,8 +248,8 @@ result<> checkpoint_keeper::serve_loaders(wanted& want) {
   return {};
 }
 
-result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
-                                   const std::optional<failure>& failed) {
+result<> checkpoint_replica::answer(const segment_id& manifest, wanted& want,
+                                    const std::optional<failure>& failed) {
   for (auto& waiting = want.loaders_waiting; !waiting.empty(); waiting.erase(waiting.begin())) {
     const auto& [loader, request] = *waiting.begin();
     auto loaded = failed ? *failed : load(request);
@@ -261,14 +262,15 @@ result<> checkpoint_keeper::answer(const piece_id& manifest, wanted& want,
   return {};
 }
 
-result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoint& request, bool with_state) {
+result<msg::checkpoint_loaded> checkpoint_replica::load(const msg::load_checkpoint& request,
+                                                        bool with_state) {
   auto content = store_.get_manifest(request.part.manifest);
   if (!content) return content.error();
   auto chains = std::exchange(content->chains, {});
   msg::checkpoint_loaded slice{request.part, request.groups, std::move(*content)};
   std::size_t total_bytes = 0;
   for (key_group group = request.groups.first; group < request.groups.end; ++group) {
-    std::map<std::uint16_t, std::vector<piece_id>> own;
+    std::map<std::uint16_t, std::vector<segment_id>> own;
     if (with_state) own.insert(chains.extract(group));
     own.insert(chains.extract(rejects_chain_of(group)));
     if (own.empty()) continue;
@@ -277,11 +279,11 @@ result<msg::checkpoint_loaded> checkpoint_keeper::load(const msg::load_checkpoin
       break;
     }
     for (const auto& [number, chain] : own) {
-      for (const piece_id& id : chain) {
+      for (const segment_id& id : chain) {
         auto bytes = store_.get(id);
         if (!bytes) return bytes.error();
         total_bytes += id.size;
-        slice.pieces.push_back({id, std::move(*bytes)});
+        slice.segments.push_back({id, std::move(*bytes)});
       }
     }
     slice.content.chains.merge(own);

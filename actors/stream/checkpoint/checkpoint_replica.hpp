@@ -14,44 +14,44 @@
 namespace meander {
 
 /// Keeps a node's checkpoints. Replicating a checkpoint, restoring it on another node, rebuilding a lost copy
-/// and mending a damaged one are all the same thing: the keeper fetches the pieces that it lacks.
-class checkpoint_keeper final : public keeper {
+/// and mending a damaged one are all the same thing: the replica fetches the segments that it lacks.
+class checkpoint_replica final : public disk_actor {
  public:
-  explicit checkpoint_keeper(const node_services& node)
-      : keeper(node, role::checkpoint_keeper),
+  explicit checkpoint_replica(const node_services& node)
+      : disk_actor(node, role::checkpoint_replica),
         store_(node.data),
-        slice_bytes_(node.bounds.keeper_slice_bytes) {}
+        slice_bytes_(node.bounds.checkpoint_slice_bytes) {}
 
  private:
   /// A checkpoint that someone wants on this disk: a holder all of it, a loader its own key groups.
   struct wanted {
-    bool needs(const piece_id& id) const;
+    bool needs(const segment_id& id) const;
 
     std::set<address> holders_waiting;
     std::map<address, msg::load_checkpoint> loaders_waiting;
     std::vector<node_id> sources;
-    /// The sources that cannot give the next piece, and the last one's reason.
+    /// The sources that cannot give the next segment, and the last one's reason.
     node_set refused;
     std::optional<failure> cause;
     /// Who owes us an answer, if anyone.
     node_id asked = 0;
     instant not_before = instant::min();
-    std::deque<piece_id> lacking;
-    std::vector<piece> fetched;
+    std::deque<segment_id> lacking;
+    std::vector<segment> fetched;
   };
 
   struct unstored {
     address from;
-    std::deque<piece> pieces;
+    std::deque<segment> segments;
   };
 
   void receive(const address& from, message& content) override;
-  wanted& want(const piece_id& manifest, const std::vector<node_id>& sources);
-  void give(const address& to, const msg::fetch_pieces& request);
+  wanted& want(const segment_id& manifest, const std::vector<node_id>& sources);
+  void give(const address& to, const msg::fetch_segments& request);
   void give_rejects(const msg::request& request);
-  void take(node_id from, msg::fetched_pieces reply);
+  void take(node_id from, msg::fetched_segments reply);
   /// Returns false if no source is within reach that has not refused.
-  bool ask_next_source(const piece_id& manifest, wanted& want);
+  bool ask_next_source(const segment_id& manifest, wanted& want);
   void follow(const std::shared_ptr<const job_record>& plan);
 
   /// Each fails only if the disk is out of order.
@@ -59,19 +59,19 @@ class checkpoint_keeper final : public keeper {
   result<> tidy();
   result<> store_next();
   /// Returns whether the checkpoint is done with, for better or worse.
-  result<bool> pursue(const piece_id& manifest, wanted& want);
+  result<bool> pursue(const segment_id& manifest, wanted& want);
   /// Answers the loaders whose next slice is here and whole.
   result<> serve_loaders(wanted& want);
-  result<> answer(const piece_id& manifest, wanted& want, const std::optional<failure>& failed);
+  result<> answer(const segment_id& manifest, wanted& want, const std::optional<failure>& failed);
   result<msg::checkpoint_loaded> load(const msg::load_checkpoint& request, bool with_state = true);
 
   checkpoint_store store_;
   std::size_t slice_bytes_;
   node_set links_;
   std::deque<unstored> unstored_;
-  std::map<piece_id, wanted> wanted_;
+  std::map<segment_id, wanted> wanted_;
   /// The manifests, from the stable step on, of the checkpoints that this run has seen whole on its disk.
-  std::set<piece_id> seen_whole_;
+  std::set<segment_id> seen_whole_;
   std::map<std::uint64_t, step_number> stable_;
   std::map<std::uint64_t, std::shared_ptr<const job_record>> to_trim_;
   bool has_garbage_ = false;

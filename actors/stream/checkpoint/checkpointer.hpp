@@ -14,20 +14,20 @@
 
 namespace meander {
 
-/// Takes a task's checkpoints and sees each onto all of its keepers: first its own node, from which the
-/// others then fetch what they lack. A keeper that is new to the task thereby gets whole chains.
+/// Takes a task's checkpoints and sees each onto all of its replicas: first its own node, from which the
+/// others then fetch what they lack. A replica that is new to the task thereby gets whole chains.
 class checkpointer final : public state_writer {
  public:
-  /// A chain that is long, or whose changes outweigh its whole piece, is replaced by a whole piece. That
+  /// A chain that is long, or whose changes outweigh its whole segment, is replaced by a whole segment. That
   /// takes the task's time, so a checkpoint rewrites only about as much as changes between two, or
   /// `least_rewrite_bytes`.
   static constexpr std::size_t long_chain = 32;
   static constexpr std::size_t least_rewrite_bytes = std::size_t{4} << 20;
 
-  checkpointer(const job_record& plan, const address& self, courier& out);
+  checkpointer(const job_record& plan, const address& self, message_sender& out);
 
   /// Goes on from restored chains.
-  void adopt(std::map<key_group, std::vector<piece_id>> chains);
+  void adopt(std::map<key_group, std::vector<segment_id>> chains);
   void follow(const job_record& plan);
   void resync(node_id node);
   void receive(node_id from, const msg::held& reply);
@@ -42,7 +42,7 @@ class checkpointer final : public state_writer {
   void put_whole(key_group group, std::string bytes) override;
   void put_changes(key_group group, std::string bytes) override;
 
-  /// The checkpoints after the stable step that all keepers hold.
+  /// The checkpoints after the stable step that all replicas hold.
   std::map<step_number, checkpoint_report> complete() const;
   /// The size of the latest checkpoint.
   std::uint64_t bytes() const;
@@ -52,21 +52,21 @@ class checkpointer final : public state_writer {
   /// Each key group has one for its state, and one for its kept rejects.
   static constexpr std::size_t chain_count = std::size_t{2} * key_group_count;
 
-  static bool is_due_for_rewrite(const std::vector<piece_id>& chain);
-  void add_piece(key_group group, std::string bytes);
-  piece name(key_group group, std::string bytes) const;
-  void ask(node_id keeper, const checkpoint_report& checkpoint);
+  static bool is_due_for_rewrite(const std::vector<segment_id>& chain);
+  void add_segment(key_group group, std::string bytes);
+  segment name(key_group group, std::string bytes) const;
+  void ask(node_id replica, const checkpoint_report& checkpoint);
 
   std::string component_;
   address self_;
-  courier& out_;
-  node_set keepers_;
-  /// Who else has the older pieces of our chains, should our own copy be damaged.
+  message_sender& out_;
+  node_set replica_nodes_;
+  /// Who else has the older segments of our chains, should our own copy be damaged.
   node_set stable_holders_;
-  std::map<key_group, std::vector<piece_id>> chains_;
+  std::map<key_group, std::vector<segment_id>> chains_;
   step_number stable_ = 0;
   step_number step_ = 0;
-  std::vector<piece> pieces_;
+  std::vector<segment> segments_;
   std::uint64_t changed_bytes_ = 0;
   std::bitset<chain_count> to_rewrite_;
   /// The groups take turns, since one that is due but no longer changes uses up the budget in vain.

@@ -19,7 +19,7 @@ std::uint64_t weight_of(const kept_letter& letter) {
 
 }  // namespace
 
-result<std::vector<kept_letter>> letters_in(const piece& link) {
+result<std::vector<kept_letter>> letters_in(const segment& link) {
   return decode<std::vector<kept_letter>>(link.bytes);
 }
 
@@ -56,7 +56,7 @@ void kept_rejects::add(key_group group, kept_letter letter) {
   groups_[group].all.push_back(std::move(letter));
 }
 
-void kept_rejects::restore(const piece& link) {
+void kept_rejects::restore(const segment& link) {
   auto letters = letters_in(link);
   if (!letters) throw fatal_error("its checkpoint is malformed");
   const key_group group = link.id.group % key_group_count;

@@ -28,13 +28,13 @@ struct kept_letter {
 /// By port, the key group of each dead letter of a step. Empty where one task has all the groups for good.
 using letter_groups = std::array<std::vector<key_group>, port_count>;
 
-/// A key group's letters are saved as the pieces of this group.
+/// A key group's letters are saved as the segments of this group.
 constexpr std::uint16_t rejects_chain_of(key_group group) {
   return key_group_count + group;
 }
 
-/// The letters in one of those pieces.
-result<std::vector<kept_letter>> letters_in(const piece& link);
+/// The letters in one of those segments.
+result<std::vector<kept_letter>> letters_in(const segment& link);
 
 /// One task's share.
 class kept_rejects {
@@ -45,8 +45,8 @@ class kept_rejects {
   void take(port_batches& outputs, const letter_groups& groups, const graph_component& component,
             std::uint64_t most);
 
-  /// Throws `fatal_error` if the piece is malformed.
-  void restore(const piece& link);
+  /// Throws `fatal_error` if the segment is malformed.
+  void restore(const segment& link);
   void save(state_writer& out);
   std::uint64_t count() const { return count_; }
 

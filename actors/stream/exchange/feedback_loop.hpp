@@ -8,7 +8,7 @@
 namespace meander {
 
 /// What a task with feedback inputs remembers between steps. A step's feedback is held, as part of the
-/// task's checkpoint, until the next step that is not blank; so marks and timers never change when it is
+/// task's checkpoint, until the next step that is not blank; so barriers and timers never change when it is
 /// delivered.
 ///
 /// The end of the input is held back until nothing circulates. Every task of the component hears from every

@@ -10,7 +10,7 @@
 namespace meander {
 namespace {
 
-/// Input that waits longer than this only delays marks, so the window shrinks.
+/// Input that waits longer than this only delays barriers, so the window shrinks.
 constexpr duration longest_useful_wait = std::chrono::milliseconds(50);
 /// The most work that may wait behind the step at hand.
 constexpr duration longest_queue = std::chrono::milliseconds(500);
@@ -37,7 +37,8 @@ result<batch> open(const msg::delivery& delivery, const record_type* type) {
 
 }  // namespace
 
-inbox::inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, courier& out)
+inbox::inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback,
+             message_sender& out)
     : out_(out),
       attempt_(plan.task(self).attempt),
       consumed_(plan.stable),

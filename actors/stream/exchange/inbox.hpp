@@ -39,7 +39,8 @@ class inbox {
   };
 
   /// Takes the component's feedback inputs, or else its others, from the step after the plan's stable one.
-  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, courier& out);
+  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback,
+        message_sender& out);
 
   /// Pulls from the producers that are new or have moved.
   void follow(const job_record& plan);
@@ -97,7 +98,7 @@ class inbox {
   void pull(const feed& source, const producer& from);
   void grant_credit(duration waited);
 
-  courier& out_;
+  message_sender& out_;
   std::uint32_t attempt_;
   std::vector<input_stream> inputs_;
   std::vector<feed> feeds_;

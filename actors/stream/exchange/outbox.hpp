@@ -26,7 +26,7 @@ class outbox {
   /// A standby that is no further behind than this has caught up, and does not slow the task.
   static constexpr step_number standby_slack = 16;
 
-  outbox(const address& self, courier& out) : self_(self), out_(out) {}
+  outbox(const address& self, message_sender& out) : self_(self), out_(out) {}
 
   void follow(const job_record& plan, std::shared_ptr<const job_graph> graph);
   void receive(const address& from, const msg::pull& request);
@@ -87,7 +87,7 @@ class outbox {
   void deliver(const position& whole, const subscription& whose, subscriber& to);
 
   address self_;
-  courier& out_;
+  message_sender& out_;
   std::shared_ptr<const job_graph> graph_;
   step_number stable_ = 0;
   step_number newest_ = 0;

@@ -9,11 +9,11 @@
 
 namespace meander {
 
-publisher::publisher(const task_setup& setup, courier& out)
+publisher::publisher(const task_setup& setup, message_sender& out)
     : setup_(setup),
       out_(out),
       outbox_(setup.self, out),
-      log_(setup.node, std::to_string(setup.node.post.new_instance()), setup.component().blueprint.output,
+      log_(setup.node, std::to_string(setup.node.router.new_instance()), setup.component().blueprint.output,
            setup.plan->stable) {}
 
 bool publisher::receive(const address& from, message& content) {

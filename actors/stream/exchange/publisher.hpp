@@ -16,7 +16,7 @@ namespace meander {
 class publisher {
  public:
   /// `setup` must outlive this, and always has the latest plan.
-  publisher(const task_setup& setup, courier& out);
+  publisher(const task_setup& setup, message_sender& out);
 
   /// Returns false for a message that is not about the streams.
   bool receive(const address& from, message& content);
@@ -26,7 +26,7 @@ class publisher {
 
   step_number limit() const;
   /// Whether a checkpoint now would save the log from going to disk, which costs more.
-  bool wants_mark() const { return log_.is_half_full() && log_.first() < outbox_.first_unconsumed(); }
+  bool wants_barrier() const { return log_.is_half_full() && log_.first() < outbox_.first_unconsumed(); }
   step_number window() const { return outbox_.window(); }
 
  private:
@@ -51,7 +51,7 @@ class publisher {
   void regenerate(std::optional<step_number> lacking);
 
   const task_setup& setup_;
-  courier& out_;
+  message_sender& out_;
   outbox outbox_;
   message_log log_;
   std::optional<regeneration> regeneration_;

@@ -33,7 +33,7 @@ struct reshaping {
 };
 
 /// The workers that a component will have once an adaptation is committed.
-struct crew_change {
+struct worker_change {
   std::uint16_t component = 0;
   std::uint16_t operation = 0;
   std::vector<worker_plan> workers;
@@ -60,7 +60,7 @@ struct adaptation {
   std::vector<change> changes;
 
   std::vector<reshaping> reshapings;
-  std::vector<crew_change> crews;
+  std::vector<worker_change> worker_changes;
   std::vector<component_plan> grown;
   std::set<std::uint16_t> removed;
   /// The job with its new branches, for as long as they are not yet in its record; then the job without them.
@@ -86,12 +86,13 @@ struct adaptation {
     return std::ranges::any_of(reshapings, places_it) || std::ranges::any_of(grown, grows_it);
   }
   /// Null if the component's workers stay as they are.
-  const crew_change* crew_of(std::uint16_t component) const {
-    const auto found = std::ranges::find(crews, component, &crew_change::component);
-    return found == crews.end() ? nullptr : &*found;
+  const worker_change* worker_change_of(std::uint16_t component) const {
+    const auto found = std::ranges::find(worker_changes, component, &worker_change::component);
+    return found == worker_changes.end() ? nullptr : &*found;
   }
   void serialize(auto& archive) {
-    archive(aid, now, began_at, changes, reshapings, crews, grown, removed, swapped, pruned, amended);
+    archive(aid, now, began_at, changes, reshapings, worker_changes, grown, removed, swapped, pruned,
+            amended);
   }
 };
 

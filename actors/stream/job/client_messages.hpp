@@ -28,7 +28,7 @@ struct request {
     remove,
     promote,  ///< For the named node's part of the store, not for the controller.
     find_rejects,
-    read_rejects,  ///< For the checkpoint keeper of the one holder that `part` names.
+    read_rejects,  ///< For the checkpoint replica of the one holder that `part` names.
   };
 
   kind what = kind::status;
@@ -44,13 +44,13 @@ struct request {
   std::pair<std::string, options> policy;
   /// For `view`: readings from after this time, in milliseconds since 1970.
   std::int64_t since = 0;
-  /// For `find_rejects`: the cue of the reply before.
-  std::uint64_t cue = 0;
+  /// For `find_rejects`: the barrier request of the reply before.
+  std::uint64_t barrier_request = 0;
   /// For `read_rejects`, with the groups that have yet to be read.
   checkpoint_ref part;
 
   void serialize(auto& archive) {
-    archive(what, client, name, outline, how, adaptation, aid, order, policy, since, cue, part);
+    archive(what, client, name, outline, how, adaptation, aid, order, policy, since, barrier_request, part);
   }
 };
 
@@ -58,11 +58,11 @@ struct request {
 struct rejects_index {
   /// Of the stable checkpoint.
   std::vector<checkpoint_ref> parts;
-  /// Whether that has all that was kept before the first question. If not, ask again with `cue`.
+  /// Whether that has all that was kept before the first question. If not, ask again with `barrier_request`.
   bool is_current = false;
-  std::uint64_t cue = 0;
+  std::uint64_t barrier_request = 0;
 
-  void serialize(auto& archive) { archive(parts, is_current, cue); }
+  void serialize(auto& archive) { archive(parts, is_current, barrier_request); }
 };
 
 struct reply {
@@ -74,9 +74,9 @@ struct reply {
   std::string view;
   rejects_index rejects;
   /// For `read_rejects`: the whole chains of the first groups that have any. None if there are no more.
-  std::vector<piece> pieces;
+  std::vector<segment> segments;
 
-  void serialize(auto& archive) { archive(failed, status, receipt, aid, view, rejects, pieces); }
+  void serialize(auto& archive) { archive(failed, status, receipt, aid, view, rejects, segments); }
 };
 
 }  // namespace meander::msg

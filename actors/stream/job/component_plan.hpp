@@ -24,7 +24,7 @@ inline bool covers(const node_set& all, const node_set& some) {
 
 /// Who may write an origin's log, and who has it.
 struct log_plan {
-  /// Rises whenever the origin or its keepers change, or one of those starts again.
+  /// Rises whenever the origin or its replicas change, or one of those starts again.
   std::uint64_t epoch = 0;
   /// A new owner serves only once this equals `epoch`.
   std::uint64_t recorded_epoch = 0;
@@ -47,7 +47,7 @@ struct task_plan {
   std::uint32_t restarts = 0;
   /// The `replicas` nodes, its own among them, to which it writes checkpoints and its origin log.
   /// Any beyond that number are spares, for which an origin does not wait.
-  node_set keepers;
+  node_set replica_nodes;
   log_plan log;
   /// Why its last attempt could not go on, until an attempt gets past `trouble_step`.
   std::string trouble;
@@ -59,7 +59,7 @@ struct task_plan {
   std::optional<record_counts> stable_counts;
 
   void serialize(auto& archive) {
-    archive(serial, share, standby, node, boot, attempt, restarts, keepers, log, trouble, trouble_step,
+    archive(serial, share, standby, node, boot, attempt, restarts, replica_nodes, log, trouble, trouble_step,
             counts, stable_counts);
   }
 };

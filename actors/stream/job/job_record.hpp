@@ -24,7 +24,7 @@ namespace meander {
 
 /// One task's part of the stable checkpoint.
 struct checkpoint_ref {
-  piece_id manifest;
+  segment_id manifest;
   group_range groups;
   node_set holders;
 
@@ -39,7 +39,7 @@ struct saved_component {
   std::uint32_t state_since = 0;
   std::vector<checkpoint_ref> parts;
   /// The manifests of redundant copies and standbys. Nobody restores them, but later ones build on them.
-  std::vector<piece_id> spares;
+  std::vector<segment_id> spares;
   /// Of a source whose job is being resumed: its log as the generation that saved this left it.
   log_plan log;
 
@@ -58,7 +58,7 @@ struct job_record {
   std::uint64_t incarnation = 0;
   /// Rises when the job is resumed with a description that may differ.
   std::uint32_t generation = 1;
-  /// The generation's first step. It is empty and marked, and no record flows until it is stable.
+  /// The generation's first step. It is an empty barrier step, and no record flows until it is stable.
   step_number first_step = 1;
   /// Earlier generations may have put out steps after the one that this generation began from.
   bool overlaps = false;
@@ -83,9 +83,10 @@ struct job_record {
   /// The stable checkpoint, by component name.
   std::map<std::string, saved_component> saved;
 
-  /// Raising the cue makes the leader seal a marked step, whose header and all later ones carry it.
-  std::uint64_t cue = 0;
-  std::uint64_t stable_cue = 0;
+  /// Raising the barrier request makes the leader seal a barrier step, whose header and all later ones carry
+  /// it.
+  std::uint64_t barrier_request = 0;
+  std::uint64_t stable_barrier_request = 0;
   std::optional<adaptation> adapting;
   std::vector<queued_adaptation> queue;
   std::vector<adaptation_entry> history;
@@ -113,9 +114,9 @@ struct job_record {
   bool has_data() const { return keeps_state() || !kept_rejects.empty(); }
   bool started() const { return stable >= first_step; }
 
-  /// How many of an origin's keepers it does not wait for.
+  /// How many of an origin's replicas it does not wait for.
   std::uint16_t spares_of(const task_plan& origin) const {
-    return static_cast<std::uint16_t>(origin.keepers.size() - (runs_alone ? 1 : replicas));
+    return static_cast<std::uint16_t>(origin.replica_nodes.size() - (runs_alone ? 1 : replicas));
   }
 
   task_id id_of(std::size_t component, const task_plan& task) const {
@@ -157,7 +158,7 @@ struct job_record {
   }
 
   /// Enters a task's part of the stable checkpoint. A component's tasks must come in order.
-  void save(const component_plan& component, const task_plan& task, const piece_id& manifest,
+  void save(const component_plan& component, const task_plan& task, const segment_id& manifest,
             const std::string& output_seal) {
     saved_component& entry = saved[component.name];
     entry.type = component.type;
@@ -167,7 +168,7 @@ struct job_record {
     if (task.standby || entry.parts.size() > task.share.part) {
       entry.spares.push_back(manifest);
     } else {
-      entry.parts.push_back({manifest, task.share.groups(), task.keepers});
+      entry.parts.push_back({manifest, task.share.groups(), task.replica_nodes});
     }
     for (const std::string& path : component.writes) written[path] = output_seal;
   }
@@ -182,7 +183,8 @@ struct job_record {
   void serialize(auto& archive) {
     archive(name, incarnation, generation, first_step, overlaps, last_epoch, description, settings_aid,
             edition, fingerprint, last_serial, plugins, replicas, components, phase, reason, stable, saved,
-            cue, stable_cue, adapting, queue, history, tokens, written, inherited, policies);
+            barrier_request, stable_barrier_request, adapting, queue, history, tokens, written, inherited,
+            policies);
     serialize_additions(archive);
   }
   /// What a record of version 0.1.0 ends without.

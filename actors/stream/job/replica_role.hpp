@@ -10,7 +10,7 @@ inline bool is_only_replica(const job_record& job, node_id node) {
   bool holds = false;
   bool works = false;
   for_each_task(job, [&](const task_id&, const component_plan&, const task_plan& task) {
-    holds = holds || task.keepers.contains(node);
+    holds = holds || task.replica_nodes.contains(node);
     works = works || task.node == node;
   });
   for_each_worker(job, [&](const task_id&, const component_plan&, const worker_plan& worker) {

@@ -13,10 +13,10 @@
 namespace meander {
 
 struct checkpoint_report {
-  piece_id manifest;
+  segment_id manifest;
   node_set holders;
   /// Of the step's header.
-  std::uint64_t cue = 0;
+  std::uint64_t barrier_request = 0;
   std::uint64_t settings_aid = 0;
   /// What the component has asked for since its checkpoint before. The controller queues them when their
   /// step becomes stable, and so exactly once.
@@ -29,7 +29,7 @@ struct checkpoint_report {
     return manifest == other.manifest && holders == other.holders;
   }
   void serialize(auto& archive) {
-    archive(manifest, holders, cue, settings_aid, events, counts, output_seal, kept_rejects);
+    archive(manifest, holders, barrier_request, settings_aid, events, counts, output_seal, kept_rejects);
   }
 };
 
@@ -73,11 +73,11 @@ struct task_report {
   record_counts counts;
   time_status time;
   bool is_restored = false;
-  /// Those after the stable step that all its keepers hold.
+  /// Those after the stable step that all its replicas hold.
   std::map<step_number, checkpoint_report> checkpoints;
-  /// The epoch in which a source has copied its log to all its keepers.
+  /// The epoch in which a source has copied its log to all its replicas.
   std::uint64_t installed_epoch = 0;
-  /// The keepers whose answer an origin waits for.
+  /// The replicas whose answer an origin waits for.
   node_set log_awaits;
   /// It has read copies of its log, but only on nodes that have started again since they were written.
   bool doubts_log = false;
@@ -111,7 +111,7 @@ struct node_report {
 
 namespace msg {
 
-/// From a keeper to the agent. Empty once the disk works again.
+/// From a replica to the agent. Empty once the disk works again.
 struct disk_trouble {
   std::string cause;
 };

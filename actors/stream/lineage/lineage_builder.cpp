@@ -67,7 +67,7 @@ timestamp note_latest_time(const step_input& in, task_progress& progress) {
 
 }  // namespace
 
-port_batches stamper::stamp(source_output read, task_progress& progress, timestamp clock) const {
+port_batches lineage_builder::stamp(source_output read, task_progress& progress, timestamp clock) const {
   const std::size_t rows = size_of(read.rows);
   const std::uint64_t last_place = progress.place;
   lineage columns{std::move(read.places)};
@@ -107,21 +107,21 @@ port_batches stamper::stamp(source_output read, task_progress& progress, timesta
   return outputs;
 }
 
-port_batches stamper::stamp(const batch& input, const step_input& in, step_output out,
-                            task_progress& progress) const {
+port_batches lineage_builder::stamp(const batch& input, const step_input& in, step_output out,
+                                    task_progress& progress) const {
   count_input(input, 0, input.size(), progress);
   return stamp_output(input, in, std::move(out), progress);
 }
 
-void stamper::count_input(const batch& input, std::size_t first_row, std::size_t end_row,
-                          task_progress& progress) const {
+void lineage_builder::count_input(const batch& input, std::size_t first_row, std::size_t end_row,
+                                  task_progress& progress) const {
   progress.counts.in += end_row - first_row;
   if (graph_.audit && !input.empty())
     progress.counts.input_digest += digest_of(*input.rows, *input.lineage, first_row, end_row);
 }
 
-port_batches stamper::stamp_output(const batch& input, const step_input& in, step_output out,
-                                   task_progress& progress) const {
+port_batches lineage_builder::stamp_output(const batch& input, const step_input& in, step_output out,
+                                           task_progress& progress) const {
   const std::size_t rows = size_of(out.rows);
   const bool assigns_time = component_.blueprint.event_time.has_value();
   progress.input_watermark = in.watermark;
@@ -157,7 +157,8 @@ port_batches stamper::stamp_output(const batch& input, const step_input& in, ste
   return outputs;
 }
 
-batch stamper::seal(records_ptr rows, std::shared_ptr<const lineage> columns, task_progress& progress) const {
+batch lineage_builder::seal(records_ptr rows, std::shared_ptr<const lineage> columns,
+                            task_progress& progress) const {
   if (size_of(rows) == 0) return {};
   const record_type* declared = component_.blueprint.output;
   require(declared != nullptr && declared->name == rows->type().name, "records have the declared type");
@@ -166,8 +167,8 @@ batch stamper::seal(records_ptr rows, std::shared_ptr<const lineage> columns, ta
   return {std::move(rows), std::move(columns)};
 }
 
-void stamper::assign_times(std::vector<timestamp> times, timestamp clock, lineage& columns,
-                           task_progress& progress) const {
+void lineage_builder::assign_times(std::vector<timestamp> times, timestamp clock, lineage& columns,
+                                   task_progress& progress) const {
   require(times.size() == columns.origins.size(), "each record has an event time");
   const timestamp delay = component_.blueprint.event_time->max_delay.count();
   const timestamp latest_credible =
@@ -183,8 +184,8 @@ void stamper::assign_times(std::vector<timestamp> times, timestamp clock, lineag
   }
 }
 
-bool stamper::count_rejection(std::uint64_t origin, const std::string& reason, task_progress& progress,
-                              const std::string& where) const {
+bool lineage_builder::count_rejection(std::uint64_t origin, const std::string& reason,
+                                      task_progress& progress, const std::string& where) const {
   const auto message = [&] {
     return fmt::format("{}: {}", where.empty() ? describe_origin(graph_, origin) : where, reason);
   };
@@ -193,8 +194,8 @@ bool stamper::count_rejection(std::uint64_t origin, const std::string& reason, t
   return component_.on_error == error_policy::dead_letter || progress.counts.rejected <= most_skipped_letters;
 }
 
-batch stamper::reject(const batch& input, const step_input& in, const step_output& out,
-                      task_progress& progress) const {
+batch lineage_builder::reject(const batch& input, const step_input& in, const step_output& out,
+                              task_progress& progress) const {
   // Of the first rejections, with none left out between them.
   std::vector<cause> causes;
   cause last = 0;
@@ -224,8 +225,8 @@ batch stamper::reject(const batch& input, const step_input& in, const step_outpu
   return {std::move(letters).take(), std::move(columns)};
 }
 
-batch stamper::set_aside_late(const batch& input, const step_input& in, const step_output& out,
-                              task_progress& progress) const {
+batch lineage_builder::set_aside_late(const batch& input, const step_input& in, const step_output& out,
+                                      task_progress& progress) const {
   if (out.late.empty()) return {};
   require(std::is_sorted(out.late.begin(), out.late.end()) && out.late.back() < input.size(),
           "late rows are input rows, in order");

@@ -34,9 +34,9 @@ inline constexpr std::uint64_t most_skipped_letters = 10'000;
 
 /// Stamping throws `fatal_error` for a rejection under `on_error: fail`, and for output that breaks the
 /// rules of <meander/step.hpp>.
-class stamper {
+class lineage_builder {
  public:
-  stamper(const job_graph& graph, std::uint16_t component)
+  lineage_builder(const job_graph& graph, std::uint16_t component)
       : graph_(graph), index_(component), component_(graph.components.at(component)) {}
 
   /// `clock` is what `max_ahead` counts from.

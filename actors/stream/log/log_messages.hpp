@@ -1,6 +1,6 @@
 #pragma once
 
-// What the keepers of origin logs are asked, and what they answer. The sender's address names the job.
+// What the replicas of origin logs are asked, and what they answer. The sender's address names the job.
 
 #include <cstdint>
 #include <optional>
@@ -41,7 +41,7 @@ struct log_reply {
   std::vector<log_entry> entries;
   /// For a fence, the highest epoch in which any of the entries was written.
   std::uint64_t written_in = 0;
-  /// The keeper has run ever since it was given the whole log, so its disk cannot have gone back.
+  /// The replica has run ever since it was given the whole log, so its disk cannot have gone back.
   bool is_witness = false;
   std::optional<failure> failed;
 

@@ -18,7 +18,7 @@ std::map<std::string, std::uint64_t> log_epochs(const job_record& plan) {
 
 }  // namespace
 
-void log_keeper::receive(const address& from, message& content) {
+void log_replica::receive(const address& from, message& content) {
   dispatch(
       content,
       [&](msg::log_request& request) {
@@ -40,7 +40,7 @@ void log_keeper::receive(const address& from, message& content) {
   note_disk(outcome);
 }
 
-void log_keeper::enqueue(pending request) {
+void log_replica::enqueue(pending request) {
   const std::uint64_t job = request.from.task.job;
   if (is_garbage(job)) return;
   if (!first_epochs_.contains(job)) return early_.push_back(std::move(request));
@@ -49,14 +49,14 @@ void log_keeper::enqueue(pending request) {
   if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
 }
 
-void log_keeper::follow(const std::shared_ptr<const job_record>& plan) {
+void log_replica::follow(const std::shared_ptr<const job_record>& plan) {
   to_trim_[plan->incarnation] = plan;
   if (first_epochs_.contains(plan->incarnation)) return;
   first_epochs_[plan->incarnation] = log_epochs(*plan);
   for (pending& each : std::exchange(early_, {})) enqueue(std::move(each));
 }
 
-result<> log_keeper::commit() {
+result<> log_replica::commit() {
   std::erase_if(pending_, [&](const pending& each) { return is_garbage(each.from.task.job); });
   if (pending_.empty()) return {};
   write_batch batch;
@@ -76,7 +76,7 @@ result<> log_keeper::commit() {
   return {};
 }
 
-result<> log_keeper::stage(const pending& each, write_batch& batch) {
+result<> log_replica::stage(const pending& each, write_batch& batch) {
   const msg::log_request& request = each.request;
   const auto log = open(each.from.task.job, request.log);
   if (!log) return log.error();
@@ -91,7 +91,7 @@ result<> log_keeper::stage(const pending& each, write_batch& batch) {
   return {};
 }
 
-void log_keeper::answer(const pending& each, std::optional<failure> failed) {
+void log_replica::answer(const pending& each, std::optional<failure> failed) {
   const msg::log_request& request = each.request;
   msg::log_reply reply{.what = request.what, .epoch = request.epoch, .failed = std::move(failed)};
   const log_id id{each.from.task.job, request.log};
@@ -109,7 +109,7 @@ void log_keeper::answer(const pending& each, std::optional<failure> failed) {
   send(each.from, std::move(reply));
 }
 
-result<> log_keeper::tidy() {
+result<> log_replica::tidy() {
   if (has_garbage_) {
     std::erase_if(logs_, [&](const auto& each) { return is_garbage(each.first.first); });
     std::erase_if(witnessed_, [&](const log_id& each) { return is_garbage(each.first); });
@@ -142,7 +142,7 @@ result<> log_keeper::tidy() {
   return {};
 }
 
-result<step_log*> log_keeper::open(std::uint64_t job, const std::string& name) {
+result<step_log*> log_replica::open(std::uint64_t job, const std::string& name) {
   auto found = logs_.find({job, name});
   if (found == logs_.end()) {
     auto opened = step_log::open(data_, job, name);

@@ -15,10 +15,11 @@ namespace meander {
 /// answered before it.
 ///
 /// The disk may have gone back in time, and with it the fences. So a job's logs take no write until a plan
-/// has said which epochs are current, and the controller begins new ones for a keeper that has started again.
-class log_keeper final : public keeper {
+/// has said which epochs are current, and the controller begins new ones for a replica that has started
+/// again.
+class log_replica final : public disk_actor {
  public:
-  explicit log_keeper(const node_services& node) : keeper(node, role::log_keeper), data_(node.data) {}
+  explicit log_replica(const node_services& node) : disk_actor(node, role::log_replica), data_(node.data) {}
 
  private:
   /// The job's incarnation, and the log's name.

@@ -11,7 +11,7 @@ using kind = msg::log_request::kind;
 
 }  // namespace
 
-origin_log::origin_log(std::string name, const task_id& self, adopter adopt, courier& out)
+origin_log::origin_log(std::string name, const task_id& self, adopter adopt, message_sender& out)
     : name_(std::move(name)), self_(self), adopt_(std::move(adopt)), out_(out) {}
 
 void origin_log::follow(const job_record& plan) {
@@ -23,8 +23,8 @@ void origin_log::follow(const job_record& plan) {
   }
   const bool new_epoch = task.log.epoch != plan_.epoch;
   const std::uint64_t was_recorded = std::exchange(plan_, task.log).recorded_epoch;
-  keepers_ = task.keepers;
-  own_keeper_ = task.node;
+  replica_nodes_ = task.replica_nodes;
+  own_replica_ = task.node;
   spares_ = plan.spares_of(task);
   if (new_epoch) begin_epoch();
   if (phase_ == phase::installed && plan_.recorded_epoch == plan_.epoch && was_recorded != plan_.epoch) {
@@ -36,7 +36,7 @@ void origin_log::follow(const job_record& plan) {
 }
 
 void origin_log::resync(node_id node) {
-  if ((phase_ == phase::fencing ? plan_.holders : keepers_).contains(node)) ask(node);
+  if ((phase_ == phase::fencing ? plan_.holders : replica_nodes_).contains(node)) ask(node);
 }
 
 void origin_log::receive(node_id from, const msg::log_reply& reply) {
@@ -65,8 +65,8 @@ void origin_log::append(log_entry entry) {
 }
 
 void origin_log::replicate() {
-  for (const auto& [keeper, step] : acknowledged_) {
-    if (!appending_.contains(keeper)) ask(keeper);
+  for (const auto& [replica, step] : acknowledged_) {
+    if (!appending_.contains(replica)) ask(replica);
   }
 }
 
@@ -83,7 +83,7 @@ void origin_log::begin_epoch() {
 
 void origin_log::ask(node_id node) {
   const auto request = [&](kind what, step_number after, std::vector<log_entry> entries) {
-    out_.send({node, role::log_keeper},
+    out_.send({node, role::log_replica},
               msg::log_request{what, name_, msg::log_request::epoch_for(plan_.epoch, what), after,
                                std::move(entries)});
   };
@@ -104,8 +104,8 @@ node_set origin_log::awaited() const {
       if (!fenced_.contains(holder) && !unreadable_.contains(holder)) nodes.insert(holder);
     }
   } else if (!serves_ || durable_ < appended_) {
-    for (const node_id keeper : keepers_) {
-      if (!acknowledged_.contains(keeper) || appending_.contains(keeper)) nodes.insert(keeper);
+    for (const node_id replica : replica_nodes_) {
+      if (!acknowledged_.contains(replica) || appending_.contains(replica)) nodes.insert(replica);
     }
   }
   return nodes;
@@ -168,37 +168,37 @@ void origin_log::begin_install() {
   installed_through_ = appended_;
   acknowledged_.clear();
   appending_.clear();
-  for (const node_id keeper : keepers_) ask(keeper);
+  for (const node_id replica : replica_nodes_) ask(replica);
 }
 
-void origin_log::installed(node_id keeper) {
-  if (phase_ != phase::installing || !acknowledged_.emplace(keeper, installed_through_).second) return;
-  if (acknowledged_.size() == keepers_.size()) {
+void origin_log::installed(node_id replica) {
+  if (phase_ != phase::installing || !acknowledged_.emplace(replica, installed_through_).second) return;
+  if (acknowledged_.size() == replica_nodes_.size()) {
     out_.reach(failpoint::origin_installed);
     phase_ = phase::installed;
     installed_.clear();
   }
-  ask(keeper);
+  ask(replica);
   update_durable();
 }
 
-step_number origin_log::acknowledged_by(const node_set& keepers, std::size_t spares) const {
-  const auto step_of = [&](node_id keeper) {
-    const auto found = acknowledged_.find(keeper);
+step_number origin_log::acknowledged_by(const node_set& replica_nodes, std::size_t spares) const {
+  const auto step_of = [&](node_id replica) {
+    const auto found = acknowledged_.find(replica);
     return found == acknowledged_.end() ? 0 : found->second;
   };
   std::vector<step_number> steps;
-  for (const node_id keeper : keepers) steps.push_back(step_of(keeper));
+  for (const node_id replica : replica_nodes) steps.push_back(step_of(replica));
   std::ranges::sort(steps);
   // Temporary copies of the origin read their own node's log.
-  return std::min(steps.at(spares), step_of(own_keeper_));
+  return std::min(steps.at(spares), step_of(own_replica_));
 }
 
 void origin_log::update_durable() {
   if (!serves_ || plan_.holders.empty()) return;
   // A successor may find either set in the record.
   const step_number reached =
-      std::min(acknowledged_by(plan_.holders, plan_.spares), acknowledged_by(keepers_, spares_));
+      std::min(acknowledged_by(plan_.holders, plan_.spares), acknowledged_by(replica_nodes_, spares_));
   if (reached <= durable_) return;
   durable_ = reached;
   out_.reach(failpoint::origin_durable);

@@ -12,7 +12,7 @@
 
 namespace meander {
 
-/// An origin's side of its replicated log. An entry is durable once `replicas` keepers have synced it, the
+/// An origin's side of its replicated log. An entry is durable once `replicas` nodes have synced it, the
 /// origin's own among them. That is all of them, unless the origin has spares.
 ///
 /// A new owner fences one witness among the old set more than that had spares: a holder that has run ever
@@ -20,7 +20,7 @@ namespace meander {
 /// acknowledged. Any other holder's disk may have gone back in time, so for want of witnesses it hears all.
 ///
 /// The owner installs that log on all of the new set, and serves only after the controller has recorded the
-/// set. An owner whose keepers change installs from its own memory, and meanwhile goes on with what is
+/// set. An owner whose replicas change installs from its own memory, and meanwhile goes on with what is
 /// durable by both sets. No step rests on a clock.
 class origin_log {
  public:
@@ -32,7 +32,7 @@ class origin_log {
   /// Given the entries that a new owner has found, says what to install.
   using adopter = std::function<result<adoption>(const std::vector<log_entry>&)>;
 
-  origin_log(std::string name, const task_id& self, adopter adopt, courier& out);
+  origin_log(std::string name, const task_id& self, adopter adopt, message_sender& out);
 
   void follow(const job_record& plan);
   void resync(node_id node);
@@ -65,10 +65,10 @@ class origin_log {
   void choose_copy();
   void note_unreadable(node_id holder, const failure& cause);
   result<> take_over(const std::vector<log_entry>& entries);
-  void installed(node_id keeper);
+  void installed(node_id replica);
   void replicate();
-  /// The last step that our own keeper has acknowledged, and all but `spares` of these.
-  step_number acknowledged_by(const node_set& keepers, std::size_t spares) const;
+  /// The last step that our own replica has acknowledged, and all but `spares` of these.
+  step_number acknowledged_by(const node_set& replica_nodes, std::size_t spares) const;
   void begin_install();
   void update_durable();
   void store(log_entry entry);
@@ -77,11 +77,11 @@ class origin_log {
   std::string name_;
   task_id self_;
   adopter adopt_;
-  courier& out_;
+  message_sender& out_;
 
   log_plan plan_;
-  node_set keepers_;
-  node_id own_keeper_ = 0;
+  node_set replica_nodes_;
+  node_id own_replica_ = 0;
   std::size_t spares_ = 0;
   step_number stable_ = 0;
   phase phase_ = phase::fencing;
@@ -100,9 +100,9 @@ class origin_log {
   /// What this epoch installs. It stays the same however often it is sent.
   std::vector<log_entry> installed_;
   step_number installed_through_ = 0;
-  /// For each keeper that has installed this epoch's log, the last step that it has acknowledged.
+  /// For each replica that has installed this epoch's log, the last step that it has acknowledged.
   std::map<node_id, step_number> acknowledged_;
-  /// A keeper has one append on its way at a time, with all that it lacks. A lost one then leaves no hole in
+  /// A replica has one append on its way at a time, with all that it lacks. A lost one then leaves no hole in
   /// its log, and entries that are sealed meanwhile share the next sync.
   node_set appending_;
 };

@@ -28,7 +28,7 @@ alignment::alignment(const job_graph& graph, std::uint16_t source)
     : takes_part_(leads_into_join(graph, source)),
       lead_records_(in_lockstep(graph) ? 0 : live_lead_records) {}
 
-source_stance alignment::stance_after(const source_progress& sealed) {
+source_alignment alignment::stance_after(const source_progress& sealed) {
   if (!takes_part_ || sealed.finished()) return {};
   const milestone now{sealed.stream.counts.in, sealed.stream.watermark};
   if (now.watermark > (recent_.empty() ? needs_ : recent_.back().watermark)) recent_.push_back(now);

@@ -21,7 +21,7 @@ class alignment {
   alignment(const job_graph& graph, std::uint16_t source);
 
   /// Requires that `sealed` never goes back, unless start_over() was called since.
-  source_stance stance_after(const source_progress& sealed);
+  source_alignment stance_after(const source_progress& sealed);
   void start_over() {
     recent_.clear();
     needs_ = no_time;

@@ -14,7 +14,7 @@ namespace meander {
 class follower {
  public:
   /// `sealed` is the last step in the source's own log.
-  follower(std::uint32_t attempt, step_number sealed, courier& out)
+  follower(std::uint32_t attempt, step_number sealed, message_sender& out)
       : out_(out), news_{.attempt = attempt, .sealed = sealed} {}
 
   void follow(const job_record& plan) {
@@ -43,9 +43,9 @@ class follower {
   }
 
   /// `finished` must be durable, since the leader ends the job on it.
-  void tell(std::size_t steps_ready, bool wants_mark, bool finished, source_stance stance) {
+  void tell(std::size_t steps_ready, bool wants_barrier, bool finished, source_alignment stance) {
     news_.wants = steps_ready == 0 ? 0 : news_.sealed + steps_ready;
-    news_.wants_mark = wants_mark;
+    news_.wants_barrier = wants_barrier;
     news_.finished = finished;
     news_.stance = stance;
     if (told_ == news_) return;
@@ -56,7 +56,7 @@ class follower {
   }
 
  private:
-  courier& out_;
+  message_sender& out_;
   address leader_;
   msg::follow news_;
   std::optional<msg::follow> told_;

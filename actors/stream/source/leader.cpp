@@ -7,7 +7,8 @@
 
 namespace meander {
 
-leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now, courier& out)
+leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now,
+               message_sender& out)
     : out_(out),
       interval_(graph.checkpoint_interval),
       lockstep_(in_lockstep(graph)),
@@ -15,9 +16,9 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
       stable_(plan.stable),
       sealed_(plan.stable),
       clock_(clock),
-      cue_(plan.stable_cue),
+      barrier_request_(plan.stable_barrier_request),
       settings_(plan.settings_aid),
-      last_mark_(now) {
+      last_barrier_(now) {
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
     if (component.structure == structure::source && id.component != 0) followers_[id].news.sealed = stable_;
   });
@@ -26,16 +27,16 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
 void leader::follow(const job_record& plan) {
   stable_ = plan.stable;
   stopping_ = plan.phase == job_phase::stopping;
-  wanted_cue_ = plan.cue;
+  wanted_barrier_request_ = plan.barrier_request;
   const bool amends = plan.adapting && plan.adapting->committed() && plan.adapting->amended;
   wanted_settings_ = amends ? plan.adapting->aid : plan.settings_aid;
-  std::erase_if(wishes_, [&](const auto& each) { return plan.has_retired(each.first); });
+  std::erase_if(step_requests_, [&](const auto& each) { return plan.has_retired(each.first); });
   loop_tasks_.clear();
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan& task) {
     if (component.closes_loop && !task.standby) loop_tasks_.emplace_back(id, task.share);
   });
   while (!headers_.empty() && headers_.front().step <= stable_) headers_.pop_front();
-  while (!marks_.empty() && marks_.front() <= stable_) marks_.pop_front();
+  while (!barriers_.empty() && barriers_.front() <= stable_) barriers_.pop_front();
 }
 
 void leader::receive(const address& from, const msg::follow& news) {
@@ -47,11 +48,11 @@ void leader::receive(const address& from, const msg::follow& news) {
   other.news = news;
 }
 
-void leader::receive(const address& from, const msg::wishes& wishes) {
-  msg::wishes& known = wishes_[from.task];
-  const msg::wishes before = std::exchange(known, wishes);
+void leader::receive(const address& from, const msg::step_request& asked) {
+  msg::step_request& known = step_requests_[from.task];
+  const msg::step_request before = std::exchange(known, asked);
   // What an earlier attempt said of a later step still holds.
-  if (before.settled > wishes.settled)
+  if (before.settled > asked.settled)
     std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
 }
 
@@ -59,15 +60,15 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
   if (end_) return std::nullopt;
   step_header next{.step = sealed_ + 1,
                    .clock = clock_,
-                   .mark = true,
+                   .barrier = true,
                    .blank = true,
-                   .cue = cue_,
+                   .barrier_request = barrier_request_,
                    .settings_aid = settings_};
   // The first step holds no choice, so that each attempt can seal it afresh.
   if (next.step == first_step_) return next;
   if (stable_ < first_step_) return std::nullopt;
   next.clock = std::max(clock_, wall_ms);
-  next.cue = std::max(cue_, wanted_cue_);
+  next.barrier_request = std::max(barrier_request_, wanted_barrier_request_);
   next.settings_aid = std::max(settings_, wanted_settings_);
   const auto aligned_to = horizon(own.stance);
   next.horizon = aligned_to.value_or(no_time);
@@ -82,42 +83,42 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
     any_has_input =
         any_has_input || (other.news.wants >= next.step && other.news.stance.needs <= next.horizon);
     all_have_input = all_have_input && (other.news.wants >= next.step || other.news.finished);
-    log_half_full = log_half_full || other.news.wants_mark;
+    log_half_full = log_half_full || other.news.wants_barrier;
   }
   bool holds_back = sealed_ - stable_ >= max_unstable_steps;
-  for (const auto& [id, wishes] : wishes_) {
-    log_half_full = log_half_full || wishes.mark;
-    holds_back = holds_back || wishes.no_input;
+  for (const auto& [id, asked] : step_requests_) {
+    log_half_full = log_half_full || asked.barrier;
+    holds_back = holds_back || asked.no_input;
   }
   const loop_state loops = state_of_loops();
   next.last = all_finished && loops == loop_state::drained;
-  if (next.last || stopping_ || next.cue != cue_) return next;
+  if (next.last || stopping_ || next.barrier_request != barrier_request_) return next;
 
-  const bool mark_is_due = now - last_mark_ >= interval_ || (log_half_full && marks_.empty());
+  const bool barrier_is_due = now - last_barrier_ >= interval_ || (log_half_full && barriers_.empty());
   // In lockstep, feedback rides on the sources' steps for as long as there are any.
   const bool has_input = (any_has_input && (all_have_input || !lockstep_)) ||
                          (loops == loop_state::circulating && (all_finished || !lockstep_));
   if (!holds_back && (has_input || next_wake() <= next.clock)) {
     next.blank = !has_input;
-    next.mark = mark_is_due && marks_.size() < max_unstable_marks;
+    next.barrier = barrier_is_due && barriers_.size() < max_unstable_barriers;
     return next;
   }
-  return mark_is_due && may_mark() ? std::optional(next) : std::nullopt;
+  return barrier_is_due && may_barrier() ? std::optional(next) : std::nullopt;
 }
 
 void leader::sealed(const step_header& header, bool replayed, instant now) {
-  if (header.mark) last_mark_ = now;
-  // What was replayed once must not be replayed again after the next crash, so a mark is due at once.
-  if (replayed) last_mark_ = now - interval_;
+  if (header.barrier) last_barrier_ = now;
+  // What was replayed once must not be replayed again after the next crash, so a barrier is due at once.
+  if (replayed) last_barrier_ = now - interval_;
   sealed_ = header.step;
   clock_ = header.clock;
-  cue_ = header.cue;
+  barrier_request_ = header.barrier_request;
   settings_ = header.settings_aid;
   headers_.push_back(header);
-  unmarked_steps_ = !header.mark;
-  if (header.mark) marks_.push_back(header.step);
-  for (auto& [id, wishes] : wishes_) {
-    if (!replayed && wishes.wake_at <= header.clock) wishes.wake_at = end_of_time;
+  unmarked_steps_ = !header.barrier;
+  if (header.barrier) barriers_.push_back(header.step);
+  for (auto& [id, asked] : step_requests_) {
+    if (!replayed && asked.wake_at <= header.clock) asked.wake_at = end_of_time;
   }
   if (header.last || (stopping_ && !replayed && header.step != first_step_))
     end_ = {header.step, header.last};
@@ -135,7 +136,7 @@ void leader::open_through(step_number durable) {
 
 std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) const {
   std::optional<instant> deadline;
-  if (may_mark() && last_mark_ + interval_ > now) deadline = last_mark_ + interval_;
+  if (may_barrier() && last_barrier_ + interval_ > now) deadline = last_barrier_ + interval_;
   if (const timestamp wake = next_wake(); wake != end_of_time && wake > wall_ms) {
     // The wall clock can be set, so a long wait is made in parts.
     const instant at = now + std::chrono::milliseconds(std::min<timestamp>(wake - wall_ms, 10'000));
@@ -144,7 +145,7 @@ std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) con
   return deadline;
 }
 
-std::optional<timestamp> leader::horizon(source_stance own) const {
+std::optional<timestamp> leader::horizon(source_alignment own) const {
   timestamp lowest = own.watermark;
   for (const auto& [id, other] : followers_) {
     // In lockstep the horizon decides which chunks meet, so it must not depend on how fast news travels.
@@ -160,10 +161,10 @@ leader::loop_state leader::state_of_loops() const {
   std::map<std::pair<std::uint16_t, share>, bool> heard;
   bool circulating = false;
   for (const auto& [id, part] : loop_tasks_) {
-    const auto wishes = wishes_.find(id);
-    const bool is_current = wishes != wishes_.end() && wishes->second.settled == sealed_;
+    const auto asked = step_requests_.find(id);
+    const bool is_current = asked != step_requests_.end() && asked->second.settled == sealed_;
     heard[{id.component, part}] |= is_current;
-    circulating = circulating || (is_current && wishes->second.circulating);
+    circulating = circulating || (is_current && asked->second.circulating);
   }
   if (circulating) return loop_state::circulating;
   return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? loop_state::drained
@@ -172,7 +173,7 @@ leader::loop_state leader::state_of_loops() const {
 
 timestamp leader::next_wake() const {
   timestamp earliest = end_of_time;
-  for (const auto& [id, wishes] : wishes_) earliest = std::min(earliest, wishes.wake_at);
+  for (const auto& [id, asked] : step_requests_) earliest = std::min(earliest, asked.wake_at);
   return earliest;
 }
 

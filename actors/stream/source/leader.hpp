@@ -18,7 +18,7 @@ struct source_outlook {
   bool has_input = false;
   bool finished = false;
   bool log_half_full = false;
-  source_stance stance;
+  source_alignment stance;
 };
 
 /// The first source's second job: decides when there is a step and what its header says, and opens durable
@@ -26,14 +26,14 @@ struct source_outlook {
 class leader {
  public:
   /// More unfinished checkpoints would only queue up.
-  static constexpr std::size_t max_unstable_marks = 2;
+  static constexpr std::size_t max_unstable_barriers = 2;
 
   /// `clock` is that of the stable step.
-  leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now, courier& out);
+  leader(const job_graph& graph, const job_record& plan, timestamp clock, instant now, message_sender& out);
 
   void follow(const job_record& plan);
   void receive(const address& from, const msg::follow& news);
-  void receive(const address& from, const msg::wishes& wishes);
+  void receive(const address& from, const msg::step_request& asked);
 
   /// The next step's header, if a step is due.
   std::optional<step_header> decide(const source_outlook& own, instant now, timestamp wall_ms) const;
@@ -56,33 +56,33 @@ class leader {
   enum class loop_state : std::uint8_t { unknown, circulating, drained };
 
   /// Nothing while it is too early to tell.
-  std::optional<timestamp> horizon(source_stance own) const;
+  std::optional<timestamp> horizon(source_alignment own) const;
   loop_state state_of_loops() const;
-  bool may_mark() const { return unmarked_steps_ && marks_.size() < max_unstable_marks; }
+  bool may_barrier() const { return unmarked_steps_ && barriers_.size() < max_unstable_barriers; }
   timestamp next_wake() const;
 
-  courier& out_;
+  message_sender& out_;
   duration interval_;
   bool lockstep_;
   step_number first_step_;
   step_number stable_;
   bool stopping_ = false;
-  std::uint64_t wanted_cue_ = 0;
+  std::uint64_t wanted_barrier_request_ = 0;
   std::uint64_t wanted_settings_ = 0;
   std::vector<std::pair<task_id, share>> loop_tasks_;
 
   step_number sealed_;
   timestamp clock_;
-  std::uint64_t cue_;
+  std::uint64_t barrier_request_;
   std::uint64_t settings_;
-  /// The headers after the stable step, and which of them are marked.
+  /// The headers after the stable step, and which of them are barriers.
   std::deque<step_header> headers_;
-  std::deque<step_number> marks_;
+  std::deque<step_number> barriers_;
   bool unmarked_steps_ = false;
-  instant last_mark_;
+  instant last_barrier_;
   std::optional<job_end> end_;
   std::map<task_id, follower> followers_;
-  std::map<task_id, msg::wishes> wishes_;
+  std::map<task_id, msg::step_request> step_requests_;
 };
 
 }  // namespace meander

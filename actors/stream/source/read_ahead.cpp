@@ -22,8 +22,8 @@ constexpr duration longest_watch = 1s;
 
 }  // namespace
 
-intake::intake(const job_graph& graph, std::uint16_t source, const source_progress& from,
-               std::uint64_t logged_chunks, const address& reader, courier& out)
+read_ahead::read_ahead(const job_graph& graph, std::uint16_t source, const source_progress& from,
+                       std::uint64_t logged_chunks, const address& reader, message_sender& out)
     : pace_(graph, source),
       repeatable_(graph.components[source].blueprint.repeatable),
       step_records_(graph.step_records),
@@ -37,7 +37,7 @@ intake::intake(const job_graph& graph, std::uint16_t source, const source_progre
   if (!repeatable_ && rule) idle_after_ = rule->idle_after;
 }
 
-void intake::receive(chunk read, instant now) {
+void read_ahead::receive(chunk read, instant now) {
   --outstanding_;
   if (std::exchange(chunks_, read.after.chunks) == read.after.chunks) {
     backoff_ = std::clamp<duration>(2 * backoff_, 1ms, longest_backoff);
@@ -55,7 +55,7 @@ void intake::receive(chunk read, instant now) {
   ready_.push_back(std::move(read));
 }
 
-void intake::replenish(bool may_read, bool acknowledged, instant now) {
+void read_ahead::replenish(bool may_read, bool acknowledged, instant now) {
   deadline_.reset();
   while (!finished_ && has_room()) {
     if (asked_ >= logged_chunks_) {
@@ -82,11 +82,11 @@ void intake::replenish(bool may_read, bool acknowledged, instant now) {
   deadline_ = std::min({deadline_.value_or(instant::max()), *next_watch_, *silent_since_ + *idle_after_});
 }
 
-duration intake::watch_interval() const {
+duration read_ahead::watch_interval() const {
   return std::clamp(*idle_after_ / 8, shortest_watch, longest_watch);
 }
 
-chunk intake::take() {
+chunk read_ahead::take() {
   ready_records_ = 0;
   ready_bytes_ = 0;
   if (!repeatable_) return concatenate(std::exchange(ready_, {}));
@@ -95,7 +95,7 @@ chunk intake::take() {
   return next;
 }
 
-bool intake::has_room() const {
+bool read_ahead::has_room() const {
   if (repeatable_) return outstanding_ + ready_.size() < chunks_read_ahead;
   return outstanding_ == 0 && std::max(ready_records_, ready_.size()) < step_records_ &&
          ready_bytes_ < most_live_bytes;

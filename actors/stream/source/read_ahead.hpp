@@ -11,11 +11,11 @@ namespace meander {
 
 /// What a source has read and not yet sealed. Asks the reader for chunks, at the source's pace and only as
 /// far as there is room.
-class intake {
+class read_ahead {
  public:
   /// `from` is where the reader starts. The chunks up to `logged_chunks` are a replay, and are not paced.
-  intake(const job_graph& graph, std::uint16_t source, const source_progress& from,
-         std::uint64_t logged_chunks, const address& reader, courier& out);
+  read_ahead(const job_graph& graph, std::uint16_t source, const source_progress& from,
+             std::uint64_t logged_chunks, const address& reader, message_sender& out);
 
   void receive(chunk read, instant now);
   /// For a live source, whose chunks need not be read again at another pace.
@@ -49,7 +49,7 @@ class intake {
   std::size_t step_records_;
   std::optional<duration> idle_after_;
   address reader_;
-  courier& out_;
+  message_sender& out_;
 
   std::uint64_t asked_;
   std::uint64_t logged_chunks_;

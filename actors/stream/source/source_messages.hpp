@@ -18,14 +18,14 @@ struct follow {
   step_number sealed = 0;
   /// It has something for the steps up to this one.
   step_number wants = 0;
-  bool wants_mark = false;
+  bool wants_barrier = false;
   bool finished = false;
   /// Asks for the headers after `sealed` again.
   bool anew = false;
-  source_stance stance;
+  source_alignment stance;
 
   bool operator==(const follow&) const = default;
-  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_mark, finished, anew, stance); }
+  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_barrier, finished, anew, stance); }
 };
 
 struct open_step {

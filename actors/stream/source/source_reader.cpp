@@ -8,10 +8,10 @@
 namespace meander {
 
 source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)
-    : actor(setup.node.post, setup.self),
+    : actor(setup.node.router, setup.self),
       setup_(std::move(setup)),
       task_(task),
-      stamper_(*setup_.graph, setup_.self.task.component),
+      lineage_builder_(*setup_.graph, setup_.self.task.component),
       is_new_(!from),
       progress_(std::move(from).value_or(source_progress{})) {
   progress_.idle = false;
@@ -47,7 +47,7 @@ void source_reader::open() {
 
 void source_reader::read(std::size_t limit) {
   if (progress_.finished()) return;
-  const duration worked_before = post().time().thread_time();
+  const duration worked_before = router().time().thread_time();
   source_output read;
   if (limit > 0) source_->code->read(limit, read);
   // With a batch of no rows, a live source asks to log a position that has moved past input it had no use
@@ -56,14 +56,14 @@ void source_reader::read(std::size_t limit) {
       read.rows && (read.rows->size() > 0 || source_->code->position() != progress_.position);
   const bool has_news = has_moved || !read.rejected.empty() || read.finished;
   const timestamp watermark_before = progress_.stream.watermark;
-  port_batches outputs = stamper_.stamp(std::move(read), progress_.stream, post().time().wall_ms());
+  port_batches outputs = lineage_builder_.stamp(std::move(read), progress_.stream, router().time().wall_ms());
   if (finite_ != nullptr) finite_->restamp(outputs[0], watermark_before, progress_.stream);
   if (has_news || setup_.component().blueprint.repeatable) {
     ++progress_.chunks;
     progress_.position = source_->code->position();
   }
   send(task_, msg::chunk_read{
-                  {std::move(outputs), progress_}, nullptr, post().time().thread_time() - worked_before});
+                  {std::move(outputs), progress_}, nullptr, router().time().thread_time() - worked_before});
 }
 
 }  // namespace meander

@@ -31,7 +31,7 @@ class source_reader final : public actor {
 
   task_setup setup_;
   address task_;
-  stamper stamper_;
+  lineage_builder lineage_builder_;
   bool is_new_;
   bool failed_ = false;
   source_progress progress_;

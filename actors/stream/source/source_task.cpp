@@ -56,20 +56,20 @@ void source_task::react(const address& from, message& content) {
       [&](const msg::follow& news) {
         if (leader_) leader_->receive(from, news);
       },
-      [&](const msg::wishes& request) {
+      [&](const msg::step_request& request) {
         if (leader_) leader_->receive(from, request);
       });
 }
 
 void source_task::advance() {
-  if (!intake_) return;
+  if (!read_ahead_) return;
   while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
   }
   if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
   const bool all_published = staged_.empty() || staged_.back().content.after.chunks == published_chunks_;
-  intake_->replenish(may_read, all_published && replay_.empty(), now());
-  if (const auto deadline = intake_->next_deadline()) wake_at(*deadline);
+  read_ahead_->replenish(may_read, all_published && replay_.empty(), now());
+  if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
 }
 
@@ -107,11 +107,11 @@ void source_task::open_reader() {
   source_.reset();
   reader_.emplace(setup(), role::reader);
   reader_->setup().graph = settings();
-  intake_.emplace(*settings(), self().task.component, from, newest.chunks, reader_->self(), *this);
+  read_ahead_.emplace(*settings(), self().task.component, from, newest.chunks, reader_->self(), *this);
   is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
   const bool is_new = std::exchange(is_new_, false) && !carried_;
   if (is_open_) return;
-  post().spawn(
+  router().spawn(
       std::make_unique<source_reader>(reader_->setup(), self(), is_new ? std::nullopt : std::optional(from)));
 }
 
@@ -123,13 +123,14 @@ void source_task::apply_settings(const step_header& header) {
   if (is_set_back) alignment_.start_over();
   const bool only_pace = !is_set_back && before->components[self().task.component].options_fingerprint ==
                                              component().options_fingerprint;
-  if (only_pace && !design().repeatable) return intake_->set_pace(pace(*settings(), self().task.component));
+  if (only_pace && !design().repeatable)
+    return read_ahead_->set_pace(pace(*settings(), self().task.component));
   // What was read ahead is read again, as after a crash.
   open_reader();
 }
 
 void source_task::receive_chunk(msg::chunk_read read) {
-  if (std::exchange(is_open_, true)) return intake_->receive(std::move(read.content), now());
+  if (std::exchange(is_open_, true)) return read_ahead_->receive(std::move(read.content), now());
   source_ = std::move(read.source);
   if (replay_.empty() && !carried_) sealed_.position = std::move(read.content.after.position);
   acknowledge();
@@ -145,8 +146,8 @@ bool source_task::replay_next() {
       throw fatal_error(fmt::format("step {} of its log: {}", logged.header.step, decoded.error().message));
     outputs = std::move(*decoded);
   } else if (design().repeatable && logged.after.chunks > sealed_.chunks) {
-    if (intake_->steps_ready() == 0) return false;
-    chunk again = intake_->take();
+    if (read_ahead_->steps_ready() == 0) return false;
+    chunk again = read_ahead_->take();
     if (again.after.position != logged.after.position || again.after.finished() != logged.after.finished() ||
         again.after.stream.counts != logged.after.stream.counts) {
       throw fatal_error(fmt::format(
@@ -169,7 +170,7 @@ bool source_task::seal_next() {
   if (!design().repeatable && own_log().appended() - durable() >= most_live_steps_syncing) return false;
   const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5),
                            alignment_.stance_after(sealed_)};
-  const auto header = leader_ ? leader_->decide(own, now(), post().time().wall_ms()) : follower_->take();
+  const auto header = leader_ ? leader_->decide(own, now(), router().time().wall_ms()) : follower_->take();
   if (!header) return false;
   if (leader_) leader_->sealed(*header, false, now());
 
@@ -177,8 +178,8 @@ bool source_task::seal_next() {
   const bool may_hold_records = header->step != plan().first_step && !(design().repeatable && header->blank);
   if (may_hold_records && carried_) {
     content = *std::exchange(carried_, std::nullopt);
-  } else if (may_hold_records && intake_->steps_ready() > 0 && own.stance.needs <= header->horizon) {
-    content = intake_->take();
+  } else if (may_hold_records && read_ahead_->steps_ready() > 0 && own.stance.needs <= header->horizon) {
+    content = read_ahead_->take();
   } else if (turns_idle()) {
     content.after.idle = true;
   }
@@ -205,7 +206,7 @@ bool source_task::publish_next() {
   published_end_ = after.finished();
   publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
   reach(failpoint::origin_released);
-  if (header.mark) take_checkpoint(header, false, encode(after));
+  if (header.barrier) take_checkpoint(header, false, encode(after));
   if (std::exchange(published_chunks_, after.chunks) != after.chunks) {
     published_position_ = after.position;
     acknowledge();
@@ -225,7 +226,7 @@ void source_task::keep_in_touch() {
   }
   leader_->open_through(durable());
   report_.end = leader_->end();
-  if (const auto deadline = leader_->next_deadline(now(), post().time().wall_ms())) wake_at(*deadline);
+  if (const auto deadline = leader_->next_deadline(now(), router().time().wall_ms())) wake_at(*deadline);
 }
 
 bool source_task::has_room() const {
@@ -235,11 +236,11 @@ bool source_task::has_room() const {
 /// The leader opened the step on the word of an earlier attempt, whose chunk has yet to be read again.
 bool source_task::awaits_chunk() const {
   return in_lockstep_ && follower_ && follower_->owes_chunk() && !sealed_.finished() &&
-         intake_->steps_ready() == 0;
+         read_ahead_->steps_ready() == 0;
 }
 
 std::size_t source_task::steps_ready() const {
-  return std::max<std::size_t>(intake_->steps_ready(), carried_ || turns_idle() ? 1 : 0);
+  return std::max<std::size_t>(read_ahead_->steps_ready(), carried_ || turns_idle() ? 1 : 0);
 }
 
 }  // namespace meander

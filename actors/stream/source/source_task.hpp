@@ -43,7 +43,7 @@ class source_task final : public task_actor {
   const blueprint& design() const { return component().blueprint; }
   bool has_room() const;
   bool awaits_chunk() const;
-  bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && intake_->silent(now()); }
+  bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && read_ahead_->silent(now()); }
   std::size_t steps_ready() const;
 
   /// A temporary copy is neither.
@@ -51,7 +51,7 @@ class source_task final : public task_actor {
   std::optional<follower> follower_;
 
   std::optional<helper_actor> reader_;
-  std::optional<intake> intake_;
+  std::optional<read_ahead> read_ahead_;
   /// Null until the reader has opened it, and for a source that had finished.
   std::shared_ptr<source_operation> source_;
   bool in_lockstep_ = in_lockstep(*setup().graph);

@@ -8,7 +8,7 @@ namespace {
 class input_checker final : public actor {
  public:
   input_checker(task_setup setup, const address& task)
-      : actor(setup.node.post, setup.self), setup_(std::move(setup)), task_(task) {}
+      : actor(setup.node.router, setup.self), setup_(std::move(setup)), task_(task) {}
 
  private:
   void receive(const address& /*from*/, message& content) override {
@@ -37,7 +37,7 @@ std::optional<msg::input_checked> input_check::verdict(const task_setup& task) {
   if (std::exchange(aid_, adapting.aid) != adapting.aid) {
     answer_.reset();
     helper_.emplace(task, role::reader);
-    task.node.post.spawn(std::make_unique<input_checker>(helper_->setup(), task.self));
+    task.node.router.spawn(std::make_unique<input_checker>(helper_->setup(), task.self));
   }
   return answer_;
 }

@@ -44,7 +44,7 @@ operation_task::operation_task(task_setup given, const worker_pool::factory& mak
   if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
 }
 
-void operation_task::restore_piece(const piece& link) {
+void operation_task::restore_segment(const segment& link) {
   if (!operation_.is_made()) operation_.make(settings());
   operation_.code().restore(link.id.group, link.bytes);
 }
@@ -80,9 +80,9 @@ void operation_task::react(const address& from, message& content) {
     act(inbox_);
     if (feedback_) act(*feedback_);
   };
-  // The leader may have moved or restarted, and with it our wishes.
+  // The leader may have moved or restarted, and with it our step request.
   const auto doubt_leader = [&] {
-    if (told_ != msg::wishes{} || setup().planned().origin || feedback_) told_.reset();
+    if (told_ != msg::step_request{} || setup().planned().origin || feedback_) told_.reset();
   };
   if (head_ && (content.is<msg::start>() || content.is<msg::plan_changed>())) head_->follow(plan());
   if (head_) head_->receive(from, content);
@@ -279,7 +279,7 @@ bool operation_task::close_step() {
     loop_.hold(std::move(*feedback));
     reach(failpoint::feedback_held);
   }
-  if (closing_->mark) {
+  if (closing_->barrier) {
     save(*closing_);
   } else {
     continue_checkpoint(operation_.code(), last_work_);
@@ -297,13 +297,14 @@ void operation_task::save(const step_header& header) {
 
 void operation_task::tell_leader() {
   const bool needs_step = head_ && replay_.empty() && head_->needs_step();
-  const msg::wishes wishes{.wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
-                           .mark = log_is_over(0.5) || message_log_wants_mark() || !unsaved_events_.empty(),
-                           .no_input = log_is_over(1),
-                           .settled = feedback_ ? report_.step : 0,
-                           .circulating = feedback_ && loop_.circulates()};
+  const msg::step_request asked{
+      .wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
+      .barrier = log_is_over(0.5) || message_log_wants_barrier() || !unsaved_events_.empty(),
+      .no_input = log_is_over(1),
+      .settled = feedback_ ? report_.step : 0,
+      .circulating = feedback_ && loop_.circulates()};
   // Between putting a step and getting its feedback, the loop's state belongs to neither step.
-  if (!closing_ && std::exchange(told_, wishes) != wishes) send(plan().leader(), wishes);
+  if (!closing_ && std::exchange(told_, asked) != asked) send(plan().leader(), asked);
 }
 
 }  // namespace meander

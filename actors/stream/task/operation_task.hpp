@@ -33,7 +33,7 @@ class operation_task final : public task_actor {
     letter_groups groups;
   };
 
-  void restore_piece(const piece& link) override;
+  void restore_segment(const segment& link) override;
   void restore(const std::vector<checkpoint_loader::part_notes>& parts) override;
   void react(const address& from, message& content) override;
   void advance() override;
@@ -79,8 +79,8 @@ class operation_task final : public task_actor {
   /// How long the last step took. A checkpoint gets as long before the next, so slow steps cannot starve it.
   duration last_work_{};
   std::vector<control_event> unsaved_events_;
-  /// What the leader takes our wishes to be, if we know.
-  std::optional<msg::wishes> told_;
+  /// What the leader takes our step request to be, if we know.
+  std::optional<msg::step_request> told_;
 };
 
 }  // namespace meander

@@ -27,7 +27,8 @@ class pause_gauge {
   duration note_step(const job_record& plan, const step_header& header, instant now) {
     const auto before = std::exchange(last_step_, std::pair(now, header.clock));
     if (!plan.adapting) return {};
-    if (moved_at_ && header.cue >= plan.cue) return now - *std::exchange(moved_at_, std::nullopt);
+    if (moved_at_ && header.barrier_request >= plan.barrier_request)
+      return now - *std::exchange(moved_at_, std::nullopt);
     if (!before || !is_sink_) return {};
     const duration sealed_apart = std::chrono::milliseconds(header.clock - before->second);
     return now - before->first - sealed_apart;

@@ -61,7 +61,7 @@ void running_operation::try_settings(const job_graph& settings) const {
   task_progress unused;
   trial->start();
   trial->process(in, out);
-  stamper(settings, number_).stamp(sample_, in, std::move(out), unused);
+  lineage_builder(settings, number_).stamp(sample_, in, std::move(out), unused);
 }
 
 void running_operation::change_settings(std::shared_ptr<const job_graph> settings) {
@@ -118,7 +118,7 @@ running_operation::processed running_operation::process(const step_work& work, t
   std::vector<std::uint32_t> rejected;
   rejected.reserve(out.rejected.size());
   for (const auto& each : out.rejected) rejected.push_back(each.of);
-  processed done{stamper(*settings_, number_).stamp(work.input, in, std::move(out), progress),
+  processed done{lineage_builder(*settings_, number_).stamp(work.input, in, std::move(out), progress),
                  std::move(events)};
 
   const bool can_be_split =

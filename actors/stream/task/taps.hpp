@@ -12,7 +12,7 @@ namespace meander {
 /// skipped, and a client that stops asking is forgotten.
 class taps {
  public:
-  explicit taps(courier& out) : out_(out) {}
+  explicit taps(message_sender& out) : out_(out) {}
 
   void receive(const address& from, const msg::tap& request, instant now);
   void show(const batch& passing, instant now);
@@ -23,7 +23,7 @@ class taps {
     instant expires;
   };
 
-  courier& out_;
+  message_sender& out_;
   std::map<address, watcher> watchers_;
 };
 

@@ -56,7 +56,7 @@ void check_event_time(const task_setup& setup, const change& proposed) {
 }  // namespace
 
 task_actor::task_actor(task_setup setup)
-    : actor(setup.node.post, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
+    : actor(setup.node.router, setup.self), setup_(std::move(setup)), checkpointer_(plan(), self(), *this) {
   report_ = {.id = self().task, .attempt = plan().task(self().task).attempt, .step = plan().stable};
   if (!is_copy()) publisher_.emplace(setup_, *this);
 }
@@ -65,7 +65,7 @@ void task_actor::open_log(origin_log::adopter adopt) {
   const std::string name = setup_.planned().log_name(setup_.task());
   if (is_copy()) {
     adopt_ = std::move(adopt);
-    return send(local(role::log_keeper), msg::log_request{.log = name, .after = plan().stable});
+    return send(local(role::log_replica), msg::log_request{.log = name, .after = plan().stable});
   }
   log_.emplace(name, self().task, std::move(adopt), *this);
   log_->follow(plan());
@@ -129,7 +129,7 @@ void task_actor::take_checkpoint(const step_header& header, bool has_state, std:
   if (is_copy()) return;
   checkpointer_.begin(header.step);
   rejects_.save(checkpointer_);
-  checkpoint_report notes{.cue = header.cue,
+  checkpoint_report notes{.barrier_request = header.barrier_request,
                           .settings_aid = header.settings_aid,
                           .events = std::move(events),
                           .counts = report_.counts,
@@ -225,9 +225,9 @@ void task_actor::loaded(msg::checkpoint_loaded slice) {
   if (!is_next) return fail(is_next.error());
   if (!*is_next) return;
   checkpointer_.adopt(std::move(slice.content.chains));
-  for (const piece& link : slice.pieces) {
+  for (const segment& link : slice.segments) {
     if (link.id.group < key_group_count) {
-      restore_piece(link);
+      restore_segment(link);
     } else {
       rejects_.restore(link);
     }

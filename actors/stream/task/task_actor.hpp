@@ -25,8 +25,8 @@ class task_actor : public actor {
  protected:
   explicit task_actor(task_setup setup);
 
-  /// Called for each piece of the stable checkpoint in the task's key groups; those of one group in order.
-  virtual void restore_piece(const piece& /*link*/) {}
+  /// Called for each segment of the stable checkpoint in the task's key groups; those of one group in order.
+  virtual void restore_segment(const segment& /*link*/) {}
   /// Called once, after those, with the notes of the checkpoint's parts that concern the task.
   virtual void restore(const std::vector<checkpoint_loader::part_notes>& parts) = 0;
   /// Called for messages that this class does not consume; also for `resync`, `plan_changed` and `stop`.
@@ -69,7 +69,7 @@ class task_actor : public actor {
   /// The last step of an origin that may be seen.
   step_number durable() const { return log_ ? log_->durable() : limit(); }
   bool log_is_over(double share_of_bound) const;
-  bool message_log_wants_mark() const { return publisher_ && publisher_->wants_mark(); }
+  bool message_log_wants_barrier() const { return publisher_ && publisher_->wants_barrier(); }
 
   void publish(position output, const letter_groups& groups = {});
   void report_watermark(timestamp watermark);
@@ -109,7 +109,7 @@ class task_actor : public actor {
   origin_log::adopter adopt_;
   input_check input_check_;
   taps taps_{*this};
-  task_meter meter_{post().time(), *this};
+  task_meter meter_{router().time(), *this};
   step_number copy_limit_ = 0;
 
   checkpoint_loader loader_{self(), *this};

@@ -28,19 +28,19 @@ struct task_summary {
 namespace msg {
 
 /// What a task other than a source asks of the leader.
-struct wishes {
+struct step_request {
   /// A step at this clock time.
   timestamp wake_at = end_of_time;
   /// For a task whose log is half full, or a component that has asked for an adaptation.
-  bool mark = false;
+  bool barrier = false;
   /// For an origin whose log is full.
   bool no_input = false;
   /// For a task with feedback inputs: the last step whose feedback it has, and whether it needs more steps.
   step_number settled = 0;
   bool circulating = false;
 
-  bool operator==(const wishes&) const = default;
-  void serialize(auto& archive) { archive(wake_at, mark, no_input, settled, circulating); }
+  bool operator==(const step_request&) const = default;
+  void serialize(auto& archive) { archive(wake_at, barrier, no_input, settled, circulating); }
 };
 
 /// Asks for a task's records, up to `budget_bytes` of them until it is asked again.

@@ -12,14 +12,14 @@ namespace meander {
 /// The rest of a report drives the controller, and does not.
 class task_reporter {
  public:
-  task_reporter(node_id node, instant now, courier& out) : node_(node), out_(out), started_at_(now) {}
+  task_reporter(node_id node, instant now, message_sender& out) : node_(node), out_(out), started_at_(now) {}
 
   /// Returns when to offer it again, if it was held back.
   std::optional<instant> offer(const task_report& report, instant now);
 
  private:
   node_id node_;
-  courier& out_;
+  message_sender& out_;
   instant started_at_;
   instant reported_at_ = started_at_;
   std::optional<task_report> reported_;

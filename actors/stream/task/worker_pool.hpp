@@ -16,7 +16,7 @@ namespace meander {
 class worker_pool {
  public:
   /// Given the task's own way to send.
-  using factory = std::function<std::unique_ptr<worker_pool>(courier&)>;
+  using factory = std::function<std::unique_ptr<worker_pool>(message_sender&)>;
 
   struct sealed {
     position output;

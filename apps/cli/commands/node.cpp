@@ -45,8 +45,8 @@ class running_node {
       machine.crash_points = &faults_->crash_points();
       machine.show_database = std::bind_front(&fault_injector::use_database, faults_.get());
     }
-    machine.open_network = [this, links](const node_card& card) mutable {
-      links.card = card;
+    machine.open_network = [this, links](const node_info& info) mutable {
+      links.info = info;
       auto opened = open_tcp_network(links);
       if (opened) address_ = (*opened)->address();
       return opened;

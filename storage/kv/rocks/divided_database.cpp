@@ -10,7 +10,7 @@ namespace {
 
 class divided_database final : public database {
  public:
-  divided_database(std::unique_ptr<lasting_database> prompt, std::unique_ptr<lasting_database> bulk,
+  divided_database(std::unique_ptr<durable_database> prompt, std::unique_ptr<durable_database> bulk,
                    key_filter is_bulk)
       : prompt_(std::move(prompt)), bulk_(std::move(bulk)), is_bulk_(std::move(is_bulk)) {}
 
@@ -31,7 +31,7 @@ class divided_database final : public database {
   }
 
   result<> write(write_batch batch, durability level) override {
-    lasting_database& home = batch.changes.empty() ? *prompt_ : home_of(batch.changes.front().key);
+    durable_database& home = batch.changes.empty() ? *prompt_ : home_of(batch.changes.front().key);
     for (const auto& change : batch.changes)
       invariant(&home_of(change.key) == &home, "a batch stays in one database");
     auto written = home.write(std::move(batch), level);
@@ -40,10 +40,10 @@ class divided_database final : public database {
   }
 
  private:
-  lasting_database& home_of(std::string_view key) const { return is_bulk_(key) ? *bulk_ : *prompt_; }
+  durable_database& home_of(std::string_view key) const { return is_bulk_(key) ? *bulk_ : *prompt_; }
 
-  std::unique_ptr<lasting_database> prompt_;
-  std::unique_ptr<lasting_database> bulk_;
+  std::unique_ptr<durable_database> prompt_;
+  std::unique_ptr<durable_database> bulk_;
   key_filter is_bulk_;
 };
 
@@ -56,8 +56,8 @@ result<std::unique_ptr<database>> open_divided_database(disk& files, const std::
   if (const auto lock = files.inspect(inner) ? files.lock(inner + "/LOCK") : failure{}) {
     if (const auto whole = rocks_engine::examine(files, inner); !whole) return whole.error();
   }
-  auto prompt = lasting_database::open(files, folder, std::move(is_essential));
-  auto bulk = prompt ? lasting_database::open(files, inner) : prompt.error();
+  auto prompt = durable_database::open(files, folder, std::move(is_essential));
+  auto bulk = prompt ? durable_database::open(files, inner) : prompt.error();
   if (!bulk) return bulk.error();
   return std::unique_ptr<database>(
       std::make_unique<divided_database>(std::move(*prompt), std::move(*bulk), std::move(is_bulk)));

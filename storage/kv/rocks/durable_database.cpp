@@ -6,7 +6,7 @@
 
 namespace meander {
 
-result<std::unique_ptr<lasting_database>> lasting_database::open(disk& files, const std::string& folder,
+result<std::unique_ptr<durable_database>> durable_database::open(disk& files, const std::string& folder,
                                                                  key_filter is_essential) {
   if (const auto made = files.make_folders(folder); !made) return made.error();
   auto lock = files.lock(folder + "/LOCK");
@@ -16,11 +16,11 @@ result<std::unique_ptr<lasting_database>> lasting_database::open(disk& files, co
   if (!lock) return lock.error();
   auto engine = rocks_engine::open(files, folder, is_essential);
   if (!engine) return engine.error();
-  return std::make_unique<lasting_database>(files, folder, std::move(is_essential), std::move(*lock),
+  return std::make_unique<durable_database>(files, folder, std::move(is_essential), std::move(*lock),
                                             std::move(*engine));
 }
 
-lasting_database::lasting_database(disk& files, std::string folder, key_filter is_essential,
+durable_database::durable_database(disk& files, std::string folder, key_filter is_essential,
                                    std::unique_ptr<disk_lock> lock, std::unique_ptr<rocks_engine> engine)
     : files_(files),
       folder_(std::move(folder)),
@@ -28,7 +28,7 @@ lasting_database::lasting_database(disk& files, std::string folder, key_filter i
       lock_(std::move(lock)),
       engine_(std::move(engine)) {}
 
-lasting_database::~lasting_database() {
+durable_database::~durable_database() {
   stop_reclaiming_ = true;
   {
     const std::scoped_lock guard(reclaim_mutex_);
@@ -38,22 +38,22 @@ lasting_database::~lasting_database() {
   reclaimer_.join();
 }
 
-result<std::string> lasting_database::get(std::string_view key) {
+result<std::string> durable_database::get(std::string_view key) {
   const auto held = hold_engine();
   return held ? engine_->get(key) : held.error();
 }
 
-result<> lasting_database::scan(std::string_view from, std::string_view to, const visitor& visit) {
+result<> durable_database::scan(std::string_view from, std::string_view to, const visitor& visit) {
   const auto held = hold_engine();
   return held ? engine_->scan(from, to, visit) : held.error();
 }
 
-result<std::vector<std::string>> lasting_database::keys(std::string_view from, std::string_view to) {
+result<std::vector<std::string>> durable_database::keys(std::string_view from, std::string_view to) {
   const auto held = hold_engine();
   return held ? engine_->keys(from, to) : held.error();
 }
 
-result<> lasting_database::write(write_batch batch, durability level) {
+result<> durable_database::write(write_batch batch, durability level) {
   const auto held = hold_engine();
   if (!held) return held.error();
   auto written = engine_->write(std::move(batch), level);
@@ -69,7 +69,7 @@ result<> lasting_database::write(write_batch batch, durability level) {
 }
 
 // Reads too wait for the reopening, which alone settles whether the failed write happened.
-result<std::shared_lock<std::shared_mutex>> lasting_database::hold_engine() {
+result<std::shared_lock<std::shared_mutex>> durable_database::hold_engine() {
   while (true) {
     if (std::shared_lock shared(engine_mutex_); !broken_) return shared;
     const std::scoped_lock exclusive(engine_mutex_);
@@ -83,14 +83,14 @@ result<std::shared_lock<std::shared_mutex>> lasting_database::hold_engine() {
   }
 }
 
-void lasting_database::request_reclaim(bool urgent) {
+void durable_database::request_reclaim(bool urgent) {
   const std::scoped_lock guard(reclaim_mutex_);
   reclaim_due_ = true;
   reclaim_urgent_ = reclaim_urgent_ || urgent;
   reclaim_wanted_.notify_one();
 }
 
-void lasting_database::reclaim_until_closed() {
+void durable_database::reclaim_until_closed() {
   move_thread_to_background();
   while (true) {
     std::unique_lock guard(reclaim_mutex_);
@@ -105,7 +105,7 @@ void lasting_database::reclaim_until_closed() {
 }
 
 result<std::unique_ptr<database>> open_database(disk& files, const std::string& folder) {
-  auto opened = lasting_database::open(files, folder);
+  auto opened = durable_database::open(files, folder);
   if (!opened) return opened.error();
   return std::unique_ptr<database>(std::move(*opened));
 }

@@ -13,15 +13,15 @@
 namespace meander {
 
 /// Owns the folder's lock, replaces the engine after a failed write, and frees space in the background.
-class lasting_database final : public database {
+class durable_database final : public database {
  public:
   /// As open_database(). Writes of the keys that `is_essential` picks go on for a while on a full disk.
-  static result<std::unique_ptr<lasting_database>> open(disk& files, const std::string& folder,
+  static result<std::unique_ptr<durable_database>> open(disk& files, const std::string& folder,
                                                         key_filter is_essential = {});
 
-  lasting_database(disk& files, std::string folder, key_filter is_essential, std::unique_ptr<disk_lock> lock,
+  durable_database(disk& files, std::string folder, key_filter is_essential, std::unique_ptr<disk_lock> lock,
                    std::unique_ptr<rocks_engine> engine);
-  ~lasting_database() override;
+  ~durable_database() override;
 
   result<std::string> get(std::string_view key) override;
   result<> scan(std::string_view from, std::string_view to, const visitor& visit) override;

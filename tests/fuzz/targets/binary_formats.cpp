@@ -100,7 +100,7 @@ target stored_target() {
           run_stored,
           {'\0' + encode_batch(sample_batch()),
            '\1' + encode(sealed_step{.contents = encode_ports({sample_batch()})}),
-           '\2' + encode(manifest{.chains = {{3, {piece_id{.component = "sum"}}}}}), '\3' + encode(job),
+           '\2' + encode(manifest{.chains = {{3, {segment_id{.component = "sum"}}}}}), '\3' + encode(job),
            "\4value" + seal("key", "value")}};
 }
 

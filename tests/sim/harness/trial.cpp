@@ -70,7 +70,7 @@ class trial {
     if (random_.one_in(3)) settings_.bounds.message_disk_bytes = 1500;
     if (random_.one_in(5)) settings_.bounds.origin_bytes = 1500;
     if (seed % 2 == 0) settings_.bounds.save_slice_bytes = 100;
-    if (seed % 3 == 0) settings_.bounds.keeper_slice_bytes = 1000;
+    if (seed % 3 == 0) settings_.bounds.checkpoint_slice_bytes = 1000;
     for (const std::string& name : job_.senders()) outside_.senders[name].count = job_.records();
   }
 
@@ -111,7 +111,7 @@ class trial {
   void trace(const envelope& letter) const {
     const auto name = [&](const address& where) {
       const auto owner = std::ranges::find_if(cluster_->machines(), [&](const auto& machine) {
-        return machine->running() != nullptr && machine->running()->post().node() == where.node;
+        return machine->running() != nullptr && machine->running()->router().node() == where.node;
       });
       const std::string task =
           fmt::format(" {}/{}{}", where.task.component, where.task.serial, where.instance != 0 ? "'" : "");

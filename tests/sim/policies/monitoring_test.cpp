@@ -98,7 +98,7 @@ TEST(monitoring, the_system_gauge_counts_this_process_but_for_injected_load) {
   EXPECT_GT(after.disk_bytes, after.free_disk_bytes);
 }
 
-/// Nodes with a real monitor and post office each, and nothing else, which keeps 20,000 links affordable.
+/// Nodes with a real monitor and router each, and nothing else, which keeps 20,000 links affordable.
 class monitor_crowd {
  public:
   static constexpr std::size_t watched = 4;
@@ -106,17 +106,18 @@ class monitor_crowd {
   explicit monitor_crowd(node_id size) {
     for (node_id id = 1; id <= size; ++id) {
       const auto& line = lines_.emplace_back(std::make_unique<direct_line>(*this, id));
-      post_office& post = *offices_.emplace_back(
-          std::make_shared<post_office>(node_card{id}, process_, line.get(), node_codec, time_, none_));
-      post.spawn(std::make_unique<monitor>(post, monitor::settings{interval, [] { return machine_totals{}; },
-                                                                   [] { return std::vector<address>{}; }}));
-      post.open_box({id, role::supervisor},
-                    [this, id](const envelope& letter) { note_summaries(letter, heard_by_[id]); });
+      message_router& router = *routers_.emplace_back(
+          std::make_shared<message_router>(node_info{id}, process_, line.get(), node_codec, time_, none_));
+      router.spawn(
+          std::make_unique<monitor>(router, monitor::settings{interval, [] { return machine_totals{}; },
+                                                              [] { return std::vector<address>{}; }}));
+      router.open_box({id, role::supervisor},
+                      [this, id](const envelope& letter) { note_summaries(letter, heard_by_[id]); });
       for (node_id peer = 1; peer <= size; ++peer) tell(id, msg::link_up{{peer}});
     }
   }
   ~monitor_crowd() {
-    for (const auto& post : offices_) post->close();
+    for (const auto& router : routers_) router->close();
     time_.settle();
   }
 
@@ -124,12 +125,12 @@ class monitor_crowd {
   void form(node_id size, node_id controller) {
     msg::roster roster{.controller = controller};
     for (node_id id = 1; id <= size; ++id) roster.members.push_back({id});
-    for (node_id id = 1; id <= offices_.size(); ++id) tell(id, roster);
+    for (node_id id = 1; id <= routers_.size(); ++id) tell(id, roster);
     run_for(4 * interval);
   }
   void lose(node_id lost) {
-    offices_[lost - 1]->close();
-    for (node_id id = 1; id <= offices_.size(); ++id) tell(id, msg::link_down{lost});
+    routers_[lost - 1]->close();
+    for (node_id id = 1; id <= routers_.size(); ++id) tell(id, msg::link_down{lost});
     run_for(4 * interval);
   }
 
@@ -161,7 +162,7 @@ class monitor_crowd {
     void join_cluster(std::uint64_t /*cluster*/) override {}
     void send(node_id peer, lane /*priority*/, std::string frame) override {
       crowd.time_.after(
-          1ms, [this, peer, frame = std::move(frame)] { crowd.offices_[peer - 1]->received(own, frame); });
+          1ms, [this, peer, frame = std::move(frame)] { crowd.routers_[peer - 1]->received(own, frame); });
     }
 
     monitor_crowd& crowd;
@@ -174,7 +175,7 @@ class monitor_crowd {
     for (const node_summary& each : batch->nodes) nodes.push_back(each.node);
   }
   void tell(node_id id, message news) {
-    offices_[id - 1]->send({{id}, {id, role::monitor}, std::move(news)});
+    routers_[id - 1]->send({{id}, {id, role::monitor}, std::move(news)});
   }
   void run_for(duration span) {
     time_.run_until([] { return false; }, time_.now() + span);
@@ -184,7 +185,7 @@ class monitor_crowd {
   simulated_process process_{time_};
   failpoints none_;
   std::vector<std::unique_ptr<direct_line>> lines_;
-  std::vector<std::shared_ptr<post_office>> offices_;
+  std::vector<std::shared_ptr<message_router>> routers_;
   std::map<node_id, std::vector<node_id>> heard_by_;
 };
 

@@ -277,7 +277,7 @@ TEST(policy, starts_again_after_one_of_its_components_has_gone) {
 TEST(policy, may_not_undo_what_another_has_just_done_to_a_broker) {
   job_record job;
   cluster_state cluster;
-  cluster.nodes[1].card.name = "a";
+  cluster.nodes[1].info.name = "a";
   ASSERT_TRUE(set_policy(job.policies, "adds", options::scalar("any")));
   ASSERT_TRUE(set_policy(job.policies, "drops", options::scalar("any")));
   const auto is_made = [&](const std::string& name, std::int64_t at) {

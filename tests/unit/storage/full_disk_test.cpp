@@ -62,7 +62,7 @@ class full_disk : public testing::Test {
     EXPECT_FALSE(file->write(must(file->size()), std::string(32 * mib, 'x')));
   }
 
-  /// As a keeper does, it tries each write again while space is being freed.
+  /// As a replica does, it tries each write again while space is being freed.
   bool comes_to_take(const std::string& prefix, std::size_t total_bytes) {
     for (std::uint64_t count = 0; count < total_bytes / (256 * kib); ++count) {
       if (!comes_true([&] { return bool(store(prefix + key_part(count), 256 * kib)); })) return false;
@@ -105,7 +105,7 @@ TEST_P(full_disk_of, is_freed_by_cancelling_the_job_that_filled_it) {
   restart();
   const std::uint64_t count = fill_with({prefix}, value_bytes);
   ASSERT_GT(count, 0);
-  // The job's keepers go on trying, with writes of every size.
+  // The job's replicas go on trying, with writes of every size.
   for (std::uint64_t attempt = 0; attempt < 3; ++attempt) {
     fill_with({"c1x" + key_part(attempt)}, 20 * kib);
     fill_with({"l1x" + key_part(attempt)}, 2 * kib);

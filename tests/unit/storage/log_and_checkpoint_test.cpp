@@ -9,7 +9,7 @@ namespace {
 
 using kind = failure::kind;
 using entries = std::vector<log_entry>;
-using ids = std::vector<piece_id>;
+using ids = std::vector<segment_id>;
 
 class a_step_log : public testing::Test {
  protected:
@@ -131,43 +131,43 @@ TEST_F(a_step_log, shares_nothing_with_other_logs) {
 
 class a_checkpoint_store : public testing::Test {
  protected:
-  piece_id add(std::uint16_t group, step_number step, std::string bytes = "state", std::uint64_t job = 7) {
-    const auto made = make_piece(job, "sum", group, step, std::move(bytes));
-    must(pieces.put({made}));
+  segment_id add(std::uint16_t group, step_number step, std::string bytes = "state", std::uint64_t job = 7) {
+    const auto made = make_segment(job, "sum", group, step, std::move(bytes));
+    must(segments.put({made}));
     return made.id;
   }
-  piece_id add_manifest(step_number step, ids chain) {
-    return add(piece_id::manifest_group, step, encode(manifest{{{0, std::move(chain)}}, "progress"}));
+  segment_id add_manifest(step_number step, ids chain) {
+    return add(segment_id::manifest_group, step, encode(manifest{{{0, std::move(chain)}}, "progress"}));
   }
-  void damage(const piece_id& id) { ASSERT_TRUE(data.corrupt("c" + encode(id))); }
+  void damage(const segment_id& id) { ASSERT_TRUE(data.corrupt("c" + encode(id))); }
 
   memory_database data;
-  checkpoint_store pieces{data};
+  checkpoint_store segments{data};
 };
 
-TEST_F(a_checkpoint_store, keeps_whole_pieces_durably_and_refuses_others) {
+TEST_F(a_checkpoint_store, keeps_whole_segments_durably_and_refuses_others) {
   const auto id = add(3, 10);
   data.power_cut();
-  EXPECT_EQ(must(pieces.get(id)), "state");
-  auto wrong = make_piece(7, "sum", 3, 11, "state");
+  EXPECT_EQ(must(segments.get(id)), "state");
+  auto wrong = make_segment(7, "sum", 3, 11, "state");
   wrong.bytes = "stale";
-  EXPECT_TRUE(fails(pieces.put({wrong}), kind::damaged));
-  EXPECT_TRUE(fails(pieces.get(wrong.id), kind::missing, "'sum' at step 11"));
+  EXPECT_TRUE(fails(segments.put({wrong}), kind::damaged));
+  EXPECT_TRUE(fails(segments.get(wrong.id), kind::missing, "'sum' at step 11"));
   damage(id);
-  EXPECT_TRUE(fails(pieces.get(id), kind::damaged, "'sum' at step 10"));
-  EXPECT_EQ(must(pieces.get(add(3, 10))), "state");
+  EXPECT_TRUE(fails(segments.get(id), kind::damaged, "'sum' at step 10"));
+  EXPECT_EQ(must(segments.get(add(3, 10))), "state");
 }
 
 TEST_F(a_checkpoint_store, tells_what_a_checkpoint_lacks) {
   const auto base = add(0, 1);
-  const auto elsewhere = make_piece(7, "sum", 0, 2, "changes").id;
+  const auto elsewhere = make_segment(7, "sum", 0, 2, "changes").id;
   const auto root = add_manifest(2, {base, elsewhere});
-  EXPECT_EQ(must(pieces.get_manifest(root)).progress, "progress");
+  EXPECT_EQ(must(segments.get_manifest(root)).progress, "progress");
   damage(base);
-  EXPECT_EQ(must(pieces.lacking(root, false)), ids{elsewhere});
-  EXPECT_EQ(must(pieces.lacking(root, true)), (ids{base, elsewhere}));
+  EXPECT_EQ(must(segments.lacking(root, false)), ids{elsewhere});
+  EXPECT_EQ(must(segments.lacking(root, true)), (ids{base, elsewhere}));
   damage(root);
-  EXPECT_EQ(must(pieces.lacking(root, false)), ids{root});
+  EXPECT_EQ(must(segments.lacking(root, false)), ids{root});
 }
 
 TEST_F(a_checkpoint_store, trim_erases_only_what_no_kept_or_later_manifest_names) {
@@ -179,20 +179,20 @@ TEST_F(a_checkpoint_store, trim_erases_only_what_no_kept_or_later_manifest_names
   const ids kept{base, of_other_attempt, stable, later, add(5, 4), add(1, 1, "state", 8)};
 
   damage(later);
-  EXPECT_TRUE(fails(pieces.trim(7, 2, {stable}), kind::damaged));
-  for (const auto& id : erased) EXPECT_TRUE(pieces.get(id));
+  EXPECT_TRUE(fails(segments.trim(7, 2, {stable}), kind::damaged));
+  for (const auto& id : erased) EXPECT_TRUE(segments.get(id));
 
   add_manifest(3, {of_other_attempt});
-  must(pieces.trim(7, 2, {stable}));
-  for (const auto& id : erased) EXPECT_TRUE(fails(pieces.get(id), kind::missing));
-  for (const auto& id : kept) EXPECT_TRUE(pieces.get(id));
+  must(segments.trim(7, 2, {stable}));
+  for (const auto& id : erased) EXPECT_TRUE(fails(segments.get(id), kind::missing));
+  for (const auto& id : kept) EXPECT_TRUE(segments.get(id));
 }
 
 TEST_F(a_checkpoint_store, lists_and_erases_jobs) {
   for (const std::uint64_t job : {256, 255, 1}) add(0, 1, "state", job);
-  EXPECT_EQ(must(pieces.jobs()), (std::vector<std::uint64_t>{1, 255, 256}));
-  must(pieces.erase_all(255));
-  EXPECT_EQ(must(pieces.jobs()), (std::vector<std::uint64_t>{1, 256}));
+  EXPECT_EQ(must(segments.jobs()), (std::vector<std::uint64_t>{1, 255, 256}));
+  must(segments.erase_all(255));
+  EXPECT_EQ(must(segments.jobs()), (std::vector<std::uint64_t>{1, 256}));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// A task's state and timers by key, saved by key group. A piece is laid out as:
+// A task's state and timers by key, saved by key group. A segment is laid out as:
 //
 //   format (1 byte), whole or changes (1 byte), the state's class version (4 bytes),
 //   clock timers, then event timers: a count and the removed ones, a count and the added ones,
@@ -163,7 +163,7 @@ class keyed_store {
   /// Exchanges states, timers and the marks of what is unsaved, in constant time.
   void swap(keyed_store& other) noexcept { std::swap(*this, other); }
 
-  /// Puts a piece for each group that has changed since it was last saved or restored.
+  /// Puts a segment for each group that has changed since it was last saved or restored.
   void save(state_writer& out) { save_some(out, SIZE_MAX); }
   /// As operation::save_some(). Timers are written by the first call.
   bool save_some(state_writer& out, std::size_t bytes) {
@@ -184,7 +184,7 @@ class keyed_store {
     return true;
   }
 
-  /// Throws `fatal_error` if the piece does not fit, after which the store is of no further use.
+  /// Throws `fatal_error` if the segment does not fit, after which the store is of no further use.
   void restore(key_group id, std::string_view piece) {
     try {
       byte_reader in(piece);
@@ -203,7 +203,7 @@ class keyed_store {
     std::vector<entry> entries;
     /// Spares save() a look at the entries.
     bool touched = false;
-    /// Keys that the last piece had, erased since. One may have been made again.
+    /// Keys that the last segment had, erased since. One may have been made again.
     std::vector<Key> erased;
     /// Set during a save. No entry moves while one is owed, since Boost tells objects apart by address.
     std::unique_ptr<piece_draft> draft;

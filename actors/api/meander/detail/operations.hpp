@@ -62,7 +62,7 @@ class function_operation final : public user_operation<Component> {
   }
 };
 
-/// A sink is the sequential component whose `Out` is void. A piece is the class version, then one archive.
+/// A sink is the sequential component whose `Out` is void. A segment is the class version, then one archive.
 template <class Component, class In, class Out>
 class sequential_operation final : public user_operation<Component> {
   using user_operation<Component>::component_;

@@ -10,7 +10,7 @@
 
 namespace meander::detail {
 
-/// A key group's piece while it is written, one entry at a time and in any order.
+/// A key group's segment while it is written, one entry at a time and in any order.
 class piece_draft {
  public:
   /// `head` is all that comes before the count of the keys at `owed`.

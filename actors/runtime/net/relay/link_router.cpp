@@ -7,7 +7,7 @@
 
 namespace meander {
 
-link_router::link_router(node_card own, duration patience, send_function send)
+link_router::link_router(node_info own, duration patience, send_function send)
     : own_(std::move(own)), send_(std::move(send)), relay_(patience, send_), search_(patience) {
   relay_.join_cluster(own_.cluster);
 }
@@ -47,13 +47,13 @@ void link_router::advance(instant now) {
   const auto ask = [this](const std::string& address) {
     if (own_.cluster == 0) return;
     const std::string query = encode(relay_query{own_.cluster, address});
-    for (const auto& [id, card] : direct_) send_with_trailer(send_, id, {relay_trailer::kind::query}, query);
+    for (const auto& [id, info] : direct_) send_with_trailer(send_, id, {relay_trailer::kind::query}, query);
   };
   search_.ask_due(now, is_linked, ask);
 }
 
-void link_router::link_up(const node_card& peer, instant now) {
-  if (const node_card* const incumbent = relayed_rival(peer)) {
+void link_router::link_up(const node_info& peer, instant now) {
+  if (const node_info* const incumbent = relayed_rival(peer)) {
     const std::string cause = describe_rivalry(*incumbent, peer);
     send_with_trailer(send_, peer.id, {relay_trailer::kind::refusal}, cause);
     report(peer.address, cause);
@@ -64,7 +64,7 @@ void link_router::link_up(const node_card& peer, instant now) {
 
 void link_router::link_down(node_id peer, const std::string& cause, instant now) {
   if (newcomers_.erase(peer) > 0) return;
-  const node_card lost = std::move(direct_.at(peer));
+  const node_info lost = std::move(direct_.at(peer));
   direct_.erase(peer);
   events_.emplace_back(down{peer, cause});
   search_.lost(lost.address, false, now);
@@ -121,7 +121,7 @@ void link_router::admit_newcomers(instant now) {
     }
     newcomer next = std::move(at->second);
     newcomers_.erase(at);
-    const node_card& peer = next.peer;
+    const node_info& peer = next.peer;
     end_circuits([&](const circuit& each) { return same_process(each.peer, peer); },
                  "the direct link takes over from the relayed one", now);
     end_circuits([&](const circuit& each) { return are_rivals(each.peer, peer); }, "the peer restarted", now);
@@ -136,7 +136,7 @@ void link_router::admit_newcomers(instant now) {
 }
 
 // A relayed process keeps its place for as long as its relay has a link with it.
-const node_card* link_router::relayed_rival(const node_card& claimant) const {
+const node_info* link_router::relayed_rival(const node_info& claimant) const {
   for (const auto& [id, each] : circuits_) {
     if (each.is_up && are_rivals(each.peer, claimant) && !has_taken_over(claimant, each.peer))
       return &each.peer;
@@ -144,7 +144,7 @@ const node_card* link_router::relayed_rival(const node_card& claimant) const {
   return nullptr;
 }
 
-void link_router::announce(const node_card& peer, std::optional<std::string> relay_name) {
+void link_router::announce(const node_info& peer, std::optional<std::string> relay_name) {
   filter_.forget(peer.address);
   events_.emplace_back(up{peer, std::move(relay_name)});
 }

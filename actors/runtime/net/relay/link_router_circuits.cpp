@@ -12,7 +12,7 @@ namespace meander {
 void link_router::hear_relay(node_id from, const relay_trailer& trailer, std::string body, instant now) {
   using kind = relay_trailer::kind;
   if (trailer.what == kind::offer) {
-    if (auto peer = decode<node_card>(body)) consider({std::move(*peer), from, trailer.circuit});
+    if (auto peer = decode<node_info>(body)) consider({std::move(*peer), from, trailer.circuit});
     return;
   }
   const auto found = std::ranges::find_if(circuits_, [&](const auto& each) {
@@ -44,13 +44,13 @@ void link_router::consider(circuit offered) {
   if (own_.id < peer) open(taken);
 }
 
-std::optional<failure> link_router::obstacle_to(const node_card& peer) const {
+std::optional<failure> link_router::obstacle_to(const node_info& peer) const {
   if (own_.cluster == 0) return failure{failure::kind::unavailable, "the peer has not joined the cluster"};
   if (auto cause = objection(own_, peer)) return failure{failure::kind::invalid, std::move(*cause)};
-  std::vector<const node_card*> linked{&own_};
-  for (const auto& [id, card] : direct_) linked.push_back(&card);
+  std::vector<const node_info*> linked{&own_};
+  for (const auto& [id, info] : direct_) linked.push_back(&info);
   for (const auto& [id, each] : circuits_) linked.push_back(&each.peer);
-  for (const node_card* const incumbent : linked) {
+  for (const node_info* const incumbent : linked) {
     if (incumbent->id != peer.id && incumbent->name != peer.name) continue;
     // If that link is half open, or leads to a process that has since restarted, it soon times out.
     if (has_taken_over(peer, *incumbent)) return failure{failure::kind::unavailable, "the pair has a link"};

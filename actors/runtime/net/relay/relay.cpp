@@ -56,11 +56,11 @@ void relay::answer(node_id asker, const relay_query& query, instant now) {
 }
 
 void relay::offer(std::uint64_t number, node_id to, node_id other) {
-  // A card may date from before its node joined. Each end accepts only a card of its own cluster, so with
-  // ours in both, a circuit opens only if all three are of one.
-  node_card card = legs_.at(other).peer;
-  card.cluster = cluster_;
-  send_with_trailer(send_, to, {relay_trailer::kind::offer, number}, encode(card));
+  // A `node_info` may date from before its node joined. Each end accepts only a `node_info` of its own
+  // cluster, so with ours in both, a circuit opens only if all three are of one.
+  node_info info = legs_.at(other).peer;
+  info.cluster = cluster_;
+  send_with_trailer(send_, to, {relay_trailer::kind::offer, number}, encode(info));
 }
 
 }  // namespace meander

@@ -18,14 +18,14 @@ class relay {
   relay(duration patience, send_function send) : patience_(patience), send_(std::move(send)) {}
 
   void join_cluster(std::uint64_t cluster) { cluster_ = cluster; }
-  void link_up(const node_card& peer, instant now) { legs_[peer.id] = {peer, now + patience_}; }
+  void link_up(const node_info& peer, instant now) { legs_[peer.id] = {peer, now + patience_}; }
   void link_down(node_id peer);
   /// Requires trailer.is_for_relay().
   void receive(node_id from, const relay_trailer& trailer, std::string body, instant now);
 
  private:
   struct leg {
-    node_card peer;
+    node_info peer;
     instant usable_from{};
   };
 

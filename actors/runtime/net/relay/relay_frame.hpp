@@ -28,7 +28,7 @@ struct relay_trailer {
     close,  ///< A failure, which is `invalid` for a refusal.
     forward,
     // From the relay to an end.
-    offer,  ///< The card of the other end.
+    offer,  ///< The `node_info` of the other end.
     accepted,
     closed,  ///< As close.
     forwarded,

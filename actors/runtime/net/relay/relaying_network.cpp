@@ -36,7 +36,7 @@ class relaying_network::driver final : public network_listener, public std::enab
     router_.reset();
   }
 
-  void link_up(const node_card& peer) override {
+  void link_up(const node_info& peer) override {
     pass_on([&](link_router& router, instant now) { router.link_up(peer, now); });
   }
   void link_down(node_id peer, const std::string& cause) override {
@@ -103,7 +103,7 @@ class relaying_network::driver final : public network_listener, public std::enab
   instant alarm_ = instant::max();
 };
 
-relaying_network::relaying_network(std::unique_ptr<network> direct, node_card own, duration patience,
+relaying_network::relaying_network(std::unique_ptr<network> direct, node_info own, duration patience,
                                    const clock& time, schedule_function schedule)
     : direct_(std::move(direct)) {
   own.address = direct_->address();

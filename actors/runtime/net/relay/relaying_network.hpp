@@ -15,9 +15,10 @@ namespace meander {
 
 class relaying_network final : public network {
  public:
-  /// `own` is the card that `direct` was opened with. A relay is sought for a link that has been missing for
-  /// `patience`, by the address in the peer's card. `time` and `schedule` are used until close().
-  relaying_network(std::unique_ptr<network> direct, node_card own, duration patience, const clock& time,
+  /// `own` is the `node_info` that `direct` was opened with. A relay is sought for a link that has been
+  /// missing for `patience`, by the address in the peer's `node_info`. `time` and `schedule` are used until
+  /// close().
+  relaying_network(std::unique_ptr<network> direct, node_info own, duration patience, const clock& time,
                    schedule_function schedule);
   ~relaying_network() override { close(); }
 

@@ -17,17 +17,17 @@ void simulated_world::resume_dialling() {
 bool simulated_world::needs_dial(const node& caller, const target& wanted) {
   if (caller.listener == nullptr || caller.paused) return false;
   if (!wanted.found) return true;
-  if (same_process(*wanted.found, caller.card)) return false;
+  if (same_process(*wanted.found, caller.info)) return false;
   const auto link = caller.links.find(wanted.found->id);
-  return link == caller.links.end() || !same_process(*wanted.found, link->second->peer_card);
+  return link == caller.links.end() || !same_process(*wanted.found, link->second->peer_info);
 }
 
 void simulated_world::dial(const node_ptr& caller, const std::string& address, duration wait) {
   auto& wanted = caller->targets.at(address);
   wanted.attempting = true;
   wanted.attempt = ++last_number_;
-  const auto there = latency(route_between(caller->card.address, address));
-  const auto back = latency(route_between(address, caller->card.address));
+  const auto there = latency(route_between(caller->info.address, address));
+  const auto back = latency(route_between(address, caller->info.address));
   later(wait + 2 * (there + back), [this, caller, address, number = wanted.attempt] {
     const auto still = caller->targets.find(address);
     if (still == caller->targets.end() || still->second.attempt != number) return;
@@ -37,22 +37,22 @@ void simulated_world::dial(const node_ptr& caller, const std::string& address, d
 }
 
 void simulated_world::attempt(const node_ptr& caller, const std::string& address) {
-  if (dial_hangs(caller->card.address, address)) return time_out_dial(caller, address);
+  if (dial_hangs(caller->info.address, address)) return time_out_dial(caller, address);
   const auto callee = at(address);
   if (!callee) {
     return report(*caller, address,
                   {failure::kind::unavailable, "cannot connect to " + address + ": Connection refused"});
   }
 
-  const auto existing = caller->links.find(callee->card.id);
+  const auto existing = caller->links.find(callee->info.id);
   const auto far_end = existing == caller->links.end() ? nullptr : existing->second->opposite.lock();
   const bool linked = far_end && !far_end->closed && far_end->owner.lock() == callee;
-  if (!linked && !same_process(caller->card, callee->card)) {
-    if (const auto cause = objection(callee->card, caller->card)) return refuse(callee, caller, *cause);
+  if (!linked && !same_process(caller->info, callee->info)) {
+    if (const auto cause = objection(callee->info, caller->info)) return refuse(callee, caller, *cause);
     if (!make_room(caller, callee)) return;
     link(caller, callee);
   }
-  caller->targets.at(address).found = callee->card;
+  caller->targets.at(address).found = callee->info;
 }
 
 bool simulated_world::dial_hangs(const std::string& from, const std::string& to) {
@@ -65,7 +65,7 @@ void simulated_world::time_out_dial(const node_ptr& caller, const std::string& a
   later(settings_.heartbeat_timeout, [this, caller, address] {
     const auto wanted = caller->targets.find(address);
     if (wanted == caller->targets.end() || !needs_dial(*caller, wanted->second)) return;
-    if (!dial_hangs(caller->card.address, address)) return;
+    if (!dial_hangs(caller->info.address, address)) return;
     report(*caller, address,
            {failure::kind::unavailable, "cannot connect to " + address + ": Connection timed out"});
   });
@@ -76,14 +76,14 @@ bool simulated_world::make_room(const node_ptr& caller, const node_ptr& callee) 
   for (const auto& [host, newcomer] : {std::pair(caller, callee), std::pair(callee, caller)}) {
     for (const auto& [id, each] : host->links) {
       const auto end = each;
-      const bool half_open = same_process(end->peer_card, newcomer->card);
-      if (!half_open && !are_rivals(end->peer_card, newcomer->card)) continue;
+      const bool half_open = same_process(end->peer_info, newcomer->info);
+      if (!half_open && !are_rivals(end->peer_info, newcomer->info)) continue;
 
       const bool answers = !end->broken && !is_stalled(*end) && !end->outward->blocked;
       if (!half_open && answers) {
-        refuse(host, newcomer, describe_rivalry(end->peer_card, newcomer->card));
-      } else if (half_open || has_taken_over(newcomer->card, end->peer_card)) {
-        dial(caller, callee->card.address, {});
+        refuse(host, newcomer, describe_rivalry(end->peer_info, newcomer->info));
+      } else if (half_open || has_taken_over(newcomer->info, end->peer_info)) {
+        dial(caller, callee->info.address, {});
         close(end, half_open ? "the peer reconnected" : "the peer restarted");
       }
       return false;
@@ -97,13 +97,13 @@ void simulated_world::link(const node_ptr& one, const node_ptr& other) {
     auto end = std::make_shared<link_end>();
     end->owner = owner;
     end->peer = peer;
-    end->peer_card = peer->card;
-    end->inward = &route_between(peer->card.address, owner->card.address);
-    end->outward = &route_between(owner->card.address, peer->card.address);
+    end->peer_info = peer->info;
+    end->inward = &route_between(peer->info.address, owner->info.address);
+    end->outward = &route_between(owner->info.address, peer->info.address);
     // As over TCP, the node with the lower id decides, and the other hears of it.
-    end->opens_at = time_.now() + (owner->card.id < peer->card.id ? duration{} : latency(*end->inward));
-    owner->links[peer->card.id] = end;
-    owner->filter.forget(peer->card.address);
+    end->opens_at = time_.now() + (owner->info.id < peer->info.id ? duration{} : latency(*end->inward));
+    owner->links[peer->info.id] = end;
+    owner->filter.forget(peer->info.address);
     deliver_at(end, end->opens_at);
     return end;
   };
@@ -114,8 +114,8 @@ void simulated_world::link(const node_ptr& one, const node_ptr& other) {
 }
 
 void simulated_world::refuse(const node_ptr& by, const node_ptr& refused, const std::string& cause) {
-  report(*by, refused->card.address, {failure::kind::invalid, cause});
-  report(*refused, by->card.address, {failure::kind::invalid, "refused by the peer: " + cause});
+  report(*by, refused->info.address, {failure::kind::invalid, cause});
+  report(*refused, by->info.address, {failure::kind::invalid, "refused by the peer: " + cause});
 }
 
 void simulated_world::report(node& to, const std::string& address, const failure& cause) {

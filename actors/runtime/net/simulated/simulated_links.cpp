@@ -9,10 +9,10 @@ const std::string closed_by_peer = "the peer closed the connection";
 
 }  // namespace
 
-simulated_world::node_ptr simulated_world::add(const node_card& card) {
-  invariant(card.id != 0, "a node has an id");
-  invariant(!nodes_.contains(card.address), "one simulated node listens at an address");
-  return nodes_[card.address] = std::make_shared<node>(node{.card = card});
+simulated_world::node_ptr simulated_world::add(const node_info& info) {
+  invariant(info.id != 0, "a node has an id");
+  invariant(!nodes_.contains(info.address), "one simulated node listens at an address");
+  return nodes_[info.address] = std::make_shared<node>(node{.info = info});
 }
 
 simulated_world::node_ptr simulated_world::at(const std::string& address) const {
@@ -25,7 +25,7 @@ void simulated_world::remove(const node_ptr& gone, bool with_reset) {
   gone->listener = nullptr;
   gone->paused = false;
   gone->targets.clear();
-  nodes_.erase(gone->card.address);
+  nodes_.erase(gone->info.address);
   for (const auto& [peer, end] : std::exchange(gone->links, {})) {
     end->closed = true;
     break_towards(end->opposite.lock(), with_reset ? std::optional(closed_by_peer) : std::nullopt);
@@ -62,10 +62,10 @@ void simulated_world::send(const node& from, node_id peer, lane priority, std::s
 }
 
 void simulated_world::join_cluster(node& joining, std::uint64_t cluster) {
-  if (std::exchange(joining.card.cluster, cluster) == cluster) return;
+  if (std::exchange(joining.info.cluster, cluster) == cluster) return;
   for (const auto& [id, end] : joining.links) {
     const auto peer = end->peer.lock();
-    if (const auto cause = objection(joining.card, peer ? peer->card : end->peer_card))
+    if (const auto cause = objection(joining.info, peer ? peer->info : end->peer_info))
       break_link(end, *cause);
   }
   resume_dialling();
@@ -76,7 +76,7 @@ void simulated_world::break_between(const std::string& one, const std::string& o
     const auto owner = at(here);
     if (!owner) return;
     for (const auto& [peer, end] : owner->links) {
-      if (end->peer_card.address != there) continue;
+      if (end->peer_info.address != there) continue;
       break_towards(end, with_reset ? std::optional(closed_by_peer) : std::nullopt);
     }
   };
@@ -107,9 +107,9 @@ void simulated_world::deliver(const end_ptr& end) {
   while (!end->closed && !is_stalled(*end) && now >= end->opens_at) {
     const auto owner = end->owner.lock();
     if (!std::exchange(end->announced, true)) {
-      owner->listener->link_up(end->peer_card);
+      owner->listener->link_up(end->peer_info);
     } else if (auto frame = end->incoming.take(now)) {
-      owner->listener->received(end->peer_card.id, std::move(*frame));
+      owner->listener->received(end->peer_info.id, std::move(*frame));
     } else {
       if (end->reset_due && now >= *end->reset_due) close(end, end->reset_cause);
       return;
@@ -153,12 +153,12 @@ void simulated_world::break_link(const end_ptr& end, const std::string& cause) {
 void simulated_world::close(const end_ptr& end, const std::string& cause) {
   const auto owner = end->owner.lock();
   end->closed = true;
-  owner->links.erase(end->peer_card.id);
+  owner->links.erase(end->peer_info.id);
   // TCP needs both directions, so across any partition the other end is left to its own timeout.
   const bool partitioned = end->inward->blocked || end->outward->blocked;
   break_towards(end->opposite.lock(), partitioned ? std::nullopt : std::optional(closed_by_peer));
   resume_dialling();
-  if (end->announced) owner->listener->link_down(end->peer_card.id, cause);
+  if (end->announced) owner->listener->link_down(end->peer_info.id, cause);
 }
 
 }  // namespace meander

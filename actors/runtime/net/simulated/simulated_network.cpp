@@ -7,12 +7,12 @@ namespace {
 
 class simulated_network final : public network {
  public:
-  simulated_network(std::shared_ptr<simulated_world> world, const node_card& card)
-      : world_(std::move(world)), self_(world_->add(card)) {}
+  simulated_network(std::shared_ptr<simulated_world> world, const node_info& info)
+      : world_(std::move(world)), self_(world_->add(info)) {}
 
   ~simulated_network() override { world_->remove(self_, true); }
 
-  std::string address() const override { return self_->card.address; }
+  std::string address() const override { return self_->info.address; }
 
   void start(network_listener& listener) override {
     if (self_->dead) return;
@@ -53,8 +53,8 @@ simulated_hub::~simulated_hub() {
   world_->stop();
 }
 
-std::unique_ptr<network> simulated_hub::open(const node_card& card) {
-  return std::make_unique<simulated_network>(world_, card);
+std::unique_ptr<network> simulated_hub::open(const node_info& info) {
+  return std::make_unique<simulated_network>(world_, info);
 }
 
 void simulated_hub::partition(const std::string& from, const std::string& to) {

@@ -33,9 +33,9 @@ class simulated_hub {
   simulated_hub(const simulated_hub&) = delete;
   simulated_hub& operator=(const simulated_hub&) = delete;
 
-  /// The network of a node that listens at `card.address`, which must be free. Destroying it is kill -9:
+  /// The network of a node that listens at `info.address`, which must be free. Destroying it is kill -9:
   /// peers see a reset, after some of the frames in flight.
-  std::unique_ptr<network> open(const node_card& card);
+  std::unique_ptr<network> open(const node_info& info);
 
   /// Stalls what `from` sends to `to`; call it both ways for a full partition. Lasts until healed.
   void partition(const std::string& from, const std::string& to);

@@ -32,7 +32,7 @@ class simulated_world : public std::enable_shared_from_this<simulated_world> {
     std::weak_ptr<node> owner;
     std::weak_ptr<node> peer;
     std::weak_ptr<link_end> opposite;
-    node_card peer_card;
+    node_info peer_info;
     const route* inward = nullptr;
     const route* outward = nullptr;
 
@@ -48,13 +48,13 @@ class simulated_world : public std::enable_shared_from_this<simulated_world> {
   };
 
   struct target {
-    std::optional<node_card> found;
+    std::optional<node_info> found;
     bool attempting = false;
     std::uint64_t attempt = 0;  ///< The number of the last one.
   };
 
   struct node {
-    node_card card;
+    node_info info;
     network_listener* listener = nullptr;  ///< Null before the start and after death.
     bool paused = false;
     bool dead = false;
@@ -73,7 +73,7 @@ class simulated_world : public std::enable_shared_from_this<simulated_world> {
   /// Nothing is scheduled, and no pending action runs, from now on.
   void stop() { schedule_ = nullptr; }
 
-  node_ptr add(const node_card& card);
+  node_ptr add(const node_info& info);
   /// Null if no node listens there.
   node_ptr at(const std::string& address) const;
   void remove(const node_ptr& gone, bool with_reset);

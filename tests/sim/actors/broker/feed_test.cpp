@@ -8,7 +8,7 @@ namespace meander::overlay {
 namespace {
 
 /// A feed with one subscriber, at the start of a log that is owned elsewhere, in epoch 1 and term 1.
-class a_feed : public testing::Test, surroundings, feed_reader {
+class a_feed : public testing::Test, broker_effects, feed_reader {
  protected:
   static constexpr log_id log = 2;
 

@@ -18,16 +18,16 @@ namespace {
 using testing::ElementsAre;
 using named_link = std::pair<std::string, std::string>;
 
-broker_card card_of(node_id id) {
+broker_info info_of(node_id id) {
   return {id, "b" + std::to_string(id), 1};
 }
 
 overlay_map with_broker(const overlay_map& map, node_id id, std::vector<std::string> neighbors = {}) {
-  return map.after({map.epoch() + 1, operation::kind::insert, card_of(id), std::move(neighbors)});
+  return map.after({map.epoch() + 1, operation::kind::insert, info_of(id), std::move(neighbors)});
 }
 
 overlay_map without_broker(const overlay_map& map, node_id id) {
-  return map.after({map.epoch() + 1, operation::kind::remove, card_of(id)});
+  return map.after({map.epoch() + 1, operation::kind::remove, info_of(id)});
 }
 
 std::set<named_link> links_of(const overlay_map& map) {
@@ -92,7 +92,7 @@ overlay_map changed_at_random(const overlay_map& map, dice& random, node_id fres
   const node_id subject = roll < 7 ? fresh : random.pick(map.brokers()).id;
   overlay_map next = roll < 8 ? with_broker(map, subject, neighbors) : without_broker(map, subject);
 
-  const std::string name = card_of(subject).name;
+  const std::string name = info_of(subject).name;
   const std::set<named_link> links = links_of(next);
   for (const named_link& each : links_of(map)) {
     EXPECT_TRUE(links.contains(each) || each.first == name || each.second == name);

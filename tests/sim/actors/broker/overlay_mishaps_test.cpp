@@ -246,7 +246,7 @@ std::vector<overheard> overhear(backed_up_brokers& rig) {
   rig.add_publisher(1, true).publish(5);
   rig.publish(5);
   rig.machine(3).post(
-      [](overlay::broker& broker) { broker.desk().order("n1", leaving(), [](const auto&) {}); });
+      [](overlay::broker& broker) { broker.admin().order("n1", leaving(), [](const auto&) {}); });
   rig.run_for(1s);
   rig.change({{1, joining()}});
   reader.disconnect();

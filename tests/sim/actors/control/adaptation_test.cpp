@@ -105,7 +105,7 @@ TEST(two_copies, leave_no_gap_even_if_its_node_keeps_the_sources_log) {
   strike_each_of_two_copies(fault::kind::kill, "replicas=2");
 }
 
-TEST(two_copies, leave_no_gap_when_a_keeper_of_the_sources_log_falls_silent) {
+TEST(two_copies, leave_no_gap_when_a_replica_of_the_sources_log_falls_silent) {
   strike_each_of_two_copies(fault::kind::pause, "replicas=2");
 }
 

@@ -59,8 +59,9 @@ TEST(an_actor, that_throws_ends_its_node) {
   };
   rig it;
   node& victim = *it.cluster.machine("n2")->running();
-  post_office& post = victim.post();
-  post.spawn(std::make_unique<thrower>(post, address{post.node(), role::broker, {}, post.new_instance()}));
+  message_router& router = victim.router();
+  router.spawn(
+      std::make_unique<thrower>(router, address{router.node(), role::broker, {}, router.new_instance()}));
   it.cluster.run_for(1s);
   ASSERT_TRUE(victim.notices().fatal);
   EXPECT_EQ(victim.notices().fatal->message, "this node's broker has failed: map::at");

@@ -65,8 +65,9 @@ class state_copies : public testing::Test {
     for (std::size_t number = 1; number <= node_count; ++number) {
       const std::string node = "n" + std::to_string(number);
       for (const std::string_view key : it->checkpoints(node)) {
-        const piece_id id = *decode<piece_id>(key.substr(1));
-        if (id.component == "work" && id.group != piece_id::manifest_group) groups_on[node].insert(id.group);
+        const segment_id id = *decode<segment_id>(key.substr(1));
+        if (id.component == "work" && id.group != segment_id::manifest_group)
+          groups_on[node].insert(id.group);
       }
     }
   }
@@ -95,7 +96,7 @@ TEST_F(state_copies, of_a_split_are_only_the_key_groups_that_a_node_takes_over) 
 TEST_F(state_copies, arrive_whole_in_slices_of_any_size) {
   const std::string expected = undisturbed(chain_job, many_keys);
   for (const std::size_t bytes : {1, 2000}) {
-    start(1, {.keeper_slice_bytes = bytes});
+    start(1, {.checkpoint_slice_bytes = bytes});
     adapt(change::split("work", 3));
     const step_number struck_at = it->status().step;
     it->kill("work/1", 200ms);
@@ -108,9 +109,9 @@ TEST_F(state_copies, arrive_whole_in_slices_of_any_size) {
 }
 
 TEST_F(state_copies, travel_in_a_lane_without_records) {
-  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::delivery{}));
-  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::log_request{}));
-  EXPECT_NE(lane_of(msg::fetched_pieces{}), lane_of(msg::credit{}));
+  EXPECT_NE(lane_of(msg::fetched_segments{}), lane_of(msg::delivery{}));
+  EXPECT_NE(lane_of(msg::fetched_segments{}), lane_of(msg::log_request{}));
+  EXPECT_NE(lane_of(msg::fetched_segments{}), lane_of(msg::credit{}));
 }
 
 }  // namespace

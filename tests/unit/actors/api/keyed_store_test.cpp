@@ -15,7 +15,7 @@ namespace {
 using detail::timer_kind;
 using store = detail::keyed_store<std::int64_t, std::int64_t>;
 
-store restored(const piece_chains& saved) {
+store restored(const segment_chains& saved) {
   store loaded;
   saved.restore_into(loaded);
   return loaded;
@@ -43,7 +43,7 @@ TEST(keys, keep_the_hashes_that_stored_state_depends_on) {
 TEST(keyed_store, agrees_with_a_map_through_saves_and_restores) {
   std::mt19937 random(1);
   store kept;
-  piece_chains saved;
+  segment_chains saved;
   std::map<std::int64_t, std::int64_t> states;
   std::set<std::pair<timestamp, std::int64_t>> timers;
 
@@ -81,7 +81,7 @@ TEST(keyed_store, agrees_with_a_map_through_saves_and_restores) {
 TEST(keyed_store, saves_the_state_of_the_first_call_however_it_changes_meanwhile) {
   std::mt19937 random(2);
   store kept;
-  piece_chains saved;
+  segment_chains saved;
   const auto contents = [](const store& of) {
     std::map<std::int64_t, std::int64_t> held;
     of.for_each([&](std::int64_t key, std::int64_t state) { held[key] = state; });
@@ -109,7 +109,7 @@ TEST(keyed_store, saves_the_state_of_the_first_call_however_it_changes_meanwhile
 
 TEST(keyed_store, saves_the_keys_of_the_first_call_though_all_are_erased_meanwhile) {
   store kept;
-  piece_chains saved;
+  segment_chains saved;
   for (std::int64_t key = 0; key < 5000; ++key) kept.touch(key) = key;
   ASSERT_FALSE(kept.save_some(saved, 100));
   for (std::int64_t key = 0; key < 5000; ++key) kept.erase(key);
@@ -127,7 +127,7 @@ struct unsavable {
 
 TEST(keyed_store, blames_the_save_and_not_a_record_for_a_state_that_cannot_be_written) {
   detail::keyed_store<std::int64_t, unsavable> kept;
-  piece_chains saved;
+  segment_chains saved;
   kept.touch(1);
   ASSERT_FALSE(kept.save_some(saved, 0));
   EXPECT_NO_THROW(kept.touch(1));
@@ -136,7 +136,7 @@ TEST(keyed_store, blames_the_save_and_not_a_record_for_a_state_that_cannot_be_wr
 
 TEST(keyed_store, saves_only_what_changed) {
   store kept;
-  piece_chains saved;
+  segment_chains saved;
   for (std::int64_t key = 0; key < 10'000; ++key) kept.touch(key) = key;
   kept.save(saved);
   const std::size_t whole = bytes_in(saved);
@@ -157,7 +157,7 @@ TEST(keyed_store, saves_only_what_changed) {
 
 TEST(keyed_store, takes_only_an_exact_piece_of_that_group) {
   store kept;
-  piece_chains saved;
+  segment_chains saved;
   kept.touch(1) = 2;
   kept.set_timer(1, timer_kind::clock, 3);
   kept.save(saved);

@@ -1,4 +1,4 @@
-// An origin's log with a spare keeper. The origin is on node 1, and needs two copies of each entry.
+// An origin's log with a spare replica. The origin is on node 1, and needs two copies of each entry.
 
 #include "actors/stream/log/origin_log.hpp"
 
@@ -7,13 +7,14 @@
 namespace meander {
 namespace {
 
-class log_with_spare : public testing::Test, public courier {
+class log_with_spare : public testing::Test, public message_sender {
  protected:
   using kind = msg::log_request::kind;
 
   log_with_spare() {
     plan.replicas = 2;
-    plan.components.emplace_back().tasks.push_back({.node = 1, .keepers = {1, 2, 3}, .log = {.epoch = 5}});
+    plan.components.emplace_back().tasks.push_back(
+        {.node = 1, .replica_nodes = {1, 2, 3}, .log = {.epoch = 5}});
   }
 
   void send(const address& to, message content) override { asked[to.node] = content.get<msg::log_request>(); }
@@ -21,24 +22,24 @@ class log_with_spare : public testing::Test, public courier {
 
   task_plan& task() { return plan.components[0].tasks[0]; }
 
-  /// The keeper answers the latest request that it got.
-  void answer(node_id keeper, msg::log_reply reply = {}) {
-    const msg::log_request request = asked.at(keeper);
+  /// The replica answers the latest request that it got.
+  void answer(node_id replica, msg::log_reply reply = {}) {
+    const msg::log_request request = asked.at(replica);
     reply.what = request.what;
     reply.epoch = request.epoch;
     reply.step = request.entries.empty() ? 0 : request.entries.back().step;
-    own.receive(keeper, reply);
+    own.receive(replica, reply);
   }
 
   void record() {
-    const auto spares = static_cast<std::uint16_t>(task().keepers.size() - plan.replicas);
-    task().log = {task().log.epoch, task().log.epoch, task().keepers, spares};
+    const auto spares = static_cast<std::uint16_t>(task().replica_nodes.size() - plan.replicas);
+    task().log = {task().log.epoch, task().log.epoch, task().replica_nodes, spares};
     own.follow(plan);
   }
 
   void begin_serving() {
     own.follow(plan);
-    for (const node_id keeper : task().keepers) answer(keeper);
+    for (const node_id replica : task().replica_nodes) answer(replica);
     record();
   }
 
@@ -57,7 +58,7 @@ class log_with_spare : public testing::Test, public courier {
                  *this};
 };
 
-TEST_F(log_with_spare, waits_for_its_own_keeper_and_any_other) {
+TEST_F(log_with_spare, waits_for_its_own_replica_and_any_other) {
   begin_serving();
   own.append({1, "a"});
   answer(2);
@@ -73,13 +74,13 @@ TEST_F(log_with_spare, waits_for_its_own_keeper_and_any_other) {
   EXPECT_EQ(own.durable(), 2U);
 }
 
-TEST_F(log_with_spare, goes_on_while_a_lost_keeper_is_replaced_but_counts_the_new_one_only_once_recorded) {
+TEST_F(log_with_spare, goes_on_while_a_lost_replica_is_replaced_but_counts_the_new_one_only_once_recorded) {
   begin_serving();
-  task().keepers = {1, 3, 4};
+  task().replica_nodes = {1, 3, 4};
   ++task().log.epoch;
   own.follow(plan);
   own.append({1, "a"});
-  for (const node_id keeper : {1, 1, 4, 4}) answer(keeper);
+  for (const node_id replica : {1, 1, 4, 4}) answer(replica);
   EXPECT_EQ(own.durable(), 0U) << "a successor that fenced 2 and 3 would miss the entry";
   answer(3);
   answer(3);

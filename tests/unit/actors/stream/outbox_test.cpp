@@ -7,7 +7,7 @@
 namespace meander {
 namespace {
 
-class early_standby : public testing::Test, public courier {
+class early_standby : public testing::Test, public message_sender {
  protected:
   early_standby() {
     plan.components.resize(2);

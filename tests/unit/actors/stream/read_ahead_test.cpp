@@ -8,8 +8,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A live source with an `idle_after` of a second, which has been asked for records.
-struct intake_test : testing::Test, courier {
-  intake_test() { source.replenish(true, true, now); }
+struct read_ahead_test : testing::Test, message_sender {
+  read_ahead_test() { source.replenish(true, true, now); }
 
   void send(const address& /*to*/, message /*content*/) override { ++reads; }
   void reach(failpoint /*point*/) override {}
@@ -24,10 +24,10 @@ struct intake_test : testing::Test, courier {
   const job_graph graph{.components = {{.blueprint = {.event_time = event_time_rule{.idle_after = 1s}}}}};
   instant now;
   int reads = 0;
-  intake source{graph, 0, {}, 0, {}, *this};
+  read_ahead source{graph, 0, {}, 0, {}, *this};
 };
 
-TEST_F(intake_test, a_source_is_not_idle_while_what_it_read_waits) {
+TEST_F(read_ahead_test, a_source_is_not_idle_while_what_it_read_waits) {
   source.receive({.after = {.chunks = 1}}, now);
   EXPECT_FALSE(is_silent_after(1h, true, true)) << "its chunk waits to be sealed";
   source.take();
@@ -36,13 +36,13 @@ TEST_F(intake_test, a_source_is_not_idle_while_what_it_read_waits) {
   EXPECT_TRUE(is_silent_after(1ms, true, true));
 }
 
-TEST_F(intake_test, silence_counts_anew_once_a_source_may_read_again) {
+TEST_F(read_ahead_test, silence_counts_anew_once_a_source_may_read_again) {
   EXPECT_FALSE(is_silent_after(1h, false, true));
   EXPECT_FALSE(is_silent_after(999ms, true, true));
   EXPECT_TRUE(is_silent_after(1ms, true, true));
 }
 
-TEST_F(intake_test, a_freeze_is_no_silence) {
+TEST_F(read_ahead_test, a_freeze_is_no_silence) {
   EXPECT_FALSE(is_silent_after(900ms, true, true));
   EXPECT_FALSE(source.silent(now += 400ms));
   EXPECT_FALSE(is_silent_after(999ms, true, true));
@@ -51,7 +51,7 @@ TEST_F(intake_test, a_freeze_is_no_silence) {
   EXPECT_TRUE(source.silent(now += 1h)) << "an idle source stays so, however seldom its task wakes";
 }
 
-TEST_F(intake_test, pauses_after_an_empty_read_unless_the_source_waited_itself) {
+TEST_F(read_ahead_test, pauses_after_an_empty_read_unless_the_source_waited_itself) {
   source.receive({}, now);
   source.replenish(true, true, now);
   EXPECT_EQ(source.next_deadline(), now + 1ms);

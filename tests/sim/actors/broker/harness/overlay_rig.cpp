@@ -33,7 +33,7 @@ overlay_rig::overlay_rig(const world_settings& settings) : overlay_world(setting
 void overlay_rig::order(std::size_t node, overlay::admin_order what,
                         std::optional<result<std::uint64_t>>* outcome) {
   machine(node).post([name = machine(node).name(), what = std::move(what), outcome](overlay::broker& broker) {
-    broker.desk().order(name, what, [outcome](result<std::uint64_t> given) {
+    broker.admin().order(name, what, [outcome](result<std::uint64_t> given) {
       if (outcome != nullptr) *outcome = std::move(given);
     });
   });
@@ -62,7 +62,7 @@ overlay_status overlay_rig::status() {
   while (!machine(asked).is_up()) ++asked;
   std::optional<result<overlay_status>> answer;
   machine(asked).post([&](overlay::broker& broker) {
-    broker.desk().survey([&](result<overlay_status> given) { answer = std::move(given); });
+    broker.admin().survey([&](result<overlay_status> given) { answer = std::move(given); });
   });
   if (!run_until([&] { return answer.has_value(); }, rig_patience)) throw broken_promise("no status came");
   if (!*answer) throw broken_promise("no status: " + answer->error().message);

@@ -42,9 +42,9 @@ void broker_machine::start_with(store& shared) {
   ++run_;
   mail_done_ = disk_done_ = store_done_ = world_.time().now();
   alarm_.reset();
-  broker_ = std::make_unique<overlay::broker>(overlay::broker_card{id_, name_, world_.random().next() | 1},
+  broker_ = std::make_unique<overlay::broker>(overlay::broker_info{id_, name_, world_.random().next() | 1},
                                               settings_, std::move(*stored), *this);
-  clerk_ = std::make_unique<overlay::store_clerk>(
+  store_caller_ = std::make_unique<overlay::store_caller>(
       shared, simulated_cluster, [this](overlay::broker_message content) {
         if (!loses_answer_ || !std::holds_alternative<overlay::store_answer>(content))
           send(id_, std::move(content));
@@ -58,7 +58,7 @@ void broker_machine::kill() {
   ++run_;
   armed_.reset();
   broker_.reset();
-  clerk_.reset();
+  store_caller_.reset();
   if (world_.is_store_embedded_ && index_ == 0) world_.store_.expire_leases(instant::max());
   for (std::size_t other = 0; other < world_.size(); ++other) world_.disconnect(index_, other);
 }
@@ -139,7 +139,7 @@ void broker_machine::serve(const overlay::store_call& call) {
   const bool is_reached = world_.reaches_store(index_);
   const bool fails = !is_reached || world_.time().now() < world_.store_fails_until_;
   loses_answer_ = fails && call.what != overlay::store_call::kind::watch;
-  if (!loses_answer_ || (is_reached && world_.random().one_in(2))) clerk_->serve(call);
+  if (!loses_answer_ || (is_reached && world_.random().one_in(2))) store_caller_->serve(call);
   if (!std::exchange(loses_answer_, false)) return;
   send(id_, overlay::store_answer{call.id, failure{failure::kind::unavailable, "it is out of reach"}});
 }

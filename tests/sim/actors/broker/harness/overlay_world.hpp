@@ -21,7 +21,7 @@ namespace meander::test {
 class overlay_world;
 
 /// A node, through all its runs.
-class broker_machine final : public overlay::surroundings {
+class broker_machine final : public overlay::broker_effects {
  public:
   broker_machine(overlay_world& world, std::size_t index, broker_settings settings);
 
@@ -80,7 +80,7 @@ class broker_machine final : public overlay::surroundings {
   std::optional<instant> alarm_;
   bool loses_answer_ = false;
   memory_store wrong_store_;
-  std::unique_ptr<overlay::store_clerk> clerk_;
+  std::unique_ptr<overlay::store_caller> store_caller_;
   std::unique_ptr<overlay::broker> broker_;
 };
 

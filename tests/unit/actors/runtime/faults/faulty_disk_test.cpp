@@ -100,7 +100,7 @@ TEST_F(disk_under_faults, a_flipped_bit_is_found_as_damage) {
     const auto data = open_database(files, own);
     ASSERT_TRUE(data);
     EXPECT_TRUE(flip_stored_bit(**data, system_disk(), own, 1).failed_as(failure::kind::missing));
-    ASSERT_TRUE(checkpoint_store(**data).put({make_piece(1, "sums", 0, 5, std::string(100, 's'))}));
+    ASSERT_TRUE(checkpoint_store(**data).put({make_segment(1, "sums", 0, 5, std::string(100, 's'))}));
     const auto hit = flip_stored_bit(**data, system_disk(), own, 1);
     ASSERT_TRUE(hit) << hit.error().message;
     EXPECT_TRUE(hit->starts_with("flipped a bit of a checkpoint")) << *hit;

@@ -10,7 +10,7 @@ namespace {
 struct filtered_trio {
   explicit filtered_trio(duration timeout = 60s) {
     const auto settings = [&](node_id id, const std::string& name, link_filter* filter) {
-      return tcp_settings{.card = card(id, name),
+      return tcp_settings{.info = info(id, name),
                           .listen = "127.0.0.1:0",
                           .heartbeat_interval = 20ms,
                           .heartbeat_timeout = timeout,

@@ -84,7 +84,7 @@ TEST(tls, a_node_does_not_open_with_files_that_its_peers_would_refuse) {
       {expired_files(theirs, "a"), "has expired"},
   };
   for (const auto& [files, cause] : cases) {
-    auto settings = loopback(card(1, "a"));
+    auto settings = loopback(info(1, "a"));
     settings.tls = files;
     const auto opened = open_tcp_network(settings);
     ASSERT_FALSE(opened) << cause;
@@ -92,10 +92,10 @@ TEST(tls, a_node_does_not_open_with_files_that_its_peers_would_refuse) {
   }
 }
 
-/// A switchboard with one connection, which unlike a network does not check its own certificate.
+/// A connection manager with one connection, which unlike a network does not check its own certificate.
 struct tls_end final : transport {
-  tls_end(const node_card& own, const tls_files& files)
-      : board(own, {.tls = *tls_context::load(files)}, time, *this, heard) {}
+  tls_end(const node_info& own, const tls_files& files)
+      : manager(own, {.tls = *tls_context::load(files)}, time, *this, heard) {}
 
   void dial(const std::string& /*address*/) override {}
   void write(connection_id /*id*/, std::vector<char>& bytes) override { unsent.swap(bytes); }
@@ -103,8 +103,8 @@ struct tls_end final : transport {
   void close(connection_id /*id*/) override {}
 
   std::string take() {
-    board.advance();
-    board.written(0);
+    manager.advance();
+    manager.written(0);
     const auto bytes = std::exchange(unsent, {});
     return {bytes.begin(), bytes.end()};
   }
@@ -112,7 +112,7 @@ struct tls_end final : transport {
   timeline time;
   recorder heard;
   std::vector<char> unsent;
-  switchboard board;
+  connection_manager manager;
 };
 
 TEST(tls, both_ends_name_an_expired_or_borrowed_certificate) {
@@ -122,16 +122,16 @@ TEST(tls, both_ends_name_an_expired_or_borrowed_certificate) {
       {folder.files_of("c"), "node 'b' has the certificate of node 'c'"}};
   for (const auto& [files, cause] : cases) {
     for (const bool culprit_dials : {false, true}) {
-      tls_end sound(card(1, "a"), folder.files_of("a"));
-      tls_end culprit(card(2, "b"), files);
+      tls_end sound(info(1, "a"), folder.files_of("a"));
+      tls_end culprit(info(2, "b"), files);
       auto& caller = culprit_dials ? culprit : sound;
       auto& callee = culprit_dials ? sound : culprit;
-      caller.board.connect("there:1");
-      caller.board.dialled(0, "there:1");
-      callee.board.accepted(0, "here");
+      caller.manager.connect("there:1");
+      caller.manager.dialled(0, "there:1");
+      callee.manager.accepted(0, "here");
       for (int round = 0; round < 10; ++round) {
-        callee.board.received(0, caller.take());
-        caller.board.received(0, callee.take());
+        callee.manager.received(0, caller.take());
+        caller.manager.received(0, callee.take());
       }
       for (const auto* each : {&sound, &culprit}) {
         EXPECT_TRUE(each->heard.refused_for(cause)) << testing::PrintToString(each->heard.refusals());
@@ -143,9 +143,9 @@ TEST(tls, both_ends_name_an_expired_or_borrowed_certificate) {
 
 TEST(tls, an_anonymous_client_is_refused) {
   const certificate_folder folder;
-  tls_end node(card(1, "a"), folder.files_of("a"));
-  node.board.accepted(0, "here");
-  node.board.received(0, wire::preamble(true));
+  tls_end node(info(1, "a"), folder.files_of("a"));
+  node.manager.accepted(0, "here");
+  node.manager.received(0, wire::preamble(true));
   EXPECT_EQ(node.take(), wire::preamble(true));
 
   const openssl::owned<SSL_CTX, SSL_CTX_free> context(SSL_CTX_new(TLS_client_method()));
@@ -155,7 +155,7 @@ TEST(tls, an_anonymous_client_is_refused) {
     SSL_connect(client.get());
     std::string bytes(BIO_ctrl_pending(SSL_get_wbio(client.get())), '\0');
     BIO_read(SSL_get_wbio(client.get()), bytes.data(), static_cast<int>(bytes.size()));
-    node.board.received(0, bytes);
+    node.manager.received(0, bytes);
     bytes = node.take();
     BIO_write(SSL_get_rbio(client.get()), bytes.data(), static_cast<int>(bytes.size()));
   }

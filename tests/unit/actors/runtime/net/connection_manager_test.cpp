@@ -9,13 +9,13 @@
 namespace meander::net_test {
 namespace {
 
-/// Switchboards joined by pipes in memory, which move their bytes in a seeded order and in pieces of any
-/// size.
+/// Connection managers joined by pipes in memory, which move their bytes in a seeded order and in pieces of
+/// any size.
 class rig {
  public:
   struct station final : transport {
-    station(rig& all, const node_card& own, const link_settings& settings)
-        : all(all), address(own.address), board(own, settings, all.time, *this, heard) {}
+    station(rig& all, const node_info& own, const link_settings& settings)
+        : all(all), address(own.address), manager(own, settings, all.time, *this, heard) {}
 
     void dial(const std::string& to) override { all.dials_.emplace_back(this, to); }
     void write(connection_id id, std::vector<char>& bytes) override {
@@ -28,7 +28,7 @@ class rig {
     rig& all;
     std::string address;
     recorder heard;
-    switchboard board;
+    connection_manager manager;
     bool frozen = false;
   };
 
@@ -42,7 +42,7 @@ class rig {
 
   explicit rig(std::uint64_t seed = 0) : random_(seed) {}
 
-  station& add(const node_card& own, const link_settings& settings = {}) {
+  station& add(const node_info& own, const link_settings& settings = {}) {
     return stations_.emplace_back(*this, own, settings);
   }
 
@@ -51,15 +51,15 @@ class rig {
     const auto id = std::ssize(ends);
     ends.push_back({.owner = &callee});
     ends.push_back({.cut = true});
-    callee.board.accepted(id, "stranger");
-    if (!bytes.empty()) callee.board.received(id, bytes);
+    callee.manager.accepted(id, "stranger");
+    if (!bytes.empty()) callee.manager.received(id, bytes);
     return id;
   }
 
   /// Makes one thing happen, if anything can.
   bool step() {
     for (auto& each : stations_) {
-      if (!each.frozen) each.board.advance();
+      if (!each.frozen) each.manager.advance();
     }
     std::vector<std::size_t> ready;
     for (std::size_t id = 0; id < ends.size(); ++id) {
@@ -88,11 +88,11 @@ class rig {
   void move_bytes(std::size_t id) {
     auto& from = ends[id];
     auto& to = ends[id ^ 1].owner;
-    if (from.unsent.empty()) return std::exchange(to, nullptr)->board.closed(id ^ 1);
+    if (from.unsent.empty()) return std::exchange(to, nullptr)->manager.closed(id ^ 1);
     const auto piece = from.unsent.substr(0, 1 + random_() % (2 * from.unsent.size()));
     from.unsent.erase(0, piece.size());
-    to->board.received(id ^ 1, piece);
-    if (from.unsent.empty() && from.owner != nullptr) from.owner->board.written(id);
+    to->manager.received(id ^ 1, piece);
+    if (from.unsent.empty() && from.owner != nullptr) from.owner->manager.written(id);
   }
 
   void complete_dial() {
@@ -103,10 +103,10 @@ class rig {
       const auto id = std::ssize(ends);
       ends.push_back({.owner = caller});
       ends.push_back({.owner = &callee});
-      caller->board.dialled(id, address);
-      return callee.board.accepted(id + 1, "host");
+      caller->manager.dialled(id, address);
+      return callee.manager.accepted(id + 1, "host");
     }
-    caller->board.dial_failed(address, {failure::kind::unavailable, "nobody there"});
+    caller->manager.dial_failed(address, {failure::kind::unavailable, "nobody there"});
   }
 
   std::mt19937_64 random_;
@@ -117,28 +117,28 @@ class rig {
 class linked_pair : public testing::Test {
  protected:
   linked_pair() {
-    a.board.connect("b:2");
+    a.manager.connect("b:2");
     net.run_for(10ms);
   }
 
   rig net;
-  rig::station& a = net.add(card(1, "a"), {.max_handshakes = 4, .queue_bound_bytes = 10'000'000});
-  rig::station& b = net.add(card(2, "b"));
+  rig::station& a = net.add(info(1, "a"), {.max_handshakes = 4, .queue_bound_bytes = 10'000'000});
+  rig::station& b = net.add(info(2, "b"));
 };
 
-TEST(switchboard, two_nodes_that_dial_at_once_neither_flap_nor_lose_a_frame) {
+TEST(connection_manager, two_nodes_that_dial_at_once_neither_flap_nor_lose_a_frame) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     rig net(seed);
-    auto& a = net.add(card(1, "a"));
-    auto& b = net.add(card(2, "b"));
-    a.board.connect("b:2");
-    b.board.connect("a:1");
+    auto& a = net.add(info(1, "a"));
+    auto& b = net.add(info(2, "b"));
+    a.manager.connect("b:2");
+    b.manager.connect("a:1");
     strings from_a, from_b;
     for (int step = 0; net.step(); ++step) {
       const auto frame = std::to_string(step);
-      if (a.heard.linked(2) && from_a.size() < 9) a.board.send(2, lane::bulk, from_a.emplace_back(frame));
-      if (b.heard.linked(1) && from_b.size() < 9) b.board.send(1, lane::bulk, from_b.emplace_back(frame));
+      if (a.heard.linked(2) && from_a.size() < 9) a.manager.send(2, lane::bulk, from_a.emplace_back(frame));
+      if (b.heard.linked(1) && from_b.size() < 9) b.manager.send(1, lane::bulk, from_b.emplace_back(frame));
     }
     net.run_for(300ms);
     ASSERT_EQ(a.heard.links(), strings{"up 2"});
@@ -150,15 +150,15 @@ TEST(switchboard, two_nodes_that_dial_at_once_neither_flap_nor_lose_a_frame) {
   }
 }
 
-TEST(switchboard, a_reconnect_from_either_end_replaces_a_half_open_link) {
+TEST(connection_manager, a_reconnect_from_either_end_replaces_a_half_open_link) {
   for (const node_id aware_id : {1, 3}) {
     rig net;
-    auto& aware = net.add(card(aware_id, "aware"));
-    auto& unaware = net.add(card(2, "unaware"));
-    aware.board.connect("unaware:2");
+    auto& aware = net.add(info(aware_id, "aware"));
+    auto& unaware = net.add(info(2, "unaware"));
+    aware.manager.connect("unaware:2");
     net.run_for(10ms);
     net.ends[0] = {.cut = true};
-    aware.board.closed(0);
+    aware.manager.closed(0);
     net.run_for(30ms);
     const auto id = std::to_string(aware_id);
     EXPECT_EQ(unaware.heard.links(), (strings{"up " + id, "down " + id, "up " + id}));
@@ -189,7 +189,7 @@ TEST_F(linked_pair, nodes_that_were_frozen_together_keep_their_link) {
 
 TEST_F(linked_pair, a_restart_at_the_same_address_does_not_wait_for_the_timeout) {
   b.frozen = true;
-  net.add(card(2, "b", 0, 2)).board.connect("a:1");
+  net.add(info(2, "b", 0, 2)).manager.connect("a:1");
   net.run_for(120ms);
   EXPECT_EQ(a.heard.links(), (strings{"up 2", "down 2", "up 2"}));
   EXPECT_EQ(a.heard.last_cause(), "the peer restarted");
@@ -197,31 +197,31 @@ TEST_F(linked_pair, a_restart_at_the_same_address_does_not_wait_for_the_timeout)
 
 TEST_F(linked_pair, a_successor_elsewhere_waits_for_the_timeout_and_is_not_called_a_duplicate) {
   b.frozen = true;
-  auto& successor = net.add(card(3, "b"));
-  successor.board.connect("a:1");
+  auto& successor = net.add(info(3, "b"));
+  successor.manager.connect("a:1");
   net.run_for(2100ms);
   EXPECT_EQ(a.heard.links(), (strings{"up 2", "down 2", "up 3"}));
   EXPECT_EQ(successor.heard.refusals(), strings{});
 }
 
 TEST_F(linked_pair, stops_dialling_when_told_to) {
-  a.board.stop_connecting("b:2");
+  a.manager.stop_connecting("b:2");
   net.ends[1].finished = true;
   net.run_for(1s);
   EXPECT_EQ(a.heard.links(), (strings{"up 2", "down 2"}));
 }
 
 TEST_F(linked_pair, on_a_slow_link_control_overtakes_and_any_byte_is_a_sign_of_life) {
-  a.board.send(2, lane::bulk, std::string(1'000'000, 'x'));
+  a.manager.send(2, lane::bulk, std::string(1'000'000, 'x'));
   net.ends[0].cut = true;
   auto& unsent = net.ends[0].unsent;
   for (int second = 0; second < 5; ++second) {
     net.run_for(1s);
-    b.board.received(1, unsent.substr(0, 1));
+    b.manager.received(1, unsent.substr(0, 1));
     unsent.erase(0, 1);
   }
   EXPECT_LE(unsent.size(), wire::max_chunk_bytes + wire::header_bytes);
-  a.board.send(2, lane::control, "credit");
+  a.manager.send(2, lane::control, "credit");
   net.ends[0].cut = false;
   net.run_for(10ms);
   ASSERT_EQ(b.heard.frame_count(), 2U);
@@ -233,8 +233,8 @@ TEST_F(linked_pair, bulk_and_state_take_turns) {
   for (const auto& [large, small] :
        {std::pair(lane::state, lane::bulk), std::pair(lane::bulk, lane::state)}) {
     const std::size_t before = b.heard.frame_count();
-    a.board.send(2, large, std::string(1'000'000, 'x'));
-    a.board.send(2, small, "small");
+    a.manager.send(2, large, std::string(1'000'000, 'x'));
+    a.manager.send(2, small, "small");
     net.run_for(100ms);
     ASSERT_EQ(b.heard.frame_count(), before + 2);
     EXPECT_EQ(b.heard.frames()[before].size(), 5U);
@@ -242,9 +242,9 @@ TEST_F(linked_pair, bulk_and_state_take_turns) {
 }
 
 TEST_F(linked_pair, drops_the_link_at_the_bound_of_its_queue) {
-  for (int each = 0; each < 9; ++each) a.board.send(2, lane::bulk, std::string(1'000'000, 'x'));
+  for (int each = 0; each < 9; ++each) a.manager.send(2, lane::bulk, std::string(1'000'000, 'x'));
   EXPECT_TRUE(a.heard.linked(2));
-  a.board.send(2, lane::bulk, std::string(1'000'000, 'x'));
+  a.manager.send(2, lane::bulk, std::string(1'000'000, 'x'));
   EXPECT_EQ(a.heard.last_cause(), "the peer is too slow: more than 10000000 bytes wait to be sent to it");
 }
 
@@ -272,7 +272,7 @@ TEST_F(linked_pair, names_what_is_wrong_with_a_stranger) {
       {good + header(9, 0), "unknown kind"},
       {good + header(3, 1) + "\xff", "malformed"},
       {good + framed(wire::accepted{}), "out of turn"},
-      {good + framed(wire::hello{card(0, "x\n")}), "node 'x?' has no id"},
+      {good + framed(wire::hello{info(0, "x\n")}), "node 'x?' has no id"},
   };
   for (const auto& [bytes, cause] : cases) {
     const auto id = net.stranger(a, bytes);
@@ -284,7 +284,7 @@ TEST_F(linked_pair, names_what_is_wrong_with_a_stranger) {
 }
 
 TEST_F(linked_pair, refuses_a_chunk_that_does_not_continue_its_frame) {
-  b.board.received(1, header(1, 70'000) + std::string(wire::max_chunk_bytes, 'x') + header(1, 5));
+  b.manager.received(1, header(1, 70'000) + std::string(wire::max_chunk_bytes, 'x') + header(1, 5));
   net.run_for(10ms);
   EXPECT_TRUE(a.heard.refused_for("out of place"));
   EXPECT_EQ(b.heard.frames(), strings{});
@@ -295,7 +295,7 @@ TEST_F(linked_pair, bounds_strangers_in_number_time_and_reports) {
   for (int each = 0; each < 10; ++each) net.stranger(a, "");
   net.run_for(10ms);
   EXPECT_EQ(open_at_a(), 5);
-  net.add(card(3, "c")).board.connect("a:1");
+  net.add(info(3, "c")).manager.connect("a:1");
   net.run_for(5s);
   EXPECT_EQ(open_at_a(), 2);
   EXPECT_TRUE(a.heard.linked(3));
@@ -304,7 +304,7 @@ TEST_F(linked_pair, bounds_strangers_in_number_time_and_reports) {
   for (int each = 0; each < 3; ++each) net.stranger(a, "garbage");
   EXPECT_EQ(a.heard.refusals().size(), 1U);
   for (node_id id = 10; id < 100; ++id)
-    net.stranger(a, wire::preamble(false) + framed(wire::hello{card(id, "a")}));
+    net.stranger(a, wire::preamble(false) + framed(wire::hello{info(id, "a")}));
   EXPECT_EQ(a.heard.refusals().size(), 20U);
 }
 

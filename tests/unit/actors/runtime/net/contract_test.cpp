@@ -8,7 +8,7 @@ namespace {
 
 class network_contract : public testing::TestWithParam<std::string> {
  protected:
-  std::unique_ptr<test_node> open(node_card own, const std::string& address = "") {
+  std::unique_ptr<test_node> open(node_info own, const std::string& address = "") {
     if (!address.empty()) own.address = address;
     if (GetParam() == "simulated") return started(hub_.open(own));
     if (GetParam() == "relaying")
@@ -42,12 +42,12 @@ class network_contract : public testing::TestWithParam<std::string> {
   simulated_hub hub_{1, time_, time_.scheduler()};
 };
 
-TEST_P(network_contract, carries_cards_and_frames_of_any_size_in_order) {
-  auto described = card(1, "a", 7);
+TEST_P(network_contract, carries_node_infos_and_frames_of_any_size_in_order) {
+  auto described = info(1, "a", 7);
   described.labels = {{"zone", "north"}};
   described.plugins = {{"flood.so", 42}};
   const auto a = open(described);
-  const auto b = open(card(2, "b"));
+  const auto b = open(info(2, "b"));
   a->net->send(2, lane::bulk, "lost, since there is no link");
   ASSERT_TRUE(link(*a, *b));
   described.address = a->net->address();
@@ -68,7 +68,7 @@ TEST_P(network_contract, carries_cards_and_frames_of_any_size_in_order) {
 
 TEST_P(network_contract, nodes_that_all_dial_everyone_get_one_link_per_pair) {
   std::vector<std::unique_ptr<test_node>> nodes;
-  for (node_id id = 1; id <= 4; ++id) nodes.push_back(open(card(id, "n" + std::to_string(id))));
+  for (node_id id = 1; id <= 4; ++id) nodes.push_back(open(info(id, "n" + std::to_string(id))));
   for (const auto& from : nodes) {
     for (const auto& to : nodes) from->net->connect(to->net->address());
   }
@@ -85,8 +85,8 @@ TEST_P(network_contract, nodes_that_all_dial_everyone_get_one_link_per_pair) {
 }
 
 TEST_P(network_contract, links_again_with_a_peer_that_restarts_at_the_same_address) {
-  const auto a = open(card(1, "a"));
-  auto b = open(card(2, "b"));
+  const auto a = open(info(1, "a"));
+  auto b = open(info(2, "b"));
   const auto address = b->net->address();
   ASSERT_TRUE(link(*a, *b));
   b.reset();
@@ -94,7 +94,7 @@ TEST_P(network_contract, links_again_with_a_peer_that_restarts_at_the_same_addre
   EXPECT_EQ(a->heard.last_cause(), "the peer closed the connection");
   a->net->send(2, lane::control, "lost");
 
-  b = open(card(2, "b", 0, 2), address);
+  b = open(info(2, "b", 0, 2), address);
   ASSERT_TRUE(eventually([&] { return a->heard.linked(2); }));
   a->net->send(2, lane::control, "after");
   ASSERT_TRUE(eventually([&] { return b->heard.frame_count() > 0; }));
@@ -104,13 +104,13 @@ TEST_P(network_contract, links_again_with_a_peer_that_restarts_at_the_same_addre
 }
 
 TEST_P(network_contract, refuses_another_cluster_and_duplicates_and_keeps_its_link) {
-  const auto a = open(card(5, "a", 7));
-  const auto b = open(card(2, "b", 7));
+  const auto a = open(info(5, "a", 7));
+  const auto b = open(info(2, "b", 7));
   ASSERT_TRUE(link(*a, *b));
-  const std::vector<std::pair<node_card, std::string>> cases{
-      {card(3, "c", 8), "another cluster"},      {card(4, "a"), "duplicate node name"},
-      {card(1, "b"), "duplicate node name"},     {card(9, "b"), "duplicate node name"},
-      {card(2, "d", 7, 2), "duplicate node id"}, {card(5, "e", 7, 2), "duplicate node id"},
+  const std::vector<std::pair<node_info, std::string>> cases{
+      {info(3, "c", 8), "another cluster"},      {info(4, "a"), "duplicate node name"},
+      {info(1, "b"), "duplicate node name"},     {info(9, "b"), "duplicate node name"},
+      {info(2, "d", 7, 2), "duplicate node id"}, {info(5, "e", 7, 2), "duplicate node id"},
   };
   for (const auto& [intruding, cause] : cases) {
     const auto intruder = open(intruding);
@@ -121,8 +121,8 @@ TEST_P(network_contract, refuses_another_cluster_and_duplicates_and_keeps_its_li
 }
 
 TEST_P(network_contract, drops_a_link_when_the_two_join_different_clusters) {
-  const auto a = open(card(1, "a"));
-  const auto b = open(card(2, "b"));
+  const auto a = open(info(1, "a"));
+  const auto b = open(info(2, "b"));
   ASSERT_TRUE(link(*a, *b));
   a->net->join_cluster(7);
   b->net->join_cluster(8);

@@ -21,7 +21,7 @@ namespace meander::net_test {
 using namespace std::chrono_literals;
 using strings = std::vector<std::string>;
 
-inline node_card card(node_id id, const std::string& name, std::uint64_t cluster = 0,
+inline node_info info(node_id id, const std::string& name, std::uint64_t cluster = 0,
                       std::uint64_t boot = 1) {
   return {
       .id = id, .boot = boot, .name = name, .address = name + ":" + std::to_string(id), .cluster = cluster};
@@ -30,7 +30,7 @@ inline node_card card(node_id id, const std::string& name, std::uint64_t cluster
 /// Records what a network tells its listener, and fails the test on any order that the contract forbids.
 class recorder : public network_listener {
  public:
-  void link_up(const node_card& peer) override {
+  void link_up(const node_info& peer) override {
     record([&] {
       EXPECT_TRUE(linked_.insert(peer.id).second) << "link_up twice";
       links_.push_back("up " + std::to_string(peer.id));
@@ -59,7 +59,7 @@ class recorder : public network_listener {
   strings refusals() const { return read(refusals_); }
   strings outages() const { return read(outages_); }
   std::string last_cause() const { return read(last_cause_); }
-  node_card last_peer() const { return read(last_peer_); }
+  node_info last_peer() const { return read(last_peer_); }
   bool linked(node_id peer) const { return read(linked_).contains(peer); }
   std::size_t frame_count() const {
     const std::lock_guard lock(mutex);
@@ -92,7 +92,7 @@ class recorder : public network_listener {
   std::set<node_id> linked_;
   strings links_, frames_, refusals_, outages_;
   std::string last_cause_;
-  node_card last_peer_;
+  node_info last_peer_;
 };
 
 struct test_node {
@@ -108,8 +108,8 @@ inline std::unique_ptr<test_node> started(std::unique_ptr<network> net) {
 }
 
 /// On a free loopback port, and patient enough that a busy machine breaks no link.
-inline tcp_settings loopback(const node_card& own) {
-  return {.card = own, .listen = "127.0.0.1:0", .heartbeat_timeout = 60s};
+inline tcp_settings loopback(const node_info& own) {
+  return {.info = own, .listen = "127.0.0.1:0", .heartbeat_timeout = 60s};
 }
 
 inline std::unique_ptr<test_node> started(const tcp_settings& settings) {

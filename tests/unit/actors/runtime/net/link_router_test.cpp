@@ -17,8 +17,8 @@ class routed_node : public testing::Test {
   using kind = relay_trailer::kind;
 
   routed_node() {
-    router.link_up(card(1, "low"), now);
-    router.link_up(card(9, "high"), now);
+    router.link_up(info(1, "low"), now);
+    router.link_up(info(9, "high"), now);
     now += 10s;
     transcript();
   }
@@ -43,7 +43,7 @@ class routed_node : public testing::Test {
     send_with_trailer(arrive, 5, trailer, body);
     return transcript();
   }
-  strings offer(node_id from, std::uint64_t number, const node_card& peer) {
+  strings offer(node_id from, std::uint64_t number, const node_info& peer) {
     return hear(from, {kind::offer, number}, encode(peer));
   }
   strings query(node_id from, std::uint64_t cluster, const std::string& address) {
@@ -52,7 +52,7 @@ class routed_node : public testing::Test {
 
   instant now{};
   std::string last_sent;
-  link_router router{card(5, "self", 7), 2s, std::bind_front(&routed_node::note, this)};
+  link_router router{info(5, "self", 7), 2s, std::bind_front(&routed_node::note, this)};
 
  private:
   void note(node_id to, lane /*priority*/, std::string frame) {
@@ -91,7 +91,7 @@ TEST_F(routed_node, escapes_a_frame_that_ends_like_a_trailer) {
 
 TEST_F(routed_node, as_a_relay_offers_to_the_higher_id_first_and_forwards_until_a_leg_breaks) {
   EXPECT_EQ(query(1, 7, "high:9"), strings{"offer 1 to 9"});
-  EXPECT_EQ(*decode<node_card>(last_sent), card(1, "low", 7));
+  EXPECT_EQ(*decode<node_info>(last_sent), info(1, "low", 7));
   EXPECT_EQ(query(9, 7, "low:1"), strings{});
   EXPECT_EQ(hear(9, {kind::accept, 1}), strings{"offer 1 to 1"});
   EXPECT_EQ(hear(1, {kind::accept, 1}), strings{"accepted 1 to 9"});
@@ -100,7 +100,7 @@ TEST_F(routed_node, as_a_relay_offers_to_the_higher_id_first_and_forwards_until_
 
   router.link_down(9, "cut", now);
   EXPECT_EQ(transcript(), (strings{"closed 1 to 1", "down 9"}));
-  router.link_up(card(9, "high"), now);
+  router.link_up(info(9, "high"), now);
   transcript();
   EXPECT_EQ(hear(1, {kind::forward, 1}, "late"), strings{});
 }
@@ -109,10 +109,10 @@ TEST_F(routed_node, as_a_relay_serves_only_its_cluster_over_direct_links_that_ha
   EXPECT_EQ(query(1, 0, "high:9"), strings{});
   EXPECT_EQ(query(1, 8, "high:9"), strings{});
   EXPECT_EQ(query(1, 7, "low:1"), strings{});
-  EXPECT_EQ(offer(9, 1, card(6, "far", 7)), (strings{"accept 1 to 9", "up far via high"}));
+  EXPECT_EQ(offer(9, 1, info(6, "far", 7)), (strings{"accept 1 to 9", "up far via high"}));
   EXPECT_EQ(query(1, 7, "far:6"), strings{});
 
-  router.link_up(card(2, "new"), now);
+  router.link_up(info(2, "new"), now);
   transcript();
   EXPECT_EQ(query(1, 7, "new:2"), strings{});
   EXPECT_EQ(query(2, 7, "low:1"), strings{});
@@ -122,8 +122,8 @@ TEST_F(routed_node, as_a_relay_serves_only_its_cluster_over_direct_links_that_ha
 }
 
 TEST_F(routed_node, takes_one_circuit_of_two_and_lets_a_frame_stand_for_the_acceptance) {
-  EXPECT_EQ(offer(1, 4, card(3, "far", 7)), strings{"accept 4 to 1"});
-  EXPECT_EQ(offer(9, 4, card(3, "far", 7)), strings{"close 4 to 9"});
+  EXPECT_EQ(offer(1, 4, info(3, "far", 7)), strings{"accept 4 to 1"});
+  EXPECT_EQ(offer(9, 4, info(3, "far", 7)), strings{"close 4 to 9"});
   router.send(3, lane::control, "too early");
   EXPECT_EQ(hear(9, {kind::forwarded, 4}, "by the other relay"), strings{});
   EXPECT_EQ(hear(1, {kind::forwarded, 4, lane::bulk}, "first"), (strings{"up far via low", "3 says first"}));
@@ -132,8 +132,8 @@ TEST_F(routed_node, takes_one_circuit_of_two_and_lets_a_frame_stand_for_the_acce
 }
 
 TEST_F(routed_node, sends_nothing_on_the_next_link_until_its_user_has_heard_of_it) {
-  offer(9, 1, card(6, "far", 7));
-  router.link_up(card(6, "far"), now);
+  offer(9, 1, info(6, "far", 7));
+  router.link_up(info(6, "far"), now);
   EXPECT_TRUE(std::holds_alternative<link_router::down>(router.take_event().value()));
   router.send(6, lane::control, "meant for the circuit");
   EXPECT_EQ(transcript(), (strings{"close 1 to 9", "up far via -"}));
@@ -142,17 +142,17 @@ TEST_F(routed_node, sends_nothing_on_the_next_link_until_its_user_has_heard_of_i
 }
 
 TEST_F(routed_node, refuses_a_circuit_to_another_cluster_or_a_duplicate) {
-  for (const node_card& peer :
-       {card(6, "far", 8), card(6, "self", 7), card(5, "far", 7, 2), card(7, "low", 7), card(9, "far", 7)}) {
+  for (const node_info& peer :
+       {info(6, "far", 8), info(6, "self", 7), info(5, "far", 7, 2), info(7, "low", 7), info(9, "far", 7)}) {
     EXPECT_EQ(offer(1, 1, peer), (strings{"close 1 to 1", "refusal at " + peer.address}));
   }
-  EXPECT_EQ(offer(1, 1, card(9, "high", 7, 2)), strings{"close 1 to 1"});
+  EXPECT_EQ(offer(1, 1, info(9, "high", 7, 2)), strings{"close 1 to 1"});
   EXPECT_EQ(router.relayed().size(), 0U);
 }
 
 TEST_F(routed_node, holds_a_rival_of_a_relayed_peer_until_that_is_gone) {
-  offer(9, 1, card(6, "far", 7));
-  node_card moved = card(6, "far", 7, 2);
+  offer(9, 1, info(6, "far", 7));
+  node_info moved = info(6, "far", 7, 2);
   moved.address = "elsewhere:6";
   router.link_up(moved, now);
   router.received(6, "first", now);
@@ -163,8 +163,8 @@ TEST_F(routed_node, holds_a_rival_of_a_relayed_peer_until_that_is_gone) {
 }
 
 TEST_F(routed_node, holds_only_so_much_of_a_rival) {
-  offer(9, 1, card(6, "far", 7));
-  router.link_up(card(7, "far"), now);
+  offer(9, 1, info(6, "far", 7));
+  router.link_up(info(7, "far"), now);
   transcript();
   router.received(7, std::string(link_router::max_held_bytes, 'x'), now);
   strings seen = transcript();

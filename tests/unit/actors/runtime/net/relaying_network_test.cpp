@@ -34,7 +34,7 @@ class counting_network final : public network {
 };
 
 std::string address_of(node_id id) {
-  return card(id, "n" + std::to_string(id)).address;
+  return info(id, "n" + std::to_string(id)).address;
 }
 
 /// Nodes numbered from 1, each of which wants a link with every other.
@@ -50,7 +50,7 @@ struct mesh {
     time.run_for(5s);
   }
 
-  std::unique_ptr<member> open(const node_card& own) {
+  std::unique_ptr<member> open(const node_info& own) {
     auto made = std::make_unique<member>();
     made->net = std::make_unique<relaying_network>(std::make_unique<counting_network>(hub.open(own), sent),
                                                    own, 2s, time, time.scheduler());
@@ -59,7 +59,7 @@ struct mesh {
   }
   void start(node_id id, std::uint64_t cluster = 7) {
     nodes.erase(id);
-    nodes[id] = open(card(id, "n" + std::to_string(id), cluster, ++boots));
+    nodes[id] = open(info(id, "n" + std::to_string(id), cluster, ++boots));
     for (node_id other = 1; other <= size; ++other) at(id).net->connect(address_of(other));
   }
   member& at(node_id id) { return *nodes.at(id); }
@@ -92,7 +92,7 @@ TEST(relaying, sends_nothing_and_sets_no_timer_in_a_healthy_cluster) {
   EXPECT_EQ(net.sent, 0);
 }
 
-TEST(relaying, carries_cards_and_frames_of_any_size_across_a_cut_and_goes_back_after_it) {
+TEST(relaying, carries_node_infos_and_frames_of_any_size_across_a_cut_and_goes_back_after_it) {
   for (const bool is_one_way : {false, true}) {
     mesh<recorder> net(3);
     net.hub.partition("n1:1", "n2:2");
@@ -101,7 +101,7 @@ TEST(relaying, carries_cards_and_frames_of_any_size_across_a_cut_and_goes_back_a
     EXPECT_FALSE(net.at(2).heard.linked(1));
     net.time.run_for(1500ms);
     EXPECT_EQ(net.at(1).net->relayed(), (relays{{2, 3}}));
-    EXPECT_EQ(net.at(2).heard.last_peer(), card(1, "n1", 7));
+    EXPECT_EQ(net.at(2).heard.last_peer(), info(1, "n1", 7));
 
     const strings frames{"", "\xff", std::string(3'000'000, 'x'), "last"};
     for (const std::string& frame : frames) {
@@ -214,7 +214,7 @@ TEST(relaying, keeps_a_relayed_peer_in_its_place_against_a_duplicate) {
   net.cut(1, 2);
   net.time.run_for(5s);
   const strings before = net.at(1).heard.links();
-  for (const node_card& own : {card(9, "n2", 7), card(2, "copy", 7, 9)}) {
+  for (const node_info& own : {info(9, "n2", 7), info(2, "copy", 7, 9)}) {
     const auto duplicate = net.open(own);
     duplicate->net->connect("n1:1");
     net.time.run_for(10s);
@@ -231,7 +231,7 @@ TEST(relaying, keeps_a_relayed_peer_in_its_place_against_a_duplicate) {
 /// the other end.
 class sequence_checker : public network_listener {
  public:
-  void link_up(const node_card& peer) override {
+  void link_up(const node_info& peer) override {
     EXPECT_TRUE(links_.emplace(peer.id, link{.life = ++lives}).second);
     ++changes;
     send_to(peer.id);

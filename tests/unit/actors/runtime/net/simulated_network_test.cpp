@@ -24,8 +24,8 @@ class simulated_pair : public testing::Test {
 
   timeline time;
   simulated_hub hub{3, time, time.scheduler()};
-  std::unique_ptr<test_node> a = started(hub.open(card(1, "a")));
-  std::unique_ptr<test_node> b = started(hub.open(card(2, "b")));
+  std::unique_ptr<test_node> a = started(hub.open(info(1, "a")));
+  std::unique_ptr<test_node> b = started(hub.open(info(2, "b")));
 };
 
 TEST_F(simulated_pair, a_short_partition_only_stalls_frames) {
@@ -110,7 +110,7 @@ TEST_F(simulated_pair, a_power_cut_goes_unseen_until_the_node_is_back) {
   hub.power_off("b:2");
   time.run_for(1s);
   EXPECT_TRUE(a->heard.linked(2));
-  b = started(hub.open(card(2, "b", 0, 2)));
+  b = started(hub.open(info(2, "b", 0, 2)));
   b->net->connect("a:1");
   time.run_for(10ms);
   EXPECT_EQ(a->heard.links(), (strings{"up 2", "down 2", "up 2"}));
@@ -123,11 +123,11 @@ strings run_random_faults(std::uint64_t seed) {
   timeline time;
   simulated_hub hub(seed, time, time.scheduler());
   std::mt19937_64 random(seed);
-  const auto address = [](node_id id) { return card(id, "n" + std::to_string(id)).address; };
+  const auto address = [](node_id id) { return info(id, "n" + std::to_string(id)).address; };
   std::map<node_id, std::unique_ptr<test_node>> nodes;
   const auto boot = [&](node_id id) {
     nodes.erase(id);
-    nodes[id] = started(hub.open(card(id, "n" + std::to_string(id), 0, random())));
+    nodes[id] = started(hub.open(info(id, "n" + std::to_string(id), 0, random())));
     for (node_id peer = 1; peer <= count; ++peer) nodes[id]->net->connect(address(peer));
   };
   for (node_id id = 1; id <= count; ++id) boot(id);

@@ -30,7 +30,7 @@ class manual_peer {
   }
 
   /// Says all that the node with the higher id must, without waiting for answers.
-  void shake_hands(const node_card& own) const {
+  void shake_hands(const node_info& own) const {
     wire::writer notices;
     notices.add(wire::hello{own});
     notices.add(wire::offer{.number = 1});
@@ -77,29 +77,29 @@ TEST(url, is_taken_apart_and_keeps_its_target_as_written) {
 }
 
 TEST(tcp_network, names_what_is_wrong_with_its_settings) {
-  const auto first = open_tcp_network(loopback(card(1, "a")));
+  const auto first = open_tcp_network(loopback(info(1, "a")));
   const auto taken = (*first)->address();
-  EXPECT_EQ(open_tcp_network({.card = card(2, "b"), .listen = taken}).error().message,
+  EXPECT_EQ(open_tcp_network({.info = info(2, "b"), .listen = taken}).error().message,
             "cannot listen on " + taken + ": Address already in use");
-  EXPECT_EQ(open_tcp_network({.card = card(2, "b"), .listen = "7400"}).error().message,
+  EXPECT_EQ(open_tcp_network({.info = info(2, "b"), .listen = "7400"}).error().message,
             "bad address '7400': expected HOST:PORT");
-  auto hasty = loopback(card(2, "b"));
+  auto hasty = loopback(info(2, "b"));
   hasty.heartbeat_timeout = 300ms;
   EXPECT_FALSE(open_tcp_network(hasty));
 }
 
 TEST(tcp_network, advertises_the_port_that_it_got) {
-  auto settings = loopback(card(1, "a"));
+  auto settings = loopback(info(1, "a"));
   settings.advertise = "localhost:0";
   const auto a = started(settings);
   EXPECT_TRUE(a->net->address().starts_with("localhost:"));
-  const auto b = started(loopback(card(2, "b")));
+  const auto b = started(loopback(info(2, "b")));
   b->net->connect(a->net->address());
   EXPECT_TRUE(recorder::eventually([&] { return b->heard.linked(1); }));
 }
 
 TEST(tcp_network, reports_and_hangs_up_on_http_and_garbage) {
-  const auto a = started(loopback(card(1, "a")));
+  const auto a = started(loopback(info(1, "a")));
   for (const auto* bytes : {"GET / HTTP/1.1\r\n\r\n", "\xff\xff\xff\x7f"}) {
     const manual_peer stranger(a->net->address());
     stranger.write(bytes);
@@ -111,12 +111,12 @@ TEST(tcp_network, reports_and_hangs_up_on_http_and_garbage) {
 }
 
 TEST(tcp_network, times_out_a_silent_peer_that_does_not_read) {
-  auto settings = loopback(card(1, "a"));
+  auto settings = loopback(info(1, "a"));
   settings.heartbeat_interval = 50ms;
   settings.heartbeat_timeout = 200ms;
   const auto a = started(settings);
   const manual_peer silent(a->net->address());
-  silent.shake_hands(card(2, "b"));
+  silent.shake_hands(info(2, "b"));
   ASSERT_TRUE(recorder::eventually([&] { return !a->heard.links().empty(); }));
   a->net->send(2, lane::bulk, std::string(8 << 20, 'x'));
   ASSERT_TRUE(recorder::eventually([&] { return !a->heard.linked(2); }));
@@ -124,9 +124,9 @@ TEST(tcp_network, times_out_a_silent_peer_that_does_not_read) {
 }
 
 TEST(tcp_network, a_control_frame_overtakes_a_large_frame_that_is_under_way) {
-  const auto a = started(loopback(card(1, "a")));
+  const auto a = started(loopback(info(1, "a")));
   const manual_peer slow(a->net->address());
-  slow.shake_hands(card(2, "b"));
+  slow.shake_hands(info(2, "b"));
   ASSERT_TRUE(recorder::eventually([&] { return a->heard.linked(2); }));
   a->net->send(2, lane::bulk, std::string(64 << 20, 'x'));
 
@@ -148,14 +148,14 @@ TEST(tcp_network, a_control_frame_overtakes_a_large_frame_that_is_under_way) {
 
 TEST(tcp_network, both_ends_name_a_foreign_or_missing_certificate) {
   const certificate_folder ours, theirs;
-  const auto node_with = [](const node_card& own, const certificate_folder* folder) {
+  const auto node_with = [](const node_info& own, const certificate_folder* folder) {
     auto settings = loopback(own);
     if (folder != nullptr) settings.tls = folder->files_of(own.name);
     return started(settings);
   };
-  const auto a = node_with(card(1, "a"), &ours);
-  const auto foreign = node_with(card(2, "b"), &theirs);
-  const auto plain = node_with(card(3, "c"), nullptr);
+  const auto a = node_with(info(1, "a"), &ours);
+  const auto foreign = node_with(info(2, "b"), &theirs);
+  const auto plain = node_with(info(3, "c"), nullptr);
   foreign->net->connect(a->net->address());
   plain->net->connect(a->net->address());
   EXPECT_TRUE(recorder::eventually([&] {
