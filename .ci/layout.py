@@ -30,25 +30,26 @@ FOLDERS = """
     actors/runtime/net/simulated actors/runtime/net/relay actors/runtime/net
     actors/api actors/api/meander
     storage/checkpoint storage/log storage/metadata/etcd storage/metadata/raft storage/metadata
-    storage/kv/rocks storage/kv storage/base/http storage/base
+    storage/kv/rocks storage/kv storage/base/http storage/base storage/base/meander
 """.split()
-INSTALLED = "actors/api/meander"
+# The second has only the codec, which storage needs too.
+INSTALLED = ["actors/api/meander", "storage/base/meander"]
 # These count as one folder with all that is below them.
-WHOLE_TREES = ["tests", "docs", INSTALLED]
+WHOLE_TREES = ["tests", "docs", *INSTALLED]
 MOST_FILES = 40
 
 # The only headers of ours that a tree may include, besides its own. What a built-in can do, a plug-in can:
 # storage/base/http stands for a library that a plug-in would link for itself.
-BUILT_INS = [INSTALLED, "actors/engine/operators", "actors/engine/text"]
+BUILT_INS = [*INSTALLED, "actors/engine/operators", "actors/engine/text"]
 CONFINED: dict[str, list[str]] = {
-    "apps/examples/atmosphere": [INSTALLED],
-    "apps/examples/flood": [INSTALLED],
-    "policies": [INSTALLED],
+    "apps/examples/atmosphere": INSTALLED,
+    "apps/examples/flood": INSTALLED,
+    "policies": INSTALLED,
     "actors/connectors": [*BUILT_INS, "storage/base/http"],
     "actors/engine/operators": BUILT_INS,
-    "actors/engine/text": [INSTALLED],
+    "actors/engine/text": INSTALLED,
     "actors/runtime/net": ["storage/base"],
-    "actors/api": [],
+    "actors/api": INSTALLED,
 }
 
 # The starts of library headers, and the only folders of the product that may include them.
@@ -101,7 +102,8 @@ def is_state_machine(path: Path) -> bool:
 
 
 def project_header(source: Path, name: str) -> Path | None:
-    candidates = (Path(os.path.normpath(base / name)) for base in (source.parent, Path(), Path("actors/api")))
+    bases = [source.parent, Path(), *(Path(folder).parent for folder in INSTALLED)]
+    candidates = (Path(os.path.normpath(base / name)) for base in bases)
     return next((path for path in candidates if path.is_file()), None)
 
 
@@ -109,7 +111,7 @@ def objection_to_library(source: Path, name: str) -> str | None:
     for start, folders in LIBRARIES.items():
         if name.startswith(start) and not is_under(source, [*folders, "tests"]):
             return f"only {' and '.join(folders)} may include <{name}>"
-    if source.is_relative_to(INSTALLED) and name.startswith(NOT_INSTALLED):
+    if is_under(source, INSTALLED) and name.startswith(NOT_INSTALLED):
         return f"an installed header must not include <{name}>"
     if is_state_machine(source) and name.startswith(IO_LIBRARIES):
         return f"a state machine does no I/O, so it must not include <{name}>"

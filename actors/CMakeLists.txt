@@ -1,5 +1,6 @@
 add_library(meander_headers INTERFACE)
-target_include_directories(meander_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api>)
+target_include_directories(meander_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api>
+                                                     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/storage/base>)
 target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_map)
 
 meander_layer(engine FOLDERS api engine/vector engine/time engine/expr engine/plan

@@ -7,7 +7,8 @@ set(built_package ${PROJECT_BINARY_DIR}/${package})
 
 set_target_properties(meander_headers PROPERTIES EXPORT_NAME headers)
 install(TARGETS meander_headers EXPORT MeanderTargets INCLUDES DESTINATION include)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/actors/api/meander DESTINATION include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/actors/api/meander ${PROJECT_SOURCE_DIR}/storage/base/meander
+        DESTINATION include)
 
 foreach(file MeanderConfig.cmake MeanderPlugin.cmake)
   configure_file(${CMAKE_CURRENT_LIST_DIR}/${file} ${built_package}/${file} COPYONLY)

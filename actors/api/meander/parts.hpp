@@ -17,6 +17,7 @@
 
 #include <meander/context.hpp>
 #include <meander/detail/archives.hpp>
+#include <meander/detail/bytes.hpp>
 #include <meander/detail/module_design.hpp>
 #include <meander/error.hpp>
 #include <meander/module.hpp>

@@ -74,11 +74,7 @@ class typed_records final : public records {
 
  private:
   static records_ptr decode(std::string_view bytes) {
-    detail::byte_reader in(bytes);
-    std::vector<T> rows;
-    detail::decode_from(in, rows);
-    in.expect_end();
-    return std::make_shared<typed_records>(std::move(rows));
+    return std::make_shared<typed_records>(detail::decoded<std::vector<T>>(bytes));
   }
 
   static records_ptr gather(std::size_t count, const auto& row_at) {

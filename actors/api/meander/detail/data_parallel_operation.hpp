@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include <meander/detail/bytes.hpp>
 #include <meander/detail/operations.hpp>
 #include <meander/parts.hpp>
 

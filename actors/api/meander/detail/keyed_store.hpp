@@ -22,6 +22,7 @@
 #include <vector>
 
 #include <meander/detail/archives.hpp>
+#include <meander/detail/bytes.hpp>
 #include <meander/detail/key_index.hpp>
 #include <meander/detail/keys.hpp>
 #include <meander/detail/piece_draft.hpp>

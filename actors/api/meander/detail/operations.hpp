@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include <meander/detail/bytes.hpp>
 #include <meander/detail/signatures.hpp>
 #include <meander/detail/typed_step.hpp>
 

@@ -11,4 +11,4 @@ endif()
 
 file(WRITE manual_examples.cpp "${code}")
 execute_process(COMMAND ${COMPILER} -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Werror -fsyntax-only
-                        -I${ROOT}/actors/api manual_examples.cpp COMMAND_ERROR_IS_FATAL ANY)
+                        -I${ROOT}/actors/api -I${ROOT}/storage/base manual_examples.cpp COMMAND_ERROR_IS_FATAL ANY)

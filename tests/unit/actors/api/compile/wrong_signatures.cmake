@@ -1,6 +1,7 @@
 # Each mistake in wrong_signatures.txt must cause exactly one error: the one that its comment begins.
 set(source ${CMAKE_CURRENT_LIST_DIR}/wrong_signatures.txt)
 execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILER} -std=c++20 -fsyntax-only -I${ROOT}/actors/api
+                        -I${ROOT}/storage/base
                         -x c++ ${source} ERROR_VARIABLE report)
 string(REPLACE ";" "," report "${report}")
 string(REGEX MATCHALL " error: [^\n]*" errors "${report}")
