@@ -1,11 +1,30 @@
 #include "actors/stream/source/source_reader.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include <meander/error.hpp>
 
 #include "actors/stream/helper_actor.hpp"
 #include "actors/stream/source/source_messages.hpp"
 
 namespace meander {
+namespace {
+
+/// The node that took a new job has held it against its files, unless some may be on other nodes.
+void check_new_job(const task_setup& source) {
+  const auto is_placed = [](const graph_component& each) {
+    return each.blueprint.pinned && each.blueprint.output != nullptr &&
+           (!each.nodes.empty() || !each.required_labels.empty());
+  };
+  if (source.plan->started() || source.planned().reads.empty() ||
+      std::ranges::none_of(source.graph->components, is_placed))
+    return;
+  const auto fits = source.node.check_against_source(source.plan->description, source.planned().name);
+  if (!fits) throw fatal_error(fits.error().message);
+}
+
+}  // namespace
 
 source_reader::source_reader(task_setup setup, const address& task, std::optional<source_progress> from)
     : actor(setup.node.router, setup.self),
@@ -32,6 +51,7 @@ void source_reader::receive(const address& /*from*/, message& content) {
 void source_reader::open() {
   // A source that has finished is never opened again: its input may be gone.
   if (progress_.finished()) return send(task_, msg::chunk_read{{.after = progress_}});
+  if (is_new_) check_new_job(setup_);
   source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
   source_->code = setup_.component().blueprint.make_source(source_->context);
   if (setup_.component().blueprint.finite) {

@@ -354,6 +354,18 @@ TEST(a_change, is_held_against_files_of_different_nodes_where_they_meet) {
   EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
 }
 
+TEST(a_new_job, is_held_against_a_file_that_another_node_has) {
+  rig it;
+  write_test_file(it.cluster.machine("n3")->files(), "levels.jsonl", "{\"level\":7}\n");
+  it.submit(R"(
+components:
+  levels: {type: file_source, path: levels.jsonl, node: n3}
+  high: {type: filter, input: levels, where: levle > 3}
+  out: {type: file_sink, input: high, path: out.jsonl, shared: true}
+)");
+  EXPECT_THAT(it.until_end().reason, HasSubstr("did you mean 'level'"));
+}
+
 const std::string unlike_keys_job = R"yaml(
 checkpoint_interval: 100ms
 components:
