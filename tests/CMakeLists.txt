@@ -54,12 +54,16 @@ meander_tests(sim FOLDERS sim sim/actors/control sim/actors/farm sim/actors/stre
                           sim/actors/simulation sim/apps/chaos
               LABEL sim USES meander_trials meander_cli)
 add_subdirectory(sim)
+meander_simulator(simulate_brokers overlay_trials sim/actors/broker/harness)
+if(NOT MEANDER_SANITIZE)
+  # The product's allocator, with which a trial of a hundred brokers takes a third less time.
+  target_link_libraries(meander_overlay_trials PUBLIC PkgConfig::jemalloc)
+endif()
+meander_tests(overlay FOLDERS sim/actors/broker LABEL sim USES meander_overlay_trials)
 # A program of their own: the other tests' unoptimised template instances would make them three times as slow.
-meander_tests(trial FOLDERS sim/trials LABEL sim USES meander_trials)
+meander_tests(trial FOLDERS sim/trials LABEL sim USES meander_trials meander_overlay_trials)
 meander_tests(policy FOLDERS sim/policies LABEL sim USES meander_trials meander_cli)
 target_sources(policy_tests PRIVATE sim/rig.cpp)
-meander_simulator(simulate_brokers overlay_trials sim/actors/broker/harness)
-meander_tests(overlay FOLDERS sim/actors/broker LABEL sim USES meander_overlay_trials)
 
 # Real processes.
 meander_tests(system FOLDERS system LABEL system USES meander_cli)

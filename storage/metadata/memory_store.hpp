@@ -8,7 +8,7 @@
 
 namespace meander {
 
-/// A store in memory, for the simulators and for tests. It can go back in time, as a restored etcd does.
+/// A store in memory, for the simulator and for tests. It can go back in time, as a restored etcd does.
 class memory_store final : public request_store {
  public:
   explicit memory_store(const clock& time) : time_(time) {}

@@ -1,6 +1,6 @@
 #pragma once
 
-// The effects of a broker's state machines. An actor carries them out, and so does the overlay's simulator.
+// The effects of a broker's state machines. Its actor carries them out.
 
 #include <cstdint>
 #include <optional>

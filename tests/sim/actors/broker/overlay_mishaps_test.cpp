@@ -17,7 +17,8 @@ const overlay::admin_order accepting_loss{overlay::admin_order::kind::accept_los
 struct backed_up_brokers : line_of_brokers {
   explicit backed_up_brokers(std::size_t brokers) : line_of_brokers(brokers) {
     publish(11);
-    for (std::size_t node = 0; node < brokers; ++node) backups.push_back(machine(node).copy_disk());
+    for (std::size_t node = 0; node < brokers; ++node)
+      backups.push_back(machine(node).disk().take_snapshot());
     publish(20);
   }
 
@@ -27,7 +28,7 @@ struct backed_up_brokers : line_of_brokers {
   }
   void restore(std::size_t node) {
     machine(node).kill();
-    machine(node).restore_disk(backups[node]);
+    machine(node).disk().restore(backups[node]);
     machine(node).start();
   }
   event_log_status log() { return status().logs.at(0); }
@@ -40,7 +41,7 @@ struct backed_up_brokers : line_of_brokers {
   }
 
   test_publisher& publisher = add_publisher(0, true);
-  std::vector<write_batch> backups;
+  std::vector<memory_database::snapshot> backups;
 };
 
 TEST(a_restored_owner, gets_back_the_events_and_the_publishers_numbers) {
@@ -210,7 +211,7 @@ TEST(a_forgotten_subscription, is_not_brought_back_by_a_node_that_was_down) {
   line_of_brokers rig(2);
   try_subscribing(rig, 2, {.durable = "d"});
   rig.machine(2).kill();
-  rig.machine(0).post([](overlay::broker& broker) { broker.subscribing().forget("d", [](const auto&) {}); });
+  rig.machine(0).port().forget_durable("d", [](const auto&) {});
   rig.add_publisher(0, false).publish(3);
   rig.run_for(5s);
   rig.machine(2).start();
@@ -226,7 +227,7 @@ TEST(a_node_with_the_wrong_store, changes_nothing) {
   rig.run_for(10s);
   rig.publish(1);
   EXPECT_EQ(rig.await_rest().epoch, epoch);
-  EXPECT_THAT(rig.machine(1).broker().report().broker.trouble, HasSubstr("not that of this node's cluster"));
+  EXPECT_THAT(rig.machine(1).broker()->report().broker.trouble, HasSubstr("not that of this node's cluster"));
 }
 
 struct overheard {
@@ -245,8 +246,7 @@ std::vector<overheard> overhear(backed_up_brokers& rig) {
   rig.publisher.connect(rig.machine(3));
   rig.add_publisher(1, true).publish(5);
   rig.publish(5);
-  rig.machine(3).post(
-      [](overlay::broker& broker) { broker.admin().order("n1", leaving(), [](const auto&) {}); });
+  rig.machine(3).port().leave("n1", [](const auto&) {});
   rig.run_for(1s);
   rig.change({{1, joining()}});
   reader.disconnect();
@@ -265,8 +265,8 @@ TEST(a_stranger, changes_nothing_with_the_messages_of_its_own_overlay) {
   const revision before = ours.shared_store().state().latest;
   for (const overheard& each : overhear(theirs)) {
     const node_id stranger = theirs.machine(each.from).id();
-    ours.machine(each.to).post([stranger](overlay::broker& broker) { broker.link_up(stranger, "stranger"); });
-    ours.machine(each.to).deliver(stranger, each.content);
+    ours.machine(each.to).router().link_up({.id = stranger, .name = "stranger"});
+    ours.machine(each.to).deliver(stranger, encode(each.content));
   }
   ours.run_for(1min);
   ours.add_publisher(0, false).publish(3);
@@ -282,14 +282,14 @@ TEST(a_garbled_message, ends_no_broker) {
     backed_up_brokers rig(3);
     const std::vector<overheard> heard = overhear(rig);
     dice random(seed);
-    for (std::size_t node = 0; node < rig.size(); ++node) open_subscription(rig, node, {});
+    std::vector<std::unique_ptr<subscription>> readers(rig.size());
+    for (std::size_t node = 0; node < rig.size(); ++node)
+      readers[node] = rig.machine(node).port().subscribe(selector::parse("TRUE"));
     for (int left = 500; left > 0; --left) {
       const overheard& each = random.pick(heard);
       std::string bytes = encode(each.content);
       bytes[random.below(bytes.size())] = static_cast<char>(random.below(256));
-      auto garbled = decode<overlay::broker_message>(bytes);
-      if (garbled && !std::holds_alternative<overlay::store_call>(*garbled))
-        rig.machine(each.to).deliver(rig.machine(each.from).id(), std::move(*garbled));
+      rig.machine(each.to).deliver(rig.machine(each.from).id(), std::move(bytes));
       ASSERT_NO_THROW(rig.run_for(1ms)) << "seed " << seed;
     }
     EXPECT_GE(rig.status().logs.size(), 3);
@@ -326,6 +326,7 @@ TEST(the_last_two_brokers, cannot_both_leave_at_the_same_moment) {
 TEST(a_broker_with_the_only_copy, does_not_leave_while_it_reaches_no_other) {
   line_of_brokers rig(2, {.replicas = 1});
   rig.cut(0, 1);
+  rig.run_for(100ms);  // For the reset to arrive.
   const auto refused = rig.await_order(0, leaving());
   ASSERT_TRUE(refused.failed_as(failure::kind::conflict));
   EXPECT_THAT(refused.error().message, HasSubstr("only copy of log 'n0'"));

@@ -1,4 +1,4 @@
-// Single stories on the overlay's simulator, for what its random trials do not measure.
+// Single stories on a simulated overlay, for what the random trials do not measure.
 
 #include "tests/sim/actors/broker/overlay_stories.hpp"
 
@@ -31,9 +31,10 @@ TEST(an_idle_overlay, sends_nothing_between_brokers) {
   rig.add_publisher(0, true).publish(10);
   rig.await_delivery();
   rig.run_for(5s);
-  const auto sent = rig.messages_sent;
+  std::size_t sent = 0;
+  rig.tap = [&](auto, auto, const auto&) { ++sent; };
   rig.run_for(60s);
-  EXPECT_EQ(rig.messages_sent, sent);
+  EXPECT_EQ(sent, 0);
 }
 
 TEST(a_frozen_subscriber, holds_up_no_one_and_later_gets_everything) {
@@ -93,7 +94,7 @@ TEST(a_durable_subscription, that_was_displaced_or_forgotten_cannot_resume) {
   try_subscribing(rig, 0, {.durable = "d", .client = "b"});
   EXPECT_EQ(resume("a"), failure::kind::conflict);
   EXPECT_EQ(resume("b"), std::nullopt);
-  rig.machine(0).post([](overlay::broker& broker) { broker.subscribing().forget("d", [](const auto&) {}); });
+  rig.machine(0).port().forget_durable("d", [](const auto&) {});
   rig.run_for(1s);
   EXPECT_EQ(resume("b"), failure::kind::conflict);
 }
@@ -123,19 +124,14 @@ TEST(a_publisher, that_opens_anew_for_each_batch_goes_on_while_the_store_is_down
 }
 
 TEST(an_owner, takes_a_bounded_amount_while_a_holder_cannot_sync_and_the_rest_afterwards) {
-  struct deaf_end final : overlay::publisher_end {
-    void durable(std::uint64_t /*sequence*/, std::uint64_t /*repeats*/, std::size_t /*bytes*/) override {}
-    void fail(failure cause) override { ADD_FAILURE() << cause.message; }
-  };
   line_of_brokers rig(2);
   rig.machine(1).disk().fill();
-  rig.machine(0).post([](overlay::broker& broker) {
-    const std::string line = R"({"a":")" + std::string(1'000'000, 'x') + "\"}\n";
-    for (std::uint64_t id = 1; id <= 80; ++id) {
-      broker.publishing().open(id, "", std::make_shared<deaf_end>());
-      broker.publishing().publish(id, 1, 1, line);
-    }
-  });
+  const std::string line = R"({"a":")" + std::string(1'000'000, 'x') + "\"}\n";
+  std::vector<std::unique_ptr<publication>> publications(80);
+  for (auto& each : publications) {
+    each = rig.machine(0).port().open_publication("");
+    each->publish(1, line);
+  }
   rig.run_for(1s);
   EXPECT_LT(rig.machine(0).disk().used_bytes(), 70'000'000);
 
@@ -143,6 +139,7 @@ TEST(an_owner, takes_a_bounded_amount_while_a_holder_cannot_sync_and_the_rest_af
   rig.run_for(10s);
   const overlay_status status = rig.await_rest();
   EXPECT_EQ(status.logs[0].end + status.logs[1].end, 80);
+  for (const auto& each : publications) EXPECT_TRUE(each->await(0, {}));
 }
 
 TEST(a_publisher, is_remembered_after_its_events_have_passed_the_retention) {
@@ -233,7 +230,7 @@ TEST(the_cost_of_a_change, is_summed_over_the_brokers) {
   EXPECT_EQ(changes[6].brokers, 5);
   std::uint64_t operations = 0;
   for (std::size_t node = 0; node < 6; ++node)
-    operations += rig.machine(node).broker().report().changes.at(7).store_operations;
+    operations += rig.machine(node).broker()->report().changes.at(7).store_operations;
   EXPECT_EQ(changes[6].store_operations, operations);
   // Each broker reads at least the head and the matrices.
   EXPECT_GE(operations, 2 * 5);

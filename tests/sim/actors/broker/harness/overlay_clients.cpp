@@ -10,8 +10,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-seat take_seat(overlay_world& world, broker_machine& machine) {
-  return {&machine, machine.run(), world.random().next()};
+/// The memory that a notice holds, as a window counts it.
+std::size_t weight_of(const subscriber_notice& news) {
+  const auto* events = std::get_if<notice::events>(&news);
+  if (events == nullptr || !events->batch) return 256;
+  return 256 + events->batch->lines().size() + events->rows.size() * sizeof(std::uint32_t);
 }
 
 std::size_t number_after(std::string_view line, std::string_view key) {
@@ -40,44 +43,23 @@ std::string test_filter::text() const {
                      kind ? fmt::format(" AND kind = {}", *kind) : "");
 }
 
-class test_publisher::end final : public overlay::publisher_end {
- public:
-  explicit end(test_publisher& owner) : owner_(owner), id_(owner.seat_.id) {}
-
-  void durable(std::uint64_t sequence, std::uint64_t /*repeats*/, std::size_t /*bytes*/) override {
-    while (owner_.durable_ < sequence)
-      owner_.events_.at(owner_.durable_++).durable_at = owner_.world_.time().now();
-  }
-  void fail(failure cause) override {
-    if (cause.what != failure::kind::conflict) throw broken_promise("a publication failed: " + cause.message);
-    if (owner_.seat_.id == id_) owner_.seat_ = {};
-  }
-
- private:
-  test_publisher& owner_;
-  std::uint64_t id_;
-};
-
 void test_publisher::connect(broker_machine& machine) {
-  // The old publication stays open, like a task that was wrongly thought dead.
-  seat_ = take_seat(world_, machine);
-  machine.post([id = seat_.id, name = is_named_ ? fmt::format("p{}", number_) : "",
-                ours = std::make_shared<end>(*this)](overlay::broker& broker) {
-    broker.publishing().open(id, name, ours);
-  });
-  for (std::size_t from = durable_ - std::min<std::size_t>(durable_, world_.random().below(8));
+  seat_ = {&machine, machine.run()};
+  publications_.push_back(machine.port().open_publication(
+      is_named_ ? fmt::format("p{}", number_) : "",
+      std::bind_front(&test_publisher::note_progress, this, publications_.size(), seat_)));
+  for (std::size_t from = durable_ - std::min<std::size_t>(durable_, time_.random().below(8));
        from < events_.size();) {
-    const std::size_t to = std::min<std::size_t>(events_.size(), from + 1 + world_.random().below(12));
+    const std::size_t to = std::min<std::size_t>(events_.size(), from + 1 + time_.random().below(12));
     send(std::exchange(from, to), to);
   }
 }
 
 void test_publisher::publish(std::size_t count) {
   if (!is_connected()) return;
-  dice& random = world_.random();
+  dice& random = time_.random();
   for (std::size_t made = 0; made < count; ++made) {
-    events_.push_back(
-        {static_cast<int>(random.below(4)), static_cast<int>(random.below(100)), world_.time().now()});
+    events_.push_back({static_cast<int>(random.below(4)), static_cast<int>(random.below(100)), time_.now()});
   }
   send(events_.size() - count, events_.size());
 }
@@ -88,60 +70,48 @@ void test_publisher::send(std::size_t from, std::size_t to) {
     lines += fmt::format("{{\"by\":{},\"sequence\":{},\"kind\":{},\"level\":{}}}\n", number_, at + 1,
                          events_[at].kind, events_[at].level);
   }
-  seat_.machine->post([id = seat_.id, from, to, lines](overlay::broker& broker) {
-    broker.publishing().publish(id, from + 1, to - from, lines);
-  });
+  publications_.back()->publish(from + 1, std::move(lines));
 }
 
-class test_subscriber::end final : public overlay::subscriber_end {
- public:
-  explicit end(test_subscriber& owner) : owner_(owner), id_(owner.seat_.id) {}
-
-  void notify(subscriber_notice news, std::size_t weight) override {
-    if (owner_.seat_.id != id_) return;
-    // Credit may be overdrawn by one read of a log.
-    constexpr std::size_t overdraft_bytes = std::size_t{256} << 10;
-    owner_.untaken_weight_ += weight;
-    if (owner_.untaken_weight_ > owner_.window_bytes_ + overdraft_bytes)
-      throw broken_promise("a window was overrun");
-    owner_.untaken_.push_back(std::move(news));
-    if (owner_.untaken_.size() == 1)
-      owner_.world_.time().after(1ms, [&owner = owner_] { owner.take_notices(); });
+void test_publisher::note_progress(std::size_t opened, const seat& place) {
+  if (!place.is_taken()) return;
+  const auto progress = publications_.at(opened)->await(0, {});
+  if (progress) {
+    while (durable_ < progress->durable) events_.at(durable_++).durable_at = time_.now();
+  } else if (!progress.failed_as(failure::kind::conflict)) {
+    // Not through the broker, which may be calling from a destructor.
+    time_.after(
+        {}, [cause = progress.error().message] { throw broken_promise("a publication failed: " + cause); });
+  } else if (opened + 1 == publications_.size()) {
+    seat_ = {};
   }
-  void saved(std::uint64_t serial) override {
-    if (owner_.seat_.id == id_ && serial != 0) owner_.saved_ = owner_.acknowledged_.at(serial);
-  }
-  void fail(failure cause) override {
-    if (cause.what != failure::kind::conflict)
-      throw broken_promise("a subscription failed: " + cause.message);
-    // Its own earlier attempt, from a node that was stalled, may have taken the name back.
-    if (owner_.seat_.id == id_) owner_.disconnect();
-  }
-
- private:
-  test_subscriber& owner_;
-  std::uint64_t id_;
-};
+}
 
 void test_subscriber::connect(broker_machine& machine) {
   disconnect();
-  seat_ = take_seat(world_, machine);
-  if (!asked_at_) asked_at_ = world_.time().now();
-  const overlay::subscription_request request{
-      seat_.id,      selector::parse(filter_.text()),
-      durable_,      subscribed_at_ && durable_.empty() ? std::optional(cursor_) : std::nullopt,
-      window_bytes_, std::make_shared<end>(*this)};
-  machine.post([request](overlay::broker& broker) { broker.subscribing().open(request); });
+  seat_ = {&machine, machine.run()};
+  if (!asked_at_) asked_at_ = time_.now();
+  const auto wake = [this] {
+    if (std::exchange(is_woken_, true)) return;
+    time_.after(1ms, [this] {
+      is_woken_ = false;
+      take_notices();
+    });
+  };
+  subscription_ = machine.port().subscribe(
+      selector::parse(filter_.text()),
+      {.durable = durable_,
+       .from = subscribed_at_ && durable_.empty() ? std::optional(cursor_) : std::nullopt,
+       .window_bytes = window_bytes_,
+       .wake = wake});
 }
 
 void test_subscriber::disconnect() {
-  if (is_connected())
-    seat_.machine->post([id = seat_.id](overlay::broker& broker) { broker.subscribing().close(id); });
+  if (subscription_) fetch();  // For its checks.
+  subscription_.reset();
   seat_ = {};
-  is_active_ = false;
-  untaken_.clear();
-  untaken_weight_ = 0;
-  acknowledged_.clear();
+  is_active_ = owes_acknowledgement_ = false;
+  acknowledged_.reset();
 }
 
 void test_subscriber::set_frozen(bool frozen) {
@@ -149,23 +119,43 @@ void test_subscriber::set_frozen(bool frozen) {
   take_notices();
 }
 
+std::optional<std::vector<subscriber_notice>> test_subscriber::fetch() {
+  if (const auto is_saved = subscription_->saved({}); acknowledged_ && is_saved && *is_saved)
+    saved_ = *std::exchange(acknowledged_, std::nullopt);
+  auto taken = subscription_->take({});
+  // Credit may be overdrawn by one read of a log.
+  constexpr std::size_t overdraft_bytes = std::size_t{256} << 10;
+  std::size_t weight = 0;
+  for (std::size_t at = 0; taken && at < taken->size(); ++at) weight += weight_of(taken->at(at));
+  if (weight > window_bytes_ + overdraft_bytes) throw broken_promise("a window was overrun");
+  // A failure comes after the notices.
+  const auto rest = subscription_->take({});
+  if (rest) return std::move(*taken);
+  if (is_connected() && !rest.failed_as(failure::kind::conflict))
+    throw broken_promise("a subscription failed: " + rest.error().message);
+  return std::nullopt;
+}
+
 void test_subscriber::take_notices() {
-  if (is_frozen_ || untaken_.empty() || !is_connected()) return;
-  for (const subscriber_notice& each : std::exchange(untaken_, {})) {
+  if (is_frozen_ || !is_connected()) return;
+  const auto taken = fetch();
+  // Its own earlier attempt, from a node that was stalled, may have taken the name back.
+  if (!taken) return disconnect();
+  for (const subscriber_notice& each : *taken) {
     std::visit([this](const auto& news) { this->take(news); }, each);
+    owes_acknowledgement_ = !durable_.empty();
   }
-  if (!durable_.empty()) acknowledged_[++serial_] = cursor_;
-  seat_.machine->post([id = seat_.id, credit = std::exchange(untaken_weight_, 0), cursor = cursor_,
-                       serial = serial_](overlay::broker& broker) {
-    broker.grant(id, credit);
-    broker.subscribing().acknowledge(id, cursor, serial);
-  });
+  // Only the saving of the last acknowledgement shows, so it often waits for that.
+  if (!owes_acknowledgement_ || (acknowledged_ && time_.random().one_in(2))) return;
+  owes_acknowledgement_ = false;
+  acknowledged_ = cursor_;
+  subscription_->acknowledge(cursor_);
 }
 
 void test_subscriber::take(const notice::subscribed& news) {
   if (std::exchange(is_active_, true)) throw broken_promise("a subscription began twice");
   if (!subscribed_at_) {
-    subscribed_at_ = world_.time().now();
+    subscribed_at_ = time_.now();
     saved_ = news.start;
   }
   // A durable subscription goes back to what was saved, and so must its reader.

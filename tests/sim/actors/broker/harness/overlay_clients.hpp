@@ -3,13 +3,12 @@
 // Publishers and subscribers for the overlay's trials. They keep their own books, apart from any broker's.
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tests/sim/actors/broker/harness/overlay_world.hpp"
+#include "tests/sim/actors/broker/harness/broker_cluster.hpp"
 
 namespace meander::test {
 
@@ -42,17 +41,16 @@ struct test_filter {
 /// A client's place at a node, for one run of it.
 struct seat {
   broker_machine* machine = nullptr;
-  std::uint64_t run = 0;
-  std::uint64_t id = 0;
+  std::size_t run = 0;
 
-  bool is_taken() const { return machine != nullptr && machine->run() == run; }
+  bool is_taken() const { return machine != nullptr && machine->is_up() && machine->run() == run; }
 };
 
 class test_publisher {
  public:
   /// One with a name may connect again, anywhere, and then repeats some events as a recovering job does.
-  test_publisher(overlay_world& world, std::size_t number, bool is_named)
-      : world_(world), number_(number), is_named_(is_named) {}
+  test_publisher(timeline& time, std::size_t number, bool is_named)
+      : time_(time), number_(number), is_named_(is_named) {}
 
   void connect(broker_machine& machine);
   void publish(std::size_t count);
@@ -64,23 +62,24 @@ class test_publisher {
   const std::vector<test_event>& events() const { return events_; }
 
  private:
-  class end;
-
   void send(std::size_t from, std::size_t to);
+  void note_progress(std::size_t opened, const seat& place);
 
-  overlay_world& world_;
+  timeline& time_;
   std::size_t number_;
   bool is_named_;
   seat seat_;
   std::vector<test_event> events_;
   std::size_t durable_ = 0;
+  /// The old ones stay open, like tasks that were wrongly thought dead.
+  std::vector<std::unique_ptr<publication>> publications_;
 };
 
 class test_subscriber {
  public:
   /// With a name it is durable, and otherwise it resumes from its own cursor.
-  test_subscriber(overlay_world& world, test_filter filter, std::string durable, std::size_t window_bytes)
-      : world_(world), filter_(filter), durable_(std::move(durable)), window_bytes_(window_bytes) {}
+  test_subscriber(timeline& time, test_filter filter, std::string durable, std::size_t window_bytes)
+      : time_(time), filter_(filter), durable_(std::move(durable)), window_bytes_(window_bytes) {}
 
   void connect(broker_machine& machine);
   void disconnect();
@@ -101,8 +100,6 @@ class test_subscriber {
   void audit_start(const std::deque<test_publisher>& publishers) const;
 
  private:
-  class end;
-
   struct receipt {
     log_id log = 0;
     event_number number = 0;
@@ -110,6 +107,8 @@ class test_subscriber {
     std::size_t sequence = 0;
   };
 
+  /// Nothing if the subscription was displaced.
+  std::optional<std::vector<subscriber_notice>> fetch();
   void take_notices();
   void take(const notice::subscribed& news);
   void take(const notice::events& news);
@@ -118,21 +117,22 @@ class test_subscriber {
   /// Whether it was told of a miss between these two events of one publisher, either of which may be null.
   bool has_missed(const receipt* earlier, const receipt* later) const;
 
-  overlay_world& world_;
+  timeline& time_;
   test_filter filter_;
   std::string durable_;
   std::size_t window_bytes_;
   seat seat_;
   bool is_active_ = false;
   bool is_frozen_ = false;
-  std::vector<subscriber_notice> untaken_;
-  std::size_t untaken_weight_ = 0;
+  bool is_woken_ = false;
+  std::unique_ptr<subscription> subscription_;
 
   std::optional<instant> asked_at_;
   std::optional<instant> subscribed_at_;
   event_cursor cursor_;
-  std::map<std::uint64_t, event_cursor> acknowledged_;
-  std::uint64_t serial_ = 0;
+  /// The last that this subscription acknowledged, until it is known to be saved.
+  std::optional<event_cursor> acknowledged_;
+  bool owes_acknowledgement_ = false;
   event_cursor saved_;
   std::vector<receipt> received_;
   std::vector<notice::missed> misses_;

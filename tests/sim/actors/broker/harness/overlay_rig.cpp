@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "actors/broker/client/port_channel.hpp"
+
 namespace meander::test {
 namespace {
 
@@ -26,17 +28,18 @@ std::string unrest_in(const overlay_status& status) {
 
 }  // namespace
 
-overlay_rig::overlay_rig(const world_settings& settings) : overlay_world(settings) {
+overlay_rig::overlay_rig(const broker_cluster_settings& settings) : broker_cluster(settings) {
   run_for(150ms);  // For the links to come up.
 }
 
 void overlay_rig::order(std::size_t node, overlay::admin_order what,
                         std::optional<result<std::uint64_t>>* outcome) {
-  machine(node).post([name = machine(node).name(), what = std::move(what), outcome](overlay::broker& broker) {
-    broker.admin().order(name, what, [outcome](result<std::uint64_t> given) {
-      if (outcome != nullptr) *outcome = std::move(given);
-    });
-  });
+  call_broker(machine(node).router(),
+              [name = machine(node).name(), what = std::move(what), outcome](overlay::broker& broker) {
+                broker.admin().order(name, what, [outcome](result<std::uint64_t> given) {
+                  if (outcome != nullptr) *outcome = std::move(given);
+                });
+              });
 }
 
 result<std::uint64_t> overlay_rig::await_order(std::size_t node, overlay::admin_order what) {
@@ -60,13 +63,13 @@ void overlay_rig::change(const std::map<std::size_t, overlay::admin_order>& orde
 overlay_status overlay_rig::status() {
   std::size_t asked = 0;
   while (!machine(asked).is_up()) ++asked;
-  std::optional<result<overlay_status>> answer;
-  machine(asked).post([&](overlay::broker& broker) {
-    broker.admin().survey([&](result<overlay_status> given) { answer = std::move(given); });
-  });
-  if (!run_until([&] { return answer.has_value(); }, rig_patience)) throw broken_promise("no status came");
-  if (!*answer) throw broken_promise("no status: " + answer->error().message);
-  return std::move(**answer);
+  // The port answers even when the node ends, which may be after this has thrown.
+  const auto answer = std::make_shared<std::optional<result<overlay_status>>>();
+  machine(asked).port().status([answer](result<overlay_status> given) { *answer = std::move(given); });
+  if (!run_until([&] { return answer->has_value(); }, rig_patience)) throw broken_promise("no status came");
+  result<overlay_status>& given = answer->value();
+  if (!given) throw broken_promise("no status: " + given.error().message);
+  return std::move(*given);
 }
 
 overlay_status overlay_rig::await_rest() {
@@ -93,14 +96,14 @@ void overlay_rig::await_delivery() {
 }
 
 test_publisher& overlay_rig::add_publisher(std::size_t node, bool is_named) {
-  test_publisher& added = publishers.emplace_back(*this, publishers.size(), is_named);
+  test_publisher& added = publishers.emplace_back(time(), publishers.size(), is_named);
   added.connect(machine(node));
   return added;
 }
 
 test_subscriber& overlay_rig::add_subscriber(std::size_t node, test_filter filter, std::string durable,
                                              std::size_t window_bytes) {
-  test_subscriber& added = subscribers.emplace_back(*this, filter, std::move(durable), window_bytes);
+  test_subscriber& added = subscribers.emplace_back(time(), filter, std::move(durable), window_bytes);
   added.connect(machine(node));
   return added;
 }

@@ -21,12 +21,12 @@ inline overlay::admin_order leaving(bool is_forced = false) {
 
 /// A simulated overlay with its clients, and the steps that trials and scenarios are made of. A step that
 /// does not end as it should throws `broken_promise`.
-class overlay_rig : public overlay_world {
+class overlay_rig : public broker_cluster {
  public:
   /// Events by (from, to).
   using link_counts = std::map<std::pair<std::string, std::string>, std::uint64_t>;
 
-  explicit overlay_rig(const world_settings& settings);
+  explicit overlay_rig(const broker_cluster_settings& settings);
 
   /// Asks the node itself, and does not wait. `outcome` must outlive the rig's run, or be null.
   void order(std::size_t node, overlay::admin_order what,

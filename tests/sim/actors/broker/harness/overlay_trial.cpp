@@ -12,17 +12,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-world_settings random_world(std::uint64_t seed) {
+broker_cluster_settings random_cluster(std::uint64_t seed) {
   dice random(~seed);
   const std::int64_t nodes = seed % 100 == 0     ? 100
                              : seed % 50 == 0    ? random.between(30, 99)
                              : random.one_in(10) ? random.between(10, 29)
                                                  : random.between(2, 9);
-  world_settings world{
+  broker_cluster_settings cluster{
       .seed = seed, .nodes = static_cast<std::size_t>(nodes), .embedded_store = random.one_in(3)};
-  world.brokers.replicas = random.one_in(3) ? static_cast<std::uint32_t>(random.between(1, 3)) : 2;
-  if (random.one_in(8)) world.brokers.retention_bytes = 3000;
-  return world;
+  cluster.brokers.replicas = random.one_in(3) ? static_cast<std::uint32_t>(random.between(1, 3)) : 2;
+  if (random.one_in(8)) cluster.brokers.retention_bytes = 3000;
+  return cluster;
 }
 
 /// As after a move to a new store: without leases, and with revisions from 1.
@@ -36,7 +36,7 @@ store_state as_moved(const store_state& before) {
 
 class overlay_trial {
  public:
-  overlay_trial(std::uint64_t seed, bool verbose) : settings_(random_world(seed)), rig_(settings_) {
+  overlay_trial(std::uint64_t seed, bool verbose) : settings_(random_cluster(seed)), rig_(settings_) {
     if (!verbose) return;
     rig_.trace = [this](const std::string& line) {
       fmt::print("{:>10} {}\n", rig_.time().now().count(), line);
@@ -77,7 +77,7 @@ class overlay_trial {
 
  private:
   struct backup {
-    write_batch disk;
+    memory_database::snapshot disk;
     store_state store;
   };
 
@@ -154,7 +154,7 @@ class overlay_trial {
 
   void take_backups() {
     const std::size_t node = random_.one_in(3) ? 0 : any_node();
-    backups_[node] = {rig_.machine(node).copy_disk(), rig_.shared_store().state()};
+    backups_[node] = {rig_.machine(node).disk().take_snapshot(), rig_.shared_store().state()};
   }
 
   /// Whether each log that the node holds has another holder whose disk is as it left it.
@@ -176,14 +176,15 @@ class overlay_trial {
   bool restore_disk() {
     const std::size_t node = any_node();
     const bool is_cut = !backups_.contains(node) || random_.one_in(2);
-    const write_batch copy = is_cut ? rig_.machine(node).copy_disk() : backups_.at(node).disk;
+    const memory_database::snapshot copy =
+        is_cut ? rig_.machine(node).disk().take_snapshot() : backups_.at(node).disk;
     for (test_publisher& each : rig_.publishers) each.publish(3);
     rig_.run_for(random_.between(0ms, 20ms));
     if (!is_replicated(node)) return false;
     note(fmt::format("n{} goes back {}", node, is_cut ? "a moment" : "to its backup"));
     restored_.insert(node);
     rig_.machine(node).kill();
-    rig_.machine(node).restore_disk(copy);
+    rig_.machine(node).disk().restore(copy);
     later([this, node] { rig_.machine(node).start(); });
     // Then no node is a witness.
     if (random_.one_in(4)) restart_some(1);
@@ -217,7 +218,7 @@ class overlay_trial {
       note("and the disk of n0");
       restored_.insert(0);
       rig_.machine(0).kill();
-      rig_.machine(0).restore_disk(old.disk);
+      rig_.machine(0).disk().restore(old.disk);
     }
     if (random_.one_in(2)) restart_some(random_.one_in(2) ? 1 : 3);
     rig_.shared_store().restore(is_move ? as_moved(rig_.shared_store().state()) : old.store);
@@ -267,7 +268,8 @@ class overlay_trial {
 
   void cut_links(std::size_t node) {
     std::vector<std::size_t> others{any_node()};
-    const overlay::overlay_map& map = rig_.machine(node).broker().map();
+    const overlay::broker* broker = rig_.machine(node).broker();
+    const overlay::overlay_map map = broker != nullptr ? broker->map() : overlay::overlay_map();
     if (const auto index = map.find(rig_.machine(node).id()); index && map.size() > 1) {
       others.push_back(std::stoul(map.brokers()[random_.pick(map.neighbors(*index))].name.substr(1)));
     }
@@ -346,7 +348,7 @@ class overlay_trial {
   void check_routes_at_rest() {
     note("at rest");
     rig_.await_rest();
-    const overlay::overlay_map map = rig_.machine(0).broker().map();
+    const overlay::overlay_map map = rig_.machine(0).broker()->map();
     for (test_subscriber& each : rig_.subscribers) {
       // Those with little credit, and those outside the overlay, are meant to read logs.
       if (!each.has_ample_window() || !map.find(each.machine().id()) || random_.one_in(2)) each.disconnect();
@@ -402,7 +404,7 @@ class overlay_trial {
     return links;
   }
 
-  world_settings settings_;
+  broker_cluster_settings settings_;
   overlay_rig rig_;
   dice& random_ = rig_.random();
   /// The nodes that were brokers at first.
