@@ -8,8 +8,6 @@
 namespace meander {
 namespace {
 
-/// One order in work and one waiting hide the way to a worker and back.
-constexpr std::size_t orders_for_each_worker = 2;
 /// Long enough to pay for its messages, and short enough to keep the workers level.
 constexpr std::chrono::nanoseconds chunk_time = std::chrono::milliseconds(2);
 constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
@@ -39,6 +37,7 @@ void emitter::follow(const job_record& plan) {
   const component_plan& component = plan.components[self_.task.component];
   operations_ = component.operations;
   times_.resize(operations_.size());
+  mean_times_.resize(operations_.size());
   if (std::exchange(operation_, component.operation) != component.operation) {
     largest_chunk_ = 1;
     has_fresh_times_ = false;
@@ -119,7 +118,7 @@ bool emitter::emit_chunk(input_range some) {
   worker* chosen = nullptr;
   std::pair<std::size_t, order_id> best{orders_for_each_worker, 0};
   for (auto& [serial, each] : workers_) {
-    const std::pair cost(queue_of(serial).first, each.latest);
+    const std::pair cost(queue_of(serial), each.latest);
     if (each.retiring || each.reach != worker::contact::made || cost >= best) continue;
     chosen = &each;
     best = cost;
@@ -241,14 +240,19 @@ void emitter::take_part(order_id id, std::uint16_t part, msg::part_done& done) {
 void emitter::finish(order_id id, step_output result, instant arrived) {
   const order given = std::move(orders_.extract(id).mapped());
   const auto each_of = [&](std::chrono::nanoseconds whole) { return whole / given.records.rows.size(); };
-  work_times& times = times_[given.operation];
   const auto parts = static_cast<std::uint16_t>(given.team.size());
-  if (given.operation == operation_ && !std::exchange(has_fresh_times_, true)) times = {};
-  if (std::exchange(times.parts, parts) != parts) times.work = {};
-  note_time(times.work, each_of(given.slowest_part));
-  note_time(times.collect, each_of(time_.now() - arrived));
-  if (given.went_straight) note_time(times.emit, each_of(arrived - given.begun - given.slowest_part));
+  const bool is_first = given.operation == operation_ && !std::exchange(has_fresh_times_, true);
+  const auto update = [&](work_times& times, const auto& note) {
+    if (is_first) times = {};
+    if (std::exchange(times.parts, parts) != parts) times.work = {};
+    note(times.work, each_of(given.slowest_part));
+    note(times.collect, each_of(time_.now() - arrived));
+    if (given.went_straight) note(times.emit, each_of(arrived - given.begun - given.slowest_part));
+  };
+  update(times_[given.operation], note_peak);
+  update(mean_times_[given.operation], note_mean);
 
+  workers_[given.team.front()].answered = arrived;
   auto& [taken, made] = workers_[given.team.front()].worked;
   taken += given.records.rows.size();
   made += result.rows ? result.rows->size() : 0;
@@ -282,19 +286,14 @@ std::vector<order_id> emitter::open_orders() const {
   return ids;
 }
 
-std::pair<std::size_t, std::uint64_t> emitter::queue_of(std::uint32_t serial) const {
-  std::pair<std::size_t, std::uint64_t> queue;
-  for (const auto& [id, given] : orders_) {
-    if (!has_member(given.team, serial)) continue;
-    ++queue.first;
-    queue.second += given.records.rows.size();
-  }
-  return queue;
+std::size_t emitter::queue_of(std::uint32_t serial) const {
+  return std::ranges::count_if(orders_,
+                               [&](const auto& each) { return has_member(each.second.team, serial); });
 }
 
 bool emitter::retiring_are_done() const {
   return std::ranges::none_of(
-      workers_, [&](const auto& each) { return each.second.retiring && queue_of(each.first).first > 0; });
+      workers_, [&](const auto& each) { return each.second.retiring && queue_of(each.first) > 0; });
 }
 
 input_set emitter::held() const {
@@ -305,13 +304,19 @@ input_set emitter::held() const {
 
 operation_load emitter::load() const {
   operation_load own = load_of(operation_, workers_.size());
-  own.held = held().size();
-  for (const auto& [serial, each] : workers_) own.deepest = std::max(own.deepest, queue_of(serial).second);
+  const instant now = time_.now();
+  for (const auto& [serial, each] : workers_) {
+    work_queue& queue = own.queues.emplace_back(work_queue{now - each.answered});
+    for (const auto& [id, given] : orders_) {
+      if (given.team.front() == serial)
+        queue.orders.push_back({given.records.rows.size(), now - given.begun});
+    }
+  }
   return own;
 }
 
 operation_load emitter::load_of(std::uint16_t operation, std::size_t workers) const {
-  return {operations_[operation].data_parallel, workers, times_[operation]};
+  return {operations_[operation].data_parallel, workers, mean_times_[operation]};
 }
 
 std::uint16_t emitter::reachable() const {

@@ -55,6 +55,8 @@ class emitter {
     contact reach = contact::awaited;
     /// The last order that it was given.
     order_id latest = 0;
+    /// When its last result arrived, or that of the team that it leads.
+    instant answered{0};
     std::pair<std::uint64_t, std::uint64_t> worked;
   };
 
@@ -83,8 +85,8 @@ class emitter {
   void dismiss(const order& dropped);
   void query_workers(const worker& whom);
   std::vector<order_id> open_orders() const;
-  /// How many orders the worker has, and how many records.
-  std::pair<std::size_t, std::uint64_t> queue_of(std::uint32_t serial) const;
+  /// How many orders the worker has.
+  std::size_t queue_of(std::uint32_t serial) const;
 
   address self_;
   operation_cache operation_cache_;
@@ -99,7 +101,9 @@ class emitter {
   std::map<order_id, order> orders_;
   order_id last_order_;
   std::optional<failure> failed_;
+  /// By operation: the recent peaks, which size chunks and are reported, and the means for the cost models.
   std::vector<work_times> times_;
+  std::vector<work_times> mean_times_;
   bool has_fresh_times_ = false;
   /// Chunks start small and grow, since the first records may say little about the rest.
   std::uint32_t largest_chunk_ = 1;

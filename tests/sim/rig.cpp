@@ -119,6 +119,11 @@ std::shared_ptr<const installed_types> rig_types(outside_world& outside,
   types.keyed("miscounts", &key_and_value::k, miscounts{});
   const operation_type together = data_parallel("parts", toil_together{&outside});
   types.add(parallel_module("toil", {farm("farm", toil_alone), together}));
+  const auto without_partials = [](const key_and_value& in) {
+    spend(std::chrono::milliseconds(in.v));
+    return in;
+  };
+  types.add(parallel_module("forgetful", {farm("farm", without_partials), together}));
   types.add(
       parallel_module("impatient", {farm("farm", toil_alone).controlled_by(switch_when_slow), together}));
   types.function("toil_long", [](const key_and_value& in) {

@@ -32,7 +32,8 @@ MEANDER_FIELDS(key_and_value, k, v)
 ///   asker        passes records on, and at v = 50 asks to split the component `of` in two
 ///   miscounts    as scaled_sum, but wrong in the nth copy to see v = n * 150
 ///   toil         passes records on after v ms of work, as a `farm` or in `parts`
-///   impatient    the same, and switches to `parts` once a record takes 200 ms
+///   forgetful    the same, without partial results
+///   impatient    as toil, and switches to `parts` once a record takes 200 ms
 ///   toil_long    a plain function that takes 300 times as long
 std::shared_ptr<const installed_types> rig_types(outside_world& outside,
                                                  const std::function<void(registry&)>& add_more = {});

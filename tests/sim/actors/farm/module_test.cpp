@@ -194,21 +194,32 @@ TEST(a_data_parallel_operation, changes_its_degree_while_it_runs) {
   EXPECT_EQ(it.finish(), undisturbed(module_job, {"numbers.count=90"}));
 }
 
-TEST(a_rollforward, redoes_nothing_and_stays_within_its_bound) {
-  rig it;
-  it.submit(module_job, {"numbers.count=120"});
-  for (const std::string operation : {"parts", "farm"}) {
-    until_output(it, it.lines() + 12);
-    const auto switched = it.attempt({change::switch_to("work", operation, protocol::rollforward)}).switched;
-    ASSERT_TRUE(switched);
-    EXPECT_FALSE(switched->rolled_back);
-    EXPECT_EQ(switched->redone, 0U);
-    EXPECT_GT(switched->measured, 20ms);
-    EXPECT_LT(switched->measured, switched->predicted + 10ms);
-    EXPECT_LT(switched->predicted, 260ms);
-    EXPECT_EQ(it.status().components[1].operation, operation);
+TEST(a_switch, takes_as_long_as_predicted_and_redoes_records_only_in_a_rollback) {
+  for (const protocol way : {protocol::rollforward, protocol::rollback}) {
+    rig it;
+    it.submit(module_job, {"work.type=forgetful", "numbers.count=240"});
+    duration errors{0};
+    // Each time, the records in work have come a different way.
+    for (const duration delay : {0ms, 30ms, 60ms}) {
+      for (const std::string operation : {"parts", "farm"}) {
+        SCOPED_TRACE(testing::Message() << "to " << operation << " after " << delay.count());
+        until_output(it, it.lines() + 12);
+        it.cluster.run_for(delay);
+        const auto switched = it.attempt({change::switch_to("work", operation, way)}).switched;
+        ASSERT_TRUE(switched);
+        EXPECT_EQ(switched->rolled_back, way == protocol::rollback);
+        EXPECT_EQ(switched->redone > 0, way == protocol::rollback);
+        EXPECT_GT(switched->measured, 20ms);
+        const duration error = std::chrono::abs(switched->measured - switched->predicted);
+        // The simulator now and then holds an actor up for as long as this, which no model can foresee.
+        EXPECT_LT(error, 30ms) << switched->measured.count() << " for " << switched->predicted.count();
+        errors += error;
+        EXPECT_EQ(it.status().components[1].operation, operation);
+      }
+    }
+    EXPECT_LT(errors / 6, 5ms) << errors.count();
+    EXPECT_EQ(keys_in(it.finish()), one_to(240));
   }
-  EXPECT_EQ(keys_in(it.finish()), one_to(120));
 }
 
 TEST(a_rollback, repeats_results_only_if_it_is_weak_and_the_output_unordered) {
