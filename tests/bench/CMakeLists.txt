@@ -21,13 +21,15 @@ set_target_properties(bench_live PROPERTIES OUTPUT_NAME live EXCLUDE_FROM_ALL ON
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_dependencies(benchmarks bench_live)
 
-# For the brokers' cases: build/bench/delivery and matching.
+# For the brokers' cases: build/bench/delivery, jetstream and matching.
 add_executable(bench_delivery delivery_program.cpp)
 target_link_libraries(bench_delivery PRIVATE Meander::meander)
+add_executable(bench_jetstream jetstream_program.cpp)
+target_link_libraries(bench_jetstream PRIVATE nats)
 add_executable(bench_matching matching_program.cpp)
 target_include_directories(bench_matching PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_matching PRIVATE meander_matching)
-foreach(name delivery matching)
+foreach(name delivery jetstream matching)
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} EXCLUDE_FROM_ALL ON
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
   add_dependencies(benchmarks bench_${name})

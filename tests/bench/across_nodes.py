@@ -16,7 +16,6 @@ from workloads import Json, Run
 
 GAP_LIMIT_MS = 300
 GAP_RATE = 100_000
-GAP_RECORDS = 4 * GAP_RATE
 # By then every key has state, and a checkpoint holds it.
 EARLIEST_STRIKE_S = 2.0
 STALL_S = 30
@@ -49,7 +48,7 @@ def run_on_two_nodes(typed: bool, count: int) -> Run:
 
 def two_nodes(effort: Effort, flink: Flink) -> Iterator[Figure]:
     for name, typed, times_flink in (("typed plug-in", True, 6), ("job file", False, 3)):
-        runs = workloads.long_runs(functools.partial(run_on_two_nodes, typed), effort.runs, effort.run_s)
+        runs = effort.long_runs(functools.partial(run_on_two_nodes, typed), workloads.PROBE)
         samples = [run.million_records_per_s for run in runs]
         yield Figure(f"Keyed sum on two nodes, {name}", "M records/s", samples,
                      flink=flink.million_records_per_s(processes=2), at_least=times_flink)
@@ -61,13 +60,13 @@ class Fault:
     at_controller: bool = False
 
 
-def longest_gap_s(output: Path, victim: Process, fault: Fault, strike_after_s: float) -> float:
+def longest_gap_s(output: Path, victim: Process, fault: Fault, strike_after_s: float, count: int) -> float:
     """Strikes, and returns the longest time from just before then in which the output did not grow."""
     await_condition(lambda: output.exists() and output.stat().st_size, "the first output")
     grew = time.monotonic()
     strike_at = grew + strike_after_s
     size, longest, struck = 0, 0.0, False
-    while size < workloads.builtin_output(GAP_RECORDS).size:
+    while size < workloads.builtin_output(count).size:
         time.sleep(0.001)
         previous, size, now = size, output.stat().st_size, time.monotonic()
         require(now - grew < STALL_S, f"no output for {STALL_S} s")
@@ -83,7 +82,7 @@ def longest_gap_s(output: Path, victim: Process, fault: Fault, strike_after_s: f
     return longest
 
 
-def gap_ms(fault: Fault, strike_after_s: float, victim_index: int) -> float:
+def gap_ms(fault: Fault, strike_after_s: float, victim_index: int, count: int) -> float:
     """Source and sink share a node, and each of the other two has a keyed task."""
     with scratch() as place:
         cluster = Cluster(place, "abc", etcd=fault.at_controller)
@@ -95,46 +94,49 @@ def gap_ms(fault: Fault, strike_after_s: float, victim_index: int) -> float:
             edge, victim, bystander = controller, others[victim_index], others[1 - victim_index]
 
         output = place.folder / "sums.jsonl"
-        components = workloads.builtin_sum(GAP_RECORDS, {"type": "file_sink", "path": output.name})
+        components = workloads.builtin_sum(count, {"type": "file_sink", "path": output.name})
         components["numbers"]["rate"] = GAP_RATE
         components = placed(components, numbers=edge, sums=[victim, bystander], out=edge)
         cluster.submit(edge, workloads.write_job(place, components, replicas=2))
-        gap_s = longest_gap_s(output, cluster.nodes[victim], fault, strike_after_s)
+        gap_s = longest_gap_s(output, cluster.nodes[victim], fault, strike_after_s, count)
 
         status = cluster.wait(edge)
-        workloads.check_output(output, GAP_RECORDS)
+        workloads.check_output(output, count)
         restarted = [task["restarts"] > 0 for name in components for task in workloads.tasks_of(status, name)]
         expected = [False, fault.signal is not None, False, False]
         require(restarted == expected, f"which tasks restarted: {restarted}, not {expected}")
         return gap_s * 1000
 
 
-def gaps_ms(fault: Fault, runs: int) -> list[float]:
+def gaps_ms(fault: Fault, runs: int, seconds: float) -> list[float]:
+    count = round(GAP_RATE * max(seconds, EARLIEST_STRIKE_S + 2))
     # The strikes are spread over a checkpoint interval. The roles alternate, since only one of the two keyed
     # tasks' nodes also holds the copy of the source's log.
-    workloads.builtin_output(GAP_RECORDS)  # Worked out now, so as not to disturb the first run.
-    return [gap_ms(fault, EARLIEST_STRIKE_S + (run + 0.5) / runs, run % 2) for run in range(runs)]
+    workloads.builtin_output(count)  # Worked out now, so as not to disturb the first run.
+    return [gap_ms(fault, EARLIEST_STRIKE_S + (run + 0.5) / runs, run % 2, count) for run in range(runs)]
 
 
 def kill(effort: Effort, flink: Flink) -> Iterator[Figure]:
-    yield Figure("Output gap, no fault", "ms", gaps_ms(Fault(None), min(effort.runs, 2)))
-    yield Figure("Output gap, kill -9 of a node", "ms", gaps_ms(Fault(signal.SIGKILL), effort.strikes),
+    yield Figure("Output gap, no fault", "ms", gaps_ms(Fault(None), min(effort.runs, 2), effort.run_s))
+    yield Figure("Output gap, kill -9 of a node", "ms",
+                 gaps_ms(Fault(signal.SIGKILL), effort.strikes, effort.run_s),
                  under=GAP_LIMIT_MS, flink=flink.kill_gap_ms(), at_most=0.1)
 
 
 def freeze(effort: Effort, _: Flink) -> Iterator[Figure]:
-    yield Figure("Output gap, frozen node", "ms", gaps_ms(Fault(signal.SIGSTOP), min(effort.runs, 2)),
+    yield Figure("Output gap, frozen node", "ms",
+                 gaps_ms(Fault(signal.SIGSTOP), min(effort.runs, 2), effort.run_s),
                  under=HEARTBEAT_TIMEOUT_MS + GAP_LIMIT_MS)
 
 
 def kill_controller(effort: Effort, _: Flink) -> Iterator[Figure]:
-    samples = gaps_ms(Fault(signal.SIGKILL, at_controller=True), min(effort.runs, 2))
+    samples = gaps_ms(Fault(signal.SIGKILL, at_controller=True), min(effort.runs, 2), effort.run_s)
     yield Figure("Output gap, kill -9 of the controller's node", "ms", samples, under=4000)
 
 
 def idle_node(effort: Effort, _: Flink) -> Iterator[Figure]:
     with scratch() as place:
         cluster = Cluster(place, "abc")
-        time.sleep(effort.idle_s / 2)
+        time.sleep(effort.run_s)
         samples = [node.resident_mib() for node in cluster.nodes.values()]
     yield Figure("Memory of an idle node", "MiB", samples, under=50)

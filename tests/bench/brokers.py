@@ -1,39 +1,31 @@
 """The brokers' rates: durable delivery beside NATS JetStream, and matching."""
 
 import json
-import re
 import shutil
 import socket
-import sys
+import statistics
 from collections.abc import Iterator
 
 from cluster import Cluster
-from figures import QUICK, Effort, Figure, Peer
-from peers import Flink, peers_folder
+from figures import Effort, Figure, Peer
+from peers import Flink
 from processes import PROGRAM, Process, await_condition, require, scratch
 from workloads import Json
 
 DELIVERY = PROGRAM.parent / "delivery"
+JETSTREAM = PROGRAM.parent / "jetstream"
 MATCHING = PROGRAM.parent / "matching"
 
 
-def jetstream_rate(events: int) -> float | None:
-    """Thousands of events a second, or None without the peer's client."""
-    source = peers_folder() / "brokers" / "nats_bench.c"
-    if not source.is_file() or not shutil.which("nats-server"):
-        print(f"bench: JetStream is left out, for want of {source} or nats-server", file=sys.stderr)
-        return None
+def jetstream_rate(seconds: float) -> float:
+    """Thousands of events a second."""
+    require(shutil.which("nats-server") is not None, "NATS is not installed (Debian's nats-server)")
     with scratch() as place:
-        place.start("gcc", "gcc", "-O2", source, "-lnats", "-o", "nats_bench").finish()
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         server = place.start("nats", "nats-server", "-a", "127.0.0.1", "-p", port, "-js", "-sd", "nats")
         await_message(server, "Server is ready")
-        output = place.start("nats_bench", place.folder / "nats_bench", "js", port, events).finish()
-        report = re.search(r" (\d+) msg/s .* out_of_order=0", output)
-        require(report is not None, f"JetStream's run went wrong: {output}")
-        assert report
-        return int(report[1]) / 1000
+        return float(place.start("jetstream", JETSTREAM, f"nats://127.0.0.1:{port}", seconds).finish()) / 1000
 
 
 def await_message(process: Process, text: str) -> None:
@@ -55,8 +47,8 @@ def delivery_rate(names: str, seconds: float) -> float:
 
 
 def delivery(effort: Effort, _: Flink) -> Iterator[Figure]:
-    peer = Peer("JetStream", jetstream_rate(100_000 if effort is QUICK else 400_000))
-    seconds = effort.run_s * 2 / 3
+    seconds = effort.run_s
+    peer = Peer("JetStream", statistics.median(jetstream_rate(seconds) for _run in range(effort.runs)))
     yield Figure("Durable delivery, one broker", "k events/s",
                  [delivery_rate("a", seconds) for _run in range(effort.runs)], peer=peer, at_least=3)
     yield Figure("Durable delivery, across two brokers with two copies", "k events/s",
@@ -67,7 +59,7 @@ def match(subscriptions: int, effort: Effort) -> list[Json]:
     reports = []
     for _ in range(effort.runs):
         with scratch() as place:
-            program = place.start("matching", MATCHING, subscriptions, effort.run_s / 3)
+            program = place.start("matching", MATCHING, subscriptions, effort.run_s)
             reports.append(json.loads(program.finish()) | {"peak_mib": program.peak_mib})
         require(0.5 < reports[-1]["matches_per_event"] < 2, f"the workload is not as stated: {reports[-1]}")
     return reports

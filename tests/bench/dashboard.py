@@ -1,6 +1,7 @@
 """What an open dashboard costs a job that runs flat out."""
 
 import json
+import math
 import re
 import statistics
 import time
@@ -68,6 +69,8 @@ def cost(effort: Effort, _flink: Flink) -> Iterator[Figure]:
         node = re.findall(r"http://\S+", run.messages.read_text())[0]
         await_condition(lambda: job_status(node)["stable_step"] > 1, "a checkpoint", interval_s=0.2)
 
-        samples = [percent_lost(node, rounds=min(effort.runs, 2)) for _ in range(effort.runs)]
+        # A round has two periods with dashboards, and two without.
+        rounds = math.ceil(effort.run_s / (2 * PERIOD_S))
+        samples = [percent_lost(node, rounds) for _ in range(effort.runs)]
         require(job_status(node)["state"] == "running", "the job did not keep running")
         yield Figure("Throughput lost to an open dashboard", "%", samples, under=LIMIT_PERCENT)

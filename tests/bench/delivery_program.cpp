@@ -1,7 +1,6 @@
 // delivery PUBLISH_AT SUBSCRIBE_AT SECONDS: events per second from one publisher to one durable subscriber,
 // on the installed client, with events of 100 bytes. It fails unless every event arrives once and in order.
 
-#include <charconv>
 #include <cstdio>
 #include <future>
 #include <stdexcept>
@@ -9,49 +8,30 @@
 
 #include <meander/client.hpp>
 
+#include "delivery_events.hpp"
+
 namespace {
 
+using namespace meander::bench;
 using namespace std::chrono_literals;
 
-constexpr std::string_view event_start = "{\"n\":";
-
-double now_s() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-std::uint64_t publish_until(meander::event_bus& bus, double end_s) {
+std::uint64_t publish_all(meander::event_bus& bus, double end_s) {
   const auto publisher = bus.publisher();
-  std::string event;
-  std::uint64_t number = 0;
-  for (; number % 1024 != 0 || now_s() < end_s; ++number) {
-    event.assign(event_start).append(std::to_string(number)).append(",\"text\":\"");
-    event.resize(98, 'x');
-    publisher->publish(event.append("\"}"));
-  }
-  publisher->publish(R"({"last":true})");
+  const std::uint64_t count =
+      publish_until(end_s, [&](const std::string& event) { publisher->publish(event); });
   publisher->flush();
-  return number;
+  return count;
 }
 
-/// Returns how many came before the end. It acknowledges ten times a second, and at the end.
 std::uint64_t receive_all(meander::event_subscriber& source) {
-  std::uint64_t count = 0;
-  for (double acknowledged_s = now_s();;) {
+  receipt received;
+  while (!received.is_complete()) {
     const meander::delivery& news = source.take(30s);
     if (news.events.empty() || !news.missed.empty()) throw std::runtime_error("events are missing");
-    for (const std::string_view event : news.events) {
-      if (!event.starts_with(event_start)) {
-        source.acknowledge();
-        return count;
-      }
-      std::uint64_t number = 0;
-      std::from_chars(event.data() + event_start.size(), event.data() + event.size(), number);
-      if (number != count++ || event.size() != 100) throw std::runtime_error("an event is out of order");
-    }
-    if (now_s() - acknowledged_s < 0.1) continue;
-    source.acknowledge();
-    acknowledged_s = now_s();
+    for (const std::string_view event : news.events) received.take(event);
+    if (received.should_acknowledge()) source.acknowledge();
   }
+  return received.count();
 }
 
 void measure(const std::vector<std::string>& words) {
@@ -60,7 +40,7 @@ void measure(const std::vector<std::string>& words) {
       meander::connect({.nodes = {words.at(1)}})->subscribe("n >= 0 OR last", {.durable = "bench"});
   const double start_s = now_s();
   auto published =
-      std::async(std::launch::async, publish_until, std::ref(*bus), start_s + std::stod(words.at(2)));
+      std::async(std::launch::async, publish_all, std::ref(*bus), start_s + std::stod(words.at(2)));
   const std::uint64_t received = receive_all(*source);
   if (received != published.get()) throw std::runtime_error("the last events are missing");
   std::printf("%f\n", static_cast<double>(received) / (now_s() - start_s));

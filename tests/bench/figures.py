@@ -1,23 +1,49 @@
 """What the cases are given and what they return, and its forms as Markdown and JSON."""
 
+import math
 import statistics
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, TypeVar
+
+
+class Timed(Protocol):
+    @property
+    def seconds(self) -> float: ...
+
+
+AnyRun = TypeVar("AnyRun", bound=Timed)
 
 
 @dataclass(frozen=True)
 class Effort:
+    """A case that times a run either gives it `run_s` as its length, or has `long_runs` size its input."""
+
     runs: int
     strikes: int  # Runs with kill -9, whose gap depends most on the moment.
     run_s: float  # The least length of a timed run.
     memory_s: float  # The least length of the run that ten times the input is compared with.
-    idle_s: float
-    latency_s: float
     soak_s: int
 
+    def long_runs(self, run_with: Callable[[int], AnyRun], size: int) -> list[AnyRun]:
+        """Runs that last `run_s` or more. `size` is the first to try; shorter runs only serve to raise it."""
+        found: list[AnyRun] = []
+        while len(found) < self.runs:
+            run = run_with(size)
+            if run.seconds >= self.run_s:
+                found.append(run)
+            else:
+                # Start-up distorts a very short run, so the next is only a better probe.
+                aim_s = 1.25 * self.run_s if run.seconds > self.run_s / 8 else self.run_s / 4
+                size = math.ceil(size * aim_s / run.seconds)
+        return found
 
-FULL = Effort(runs=3, strikes=4, run_s=3, memory_s=3.5, idle_s=10, latency_s=10, soak_s=1200)
-QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, idle_s=4, latency_s=4, soak_s=60)
+    def long_run(self, run_with: Callable[[int], AnyRun], size: int) -> AnyRun:
+        return replace(self, runs=1).long_runs(run_with, size)[0]
+
+
+FULL = Effort(runs=3, strikes=4, run_s=10, memory_s=3.5, soak_s=1200)
+QUICK = Effort(runs=1, strikes=2, run_s=2, memory_s=0.8, soak_s=60)
 
 
 class Point(NamedTuple):

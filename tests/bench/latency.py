@@ -94,9 +94,9 @@ def measure(state_mb: int, runs: int, seconds: float, limits_ms: dict[str, float
 
 
 def small_state(effort: Effort, _: Flink) -> Iterator[Figure]:
-    return measure(2, effort.runs, effort.latency_s, {"median": 2, "99th percentile": 10})
+    return measure(2, effort.runs, effort.run_s, {"median": 2, "99th percentile": 10})
 
 
 def large_state(effort: Effort, _: Flink) -> Iterator[Figure]:
     # Long enough to take in the rewriting of whole key groups, which begins after 32 checkpoints.
-    return measure(1000, 1, 4 * effort.latency_s, {"99th percentile": 25})
+    return measure(1000, 1, 4 * effort.run_s, {"99th percentile": 25})

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ctime>
 #include <iostream>
+#include <optional>
 #include <random>
 #include <string>
 
@@ -91,12 +92,21 @@ int main(int argc, char** argv) {
   const std::size_t count = std::stoul(argv[1]);
   market source(count);
   std::vector<selector> selectors;
-  matcher index;
-  auto start = std::clock();
-  for (std::size_t number = 0; number < count; ++number) {
-    index.add(number, selectors.emplace_back(selector::parse(source.subscription(number))));
-  }
-  const double additions_per_s = static_cast<double>(count) / seconds_since(start);
+  const double least_s = std::stod(argv[2]);
+  std::optional<matcher> built;
+  double added = 0;
+  double adding_s = 0;
+  do {
+    built.emplace();
+    selectors.clear();
+    const auto start = std::clock();
+    for (std::size_t number = 0; number < count; ++number) {
+      built->add(number, selectors.emplace_back(selector::parse(source.subscription(number))));
+    }
+    adding_s += seconds_since(start);
+    added += static_cast<double>(count);
+  } while (adding_s < least_s);
+  matcher& index = *built;
 
   // So many that the cache cannot hold their paths through the index.
   arena batch;  // Their bytes lie one after another, as they come from a link.
@@ -106,7 +116,8 @@ int main(int argc, char** argv) {
   std::vector<matcher::id> found;
   double matched = 0;
   double matches = 0;
-  for (start = std::clock(); seconds_since(start) < std::stod(argv[2]);) {
+  const auto start = std::clock();
+  while (seconds_since(start) < least_s) {
     for (const std::string_view line : events) {
       memory.clear();
       index.match(parse_event(line, memory), found);
@@ -122,5 +133,5 @@ int main(int argc, char** argv) {
     return 1;
   }
   std::cout << "{\"events_per_s\":" << events_per_s << ",\"matches_per_event\":" << matches / matched
-            << ",\"additions_per_s\":" << additions_per_s << "}\n";
+            << ",\"additions_per_s\":" << added / adding_s << "}\n";
 }

@@ -5,33 +5,60 @@ docs/reference/performance.md gives the method.
 """
 
 import argparse
+import functools
 import json
 import re
-import statistics
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import workloads
-from figures import QUICK, Effort, Figure
-from nexmark_events import MAX_DELAY_S, PER_ROUND, ROUND, Events
+from figures import Effort, Figure
+from nexmark_events import MAX_DELAY_S, MOST_EVENTS, PER_ROUND, ROUND, Events
 from nexmark_queries import QUERIES, Query, Row
 from peers import Flink
-from processes import MEANDER, require, scratch
+from processes import MEANDER, Failure, require, scratch
 from workloads import Json
 
 TIMES_FLINK = 5
 EVENTS_PER_MS = 10
 # Sparser than the timed events, so that few of them span many windows, and bidders have several sessions.
 CHECKED = Events(total=100_000, per_ms=1)
-# Flink's run is timed in this many parts, of which the first half are its warm-up.
-PARTS = 6
+PROBE_EVENTS = 1_000_000
+# What "Performance Tuning" in Flink's manual advises, with its values. The rest of it is about DISTINCT.
+FLINK_TUNING = {
+    "table.exec.mini-batch.enabled": "true",
+    "table.exec.mini-batch.allow-latency": "5 s",
+    "table.exec.mini-batch.size": "5000",
+    "table.optimizer.agg-phase-strategy": "TWO_PHASE",
+}
 DISCARD = {"type": "discard"}
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 WATERMARK = f"ts - INTERVAL '{MAX_DELAY_S}' SECOND"
+
+
+class QueryRun(NamedTuple):
+    rounds: int
+    rows: int  # Put out over all the rounds.
+    records: float  # Read in the timed part.
+    seconds: float
+
+    @property
+    def million_records_per_s(self) -> float:
+        return self.records / self.seconds / 1e6
+
+
+class NotCompared(Failure):
+    """Flink's run is of no use, for a reason that is among its failures."""
+
+
+def timed_events(rounds: int) -> Events:
+    require(rounds * ROUND < MOST_EVENTS, f"a run would need more than {MOST_EVENTS:,} events")
+    return Events(rounds * ROUND, EVENTS_PER_MS)
 
 
 def cell(column: str, text: str) -> int | float | str:
@@ -57,8 +84,8 @@ def meander_rows(query: Query) -> list[Row]:
         return [tuple(cell(column, str(record[column])) for column in query.columns) for record in records]
 
 
-def meander_run(query: Query, events: Events) -> tuple[float, int]:
-    """The seconds that it took, and the rows put out."""
+def meander_run(query: Query, rounds: int) -> QueryRun:
+    events = timed_events(rounds)
     with scratch() as place:
         job = workloads.write_job(place, query.job(events, DISCARD))
         process = place.start("meander", MEANDER, "run", job, "--json")
@@ -68,7 +95,7 @@ def meander_run(query: Query, events: Events) -> tuple[float, int]:
     for stream in query.reads:
         require(taken[stream] == events.count(stream),
                 f"{query.title}: '{stream}' made {taken[stream]} records, not {events.count(stream)}")
-    return seconds, taken["out"]
+    return QueryRun(rounds, taken["out"], query.records(events), seconds)
 
 
 def timestamp(millis: str) -> str:
@@ -116,15 +143,14 @@ def flink_table(query: Query, events: Events, stream: str) -> Json:
             "watermark": WATERMARK if needs_time else None}
 
 
-def flink_runs(flink: Flink, inputs: dict[str, Events]) -> dict[str, Json]:
-    """The report of each query; none if Flink did not run."""
-    queries = [{"name": name, "sql": QUERIES[name].sql, "rounds": events.total // ROUND,
-                "tables": [flink_table(QUERIES[name], events, stream) for stream in QUERIES[name].reads]}
-               for name, events in inputs.items()]
+def flink_run(flink: Flink, name: str, tuning: dict[str, str], rounds: int) -> QueryRun:
+    """The first half of the input is Flink's warm-up, and the second is timed."""
+    query, events = QUERIES[name], timed_events(rounds)
+    tables = [flink_table(query, events, stream) for stream in query.reads]
     with scratch() as place:
         addresses = ["rest.bind-address", "rest.address", "jobmanager.bind-host", "jobmanager.rpc.address",
                      "taskmanager.bind-host", "taskmanager.host"]
-        settings = dict.fromkeys(addresses, "127.0.0.1") | {
+        settings = dict.fromkeys(addresses, "127.0.0.1") | tuning | {
             "parallelism.default": "2",
             "pipeline.object-reuse": "true",
             "state.backend.type": "hashmap",
@@ -135,9 +161,27 @@ def flink_runs(flink: Flink, inputs: dict[str, Events]) -> dict[str, Json]:
             "table.local-time-zone": "UTC",
         }
         plan = place.folder / "plan.json"
-        plan.write_text(json.dumps({"settings": settings, "parts": PARTS, "queries": queries}))
+        plan.write_text(json.dumps({"settings": settings, "name": name, "sql": query.sql, "rounds": rounds,
+                                    "tables": tables}))
         reports = flink.program(Path(__file__).with_name("nexmark_flink.java"), "NexmarkFlink", plan)
-    return {report["query"]: report for report in reports}
+    if not reports:
+        raise NotCompared
+    return QueryRun(rounds, reports[0]["rows"], query.records(events) / 2, reports[0]["seconds"])
+
+
+def flink_rate(effort: Effort, flink: Flink, name: str) -> float | None:
+    """The better of its rates with and without mini-batches, which can also cost time."""
+    query = QUERIES[name]
+    probe = query.flink_events // ROUND
+    try:
+        runs = [effort.long_run(functools.partial(flink_run, flink, name, tuning), probe)
+                for tuning in (FLINK_TUNING, {})]
+    except NotCompared:
+        return None
+    rows = {rounds: meander_run(query, rounds).rows for rounds in {run.rounds for run in runs}}
+    for run in runs:
+        require(rows[run.rounds] == run.rows, f"{name}: {rows[run.rounds]} rows, and {run.rows} from Flink")
+    return max(run.million_records_per_s for run in runs)
 
 
 def check_rows(flink: Flink) -> bool:
@@ -153,30 +197,24 @@ def check_rows(flink: Flink) -> bool:
 
 def queries(effort: Effort, flink: Flink) -> Iterator[Figure]:
     with_flink = check_rows(flink)
-    shorter = 4 if effort is QUICK else 1
-    inputs = {name: Events(query.timed_events // shorter, EVENTS_PER_MS) for name, query in QUERIES.items()}
-    reports = flink_runs(flink, inputs) if with_flink else {}
     for name, query in QUERIES.items():
-        millions = query.records(inputs[name]) / 1e6
-        seconds, rows = zip(*(meander_run(query, inputs[name]) for _ in range(effort.runs)))
-        require(min(rows) == max(rows) > 0, f"{name}: the runs put out {rows} rows")
-        flink_rate = None
-        if report := reports.get(name):
-            require(rows[0] == report["rows"], f"{name}: {rows[0]} rows, and {report['rows']} from Flink")
-            flink_rate = millions / PARTS / statistics.median(report["seconds"][PARTS // 2:])
-        yield Figure(f"NEXMark {name}, {query.title}", "M records/s", [millions / each for each in seconds],
-                     flink=flink_rate, at_least=TIMES_FLINK)
+        runs = effort.long_runs(functools.partial(meander_run, query), PROBE_EVENTS // ROUND)
+        rows = {run.rounds: run.rows for run in runs}
+        require(all(run.rows == rows[run.rounds] > 0 for run in runs), f"{name}: wrong rows in {runs}")
+        yield Figure(f"NEXMark {name}, {query.title}", "M records/s",
+                     [run.million_records_per_s for run in runs],
+                     flink=flink_rate(effort, flink, name) if with_flink else None, at_least=TIMES_FLINK)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Prints the job file that the benchmark times for a query.")
     parser.add_argument("query", choices=QUERIES)
-    parser.add_argument("events", type=int, nargs="?", help="as many as the benchmark times by default")
+    parser.add_argument("events", type=int, nargs="?", default=PROBE_EVENTS, help="%(default)s by default")
     arguments = parser.parse_args()
     query = QUERIES[arguments.query]
-    total = query.timed_events if arguments.events is None else arguments.events
-    if not 0 < total < 2**31 or total % ROUND:
-        parser.error(f"the events must be a positive multiple of {ROUND}, below 2^31")
+    total = arguments.events
+    if not 0 < total < MOST_EVENTS or total % ROUND:
+        parser.error(f"the events must be a positive multiple of {ROUND}, below {MOST_EVENTS:,}")
     components = query.job(Events(total, EVENTS_PER_MS), DISCARD)
     json.dump({"job": arguments.query, "checkpoint_interval": "1s", "components": components}, sys.stdout,
               indent=2)

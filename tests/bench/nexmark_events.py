@@ -14,9 +14,10 @@ LAST_NAMES = ["Shultz", "Abrams", "Spencer", "White", "Bartels", "Walton", "Smit
 CITIES = ["Phoenix", "Los Angeles", "San Francisco", "Boise", "Portland", "Bend", "Redmond", "Seattle"]
 STATES = ["AZ", "CA", "ID", "OR", "WA", "WY"]
 
-# A draw is n times one of these, modulo a prime. The product fits 64 bits while n is below 2^31.
+# A draw is n times one of these, modulo a prime. The product fits 64 bits while n is below MOST_EVENTS.
 MULTIPLIERS = [2654435761, 2246822519, 3266489917, 668265263, 374761393]
 PRIME = 4294967291
+MOST_EVENTS = 2**63 // max(MULTIPLIERS)
 
 
 def draw(which: int, n: int, choices: int) -> int:

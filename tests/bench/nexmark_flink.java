@@ -1,6 +1,4 @@
 import java.io.File;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.flink.api.common.functions.FlatMapFunction;
@@ -19,10 +17,10 @@ import org.apache.flink.table.types.utils.DataTypeUtils;
 import org.apache.flink.util.Collector;
 
 /**
- * Times Flink SQL queries over generated tables, one after another, in a cluster inside this process.
+ * Times a Flink SQL query over generated tables, in a cluster inside this process.
  *
- * <p>Its argument is the plan that nexmark.py writes. For each query it prints a line of JSON: the rows put
- * out, and the seconds that each part of the input took.
+ * <p>Its argument is the plan that nexmark.py writes. It prints a line of JSON: the rows put out, and the
+ * seconds that the second half of the input took.
  */
 class NexmarkFlink {
   /** Shared by all tasks of the running query. */
@@ -31,19 +29,17 @@ class NexmarkFlink {
   static final class Progress {
     final AtomicLong rows = new AtomicLong();
     private final long rounds;
-    private final int parts;
-    private final List<Long> startsNs = new ArrayList<>();
     private long generated;
+    private long halfwayNs;
     private long endNs;
 
-    Progress(long rounds, int parts) {
+    Progress(long rounds) {
       this.rounds = rounds;
-      this.parts = parts;
     }
 
     synchronized void generating(long more) {
-      if (startsNs.size() < parts && generated >= rounds * startsNs.size() / parts) {
-        startsNs.add(System.nanoTime());
+      if (generated <= rounds / 2 && generated + more > rounds / 2) {
+        halfwayNs = System.nanoTime();
       }
       generated += more;
     }
@@ -53,12 +49,8 @@ class NexmarkFlink {
       endNs = System.nanoTime();
     }
 
-    synchronized List<Double> seconds() {
-      var seconds = new ArrayList<Double>();
-      for (int part = 0; part < parts; part++) {
-        seconds.add(((part + 1 < parts ? startsNs.get(part + 1) : endNs) - startsNs.get(part)) / 1e9);
-      }
-      return seconds;
+    synchronized double seconds() {
+      return (endNs - halfwayNs) / 1e9;
     }
   }
 
@@ -125,7 +117,7 @@ class NexmarkFlink {
     }
   }
 
-  static void run(JsonNode query, Configuration settings, int parts) throws Exception {
+  static void run(JsonNode query, Configuration settings) throws Exception {
     var streams = StreamExecutionEnvironment.getExecutionEnvironment(settings);
     var tables = StreamTableEnvironment.create(streams);
     long count = query.get("rounds").asLong();
@@ -144,7 +136,7 @@ class NexmarkFlink {
     // In Flink's internal form, so that no row is converted only to be counted.
     var rowType = DataTypeUtils.toInternalDataType(result.getResolvedSchema().toSourceRowDataType());
     tables.<RowData>toDataStream(result, rowType).sinkTo(new CountRows());
-    progress = new Progress(count, parts);
+    progress = new Progress(count);
     streams.execute();
   }
 
@@ -154,12 +146,8 @@ class NexmarkFlink {
     var settings = new Configuration();
     plan.get("settings").fields().forEachRemaining(
         setting -> settings.setString(setting.getKey(), setting.getValue().asText()));
-    for (JsonNode query : plan.get("queries")) {
-      run(query, settings, plan.get("parts").asInt());
-      System.out.println(json.writeValueAsString(
-          Map.of("query", query.get("name"), "rows", progress.rows.get(), "seconds", progress.seconds())));
-      // The next query should not pay for this one's garbage.
-      System.gc();
-    }
+    run(plan, settings);
+    System.out.println(json.writeValueAsString(
+        Map.of("query", plan.get("name"), "rows", progress.rows.get(), "seconds", progress.seconds())));
   }
 }

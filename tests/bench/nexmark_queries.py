@@ -13,7 +13,7 @@ Row = tuple[int | float | str, ...]
 @dataclass(frozen=True)
 class Query:
     title: str
-    timed_events: int  # Sized so that both systems together take about half a minute on two cores.
+    flink_events: int  # The first size to try: about what Flink needs for a long enough run on two cores.
     reads: dict[str, list[str]]  # The fields of each stream.
     components: Json  # They read the streams by name, and the last gives the result.
     columns: list[str]
@@ -100,19 +100,19 @@ BIDS_BY_AUCTION = """
 
 QUERIES = {
     "q1": Query(
-        "currency conversion", 40_000_000, {"bid": ["auction", "bidder", "price", "millis"]},
+        "currency conversion", 500_000_000, {"bid": ["auction", "bidder", "price", "millis"]},
         {"euros": in_two_tasks("map", "bid", fields={"price": "0.908 * price"})},
         ["auction", "bidder", "price", "millis"],
         "SELECT auction, bidder, 0.908e0 * price AS price, millis FROM bid",
         converted_prices),
     "q2": Query(
-        "selection", 40_000_000, {"bid": ["auction", "price"]},
+        "selection", 1_400_000_000, {"bid": ["auction", "price"]},
         {"chosen": in_two_tasks("filter", "bid", where="auction % 123 = 0")},
         ["auction", "price"],
         "SELECT auction, price FROM bid WHERE MOD(auction, 123) = 0",
         selected_bids),
     "q3": Query(
-        "local item suggestion", 50_000_000,
+        "local item suggestion", 220_000_000,
         {"auction": ["id", "seller", "category", "millis"],
          "person": ["id", "name", "city", "state", "millis"]},
         {"items": in_two_tasks("filter", "auction", where="category = 10"),
@@ -126,7 +126,7 @@ QUERIES = {
            WHERE A.category = 10 AND (P.state = 'OR' OR P.state = 'ID' OR P.state = 'CA')""",
         local_items),
     "q5": Query(
-        "hot items", 5_000_000, {"bid": ["auction", "millis"]},
+        "hot items", 20_000_000, {"bid": ["auction", "millis"]},
         {"counts": in_two_tasks("aggregate", "bid", key="auction", window={"size": "10s", "every": "2s"},
                                 compute={"num": "count(*)"}),
          # The rows of one hopping window have the same event time, and those of the next are 2 s later.
@@ -141,7 +141,7 @@ QUERIES = {
             ON B.starttime = M.starttime AND B.endtime = M.endtime AND B.num >= M.maxn""",
         hot_items),
     "q7": Query(
-        "highest bid", 2_000_000, {"bid": ["auction", "bidder", "price", "millis"]},
+        "highest bid", 8_000_000, {"bid": ["auction", "bidder", "price", "millis"]},
         {"highest": {"type": "aggregate", "input": "bid", "window": {"size": "10s"},
                      "compute": {"price": "max(price)", "closed": "parse_time(window_end)"}},
          "matched": in_two_tasks("join", ["bid", "highest"], key="price", within="10s", fields=["closed"]),
@@ -155,7 +155,7 @@ QUERIES = {
             ON B.price = M.maxprice WHERE B.ts BETWEEN M.closed - INTERVAL '10' SECOND AND M.closed""",
         highest_bids),
     "q8": Query(
-        "monitor new users", 50_000_000,
+        "monitor new users", 125_000_000,
         {"person": ["id", "name", "millis"], "auction": ["seller", "millis"]},
         {"joined": in_two_tasks("aggregate", "person", key=["id", "name"], window={"size": "10s"},
                                 compute={"times": "count(*)"}),
@@ -174,7 +174,7 @@ QUERIES = {
             ON P.id = A.seller AND P.window_start = A.window_start AND P.window_end = A.window_end""",
         new_sellers),
     "q11": Query(
-        "user sessions", 8_000_000, {"bid": ["bidder", "millis"]},
+        "user sessions", 18_000_000, {"bid": ["bidder", "millis"]},
         {"sessions": in_two_tasks("aggregate", "bid", key="bidder", window={"gap": "10s"},
                                   compute={"bids": "count(*)"})},
         ["bidder", "bids", "window_start", "window_end"],

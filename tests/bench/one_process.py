@@ -4,7 +4,7 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import workloads
 from figures import Effort, Figure
@@ -17,6 +17,8 @@ MEMORY_LIMIT_MIB = 150
 FLAT_PERCENT = 25
 # The first checkpoints fill the write buffers, so a shorter run is no measure of flatness.
 WARM_S = 3.5
+# Processor time is counted in ticks of 10 ms, too coarse for a shorter watch.
+LEAST_IDLE_S = 4
 
 
 def start_job(place: Scratch, components: Json, *flags: object) -> Process:
@@ -77,7 +79,7 @@ FORMS = [Form("typed API", 10, 0.1, run_typed, start_typed),
 def keyed_sum(effort: Effort, flink: Flink) -> Iterator[Figure]:
     check_builtin_sums()
     for form in FORMS:
-        runs = workloads.long_runs(form.run, effort.runs, effort.run_s)
+        runs = effort.long_runs(form.run, workloads.PROBE)
         yield Figure(f"Keyed sum, {form.name}", "M records/s", [run.million_records_per_s for run in runs],
                      flink=flink.million_records_per_s(processes=1), at_least=form.times_flink)
 
@@ -95,7 +97,7 @@ def peak_with_slow_sink(form: Form, count: int, sink_rate: float, seconds: float
 
 def memory(effort: Effort, flink: Flink) -> Iterator[Figure]:
     for form in FORMS:
-        [base] = workloads.long_runs(form.run, 1, effort.memory_s)
+        base = replace(effort, run_s=effort.memory_s).long_run(form.run, workloads.PROBE)
         name = f"Peak memory, {form.name}"
         yield Figure(name, "MiB", [base.peak_mib], under=MEMORY_LIMIT_MIB, flink=flink.resident_mib(),
                      at_most=form.most_of_flinks_memory)
@@ -153,13 +155,14 @@ def start_idle_job(place: Scratch, source: Json) -> Process:
 
 
 def idle(effort: Effort, _: Flink) -> Iterator[Figure]:
+    idle_s = max(effort.run_s, LEAST_IDLE_S)
     # Processor time is counted for each process, so they can all wait side by side.
     with contextlib.ExitStack() as stack:
         jobs = {name: [start_idle_job(stack.enter_context(scratch()), source) for _run in range(effort.runs)]
                 for name, source in IDLE_SOURCES.items()}
         time.sleep(1)
         before = {job: job.cpu_seconds() for group in jobs.values() for job in group}
-        time.sleep(effort.idle_s)
-        percent = {job: 100 * (job.cpu_seconds() - used) / effort.idle_s for job, used in before.items()}
+        time.sleep(idle_s)
+        percent = {job: 100 * (job.cpu_seconds() - used) / idle_s for job, used in before.items()}
     for name, group in jobs.items():
         yield Figure(f"Idle job, {name}", "% of a core", [percent[job] for job in group], under=1)

@@ -1,5 +1,6 @@
 """The cases of farms and data-parallel operations: rate, speed-up, the solver, and the cost of a switch."""
 
+import functools
 import itertools
 import json
 import statistics
@@ -13,7 +14,7 @@ from figures import Effort, Figure, Peer
 from peers import Flink
 from processes import BUILD, PATIENCE_S, await_condition, require, scratch
 from switch_plot import Cost
-from workloads import Json
+from workloads import Json, Run
 
 BENCH = BUILD / "bench"
 FARM_PLUGIN = ("--plugin", BENCH / "farm.so")
@@ -22,13 +23,15 @@ FARM_PLUGIN = ("--plugin", BENCH / "farm.so")
 PAPER_TASK_S = {8: 4.0436, 16: 8.4194, 32: 17.4813}
 PAPER_DEGREES = (5, 15, 32)
 PROTOCOLS = ("rollforward", "rollback")
-SLACK_MS = 10
+# By what factor a switch may take more or less time than predicted. Only real tasks vary.
+REAL_TOLERANCE = 1.5
+SIMULATED_TOLERANCE = 1.05
 BYTES_PER_ROW = 32
 # Makes a system's work outweigh its transport, as in the paper.
 SOLVER_STEPS = 16
 
 
-def farm_seconds(count: int, workers: list[str], spend: str) -> float:
+def run_farm(workers: list[str], spend: str, count: int) -> Run:
     """The source, the farm's head and the sink are on node a."""
     with scratch() as place:
         cluster = Cluster(place, "ab", *FARM_PLUGIN)
@@ -44,35 +47,37 @@ def farm_seconds(count: int, workers: list[str], spend: str) -> float:
         workloads.check_counts(status, count)
         placed = [task["node"] for task in workloads.tasks_of(status, "work") if task["records_in"] > 0]
         require(placed == workers, f"the work was done on {placed}, not on {workers}")
-        return seconds
+        return Run(count, seconds)
+
+
+def farm_rates(effort: Effort, workers: list[str], spend: str, probe: int) -> list[float]:
+    """In millions of tasks a second."""
+    runs = effort.long_runs(functools.partial(run_farm, workers, spend), probe)
+    return [run.million_records_per_s for run in runs]
 
 
 def tiny_tasks(effort: Effort, _: Flink) -> Iterator[Figure]:
-    trial = 1_000_000
-    count = int(trial * max(1, min(50, effort.run_s / farm_seconds(trial, ["b"], "0s"))))
-    rates = [count / farm_seconds(count, ["b"], "0s") / 1e6 for _run in range(effort.runs)]
-    yield Figure("Farm of tiny tasks across two nodes", "M tasks/s", rates, over=1)
+    yield Figure("Farm of tiny tasks across two nodes", "M tasks/s",
+                 farm_rates(effort, ["b"], "0s", workloads.PROBE), over=1)
 
 
 def speed_up(effort: Effort, _: Flink) -> Iterator[Figure]:
-    count = int(150 * effort.run_s)
-    ratios = [farm_seconds(count, ["b"], "10ms") / farm_seconds(count, ["a", "b"], "10ms")
-              for _run in range(effort.runs)]
+    one, two = (farm_rates(effort, workers, "10ms", 100) for workers in (["b"], ["a", "b"]))
+    ratios = [faster / slower for slower, faster in zip(one, two)]
     yield Figure("Farm of 10 ms tasks, two workers against one", "times", ratios, over=1.8)
 
 
 def solver(effort: Effort, _: Flink) -> Iterator[Figure]:
     for rows, (kind, dominance) in itertools.product((1000, 1_000_000), (("dominant", 4), ("pivoting", 0))):
-        repeats = 10**7 // rows
+        words = BENCH / "solver", rows, dominance, effort.run_s
         with scratch() as place:
-            runs = [json.loads(place.start("solver", BENCH / "solver", rows, dominance, repeats).finish())
-                    for _run in range(effort.runs)]
+            runs = [json.loads(place.start("solver", *words).finish()) for _run in range(effort.runs)]
         require(all(run["difference"] < 1e-8 for run in runs), "the solution differs from dgtsv's")
         yield Figure(f"Tridiagonal solver, {rows:,} rows, {kind}", "ns/row", [run["meander"] for run in runs],
                      peer=Peer("dgtsv", statistics.median(run["dgtsv"] for run in runs)), at_most=1)
 
 
-def switch_figures(where: str, plot_name: str, costs: list[Cost]) -> Iterator[Figure]:
+def switch_figures(where: str, plot_name: str, costs: list[Cost], tolerance: float) -> Iterator[Figure]:
     medians = []
     for (degree, size_mb, protocol), group in itertools.groupby(sorted(costs), lambda cost: cost[:3]):
         alike = list(group)
@@ -81,9 +86,13 @@ def switch_figures(where: str, plot_name: str, costs: list[Cost]) -> Iterator[Fi
                         peer=Peer("predicted", statistics.median(cost.predicted_ms for cost in alike)))
         medians.append(Cost(degree, size_mb, protocol, figure.median, figure.compared.value or 0))
         yield figure
-    yield Figure(f"Rollforward beyond its bound, {where}", "ms",
-                 [max(0, cost.measured_ms - cost.predicted_ms) for cost in costs
-                  if cost.protocol == "rollforward"], under=SLACK_MS)
+    for protocol in PROTOCOLS:
+        ratios = [cost.measured_ms / cost.predicted_ms for cost in costs
+                  if cost.protocol == protocol and cost.predicted_ms > 0]
+        require(len(ratios) * len(PROTOCOLS) == len(costs), f"a {protocol} was predicted to cost nothing")
+        yield Figure(f"Measured over predicted, {protocol}, {where}", "times", ratios, under=tolerance)
+        yield Figure(f"Predicted over measured, {protocol}, {where}", "times", [1 / each for each in ratios],
+                     under=tolerance)
     title = f"Cost of a switch from a farm, by task size, {where}"
     (BENCH / plot_name).write_text(switch_plot.svg(title, medians))
 
@@ -134,7 +143,7 @@ def switch(effort: Effort, _: Flink) -> Iterator[Figure]:
                 costs.append(Cost(2, size_mb, protocol, entry["measured_ms"], entry["predicted_ms"]))
                 job.switch("farm", "rollback")
             job.await_results(4)
-    yield from switch_figures("on two nodes", "switch-real.svg", costs)
+    yield from switch_figures("on two nodes", "switch-real.svg", costs, REAL_TOLERANCE)
 
 
 def simulated_switch(effort: Effort, _: Flink) -> Iterator[Figure]:
@@ -145,4 +154,4 @@ def simulated_switch(effort: Effort, _: Flink) -> Iterator[Figure]:
             entry = json.loads(place.start("simulated_switch", BENCH / "simulated_switch",
                                            PAPER_TASK_S[size_mb], degree, protocol, seed).finish())
             costs.append(Cost(degree, size_mb, protocol, entry["measured_ms"], entry["predicted_ms"]))
-    yield from switch_figures("simulated", "switch.svg", costs)
+    yield from switch_figures("simulated", "switch.svg", costs, SIMULATED_TOLERANCE)

@@ -16,7 +16,7 @@ PROGRAM = BUILD / "bench" / "keyed_sum"
 PLUGIN = BUILD / "bench" / "keyed_sum.so"
 LIVE_PLUGIN = BUILD / "bench" / "live.so"
 
-PATIENCE_S = 120
+PATIENCE_S = 600
 # The user's own cluster and etcd settings must not reach the benchmark's processes.
 ENVIRONMENT = {name: value for name, value in os.environ.items()
                if not name.startswith(("MEANDER_", "ETCD_"))}

@@ -1,7 +1,6 @@
 """What ten times the records, keys, tasks or components cost in time and memory."""
 
 import json
-import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,6 +39,10 @@ class Shape:
             workloads.check_checkpoints(place, run)
             return run
 
+    def run_rounds(self, rounds: int) -> Run:
+        """With that many records for each key."""
+        return replace(self, records=rounds * self.keys).run()
+
     def _check(self, status: workloads.Json, total: int) -> None:
         workloads.check_counts(status, self.records)
         tasks = len(workloads.tasks_of(status, "sums"))
@@ -50,7 +53,7 @@ class Shape:
 
 
 # The smaller job of each pair, and what the larger has ten times as much of. Keys grow with their records,
-# so that each key has as many as before.
+# so that each key has as many as before. The smaller job's records are raised until it lasts long enough.
 PAIRS = {
     "records": (Shape(records=4_000_000), ["records"]),
     "keys": (Shape(records=1_200_000, keys=300_000), ["records", "keys"]),
@@ -60,13 +63,15 @@ PAIRS = {
 
 
 def tenfold(effort: Effort, _: Flink) -> Iterator[Figure]:
-    for name, (small, grown) in PAIRS.items():
+    for name, (probe, grown) in PAIRS.items():
+        # One run of each, since the larger job takes minutes.
+        before = effort.long_run(probe.run_rounds, probe.records // probe.keys)
+        small = replace(probe, records=before.records)
         large = replace(small, **{field: 10 * getattr(small, field) for field in grown})
-        before, after = zip(*((small.run(), large.run()) for _run in range(effort.runs)))
-        seconds = Peer("the smaller job", statistics.median(run.seconds for run in before))
-        yield Figure(f"Time, 10x the {name}", "s", [run.seconds for run in after], peer=seconds,
-                     at_most=MOST_GROWTH)
-        peak = Peer("the smaller job", statistics.median(run.peak_mib for run in before))
-        memory = Figure(f"Peak memory, 10x the {name}", "MiB", [run.peak_mib for run in after], peer=peak)
+        after = large.run()
+        yield Figure(f"Time, 10x the {name}", "s", [after.seconds],
+                     peer=Peer("the smaller job", before.seconds), at_most=MOST_GROWTH)
+        memory = Figure(f"Peak memory, 10x the {name}", "MiB", [after.peak_mib],
+                        peer=Peer("the smaller job", before.peak_mib))
         same_state = large.keys == small.keys
         yield replace(memory, under=MEMORY_LIMIT_MIB) if same_state else replace(memory, at_most=MOST_GROWTH)

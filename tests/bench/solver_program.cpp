@@ -1,5 +1,5 @@
 // Prints, as JSON, the nanoseconds per row that the flood plug-in's elimination and LAPACK's dgtsv take for
-// the same random system. Usage: solver ROWS DOMINANCE REPEATS
+// the same random system. Usage: solver ROWS DOMINANCE SECONDS
 
 #include <chrono>
 #include <iostream>
@@ -52,7 +52,8 @@ int main(int count, char** words) {
   double ours = INFINITY;
   double theirs = INFINITY;
   int info = 0;
-  for (int repeat = std::stoi(words[3]); repeat > 0; --repeat) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(std::stod(words[3]));
+  while (std::chrono::steady_clock::now() < end) {
     ours = std::min(ours, nanoseconds_of([&] {
                       engine.solve({system.lower, system.diagonal, system.upper, system.rhs}, x);
                     }));

@@ -1,24 +1,27 @@
 """What the scan of a finite source's times costs a windowed job whose input is sorted already."""
 
+import functools
 import json
 import os
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from figures import Effort, Figure
 from one_process import MEMORY_LIMIT_MIB, start_job
 from peers import Flink
 from processes import PATIENCE_S, await_condition, require, scratch
+from workloads import Json
 
 SECONDS_A_DAY = 86_400
 SITES = 100
-ROWS_A_SECOND_OF_RUN = 8_000_000
+PROBE_DAYS = 20
 MOST_SCAN_PERCENT = 20
 
 # The options of the source, and those of a map after it.
-WAYS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
+WAYS: dict[str, tuple[Json, Json]] = {
     "the source": ({"time": "at"}, {}),
     "a map": ({}, {"time": "at"}),
     "a map that computes it": ({}, {"fields": {"utc": "at || 'Z'"}, "time": "utc"}),
@@ -37,11 +40,18 @@ def write_days(path: Path, days: int) -> None:
         os.fsync(file.fileno())  # Or the job's syncs would wait for these bytes.
 
 
-def run_windows(path: Path, days: int, way: str) -> tuple[float, float, float]:
-    """Returns the seconds until the first result and until the end, and peak memory in MiB."""
+class WindowRun(NamedTuple):
+    records: int
+    first_result_s: float
+    seconds: float
+    peak_mib: float
+
+
+def run_windows(way: str, days: int) -> WindowRun:
     of_source, of_map = WAYS[way]
     with scratch() as place:
-        output = place.folder / "out.jsonl"
+        path, output = place.folder / "in.csv", place.folder / "out.jsonl"
+        write_days(path, days)
         process = start_job(place, {
             "rows": {"type": "file_source", "path": str(path), **of_source},
             **({"timed": {"type": "map", "input": "rows", **of_map}} if of_map else {}),
@@ -55,20 +65,15 @@ def run_windows(path: Path, days: int, way: str) -> tuple[float, float, float]:
         whole_s = time.monotonic() - process.started
         counts = [json.loads(line)["n"] for line in output.read_text().splitlines()]
         require(counts == [SECONDS_A_DAY // SITES] * (days * SITES), "a window has the wrong count")
-        return first_s, whole_s, process.peak_mib
+        return WindowRun(days * SECONDS_A_DAY, first_s, whole_s, process.peak_mib)
 
 
 def scan_cost(effort: Effort, _: Flink) -> Iterator[Figure]:
-    days = round(effort.run_s * ROWS_A_SECOND_OF_RUN / SECONDS_A_DAY)
-    with scratch() as place:
-        path = place.folder / "in.csv"
-        write_days(path, days)
-        for way in WAYS:
-            runs = [run_windows(path, days, way) for _run in range(effort.runs)]
-            yield Figure(f"Daily windows over sorted CSV, time from {way}", "M records/s",
-                         [days * SECONDS_A_DAY / 1e6 / whole_s for _first, whole_s, _mib in runs])
-            yield Figure(f"Share of that run before the first result, time from {way}", "%",
-                         [100 * first_s / whole_s for first_s, whole_s, _mib in runs],
-                         under=MOST_SCAN_PERCENT)
-            yield Figure(f"Peak memory, time from {way}", "MiB", [mib for _first, _whole, mib in runs],
-                         under=MEMORY_LIMIT_MIB)
+    for way in WAYS:
+        runs = effort.long_runs(functools.partial(run_windows, way), PROBE_DAYS)
+        yield Figure(f"Daily windows over sorted CSV, time from {way}", "M records/s",
+                     [run.records / 1e6 / run.seconds for run in runs])
+        yield Figure(f"Share of that run before the first result, time from {way}", "%",
+                     [100 * run.first_result_s / run.seconds for run in runs], under=MOST_SCAN_PERCENT)
+        yield Figure(f"Peak memory, time from {way}", "MiB", [run.peak_mib for run in runs],
+                     under=MEMORY_LIMIT_MIB)

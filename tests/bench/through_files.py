@@ -1,5 +1,6 @@
 """The case that reads a file, filters it and writes a file."""
 
+import functools
 import json
 import os
 import random
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from figures import Effort, Figure
 from one_process import FLAT_PERCENT, MEMORY_LIMIT_MIB, WARM_S, start_job
@@ -15,6 +17,8 @@ from peers import Flink
 from processes import require, scratch
 
 LEAST_MB_PER_S = 150
+# A shorter input is no measure of memory: its run ends before the queues have ever been full.
+WARM_MB = 600
 BLOCK_ROWS = 20_000
 LEAST_FLOW = 1000
 RIVERS = ["Potomac River", "Hogue Creek", "Río Grande", "Snake River, upper", "Colorado River"]
@@ -47,18 +51,24 @@ def sample(extension: str) -> Sample:
                   "".join(line(row) for row in rows if float(str(row["flow"])) > LEAST_FLOW).encode())
 
 
-def write_input(path: Path, content: Sample, megabytes: float) -> int:
-    """Returns the number of blocks."""
-    blocks = max(1, round(megabytes * 1e6 / len(content.block)))
+class FileRun(NamedTuple):
+    megabytes: float
+    seconds: float
+    peak_mib: float
+
+
+def write_input(path: Path, content: Sample, blocks: int) -> None:
+    if path.exists() and path.stat().st_size == len(content.header) + blocks * len(content.block):
+        return
     with path.open("wb") as file:
         file.writelines([content.header] + [content.block] * blocks)
         file.flush()
         os.fsync(file.fileno())  # Or the job's syncs would wait for these bytes.
-    return blocks
 
 
-def run_filter(path: Path, content: Sample, blocks: int) -> tuple[float, float]:
-    """Returns MB/s of input, and peak memory in MiB."""
+def run_filter(path: Path, content: Sample, megabytes: int) -> FileRun:
+    blocks = max(1, round(megabytes * 1e6 / len(content.block)))
+    write_input(path, content, blocks)
     with scratch() as place:
         output = place.folder / f"out{path.suffix}"
         process = start_job(place, {
@@ -71,24 +81,21 @@ def run_filter(path: Path, content: Sample, blocks: int) -> tuple[float, float]:
             pieces = [content.header] + [content.kept] * blocks
             require(all(written.read(len(piece)) == piece for piece in pieces) and not written.read(1),
                     f"{output.name} is not what the filter should let through")
-        return path.stat().st_size / 1e6 / seconds, process.peak_mib
+        return FileRun(path.stat().st_size / 1e6, seconds, process.peak_mib)
 
 
 def filter_file(effort: Effort, _: Flink) -> Iterator[Figure]:
-    thorough = effort.memory_s >= WARM_S
-    megabytes = 600 if thorough else 100
     for name, extension in (("CSV", "csv"), ("JSON Lines", "jsonl")):
-        content = sample(extension)
         with scratch() as place:
-            path = place.folder / f"in.{extension}"
-            blocks = write_input(path, content, megabytes)
-            runs = [run_filter(path, content, blocks) for _run in range(effort.runs)]
-            yield Figure(f"File to filter to file, {name}", "MB/s", [rate for rate, _mib in runs],
-                         over=LEAST_MB_PER_S)
-            peaks = [mib for _rate, mib in runs]
-            yield Figure(f"Peak memory, {name}, {megabytes} MB", "MiB", peaks, under=MEMORY_LIMIT_MIB)
-            if thorough:
-                # A shorter input is no measure: its run ends before the queues have ever been full.
-                _rate, mib = run_filter(path, content, write_input(path, content, 4 * megabytes))
-                yield Figure(f"Peak memory, {name}, {4 * megabytes:,} MB", "MiB", [mib],
-                             under=min(MEMORY_LIMIT_MIB, max(peaks) * (1 + FLAT_PERCENT / 100)))
+            run_with = functools.partial(run_filter, place.folder / f"in.{extension}", sample(extension))
+            megabytes = 100
+            flat_mib: float = MEMORY_LIMIT_MIB
+            if effort.memory_s >= WARM_S:
+                base_mib = run_with(WARM_MB).peak_mib
+                yield Figure(f"Peak memory, {name}, {WARM_MB} MB", "MiB", [base_mib], under=MEMORY_LIMIT_MIB)
+                megabytes, flat_mib = 4 * WARM_MB, min(flat_mib, base_mib * (1 + FLAT_PERCENT / 100))
+            runs = effort.long_runs(run_with, megabytes)
+        yield Figure(f"File to filter to file, {name}", "MB/s", [run.megabytes / run.seconds for run in runs],
+                     over=LEAST_MB_PER_S)
+        yield Figure(f"Peak memory, {name}, {runs[-1].megabytes:,.0f} MB", "MiB",
+                     [run.peak_mib for run in runs], under=flat_mib)

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,8 @@ KEYS = 100_000
 # A prime, so as many records in a row as there are keys hold each key once.
 MULTIPLIER = 2654435761
 TALLY_REPORT = "tally.jsonl"
+# So few records that a first run tells the rate quickly.
+PROBE = 1_000_000
 
 
 def write_job(place: Scratch, components: Json, **settings: object) -> Path:
@@ -164,18 +165,3 @@ def check_checkpoints(place: Scratch, run: Run) -> None:
     taken = sum(event["event"] == "checkpoint" and 0 < event["records"] < run.records
                 for event in tally_events(place))
     require(taken >= run.seconds // 2, f"only {taken} checkpoints in {run.seconds:.1f} s")
-
-
-def long_runs(run_with: Callable[[int], Run], runs: int, least_s: float) -> list[Run]:
-    """Runs that last `least_s` or more. Shorter ones only serve to size the input."""
-    count = 1_000_000
-    found: list[Run] = []
-    while len(found) < runs:
-        run = run_with(count)
-        if run.seconds >= least_s:
-            found.append(run)
-        else:
-            # Start-up distorts a very short run, so the next is only a better probe.
-            aim_s = 1.25 * least_s if run.seconds > least_s / 8 else least_s / 4
-            count = round(count * aim_s / run.seconds)
-    return found
