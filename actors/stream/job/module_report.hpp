@@ -29,7 +29,7 @@ struct work_times {
 
 /// What the cost models say of a switch.
 struct switch_costs {
-  /// A bound on how long the old operation takes to finish what it holds.
+  /// How long the old operation takes to finish what it holds.
   std::chrono::microseconds rollforward{0};
   /// How long the new one takes to do again the `lost` records that a rollback throws away.
   std::chrono::microseconds rollback{0};
