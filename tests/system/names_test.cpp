@@ -148,10 +148,10 @@ TEST_F(a_job, fails_when_a_followed_file_that_was_empty_fills_without_its_field)
 
 TEST_F(a_job, waits_for_a_rare_field_of_a_followed_file_that_was_empty) {
   is("  in: {type: file_source, path: in.jsonl, follow: true}\n"
-     "  last: {type: filter, input: in, where: alarm OR n = 0}");
+     "  last: {type: filter, input: in, where: alarm OR n = 0 OR temp2 > 0}");
   const auto running = here.start({"run", "job.yaml", "--set=out.path=out.jsonl"});
   running->wait_for_text("started");
-  here.write("in.jsonl", numbered_events(0, 100));
+  here.write("in.jsonl", "{\"temp1\":5}\n" + numbered_events(0, 100));
   here.await_lines("out.jsonl", 1, *running);
   here.must({"sh", "-c", R"(echo '{"alarm":true}' >> in.jsonl)"});
   here.await_lines("out.jsonl", 2, *running);
@@ -304,6 +304,34 @@ TEST_F(a_job, takes_a_name_in_any_letter_case_from_the_one_header_that_has_it) {
                     "  last: {{type: map, input: both, keep: [site, cfs, name, id]}}",
                     meeting));
     EXPECT_EQ(printed({"--set=out.format=csv"}), "site,cfs,name,id\na,7,Dead Run,right\n") << meeting;
+  }
+}
+
+TEST_F(a_job, does_not_take_a_boolean_key_for_another_than_a_number_unnoticed) {
+  here.write("in.jsonl", R"({"k": true})");
+  here.write("states.csv", "k,state\n1,on\n0,off\n");
+  for (const char* last : {"type: lookup, input: in, table: states.csv",
+                           "type: aggregate, input: [in, states], window: all, compute: {n: count(*)}"}) {
+    is(
+        fmt::format("  in: {{type: file_source, path: in.jsonl}}\n"
+                    "  states: {{type: file_source, path: states.csv}}\n"
+                    "  unused: {{type: discard, input: states}}\n"
+                    "  last: {{{}, key: k}}",
+                    last));
+    const ending done = run({"--fresh"});
+    EXPECT_NE(done.status, 0) << last;
+    EXPECT_TRUE(mentions(done.errors, {"true", "`types`"}));
+  }
+}
+
+TEST_F(a_job, never_takes_years_months_or_seconds_after_a_zero_for_milliseconds) {
+  is("  in: {type: file_source, path: in.csv}\n"
+     "  last: {type: map, input: in, time: year_month}");
+  for (const auto& [cells, format] :
+       {std::pair{"2016\n", "%Y"}, {"201601\n", "%Y%m"}, {"0\n1483228800\n", "%s"}}) {
+    here.write("in.csv", std::string("year_month\n") + cells);
+    EXPECT_TRUE(ended(run({"--fresh"}), 1, {fmt::format("`time_format: \"{}\"`", format)}));
+    EXPECT_TRUE(ended(run({"--fresh", fmt::format("--set=last.time_format={}", format)}), 0));
   }
 }
 

@@ -16,6 +16,12 @@ bool leads_through(std::string_view path, std::string_view name) {
   return path.size() > name.size() && path.starts_with(name) && path[name.size()] == '.';
 }
 
+/// Such as temp1 and temp2, which are more likely two fields than one and its misspelling.
+bool differ_only_in_digits(std::string one, std::string other) {
+  for (std::string* name : {&one, &other}) std::erase_if(*name, [](char c) { return c >= '0' && c <= '9'; });
+  return one == other;
+}
+
 }  // namespace
 
 void field_watch::look(const source_output& chunk, shape& unseen) {
@@ -37,7 +43,7 @@ bool field_watch::has_seen_near_miss(const std::string& name, const shape& used)
   shape siblings;
   for (const std::string& other : seen_) {
     if (other.rfind('.') + 1 == last_step && other.starts_with(name.substr(0, last_step)) &&
-        !find_field(used, other))
+        !find_field(used, other) && !differ_only_in_digits(name, other))
       siblings.push_back(other.substr(last_step));
   }
   return suggest(name.substr(last_step), siblings).starts_with("did you mean");

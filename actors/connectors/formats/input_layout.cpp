@@ -63,6 +63,13 @@ std::string undecodable(std::string_view what, const input_hints& hints, const i
 
 input_layout detect_layout(input_sample sample, const input_hints& hints) {
   require_text(sample.text, hints.name);
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  // Otherwise all of it would pass for a header.
+  if (!hints.encoding.empty() && hints.format == file_format::csv && !sample.text.empty() &&
+      sample.text != byte_order_mark && std::ranges::none_of(sample.text, is_ascii)) {
+    throw fatal_error(hints.name + " has no line end or delimiter when it is read as " + hints.encoding +
+                      "; is `encoding` right?");
+  }
   input_layout layout;
   layout.surely_utf8 = valid_utf8_size(sample.text) > ascii_size(sample.text);
   while (sample.text.starts_with(byte_order_mark)) {

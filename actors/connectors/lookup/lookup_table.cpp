@@ -113,8 +113,8 @@ const std::string* lookup_table::find(const aggregate::row_key& key) const {
 std::string lookup_table::type_clash(const aggregate::row_key& key) const {
   for (std::size_t field = 0; field < key_kinds_.size(); ++field) {
     const aggregate::key_kinds asked = aggregate::kind_of_key(key.fields[field]);
-    const aggregate::key_kinds rival = aggregate::rival_of(asked);
-    if ((key_kinds_[field] & rival) == 0) continue;
+    const aggregate::key_kinds rival = aggregate::rivals_of(asked) & key_kinds_[field];
+    if (rival == 0) continue;
     std::string text = "the key ";
     append_json(text, key.fields[field]);
     text += asked == aggregate::number_key    ? " is a number"

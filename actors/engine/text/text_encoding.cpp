@@ -85,6 +85,11 @@ text_decoder::text_decoder(const std::string& encoding) {
   }
   converter_.reset(opened);
 
+  // That is right by the standard, but it ruins paths and JSON, and no program that saves such files means
+  // it.
+  if (decoded("\\") == "\u00a5")
+    throw fatal_error("'" + encoding + "' reads \\ as a yen sign; say `encoding: cp932`");
+
   // iconv tells nothing about an encoding, except by what it does with bytes.
   std::string text;
   while (append(text, std::string(code_unit_bytes_, '\0'), false) == 0) ++code_unit_bytes_;

@@ -43,7 +43,8 @@ std::optional<std::string> detail::doubt_about_time(std::int64_t number) {
 }
 
 timestamp time_history::accept_number(timestamp number) {
-  if (last_ != no_time) return number;
+  // Zero is the same instant in any unit, so it settles nothing.
+  if (last_ != no_time || number == 0) return number;
   if (const auto doubt = detail::doubt_about_time(number)) throw record_error(*doubt);
   return last_ = number;
 }

@@ -22,12 +22,14 @@ key_kinds kind_of_key(value field) {
   return read == number_reading::kind::plain || read == number_reading::kind::code ? numeral_key : other_key;
 }
 
-key_kinds rival_of(key_kinds kind) {
+key_kinds rivals_of(key_kinds kind) {
+  key_kinds rivals = 0;
   for (const auto& [one, other] :
-       {std::pair{number_key, numeral_key}, std::pair{boolean_key, boolean_text_key}}) {
-    if (kind == one || kind == other) return kind == one ? other : one;
+       {std::pair{number_key, numeral_key}, std::pair{boolean_key, boolean_text_key},
+        std::pair{boolean_key, number_key}}) {
+    if (kind == one || kind == other) rivals |= kind == one ? other : one;
   }
-  return 0;
+  return rivals;
 }
 
 option_help key_type_check::help() {
@@ -49,7 +51,7 @@ void key_type_check::note_kind(std::size_t index, value content, std::size_t sid
 void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example) {
   key_field& field = fields_[index];
   const std::size_t other_side = sides_.size() > 1 ? 1 - side : side;
-  if (const key_kinds rival = rival_of(kind); !sides_.empty() && (field.seen.at(other_side) & rival) != 0) {
+  if (const key_kinds rival = rivals_of(kind) & field.seen.at(other_side); !sides_.empty() && rival != 0) {
     const auto where = [&](std::size_t input) {
       return sides_.size() > 1 ? " in '" + sides_[input] + "'" : "";
     };

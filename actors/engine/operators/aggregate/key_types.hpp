@@ -29,8 +29,8 @@ inline constexpr key_kinds boolean_key = 8;
 inline constexpr key_kinds boolean_text_key = 16;
 
 key_kinds kind_of_key(value field);
-/// The kind that means the same in another type, or 0.
-key_kinds rival_of(key_kinds kind);
+/// The kinds that can mean the same in another type.
+key_kinds rivals_of(key_kinds kind);
 
 /// The kinds of key that a task knows of.
 class key_type_check {

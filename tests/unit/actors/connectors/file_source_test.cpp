@@ -161,6 +161,8 @@ TEST_F(file_source, never_guesses_an_encoding) {
   const auto refusal = [&](std::string_view bytes, const std::string& more = "") {
     return error_of<job_error>([&] { prepare("a.csv", bytes, more); });
   };
+  EXPECT_TRUE(mentions(refusal("n,v\nx,1\n", R"("encoding": "utf-16le")"), "is `encoding` right"));
+  EXPECT_TRUE(mentions(refusal("n\nC:\\tmp\n", R"("encoding": "shift_jis")"), "cp932"));
   EXPECT_TRUE(mentions(refusal("K\xF6ln\nx\n"), "line 1: the header is not UTF-8"));
   EXPECT_TRUE(mentions(refusal(utf16(u"a\nx\n", false)), "`encoding: utf-16le`"));
   EXPECT_TRUE(mentions(refusal("a\n", R"("encoding": "klingon")"), "'klingon' is not an encoding"));
@@ -376,8 +378,8 @@ TEST_F(file_source, doubts_numeric_times_that_seem_not_to_be_milliseconds) {
   }
   EXPECT_TRUE(mentions(
       error_of<std::exception>([&] { read("a.jsonl", R"({"t":20170105})", R"("time": "t")"); }), "%Y%m%d"));
-  EXPECT_EQ(read("a.csv", "t\n0\n1483574400\n", R"("time": "t")").times,
-            (std::vector<timestamp>{0, 1483574400}));
+  EXPECT_EQ(read("a.csv", "t\n0\n1\n1483574400\n", R"("time": "t")").times,
+            (std::vector<timestamp>{0, 1, 1483574400}));
 }
 
 TEST_F(file_source, leaves_the_decimal_mark_open_until_a_fraction_shows_it) {

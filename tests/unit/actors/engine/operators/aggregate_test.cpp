@@ -75,7 +75,8 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
 
 TEST(aggregate, keys_come_out_in_order_and_as_written) {
   operation_driver task(builtin(
-      "aggregate", R"j({"key": ["a.b", "odd name"], "window": "all", "compute": {"n": "count(*)"}})j"));
+      "aggregate",
+      R"j({"key": ["a.b", "odd name"], "mixed_keys": true, "window": "all", "compute": {"n": "count(*)"}})j"));
   std::string lines = R"({"a.b": 10, "odd name": "x"})"
                       "\n";
   for (const auto* key :

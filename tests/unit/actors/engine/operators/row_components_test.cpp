@@ -144,8 +144,9 @@ TEST(map, assigns_time_from_a_computed_or_a_dropped_field) {
 
 TEST(map, rejects_a_first_time_in_seconds_but_lets_times_count_up_to_it) {
   operation_driver task(builtin("map", R"({"time": "t"})"));
-  const auto out = task.process("{\"t\":1700000000}\n{\"t\":1700000000.5}\n{\"t\":0}\n{\"t\":1700000000}");
-  EXPECT_EQ(out.times, (std::vector<timestamp>{0, 1'700'000'000}));
+  const auto out =
+      task.process("{\"t\":1700000000}\n{\"t\":1700000000.5}\n{\"t\":0}\n{\"t\":1}\n{\"t\":1700000000}");
+  EXPECT_EQ(out.times, (std::vector<timestamp>{0, 1, 1'700'000'000}));
   ASSERT_EQ(out.rejected.size(), 2U);
   EXPECT_NE(out.rejected[0].reason.find("time_format: \"%s\""), std::string::npos);
 }
