@@ -59,6 +59,7 @@ void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& p
     operation_.merge_key_summary(read.rest());
     progress_.input_watermark = saved.stream.input_watermark;
     progress_.watermark = saved.stream.watermark;
+    progress_.place = saved.stream.place;
     if (each.gives_counts) progress_.counts += saved.stream.counts;
     if (!each.overlaps) continue;
     const auto looped = loop_.restore(saved.loop, *settings(), setup().task().share);

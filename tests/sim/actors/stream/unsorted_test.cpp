@@ -242,6 +242,21 @@ TEST(finite_input, includes_that_of_a_generator) {
   EXPECT_EQ(it.lines(), 5);
 }
 
+TEST(a_sequential_component, finishes_at_the_latest_time_also_after_a_crash) {
+  rig it;
+  it.submit(R"x(
+checkpoint_interval: 100ms
+components:
+  in: {type: generate, count: 100, rate: 100, fields: {k: "0", v: n, t: "990 - n * 10"}, time: t, node: n1}
+  numbered: {type: number, input: in, node: n2}
+  counts: {type: aggregate, input: numbered, window: {size: 10ms}, compute: {n: "count(*)"}, node: n1}
+  out: {type: file_sink, input: counts, path: out.jsonl, shared: true}
+)x");
+  it.until_checkpoint();
+  it.kill("n2", 50ms);
+  EXPECT_THAT(it.finish(), testing::EndsWith("00:00:01Z\",\"n\":2}\n"));
+}
+
 TEST(finite_input, is_scanned_again_for_new_options_and_after_an_edit) {
   const std::string job = R"x(
 checkpoint_interval: 100ms
