@@ -177,6 +177,7 @@ result<> local_cluster::await_addresses(std::size_t node) {
 result<> local_cluster::await_members() {
   remote_cluster first(endpoint(0), {.unavailable = 0ms});
   std::size_t joined = 0;
+  bool may_need_promotion = plan_.has_shrunk;
   for (const auto deadline = steady::now() + start_patience; steady::now() < deadline;) {
     if (const auto seen = first.status_once()) {
       // By address, since the store remembers the nodes of an earlier run.
@@ -184,9 +185,10 @@ result<> local_cluster::await_members() {
         return node.up && node.address == members_[joined].listen;
       };
       while (joined < size() && std::ranges::any_of(seen->nodes, is_next)) ++joined;
-    } else if (plan_.has_shrunk) {
+    } else if (may_need_promotion) {
       // Each is refused unless it is needed, and the node has a copy.
-      for (const planned_node& node : plan_.nodes) (void)first.promote(node.name);
+      may_need_promotion = std::ranges::none_of(
+          plan_.nodes, [&](const planned_node& node) { return static_cast<bool>(first.promote(node.name)); });
     }
     if (joined == size()) return {};
     if (const auto how = ending(0)) return failure{failure::kind::conflict, *how};

@@ -1,5 +1,7 @@
 #include "storage/metadata/store_state.hpp"
 
+#include <algorithm>
+
 #include "storage/metadata/store_rules.hpp"
 
 namespace meander {
@@ -72,6 +74,9 @@ store_reply store_state::apply(const store_request& request, std::vector<std::st
       frozen = true;
       leases.clear();
       return entries_under(*this, "", /*with_leased=*/false);
+    case request_kind::skip_revisions:
+      latest = std::max(latest, request.expected);
+      return {};
   }
   return {failure{failure::kind::invalid, "an unknown call to the store"}};
 }

@@ -21,6 +21,8 @@ struct store_request {
     revoke_lease,
     /// Refuses all other calls from now on, and gives the keys that have no lease.
     freeze,
+    /// Goes on from the revision `expected`, unless it has passed that.
+    skip_revisions,
   };
 
   kind what = kind::get;

@@ -220,7 +220,10 @@ void controller::note_trouble(const result<>& outcome) {
     log(log_level::warning, "the controller cannot use the store: " + trouble);
   store_trouble_ = trouble;
   if (!outcome) retry_store_at_ = now() + store_retry_interval;
-  if (job_store_->is_superseded()) job_store_.reset();
+  if (!job_store_->is_superseded()) return;
+  job_store_.reset();
+  // Or the node could hold the office with nobody in it: a store that went back can repeat an election.
+  send(local(role::elector), msg::resign{});
 }
 
 void controller::announce_roster(std::optional<node_id> only) {

@@ -261,7 +261,7 @@ void store_replica::lead() {
   if (node_->leads() && !server_.leads()) {
     led_term_ = node_->image().head.term;
     usable_at_.clear();
-    node_->propose(server_.begin_leading());
+    node_->propose(server_.begin_leading(node_->image().head.generation));
   }
   while (check_node() && server_.leads() && node_->is_idle()) {
     server_.finish_round(time_.now());

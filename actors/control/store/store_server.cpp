@@ -7,6 +7,12 @@
 #include "storage/metadata/store_rules.hpp"
 
 namespace meander {
+namespace {
+
+/// Generations are numbered by the clock, so this is far more than can be written in a millisecond.
+constexpr std::uint64_t revisions_per_generation = 1 << 16;
+
+}  // namespace
 
 void store_server::apply(const std::string& command) {
   const auto writes = decode<std::vector<store_request>>(command);
@@ -26,9 +32,11 @@ void store_server::restore(const std::string& saved) {
   state_ = std::move(*state);
 }
 
-std::string store_server::begin_leading() {
+std::string store_server::begin_leading(std::uint64_t generation) {
   leads_ = true;
-  return encode(std::vector<store_request>{});
+  // Callers may hold revisions and leases of a generation that this one replaces. None may pass for ours.
+  const auto first = static_cast<revision>((generation - 1) * revisions_per_generation);
+  return encode(std::vector<store_request>{{.what = store_request::kind::skip_revisions, .expected = first}});
 }
 
 void store_server::stop_leading(const std::string& cause) {

@@ -24,7 +24,7 @@ class store_server {
   void restore(const std::string& saved);
 
   /// Returns the first round's command.
-  std::string begin_leading();
+  std::string begin_leading(std::uint64_t generation);
   /// Fails the calls that are waiting.
   void stop_leading(const std::string& cause);
   bool leads() const { return leads_; }

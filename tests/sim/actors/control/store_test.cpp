@@ -155,6 +155,25 @@ TEST(a_promoted_node, that_was_only_cut_off_takes_up_what_the_others_did_meanwhi
   }
 }
 
+TEST(two_promotions, that_do_not_know_of_each_other_leave_a_controller) {
+  for (std::uint64_t seed = 1; seed <= seed_count(16); ++seed) {
+    rig it({.seed = seed, .nodes = 5, .embedded_store = true});
+    until_cluster(it, [](const cluster_status& shown) { return holders_as(shown, "voter").size() == 5; });
+    for (const char* node : {"n1", "n2", "n3", "n4", "n5"}) it.kill(node);
+    for (const char* node : {"n1", "n2"}) it.cluster.machine(node)->start();
+    it.cluster.run_for(4s);
+    // The delay keeps the second from hearing of the first, whose election is then under way.
+    it.strike({.what = fault::kind::delay, .node = "n1", .peer = "n2", .length = 1s, .added_delay = 20ms});
+    for (const char* node : {"n1", "n2"}) {
+      it.cluster.machine(node)->running()->ask({.what = msg::request::kind::promote, .name = node},
+                                               [](const msg::reply& reply) { EXPECT_FALSE(reply.failed); });
+      it.cluster.run_for(1ms * seed);
+    }
+    it.cluster.run_for(10s);
+    EXPECT_TRUE(it.cluster.status()) << seed;
+  }
+}
+
 TEST(of_two_nodes, the_one_that_returns_undoes_nothing_that_followed_a_promotion) {
   rig it({.nodes = 2, .embedded_store = true});
   const auto submit_as = [&](const std::string& name) {
