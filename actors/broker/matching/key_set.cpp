@@ -1,34 +1,10 @@
 #include "actors/broker/matching/key_set.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstring>
+
+#include <meander/detail/sortable_number.hpp>
 
 namespace meander::matching {
-namespace {
-
-/// A number is the greatest double that is not above it, then what an integer has beyond that.
-void write_number_key(double floor, std::uint64_t beyond, std::string& key) {
-  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
-  const auto bits = std::bit_cast<std::uint64_t>(floor == 0 ? 0.0 : floor);
-  const std::uint64_t rising = (bits & sign) != 0 ? ~bits : bits | sign;
-  char bytes[11] = {static_cast<char>(family::number)};
-  static_assert(std::endian::native == std::endian::little);
-  const std::uint64_t highest_byte_first = __builtin_bswap64(rising);
-  std::memcpy(bytes + 1, &highest_byte_first, sizeof highest_byte_first);
-  bytes[9] = static_cast<char>(beyond >> 8);
-  bytes[10] = static_cast<char>(beyond);
-  key.append(bytes, sizeof bytes);
-}
-
-void write_integer_key(std::int64_t number, std::string& key) {
-  auto floor = static_cast<double>(number);
-  if (floor >= 0x1p63 || static_cast<std::int64_t>(floor) > number) floor = std::nextafter(floor, -HUGE_VAL);
-  write_number_key(floor, static_cast<std::uint64_t>(number - static_cast<std::int64_t>(floor)), key);
-}
-
-}  // namespace
 
 void write_key(value content, std::string& key) {
   key.clear();
@@ -41,11 +17,12 @@ void write_key(value content, std::string& key) {
       key += content.as_boolean() ? 't' : 'f';
       break;
     case value::kind::integer:
-      write_integer_key(content.as_integer(), key);
+    case value::kind::real: {
+      char bytes[1 + detail::sortable_number_bytes] = {static_cast<char>(family::number)};
+      detail::put_sortable_number({bytes + 1}, content);
+      key.append(bytes, sizeof bytes);
       break;
-    case value::kind::real:
-      write_number_key(content.as_real(), 0, key);
-      break;
+    }
     case value::kind::text:
       key += static_cast<char>(family::text);
       key += content.as_text();

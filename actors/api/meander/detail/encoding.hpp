@@ -3,11 +3,11 @@
 // Typed records as bytes, field by field in the order of MEANDER_FIELDS.
 
 #include <cstddef>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include <meander/detail/bytes.hpp>
 #include <meander/detail/codec.hpp>
 #include <meander/fields.hpp>
 
@@ -16,20 +16,6 @@ namespace meander::detail {
 struct record_form : plain_form {
   static void list_fields(auto& record, auto& archive) {
     for_each_field(record, [&](std::string_view, auto& member) { archive(member); });
-  }
-};
-
-struct byte_counter {
-  std::size_t total = 0;
-  void append(const char* /*data*/, std::size_t size) { total += size; }
-};
-
-/// Writes where room has been made, which is quicker than appending to a string.
-struct byte_cursor {
-  char* next = nullptr;
-  void append(const char* data, std::size_t size) {
-    std::memcpy(next, data, size);
-    next += size;
   }
 };
 

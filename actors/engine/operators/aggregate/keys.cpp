@@ -1,37 +1,16 @@
 #include "actors/engine/operators/aggregate/keys.hpp"
 
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
-#include <meander/detail/bytes.hpp>
+#include <meander/detail/sortable_number.hpp>
 #include <meander/json.hpp>
 
 namespace meander::aggregate {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-// A number is the highest double that is not above it, in 8 bytes that sort, then what an integer has beyond
-// that in 2. Text ends with the bytes 0 0, and a 0 inside it is written 0 1.
+// Text ends with the bytes 0 0, and a 0 inside it is written 0 1.
 enum tag : char { null_tag, false_tag, true_tag, number_tag, text_tag };
-
-constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
-constexpr double two_to_the_63 = 9223372036854775808.0;
-
-double round_down(std::int64_t integer) {
-  const auto nearest = static_cast<double>(integer);
-  const bool above = nearest >= two_to_the_63 || static_cast<std::int64_t>(nearest) > integer;
-  return above ? std::nextafter(nearest, -HUGE_VAL) : nearest;
-}
-
-value decode_number(detail::byte_reader& in, bool real) {
-  const std::uint64_t bits = __builtin_bswap64(in.number<std::uint64_t>());
-  const std::uint16_t beyond = __builtin_bswap16(in.number<std::uint16_t>());
-  const auto floor = std::bit_cast<double>((bits & sign_bit) != 0 ? bits ^ sign_bit : ~bits);
-  return real ? value::real(floor) : value::integer(static_cast<std::int64_t>(floor) + beyond);
-}
 
 value decode_text(detail::byte_reader& in, arena& memory) {
   std::string text;
@@ -54,7 +33,7 @@ void decode_key(std::string_view bytes, real_fields reals, std::span<value> fiel
   for (value& field : fields) {
     const auto kind = in.number<char>();
     if (kind == number_tag) {
-      field = decode_number(in, (reals & 1) != 0);
+      field = detail::take_sortable_number(in, (reals & 1) != 0);
     } else if (kind == text_tag) {
       field = decode_text(in, memory);
     } else {
@@ -71,22 +50,11 @@ char* row_key::extend(std::size_t size) {
 }
 
 void row_key::append_number(value number) {
-  double floor = 0;
-  std::uint16_t beyond = 0;
-  if (number.type() == value::kind::integer) {
-    floor = round_down(number.as_integer());
-    beyond = static_cast<std::uint16_t>(number.as_integer() - static_cast<std::int64_t>(floor));
-  } else {
-    // Adding zero turns -0 into 0.
-    floor = std::isnan(number.as_real()) ? std::numeric_limits<double>::quiet_NaN() : number.as_real() + 0.0;
-  }
-  const auto bits = std::bit_cast<std::uint64_t>(floor);
-  const std::uint64_t high = __builtin_bswap64((bits & sign_bit) != 0 ? ~bits : bits | sign_bit);
-  const std::uint16_t low = __builtin_bswap16(beyond);
-  char* place = extend(1 + sizeof high + sizeof low);
-  place[0] = number_tag;
-  std::memcpy(place + 1, &high, sizeof high);
-  std::memcpy(place + 1 + sizeof high, &low, sizeof low);
+  if (number.type() == value::kind::real && std::isnan(number.as_real()))
+    number = value::real(std::numeric_limits<double>::quiet_NaN());
+  detail::byte_cursor out{extend(1 + detail::sortable_number_bytes)};
+  out.push_back(number_tag);
+  detail::put_sortable_number(out, number);
 }
 
 void row_key::append_text(std::string_view text) {

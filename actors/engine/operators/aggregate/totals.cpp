@@ -1,6 +1,7 @@
 #include "actors/engine/operators/aggregate/totals.hpp"
 
 #include <meander/detail/archives.hpp>
+#include <meander/detail/value_encoding.hpp>
 
 #include "actors/engine/operators/aggregate/tally.hpp"
 
@@ -17,7 +18,7 @@ T take(binary_iarchive& archive) {
   return taken;
 }
 
-/// Stands where a value's kind would, before a tally and the bytes of its latest value.
+/// Stands where a value's tag would, before a tally and the bytes of its latest value.
 constexpr std::uint8_t tally_tag = 0xff;
 
 void save_tally(binary_oarchive& archive, const accumulator& from) {
@@ -38,36 +39,44 @@ void load_tally(binary_iarchive& archive, accumulator& into) {
   into.hold(take<std::string>(archive), tallied);
 }
 
+struct archived_values : detail::plain_values {
+  /// As Boost saves a std::string.
+  static void put_text(auto& out, std::string_view text) {
+    detail::put_number(out, text.size());
+    out.append(text.data(), text.size());
+  }
+};
+
+struct held_writer {
+  binary_oarchive* archive;
+
+  void push_back(char byte) const { append(&byte, 1); }
+  void append(const char* data, std::size_t size) const { archive->save_binary(data, size); }
+};
+
+struct held_reader {
+  binary_iarchive& archive;
+  std::string last_text;
+
+  template <class Number>
+  Number number() {
+    return take<Number>(archive);
+  }
+  bool flag() { return number<bool>(); }
+  std::string_view text() { return last_text = take<std::string>(archive); }
+};
+
 void save_held(binary_oarchive& archive, const accumulator& from) {
   if (from.tallied()) return save_tally(archive, from);
-  const value held = from.held();
-  archive << static_cast<std::uint8_t>(held.type());
-  if (held.type() == value::kind::boolean) archive << held.as_boolean();
-  if (held.type() == value::kind::integer) archive << held.as_integer();
-  if (held.type() == value::kind::real) archive << held.as_real();
-  if (held.type() != value::kind::text) return;
-  // As Boost saves a std::string, without making one.
-  archive << held.as_text().size();
-  archive.save_binary(held.as_text().data(), held.as_text().size());
+  held_writer out{&archive};
+  detail::put_value<archived_values>(out, from.held());
 }
 
 void load_held(binary_iarchive& archive, accumulator& into) {
-  const auto kind = take<std::uint8_t>(archive);
-  if (kind == tally_tag) return load_tally(archive, into);
-  switch (static_cast<value::kind>(kind)) {
-    case value::kind::null:
-      return;
-    case value::kind::boolean:
-      return into.hold(value::boolean(take<bool>(archive)));
-    case value::kind::integer:
-      return into.hold(value::integer(take<std::int64_t>(archive)));
-    case value::kind::real:
-      return into.hold(value::real(take<double>(archive)));
-    case value::kind::text:
-      return into.hold(value::text(take<std::string>(archive)));
-    default:
-      throw std::runtime_error("an aggregate holds a value of an unknown type");
-  }
+  const auto tag = take<std::uint8_t>(archive);
+  if (tag == tally_tag) return load_tally(archive, into);
+  held_reader in{archive};
+  into.hold(detail::take_scalar<archived_values>(tag, in));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <meander/error.hpp>
 
+#include "tests/support/messages.hpp"
 #include "tests/support/tables.hpp"
 
 namespace meander::test {
@@ -57,6 +58,37 @@ TEST(json, prints_reals_as_people_write_them) {
 TEST(table, decodes_what_it_encoded) {
   EXPECT_EQ(json_lines(table::table_type().decode(encoded(table_of(sample)))), sample);
   EXPECT_EQ(table::table_type().decode(encoded(table_of("")))->size(), 0U);
+}
+
+TEST(table, has_the_bytes_that_logs_hold) {
+  using namespace std::string_literals;
+  const std::string row = R"({"a":[null,false,true,-65,1.5],"b":{"c":"de"}})"
+                          "\n";
+  const std::string bytes =
+      "\1\1\2\1a\1b\1\0"s + "\6\5\0\1\2\3\x81\1\4\0\0\0\0\0\0\xf8\x3f"s + "\7\1\1c\5\2de";
+  EXPECT_EQ(encoded(table_of(row)), bytes);
+  EXPECT_EQ(json_lines(table::table_type().decode(bytes)), row);
+}
+
+TEST(table, refuses_nesting_that_would_exhaust_the_stack_or_the_memory) {
+  using namespace std::string_literals;
+  const auto refusal = [](const std::string& cell) {
+    return error_of<fatal_error>([&] { table::table_type().decode("\1\1\1\1a\1\0"s + cell); });
+  };
+  std::string deep;
+  for (std::size_t level = 0; level <= max_value_depth; ++level) deep += "\6\1";
+  EXPECT_TRUE(mentions(refusal(deep + '\0'), "nested too deep"));
+  // Each array claims the same hundred bytes.
+  EXPECT_TRUE(mentions(refusal("\6\x64\6\x64" + std::string(100, '\0')), "a count exceeds its size"));
+
+  std::vector<value> levels(max_value_depth + 2);
+  for (std::size_t level = 1; level < levels.size(); ++level)
+    levels[level] = value::array({&levels[level - 1], 1});
+  const auto rows = table_of(R"({"a":1})");
+  rows->add_row(0)[0] = levels[max_value_depth];
+  EXPECT_EQ(table::table_type().decode(encoded(rows))->size(), 2U);
+  rows->add_row(0)[0] = levels.back();
+  EXPECT_THROW(encoded(rows), fatal_error);
 }
 
 TEST(table, equal_rows_give_equal_bytes_however_assembled) {
