@@ -26,6 +26,7 @@ FOLDERS = """
     actors/stream/checkpoint actors/stream actors/stream/job actors/stream/lineage
     actors/engine/operators/join actors/engine/operators/aggregate actors/engine/operators
     actors/engine/text actors/engine/plan actors/engine/expr actors/engine/time actors/engine/vector
+    actors/replication
     actors/runtime/faults actors/runtime
     actors/runtime/net/simulated actors/runtime/net/relay actors/runtime/net
     actors/api actors/api/meander
@@ -62,7 +63,7 @@ NOT_INSTALLED = ("fmt/", "spdlog/")
 
 # In these trees every file is a state machine without I/O, except for the actors and their helpers, which are
 # listed here. A state machine includes none of those, and no library that does I/O.
-PROTOCOLS = ["actors/control", "actors/broker", "actors/farm", "actors/stream"]
+PROTOCOLS = ["actors/control", "actors/broker", "actors/farm", "actors/stream", "actors/replication"]
 NOT_PROTOCOLS = ["actors/broker/matching"]
 DOES_IO = {
     "actors/control/node": "*",

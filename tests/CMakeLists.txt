@@ -44,7 +44,8 @@ meander_tests(atmosphere FOLDERS unit/apps/examples/atmosphere LABEL unit
 meander_tests(flood FOLDERS unit/apps/examples/flood LABEL unit USES meander_flood meander lapack)
 meander_tests(runtime FOLDERS unit/actors/runtime/net unit/actors/runtime/faults LABEL unit
               USES meander_runtime OpenSSL::SSL)
-meander_tests(protocol FOLDERS unit/actors/stream unit/actors/control LABEL unit USES meander_control)
+meander_tests(protocol FOLDERS unit/actors/replication unit/actors/stream unit/actors/control LABEL unit
+              USES meander_control)
 meander_tests(cli FOLDERS unit/apps/cli unit/apps/server unit/apps/chaos LABEL unit USES meander_cli)
 add_subdirectory(fuzz)
 

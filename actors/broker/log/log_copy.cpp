@@ -16,6 +16,18 @@ result<entry_head> head_in_key(std::string_view key) {
   return decode<entry_head>(key.substr(std::min(head_offset, key.size())));
 }
 
+result<std::vector<logged_batch>> entries_in(disk_outcome& scanned) {
+  if (scanned.failed) return *scanned.failed;
+  std::vector<logged_batch> entries;
+  for (auto& [key, lines] : scanned.found) {
+    auto head = head_in_key(key);
+    if (!head) return head.error();
+    auto events = std::make_shared<const event_batch>(std::move(lines), head->after);
+    entries.push_back({std::move(*head), std::move(events)});
+  }
+  return entries;
+}
+
 std::int64_t retention_ms(const broker_settings& limits) {
   return std::chrono::ceil<std::chrono::milliseconds>(limits.retention).count();
 }
@@ -175,8 +187,8 @@ std::optional<std::int64_t> log_copy::expiry_ms(const broker_settings& limits) c
   return heads_.front().wall_ms + retention_ms(limits) + retention_ms(limits) / trim_fraction;
 }
 
-std::pair<std::string, std::string> log_copy::key_range(event_number after, event_number upto,
-                                                        std::size_t budget_bytes) const {
+void log_copy::read(disk_queue& disk, event_number after, event_number upto, std::size_t budget_bytes,
+                    std::function<void(result<std::vector<logged_batch>>)> then) const {
   event_number last = after;
   std::size_t taken = 0;
   for (auto head = first_after(after); head != heads_.end() && head->upto <= upto && taken < budget_bytes;
@@ -184,19 +196,10 @@ std::pair<std::string, std::string> log_copy::key_range(event_number after, even
     taken += head->bytes + sizeof(entry_head);
     last = head->upto;
   }
-  return {entry_key(after + 1), entry_key(last + 1)};
-}
-
-result<std::vector<logged_batch>> log_copy::entries_in(disk_outcome& scanned) {
-  if (scanned.failed) return *scanned.failed;
-  std::vector<logged_batch> entries;
-  for (auto& [key, lines] : scanned.found) {
-    auto head = head_in_key(key);
-    if (!head) return head.error();
-    auto events = std::make_shared<const event_batch>(std::move(lines), head->after);
-    entries.push_back({std::move(*head), std::move(events)});
-  }
-  return entries;
+  // They may still be on their way to the disk.
+  disk.when_synced([&disk, from = entry_key(after + 1), to = entry_key(last + 1), then = std::move(then)] {
+    disk.scan(from, to, [then](disk_outcome& scanned) { then(entries_in(scanned)); });
+  });
 }
 
 std::deque<entry_head>::const_iterator log_copy::first_after(event_number after) const {

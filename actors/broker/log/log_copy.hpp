@@ -6,13 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "actors/broker/overlay/broker_effects.hpp"
-#include "actors/broker/overlay/broker_settings.hpp"
+#include "actors/broker/overlay/disk_queue.hpp"
 
 namespace meander::overlay {
 
@@ -75,12 +75,10 @@ class log_copy {
   /// When age alone will call for one.
   std::optional<std::int64_t> expiry_ms(const broker_settings& limits) const;
 
-  /// The keys of the batches from the one that holds the event after `after`: at least one, at most those up
-  /// to `upto`, and about `budget_bytes` of them.
-  std::pair<std::string, std::string> key_range(event_number after, event_number upto,
-                                                std::size_t budget_bytes) const;
-  /// What a scan of such a range found.
-  static result<std::vector<logged_batch>> entries_in(disk_outcome& scanned);
+  /// Reads the batches from the one that holds the event after `after`: at least one, at most those up to
+  /// `upto`, and about `budget_bytes` of them. Those that pass the retention meanwhile may be left out.
+  void read(disk_queue& disk, event_number after, event_number upto, std::size_t budget_bytes,
+            std::function<void(result<std::vector<logged_batch>>)> then) const;
 
  private:
   struct mark {

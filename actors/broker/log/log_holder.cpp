@@ -44,36 +44,28 @@ void log_holder::link_down(node_id peer) {
 
 void log_holder::receive(node_id from, copy_request& request) {
   const auto known = context_.logs.find(request.log);
+  const std::uint64_t term = request.write.term;
   // The term on the disk may be an old one, so only the store can say that this owner has not been replaced.
-  if (!context_.knows_logs || known == context_.logs.end() || known->second.term < request.term) {
-    if (request.what == copy_request::kind::open) unopened_[{request.log, from}] = std::move(request);
+  if (!context_.knows_logs || known == context_.logs.end() || known->second.term < term) {
+    if (request.write.opens() && !request.discards) unopened_[{request.log, from}] = std::move(request);
     return;
   }
   const log_record& record = known->second;
-  if (record.term != request.term || record.owner != from || record.is_vacant()) return;
+  if (record.term != term || record.owner != from || record.is_vacant()) return;
   log_copy& copy = copy_of(request.log);
-  if (request.term < copy.term()) return;
-  if (request.term > copy.term()) {
-    sessions_.erase(request.log);
-    copy.fence(request.term, disk_.staged());
-  }
-  if (request.what == copy_request::kind::discard) {
-    sessions_.erase(request.log);
-    return copy.clear(disk_.staged());
-  }
-  if (request.what == copy_request::kind::open)
-    sessions_[request.log] = {request.session, request.inherited, request.end, copy.durable()};
-  write(from, request, copy);
+  if (term < copy.term()) return;
+  if (term > copy.term()) copy.fence(term, disk_.staged());
+  if (!request.discards) return write(from, request, copy);
+  followers_[request.log].close();
+  copy.clear(disk_.staged());
 }
 
 void log_holder::receive(node_id from, const copy_query& query, event_number seen) {
   const log_copy& copy = find(query.log);
   copy_state state{.log = query.log,
                    .id = query.id,
-                   .is_witness = is_witness(query.log),
-                   .level_term = copy.level_term(),
+                   .state = {is_witness(query.log), copy.level_term(), copy.position(copy.end())},
                    .durable = copy.position(copy.durable()),
-                   .end = copy.position(copy.end()),
                    .seen = seen};
   if (const auto known = context_.logs.find(query.log); known != context_.logs.end())
     state.record = known->second;
@@ -85,18 +77,19 @@ void log_holder::receive(node_id from, const fetch_request& request) {
   fetch_result answer{.log = request.log, .id = request.id, .follows = copy.has(request.after)};
   if (!answer.follows) return context_.send(from, std::move(answer));
   if (request.after.number < copy.start()) answer.base = copy.base();
-  read(request.log, std::max(request.after.number, copy.start()), fetch_bytes,
-       [this, from, answer = std::move(answer)](std::vector<logged_batch> entries) mutable {
-         answer.entries = std::move(entries);
-         context_.send(from, std::move(answer));
-       });
+  copy.read(disk_, std::max(request.after.number, copy.start()), copy.end(), fetch_bytes,
+            [this, from, answer = std::move(answer)](auto entries) mutable {
+              if (entries) answer.entries = std::move(*entries);
+              context_.send(from, std::move(answer));
+            });
 }
 
 void log_holder::receive(node_id from, const mend_request& request) {
-  read(request.log, request.after, std::min(request.budget_bytes, fetch_bytes),
-       [this, from, log = request.log](std::vector<logged_batch> entries) {
-         if (!entries.empty()) context_.send(from, mend_result{log, std::move(entries)});
-       });
+  const log_copy& copy = find(request.log);
+  copy.read(disk_, request.after, copy.end(), std::min(request.budget_bytes, fetch_bytes),
+            [this, from, log = request.log](auto entries) {
+              if (entries && !entries->empty()) context_.send(from, mend_result{log, std::move(*entries)});
+            });
 }
 
 void log_holder::receive(const mend_result& result) {
@@ -104,30 +97,23 @@ void log_holder::receive(const mend_result& result) {
 }
 
 void log_holder::write(node_id from, copy_request& request, log_copy& copy) {
-  const auto found = sessions_.find(request.log);
-  if (found == sessions_.end() || found->second.id != request.session) return;
-  copy_session& session = found->second;
-  // After a lost write the owner opens a new session.
-  if (request.serial != session.serial) return;
-  ++session.serial;
-  if (request.base) copy.rebase(std::move(*request.base), disk_.staged());
-  for (const logged_batch& entry : request.entries) {
-    if (!copy.put(entry, disk_.staged())) return static_cast<void>(sessions_.erase(found));
-    session.matched = std::max(session.matched, entry.head.upto);
+  auto& content = request.write;
+  log_follower& follower = followers_[request.log];
+  auto ack = follower.admit(content, copy.durable());
+  if (!ack) return;
+  if (content.base) copy.rebase(std::move(*content.base), disk_.staged());
+  for (const logged_batch& entry : content.entries) {
+    if (!copy.put(entry, disk_.staged())) return follower.close();
   }
-  session.matched = std::max(session.matched, copy.start());
-  copy.note_durable(std::min(request.durable, session.matched));
-  if (request.what == copy_request::kind::write && request.entries.empty()) copy.save_durable(disk_.staged());
-  // The owner writes only once it has found that its history goes on from this copy's.
-  if (request.what == copy_request::kind::write) {
-    if (session.matched >= session.inherited) copy.note_level(disk_.staged());
-    if (session.matched >= session.opened_at) {
-      if (!is_witness(request.log)) context_.review.soon();
-      note_level(request.log);
-    }
+  copy.note_durable(std::min(content.durable, ack->upto.number));
+  if (!content.opens() && content.entries.empty()) copy.save_durable(disk_.staged());
+  if (follower.is_level()) copy.note_level(disk_.staged());
+  if (follower.is_up_to_date()) {
+    if (!is_witness(request.log)) context_.review.soon();
+    note_level(request.log);
   }
-  const copy_done done{request.log, session.id, copy.position(session.matched)};
-  disk_.when_synced([this, from, done, has_events = !request.entries.empty()] {
+  ack->upto = copy.position(ack->upto.number);
+  disk_.when_synced([this, from, done = copy_done{request.log, *ack}, has_events = !content.entries.empty()] {
     if (has_events) context_.world.reach(failpoint::broker_copied);
     context_.send(from, done);
   });
@@ -142,18 +128,6 @@ void log_holder::offer_spare_copies() {
     if (std::exchange(offered_[log], record.term) == record.term) continue;
     context_.send(record.owner, spare_copy{log, copy.position(copy.durable())});
   }
-}
-
-void log_holder::read(log_id log, event_number after, std::uint64_t budget_bytes,
-                      std::function<void(std::vector<logged_batch>)> then) {
-  const log_copy& copy = find(log);
-  const auto scanned = [then = std::move(then)](disk_outcome& outcome) {
-    auto entries = log_copy::entries_in(outcome);
-    then(entries ? std::move(*entries) : std::vector<logged_batch>());
-  };
-  disk_.when_synced([this, range = copy.key_range(after, copy.end(), budget_bytes), scanned] {
-    disk_.scan(range.first, range.second, scanned);
-  });
 }
 
 }  // namespace meander::overlay

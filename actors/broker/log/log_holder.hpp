@@ -10,6 +10,7 @@
 #include "actors/broker/log/log_copy.hpp"
 #include "actors/broker/overlay/disk_queue.hpp"
 #include "actors/broker/overlay/store_client.hpp"
+#include "actors/replication/log_follower.hpp"
 
 namespace meander::overlay {
 
@@ -44,16 +45,6 @@ class log_holder {
   void receive(const mend_result& result);
 
  private:
-  /// A holder's end of an owner's stream of writes.
-  struct copy_session {
-    std::uint64_t id = 0;
-    event_number inherited = 0;
-    /// The log's end when the session was opened. No earlier run has acknowledged more.
-    event_number opened_at = 0;
-    event_number matched = 0;
-    std::uint64_t serial = 0;
-  };
-
   struct levelling {
     /// 0 once the log is known to have had another owner.
     std::uint64_t term = 0;
@@ -62,15 +53,12 @@ class log_holder {
 
   void write(node_id from, copy_request& request, log_copy& copy);
   void offer_spare_copies();
-  /// Gives `then` about `budget_bytes` of the batches after that event; none if they cannot be read.
-  void read(log_id log, event_number after, std::uint64_t budget_bytes,
-            std::function<void(std::vector<logged_batch>)> then);
 
   broker_context& context_;
   const store_client& store_;
   disk_queue& disk_;
   std::map<log_id, log_copy> copies_;
-  std::map<log_id, copy_session> sessions_;
+  std::map<log_id, log_follower> followers_;
   std::map<log_id, levelling> witnessed_;
   /// Sessions that wait until the store has been read, by log and sender.
   std::map<std::pair<log_id, node_id>, copy_request> unopened_;

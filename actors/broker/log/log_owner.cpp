@@ -9,12 +9,14 @@ constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
 constexpr std::size_t most_read_bytes = std::size_t{1} << 20;
 /// What is not yet durable stays in memory, for as long as a holder cannot sync.
 constexpr std::size_t max_waiting_bytes = std::size_t{64} << 20;
+/// Of the latest batches, for readers and holders that are a little behind.
+constexpr std::size_t kept_bytes = std::size_t{16} << 20;
 constexpr duration durable_saving_delay = std::chrono::milliseconds(500);
 
 }  // namespace
 
 log_owner::log_owner(broker_context& context, store_client& store, disk_queue& disk, log_id log,
-                     log_copy& copy, log_listener& listener, replication::divergence_handler diverged)
+                     log_copy& copy, log_listener& listener, holder_set::divergence_handler diverged)
     : context_(context),
       store_(store),
       disk_(disk),
@@ -22,9 +24,9 @@ log_owner::log_owner(broker_context& context, store_client& store, disk_queue& d
       term_(copy.term()),
       copy_(copy),
       listener_(listener),
-      reader_(disk, copy, std::bind_front(&log_owner::ask_to_mend, this)),
+      recent_(copy.end()),
       copies_(
-          context, log, copy, reader_, [this] { advance(); }, std::move(diverged)),
+          context, disk, log, copy, recent_, [this] { advance(); }, std::move(diverged)),
       publishers_(copy.publishers()),
       inherited_(copy.end()) {
   await_own_sync();
@@ -70,15 +72,15 @@ void log_owner::receive(node_id from, const read_request& request,
                         const std::function<void(std::uint64_t)>& served) {
   const event_number after = std::max(request.after, copy_.start());
   const auto read_bytes = std::clamp<std::size_t>(request.budget_bytes, least_read_bytes, most_read_bytes);
-  if (after >= tail() || reader_.remembers(after)) {
-    return answer_read(from, request, reader_.recall(after, tail(), read_bytes), served);
+  if (after >= tail() || recent_.remembers(after)) {
+    return answer_read(from, request, recent_.recall(after, tail(), read_bytes), served);
   }
-  reader_.fetch(after, tail(), read_bytes,
-                [this, from, request, served](result<log_reader::batches>& entries) {
-                  if (entries) return answer_read(from, request, std::move(*entries), served);
-                  context_.timers.after(retry_pause,
-                                        life_.guard([this, from] { context_.send(from, ask_again{log_}); }));
-                });
+  copies_.read(after, tail(), read_bytes,
+               [this, from, request, served](result<std::vector<logged_batch>>& entries) {
+                 if (entries) return answer_read(from, request, std::move(*entries), served);
+                 context_.timers.after(retry_pause,
+                                       life_.guard([this, from] { context_.send(from, ask_again{log_}); }));
+               });
 }
 
 std::uint64_t log_owner::sequence_of(const std::string& publisher) const {
@@ -98,7 +100,7 @@ void log_owner::append(const std::string& publisher, std::uint64_t sequence, eve
   const bool is_put = copy_.put(entry, disk_.staged());
   invariant(is_put, "a batch can be put at the end of a log");
   for (const std::string& silent : note_publisher(publishers_, entry.head)) forget_home(silent);
-  reader_.remember(std::move(entry));
+  recent_.remember(std::move(entry));
   await_own_sync();
   copies_.send_news();
   context_.world.reach(failpoint::broker_appended);
@@ -122,7 +124,7 @@ void log_owner::advance() {
     context_.world.reach(failpoint::broker_durable);
     // Publishers first, so that they send more while these are matched.
     answer_waiting();
-    for (const logged_batch& entry : reader_.recall(before, tail())) listener_.released(log_, term_, entry);
+    for (const logged_batch& entry : recent_.recall(before, tail())) listener_.released(log_, term_, entry);
   }
   if (tail() > before) save_durable_soon();
   trim();
@@ -160,7 +162,8 @@ void log_owner::trim() {
     copy_.rebase(std::move(*base), disk_.staged());
     copies_.send_news();
   }
-  reader_.forget_some(tail());
+  recent_.forget(copy_.start());
+  recent_.forget(tail(), kept_bytes);
   const auto expiry = copy_.expiry_ms(context_.settings);
   if (!expiry || std::exchange(awaits_expiry_, true)) return;
   // The clock may be set meanwhile, and an expired batch may not be durable yet.
@@ -172,18 +175,12 @@ void log_owner::trim() {
   }));
 }
 
-void log_owner::answer_read(node_id from, const read_request& request, log_reader::batches entries,
+void log_owner::answer_read(node_id from, const read_request& request, std::vector<logged_batch> entries,
                             const std::function<void(std::uint64_t)>& served) {
   context_.world.reach(failpoint::broker_log_read);
   const event_number start = entries.empty() ? copy_.start() : entries.front().head.after;
   served(entries.empty() ? 0 : entries.back().head.upto - start);
   context_.send(from, read_result{log_, request.id, start, tail(), std::move(entries)});
-}
-
-void log_owner::ask_to_mend(event_number after, std::size_t budget_bytes) {
-  for (const node_id holder : context_.logs.at(log_).holders) {
-    if (holder != context_.self.id) context_.send(holder, mend_request{log_, after, budget_bytes});
-  }
 }
 
 /// If this fails, a key is left that does no harm.

@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "actors/broker/log/holder_set.hpp"
 #include "actors/broker/log/home_repair.hpp"
-#include "actors/broker/log/replication.hpp"
 
 namespace meander::overlay {
 
@@ -27,12 +27,12 @@ class log_owner {
  public:
   /// `copy` has been fenced with the term.
   log_owner(broker_context& context, store_client& store, disk_queue& disk, log_id log, log_copy& copy,
-            log_listener& listener, replication::divergence_handler diverged);
+            log_listener& listener, holder_set::divergence_handler diverged);
 
   std::uint64_t term() const { return term_; }
   bool is_serving() const { return is_serving_; }
   event_number tail() const { return copy_.durable(); }
-  replication& copies() { return copies_; }
+  holder_set& copies() { return copies_; }
   home_repair& homes() { return homes_; }
 
   // These require that it is serving.
@@ -60,9 +60,8 @@ class log_owner {
   void answer_waiting();
   void save_durable_soon();
   void trim();
-  void answer_read(node_id from, const read_request& request, log_reader::batches entries,
+  void answer_read(node_id from, const read_request& request, std::vector<logged_batch> entries,
                    const std::function<void(std::uint64_t)>& served);
-  void ask_to_mend(event_number after, std::size_t budget_bytes);
   void forget_home(const std::string& publisher);
 
   broker_context& context_;
@@ -72,8 +71,8 @@ class log_owner {
   std::uint64_t term_;
   log_copy& copy_;
   log_listener& listener_;
-  log_reader reader_;
-  replication copies_;
+  recent_entries<logged_batch> recent_;
+  holder_set copies_;
   publisher_marks publishers_;
   home_repair homes_{store_, log_, publishers_};
 

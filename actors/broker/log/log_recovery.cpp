@@ -3,18 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+
+#include "actors/replication/takeover.hpp"
 
 namespace meander::overlay {
-namespace {
-
-/// A copy that has been level with a later owner has all that was acknowledged before that owner's term. The
-/// last batch's term alone would not show that, since an owner makes its predecessors' batches durable too.
-auto recency_of(const copy_state& state) {
-  return std::tuple(std::max(state.level_term, state.end.term), state.end.term, state.end.number);
-}
-
-}  // namespace
 
 log_recovery::log_recovery(broker_context& context, store_client& store, disk_queue& disk, log_id log,
                            log_copy& copy)
@@ -31,7 +23,7 @@ bool log_recovery::review() {
   node_query_.review();
   trouble_.clear();
   is_blocked_ = has_stopped_ = false;
-  const bool is_vouched_for = has_witness();
+  const bool is_vouched_for = has_witnesses(states_, context_.logs.at(log_).holders, 0);
   if (is_vouched_for ? !node_query_.has_heard_the_linked()
                      : !has_heard_all_holders() || !node_query_.has_heard_everyone()) {
     return false;
@@ -70,7 +62,7 @@ void log_recovery::receive(node_id from, fetch_result& result) {
     if (result.follows) reached = std::max(reached, entry.head.upto);
   }
   if (!result.follows) (fetching_->is_latest ? diverged_ : unrelated_).insert(from);
-  if (!result.follows || reached >= states_.at(from).end.number) {
+  if (!result.follows || reached >= states_.at(from).state.end.number) {
     unrelated_.insert(from);
     return fetching_.reset();
   }
@@ -93,12 +85,6 @@ bool log_recovery::accept_loss() {
   return is_loss_accepted_;
 }
 
-bool log_recovery::has_witness() const {
-  const log_record& record = context_.logs.at(log_);
-  return std::ranges::any_of(
-      states_, [&](const auto& each) { return each.second.is_witness && record.is_held_by(each.first); });
-}
-
 bool log_recovery::has_heard_all_holders() {
   const log_record& record = context_.logs.at(log_);
   for (const std::vector<node_id>* nodes : {&record.holders, &record.absent}) {
@@ -117,19 +103,16 @@ bool log_recovery::has_heard_all_holders() {
 }
 
 std::optional<log_recovery::fetch> log_recovery::next_fetch() const {
-  const std::pair<const node_id, copy_state>* latest = nullptr;
-  for (const auto& each : states_) {
-    if (diverged_.contains(each.first)) continue;
-    if (latest == nullptr || recency_of(each.second) > recency_of(latest->second)) latest = &each;
-  }
+  const node_id latest = latest_copy(states_, diverged_);
   const auto is_untried = [this](node_id node) {
     return node != context_.self.id && !unrelated_.contains(node);
   };
-  if (latest != nullptr && is_untried(latest->first) && !copy_.has(latest->second.end))
-    return fetch{latest->first, copy_.position(copy_.durable()), true};
+  if (latest != 0 && is_untried(latest) && !copy_.has(states_.at(latest).state.end))
+    return fetch{latest, copy_.position(copy_.durable()), true};
   // After the store has gone back in time, a later owner may have had less than an earlier one.
-  for (const auto& [node, state] : states_) {
-    if (is_untried(node) && state.end.number > copy_.end()) return fetch{node, copy_.position(copy_.end())};
+  for (const auto& [node, answer] : states_) {
+    if (is_untried(node) && answer.state.end.number > copy_.end())
+      return fetch{node, copy_.position(copy_.end())};
   }
   return std::nullopt;
 }
@@ -173,7 +156,7 @@ bool log_recovery::lacks_nothing() {
   is_blocked_ = has_stopped_ = !trouble_.empty();
   if (has_stopped_) return false;
   overruled_ = diverged_;
-  for (const node_id node : overruled_) note_sighting(states_.at(node).end.number, "");
+  for (const node_id node : overruled_) note_sighting(states_.at(node).state.end.number, "");
   if (sighting_.number <= copy_.end()) return true;
   // No number is given to a second event.
   const entry_head gap{.after = copy_.end(),

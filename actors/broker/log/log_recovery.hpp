@@ -53,7 +53,6 @@ class log_recovery {
     std::string by;
   };
 
-  bool has_witness() const;
   bool has_heard_all_holders();
   std::optional<fetch> next_fetch() const;
   void send_fetch();

@@ -14,6 +14,7 @@
 #include "actors/broker/overlay/overlay_map.hpp"
 #include "actors/broker/overlay/overlay_status.hpp"
 #include "actors/broker/overlay/store_records.hpp"
+#include "actors/replication/replica_messages.hpp"
 #include "storage/base/codec.hpp"
 #include "storage/metadata/store.hpp"
 
@@ -48,13 +49,12 @@ struct logged_batch {
   }
 };
 
-/// The end of a batch. One term writes a place once, so copies that have the same position agree up to it.
-struct log_position {
-  event_number number = 0;
-  std::uint64_t term = 0;
-
-  void serialize(auto& archive) { archive(number, term); }
-};
+inline entry_number last_of(const logged_batch& entry) {
+  return entry.head.upto;
+}
+inline std::size_t memory_of(const logged_batch& entry) {
+  return entry.head.bytes + sizeof(logged_batch) + sizeof(event_batch);
+}
 
 /// A publisher's last event: its own number for it, and the log's.
 struct publisher_mark {
@@ -75,6 +75,10 @@ struct log_base {
 
   void serialize(auto& archive) { archive(start, term, publishers); }
 };
+
+inline entry_number last_of(const log_base& base) {
+  return base.start;
+}
 
 // The store, through the node's own store caller.
 
@@ -293,39 +297,21 @@ struct home_answer {
 // From a log's owner to its other holders, and back.
 
 struct copy_request {
-  enum class kind : std::uint8_t {
-    open,  ///< Fences earlier terms, and asks how much of the copy is known to be right.
-    write,
-    discard,
-  };
-
-  kind what = kind::open;
   log_id log = 0;
-  std::uint64_t term = 0;
-  std::uint64_t session = 0;
-  /// A write's place in its session, by which a lost one is noticed.
-  std::uint64_t serial = 0;
-  event_number durable = 0;
-  std::optional<log_base> base;
-  std::vector<logged_batch> entries;
-
-  /// Not for a write: the log's record, what the owner had when its term began, and what it has now.
+  /// In a request that opens a session, or discards.
   std::optional<log_record> record;
-  event_number inherited = 0;
-  event_number end = 0;
+  replica_write<logged_batch, log_base> write;
+  /// The copy is to be dropped. Of the write, only the term counts.
+  bool discards = false;
 
-  void serialize(auto& archive) {
-    archive(what, log, term, session, serial, durable, base, entries, record, inherited, end);
-  }
+  void serialize(auto& archive) { archive(log, record, write, discards); }
 };
 
-/// The copy is synced up to here, and should be the same as the owner's.
 struct copy_done {
   log_id log = 0;
-  std::uint64_t session = 0;
-  log_position upto;
+  replica_ack ack;
 
-  void serialize(auto& archive) { archive(log, session, upto); }
+  void serialize(auto& archive) { archive(log, ack); }
 };
 
 /// The sender has a copy and is not a holder. Only the owner knows whether it is about to be one.
@@ -366,15 +352,12 @@ struct copy_state {
   log_id log = 0;
   std::uint64_t id = 0;
   std::optional<log_record> record;
-  /// Whether the copy is known to have all that the sender has ever acknowledged.
-  bool is_witness = false;
-  std::uint64_t level_term = 0;
+  replica_state state;
   log_position durable;
-  log_position end;
   /// The last event that the sender's subscribers know of.
   event_number seen = 0;
 
-  void serialize(auto& archive) { archive(log, id, record, is_witness, level_term, durable, end, seen); }
+  void serialize(auto& archive) { archive(log, id, record, state, durable, seen); }
 };
 
 struct fetch_request {

@@ -1,51 +1,70 @@
 #pragma once
 
-// What the replicas of origin logs are asked, and what they answer. The sender's address names the job.
+// What the replicas of origin logs are asked, and what they answer. The sender's address names the job, and a
+// log's terms are its epochs in the job's record.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "actors/replication/replica_messages.hpp"
 #include "storage/log/step_log.hpp"
 
-namespace meander::msg {
+namespace meander {
 
+/// An origin log's base: each epoch begins by making this the whole of every copy.
+struct installed_log {
+  std::vector<log_entry> entries;
+  /// The last step that stays as it is. An entry after it is kept until an append takes its place.
+  step_number sealed = 0;
+
+  void serialize(auto& archive) { archive(entries, sealed); }
+};
+
+inline entry_number last_of(const installed_log& base) {
+  return base.sealed;
+}
+inline entry_number last_of(const log_entry& entry) {
+  return entry.step;
+}
+inline std::size_t memory_of(const log_entry& entry) {
+  return entry.bytes.size();
+}
+
+/// On the disk an epoch counts twice. Appends have the higher number, so that they may replace installed
+/// entries, and a late copy of the install cannot undo them.
+inline std::uint64_t install_epoch(std::uint64_t planned) {
+  return 2 * planned;
+}
+inline std::uint64_t append_epoch(std::uint64_t planned) {
+  return 2 * planned + 1;
+}
+
+namespace msg {
+
+/// A write, or else a request for the entries after `after`.
 struct log_request {
-  enum class kind : std::uint8_t {
-    read,     ///< The entries after `after`.
-    fence,    ///< The same, and refuses earlier epochs from now on.
-    install,  ///< Makes `entries` the whole log.
-    append,
-  };
-
-  kind what = kind::read;
   std::string log;
+  /// Earlier epochs are refused from now on. 0 for a mere reader.
   std::uint64_t epoch = 0;
   step_number after = 0;
-  std::vector<log_entry> entries;
+  std::optional<replica_write<log_entry, installed_log>> write;
 
-  /// The `epoch` of a request by the owner of a plan's epoch. Appends have one of their own just above their
-  /// install's. They may then replace installed entries, and a late copy of the install cannot undo them.
-  static std::uint64_t epoch_for(std::uint64_t planned, kind what) {
-    return 2 * planned + (what == kind::append ? 1 : 0);
-  }
-  void serialize(auto& archive) { archive(what, log, epoch, after, entries); }
+  void serialize(auto& archive) { archive(log, epoch, after, write); }
 };
 
 struct log_reply {
-  log_request::kind what = log_request::kind::read;
   std::uint64_t epoch = 0;
-  /// For an append, the last step written.
-  step_number step = 0;
+  /// Set for a write. The rest is for any other request.
+  std::optional<replica_ack> ack;
   std::vector<log_entry> entries;
-  /// For a fence, the highest epoch in which any of the entries was written.
-  std::uint64_t written_in = 0;
-  /// The replica has run ever since it was given the whole log, so its disk cannot have gone back.
-  bool is_witness = false;
+  /// Its end has the highest epoch, as on the disk, in which any of the entries was written.
+  replica_state state;
   std::optional<failure> failed;
 
-  void serialize(auto& archive) { archive(what, epoch, step, entries, written_in, is_witness, failed); }
+  void serialize(auto& archive) { archive(epoch, ack, entries, state, failed); }
 };
 
-}  // namespace meander::msg
+}  // namespace msg
+}  // namespace meander

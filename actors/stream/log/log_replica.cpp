@@ -5,8 +5,6 @@
 namespace meander {
 namespace {
 
-using kind = msg::log_request::kind;
-
 /// By the log's name.
 std::map<std::string, std::uint64_t> log_epochs(const job_record& plan) {
   std::map<std::string, std::uint64_t> epochs;
@@ -44,6 +42,10 @@ void log_replica::enqueue(pending request) {
   const std::uint64_t job = request.from.task.job;
   if (is_garbage(job)) return;
   if (!first_epochs_.contains(job)) return early_.push_back(std::move(request));
+  if (const auto& write = request.request.write) {
+    request.ack = followers_[{job, request.request.log}].admit(*write, 0);
+    if (!request.ack) return;
+  }
   pending_.push_back(std::move(request));
   // Goes behind the requests that are already in the mailbox.
   if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
@@ -80,28 +82,30 @@ result<> log_replica::stage(const pending& each, write_batch& batch) {
   const msg::log_request& request = each.request;
   const auto log = open(each.from.task.job, request.log);
   if (!log) return log.error();
-  const std::uint64_t least = first_epochs_[each.from.task.job][request.log];
-  if (request.what != kind::read && request.epoch < msg::log_request::epoch_for(least, kind::install))
+  if (request.epoch == 0) return {};
+  if (request.epoch < first_epochs_[each.from.task.job][request.log])
     return failure{failure::kind::conflict, "the log has a newer owner"};
-  if (request.what == kind::fence) return (*log)->fence(request.epoch, batch);
-  if (request.what == kind::install) return (*log)->replace(request.epoch, request.entries, batch);
-  for (const log_entry& entry : request.entries) {
-    if (auto put = (*log)->put(request.epoch, entry, batch); !put) return put;
+  if (!request.write) return (*log)->fence(install_epoch(request.epoch), batch);
+  if (const auto& base = request.write->base) {
+    if (auto put = (*log)->replace(install_epoch(request.epoch), base->entries, batch); !put) return put;
+  }
+  for (const log_entry& entry : request.write->entries) {
+    if (auto put = (*log)->put(append_epoch(request.epoch), entry, batch); !put) return put;
   }
   return {};
 }
 
 void log_replica::answer(const pending& each, std::optional<failure> failed) {
   const msg::log_request& request = each.request;
-  msg::log_reply reply{.what = request.what, .epoch = request.epoch, .failed = std::move(failed)};
+  msg::log_reply reply{.epoch = request.epoch, .ack = each.ack, .failed = std::move(failed)};
   const log_id id{each.from.task.job, request.log};
-  if (!reply.failed && request.what == kind::install) witnessed_.insert(id);
-  reply.is_witness = witnessed_.contains(id);
-  if (!request.entries.empty()) reply.step = request.entries.back().step;
-  if (!reply.failed && (request.what == kind::read || request.what == kind::fence)) {
-    auto entries = logs_.at(id).entries_after(request.after, &reply.written_in);
+  if (!reply.failed && request.write && request.write->base) witnessed_.insert(id);
+  if (!reply.failed && !request.write) {
+    reply.state.is_witness = witnessed_.contains(id);
+    auto entries = logs_.at(id).entries_after(request.after, &reply.state.end.term);
     if (entries) {
       reply.entries = std::move(*entries);
+      reply.state.end.number = reply.entries.empty() ? 0 : reply.entries.back().step;
     } else {
       reply.failed = entries.error();
     }
@@ -112,6 +116,7 @@ void log_replica::answer(const pending& each, std::optional<failure> failed) {
 result<> log_replica::tidy() {
   if (has_garbage_) {
     std::erase_if(logs_, [&](const auto& each) { return is_garbage(each.first.first); });
+    std::erase_if(followers_, [&](const auto& each) { return is_garbage(each.first.first); });
     std::erase_if(witnessed_, [&](const log_id& each) { return is_garbage(each.first); });
     std::erase_if(first_epochs_, [&](const auto& each) { return is_garbage(each.first); });
     std::erase_if(early_, [&](const pending& each) { return is_garbage(each.from.task.job); });

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "actors/replication/log_follower.hpp"
 #include "actors/stream/disk_actor.hpp"
 #include "actors/stream/log/log_messages.hpp"
 
@@ -28,6 +29,8 @@ class log_replica final : public disk_actor {
   struct pending {
     address from;
     msg::log_request request;
+    /// For a write.
+    std::optional<replica_ack> ack;
   };
 
   void receive(const address& from, message& content) override;
@@ -41,6 +44,7 @@ class log_replica final : public disk_actor {
 
   database& data_;
   std::map<log_id, step_log> logs_;
+  std::map<log_id, log_follower> followers_;
   /// The logs that were installed in this run.
   std::set<log_id> witnessed_;
   /// By job, from the first plan of this run: each log's epoch. Requests wait in `early_` until then.

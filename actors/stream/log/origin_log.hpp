@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/replication/log_writer.hpp"
 #include "actors/runtime/message_sender.hpp"
 #include "actors/stream/job/job_record.hpp"
 #include "actors/stream/log/log_messages.hpp"
@@ -15,20 +16,14 @@ namespace meander {
 /// An origin's side of its replicated log. An entry is durable once `replicas` nodes have synced it, the
 /// origin's own among them. That is all of them, unless the origin has spares.
 ///
-/// A new owner fences one witness among the old set more than that had spares: a holder that has run ever
-/// since it was given the log. The latest of their logs has every acknowledged entry, and no more can be
-/// acknowledged. Any other holder's disk may have gone back in time, so for want of witnesses it hears all.
-///
-/// The owner installs that log on all of the new set, and serves only after the controller has recorded the
-/// set. An owner whose replicas change installs from its own memory, and meanwhile goes on with what is
-/// durable by both sets. No step rests on a clock.
-class origin_log {
+/// A new owner fences the old set until it has witnesses enough, or has heard all. The latest of their logs
+/// has every acknowledged entry, and no more can be acknowledged. The owner installs that log on all of the
+/// new set, and serves only after the controller has recorded the set. An owner whose replicas change
+/// installs from its own memory, and meanwhile goes on with what is durable by both sets. No step rests on a
+/// clock.
+class origin_log final : private log_writer<log_entry, installed_log>::owner {
  public:
-  struct adoption {
-    std::vector<log_entry> entries;
-    /// The last step that stays as it is. An entry after it is kept until append() takes its place.
-    step_number sealed = 0;
-  };
+  using adoption = installed_log;
   /// Given the entries that a new owner has found, says what to install.
   using adopter = std::function<result<adoption>(const std::vector<log_entry>&)>;
 
@@ -39,14 +34,14 @@ class origin_log {
   void receive(node_id from, const msg::log_reply& reply);
 
   /// Whether the log has been taken over, after which entries can be added at any time.
-  bool recovered() const { return recovered_; }
+  bool recovered() const { return writer_.has_value(); }
   void append(log_entry entry);
   step_number appended() const { return appended_; }
   step_number durable() const { return durable_; }
   /// Of the entries after the stable step.
-  std::size_t bytes() const { return bytes_; }
+  std::size_t bytes() const { return entries_.bytes(); }
 
-  std::uint64_t installed_epoch() const { return phase_ == phase::installed ? plan_.epoch : 0; }
+  std::uint64_t installed_epoch() const { return is_installed_ ? plan_.epoch : 0; }
   /// The nodes whose answer it needs to get on.
   node_set awaited() const;
   /// Whether it has copies enough, but too few of them from witnesses.
@@ -54,25 +49,23 @@ class origin_log {
   /// Set if no holder can give the log.
   const std::optional<failure>& failed() const { return failed_; }
   /// Why one holder could not, while the others have yet to answer.
-  std::string unreadable_copy() const { return recovered_ ? "" : unreadable_cause_; }
+  std::string unreadable_copy() const { return recovered() ? "" : unreadable_cause_; }
 
  private:
-  enum class phase : std::uint8_t { fencing, installing, installed };
+  using writer = log_writer<log_entry, installed_log>;
+
+  log_extent extent() const override;
+  installed_log base() const override { return base_; }
+  void send(node_id replica, writer::write content) override;
 
   void begin_epoch();
-  void ask(node_id node);
+  void fence(node_id holder);
   void fenced(node_id holder, const msg::log_reply& reply);
-  void choose_copy();
   void note_unreadable(node_id holder, const failure& cause);
   result<> take_over(const std::vector<log_entry>& entries);
-  void installed(node_id replica);
-  void replicate();
-  /// The last step that our own replica has acknowledged, and all but `spares` of these.
-  step_number acknowledged_by(const node_set& replica_nodes, std::size_t spares) const;
   void begin_install();
+  void acknowledged(node_id replica, const replica_ack& ack);
   void update_durable();
-  void store(log_entry entry);
-  std::vector<log_entry> entries_between(step_number after, step_number last) const;
 
   std::string name_;
   task_id self_;
@@ -84,8 +77,7 @@ class origin_log {
   node_id own_replica_ = 0;
   std::size_t spares_ = 0;
   step_number stable_ = 0;
-  phase phase_ = phase::fencing;
-  bool recovered_ = false;
+  bool is_installed_ = false;
   /// Whether the controller has recorded a set of this owner's.
   bool serves_ = false;
   std::optional<failure> failed_;
@@ -93,18 +85,12 @@ class origin_log {
   node_set unreadable_;
   std::string unreadable_cause_;
 
-  std::map<step_number, std::string> entries_;
-  std::size_t bytes_ = 0;
+  recent_entries<log_entry> entries_;
   step_number appended_ = 0;
   step_number durable_ = 0;
   /// What this epoch installs. It stays the same however often it is sent.
-  std::vector<log_entry> installed_;
-  step_number installed_through_ = 0;
-  /// For each replica that has installed this epoch's log, the last step that it has acknowledged.
-  std::map<node_id, step_number> acknowledged_;
-  /// A replica has one append on its way at a time, with all that it lacks. A lost one then leaves no hole in
-  /// its log, and entries that are sealed meanwhile share the next sync.
-  node_set appending_;
+  installed_log base_;
+  std::optional<writer> writer_;
 };
 
 }  // namespace meander

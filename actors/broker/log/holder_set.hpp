@@ -1,15 +1,15 @@
 #pragma once
 
-// How a log's owner keeps the other copies. An event is durable once every recorded holder has synced it. So
+// Which other nodes a log's owner writes to. An event is durable once every recorded holder has synced it. So
 // a holder is waited for until the store no longer names it, and a new one from before the store names it. A
 // new one is filled while events flow.
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <vector>
 
-#include "actors/broker/log/log_reader.hpp"
+#include "actors/broker/log/log_copy.hpp"
+#include "actors/replication/log_writer.hpp"
 
 namespace meander::overlay {
 
@@ -17,14 +17,15 @@ namespace meander::overlay {
 /// id.
 std::vector<node_id> wanted_holders(const broker_context& context, log_id log, const log_record& record);
 
-class replication {
+class holder_set final : private log_writer<logged_batch, log_base>::owner {
  public:
   /// Is told of a node that has durable events which the owner lacks. Returns whether to discard them.
   using divergence_handler = std::function<bool(node_id)>;
 
   /// `progressed` is told that copied_by_all() may have risen.
-  replication(broker_context& context, log_id log, const log_copy& copy, log_reader& reader,
-              std::function<void()> progressed, divergence_handler diverged);
+  holder_set(broker_context& context, disk_queue& disk, log_id log, const log_copy& copy,
+             const recent_entries<logged_batch>& recent, std::function<void()> progressed,
+             divergence_handler diverged);
 
   /// Follows the record in the context.
   void review();
@@ -33,53 +34,45 @@ class replication {
   bool is_settled() const;
 
   /// Sends the log's new batches, or its new base.
-  void send_news();
+  void send_news() { writer_.send_news(); }
   /// Has the holders save how much is durable.
-  void send_durable();
+  void send_durable() { writer_.send_durable(); }
   void reopen(node_id peer);
   void receive(node_id from, const copy_done& done);
   void receive(node_id from, const spare_copy& offer);
+
+  /// Reads the owner's own copy. Where that fails, it asks the holders to mend it.
+  void read(event_number after, event_number upto, std::size_t budget_bytes,
+            std::function<void(result<std::vector<logged_batch>>&)> then);
 
   /// The highest number if there are no other copies to wait for.
   event_number copied_by_all() const;
 
  private:
-  struct follower {
-    std::uint64_t session = 0;
-    std::uint64_t serial = 0;
-    /// None until it has said where to begin.
-    std::optional<event_number> sent;
-    event_number sent_base = 0;
-    bool is_fetching = false;
-    event_number copied = 0;
+  using writer = log_writer<logged_batch, log_base>;
 
-    /// It has been sent all, and gets each new batch at once.
-    bool is_in_step = false;
-    bool is_recorded = false;
-    /// The directory's revision on which a write that names it was based, until a later one is known.
-    std::optional<revision> proposed_on;
+  log_extent extent() const override { return {copy_.start(), copy_.start(), copy_.durable(), copy_.end()}; }
+  log_base base() const override { return copy_.base(); }
+  void send(node_id holder, writer::write content) override;
+  void read_slice(event_number after, const std::function<void(std::vector<logged_batch>)>& then) override;
 
-    bool is_awaited() const { return is_in_step || is_recorded || proposed_on; }
-  };
-
-  void open(node_id node, follower& state);
-  void feed(node_id node, follower& state);
-  void fetch_for(node_id node, follower& state, event_number after);
-  void write(node_id node, follower& state, std::vector<logged_batch> entries);
+  void discard(node_id node);
   std::vector<node_id> absent_after(const log_record& record, const std::vector<node_id>& holders) const;
   bool has_caught_up(node_id node) const;
-  copy_request request(copy_request::kind what) const;
 
   broker_context& context_;
+  disk_queue& disk_;
   log_id log_;
   std::uint64_t term_;
-  event_number inherited_;
   const log_copy& copy_;
-  log_reader& reader_;
   std::function<void()> progressed_;
   divergence_handler diverged_;
   std::vector<node_id> wanted_;
-  std::map<node_id, follower> followers_;
+  std::vector<node_id> recorded_;
+  /// For each node that a write names as a new holder, the directory's revision on which that was based,
+  /// until a later one is known.
+  std::map<node_id, revision> proposed_;
+  writer writer_;
   lifetime life_;
 };
 
