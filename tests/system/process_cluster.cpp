@@ -14,6 +14,12 @@ process_cluster::process_cluster(cluster_options options) : options_(std::move(o
   try {
     for (const std::string& name : options_.nodes) launch(name);
     for (const std::string& name : options_.nodes) await_joined(name);
+    // On its way from one voter to three, the store has two, and needs both.
+    if (!etcd_ && options_.nodes.size() >= 3) {
+      await_status("three nodes hold the store", [](const cluster_status& seen) {
+        return std::ranges::count(seen.nodes, "voter", &node_status::store) >= 3;
+      });
+    }
   } catch (...) {
     print_logs();
     throw;
