@@ -45,7 +45,8 @@ value parse_saved_json(std::string_view text, arena& memory) {
 }  // namespace
 
 /// `kept` is the cell's text in the table's memory.
-value row_builder::read_cell(const csv_cell& cell, std::string_view kept, std::size_t column) {
+[[gnu::always_inline]] inline value row_builder::read_cell(const csv_cell& cell, std::string_view kept,
+                                                           std::size_t column) {
   if (cell.text.empty() && !cell.quoted) return {};
   column_type& type = layout_.types[column];
   if (layout_.numbers.undecided && type != column_type::text)

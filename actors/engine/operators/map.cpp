@@ -128,9 +128,9 @@ class map final : public operation {
     return timed.size() == mapped->size() ? mapped : mapped->select(timed);
   }
 
-  /// Adds all of these rows, a field at a time, or else none.
+  /// Adds all of these rows, a field at a time, or else none. A table with one bad row often has more.
   bool add_block(const table& rows, cause first, std::size_t count, table& mapped, step_output& out) {
-    if (layouts_.size() > 1 || !std::ranges::all_of(formulas_, &evaluator::tries_together)) return false;
+    if (layouts_.size() > 1 || !out.rejected.empty()) return false;
     const row_layout& layout = layouts_[0];
     const std::size_t width = layout.sources.size();
     const std::size_t input_width = layout.input->size();
@@ -139,7 +139,7 @@ class map final : public operation {
     for (const auto [computed, index] : layout.sources) {
       if (!computed) {
         for (std::size_t row = 0; row < count; ++row) column[row * width] = input[row * input_width + index];
-      } else if (!formulas_[index].evaluate_together(rows, first, count, column, width)) {
+      } else if (!fill_column(formulas_[index], rows, first, count, column, width, mapped.memory())) {
         mapped.remove_last_rows(count);
         return false;
       }
@@ -148,6 +148,21 @@ class map final : public operation {
     out.causes.resize(mapped.size());
     std::iota(out.causes.end() - count, out.causes.end(), first);
     return true;
+  }
+
+  /// Sets every `width`th of `column`. Returns false if a row has no result.
+  static bool fill_column(evaluator& formula, const table& rows, cause first, std::size_t count,
+                          value* column, std::size_t width, arena& memory) {
+    if (formula.evaluate_together(rows, first, count, column, width)) return true;
+    const std::size_t input_width = rows.fields(first).size();
+    const value* const input = rows.cells(first).data();
+    try {
+      for (std::size_t row = 0; row < count; ++row)
+        column[row * width] = formula.evaluate(0, {input + row * input_width, input_width}, memory);
+      return true;
+    } catch (const record_error&) {
+      return false;
+    }
   }
 
   void add_row(const table& rows, cause row, table& mapped, step_output& out) {

@@ -35,7 +35,7 @@ bool is_among(std::string_view text, std::initializer_list<std::string_view> wor
 }
 
 /// For well-formed numbers with many digits or an exponent.
-number_reading read_long_number(std::string_view text, kind what, bool whole) {
+[[gnu::noinline]] number_reading read_long_number(std::string_view text, kind what, bool whole) {
   std::string plain(text.substr(text.starts_with('+') ? 1 : 0));
   std::ranges::replace(plain, ',', '.');
   const char* const end = plain.data() + plain.size();
@@ -198,7 +198,10 @@ bool marks_missing_number(std::string_view text) {
   return text.size() <= 4 && is_among(text, {"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"});
 }
 
-value read_typed_cell(std::string_view text, column_type type, number_style style, std::string_view column) {
+namespace {
+
+[[gnu::noinline]] value read_unusual_cell(std::string_view text, column_type type, number_style style,
+                                          std::string_view column) {
   text = trimmed(text);
   if (type == column_type::boolean) {
     if (is_among(text, {"true", "t", "yes", "y", "1"})) return value::boolean(true);
@@ -210,6 +213,16 @@ value read_typed_cell(std::string_view text, column_type type, number_style styl
   }
   if (!marks_missing_number(text)) refuse(text, type, column);
   return {};
+}
+
+}  // namespace
+
+[[gnu::flatten]] value read_typed_cell(std::string_view text, column_type type, number_style style,
+                                       std::string_view column) {
+  if (type != column_type::boolean) {
+    if (const auto number = fit(read_ungrouped(text, style.decimal_mark), type)) return *number;
+  }
+  return read_unusual_cell(text, type, style, column);
 }
 
 value convert_value(value content, column_type type, std::string_view field, arena& memory) {

@@ -117,12 +117,16 @@ timestamp time_reader::read(const table& rows, std::size_t row) {
       throw record_error("the time field '" + field() + "' is missing; " + suggest(field(), *fields));
     place = *found;
     place.fields = fields;
+    if (place.path_start == field().size()) place.path_start = std::string::npos;
   }
-  const auto content =
-      follow(rows.cells(row)[place.column], std::string_view(field()).substr(place.path_start));
+  std::optional<value> content = rows.cells(row)[place.column];
+  if (place.path_start != std::string::npos)
+    content = follow(*content, std::string_view(field()).substr(place.path_start));
   if (!content) throw record_error("the time field '" + field() + "' is missing");
   if (content->is_null()) throw record_error("the time field '" + field() + "' is empty");
   try {
+    if (content->type() == value::kind::text)
+      return parser_.parse(content->as_text(), history_.get(), rule_.max_delay);
     if (content->type() == value::kind::integer && parser_.format_.empty())
       refuse_calendar_number(content->as_integer(), field());
     return parser_.parse(*content, history_.get(), rule_.max_delay);

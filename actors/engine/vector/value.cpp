@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace meander {
 namespace {
@@ -68,7 +69,8 @@ value arena::copy(value original) {
 }
 
 std::span<char> arena::new_text(std::size_t size) {
-  return {static_cast<char*>(allocate(size, 1)), size};
+  if (size == 0 || size > free_.size()) return {static_cast<char*>(allocate(size, 1)), size};
+  return std::exchange(free_, free_.subspan(size)).first(size);
 }
 
 std::span<value> arena::new_values(std::size_t count) {
