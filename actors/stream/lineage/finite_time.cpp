@@ -7,10 +7,28 @@
 namespace meander {
 namespace {
 
+/// Streams that part and meet again double the paths each time, and each path costs a scan.
+constexpr std::size_t most_scan_paths = 64;
+
 bool can_be_scanned_through(const graph_component& component) {
-  return component.blueprint.for_scan && component.inputs.size() == 1 &&
-         component.inputs[0].port == port::main && !component.inputs[0].feedback && component.ordered &&
-         !component.logs_results;
+  const auto is_plain = [](graph_input in) { return in.port == port::main && !in.feedback; };
+  return component.blueprint.for_scan && std::ranges::all_of(component.inputs, is_plain) &&
+         component.ordered && !component.logs_results;
+}
+
+/// Adds every way from a source to `path`. Returns false if one of them cannot be scanned.
+bool add_scan_paths(const job_graph& graph, const scan_path& path, std::vector<scan_path>& found) {
+  const graph_component& first = graph.components[path.front()];
+  if (path.size() > 1 && first.blueprint.event_time) return false;
+  if (first.inputs.empty()) {
+    found.push_back(path);
+    return first.blueprint.finite && found.size() <= most_scan_paths;
+  }
+  return can_be_scanned_through(first) && std::ranges::all_of(first.inputs, [&](graph_input in) {
+           scan_path longer = path;
+           longer.insert(longer.begin(), in.component);
+           return add_scan_paths(graph, longer, found);
+         });
 }
 
 /// Marks `last` and every component whose records can reach it.
@@ -37,27 +55,25 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component) {
 
 }  // namespace
 
-std::vector<std::uint16_t> scan_path(const job_graph& graph, std::uint16_t assigner) {
-  if (!graph.components[assigner].blueprint.event_time) return {};
-  std::vector<std::uint16_t> path{assigner};
-  while (can_be_scanned_through(graph.components[path.back()])) {
-    path.push_back(graph.components[path.back()].inputs[0].component);
-    if (graph.components[path.back()].blueprint.event_time) return {};
-  }
-  if (!graph.components[path.back()].blueprint.finite) return {};
-  std::ranges::reverse(path);
-  return path;
+std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner) {
+  std::vector<scan_path> paths;
+  if (!graph.components[assigner].blueprint.event_time || !add_scan_paths(graph, {assigner}, paths))
+    return {};
+  return paths;
 }
 
 date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input) {
-  if (input.empty() || input.lineage->watermarks.empty() || scan_path(graph, assigner).empty())
+  if (input.empty() || input.lineage->watermarks.empty() || scan_paths(graph, assigner).empty())
     return date_order::unknown;
   return scan_note::unpack(input.lineage->watermarks.front()).dates;
 }
 
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, timestamp watermark) {
-  if (!inherited.watermarks.empty() && !scan_path(graph, assigner).empty()) {
+                                                         const lineage& inherited, timestamp promise,
+                                                         timestamp watermark) {
+  const std::size_t paths = scan_paths(graph, assigner).size();
+  if (paths > 1 && promise != no_time) return std::vector(inherited.origins.size(), promise);
+  if (paths == 1 && !inherited.watermarks.empty()) {
     std::vector<timestamp> ceilings = inherited.watermarks;
     for (timestamp& each : ceilings) each = scan_note::unpack(each).ceiling;
     return ceilings;

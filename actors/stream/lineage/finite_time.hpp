@@ -3,6 +3,8 @@
 // Over finite input the watermark has a ceiling: the time of the earliest straggler that is still to come
 // (see stragglers.hpp). The source finds the stragglers by a scan. Where a `map` assigns the time, the source
 // scans for it too, and its rows, which have no event time yet, carry a `scan_note` in place of a watermark.
+// If that map takes several streams, a row's note says nothing of the others. So each source's own watermark
+// is then a promise: no record to come will get an earlier time. The least of those is the map's ceiling.
 // Where no source can scan, the watermark waits for the end of the input.
 
 #include <cstdint>
@@ -30,17 +32,20 @@ struct scan_note {
   static constexpr timestamp order_bits = 3;
 };
 
-/// The components from a finite source to `assigner`, both included, if that source can work out the times
-/// that `assigner` gives. Otherwise empty.
-std::vector<std::uint16_t> scan_path(const job_graph& graph, std::uint16_t assigner);
+/// The components from a finite source to one that assigns times, both included.
+using scan_path = std::vector<std::uint16_t>;
+/// All that lead to `assigner`, if its sources can work out the times that it gives. Otherwise none.
+std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner);
 
 /// The order of day and month that a scan found for `assigner`, according to its input.
 date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input);
 
 /// For each row that `assigner` is about to give a time, how far its watermark may then rise from
-/// `watermark`. `inherited` is as descend() made it. Nothing if there is no limit, as with live input.
+/// `watermark`. `inherited` is as descend() made it, and `promise` the input's watermark before those rows.
+/// Nothing if there is no limit, as with live input.
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, timestamp watermark);
+                                                         const lineage& inherited, timestamp promise,
+                                                         timestamp watermark);
 
 /// Sets the rows' watermarks anew, rising from `watermark` but never past a row's ceiling. Returns the
 /// watermark after the last row.

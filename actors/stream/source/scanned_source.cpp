@@ -6,7 +6,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/stream/lineage/finite_time.hpp"
 #include "actors/stream/source/time_scan.hpp"
 #include "storage/base/checksum.hpp"
 #include "storage/base/codec.hpp"
@@ -38,20 +37,28 @@ bool is_in_branch(const job_record& plan, std::size_t component) {
   return component >= plan.components.size() || plan.components[component].branch != 0;
 }
 
-/// Whether the times of `assigner` reach any component that may go by the watermark.
-bool watermark_matters(const task_setup& setup, std::uint16_t assigner) {
+/// Whether the watermark of `maker` reaches a component that may go by it. One that assigns times has its
+/// own, and is passed only `through_assigners`.
+bool watermark_matters(const task_setup& setup, std::uint16_t maker, bool through_assigners = true) {
   constexpr std::array<std::string_view, 5> timeless{"map", "filter", "lookup", "file_sink", "discard"};
   const std::vector<graph_component>& components = setup.graph->components;
   std::vector<bool> reached(components.size());
-  reached[assigner] = true;
-  for (std::size_t index = assigner + 1U; index < components.size(); ++index) {
-    reached[index] = std::ranges::any_of(
-        components[index].inputs, [&](graph_input in) { return in.feedback || reached[in.component]; });
+  reached[maker] = true;
+  for (std::size_t index = maker + 1U; index < components.size(); ++index) {
+    reached[index] = (through_assigners || !components[index].blueprint.event_time) &&
+                     std::ranges::any_of(components[index].inputs, [&](graph_input in) {
+                       return in.feedback || reached[in.component];
+                     });
     if (reached[index] && !is_in_branch(*setup.plan, index) &&
         std::ranges::count(timeless, components[index].type) == 0)
       return true;
   }
   return false;
+}
+
+/// A promise is about times that the records do not have yet, so it must not pass for their watermark.
+bool may_promise(const task_setup& setup, std::uint16_t source) {
+  return !watermark_matters(setup, source, /*through_assigners=*/false);
 }
 
 }  // namespace
@@ -69,11 +76,14 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
   for (std::size_t index = 0; index < graph_->components.size(); ++index) {
     const auto assigner = static_cast<std::uint16_t>(index);
     if (is_in_branch(*setup.plan, assigner)) continue;
-    std::vector<std::uint16_t> path = scan_path(*graph_, assigner);
-    if (path.empty() || path.front() != index_) continue;
-    for (const std::uint16_t each : path) settings.push_back(graph_->components[each].options_fingerprint);
-    paths_.push_back(std::move(path));
-    scans_ = scans_ || watermark_matters(setup, assigner);
+    const std::vector<scan_path> paths = scan_paths(*graph_, assigner);
+    for (const scan_path& path : paths) {
+      if (path.front() != index_ || (paths.size() > 1 && !may_promise(setup, index_))) continue;
+      for (const std::uint16_t each : path) settings.push_back(graph_->components[each].options_fingerprint);
+      paths_.push_back(path);
+      promises_ = promises_ || paths.size() > 1;
+      scans_ = scans_ || watermark_matters(setup, assigner);
+    }
   }
   settings_ = checksum(encode(settings));
   // A file may have grown since the source opened it, and a scan of more records does no harm.
@@ -112,10 +122,9 @@ void scanned_source::restamp(batch& records, timestamp watermark_before, task_pr
   if (records.empty() || paths_.empty() || (has_time && stragglers_.empty())) return;
 
   auto columns = std::make_shared<lineage>(*records.lineage);
-  std::vector<timestamp> ceilings(records.size());
-  std::ranges::transform(columns->origins, ceilings.begin(), [&](std::uint64_t origin) {
-    return stragglers_.ceiling_from((origin & origins::max_place) + 1);
-  });
+  std::vector<timestamp> ceilings(records.size(), end_of_time);
+  for (std::size_t row = 0; row < ceilings.size() && !stragglers_.empty(); ++row)
+    ceilings[row] = stragglers_.ceiling_from((columns->origins[row] & origins::max_place) + 1);
   if (has_time) {
     const timestamp held = hold_back(*columns, ceilings, source, watermark_before);
     if (progress.watermark != end_of_time) progress.watermark = held;
@@ -126,10 +135,12 @@ void scanned_source::restamp(batch& records, timestamp watermark_before, task_pr
   }
   records.lineage = std::move(columns);
   stragglers_.forget_before(progress.place + 1);
+  if (promises_ && !stragglers_.empty())
+    progress.watermark = std::max(progress.watermark, stragglers_.ceiling_from(progress.place + 1));
 }
 
 void scanned_source::scan() {
-  const scan_start start{source_->position(), last_place_};
+  const scan_start start{source_->position(), last_place_, promises_};
   stragglers_ = {};
   std::optional<date_order> agreed;
   for (const auto& path : paths_) {

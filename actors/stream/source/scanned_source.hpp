@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/stream/lineage/finite_time.hpp"
 #include "actors/stream/lineage/lineage_builder.hpp"
 #include "actors/stream/lineage/stragglers.hpp"
 #include "actors/stream/task_setup.hpp"
@@ -35,8 +36,10 @@ class scanned_source final : public source_operation {
   task_context context_;
   bool has_logged_steps_;
   std::uint64_t last_place_;
-  /// The scan_path() of each component that this source scans for.
-  std::vector<std::vector<std::uint16_t>> paths_;
+  /// Those that begin here.
+  std::vector<scan_path> paths_;
+  /// One of them meets another, so every record counts as a straggler, and the watermark is a promise.
+  bool promises_ = false;
   /// False if no watermark matters, and for a source that version 0.1.0 began, whose steps must repeat.
   bool scans_ = false;
   /// Fingerprints of what a scan depends on: as that is now, and as it was for `stragglers_`.

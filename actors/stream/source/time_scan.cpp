@@ -126,6 +126,7 @@ class scan_pass {
     source->restore(start.position);
     source->start();
     last_place_ = start.last_place;
+    if (start.lists_all) watermark_ = end_of_time;
 
     // A rehearsal costs as much as the reading, so it runs beside the next one. It does no I/O.
     std::future<verdict> looking;

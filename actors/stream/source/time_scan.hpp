@@ -15,6 +15,8 @@ struct scan_start {
   /// The source's own.
   std::string position;
   std::uint64_t last_place = 0;
+  /// Whether every record counts as a straggler.
+  bool lists_all = false;
 };
 
 struct scan_findings {
@@ -23,7 +25,7 @@ struct scan_findings {
   std::optional<date_order> dates;
 };
 
-/// Reads the rest of a source's input, for the times that the last component of a scan_path() will assign.
+/// Reads the rest of a source's input, for the times that the last component of a `scan_path` will assign.
 /// Bad records are passed over: they follow `on_error` when the job itself gets to them.
 scan_findings scan_times(const job_graph& graph, std::span<const std::uint16_t> path,
                          const task_context& context, const scan_start& start);

@@ -157,6 +157,21 @@ std::string counting(const std::string& components, const std::string& window) {
 )x";
 }
 
+TEST(finite_input, streams_through_a_map_that_times_several_sorted_sources) {
+  const timed_rows rows = rows_in_time_order(400);
+  rig it;
+  // The first ends early, and must not hold the other back from then on.
+  write_rows(it, "in/1.csv", std::span(rows).first(50));
+  write_rows(it, "in/2.csv", rows);
+  it.submit("components:" + ways_to_time.at("map of two sources") + R"x(
+  windows: {type: aggregate, input: timed, window: {size: 100ms}, compute: {n: "count(*)"}}
+  out: {type: file_sink, input: windows, path: out.jsonl, shared: true}
+)x");
+  it.until("half of the input", [](const job_status& job) { return job.components[1].total().out >= 200; });
+  EXPECT_THAT(it.lines(), testing::AllOf(testing::Ge(17), testing::Le(25)));
+  EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 41);
+}
+
 TEST(finite_input, streams_once_a_filter_has_removed_what_is_out_of_order) {
   timed_rows rows = rows_in_time_order(600);
   rows.push_back({9, 0});
