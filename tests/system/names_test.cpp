@@ -235,6 +235,44 @@ TEST_F(a_job, fails_for_a_field_that_standard_input_never_had) {
   }
 }
 
+TEST_F(a_job, fails_for_a_wrong_name_after_standard_input_meets_a_file) {
+  here.write("in.jsonl", "{\"site\":\"a\",\"cfs\":2000,\"t\":1}\n");
+  here.write("sites.csv", "site,name,t\na,Dead Run,1\n");
+  for (const std::string meeting : {"type: lookup, input: in, table: sites.csv, key: site",
+                                    "type: join, input: [in, sites], key: site, within: 1s",
+                                    "type: filter, input: [in, sites], where: 'true'"}) {
+    is("  in: {type: file_source, time: t, time_format: '%Q'}\n"
+       "  sites: {type: file_source, path: sites.csv, time: t, time_format: '%Q'}\n  met: {" +
+       meeting + "}\n  last: {type: filter, input: met, where: cfs > 0 OR name <> ''}");
+    EXPECT_TRUE(ended(pipe("in.jsonl"), 0)) << meeting;
+    EXPECT_TRUE(ended(pipe("in.jsonl", {"--set=last.where=nmae <> ''"}), 1, {"did you mean 'name'"}))
+        << meeting;
+    EXPECT_TRUE(ended(pipe("in.jsonl", {"--set=last.where=csf > 0"}), 1, {"did you mean 'cfs'"})) << meeting;
+  }
+}
+
+TEST(a_change, to_a_job_whose_followed_file_is_still_empty_is_held_against_what_comes) {
+  process_cluster cluster({.nodes = {"a"}});
+  cluster.write("in.jsonl", "");
+  for (const auto& [job, name] : {std::pair("right", "stage"), std::pair("wrong", "stgae")}) {
+    cluster.submit(job, fmt::format(R"(
+job: {0}
+components:
+  in:   {{type: file_source, path: in.jsonl, follow: true}}
+  some: {{type: filter, input: in, where: csf > 1}}
+  out:  {{type: file_sink, input: some, path: {0}.jsonl}}
+)",
+                                    job));
+    cluster.await_state(job, job_state::running);
+    EXPECT_TRUE(
+        ended(cluster.client({"set", fmt::format("{}/some", job), fmt::format("where={} > 1", name)}), 0));
+  }
+  cluster.write("in.jsonl", "{\"cfs\":5,\"stage\":2}\n");
+  EXPECT_TRUE(mentions(cluster.await_state("wrong", job_state::failed).reason, {"did you mean 'stage'"}));
+  await("a line", [&] { return cluster.lines("right.jsonl") == 1; });
+  EXPECT_TRUE(ended(cluster.client({"stop", "right"}), 0));
+}
+
 TEST_F(a_job, is_held_against_a_followed_file_unless_it_merely_goes_on) {
   is("  in: {type: file_source, path: in.jsonl, follow: true}\n"
      "  last: {type: filter, input: in, where: alarm OR n = 7}");

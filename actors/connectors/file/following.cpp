@@ -9,7 +9,6 @@
 #include <meander/error.hpp>
 #include <meander/source.hpp>
 
-#include "actors/connectors/file/field_watch.hpp"
 #include "actors/connectors/file/file_tracker.hpp"
 #include "actors/connectors/file/source_settings.hpp"
 #include "actors/connectors/saved_bytes.hpp"
@@ -25,11 +24,9 @@ constexpr std::chrono::milliseconds retired_last_line_after{2000};
 constexpr int rest_per_scan = 100;
 constexpr std::chrono::milliseconds least_rest{50};
 constexpr std::chrono::milliseconds most_rest{1000};
-/// After this many records, a field that none of them had no longer passes for rare.
-constexpr std::uint64_t records_to_find_a_field = 10'000;
 
 struct follow_position {
-  static constexpr std::uint64_t version = 3;
+  static constexpr std::uint64_t version = 2;
 
   followed_list followed;
   std::uint64_t counted = 0;
@@ -38,15 +35,12 @@ struct follow_position {
   /// so the intent is logged before it: --resume may pass over only what the user has been told.
   followed_list missing;
   bool is_reporting = false;
-  /// The fields that the job needed from its start, and that no record has had yet.
-  std::vector<std::string> unseen;
   /// Version 0.1.0 left a header as it was written, whatever the job called its columns.
   bool has_spelling_of_job = true;
 
   void serialize(auto& archive) {
     archive(followed, counted, types);
     if (archive.version >= 2) archive(missing, is_reporting);
-    if (archive.version >= 3) archive(unseen);
     if (archive.version < 2) has_spelling_of_job = false;
   }
 };
@@ -88,7 +82,6 @@ class following final : public source_operation {
         rule_(settings_.follow.value()),
         stop_(context.stop),
         edited_(context.edited),
-        now_{.unseen = settings_.notes.needed},
         tracker_(*context.files, settings_.pattern, settings_.hints.encoding, now_.followed) {}
 
   void restore(std::string_view position) override {
@@ -104,9 +97,6 @@ class following final : public source_operation {
     std::erase_if(now_.followed.files, [this](const followed_file& each) {
       return !settings_.pattern.may_match(each.origin) && !settings_.pattern.may_match(each.path);
     });
-    if (now_.counted == 0) now_.unseen = settings_.notes.needed;
-    std::erase_if(now_.unseen,
-                  [this](const std::string& name) { return !find_field(settings_.notes.needed, name); });
     for (followed_file& each : now_.followed.files) {
       if (edited_ && now_.has_spelling_of_job && now_.counted > 0)
         require_same_spelling(settings_, each.reading.layout.columns);
@@ -122,7 +112,8 @@ class following final : public source_operation {
 
   void read(std::size_t limit, source_output& out) override {
     if (give_news(limit, out) || stop_.stop_requested()) return;
-    judge_unseen_fields();
+    // An empty read tells the task that it has all that the files hold.
+    if (std::exchange(has_given_news_, false)) return;
     if (!wait_for(std::chrono::ceil<std::chrono::milliseconds>(next_scan_ - steady_clock::now()), stop_))
       return;
     scan();
@@ -165,16 +156,8 @@ class following final : public source_operation {
       out.rows = std::make_shared<table>();
     }
     is_unlogged_ = false;
+    has_given_news_ = true;
     return true;
-  }
-
-  /// A stream without an end never proves a name wrong. A like name in its place, or many records, have to
-  /// do. Requires that all has been read that the files hold.
-  void judge_unseen_fields() const {
-    for (const std::string& name : now_.unseen) {
-      if (now_.counted >= records_to_find_a_field || watch_.has_seen_near_miss(name, settings_.notes.needed))
-        require_fields_among(watch_.seen(), {name}, settings_);
-    }
   }
 
   void report_missing(std::size_t limit, source_output& out) {
@@ -243,7 +226,6 @@ class following final : public source_operation {
     now_.types.learn(followed.reading.layout);
     if (reader_->has_caught_up())
       followed.reached = reader_->holds_text() ? progress::at_half_line : progress::at_end;
-    watch_.look(chunk, now_.unseen);
     count_places(chunk, settings_.pattern.short_name(followed.path), now_.counted);
     out = std::move(chunk);
     out.finished = false;
@@ -291,7 +273,7 @@ class following final : public source_operation {
   bool restored_ = false;
   follow_position now_;
   file_tracker tracker_;
-  field_watch watch_;
+  bool has_given_news_ = false;
   /// The list of files has changed since a position was last given to the log.
   bool is_unlogged_ = false;
   std::mutex mutex_;

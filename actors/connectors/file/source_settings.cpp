@@ -72,17 +72,6 @@ void require_same_spelling(const source_settings& settings, const std::vector<st
                   *after, *before, *before));
 }
 
-void require_fields_among(const std::vector<std::string>& fields, const std::vector<std::string>& needed,
-                          const source_settings& settings) {
-  for (const std::string& name : needed) {
-    if (fields.empty() || find_field(fields, name)) continue;
-    throw fatal_error(
-        fmt::format("the job uses the field '{}', which no record of {} has; {} (if that is no mistake, list "
-                    "it in `optional_fields`)",
-                    name, settings.hints.name, suggest(name, fields)));
-  }
-}
-
 void check_header(const source_settings& settings, const std::vector<std::string>& columns) {
   if (columns.empty()) return;
   if (settings.time && !settings.hints.skims) settings.time->check_against(columns);
@@ -99,8 +88,13 @@ input_layout study(input_sample sample, const source_settings& settings, const s
     respell_header(settings, earlier.columns(), layout.columns);
     check_header(settings, layout.columns);
     // One file of several may lack what another has.
-    if (!settings.pattern.has_wildcards())
-      require_fields_among(layout.columns, settings.notes.needed, settings);
+    for (const std::string& name : settings.pattern.has_wildcards() ? shape{} : settings.notes.needed) {
+      if (layout.columns.empty() || find_field(layout.columns, name)) continue;
+      throw fatal_error(
+          fmt::format("the job uses the field '{}', which no record of {} has; {} (if that is no "
+                      "mistake, list it in `optional_fields`)",
+                      name, settings.hints.name, suggest(name, layout.columns)));
+    }
     // A no-break space may set thousands apart. The preamble stays, as the layout has its size.
     std::string decoded;
     if (sample.decoder != nullptr) {

@@ -60,10 +60,6 @@ void require_same_spelling(const source_settings& settings, const std::vector<st
 /// Throws `job_error` if the job names a column that the header lacks.
 void check_header(const source_settings& settings, const std::vector<std::string>& columns);
 
-/// Throws `fatal_error` if the input, which has just these fields, lacks one of those `needed`.
-void require_fields_among(const std::vector<std::string>& fields, const std::vector<std::string>& needed,
-                          const source_settings& settings);
-
 /// The whole layout of an input that starts with this sample.
 input_layout study(input_sample sample, const source_settings& settings, const settled_types& earlier = {});
 

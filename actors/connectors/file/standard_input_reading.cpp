@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "actors/connectors/file/field_watch.hpp"
 #include "actors/connectors/file/source_settings.hpp"
 #include "actors/connectors/formats/record_reader.hpp"
 #include "actors/connectors/saved_bytes.hpp"
@@ -34,7 +33,6 @@ class standard_input_reading final : public source_operation {
       reader_.emplace(std::move(input_), first_state_, settings_.hints, settings_.time);
     }
     reader_->read(limit, out);
-    if (first_state_.last_place == 0) look_for_needed_fields(out);
   }
 
   std::string position() const override {
@@ -42,12 +40,6 @@ class standard_input_reading final : public source_operation {
   }
 
  private:
-  /// Only the end of a stream shows that a field is misspelt, and not just rare.
-  void look_for_needed_fields(const source_output& chunk) {
-    watch_.look(chunk, settings_.notes.needed);
-    if (chunk.finished) require_fields_among(watch_.seen(), settings_.notes.needed, settings_);
-  }
-
   /// A stream cannot be read twice, so only the dates in the sample can speak for those before them.
   void settle_date_order() {
     const time_reader& time = settings_.time.value();
@@ -78,7 +70,6 @@ class standard_input_reading final : public source_operation {
   source_settings settings_;
   text_input input_;  ///< Passes to the reader.
   reading_state first_state_;
-  field_watch watch_;
   std::optional<record_reader> reader_;
 };
 

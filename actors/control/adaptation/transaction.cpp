@@ -10,7 +10,7 @@
 #include "actors/control/adaptation/reshaping.hpp"
 #include "actors/control/adaptation/worker_placement.hpp"
 #include "actors/control/placement.hpp"
-#include "actors/engine/plan/record_check.hpp"
+#include "actors/control/unseen_fields.hpp"
 
 namespace meander {
 namespace {
@@ -181,14 +181,8 @@ class transaction {
 
   /// Requires the votes of all tasks.
   std::string find_wrong_name() {
-    if (current().now != stage::preparing || !proposal_of(current()) || cluster_.types == nullptr) return "";
-    fields_by_reader seen;
-    for_each_task(job_, [&](const task_id& id, const component_plan& component, const task_plan& task) {
-      const std::vector<std::string>& fields = cluster_.report_of(id, task)->adapting.fields;
-      if (!fields.empty()) seen.try_emplace(component.name, fields);
-    });
-    return seen.empty() ? ""
-                        : misfit_of_change(job_.description, *proposal_of(current()), *cluster_.types, seen);
+    if (current().now != stage::preparing || !proposal_of(current())) return "";
+    return judge_change(job_, job_.description, *proposal_of(current()), cluster_).misfit;
   }
 
   std::string find_loss() {
@@ -262,6 +256,10 @@ class transaction {
 
   failpoint commit() {
     job_record committed = job_;
+    if (current().amended)
+      committed.unseen = judge_change(job_, job_.description, *current().amended, cluster_).unseen;
+    if (current().swapped)
+      committed.unseen = judge_change(job_, *current().swapped, job_.description, cluster_).unseen;
     for (const reshaping& goal : current().reshapings) {
       component_plan& component = committed.components[goal.component];
       const std::vector<task_plan> before = std::exchange(component.tasks, {});

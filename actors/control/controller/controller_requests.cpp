@@ -14,6 +14,7 @@
 #include "actors/control/controller/reconciler.hpp"
 #include "actors/control/controller/repairs.hpp"
 #include "actors/control/placement.hpp"
+#include "actors/control/unseen_fields.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -149,6 +150,8 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
   auto admitted = admit(std::move(outline), how, earlier, at_rest, cluster.nodes.size());
   if (!admitted) return admitted.error();
   if (admitted->receipt.what == submit_receipt::outcome::already_finished) return admitted->receipt;
+  if (earlier != nullptr && admitted->job.generation > earlier->generation && settings_.types != nullptr)
+    admitted->job.unseen = list_unseen_fields(admitted->job, *earlier, *settings_.types);
   if (admitted->job.incarnation == 0) {
     cluster_record changed = job_store_->cluster();
     changed.job_names.insert(name);

@@ -10,6 +10,7 @@
 #include "actors/control/adaptation/worker_placement.hpp"
 #include "actors/control/controller/log_holders.hpp"
 #include "actors/control/placement.hpp"
+#include "actors/control/unseen_fields.hpp"
 
 namespace meander {
 namespace {
@@ -63,6 +64,16 @@ void read_module_reports(job_record& job, const cluster_state& cluster, std::int
     fail(job, report->failed->message);
     outcome.changed = true;
   });
+}
+
+/// Returns whether the job may go on.
+bool review_fields(job_record& job, const cluster_state& cluster, reconciliation& outcome) {
+  if (!job.active()) return true;
+  const unseen_fields before = job.unseen;
+  const std::string mistake = review_unseen_fields(job, cluster);
+  if (!mistake.empty()) fail(job, mistake);
+  outcome.changed = outcome.changed || job.unseen != before || !mistake.empty();
+  return mistake.empty();
 }
 
 /// The latest step whose checkpoint every task's present attempt has on all of its present replicas.
@@ -180,7 +191,9 @@ reconciliation reconcile(job_record& job, cluster_state& cluster, bool retry, co
   read_module_reports(job, cluster, wall_ms, outcome);
   // Before the stable step moves, so that a wrong copy's state never becomes part of it.
   if (replace_outvoted(job, cluster, wall_ms)) outcome.changed = true;
-  if (const step_number step = latest_whole_checkpoint(job, cluster); step > job.stable) {
+  // Likewise, so that a job with a wrong name never finishes.
+  const bool names_fit = review_fields(job, cluster, outcome);
+  if (const step_number step = latest_whole_checkpoint(job, cluster); names_fit && step > job.stable) {
     stabilise(job, step, cluster, wall_ms);
     outcome.reached = failpoint::controller_stable;
   }

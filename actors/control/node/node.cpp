@@ -17,6 +17,7 @@
 #include "actors/control/node/plan_store.hpp"
 #include "actors/control/node/spawn_task.hpp"
 #include "actors/control/outline.hpp"
+#include "actors/control/unseen_fields.hpp"
 #include "actors/engine/plan/policy_entry.hpp"
 #include "actors/engine/plan/record_check.hpp"
 #include "actors/stream/checkpoint/checkpoint_replica.hpp"
@@ -197,6 +198,7 @@ result<msg::request> node::prepare_submit(const job_description& description,
                          .outline = outline_job(description, graph, settings_.name, is_alone_),
                          .how = how};
     check_submission(request.outline, how.mode);
+    request.outline.unseen = list_unseen_fields(description, graph, installed_->types);
     for (const auto& [name, entry] : read_policies(description, graph, installed_->types))
       (void)set_policy(request.outline.policies, name, entry);
     auto plugins = plugins_used(graph, *installed_);

@@ -2,11 +2,9 @@
 
 #include <memory>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
-#include <meander/value.hpp>
-
+#include "actors/engine/plan/field_census.hpp"
 #include "actors/engine/plan/job_graph_parts.hpp"
 
 namespace meander {
@@ -23,7 +21,7 @@ class file_survey {
   file_survey& operator=(const file_survey&) = delete;
 
   /// Those found so far. Empty if they cannot be known.
-  const std::vector<std::string>& fields() const { return fields_; }
+  const std::vector<std::string>& fields() const { return has_header_ ? header_ : census_.fields(); }
   /// Whether there may be more fields.
   bool is_partial() const { return !has_header_ && !is_at_end_; }
   bool has_header() const { return has_header_; }
@@ -33,10 +31,6 @@ class file_survey {
   records_ptr sample();
 
  private:
-  /// Returns whether it is new.
-  bool note(const std::string& name);
-  void note_entry(const std::string& entry);
-  void note_members(const std::string& path, value content);
   void give_up();
 
   task_context context_;
@@ -44,11 +38,8 @@ class file_survey {
   std::unique_ptr<source_operation> reader_;
   bool has_header_ = false;
   bool is_at_end_ = false;
-  std::vector<std::string> fields_;
-  std::unordered_set<std::string> distinct_;
-  /// How many of `fields_` are detail::member_entry()s. Once they are too many, none are listed.
-  std::size_t member_count_ = 0;
-  bool lists_members_ = true;
+  std::vector<std::string> header_;
+  field_census census_;
   records_ptr sample_;
 };
 

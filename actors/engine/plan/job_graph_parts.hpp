@@ -50,6 +50,12 @@ void check_name(const options& where, const std::string& name, bool may_hold_dot
 
 /// The entries of `components`, in the order of job_graph::components.
 std::vector<declaration> read_declarations(const options& components, const catalog& types);
+std::vector<declaration> read_declarations(const job_description& job, const catalog& types);
+
+/// Whether it is a `file_source` or a `lookup`.
+bool reads_a_file(const declaration& declared);
+/// The fields of its file that such a reader needs itself: for the time, or as the table's key.
+std::vector<std::string> own_fields(const declaration& reader);
 
 /// The names that the job uses of each source, lookup and join whose fields come from headers.
 notes_by_component trace_fields(const std::vector<declaration>& declared, const catalog& types,

@@ -19,20 +19,17 @@ namespace {
 using graph_parts::declaration;
 using graph_parts::draft;
 using graph_parts::notes_by_component;
+using graph_parts::reads_a_file;
 
 /// How far a source reads to tell of its fields, where it cannot know which of the job's names are its own.
 constexpr int most_looks_for_others = 64;
-
-bool reads_a_file(const declaration& each) {
-  return each.type->name == "file_source" || each.type->name == "lookup";
-}
 
 class surveyed_job {
  public:
   surveyed_job(const job_description& job, const catalog& types)
       : folder_(job.folder),
         types_(types),
-        declared_(graph_parts::read_declarations(options(job.root).belonging_to("")["components"], types)),
+        declared_(graph_parts::read_declarations(job, types)),
         notes_(graph_parts::trace_fields(declared_, types, folder_)) {}
 
   /// A running job's headers keep the spelling that it began with.
@@ -46,30 +43,19 @@ class surveyed_job {
 
   void survey(files& local, const std::function<bool(const declaration&)>& is_wanted) {
     for (const declaration& each : declared_) {
-      const bool is_lookup = each.type->name == "lookup";
       if (!reads_a_file(each) || !is_wanted(each)) continue;
-      std::vector<std::string> used;
-      if (is_lookup) {
-        for (const options& column : each.entry[each.entry["table_key"] ? "table_key" : "key"].items())
-          used.push_back(column.text());
-      }
-      surveys_.try_emplace(each.name, each, is_lookup ? used : used_from(each.name), types_, folder_, local);
+      std::vector<std::string> used = each.inputs.empty() ? used_from(each.name) : std::vector<std::string>();
+      std::ranges::copy(graph_parts::own_fields(each), std::back_inserter(used));
+      surveys_.try_emplace(each.name, each, std::move(used), types_, folder_, local);
     }
   }
 
-  /// In place of surveys.
-  void take_as_seen(const fields_by_reader& seen) {
-    for (const auto& [name, fields] : seen) notes_[name].seen = fields;
-    is_told_ = true;
-  }
-
-  /// Empty if every file of the job has been surveyed.
-  std::vector<std::string> fields_for_others(const std::string& source) {
+  /// Reads further into the source if the job has files that have not been surveyed.
+  std::vector<std::string> fields_of(const std::string& source) {
     const auto own = surveys_.find(source);
-    if (own == surveys_.end() ||
-        std::cmp_equal(std::ranges::count_if(declared_, reads_a_file), surveys_.size()))
-      return {};
-    for (int looks = 0; looks < most_looks_for_others && own->second.is_partial(); ++looks)
+    if (own == surveys_.end()) return {};
+    const bool has_others = std::cmp_greater(std::ranges::count_if(declared_, reads_a_file), surveys_.size());
+    for (int looks = 0; has_others && looks < most_looks_for_others && own->second.is_partial(); ++looks)
       own->second.read_on();
     return own->second.fields();
   }
@@ -131,8 +117,6 @@ class surveyed_job {
     const auto is_ragged = [](const auto& each) {
       return !each.second.has_header() && !each.second.fields().empty();
     };
-    if (is_told_)
-      return " (if a later record may have it, list it in the `optional_fields` of what reads the file)";
     if (std::ranges::none_of(surveys_, is_ragged)) return "";
     return " (no record has it; if one may yet, list it in the `optional_fields` of what reads the file)";
   }
@@ -173,8 +157,6 @@ class surveyed_job {
   const catalog& types_;
   std::vector<declaration> declared_;
   notes_by_component notes_;
-  /// Its fields come from others, who may not have read all records.
-  bool is_told_ = false;
   std::map<std::string, file_survey> surveys_;
   std::map<std::string, std::vector<records_ptr>> samples_;
 };
@@ -277,24 +259,7 @@ std::vector<std::string> check_change_against_records(const job_description& run
   // Not a lookup: its table is part of its state, whatever has become of the file.
   checked.survey(local, [&](const declaration& each) { return is_here(each) && each.inputs.empty(); });
   checked.try_keys(checked.build());
-  return checked.fields_for_others(source);
-}
-
-std::string misfit_of_change(const job_description& running, const job_description& proposed,
-                             const catalog& types, const fields_by_reader& seen) {
-  const auto misfit_of = [&](const job_description& job) -> std::string {
-    try {
-      surveyed_job checked(job, types);
-      checked.spell_as(surveyed_job(running, types));
-      checked.take_as_seen(seen);
-      checked.build();
-      return "";
-    } catch (const job_error& cause) {
-      return cause.what();
-    }
-  };
-  const std::string misfit = misfit_of(proposed);
-  return misfit.empty() || !misfit_of(running).empty() ? "" : misfit;
+  return checked.fields_of(source);
 }
 
 }  // namespace meander

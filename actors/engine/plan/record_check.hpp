@@ -4,7 +4,6 @@
 // These checks may read a whole file, and their verdict changes with it, so they are for a job that is new or
 // edited, and never for one that goes on. They throw `job_error`, and require that the graph can be built.
 
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,18 +21,10 @@ void check_resumed_spelling(const job_description& earlier, const job_descriptio
                             const catalog& types, files& local);
 
 /// Checks what a running job is to become, as check_against_records() does. Only the components named in
-/// `readers` have their files here. If the job has other files too, returns the fields of the first records
-/// of `source`.
+/// `readers` have their files here. Returns the fields of the first records of `source`, if it has any.
 std::vector<std::string> check_change_against_records(const job_description& running,
                                                       const job_description& proposed, const catalog& types,
                                                       files& local, const std::set<std::string>& readers,
                                                       const std::string& source);
-
-using fields_by_reader = std::map<std::string, std::vector<std::string>>;
-
-/// Why the change does not fit the fields that its sources and lookups have told of. Empty if it does, or if
-/// the running job does not either. Reads no file.
-std::string misfit_of_change(const job_description& running, const job_description& proposed,
-                             const catalog& types, const fields_by_reader& seen);
 
 }  // namespace meander

@@ -52,6 +52,17 @@ struct saved_component {
 
 enum class job_phase : std::uint8_t { running, stopping, stopped, finished, failed, cancelled };
 
+/// The fields that a job uses, and that no record has yet been seen to have.
+struct unseen_fields {
+  /// A component's name, and a field's name or path.
+  std::set<std::pair<std::string, std::string>> uses;
+  /// A fingerprint of the reports that they were last held against.
+  std::uint64_t reports = 0;
+
+  bool operator==(const unseen_fields&) const = default;
+  void serialize(auto& archive) { archive(uses, reports); }
+};
+
 struct job_record {
   std::string name;
   /// Names the job's stored data. Never used again, even for a job of the same name.
@@ -108,6 +119,7 @@ struct job_record {
   /// By component, how many late and bad records `saved` holds, if any. Those parts outlast a job that
   /// finishes.
   std::map<std::string, std::uint64_t> kept_rejects;
+  unseen_fields unseen;
 
   bool active() const { return phase == job_phase::running || phase == job_phase::stopping; }
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
@@ -188,7 +200,7 @@ struct job_record {
     serialize_additions(archive);
   }
   /// What a record of version 0.1.0 ends without.
-  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone, kept_rejects); }
+  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone, kept_rejects, unseen); }
 };
 
 /// Calls `visit(id, component, task)` for each task of a job record, const or not; standbys too.

@@ -66,6 +66,25 @@ struct adaptation_report {
   }
 };
 
+/// The fields of what a file source has put out, or of the table that a lookup has loaded.
+struct field_report {
+  enum class extent : std::uint8_t {
+    some,
+    /// Of a followed file that has had only a few records.
+    all_so_far,
+    /// No other field is to be expected.
+    enough,
+    /// There were no records, or too many names.
+    unknowable,
+  };
+
+  std::vector<std::string> names;
+  extent covers = extent::some;
+
+  bool operator==(const field_report&) const = default;
+  void serialize(auto& archive) { archive(names, covers); }
+};
+
 struct task_report {
   task_id id;
   std::uint32_t attempt = 0;
@@ -84,6 +103,8 @@ struct task_report {
   std::optional<job_end> end;
   /// Why a source waits, if it does and the controller cannot tell.
   std::string waits_for;
+  /// While the job has unseen fields.
+  field_report fields;
   adaptation_report adapting;
   /// The longest that the adaptation has kept this task from its steps.
   std::chrono::microseconds pause{0};
@@ -96,7 +117,7 @@ struct task_report {
 
   void serialize(auto& archive) {
     archive(id, attempt, step, counts, time, is_restored, checkpoints, installed_epoch, log_awaits,
-            doubts_log, end, waits_for, adapting, pause, outvoted, module, failed);
+            doubts_log, end, waits_for, fields, adapting, pause, outvoted, module, failed);
   }
 };
 

@@ -32,6 +32,8 @@ class read_ahead {
   std::size_t steps_ready() const { return repeatable_ || ready_.empty() ? ready_.size() : 1; }
   /// The next chunk of a repeatable source, or all that a live one has read. Requires steps_ready().
   chunk take();
+  /// Whether a live source's last read gave nothing, and all before it has been taken.
+  bool has_run_dry() const { return backoff_ > duration(0) && ready_.empty(); }
   /// Whether a live source has been asked in vain for its `idle_after`.
   bool silent(instant now) const {
     return idle_after_ && silent_since_ && !was_frozen(now) && now >= *silent_since_ + *idle_after_;

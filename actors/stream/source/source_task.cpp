@@ -65,10 +65,10 @@ void source_task::advance() {
   if (!read_ahead_) return;
   while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
   }
+  report_fields();
   if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
-  const bool all_published = staged_.empty() || staged_.back().content.after.chunks == published_chunks_;
-  read_ahead_->replenish(may_read, all_published && replay_.empty(), now());
+  read_ahead_->replenish(may_read, has_published_all(), now());
   if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
 }
@@ -204,6 +204,7 @@ bool source_task::publish_next() {
   const source_progress& after = content.after;
   report_.counts = after.stream.counts;
   published_end_ = after.finished();
+  if (watches_fields()) fields_.look(on_port(content.outputs, port::main), plan().unseen);
   publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
   reach(failpoint::origin_released);
   if (header.barrier) take_checkpoint(header, false, encode(after));
@@ -227,6 +228,21 @@ void source_task::keep_in_touch() {
   leader_->open_through(durable());
   report_.end = leader_->end();
   if (const auto deadline = leader_->next_deadline(now(), router().time().wall_ms())) wake_at(*deadline);
+}
+
+void source_task::report_fields() {
+  if (!watches_fields()) {
+    if (std::exchange(report_.fields, {}) != field_report{}) fields_ = {};
+    return;
+  }
+  const bool follows = !design().finite && design().reads.front() != "-";
+  if (follows && read_ahead_->has_run_dry() && has_published_all()) fields_.note_pause();
+  if (published_end_) fields_.note_end(report_.counts.out > 0);
+  report_.fields = fields_.report();
+}
+
+bool source_task::has_published_all() const {
+  return replay_.empty() && (staged_.empty() || staged_.back().content.after.chunks == published_chunks_);
 }
 
 bool source_task::has_room() const {

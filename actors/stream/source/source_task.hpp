@@ -6,6 +6,7 @@
 
 #include "actors/stream/log/inherited_log.hpp"
 #include "actors/stream/source/alignment.hpp"
+#include "actors/stream/source/field_watch.hpp"
 #include "actors/stream/source/follower.hpp"
 #include "actors/stream/source/leader.hpp"
 #include "actors/stream/source/read_ahead.hpp"
@@ -39,8 +40,11 @@ class source_task final : public task_actor {
   bool publish_next();
   void acknowledge();
   void keep_in_touch();
+  void report_fields();
 
   const blueprint& design() const { return component().blueprint; }
+  bool watches_fields() const { return !plan().unseen.uses.empty() && !design().reads.empty(); }
+  bool has_published_all() const;
   bool has_room() const;
   bool awaits_chunk() const;
   bool turns_idle() const { return !sealed_.idle && !sealed_.finished() && read_ahead_->silent(now()); }
@@ -56,6 +60,7 @@ class source_task final : public task_actor {
   std::shared_ptr<source_operation> source_;
   bool in_lockstep_ = in_lockstep(*setup().graph);
   alignment alignment_{*setup().graph, self().task.component};
+  field_watch fields_;
   bool is_open_ = false;
   bool is_new_ = true;
 

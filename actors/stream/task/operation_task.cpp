@@ -114,6 +114,12 @@ void operation_task::advance() {
   }
   if (!continue_checkpoint(operation_.code(), {})) wake_at(now());
   if (head_) tend_workers();
+  report_.fields = {};
+  if (!plan().unseen.uses.empty()) {
+    using enum field_report::extent;
+    report_.fields.names = loaded_fields();
+    report_.fields.covers = report_.fields.names.empty() ? unknowable : enough;
+  }
   report_.outvoted = inbox_.outvoted();
   if (feedback_) report_.outvoted.insert(feedback_->outvoted().begin(), feedback_->outvoted().end());
   if (!is_copy() && !setup().task().standby) tell_leader();

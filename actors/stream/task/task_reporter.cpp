@@ -9,9 +9,10 @@ namespace {
 constexpr duration counts_interval = std::chrono::milliseconds(100);
 
 auto decisive_part(const task_report& report) {
-  return std::tuple_cat(std::tie(report.checkpoints, report.installed_epoch, report.doubts_log, report.end,
-                                 report.waits_for, report.adapting, report.outvoted, report.failed),
-                        std::tuple(report.module ? report.module->request_token : 0));
+  return std::tuple_cat(
+      std::tie(report.checkpoints, report.installed_epoch, report.doubts_log, report.end, report.waits_for,
+               report.fields, report.adapting, report.outvoted, report.failed),
+      std::tuple(report.module ? report.module->request_token : 0));
 }
 
 auto progress_of(const task_report& report) {

@@ -366,6 +366,28 @@ components:
   EXPECT_THAT(it.until_end().reason, HasSubstr("did you mean 'level'"));
 }
 
+TEST(a_new_job, fails_for_a_wrong_name_where_the_files_of_several_nodes_meet) {
+  for (const auto& [input, meant] : {std::pair("[gauges, more]", "alarm"), std::pair("zoned", "zone")}) {
+    for (const bool is_right : {true, false}) {
+      rig it;
+      write_gauges(it);
+      write_test_file(it.cluster.machine("n3")->files(), "more.jsonl", "{\"level\":0}\n{\"alarm\":true}\n");
+      write_test_file(it.cluster.machine("n3")->files(), "zones.csv", "gauge,zone\na,1\n");
+      it.submit(gauge_job + "  more: {type: file_source, path: more.jsonl, node: n3}\n" +
+                    "  zoned: {type: lookup, input: gauges, table: zones.csv, key: gauge, node: n3}\n",
+                {std::string("high.input=") + input,
+                 std::string("high.where=") + meant + (is_right ? "" : "s") + " IS NOT NULL"});
+      // What has been seen before a crash stays seen.
+      it.until_checkpoint();
+      it.cluster.run_for(2s);
+      it.kill("n3", 300ms);
+      const job_status last = it.until_end();
+      EXPECT_EQ(last.state, is_right ? job_state::finished : job_state::failed) << input << last.reason;
+      EXPECT_EQ(last.reason.find(std::string("unknown field '") + meant + "s'") == std::string::npos, is_right);
+    }
+  }
+}
+
 const std::string unlike_keys_job = R"yaml(
 checkpoint_interval: 100ms
 components:
