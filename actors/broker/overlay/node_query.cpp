@@ -41,7 +41,9 @@ bool node_query::has_heard_the_linked() {
 bool node_query::has_heard_everyone() {
   std::optional<instant> latest;
   const auto expect = [&](node_id node) {
-    if (!asked_.contains(node)) latest = std::max(latest, std::optional(context_.out_of_reach_since(node)));
+    // A question is lost with its link.
+    const bool is_absent = !asked_.contains(node) || (awaited_.contains(node) && !context_.reaches(node));
+    if (is_absent) latest = std::max(latest, std::optional(context_.out_of_reach_since(node)));
   };
   for (const broker_info& each : context_.map.brokers()) expect(each.id);
   if (context_.members) {
