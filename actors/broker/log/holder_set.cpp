@@ -34,6 +34,7 @@ holder_set::holder_set(broker_context& context, disk_queue& disk, log_id log, co
       log_(log),
       term_(copy.term()),
       copy_(copy),
+      inherited_(copy.end()),
       progressed_(std::move(progressed)),
       diverged_(std::move(diverged)),
       writer_(*this, recent, term_, copy.end(), write_pace::at_once) {}
@@ -160,7 +161,7 @@ std::vector<node_id> holder_set::absent_after(const log_record& record,
 bool holder_set::has_caught_up(node_id node) const {
   const auto found = writer_.replicas().find(node);
   return found != writer_.replicas().end() && found->second.is_in_step &&
-         found->second.synced >= copy_.durable();
+         found->second.synced >= std::max(copy_.durable(), inherited_);
 }
 
 }  // namespace meander::overlay

@@ -65,6 +65,8 @@ class holder_set final : private log_writer<logged_batch, log_base>::owner {
   log_id log_;
   std::uint64_t term_;
   const log_copy& copy_;
+  /// Any of those events may have been acknowledged, whatever this copy knows to be durable.
+  event_number inherited_;
   std::function<void()> progressed_;
   divergence_handler diverged_;
   std::vector<node_id> wanted_;

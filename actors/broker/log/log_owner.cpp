@@ -108,7 +108,7 @@ void log_owner::append(const std::string& publisher, std::uint64_t sequence, eve
 
 void log_owner::await_own_sync() {
   disk_.when_synced(life_.guard([this, upto = copy_.end()] {
-    synced_ = upto;
+    if (!std::exchange(synced_, upto)) context_.review.soon();
     advance();
   }));
 }

@@ -31,6 +31,7 @@ class log_owner {
 
   std::uint64_t term() const { return term_; }
   bool is_serving() const { return is_serving_; }
+  bool has_synced_inheritance() const { return synced_.has_value(); }
   event_number tail() const { return copy_.durable(); }
   holder_set& copies() { return copies_; }
   home_repair& homes() { return homes_; }

@@ -144,7 +144,9 @@ void log_ownership::write_changes() {
   const bool claims = claim_logs(changes);
   for (const auto& [log, owner] : owned_) {
     log_record record = context_.logs.at(log);
-    if (owner->copies().amend(record)) changes.emplace(log, std::move(record));
+    // Until then, a holder that it would let go may have the only copy of some events.
+    if (owner->has_synced_inheritance() && owner->copies().amend(record))
+      changes.emplace(log, std::move(record));
   }
   directory_.write(std::move(changes), claims);
 }
