@@ -33,6 +33,8 @@ broker::broker(broker_info self, const broker_settings& settings, stored_broker 
 }
 
 void broker::receive(node_id from, broker_message& content) {
+  // Whatever takes this node for a broker or an owner wakes it, since its disk may have forgotten that it is
+  // one.
   std::visit(overloaded{[](const store_call&) {},
                         [&](store_answer& answer) {
                           if (from == context_.self.id) store_.receive(answer);
@@ -41,18 +43,18 @@ void broker::receive(node_id from, broker_message& content) {
                         [&](const store_touched& news) {
                           if (from == context_.self.id) store_.receive(news);
                         },
-                        [&](const sender_request& request) { advertiser_.receive(from, request); },
+                        [&](const sender_request& request) { awake(advertiser_).receive(from, request); },
                         [&](const interest& news) { advertiser_.receive(from, news); },
                         [&](forwarded& message) { receive(from, message); },
                         [&](const forward_credit& credit) { forwarder_.receive(from, credit); },
                         [&](const route_cut& news) {
                           if (advertiser_.links().contains(from)) cut(news);
                         },
-                        [&](append_request& request) { log_ownership_.receive(from, request); },
+                        [&](append_request& request) { awake(log_ownership_).receive(from, request); },
                         [&](const append_done& done) { publishers_.receive(done); },
-                        [&](const tail_request& request) { log_ownership_.receive(from, request); },
+                        [&](const tail_request& request) { awake(log_ownership_).receive(from, request); },
                         [&](const log_tail& news) { subscribers_.receive(from, news); },
-                        [&](const read_request& request) { log_ownership_.receive(from, request); },
+                        [&](const read_request& request) { awake(log_ownership_).receive(from, request); },
                         [&](const read_result& result) { subscribers_.receive(result); },
                         [&](const ask_again& news) {
                           context_.blocked_logs.erase(news.log);
@@ -61,7 +63,7 @@ void broker::receive(node_id from, broker_message& content) {
                           context_.review.soon();
                         },
                         [&](const log_blocked& news) { receive(from, news); },
-                        [&](const home_query& query) { log_ownership_.receive(from, query); },
+                        [&](const home_query& query) { awake(log_ownership_).receive(from, query); },
                         [&](const home_answer& answer) { publishers_.receive(answer); },
                         [&](copy_request& request) { awake(log_ownership_).receive(from, request); },
                         [&](const copy_done& done) { log_ownership_.receive(from, done); },

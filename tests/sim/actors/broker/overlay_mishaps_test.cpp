@@ -101,6 +101,52 @@ TEST(a_restored_holder, is_brought_level_and_then_takes_over_without_asking_anyo
   EXPECT_EQ(queries, 0);
 }
 
+TEST(a_restored_holder, lets_no_other_copy_go_before_its_own_is_synced) {
+  backed_up_brokers rig(2);
+  rig.restore(1);
+  rig.machine(1).disk().fail_syncs();
+  rig.run_for(200ms);
+  rig.order(0, leaving(false));
+  rig.run_for(1s);
+  rig.machine(1).kill();
+  rig.machine(1).disk().heal();
+  rig.machine(1).start();
+  EXPECT_EQ(rig.end_at_rest(), 31);
+}
+
+TEST(a_broker, whose_disk_goes_back_to_before_it_joined_still_answers_for_its_log) {
+  line_of_brokers rig(1, {.replicas = 1});
+  const memory_database::snapshot before = rig.machine(1).disk().take_snapshot();
+  rig.change({{1, joining()}});
+  rig.await_rest();
+  rig.machine(1).kill();
+  rig.machine(1).disk().restore(before);
+  rig.machine(1).start();
+  rig.run_for(1s);
+  EXPECT_TRUE(try_subscribing(rig, 0, {}).start);
+}
+
+TEST(a_durable_subscription, that_the_store_has_lost_is_recalled_from_nodes_that_restart_as_they_are_asked) {
+  backed_up_brokers rig(2);
+  const store_state before = rig.shared_store().state();
+  test_subscriber& reader = rig.add_subscriber(0, {}, "reader");
+  rig.add_subscriber(2, {});
+  rig.await_subscribers();
+  rig.publish(3);
+  rig.run_for(3s);
+  reader.disconnect();
+  rig.publish(4);
+
+  rig.shared_store().restore(before);
+  rig.fail_store(1s);
+  reader.connect(rig.machine(2));
+  for (const std::size_t node : {0, 1}) rig.machine(node).kill();
+  rig.run_for(200ms);
+  for (const std::size_t node : {0, 1}) rig.machine(node).start();
+  rig.await_delivery();
+  EXPECT_EQ(reader.received(), 7);
+}
+
 TEST(a_restored_holder, does_not_take_over_alone) {
   backed_up_brokers rig(2);
   rig.machine(0).kill();
