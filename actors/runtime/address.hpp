@@ -30,10 +30,10 @@ enum class role : std::uint8_t {
 };
 
 inline std::string_view name_of(role which) {
-  constexpr std::array names{"agent",       "controller",  "elector", "log keeper", "checkpoint keeper",
-                             "task",        "reader",      "client",  "worker",     "broker",
-                             "broker disk", "store clerk", "monitor", "supervisor", "policy",
-                             "store",       "plan keeper"};
+  constexpr std::array names{"agent",       "controller",  "elector", "log replica", "checkpoint replica",
+                             "task",        "reader",      "client",  "worker",      "broker",
+                             "broker disk", "store clerk", "monitor", "supervisor",  "policy",
+                             "store",       "plan store"};
   static_assert(names.size() == static_cast<std::size_t>(role::plan_store) + 1);
   return names.at(static_cast<std::size_t>(which));
 }

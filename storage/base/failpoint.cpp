@@ -26,7 +26,7 @@ constexpr auto details = std::to_array<failpoint_details>({
     {failpoint::checkpoint_taken, "checkpoint.taken", "a task has saved its state, which is not yet on disk"},
     {failpoint::checkpoint_stored, "checkpoint.stored", "a checkpoint is on its task's own disk alone"},
     {failpoint::checkpoint_fetched, "checkpoint.fetched",
-     "a node has stored some pieces that it fetched from another"},
+     "a node has stored some segments that it fetched from another"},
     {failpoint::checkpoint_replicated, "checkpoint.replicated",
      "a checkpoint is on all its nodes, and the controller does not know"},
     {failpoint::checkpoint_trimmed, "checkpoint.trimmed",

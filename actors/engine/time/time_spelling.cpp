@@ -1,3 +1,6 @@
+// Formats are not left to strptime() or absl::ParseTime(), which give wrong times without an error: they read
+// `17` under %Y as the year 17, and `EST` under %Z as UTC.
+
 #include "actors/engine/time/time_spelling.hpp"
 
 #include <algorithm>
