@@ -309,7 +309,7 @@ result<> rocks_engine::admit(std::uint64_t bytes, priority rank) {
   if (!held && rank == priority::essential) held = reserve_.hold(needed.least_bytes + bytes);
   if (!held && rank == priority::essential) {
     // A flush that is under way has drawn its space already, and gives back that of its log when it ends.
-    held = check(rocks_->Flush({}));
+    held = flush(/*waits=*/true);
     if (!held) failed_ = true;
     if (held) held = reserve_.hold(reserve_after(bytes).least_bytes + bytes);
   }
@@ -336,7 +336,7 @@ result<> rocks_engine::write(write_batch batch, durability level) {
   const std::scoped_lock guard(write_mutex_);
   if (auto admitted = admit(staged.GetDataSize(), effect->rank); !admitted) return admitted;
   auto written = check(rocks_->Write(options, &staged));
-  if (written && skips_log) written = check(rocks_->Flush({}));
+  if (written && skips_log) written = flush(/*waits=*/true);
   if (!written) failed_ = true;
   garbage_bytes_ += effect->garbage_bytes;
   return written;
@@ -419,12 +419,28 @@ void rocks_engine::empty_sparse_files(const std::atomic<bool>& stop) {
   if (moved) compact();
 }
 
+// RocksDB 7.8 aborts if it is asked to flush a memtable whose flush has failed to begin. Its writes check for
+// that, but Flush() and CompactRange() do not.
+result<> rocks_engine::flush(bool waits) {
+  if (failed_ || has_failed_flush_) return check(rocksdb::Status::IOError("an earlier write has failed"));
+  rocksdb::FlushOptions options;
+  options.wait = waits;
+  options.allow_write_stall = !waits;
+  auto flushed = check(rocks_->Flush(options));
+  if (!flushed) has_failed_flush_ = true;
+  return flushed;
+}
+
 // A failure needs no report here: RocksDB fails the next write with it.
 bool rocks_engine::compact() {
+  // Under the lock, so that the compaction's own flush meets no full memtable, which a write may be flushing.
+  if (const std::scoped_lock guard(write_mutex_); !flush(/*waits=*/false)) return false;
   rocksdb::CompactRangeOptions options;
   options.allow_write_stall = true;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  return rocks_->CompactRange(options, nullptr, nullptr).ok();
+  const bool is_done = rocks_->CompactRange(options, nullptr, nullptr).ok();
+  if (!is_done) has_failed_flush_ = true;
+  return is_done;
 }
 
 std::uint64_t rocks_engine::property(const std::string& name) const {

@@ -89,6 +89,8 @@ class rocks_engine final : public database {
   result<batch_effect> effect_of(const write_batch& batch);
   reserve_sizes reserve_after(std::uint64_t added_bytes) const;
   result<> admit(std::uint64_t bytes, priority rank);
+  /// Requires `write_mutex_`.
+  result<> flush(bool waits);
   bool compact();
   std::vector<sparse_file> sparse_files();
   void empty_sparse_files(const std::atomic<bool>& stop);
@@ -107,6 +109,7 @@ class rocks_engine final : public database {
   std::mutex write_mutex_;
   std::atomic<std::uint64_t> garbage_bytes_ = 0;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> has_failed_flush_ = false;
   std::atomic<bool> short_of_space_ = false;
 };
 
