@@ -10,6 +10,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/io/broker.hpp>
 #include <caf/io/middleman.hpp>
+#include <caf/io/scribe.hpp>
 #include <caf/send.hpp>
 #include <system_error>
 #include <thread>
@@ -158,7 +159,9 @@ class link_broker final : public caf::io::broker, private transport, private net
   void close(connection_id id) override {
     // CAF keeps a socket until its writes are done or fail, which for a frozen peer would be for ever.
     shutdown(static_cast<int>(id), SHUT_RDWR);
-    caf::io::broker::close(connection_handle::from_int(id));
+    // The scribe is left to find that out. If CAF closed it in the turn of its loop that opened it, it would
+    // never be freed, nor would its socket.
+    if (const auto scribe = take(connection_handle::from_int(id))) scribe->set_parent(nullptr);
   }
 
   bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
@@ -207,7 +210,10 @@ class tcp_network final : public network {
 
   ~tcp_network() override {
     parts_.inbox->close();
-    if (broker_) caf::anon_send_exit(broker_, caf::exit_reason::user_shutdown);
+    if (!system_) return;
+    // From the loop, and so in a later turn than the one that opened the listening socket. See close().
+    system_->middleman().backend().post(
+        [broker = broker_] { caf::anon_send_exit(broker, caf::exit_reason::user_shutdown); });
   }
 
   std::string address() const override { return parts_.info.address; }

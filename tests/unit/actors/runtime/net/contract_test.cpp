@@ -1,5 +1,8 @@
 // What network.hpp promises, of every network.
 
+#include <filesystem>
+#include <thread>
+
 #include "actors/runtime/net/relay/relaying_network.hpp"
 #include "tests/unit/actors/runtime/net/fixtures.hpp"
 
@@ -82,6 +85,21 @@ TEST_P(network_contract, nodes_that_all_dial_everyone_get_one_link_per_pair) {
     EXPECT_EQ(each->heard.refusals(), strings{});
     EXPECT_EQ(each->heard.outages(), strings{});
   }
+}
+
+TEST_P(network_contract, leaves_no_socket_open_when_it_ends_as_it_dials) {
+  const auto open_files = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  const auto peer = open(info(1, "peer"));
+  const auto before = open_files();
+  for (node_id id = 2; id < 42; ++id) {
+    const auto caller = open(info(id, "caller"));
+    caller->net->connect(peer->net->address());
+    caller->net->stop_connecting(peer->net->address());
+    for (node_id turn = 0; turn < id; ++turn) std::this_thread::yield();
+  }
+  EXPECT_TRUE(eventually([&] { return open_files() <= before; })) << open_files() - before;
 }
 
 TEST_P(network_contract, links_again_with_a_peer_that_restarts_at_the_same_address) {
