@@ -383,7 +383,8 @@ TEST(a_new_job, fails_for_a_wrong_name_where_the_files_of_several_nodes_meet) {
       it.kill("n3", 300ms);
       const job_status last = it.until_end();
       EXPECT_EQ(last.state, is_right ? job_state::finished : job_state::failed) << input << last.reason;
-      EXPECT_EQ(last.reason.find(std::string("unknown field '") + meant + "s'") == std::string::npos, is_right);
+      EXPECT_EQ(last.reason.find(std::string("unknown field '") + meant + "s'") == std::string::npos,
+                is_right);
     }
   }
 }

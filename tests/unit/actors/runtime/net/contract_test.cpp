@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "actors/runtime/net/relay/relaying_network.hpp"
+#include "tests/support/outcomes.hpp"
 #include "tests/unit/actors/runtime/net/fixtures.hpp"
 
 namespace meander::net_test {
@@ -99,7 +100,7 @@ TEST_P(network_contract, leaves_no_socket_open_when_it_ends_as_it_dials) {
     caller->net->stop_connecting(peer->net->address());
     for (node_id turn = 0; turn < id; ++turn) std::this_thread::yield();
   }
-  EXPECT_TRUE(eventually([&] { return open_files() <= before; })) << open_files() - before;
+  EXPECT_TRUE(comes_true([&] { return open_files() <= before; })) << open_files() - before;
 }
 
 TEST_P(network_contract, links_again_with_a_peer_that_restarts_at_the_same_address) {
