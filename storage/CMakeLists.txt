@@ -1,5 +1,5 @@
 meander_layer(base FOLDERS base USES fmt::fmt Threads::Threads
-              PRIVATE PkgConfig::xxhash spdlog::spdlog nlohmann_json::nlohmann_json)
+              PRIVATE Boost::headers PkgConfig::xxhash spdlog::spdlog nlohmann_json::nlohmann_json)
 # For <meander/detail/codec.hpp>.
 target_include_directories(meander_base PUBLIC base)
 # libcurl is loaded when it is first used, so only its headers are needed here.

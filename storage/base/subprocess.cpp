@@ -1,6 +1,3 @@
-// No library does this in fewer lines: posix_spawn and libuv cannot tie a child's life to its parent's, and
-// Boost.Process would need all of prepare_child() as a hook.
-
 #include "storage/base/subprocess.hpp"
 
 #include <fcntl.h>
@@ -13,63 +10,55 @@
 #include <future>
 #include <utility>
 
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/error.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/io.hpp>
+#include <boost/process/posix.hpp>
+
 #include "storage/base/descriptor.hpp"
 #include "storage/base/disk.hpp"
 
 namespace meander {
 namespace {
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
-  std::vector<std::string> variables;
-  for (char** each = environ; *each != nullptr; ++each) {
-    const std::string variable = *each;
-    if (!changes.contains(variable.substr(0, variable.find('=')))) variables.push_back(variable);
-  }
-  for (const auto& [name, value] : changes) variables.push_back(std::string(name).append("=").append(value));
-  return variables;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
+namespace process = boost::process;
 
 /// Runs between fork and exec. Other threads may have held locks at the fork, so nothing here allocates.
 bool prepare_child(const subprocess::launch& order, pid_t parent) {
   sigset_t none;
   sigemptyset(&none);
-  const bool is_ready = ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent &&
-                        ::setpgid(0, 0) == 0 && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0 &&
-                        ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-                        ::dup2(order.output, STDOUT_FILENO) >= 0 &&
-                        ::dup2(order.errors, STDERR_FILENO) >= 0 &&
-                        (order.folder.empty() || ::chdir(order.folder.c_str()) == 0);
   // Or the child would keep alive the sockets that libraries have opened.
   ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  return is_ready && (order.inherited < 0 || ::fcntl(order.inherited, F_SETFD, 0) == 0);
+  return ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent && ::setpgid(0, 0) == 0 &&
+         ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0 &&
+         (order.folder.empty() || ::chdir(order.folder.c_str()) == 0) &&
+         (order.inherited < 0 || ::fcntl(order.inherited, F_SETFD, 0) == 0);
 }
 
 result<pid_t> spawn_process(subprocess::launch order) {
   descriptor log;
   if (!order.log_file.empty()) {
-    if (::access(order.words.at(0).c_str(), X_OK) != 0) return disk_failure("run", order.words[0], errno);
     log = descriptor(::open(order.log_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
     if (!log) return disk_failure("open", order.log_file, errno);
     order.output = order.errors = log.get();
   }
-  std::vector<std::string> variables = environment_with(order.environment);
-  const std::vector<char*> environment = pointers_to(variables);
-  const std::vector<char*> words = pointers_to(order.words);
-  const std::string complaint = "cannot run " + order.words.at(0) + "\n";
-  const pid_t parent = ::getpid();
-  const pid_t child = ::fork();
-  if (child < 0) return disk_failure("run", order.words[0], errno);
-  if (child > 0) return child;
-
-  if (prepare_child(order, parent)) ::execvpe(words[0], words.data(), environment.data());
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, complaint.data(), complaint.size());
-  ::_exit(127);
+  process::environment variables = boost::this_process::environment();
+  for (const auto& [name, value] : order.environment) variables.set(name, value);
+  std::error_code failed;
+  process::child child(process::args = order.words, variables, process::std_in < process::null,
+                       process::posix::fd.bind(STDOUT_FILENO, order.output),
+                       process::posix::fd.bind(STDERR_FILENO, order.errors),
+                       process::extend::on_exec_setup([&order, parent = ::getpid()](auto&) {
+                         if (!prepare_child(order, parent)) ::_exit(127);
+                       }),
+                       failed);
+  if (failed) return disk_failure("run", order.words.at(0), failed.value());
+  // The library's own waiting takes over SIGCHLD, and gives up the id while a signal may be under way.
+  child.detach();
+  return child.id();
 }
 
 /// Leaves the process to be waited for, so that its id stays ours.

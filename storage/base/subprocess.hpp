@@ -24,7 +24,7 @@ class subprocess {
   struct launch {
     /// The program, which is looked up in PATH, then its arguments. Its input is empty.
     std::vector<std::string> words;
-    /// Standard output and error are appended to this file. The program must then be given by its path.
+    /// Standard output and error are appended to this file.
     std::string log_file;
     /// Or they go to these descriptors.
     int output = -1;
@@ -37,7 +37,6 @@ class subprocess {
     std::map<std::string, std::string> environment;
   };
 
-  /// If the program turns out not to run, the process says so and exits with 127.
   static result<std::unique_ptr<subprocess>> start(launch how);
   subprocess(const subprocess&) = delete;
   subprocess& operator=(const subprocess&) = delete;
