@@ -141,6 +141,8 @@ def switch(effort: Effort, _: Flink) -> Iterator[Figure]:
                 job.await_results(4)
                 entry = job.switch("data_parallel", protocol)
                 costs.append(Cost(2, size_mb, protocol, entry["measured_ms"], entry["predicted_ms"]))
+                # As in the paper, the model knows what a record costs each operation.
+                job.await_results(4)
                 job.switch("farm", "rollback")
             job.await_results(4)
     yield from switch_figures("on two nodes", "switch-real.svg", costs, REAL_TOLERANCE)
