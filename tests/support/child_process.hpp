@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,14 +28,14 @@ struct child_options {
 /// A `subprocess` that a test runs, with its output captured.
 class child_process {
  public:
-  /// The program is looked up in PATH. One that cannot be run exits with 127.
+  /// The program is looked up in PATH.
   explicit child_process(std::vector<std::string> command, const child_options& options = {}) {
     auto started = subprocess::start({.words = std::move(command),
                                       .output = output_.get(),
                                       .errors = errors_.get(),
                                       .folder = options.folder,
                                       .environment = options.environment});
-    invariant(static_cast<bool>(started), "a process can be started");
+    if (!started) throw std::runtime_error(started.error().message);
     process_ = std::move(*started);
   }
 

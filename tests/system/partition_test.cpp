@@ -16,7 +16,8 @@ class partition : public testing::Test {
   void SetUp() override {
     if (::unshare(CLONE_NEWNET) != 0) GTEST_SKIP() << "network namespaces need root";
     for (const char* tool : {"ip", "nft"}) {
-      if (child_process({tool, "-V"}).wait() == 127) GTEST_SKIP() << "needs iproute2 and nftables";
+      if (child_process({"sh", "-c", std::string(tool) + " -V"}).wait() == 127)
+        GTEST_SKIP() << "needs iproute2 and nftables";
     }
     configure({},
               std::string("link set lo up\nlink add switch type bridge\nlink set switch up\naddress add ") +

@@ -347,7 +347,7 @@ TEST(child_process, gives_output_and_how_it_ended) {
   EXPECT_EQ(sleeper.wait(0ms), std::nullopt);
   sleeper.signal(SIGTERM);
   EXPECT_EQ(sleeper.wait(), 128 + SIGTERM);
-  EXPECT_EQ(child_process({"/no/such/program"}).wait(), 127);
+  EXPECT_THROW(child_process({"/no/such/program"}), std::runtime_error);
 }
 
 }  // namespace
