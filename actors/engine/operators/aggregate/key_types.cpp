@@ -50,28 +50,38 @@ void key_type_check::note_kind(std::size_t index, value content, std::size_t sid
 
 void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example) {
   key_field& field = fields_[index];
-  const std::size_t other_side = sides_.size() > 1 ? 1 - side : side;
-  if (const key_kinds rival = rivals_of(kind) & field.seen.at(other_side); !sides_.empty() && rival != 0) {
-    const auto where = [&](std::size_t input) {
-      return sides_.size() > 1 ? " in '" + sides_[input] + "'" : "";
-    };
-    throw fatal_error(
-        fmt::format("its key {} has unlike types, which never match: {}{}, and {}{}. Give them one type with "
-                    "the sources' "
-                    "`types` (that of the first, for a job that is to resume), or keep them apart with "
-                    "`mixed_keys: true`",
-                    field.name, field.examples.at(other_side).at(std::countr_zero(rival)), where(other_side),
-                    example, where(side)));
-  }
-  field.seen.at(side) |= kind;
   field.examples.at(side).at(std::countr_zero(kind)) = example;
+  const key_kinds rival = rivals_of(kind) & field.seen.at(sides_.size() > 1 ? 1 - side : side);
+  if (!sides_.empty() && rival != 0) refuse(field, side, kind, rival);
+  field.seen.at(side) |= kind;
+}
+
+void key_type_check::require_common_kind() const {
+  for (const key_field& field : fields_) {
+    for (const std::size_t side : {0, 1}) {
+      const key_kinds opposite = field.seen.at(1 - side);
+      if (field.seen.at(side) == other_key && (opposite == number_key || opposite == boolean_key))
+        refuse(field, side, other_key, opposite);
+    }
+  }
+}
+
+void key_type_check::refuse(const key_field& field, std::size_t side, key_kinds kind, key_kinds rival) const {
+  const auto example = [&](std::size_t input, key_kinds of) {
+    return field.examples.at(input).at(std::countr_zero(of)) +
+           (sides_.size() > 1 ? " in '" + sides_[input] + "'" : "");
+  };
+  throw fatal_error(fmt::format(
+      "its key {} has unlike types, which never match: {}, and {}. Give them one type with the sources' "
+      "`types` (that of the first, for a job that is to resume), or keep them apart with `mixed_keys: true`",
+      field.name, example(sides_.size() > 1 ? 1 - side : side, rival), example(side, kind)));
 }
 
 std::string key_type_check::summary() const {
   std::string bytes;
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     for (const std::uint8_t side : {0, 1}) {
-      for (const key_kinds kind : {number_key, numeral_key, boolean_key, boolean_text_key}) {
+      for (const key_kinds kind : {number_key, numeral_key, other_key, boolean_key, boolean_text_key}) {
         if ((fields_[index].seen.at(side) & kind) == 0) continue;
         for (const std::uint8_t byte : {static_cast<std::uint8_t>(index), side, kind})
           detail::put_number(bytes, byte);

@@ -52,8 +52,11 @@ class key_type_check {
     }
   }
 
-  /// For each kind that has a rival: the field, the side and the kind in a byte each, then an example as
-  /// text.
+  /// Throws `fatal_error` if one side has had only words and the other only numbers. Call it after a step, so
+  /// that a stray word among numbers passes.
+  void require_common_kind() const;
+
+  /// For each kind: the field, the side and the kind in a byte each, then an example as text.
   std::string summary() const;
   /// Throws as note() does.
   void merge(std::string_view summary);
@@ -72,11 +75,12 @@ class key_type_check {
     if (content.type() != value::kind::text) return content.is_null();
     const std::string_view text = content.as_text();
     const bool is_date = text.size() > 7 && text[4] == '-' && text[7] == '-';
-    if (text.empty() || is_date) return true;
-    return text.front() <= '9' ? (seen & numeral_key) != 0 : (text.back() | 0x20) != 'e';
+    if (!is_date && !text.empty() && text.front() <= '9') return (seen & numeral_key) != 0;
+    return (seen & other_key) != 0 && (text.empty() || (text.back() | 0x20) != 'e');
   }
   void note_kind(std::size_t index, value content, std::size_t side);
   void add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example);
+  [[noreturn]] void refuse(const key_field& field, std::size_t side, key_kinds kind, key_kinds rival) const;
 
   std::vector<key_field> fields_;
   /// Empty if it compares nothing.

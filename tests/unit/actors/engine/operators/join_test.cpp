@@ -86,8 +86,8 @@ TEST(join, fails_for_keys_that_differ_only_in_their_type) {
                                                   {R"("-2.5")", "7.0", true},
                                                   {"true", R"("False")", true},
                                                   {"1", "1.0", false},
-                                                  {R"("unknown")", "1", false},
-                                                  {R"("2024-05-01")", "1", false},
+                                                  {R"("unknown")", "1", true},
+                                                  {"1", R"("2024-05-01")", true},
                                                   {R"("1")", "null", false}}) {
     const auto step =
         step_of({{0, 0, R"({"k": )" + each.left + "}"}, {1, 0, R"({"k": )" + each.right + "}"}}, 0);
@@ -101,6 +101,14 @@ TEST(join, fails_for_keys_that_differ_only_in_their_type) {
     operation_driver lenient(join_of(R"("key": "k", "within": "1s", "mixed_keys": true)"));
     EXPECT_EQ(lenient.process(step).rows != nullptr, each.right == "1.0") << each.left;
   }
+}
+
+TEST(join, lets_a_stray_word_among_numeric_keys_pass) {
+  operation_driver task(join_of(R"("key": "k", "within": "1s")"));
+  const auto out =
+      task.process(step_of({{0, 0, R"({"k": "unknown"})"}, {1, 0, R"({"k": 1})"}, {0, 0, R"({"k": 1})"}}, 0));
+  ASSERT_NE(out.rows, nullptr);
+  EXPECT_EQ(out.rows->size(), 1U);
 }
 
 using timed_rows = std::multiset<std::pair<timestamp, std::string>>;
