@@ -220,7 +220,7 @@ TEST_F(a_job, may_use_a_field_that_is_rare_or_declared) {
 
   EXPECT_TRUE(ended(run({"--set=in.path=a.jsonl"}), 2, {"'alarm'"}));
   EXPECT_EQ(printed({"--set=in.path=a.jsonl", "--set=in.optional_fields=[alarm]"}), "");
-  EXPECT_TRUE(ended(check({"--set=in.path=a.jsonl", "--set=in.types={alarm: text}"}), 0));
+  EXPECT_TRUE(ended(check({"--set=in.path=a.jsonl", "--set=in.types={alarm: text}"}), 2, {"'alarm'"}));
   here.write("a.jsonl", "");
   EXPECT_EQ(printed({"--set=in.path=a.jsonl"}), "");
 }
@@ -370,6 +370,39 @@ TEST_F(a_job, never_takes_years_months_or_seconds_after_a_zero_for_milliseconds)
     here.write("in.csv", std::string("year_month\n") + cells);
     EXPECT_TRUE(ended(run({"--fresh"}), 1, {fmt::format("`time_format: \"{}\"`", format)}));
     EXPECT_TRUE(ended(run({"--fresh", fmt::format("--set=last.time_format={}", format)}), 0));
+  }
+}
+
+TEST_F(a_job, never_takes_days_or_seconds_for_milliseconds_however_they_are_written) {
+  for (const auto& [file, content, cause] :
+       std::vector<std::array<std::string, 3>>{{"in.csv", "at\n42736.5\n42737.5\n", "day counts"},
+                                               {"in.csv", "at;n\n42736,5;1\n42737,5;2\n", "day counts"},
+                                               {"in.csv", "at\n42700\n42701\n", "day counts"},
+                                               {"in.jsonl", R"({"at":42736})", "day counts"},
+                                               {"in.jsonl", R"({"at":"42736"})", "day counts"},
+                                               {"in.jsonl", R"({"at":"1483228800"})", "%s"},
+                                               {"in.csv", "at\n0.0\n0.5\n", "%s"}}) {
+    here.write(file, content);
+    for (const std::string timed : {"in", "last"}) {
+      is("  in: {type: file_source, path: " + file + "}\n  last: {type: map, input: in, fields: {one: 1}}");
+      const words flags{"--fresh", "--set=" + timed + ".time=at"};
+      const ending done = run(flags);
+      EXPECT_FALSE(ended(done, 0)) << content;
+      EXPECT_TRUE(mentions(done.errors, {cause})) << content;
+      EXPECT_TRUE(ended(run(flags + words{"--set=" + timed + ".time_format=%Q"}), 0)) << content;
+    }
+  }
+}
+
+TEST_F(a_job, is_refused_for_a_type_of_a_field_that_no_json_record_has) {
+  here.write("in.jsonl", R"({"site":1421})");
+  here.write("sites.csv", "site\n1421\n");
+  for (const std::string last :
+       {"type: file_source, path: in.jsonl", "type: lookup, input: in, table: in.jsonl, key: site"}) {
+    is("  in: {type: file_source, path: sites.csv}\n  last: {" + last + ", types: {stie: text}}" +
+       "\n  rest: {type: discard, input: in}");
+    EXPECT_TRUE(ended(check(), 2, {"'stie'", "did you mean 'site'", "optional_fields"})) << last;
+    EXPECT_TRUE(ended(check({"--set=last.optional_fields=[stie]"}), 0)) << last;
   }
 }
 

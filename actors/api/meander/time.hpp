@@ -24,7 +24,7 @@ std::string format_time(timestamp time);
 /// position or state, or a replay may read other times. See time_reader::start_history().
 class time_history {
  public:
-  explicit time_history(std::string_view field) : field_hash_(stable_hash(field)) {}
+  explicit time_history(std::string_view field) : field_(field) {}
 
   /// Settled by the first date that can be read in only one way.
   date_order order = date_order::unknown;
@@ -37,7 +37,7 @@ class time_history {
 
   /// Notes a number that is to count milliseconds. Throws `record_error` if it is the first time, and seems
   /// to mean something else. Later ones are left in peace, since times may count up from zero.
-  timestamp accept_number(timestamp number);
+  void accept_number(double number);
 
   std::string save() const;
   /// Does nothing if the bytes are those of another field.
@@ -46,7 +46,7 @@ class time_history {
  private:
   timestamp pass_of(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay);
 
-  std::uint64_t field_hash_;
+  std::string field_;
   /// The latest local time's instant, how far that is from the one before, and how many records each had.
   timestamp last_ = no_time;
   std::int64_t step_ = 0;
@@ -60,9 +60,8 @@ class time_history {
 namespace detail {
 /// Such as 20170105.
 bool looks_like_date(std::int64_t number);
-/// If a number does not seem to count milliseconds since 1970: says so, with the `time_format` that settles
-/// it.
-std::optional<std::string> doubt_about_time(std::int64_t number);
+/// If a number in this field does not seem to count milliseconds since 1970: says so, and what settles it.
+std::optional<std::string> doubt_about_time(double number, std::string_view field);
 }  // namespace detail
 
 class zone_rules;

@@ -39,11 +39,9 @@ std::string read_encoding(const options& name) {
 }
 
 /// Those that the job vouches for, whether or not a record has them.
-std::vector<std::string> declared_fields(const options& given, const input_hints& hints) {
+std::vector<std::string> optional_fields(const options& given) {
   std::vector<std::string> names;
   for (const options& name : given["optional_fields"].items()) names.push_back(name.text());
-  if (hints.format == file_format::csv || hints.format == file_format::lines) return names;
-  for (const auto& [name, type] : hints.types) names.push_back(name);
   return names;
 }
 
@@ -88,7 +86,7 @@ source_settings read_source_settings(const component_setup& setup) {
 
   settings.notes = detail::field_notes::from(given);
   if (path != "-" && !settings.follow) settings.notes.needed.clear();
-  for (const std::string& declared : declared_fields(given, hints)) {
+  for (const std::string& declared : optional_fields(given)) {
     std::erase_if(settings.notes.needed, [&](const std::string& name) {
       return path_covers(declared, name) || path_covers(name, declared);
     });
@@ -132,7 +130,7 @@ std::optional<std::vector<std::string>> preview_fields(const component_setup& se
   }
   if (settings.hints.format == file_format::lines) fields = {"line"};
   if (fields.empty()) return std::nullopt;
-  for (const std::string& name : declared_fields(setup.options, settings.hints)) {
+  for (const std::string& name : optional_fields(setup.options)) {
     if (!find_field(fields, name)) fields.push_back(name);
   }
   check_header(settings, fields);

@@ -77,8 +77,9 @@ void check_header(const source_settings& settings, const std::vector<std::string
   if (settings.time && !settings.hints.skims) settings.time->check_against(columns);
   for (const options& entry : settings.declared_types.entries()) {
     if (find_field(columns, entry.name())) continue;
-    entry.fail(fmt::format("{} has no column '{}'; {}", settings.hints.name, entry.name(),
-                           suggest(entry.name(), columns)));
+    const std::string cause = fmt::format("{} has no column '{}'; {}", settings.hints.name, entry.name(),
+                                          suggest(entry.name(), columns));
+    detail::unknown_field::raise(entry, cause, entry.name(), columns);
   }
 }
 

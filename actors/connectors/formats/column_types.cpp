@@ -15,12 +15,6 @@ namespace {
 
 using kind = number_reading::kind;
 
-bool looks_like_serial(value number) {
-  const double days =
-      number.type() == value::kind::real ? number.as_real() : static_cast<double>(number.as_integer());
-  return days > 20'000 && days < 60'000;
-}
-
 /// Plain spaces do not count: they also divide telephone numbers.
 bool has_thousands_separator(std::string_view text) {
   const auto has = [text](std::string_view part) { return text.find(part) != std::string_view::npos; };
@@ -53,8 +47,7 @@ struct fractions {
 
 struct column_tally {
   std::size_t integers = 0;
-  std::size_t dates = 0;    ///< Integers such as 20170105.
-  std::size_t serials = 0;  ///< Numbers such as 42740, which spreadsheets store for the days of our time.
+  std::size_t dates = 0;  ///< Integers such as 20170105.
   fractions with_point;
   fractions with_comma;
   std::size_t exponents = 0;  ///< Such as 1e-05, with neither mark.
@@ -84,7 +77,6 @@ struct column_tally {
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
     if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
     if (read.what == kind::plain && first_number.empty()) first_number = text;
-    serials += read.what == kind::plain && looks_like_serial(read.number) ? 1 : 0;
     if (read.what == kind::code) {
       has_code = true;
     } else if (read.what != kind::plain) {
@@ -164,18 +156,6 @@ number_style detect_number_style(const std::vector<column_tally>& tallies, const
   return {.decimal_mark = commas.count > 0 ? ',' : '.', .undecided = semicolons && commas.count == 0};
 }
 
-/// Small numbers are valid milliseconds since 1970, so only a column that calls itself a date is doubted.
-void refuse_day_counts(const column_tally& tally, const input_hints& hints) {
-  const std::string& name = hints.time_field;
-  const bool named_date = name.find("date") != std::string::npos || name.find("Date") != std::string::npos;
-  const std::size_t numbers = tally.integers + tally.with_point.count + tally.with_comma.count;
-  if (!named_date || numbers == 0 || tally.serials < numbers || hints.types.contains(name)) return;
-  throw fatal_error(
-      fmt::format("{0}: the column '{1}' seems to hold a spreadsheet's day counts; save it as dates, or say "
-                  "`types: {{{1}: int}}` if it holds milliseconds since 1970",
-                  hints.name, name));
-}
-
 }  // namespace
 
 void detect_column_types(input_sample sample, const input_hints& hints, input_layout& layout) {
@@ -185,7 +165,6 @@ void detect_column_types(input_sample sample, const input_hints& hints, input_la
   for (std::size_t column = 0; column < tallies.size(); ++column) {
     const column_tally& tally = tallies[column];
     const bool is_time = layout.columns[column] == hints.time_field;
-    if (is_time) refuse_day_counts(tally, hints);
     // As a number, 20170105 would be a moment in the first hours of 1970.
     const bool compact_dates = is_time && tally.dates * 10 > tally.integers * 9;
     if (is_time && !compact_dates && !hints.types.contains(hints.time_field))

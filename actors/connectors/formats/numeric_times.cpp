@@ -10,9 +10,9 @@
 namespace meander {
 
 void refuse_doubtful_time(std::string_view text, const input_hints& hints) {
-  std::int64_t number = 0;
+  double number = 0;
   std::from_chars(text.begin(), text.end(), number);
-  if (const auto doubt = detail::doubt_about_time(number))
+  if (const auto doubt = detail::doubt_about_time(number, hints.time_field))
     throw fatal_error(fmt::format("{}: in '{}', {}", hints.name, hints.time_field, *doubt));
 }
 

@@ -97,6 +97,14 @@ timestamp within_range(timestamp milliseconds) {
   throw record_error(fmt::format("{} milliseconds since 1970 is not in the years 0 to 9999", milliseconds));
 }
 
+/// For a number with no format to give its unit. A double holds every millisecond of the range.
+timestamp as_milliseconds(double number, time_history* history) {
+  if (!(std::abs(number) < 1e18)) throw record_error(fmt::format("{} is not a time", number));
+  const timestamp time = within_range(static_cast<timestamp>(std::floor(number)));
+  if (history != nullptr) history->accept_number(number);
+  return time;
+}
+
 /// Cuts between characters.
 std::string_view shortened(std::string_view text) {
   std::size_t size = std::min<std::size_t>(text.size(), 80);
@@ -168,7 +176,8 @@ timestamp time_parser::parse(std::string_view text, time_history* history,
     }
     shown = place_day_and_month(*parts, text, history);
   }
-  if (parts->milliseconds_since_1970) return within_range(*parts->milliseconds_since_1970);
+  if (const auto count = parts->milliseconds_since_1970)
+    return format_.empty() ? as_milliseconds(static_cast<double>(*count), history) : within_range(*count);
   const auto local = on_calendar(*parts);
   if (!local) throw record_error(fmt::format("'{}' is not a date and time that exists", shortened(text)));
   if (is_plain && is_utc) minute.note(text, *parts, *local);
@@ -181,20 +190,15 @@ timestamp time_parser::parse(std::string_view text, time_history* history,
 
 timestamp time_parser::parse(value content, time_history* history,
                              std::chrono::milliseconds max_delay) const {
-  const auto as_milliseconds = [&](timestamp number) {
-    return history != nullptr ? history->accept_number(within_range(number)) : within_range(number);
-  };
   switch (content.type()) {
     case value::kind::text:
       return parse(content.as_text(), history, max_delay);
     case value::kind::integer:
-      return format_.empty() ? as_milliseconds(content.as_integer())
+      return format_.empty() ? as_milliseconds(static_cast<double>(content.as_integer()), history)
                              : parse(std::to_string(content.as_integer()), history, max_delay);
     case value::kind::real:
       if (!format_.empty()) return parse(fmt::to_string(content.as_real()), history, max_delay);
-      if (std::abs(content.as_real()) < 1e18)
-        return as_milliseconds(static_cast<timestamp>(std::floor(content.as_real())));
-      throw record_error(fmt::format("{} is not a time", content.as_real()));
+      return as_milliseconds(content.as_real(), history);
     default:
       throw record_error(fmt::format("expected a time, found {}", describe(content.type())));
   }

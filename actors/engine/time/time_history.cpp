@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <initializer_list>
 
 #include <meander/detail/bytes.hpp>
 #include <meander/error.hpp>
@@ -15,15 +17,33 @@ constexpr timestamp least_disorder_ms = 60'000;
 /// A time that lies further beyond the repeated hour belongs to another series.
 constexpr timestamp farthest_neighbour_ms = timestamp{12} * 3'600'000;
 
-/// Empty if milliseconds are the best reading.
-std::string_view likelier_time_format(std::int64_t number) {
+bool is_named_like(std::string_view field, std::initializer_list<std::string_view> words) {
+  std::string name(field);
+  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != name.npos; });
+}
+
+/// A spreadsheet counts the days since 1900, and these are the years 1954 to 2064.
+bool may_count_days(double number) {
+  return number > 20'000 && number < 60'000;
+}
+
+/// Empty if milliseconds are the best reading. Small whole numbers are doubted only for their field's name.
+std::string_view likelier_time_format(double exact, std::string_view field) {
   constexpr std::int64_t seconds_to_1980 = 315'532'800;
   constexpr std::int64_t seconds_to_2100 = 4'102'444'800;
+  if (!(std::abs(exact) < 1e16)) return "";
+  const auto number = static_cast<std::int64_t>(exact);
+  if (is_named_like(field, {"year", "month"})) {
+    if (number >= 1000 && number <= 2200) return "%Y";
+    if (detail::looks_like_date(number * 100 + 1)) return "%Y%m";
+  }
   if (detail::looks_like_date(number)) return "%Y%m%d";
   if (detail::looks_like_date(number / 100) && number % 100 < 24) return "%Y%m%d%H";
   if (detail::looks_like_date(number / 100'00) && number % 100'00 < 24'00) return "%Y%m%d%H%M";
   if (detail::looks_like_date(number / 100'00'00)) return "%Y%m%d%H%M%S";
-  return number >= seconds_to_1980 && number < seconds_to_2100 ? "%s" : "";
+  const bool has_fraction = exact != std::trunc(exact);
+  return (number >= seconds_to_1980 || has_fraction) && number < seconds_to_2100 ? "%s" : "";
 }
 
 }  // namespace
@@ -34,19 +54,26 @@ bool detail::looks_like_date(std::int64_t number) {
   return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
 }
 
-std::optional<std::string> detail::doubt_about_time(std::int64_t number) {
-  const std::string_view format = likelier_time_format(number);
+std::optional<std::string> detail::doubt_about_time(double number, std::string_view field) {
+  // Milliseconds that count up from zero are mostly round.
+  if (may_count_days(number) && (std::fmod(number, 100) != 0 || is_named_like(field, {"date", "day"}))) {
+    return fmt::format(
+        R"(the time {} seems to be one of a spreadsheet's day counts; save the column as dates, )"
+        R"(or say `time_format: "%Q"` if it counts milliseconds since 1970)",
+        number);
+  }
+  const std::string_view format = likelier_time_format(number, field);
   if (format.empty()) return std::nullopt;
   return fmt::format(
       R"(the time {} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
       number, format);
 }
 
-timestamp time_history::accept_number(timestamp number) {
-  // Zero is the same instant in any unit, so it settles nothing.
-  if (last_ != no_time || number == 0) return number;
-  if (const auto doubt = detail::doubt_about_time(number)) throw record_error(*doubt);
-  return last_ = number;
+void time_history::accept_number(double number) {
+  if (last_ != no_time) return;
+  if (const auto doubt = detail::doubt_about_time(number, field_)) throw record_error(*doubt);
+  // Zero is the same instant in any unit, and a round number may be a day too, so they settle nothing.
+  if (number != 0 && !may_count_days(number)) last_ = static_cast<timestamp>(number);
 }
 
 timestamp time_history::choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {
@@ -82,7 +109,7 @@ timestamp time_history::pass_of(timestamp earlier, timestamp later, std::chrono:
 std::string time_history::save() const {
   std::string bytes;
   detail::put_number(bytes, history_format);
-  detail::put_number(bytes, field_hash_);
+  detail::put_number(bytes, stable_hash(field_));
   detail::put_number(bytes, static_cast<std::uint8_t>(order));
   for (const std::int64_t number : {last_, step_, records_, records_before_})
     detail::put_number(bytes, number);
@@ -95,7 +122,7 @@ void time_history::restore(std::string_view bytes) {
   detail::byte_reader in(bytes);
   if (in.number<std::uint8_t>() != history_format)
     throw fatal_error("what it saved about its times has a form that this release cannot read");
-  if (in.number<std::uint64_t>() != field_hash_) return;
+  if (in.number<std::uint64_t>() != stable_hash(field_)) return;
   order = static_cast<date_order>(in.number<std::uint8_t>());
   for (std::int64_t* number : {&last_, &step_, &records_, &records_before_})
     *number = in.number<std::int64_t>();

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include <meander/detail/field_notes.hpp>
 #include <meander/error.hpp>
@@ -33,19 +32,6 @@ std::optional<value> follow(value content, std::string_view path) {
     path.remove_prefix(name.size() + 1);
   }
   return content;
-}
-
-/// Small numbers are valid milliseconds since 1970, so only a field that calls itself a year or a month is
-/// doubted.
-void refuse_calendar_number(std::int64_t number, const std::string& field) {
-  const bool is_year = number >= 1000 && number <= 2200;
-  const bool is_month = number >= 1000'01 && number <= 2200'12 && number % 100 >= 1 && number % 100 <= 12;
-  const auto is_in_name = [&](std::string_view word) { return field.find(word) != std::string::npos; };
-  if (!is_year && !is_month) return;
-  if (std::ranges::none_of(std::array{"year", "Year", "YEAR", "month", "Month", "MONTH"}, is_in_name)) return;
-  throw record_error(std::to_string(number) +
-                     " does not seem to count milliseconds since 1970; say `time_format: \"" +
-                     (is_year ? "%Y" : "%Y%m") + R"("`, or "%Q" if it does)");
 }
 
 }  // namespace
@@ -127,8 +113,6 @@ timestamp time_reader::read(const table& rows, std::size_t row) {
   try {
     if (content->type() == value::kind::text)
       return parser_.parse(content->as_text(), history_.get(), rule_.max_delay);
-    if (content->type() == value::kind::integer && parser_.format_.empty())
-      refuse_calendar_number(content->as_integer(), field());
     return parser_.parse(*content, history_.get(), rule_.max_delay);
   } catch (const record_error& wrong) {
     throw record_error("time field '" + field() + "': " + wrong.what());

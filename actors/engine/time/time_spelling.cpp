@@ -222,14 +222,15 @@ bool read_time_of_day(scanner& in, time_parts& parts) {
   return to_24_hours(parts.hour, afternoon);
 }
 
-bool read_seconds_since_1970(scanner& in, time_parts& parts) {
-  constexpr std::int64_t most_seconds = INT64_MAX / 1000 - 1;
+/// `unit_ms` is 1000 for seconds, and 1 for milliseconds.
+bool read_count_since_1970(scanner& in, time_parts& parts, int unit_ms) {
+  constexpr std::int64_t most = INT64_MAX / 1000 - 1;
   const bool negative = in.peek() == '-';
-  std::int64_t seconds = 0;
-  if (!in.signed_number(seconds) || seconds > most_seconds || seconds < -most_seconds) return false;
-  int fraction = 0;
-  in.optional_fraction(fraction);
-  parts.milliseconds_since_1970 = seconds * 1000 + (negative ? -fraction : fraction);
+  std::int64_t count = 0;
+  if (!in.signed_number(count) || count > most || count < -most) return false;
+  int thousandths = 0;
+  in.optional_fraction(thousandths);
+  parts.milliseconds_since_1970 = count * unit_ms + (negative ? -thousandths : thousandths) * unit_ms / 1000;
   return true;
 }
 
@@ -269,9 +270,9 @@ bool read_directive(char letter, scanner& in, time_parts& parts, std::optional<b
     case 'Z':
       return in.offset(parts.offset_minutes);
     case 's':
-      return read_seconds_since_1970(in, parts);
+      return read_count_since_1970(in, parts, 1000);
     case 'Q':
-      return in.signed_number(parts.milliseconds_since_1970.emplace());
+      return read_count_since_1970(in, parts, 1);
     default:
       return in.take('%');
   }
