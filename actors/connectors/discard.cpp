@@ -10,7 +10,8 @@ class discard final : public operation {
 
 blueprint configure_discard(const component_setup& /*setup*/) {
   return {.structure = structure::stateless,
-          .make = [](const task_context&) { return std::make_unique<discard>(); }};
+          .make = [](const task_context&) { return std::make_unique<discard>(); },
+          .may_block = false};
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ class worker_actor final : public actor {
  public:
   explicit worker_actor(task_setup setup);
 
+  bool may_block() const override { return setup_.component().blueprint.may_block; }
+
  private:
   void receive(const address& from, message& content) override;
   void take_mail(const address& from, msg::work& mail);

@@ -8,8 +8,10 @@
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "storage/base/background.hpp"
@@ -32,7 +34,7 @@ namespace meander {
 namespace {
 
 using hosted_actor = caf::typed_actor<caf::reacts_to<envelope>>;
-using timer_actor = caf::typed_actor<caf::reacts_to<deferred_call>>;
+using call_actor = caf::typed_actor<caf::reacts_to<deferred_call>>;
 
 hosted_actor::behavior_type host(hosted_actor::pointer self, const actor_host::behaviour& handle) {
   return {[self, handle](envelope& letter) {
@@ -51,12 +53,29 @@ actor_host::mailbox spawn_hosted(caf::actor_system& system, actor_host::behaviou
 
 /// A configuration that reads no file and starts no logger.
 struct quiet_config : caf::actor_system_config {
-  explicit quiet_config(caf::atom_value scheduler) {
+  quiet_config(caf::atom_value scheduler, unsigned threads) {
     set("scheduler.policy", scheduler);
-    set("scheduler.max-threads", 1);
+    set("scheduler.max-threads", threads);
+    // By default an actor whose mailbox never runs empty would keep its thread for ever.
+    set("scheduler.max-throughput", 16);
     set("logger.inline-output", true);
   }
 };
+
+/// More than a small machine has cores, so that a few tasks with long steps do not hold up all others.
+unsigned pool_threads() {
+  return std::max(8U, std::thread::hardware_concurrency());
+}
+
+/// Makes each call that it is sent, on a thread of its own. It ends when nothing refers to it any more.
+call_actor spawn_caller(caf::actor_system& system) {
+  // CAF trips over an actor function without arguments, hence the unused one.
+  return system.spawn<caf::detached>(
+      [](call_actor::pointer, bool) -> call_actor::behavior_type {
+        return {[](deferred_call& call) { call.act(); }};
+      },
+      true);
+}
 
 class thread_latch final : public actor_host::latch {
  public:
@@ -79,23 +98,27 @@ class thread_latch final : public actor_host::latch {
 
 class threaded_host final : public actor_host {
  public:
-  // CAF trips over an actor function without arguments, hence the unused one.
-  threaded_host()
-      : timer_(system_.spawn(
-            [](timer_actor::pointer, bool) -> timer_actor::behavior_type {
-              return {[](deferred_call& call) { call.act(); }};
-            },
-            true)) {}
-
   ~threaded_host() override { caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown); }
 
-  mailbox spawn(behaviour handle) override {
-    return spawn_hosted<caf::detached>(system_, [handle = std::move(handle)](envelope letter) {
-      // No record waits for a checkpoint to be stored, nor for a retired task to free its state.
-      if (letter.to.role == role::checkpoint_replica || letter.content.is<msg::stop>())
-        move_thread_to_background();
+  /// No record waits for a checkpoint to be stored, nor for a retired task to free its state.
+  mailbox spawn(behaviour handle, bool may_block) override {
+    const auto in_background = [handle](envelope letter) {
+      move_thread_to_background();
       handle(std::move(letter));
-    });
+    };
+    if (may_block) {
+      return spawn_hosted<caf::detached>(system_, [handle, in_background](envelope letter) {
+        if (letter.to.role == role::checkpoint_replica || letter.content.is<msg::stop>())
+          return in_background(std::move(letter));
+        handle(std::move(letter));
+      });
+    }
+    // A thread never comes back from the background, so one of the pool must not go there.
+    return spawn_hosted<caf::no_spawn_options>(
+        system_, [handle, in_background, reaper = reaper_](envelope letter) {
+          if (!letter.content.is<msg::stop>()) return handle(std::move(letter));
+          caf::anon_send(reaper, deferred_call{std::bind_front(in_background, std::move(letter))});
+        });
   }
 
   void after(duration delay, std::function<void()> act) override {
@@ -105,9 +128,12 @@ class threaded_host final : public actor_host {
   std::shared_ptr<latch> make_latch() override { return std::make_shared<thread_latch>(); }
 
  private:
-  quiet_config config_{caf::atom("sharing")};
+  quiet_config config_{caf::atom("sharing"), pool_threads()};
   caf::actor_system system_{config_};
-  timer_actor timer_;
+  /// Off the pool, so that alarms are on time however busy that is.
+  call_actor timer_ = spawn_caller(system_);
+  /// Takes the last turn of each actor on the pool.
+  call_actor reaper_ = spawn_caller(system_);
 };
 
 class deterministic_host final : public stepped_host {
@@ -131,7 +157,7 @@ class deterministic_host final : public stepped_host {
   }
 
  private:
-  quiet_config config_{caf::atom("testing")};
+  quiet_config config_{caf::atom("testing"), 1};
   caf::actor_system system_{config_};
   caf::scheduler::test_coordinator& scheduler_ =
       dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler());

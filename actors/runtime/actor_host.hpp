@@ -26,8 +26,8 @@ class actor_host {
   };
 
   virtual ~actor_host() = default;
-  /// The behaviour may block: on users' code, the disk or the store.
-  virtual mailbox spawn(behaviour handle) = 0;
+  /// `may_block`: on users' code, the disk or the store.
+  virtual mailbox spawn(behaviour handle, bool may_block) = 0;
   /// `act` must not block.
   virtual void after(duration delay, std::function<void()> act) = 0;
   /// For the calling actor to wait on.
@@ -36,7 +36,8 @@ class actor_host {
   virtual duration ahead() const { return {}; }
 };
 
-/// Gives each actor a thread of its own. Destroying it waits for the actors to end.
+/// Runs the actors on a pool of threads, and gives one that may block a thread of its own. Destroying it
+/// waits for the actors to end.
 std::unique_ptr<actor_host> make_threaded_host();
 
 /// Runs the actors on CAF's deterministic scheduler, in the caller's thread, when told to.

@@ -24,20 +24,21 @@ void message_router::spawn(std::unique_ptr<actor> newcomer) {
   const address where = newcomer->self();
   const std::lock_guard lock(mutex_);
   if (closed_) return;
+  const bool may_block = newcomer->may_block();
   auto resident = std::make_shared<std::unique_ptr<actor>>(std::move(newcomer));
-  auto box =
-      std::make_shared<const actor_host::mailbox>(host_.spawn([this, resident, where](envelope letter) {
-        if (!*resident) return;
-        bool is_last = letter.content.is<msg::stop>();
-        try {
-          (*resident)->handle(std::move(letter));
-        } catch (const std::exception& cause) {
-          note_death(where, cause.what());
-          is_last = true;
-        }
-        // Freed on the actor's own thread, while all that it uses is still there.
-        if (is_last) resident->reset();
-      }));
+  auto handle = [this, resident, where](envelope letter) {
+    if (!*resident) return;
+    bool is_last = letter.content.is<msg::stop>();
+    try {
+      (*resident)->handle(std::move(letter));
+    } catch (const std::exception& cause) {
+      note_death(where, cause.what());
+      is_last = true;
+    }
+    // Freed in its last turn, while all that it uses is still there.
+    if (is_last) resident->reset();
+  };
+  auto box = std::make_shared<const actor_host::mailbox>(host_.spawn(std::move(handle), may_block));
   (*box)({where, where, msg::start{}});
   invariant(boxes_.emplace(where, std::move(box)).second, "an address has one actor");
 }

@@ -29,7 +29,7 @@ class simulated_process::actor_latch final : public latch {
   bool is_open_ = false;
 };
 
-actor_host::mailbox simulated_process::spawn(behaviour handle) {
+actor_host::mailbox simulated_process::spawn(behaviour handle, bool /*may_block*/) {
   auto actor = std::make_shared<resident>();
   actor->box =
       time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {

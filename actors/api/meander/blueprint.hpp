@@ -93,6 +93,9 @@ struct blueprint {
   /// Absolute paths, or "-" for standard input and output.
   std::vector<std::string> reads;
   std::vector<std::string> writes;
+  /// Its operations may wait for something, so each task gets a thread. Otherwise tasks share the node's
+  /// pool.
+  bool may_block = true;
 };
 
 /// What a component type is given to make a blueprint.

@@ -276,7 +276,7 @@ blueprint configure_map(const component_setup& setup) {
     given.fail("a map needs `fields`, `keep`, `drop` or `time`");
   }
 
-  blueprint made{.structure = structure::stateless, .output = &table::table_type()};
+  blueprint made{.structure = structure::stateless, .output = &table::table_type(), .may_block = false};
   if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
   if (known) trace_members(given, plan, *known, made.fields.value());
   if (plan.time) {

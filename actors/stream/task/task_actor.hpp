@@ -22,6 +22,9 @@ namespace meander {
 ///
 /// A temporary copy runs the same code, but only hands its steps to the task that started it.
 class task_actor : public actor {
+ public:
+  bool may_block() const final { return component().blueprint.may_block; }
+
  protected:
   explicit task_actor(task_setup setup);
 

@@ -39,11 +39,13 @@ std::vector<hot_key> hottest(const std::map<std::string, double>& counts, double
 
 void task_meter::start(std::uint64_t records_in, std::uint64_t records_out) {
   turned_at_ = time_.now();
-  current_ = {turned_at_, time_.thread_time(), records_in, records_out};
+  cpu_before_ = time_.thread_time();
+  current_ = {turned_at_, records_in, records_out};
 }
 
 void task_meter::begin(const message& content) {
   const instant before = std::exchange(turned_at_, time_.now());
+  cpu_before_ = time_.thread_time();
   if (is_blocked_) current_.blocked += turned_at_ - before;
   if (const auto* delivery = content.get_if<msg::delivery>())
     newest_input_ = std::max(newest_input_, delivery->header.step + delivery->lag);
@@ -53,6 +55,7 @@ void task_meter::begin(const message& content) {
 void task_meter::end(bool is_blocked) {
   const instant before = std::exchange(turned_at_, time_.now());
   current_.busy += turned_at_ - before;
+  current_.cpu += time_.thread_time() - cpu_before_;
   is_blocked_ = is_blocked;
 }
 
@@ -120,7 +123,7 @@ void task_meter::answer(const standing& now) {
   reading.bytes_out = reading.records_out * bytes_per_record_;
   // A source's reader has a thread of its own.
   reading.busy = std::min(1.0, share_of(std::max(current_.busy, current_.reader_work)));
-  reading.cpu = share_of(time_.thread_time() - current_.cpu_before + current_.reader_work);
+  reading.cpu = share_of(current_.cpu + current_.reader_work);
   reading.blocked = share_of(current_.blocked);
   const auto steps_since = std::ranges::count_if(put_out_at_, [&](instant at) { return at > asked_at_; });
   const step_number step_then = now.step - std::min<step_number>(now.step, steps_since);

@@ -26,7 +26,7 @@ class task_meter {
 
   task_meter(const clock& time, actor& owner) : time_(time), owner_(owner) {}
 
-  /// Forgets what came before, such as a restore. Must be called on the task's own thread.
+  /// Forgets what came before, such as a restore.
   void start(std::uint64_t records_in, std::uint64_t records_out);
   /// These two go around the work on each message.
   void begin(const message& content);
@@ -44,10 +44,10 @@ class task_meter {
   /// What has been gathered since the last answer.
   struct interval {
     instant began{0};
-    duration cpu_before{0};
     std::uint64_t in_before = 0;
     std::uint64_t out_before = 0;
     duration busy{0};
+    duration cpu{0};
     duration blocked{0};
     duration reader_work{0};
     std::vector<double> latencies_ms;
@@ -63,6 +63,8 @@ class task_meter {
   interval current_;
   /// When the task last began or ended its work.
   instant turned_at_ = time_.now();
+  /// The thread's time as this turn began. The next turn may be on another thread.
+  duration cpu_before_{0};
   bool is_blocked_ = false;
   step_number newest_input_ = 0;
   /// When the latest steps were put out, and when the monitor last asked. Its question waits behind the

@@ -129,7 +129,8 @@ blueprint configure(const component_setup& setup) {
           .name_keys =
               [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
           .state_layout = read.state_layout(),
-          .inherits_state = true};
+          .inherits_state = true,
+          .may_block = false};
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ blueprint configure_join(const component_setup& setup) {
   design.state_layout = "join of " + inputs[0] + left.describe() + " and " + inputs[1] + right.describe() +
                         " within " + std::to_string(plan.within) + "ms";
   design.inherits_state = true;
+  design.may_block = false;
   return design;
 }
 
