@@ -6,9 +6,9 @@
 
 #include <meander/expression.hpp>
 #include <meander/time.hpp>
+#include <meander/zone_rules.hpp>
 
 #include "actors/engine/expr/functions.hpp"
-#include "actors/engine/time/zone_rules.hpp"
 
 namespace meander {
 namespace {

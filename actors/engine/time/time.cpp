@@ -8,9 +8,9 @@
 
 #include <meander/error.hpp>
 #include <meander/time.hpp>
+#include <meander/zone_rules.hpp>
 
 #include "actors/engine/time/time_spelling.hpp"
-#include "actors/engine/time/zone_rules.hpp"
 
 namespace meander {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/engine/time/zone_rules.hpp"
+#include <meander/zone_rules.hpp>
 
 #include <absl/time/time.h>
 
