@@ -142,7 +142,8 @@ component_type aggregate_type() {
             "a field, a list of fields, or names with their expressions; without, all records are one group"},
            {"compute", "each field's expression over count, sum, min, max, avg, stddev and the like"},
            {"window",
-            "none (a running row per record), all, {size}, {size, every} or {gap}; `size` takes `offset`"},
+            "none (a running row per record), all, {size}, {size, every} or {gap}; `size` takes `offset` and "
+            "`timezone`"},
            aggregate::key_type_check::help()},
           aggregate::configure};
 }

@@ -56,7 +56,12 @@ void calculator::expect_rows(std::size_t count) {
   rows_->reserve(count, count * output_fields_->size());
 }
 
-void calculator::emit(const totals& of) {
+value calculator::keep(std::string_view text) {
+  if (!rows_) expect_rows(1);
+  return value::text(rows_->memory().copy(text));
+}
+
+void calculator::emit(const totals& of, std::size_t kept) {
   static const accumulator untouched{};
   const std::size_t first_call = heading().size();
   for (std::size_t call = 0; call < functions_.size(); ++call) {
@@ -70,7 +75,8 @@ void calculator::emit(const totals& of) {
   auto cell = rows_->add_row(0).begin();
   scratch_.clear();
   try {
-    for (const value field : heading()) *cell++ = own(field);
+    for (const value field : heading().first(first_call - kept)) *cell++ = own(field);
+    for (const value field : heading().last(kept)) *cell++ = field;
     for (const evaluator& result : results_) *cell++ = own(result.evaluate(0, group_, scratch_));
   } catch (const record_error&) {
     rows_->remove_last_row();

@@ -23,8 +23,10 @@ class calculator {
 
   /// The key fields and window bounds of the next row, to be filled in before emit().
   std::span<value> heading() { return {group_.data(), group_.size() - functions_.size()}; }
-  /// Adds an output row, or nothing if it throws.
-  void emit(const totals& of);
+  /// Copies text that many rows share into the output. It lasts until take_rows().
+  value keep(std::string_view text);
+  /// Adds an output row, or nothing if it throws. The heading's last `kept` fields are from keep().
+  void emit(const totals& of, std::size_t kept = 0);
   void expect_rows(std::size_t count);
   /// The rows emitted since the last call. Null if there is none.
   records_ptr take_rows();

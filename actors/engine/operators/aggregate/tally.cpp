@@ -55,6 +55,18 @@ void merge_tallies(accumulator& into, const accumulator& later) {
   into.hold(later.held().as_text(), both);
 }
 
+void count_into(tally& whole, const accumulator& part, int sign) {
+  if (part.count == 0) return;
+  const auto change = [&](const std::string& bytes, std::int64_t count) {
+    const auto entry = whole.counts.try_emplace(bytes).first;
+    entry->second += sign * count;
+    if (entry->second == 0) whole.counts.erase(entry);
+  };
+  for (const auto& [bytes, count] : part.tallied()->counts) change(bytes, count);
+  if (latest_waits(part)) change(std::string(part.held().as_text()), 1);
+  whole.total += sign * part.count;
+}
+
 value count_distinct(const accumulator& of, double /*unused*/) {
   if (of.count == 0) return value::integer(0);
   const auto& counts = of.tallied()->counts;

@@ -25,6 +25,8 @@ void add_distinct(accumulator& into, value next);
 /// Rounds to three significant digits, which bounds the tally at 900 entries for each power of ten.
 void add_rounded(accumulator& into, value next);
 void merge_tallies(accumulator& into, const accumulator& later);
+/// Adds a part's values to a tally that stands by itself, or with a `sign` of -1 takes them out again.
+void count_into(tally& whole, const accumulator& part, int sign);
 
 value count_distinct(const accumulator& of, double /*unused*/);
 /// The least value that is not below that fraction of the values.

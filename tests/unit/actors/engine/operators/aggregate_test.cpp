@@ -64,13 +64,15 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
   EXPECT_EQ(out.causes, (std::vector<cause>{0, 5}));
   EXPECT_EQ(out.rejected.size(), 4U);
 
-  // The second row overflows only the earlier of its two windows.
-  operation_driver hopping(
-      builtin("aggregate", R"j({"compute": {"s": "sum(v)"}, "window": {"size": "2ms", "every": "1ms"}})j"));
-  const auto hopped =
-      hopping.process({table_of("{\"v\":9223372036854775807}\n{\"v\":1}"), {0, 1}, end_of_time});
-  EXPECT_EQ(brief(hopped.rows), "-1 1 9223372036854775807|0 2 9223372036854775807|");
-  EXPECT_EQ(hopped.rejected.size(), 1U);
+  for (const char* window : {R"({"size": "2ms"})", R"({"size": "2ms", "every": "1ms"})"}) {
+    operation_driver task(
+        builtin("aggregate",
+                R"j({"compute": {"n": "count(*)", "s": "sum(v)"}, "window": )j" + std::string(window) + "}"));
+    const auto taken =
+        task.process({table_of("{\"v\":3}\n{\"v\":\"x\"}\n{\"v\":\"x\"}"), {1, 1, 7}, end_of_time});
+    EXPECT_EQ(brief(taken.rows), mentions(window, "every") ? "0 2 1 3|1 3 1 3|" : "0 2 1 3|");
+    EXPECT_EQ(taken.rejected.size(), 2U);
+  }
 }
 
 TEST(aggregate, keys_come_out_in_order_and_as_written) {
