@@ -63,7 +63,7 @@ bool disjoint_windows::add_to_session(state& open, const arrival& row) {
   }
 
   const timestamp end = std::max(own_end, std::prev(past)->first);
-  sessions.erase(std::next(first), past);
+  if (const auto second = std::next(first); second != past) sessions.erase(second, past);
   first->second.start = std::min(first->second.start, row.time);
   first->second.so_far = joined;
   if (end != first->first) {

@@ -59,7 +59,7 @@ void slice_calculator::merge(slice& into, const slice& later, tallies rule) cons
     into.first_row = later.first_row;
     into.reals = later.reals;
   }
-  into.so_far.accumulators.resize(calls_.size());
+  if (into.empty()) into.so_far.accumulators.resize(calls_.size());
   into.picked_rows.resize(later.picked_rows.size());
   for (std::size_t index = 0; index < calls_.size(); ++index) {
     const role does = calls_[index].does;

@@ -37,24 +37,39 @@ void slice_queue::push(slice_map::node_type entering, const slice_calculator& ar
   slices_.insert(slices_.end(), std::move(entering));
 }
 
-const slice& slice_queue::merge_stacks(slice& scratch, const slice_calculator& arithmetic) {
+const slice& slice_queue::total(slice& scratch, const slice_calculator& arithmetic) {
+  // About as many merges as the stacks take for a window.
+  constexpr std::size_t few = 4;
+  if (slices_.size() == 1) return slices_.begin()->second;
+  if (slices_.size() <= few && !arithmetic.has_tallies()) {
+    merge_each(scratch, arithmetic);
+  } else {
+    merge_stacks(scratch, arithmetic);
+  }
+  return scratch;
+}
+
+void slice_queue::merge_each(slice& whole, const slice_calculator& arithmetic) const {
+  whole.clear();
+  for (const auto& [windows, each] : slices_) arithmetic.merge(whole, each);
+}
+
+void slice_queue::merge_stacks(slice& whole, const slice_calculator& arithmetic) {
   if (!stacks_) {
     stacks_ = std::make_unique<stacks>();
     move_all_to_front();
   }
   try {
-    scratch = whole_front(arithmetic);
-    arithmetic.merge(scratch, stacks_->back);
+    whole = whole_front(arithmetic);
+    arithmetic.merge(whole, stacks_->back);
   } catch (const record_error&) {
     // A part of the window may overflow where the window does not.
-    scratch.clear();
-    for (const auto& [windows, each] : slices_) arithmetic.merge(scratch, each);
+    merge_each(whole, arithmetic);
   }
   if (arithmetic.has_tallies() && stacks_->tallies.empty()) {
     for (const auto& [windows, each] : slices_) arithmetic.count(stacks_->tallies, each, 1);
   }
-  arithmetic.complete(scratch, stacks_->tallies);
-  return scratch;
+  arithmetic.complete(whole, stacks_->tallies);
 }
 
 const slice& slice_queue::whole_front(const slice_calculator& arithmetic) {

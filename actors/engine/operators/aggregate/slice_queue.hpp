@@ -35,9 +35,7 @@ class slice_queue {
 
   void push(slice_map::node_type entering, const slice_calculator& arithmetic);
   /// Of all slices, of which there must be one. It may lie in `scratch`. Throws `record_error`.
-  const slice& total(slice& scratch, const slice_calculator& arithmetic) {
-    return slices_.size() == 1 ? slices_.begin()->second : merge_stacks(scratch, arithmetic);
-  }
+  const slice& total(slice& scratch, const slice_calculator& arithmetic);
   /// Drops the slices that are in no later window.
   void pop(window_id closed, const slice_calculator& arithmetic);
 
@@ -60,13 +58,14 @@ class slice_queue {
     running_tallies tallies;
   };
 
-  const slice& merge_stacks(slice& scratch, const slice_calculator& arithmetic);
+  void merge_each(slice& whole, const slice_calculator& arithmetic) const;
+  void merge_stacks(slice& whole, const slice_calculator& arithmetic);
   const slice& whole_front(const slice_calculator& arithmetic);
   void forget_front_through(window_id last);
   void move_all_to_front();
 
   slice_map slices_;
-  /// Null until a window has two slices.
+  /// Null until a window needs them.
   std::unique_ptr<stacks> stacks_;
 };
 

@@ -1,6 +1,7 @@
 // Sliding windows, whose rows share slices.
 
 #include <map>
+#include <numeric>
 #include <random>
 
 #include <meander/detail/keyed_store.hpp>
@@ -124,10 +125,11 @@ std::string by_definition(timestamp size, timestamp every, const std::string& co
 constexpr std::pair<timestamp, timestamp> sliding_shapes[] = {{4, 2}, {7, 5}, {20, 6}, {24, 1}, {60, 4}};
 
 TEST(sliding_windows, agree_with_the_definition_for_every_function) {
-  const std::string compute =
+  const std::string plain =
       R"j({"n": "count(*)", "c": "count(v)", "s": "sum(v)", "a": "avg(v)", "low": "min(v)",
-      "high": "max('v' || v)", "f": "first(v)", "l": "last('v' || v)", "d": "count(DISTINCT v)",
-      "p": "approx_percentile(v, 0.3)", "spread": "round(stddev(v), 6)", "none": "count(DISTINCT w)"})j";
+      "high": "max('v' || v)", "f": "first(v)", "l": "last('v' || v)", "spread": "round(stddev(v), 6)")j";
+  const std::string tallied =
+      R"j(, "d": "count(DISTINCT v)", "p": "approx_percentile(v, 0.3)", "none": "count(DISTINCT w)")j";
   std::mt19937 random(1);
   for (const auto& [size, every] : sliding_shapes) {
     for (const unsigned disorder : {1, 8, 70}) {
@@ -135,9 +137,11 @@ TEST(sliding_windows, agree_with_the_definition_for_every_function) {
         SCOPED_TRACE(testing::Message()
                      << size << " every " << every << ", " << disorder << " " << sets_back);
         const auto all = random_readings(random, disorder, sets_back);
-        const std::string expected = by_definition(size, every, compute, all);
-        EXPECT_EQ(run_sliding(sliding(size, every, compute), all, all.size(), false), expected);
-        EXPECT_EQ(run_sliding(sliding(size, every, compute), all, 7, true), expected);
+        for (const std::string& compute : {plain + "}", plain + tallied + "}"}) {
+          const std::string expected = by_definition(size, every, compute, all);
+          EXPECT_EQ(run_sliding(sliding(size, every, compute), all, all.size(), false), expected);
+          EXPECT_EQ(run_sliding(sliding(size, every, compute), all, 7, true), expected);
+        }
       }
     }
   }
@@ -185,26 +189,35 @@ TEST(sliding_windows, keep_no_further_slice_for_late_rows) {
 }
 
 TEST(sliding_windows, reject_only_the_windows_whose_sum_overflows) {
-  const auto sums = [](const std::vector<std::string>& values) {
-    test_step step{.watermark = end_of_time};
-    std::string lines;
-    for (const std::string& each : values) {
-      step.times.push_back(std::ssize(step.times));
-      lines += "{\"v\":" + each + "}\n";
+  const blueprint plan = sliding(6, 1, R"j({"s": "CAST(sum(v * 1e308) / 1e308 AS INT)"})j");
+  // In every place among the slices. The last two of the second list overflow, but not with the one before.
+  for (const auto& large : {std::vector{1, 1}, {-1, 1, 1}}) {
+    for (std::ptrdiff_t place = 0; place < 14; ++place) {
+      std::vector<int> values(20);
+      std::ranges::copy(large, values.begin() + place);
+      test_step step{.watermark = end_of_time};
+      std::string lines;
+      for (const int each : values) {
+        step.times.push_back(std::ssize(step.times));
+        lines += "{\"v\":" + std::to_string(each) + "}\n";
+      }
+      step.rows = table_of(lines);
+      const auto out = operation_driver(plan).process(std::move(step));
+
+      std::string sums;
+      std::size_t overflows = 0;
+      for (int start = -5; start < 20; ++start) {
+        const int sum =
+            std::accumulate(values.begin() + std::max(start, 0), values.begin() + std::min(start + 6, 20), 0);
+        overflows += sum > 1 ? 1 : 0;
+        if (sum <= 1) sums += (sums.empty() ? "" : " ") + std::to_string(sum);
+      }
+      EXPECT_EQ(results(out), sums) << place;
+      ASSERT_EQ(out.rejected.size(), overflows);
+      EXPECT_GE(out.rejected.at(0).of, values.size()) << "by a timer";
+      EXPECT_TRUE(mentions(out.rejected.at(0).reason, "out of range"));
     }
-    step.rows = table_of(lines);
-    const auto out = operation_driver(sliding(3, 1, R"j({"s": "sum(v) % 100"})j")).process(std::move(step));
-    for (const auto& each : out.rejected) {
-      EXPECT_GE(each.of, values.size());
-      EXPECT_TRUE(mentions(each.reason, "overflow"));
-    }
-    return results(out) + ", rejected " + std::to_string(out.rejected.size());
-  };
-  const std::string most = "9223372036854775807";
-  EXPECT_EQ(sums({most, "1", "2", "3"}), "7 6 5 3, rejected 2");
-  // The last two overflow by themselves, but not together with the one before.
-  EXPECT_EQ(sums({"0", "0", "-5", most, "1"}), "0 0 -5 2 3 1, rejected 1");
-  EXPECT_EQ(sums({"0", "-5", most, "1"}), "0 -5 2 3 1, rejected 1");
+  }
 }
 
 /// A key as version 0.1.0 saved it.
