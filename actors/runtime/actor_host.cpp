@@ -57,7 +57,7 @@ struct quiet_config : caf::actor_system_config {
     set("scheduler.policy", scheduler);
     set("scheduler.max-threads", threads);
     // By default an actor whose mailbox never runs empty would keep its thread for ever.
-    set("scheduler.max-throughput", 16);
+    set("scheduler.max-throughput", 1);
     set("logger.inline-output", true);
   }
 };
