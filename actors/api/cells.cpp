@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include <meander/decimal.hpp>
 #include <meander/error.hpp>
 #include <meander/json.hpp>
 
@@ -34,9 +35,13 @@ std::string spell(const field_path& path) {
   fail_number(path, number, "an integer from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
-/// Nothing for a number with a fraction, or beyond 64 bits.
-std::optional<std::int64_t> whole_number(value cell, const field_path& path) {
+/// Nothing for a number with a fraction, or one that is too large to be exact.
+std::optional<__int128_t> whole_number(value cell, const field_path& path) {
   if (cell.type() == kind::integer) return cell.as_integer();
+  if (cell.is_decimal()) {
+    const auto whole = whole_part(cell);
+    return whole && compare_as_decimals(cell, value::decimal(*whole, 0)) == 0 ? whole : std::nullopt;
+  }
   if (cell.type() != kind::real) fail_kind(path, cell, "an integer");
   const double real = cell.as_real();
   if (real != std::trunc(real) || std::abs(real) >= 0x1p63) return std::nullopt;
@@ -75,13 +80,13 @@ std::int64_t signed_from(value cell, const field_path& path, std::int64_t least,
   const auto number = whole_number(cell, path);
   if (!number || *number < least || *number > most)
     fail_range(path, cell, least, static_cast<std::uint64_t>(most));
-  return *number;
+  return static_cast<std::int64_t>(*number);
 }
 
 std::uint64_t unsigned_from(value cell, const field_path& path, std::uint64_t most) {
   if (const auto large = large_number(cell); large && *large <= most) return *large;
   const auto number = whole_number(cell, path);
-  if (!number || *number < 0 || static_cast<std::uint64_t>(*number) > most) fail_range(path, cell, 0, most);
+  if (!number || *number < 0 || *number > most) fail_range(path, cell, 0, most);
   return static_cast<std::uint64_t>(*number);
 }
 
@@ -89,7 +94,8 @@ double real_from(value cell, const field_path& path, double most) {
   if (cell.type() == kind::integer) return static_cast<double>(cell.as_integer());
   if (cell.type() != kind::real) fail_kind(path, cell, "a number");
   const double real = cell.as_real();
-  if (std::isfinite(real) && std::abs(real) > most) fail_number(path, cell, "within the range of a float");
+  if ((std::isfinite(real) || cell.is_decimal()) && std::abs(real) > most)
+    fail_number(path, cell, "within the range of a float");
   return real;
 }
 

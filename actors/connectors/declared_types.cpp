@@ -11,13 +11,21 @@
 namespace meander {
 
 option_help declared_types::help() {
-  return {"types", "field: text, int, float or bool; a record with a value that does not fit is bad"};
+  return {
+      "types",
+      "field: text, int, float, decimal, bool or timestamp; a record with a value that does not fit is bad"};
 }
 
 declared_types declared_types::from(const options& component) {
   declared_types declared;
   for (const options& entry : component["types"].entries()) {
-    declared.types_[entry.name()] = static_cast<column_type>(entry.one_of({"text", "int", "float", "bool"}));
+    using enum column_type;
+    constexpr column_type named[] = {text, integer, real, decimal, boolean, timestamp};
+    const column_type type = named[entry.one_of({"text", "int", "float", "decimal", "bool", "timestamp"})];
+    declared.types_[entry.name()] = type;
+    if (type == decimal) declared.decimal_fields_.push_back(entry.name());
+    if (type == timestamp)
+      declared.times_ = {time_parser::from(component), static_cast<bool>(component["time_format"])};
   }
   return declared;
 }
@@ -26,7 +34,7 @@ value declared_types::convert(std::string_view field, value content, arena& memo
   const auto declared =
       std::ranges::find_if(types_, [field](const auto& each) { return each.first == field; });
   if (declared == types_.end() || content.is_null()) return content;
-  const value converted = convert_value(content, declared->second, field, memory);
+  const value converted = convert_value(content, declared->second, times_, field, memory);
   if (!converted.is_null()) return converted;
   throw record_error(
       fmt::format("'{}' in column '{}' is not of the type that `types` declares; a missing value is null",

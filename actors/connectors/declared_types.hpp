@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <meander/blueprint.hpp>
 #include <meander/value.hpp>
@@ -19,6 +20,9 @@ class declared_types {
   static declared_types from(const options& component);
 
   const std::map<std::string, column_type>& by_field() const { return types_; }
+  /// For parse_json().
+  const std::vector<std::string>& decimal_fields() const { return decimal_fields_; }
+  const time_style& times() const { return times_; }
 
   /// Gives a value its field's type, if one is declared. Throws `record_error` if that would change its
   /// meaning. Unlike a file's cell, a message can say null, so text such as "n/a" is not taken for it.
@@ -28,6 +32,8 @@ class declared_types {
 
  private:
   std::map<std::string, column_type> types_;
+  std::vector<std::string> decimal_fields_;
+  time_style times_;
 };
 
 }  // namespace meander

@@ -57,7 +57,10 @@ std::vector<component_plan> outline_components(const job_graph& graph, const std
 
 job_record outline_job(const job_description& description, const job_graph& graph,
                        const std::string& submitter, bool alone) {
-  job_record job{.name = graph.name, .description = description, .fingerprint = description.fingerprint()};
+  job_record job{.name = graph.name,
+                 .description = description,
+                 .fingerprint = description.fingerprint(),
+                 .exact_numbers = true};
   job.replicas = alone ? 1 : graph.replicas.value_or(0);
   job.components = outline_components(graph, submitter, alone);
   for (component_plan& component : job.components) {

@@ -20,7 +20,8 @@ task_context task_setup::context() const {
           .stop = stop,
           .owns_output = owns_output,
           .earlier_seal = owns_output ? plan->inherited.at(writes.front()) : "",
-          .edited = plan->overlaps || (plan->generation > 1 && !plan->started())};
+          .edited = plan->overlaps || (plan->generation > 1 && !plan->started()),
+          .rounds_numbers = !plan->exact_numbers};
 }
 
 failure task_setup::current_failure() const {

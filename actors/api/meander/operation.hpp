@@ -62,6 +62,8 @@ struct task_context {
   bool edited = false;
   /// Set for a farm's worker. See partial_results in <meander/parts.hpp>.
   detail::partial_store* partials = nullptr;
+  /// Version 0.1.0 began the job, and its steps must repeat: long numbers are read and summed as floats.
+  bool rounds_numbers = false;
 };
 
 /// Takes a task's state, as one segment of bytes per key group that has changed.

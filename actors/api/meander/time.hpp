@@ -19,6 +19,8 @@ namespace meander {
 /// Appends "2017-01-05T00:00:00Z", with milliseconds only if there are any.
 void append_time(std::string& out, timestamp time);
 std::string format_time(timestamp time);
+/// A value of the type `timestamp`. Throws `record_error` outside the years 0 to 9999.
+value make_timestamp(std::int64_t microseconds_since_1970, arena& memory);
 
 /// What the times of a column so far say about the next one. Whoever keeps a history saves it with its
 /// position or state, or a replay may read other times. See time_reader::start_history().
@@ -76,11 +78,15 @@ class time_parser {
   /// name none; empty means UTC. Throws `record_error` if either is wrong, or the format lacks a part such as
   /// the year.
   explicit time_parser(std::string_view format = {}, std::string_view zone = {});
+  /// By the options `time_format` and `timezone`. Throws `job_error` if either is wrong.
+  static time_parser from(const options& component);
 
   /// Throws `record_error`, with the text and what would settle it.
   timestamp parse(std::string_view text) const;
   /// Also takes a number, which without a format counts milliseconds since 1970.
   timestamp parse(value content) const;
+  /// The same in microseconds. Finer digits are dropped.
+  std::int64_t parse_microseconds(value content) const;
 
  private:
   friend class time_reader;

@@ -18,6 +18,8 @@ void write_key(value content, std::string& key) {
       break;
     case value::kind::integer:
     case value::kind::real: {
+      if (content.is_decimal())
+        return detail::append_sortable_decimal(key += static_cast<char>(family::number), content);
       char bytes[1 + detail::sortable_number_bytes] = {static_cast<char>(family::number)};
       detail::put_sortable_number({bytes + 1}, content);
       key.append(bytes, sizeof bytes);

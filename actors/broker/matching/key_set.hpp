@@ -15,7 +15,7 @@ namespace meander::matching {
 /// A key's first byte. Only values of one family can be compared.
 enum class family : char { null = 1, boolean, number, text, compound, failed };
 
-/// Replaces `key`. An integer and a real have the same key exactly if they are equal.
+/// Replaces `key`. Two numbers have the same key exactly if they are equal.
 void write_key(value content, std::string& key);
 std::string key_of(value content);
 

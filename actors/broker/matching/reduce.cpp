@@ -79,7 +79,16 @@ comparison of_text(const syntax::node& node, key_set truths) {
   return {node.operands.data(), std::move(truths), key_set::family_of(start_of(family::text))};
 }
 
+/// An event holds no timestamp, but a formula may make one.
+bool makes_timestamp(const syntax::node& node) {
+  return node.target == syntax::cast_type::timestamp ||
+         (node.form == form::call && node.name.ends_with("_timestamp")) ||
+         std::ranges::any_of(node.operands, makes_timestamp);
+}
+
 std::optional<comparison> read_comparison(const syntax::node& node) {
+  // It is compared with text as a time, and keys know only the order of spellings.
+  if (makes_timestamp(node)) return std::nullopt;
   if (node.form >= form::equal && node.form <= form::greater_or_equal) return read_relation(node);
   if (node.form == form::between || node.form == form::in) return read_listing(node);
   if (node.form == form::is_null) {

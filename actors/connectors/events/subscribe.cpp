@@ -79,7 +79,8 @@ class subscribe_source final : public source_operation {
     const std::size_t row = rows.size();
     ++at_.taken;
     try {
-      builder.add_parsed(plan_.types.convert(parse_json(event, rows.memory()), rows.memory()));
+      builder.add_parsed(
+          plan_.types.convert(parse_json(event, rows.memory(), plan_.types.decimal_fields()), rows.memory()));
       if (plan_.time) out.times.push_back(plan_.time->read(rows, row));
       out.places.push_back(at_.taken);
     } catch (const record_error& error) {

@@ -64,7 +64,10 @@ source_settings read_source_settings(const component_setup& setup) {
   if (!hints.format && path != "-")
     given["path"].fail("the extension names no format; add `format`: csv, jsonl, json or lines");
   hints.encoding = read_encoding(given["encoding"]);
-  hints.types = declared_types::from(given).by_field();
+  const declared_types declared = declared_types::from(given);
+  hints.types = declared.by_field();
+  hints.decimal_fields = declared.decimal_fields();
+  hints.times = declared.times();
   if (settings.time && !given["time_format"]) hints.time_field = settings.time->field();
 
   if (const auto most = given["max_record"]) {
@@ -88,9 +91,9 @@ source_settings read_source_settings(const component_setup& setup) {
 
   settings.notes = detail::field_notes::from(given);
   if (path != "-" && !settings.follow) settings.notes.needed.clear();
-  for (const std::string& declared : declared_fields(given, hints)) {
+  for (const std::string& field : declared_fields(given, hints)) {
     std::erase_if(settings.notes.needed, [&](const std::string& name) {
-      return path_covers(declared, name) || path_covers(name, declared);
+      return path_covers(field, name) || path_covers(name, field);
     });
   }
   return settings;
@@ -169,7 +172,9 @@ blueprint configure_file_source(const component_setup& setup) {
   const auto set_reading = [make, reach](blueprint& design, const source_settings& chosen) {
     set_timed_source(design, chosen.time, reach,
                      [chosen, make](const auto& time, const task_context& context) {
-                       return make(with_time(chosen, time), context);
+                       source_settings own = with_time(chosen, time);
+                       own.hints.rounds_numbers = context.rounds_numbers;
+                       return make(own, context);
                      });
   };
   set_reading(plan, settings);
@@ -212,7 +217,7 @@ component_type file_source_type() {
        "with follow: read a line without an end after this long a silence (default: never)"},
       {"format", "csv, jsonl, json or lines (default: by the extension)"},
       {"encoding", "of text without a byte-order mark, such as windows-1252 or utf-16le (default: utf-8)"},
-      {"types", "field: text, int, float or bool, where detection is not what you want"},
+      {"types", "field: text, int, float, decimal, bool or timestamp, where detection is not what you want"},
       {"optional_fields", "fields that the job may use even if no record has them"},
       {"delimiter", "what separates CSV cells (default: detected)"},
       {"quote", "what encloses a CSV cell, or none (default: \", but detected in a file with tabs)"},

@@ -23,6 +23,10 @@ struct input_hints {
   std::string encoding;  ///< Empty for UTF-8.
   std::optional<file_format> format;
   std::map<std::string, column_type> types;
+  std::vector<std::string> decimal_fields;
+  time_style times;
+  /// See task_context::rounds_numbers.
+  bool rounds_numbers = false;
   std::optional<char> delimiter;
   /// The delimiter if the text shows none, as with a single column.
   char usual_delimiter = ',';

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <meander/decimal.hpp>
 #include <meander/error.hpp>
 #include <meander/finite.hpp>
 #include <meander/json.hpp>
@@ -33,12 +34,35 @@ std::string with_nan_as_null(std::string_view text) {
   return json;
 }
 
-value parse_saved_json(std::string_view text, arena& memory) {
+/// Version 0.1.0 read an integer from 2^63 to 2^64 - 1 as text, and a long fraction as a float.
+value without_decimals(value content, arena& memory) {
+  if (content.type() == value::kind::array) {
+    const auto elements = memory.new_values(content.as_array().size());
+    std::ranges::transform(content.as_array(), elements.begin(),
+                           [&](value each) { return without_decimals(each, memory); });
+    return value::array(elements);
+  }
+  if (content.type() == value::kind::object) {
+    const auto members = memory.new_members(content.as_object().size());
+    std::ranges::transform(content.as_object(), members.begin(), [&](const member& each) {
+      return member{each.name, without_decimals(each.content, memory)};
+    });
+    return value::object(members);
+  }
+  if (!content.is_decimal()) return content;
+  std::string digits;
+  append_decimal(digits, content);
+  if (digits.find_first_of(".e") != std::string::npos) return value::real(content.as_real());
+  const bool is_unsigned = !content.is_view() && content.coefficient() >> 63 == 1;
+  return is_unsigned ? value::text(memory.copy(digits)) : content;
+}
+
+value parse_saved_json(std::string_view text, arena& memory, std::span<const std::string> decimal_fields) {
   try {
-    return parse_json(text, memory);
+    return parse_json(text, memory, decimal_fields);
   } catch (const record_error&) {
     if (text.find("NaN") == std::string_view::npos && text.find("Infinity") == std::string_view::npos) throw;
-    return parse_json(with_nan_as_null(text), memory);
+    return parse_json(with_nan_as_null(text), memory, decimal_fields);
   }
 }
 
@@ -49,12 +73,14 @@ value parse_saved_json(std::string_view text, arena& memory) {
                                                            std::size_t column) {
   if (cell.text.empty() && !cell.quoted) return {};
   column_type& type = layout_.types[column];
-  if (layout_.numbers.undecided && type != column_type::text)
+  if (layout_.numbers.undecided && type != column_type::text && type != column_type::timestamp)
     settle_decimal_mark(trimmed(cell.text), layout_.numbers, layout_.columns[column]);
   if (type == column_type::unseen && !cell.blank())
     type = type_of_first_value(trimmed(cell.text), layout_.numbers);
   if (type != column_type::text && type != column_type::unseen) {
-    return read_typed_cell(cell.text, type, layout_.numbers, layout_.columns[column]);
+    if (type == column_type::timestamp)
+      return convert_value(value::text(cell.text), type, hints_.times, layout_.columns[column], memory_);
+    return read_typed_cell(cell.text, type, layout_.numbers, layout_.columns[column], memory_);
   }
   return value::text(cell.has_escapes ? memory_.copy(cell.unescaped(layout_.dialect.quoting)) : kept);
 }
@@ -77,6 +103,8 @@ void row_builder::add_csv(std::string_view text, std::span<const csv_cell> cells
     const csv_cell& cell = cells[column];
     *next++ = read_cell(cell, {kept + (cell.text.data() - text.data()), cell.text.size()}, column);
   }
+  if (!hints_.rounds_numbers) return;
+  for (value& cell : row) cell = without_decimals(cell, memory_);
 }
 
 void row_builder::choose_columns() {
@@ -92,7 +120,8 @@ void row_builder::choose_columns() {
 }
 
 void row_builder::add_json(std::string_view text) {
-  add_parsed(parse_saved_json(text, memory_));
+  const value record = parse_saved_json(text, memory_, hints_.decimal_fields);
+  add_parsed(hints_.rounds_numbers ? without_decimals(record, memory_) : record);
 }
 
 void row_builder::add_parsed(value record) {
@@ -112,7 +141,8 @@ void row_builder::add_object(std::span<const member> members) {
   const std::span<value> row = rows_->add_row(plan.shape_index);
   for (std::size_t key = 0; key < members.size(); ++key) row[plan.columns[key]] = members[key].content;
   for (const auto& [column, type] : plan.declared) {
-    row[column] = convert_value(row[column], type, (*rows_->shapes()[plan.shape_index])[column], memory_);
+    row[column] =
+        convert_value(row[column], type, hints_.times, (*rows_->shapes()[plan.shape_index])[column], memory_);
   }
 }
 

@@ -149,7 +149,7 @@ void row_writer::append_cell(std::string& out, value content) const {
     case value::kind::text:
       return append_text_cell(out, content.as_text());
     case value::kind::real: {
-      if (!std::isfinite(content.as_real())) return;  // Null, as in JSON.
+      if (content.is_float() && !std::isfinite(content.as_real())) return;  // Null, as in JSON.
       const auto start = static_cast<std::ptrdiff_t>(out.size());
       append_json(out, content);
       if (state_.decimal_mark != '.') std::replace(out.begin() + start, out.end(), '.', state_.decimal_mark);

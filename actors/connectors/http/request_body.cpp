@@ -14,7 +14,7 @@ request_body::request_body(std::string_view text, const declared_types& types) :
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   try {
     const auto whole = document_.new_values(1);
-    whole[0] = parse_json(text, document_);
+    whole[0] = parse_json(text, document_, types_.decimal_fields());
     elements_ = whole[0].type() == value::kind::array ? whole[0].as_array() : whole;
   } catch (const record_error&) {
     lines_ = text;
@@ -41,7 +41,8 @@ void request_body::take(incoming_records& into) {
   const std::string_view line = lines_.substr(0, lines_.find('\n'));
   line_memory_.clear();
   try {
-    const value record = elements_.empty() ? parse_json(line, line_memory_) : elements_.front();
+    const value record =
+        elements_.empty() ? parse_json(line, line_memory_, types_.decimal_fields()) : elements_.front();
     into.add(types_.convert(record, line_memory_));
   } catch (const record_error& error) {
     std::string original(line);

@@ -167,7 +167,7 @@ class mqtt_source final : public source_operation {
       if (!is_utf8(message.payload)) throw record_error("the message is not UTF-8");
       members_ = {{"payload", value::text(message.payload)}};
     } else {
-      const value parsed = parse_json(message.payload, scratch_);
+      const value parsed = parse_json(message.payload, scratch_, plan_.types.decimal_fields());
       if (parsed.type() != value::kind::object)
         throw record_error("the message is not a JSON object; `format: text` takes any text");
       members_.assign(parsed.as_object().begin(), parsed.as_object().end());

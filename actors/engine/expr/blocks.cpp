@@ -30,40 +30,39 @@ void evaluate_column(const syntax::node& node, const row_block& rows, column& re
 // An operator has `apply` for any values. For two bare operands of the kind `takes` it has `on_bare`, which
 // gives a bare result of the kind `gives`.
 
+/// A block has no memory, so a result that is a long decimal sends it row by row.
+template <value (*Apply)(value, value, arena*)>
 struct on_integers {
+  static value apply(value left, value right) { return Apply(left, right, nullptr); }
   static constexpr kind takes = kind::integer;
   static constexpr kind gives = kind::integer;
 };
 
-struct addition : on_integers {
-  static constexpr auto apply = operators::add;
+struct addition : on_integers<operators::add> {
   static std::int64_t on_bare(std::int64_t left, std::int64_t right) {
     if (__builtin_add_overflow(left, right, &left)) give_up();
     return left;
   }
 };
 
-struct subtraction : on_integers {
-  static constexpr auto apply = operators::subtract;
+struct subtraction : on_integers<operators::subtract> {
   static std::int64_t on_bare(std::int64_t left, std::int64_t right) {
     if (__builtin_sub_overflow(left, right, &left)) give_up();
     return left;
   }
 };
 
-struct multiplication : on_integers {
-  static constexpr auto apply = operators::multiply;
+struct multiplication : on_integers<operators::multiply> {
   static std::int64_t on_bare(std::int64_t left, std::int64_t right) {
     if (__builtin_mul_overflow(left, right, &left)) give_up();
     return left;
   }
 };
 
-template <value (*Apply)(value, value), bool KeepsRemainder>
-struct division : on_integers {
-  static constexpr auto apply = Apply;
+template <value (*Apply)(value, value, arena*), bool KeepsRemainder>
+struct division : on_integers<Apply> {
   static std::int64_t on_bare(std::int64_t left, std::int64_t right) {
-    return apply(value::integer(left), value::integer(right)).as_integer();
+    return Apply(value::integer(left), value::integer(right), nullptr).as_integer();
   }
   /// Multiplies by the reciprocal, which is several times quicker than dividing.
   static void by_positive(std::span<std::int64_t> numbers, std::int64_t divisor) {
@@ -174,6 +173,10 @@ void map_operand(const syntax::node& node, const row_block& rows, column& result
   for (value& result : results.box()) result = apply(result);
 }
 
+value change_sign(value operand) {
+  return operators::minus(operand, nullptr);
+}
+
 value test_null(value operand) {
   return value::boolean(operand.is_null());
 }
@@ -218,7 +221,7 @@ block_kernel kernel_for(syntax::form which) {
     case negation:
       return map_operand<operators::negate>;
     case minus:
-      return map_operand<operators::minus>;
+      return map_operand<change_sign>;
     case is_null:
       return map_operand<test_null>;
     case conjunction:

@@ -3,6 +3,8 @@
 #include <exception>
 #include <functional>
 
+#include <meander/decimal.hpp>
+
 #include "actors/engine/expr/functions.hpp"
 #include "actors/engine/expr/operators.hpp"
 #include "actors/engine/expr/program.hpp"
@@ -41,6 +43,14 @@ term_ptr binary(terms operands) {
   return lazy(std::move(operands), [](const terms& of, const term_scope& row) {
     const value left = of[0]->evaluate(row);
     return apply(left, of[1]->evaluate(row));
+  });
+}
+
+template <value (*apply)(value, value, arena*)>
+term_ptr arithmetic(terms operands) {
+  return lazy(std::move(operands), [](const terms& of, const term_scope& row) {
+    const value left = of[0]->evaluate(row);
+    return apply(left, of[1]->evaluate(row), &row.memory);
   });
 }
 
@@ -113,7 +123,8 @@ term_ptr membership(const syntax::node& node, terms operands) {
       std::move(operands), [sorted = sorted_candidates(node)](const terms& of, const term_scope& row) {
         const value subject = of[0]->evaluate(row);
         if (subject.is_null()) return value{};
-        if (!sorted) {
+        // Times are not in the order of their spellings.
+        if (!sorted || subject.is_timestamp()) {
           return connect(true, of.size() - 1,
                          [&](std::size_t index) { return equal(subject, of[index + 1]->evaluate(row)); });
         }
@@ -136,13 +147,36 @@ term_ptr choice(terms operands, bool has_subject) {
   });
 }
 
-term_ptr cast(terms operands, value::kind target, bool strict) {
-  return lazy(std::move(operands), [target, strict](const terms& of, const term_scope& row) {
+/// Rounds to `scale` places. Nothing if that leaves more than `precision` digits.
+std::optional<value> fit_decimal(value number, std::int64_t precision, std::int64_t scale, arena& memory) {
+  const auto is_small = [&](value tested) {
+    const std::string limit = "1e" + std::to_string(precision - scale);
+    return compare_values(tested, value::long_decimal(limit)) < 0 &&
+           compare_values(tested, value::long_decimal('-' + limit)) > 0;
+  };
+  if (!is_small(number)) return std::nullopt;
+  const value rounded = round_decimal(number, scale, rounding::nearest, memory);
+  return is_small(rounded) ? std::optional(rounded) : std::nullopt;
+}
+
+std::string describe_target(const syntax::node& cast) {
+  constexpr const char* words[] = {"a boolean", "an integer", "a floating-point number",
+                                   "a decimal", "text",       "a timestamp"};
+  if (cast.operands.size() == 1) return words[static_cast<std::size_t>(cast.target)];
+  return "DECIMAL(" + std::to_string(cast.operands[1].constant.as_integer()) + ", " +
+         std::to_string(cast.operands[2].constant.as_integer()) + ")";
+}
+
+term_ptr cast(const syntax::node& node, terms operands) {
+  return lazy(std::move(operands), [target = node.target, strict = node.form == form::cast,
+                                    name = describe_target(node)](const terms& of, const term_scope& row) {
     const value original = of[0]->evaluate(row);
-    const auto converted = operators::convert(original, target, row.memory);
-    if (!converted && strict) {
-      throw record_error("cannot cast " + mention(original) + " to " + std::string(describe(target)));
+    auto converted = operators::convert(original, target, row.memory);
+    if (converted && converted->is_decimal() && of.size() > 1) {
+      converted = fit_decimal(*converted, of[1]->evaluate(row).as_integer(),
+                              of[2]->evaluate(row).as_integer(), row.memory);
     }
+    if (!converted && strict) throw record_error("cannot cast " + mention(original) + " to " + name);
     return converted.value_or(value{});
   });
 }
@@ -202,22 +236,24 @@ term_ptr compile(const syntax::node& node, std::vector<std::string>& slots) {
     case form::greater_or_equal:
       return binary<related<std::greater_equal<>>>(std::move(operands));
     case form::add:
-      return binary<operators::add>(std::move(operands));
+      return arithmetic<operators::add>(std::move(operands));
     case form::subtract:
-      return binary<operators::subtract>(std::move(operands));
+      return arithmetic<operators::subtract>(std::move(operands));
     case form::multiply:
-      return binary<operators::multiply>(std::move(operands));
+      return arithmetic<operators::multiply>(std::move(operands));
     case form::divide:
-      return binary<operators::divide>(std::move(operands));
+      return arithmetic<operators::divide>(std::move(operands));
     case form::remainder:
-      return binary<operators::remainder>(std::move(operands));
+      return arithmetic<operators::remainder>(std::move(operands));
     case form::concatenate:
       return lazy(std::move(operands), [](const terms& of, const term_scope& row) {
         const value left = of[0]->evaluate(row);
         return operators::concatenate(left, of[1]->evaluate(row), row.memory);
       });
     case form::minus:
-      return unary(std::move(operands), operators::minus);
+      return lazy(std::move(operands), [](const terms& of, const term_scope& row) {
+        return operators::minus(of[0]->evaluate(row), &row.memory);
+      });
     case form::is_null:
       return unary(std::move(operands), [](value of) { return value::boolean(of.is_null()); });
     case form::is_true:
@@ -239,7 +275,7 @@ term_ptr compile(const syntax::node& node, std::vector<std::string>& slots) {
       return choice(std::move(operands), node.form == form::simple_case);
     case form::cast:
     case form::try_cast:
-      return cast(std::move(operands), node.target, node.form == form::cast);
+      return cast(node, std::move(operands));
     case form::coalesce:
       return coalesce(std::move(operands));
     case form::call:

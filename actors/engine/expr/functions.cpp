@@ -28,6 +28,8 @@ value extreme(const invocation& call) {
 }
 
 value type_of(const invocation& call) {
+  if (call.arguments[0].is_decimal()) return value::text("decimal");
+  if (call.arguments[0].is_timestamp()) return value::text("timestamp");
   constexpr std::string_view names[] = {"null", "bool", "int", "float", "text", "array", "object"};
   return value::text(names[static_cast<std::size_t>(call.arguments[0].type())]);
 }
@@ -78,7 +80,7 @@ value invocation::number(std::size_t index) const {
 std::int64_t invocation::integer(std::size_t index) const {
   const value given = arguments[index];
   const auto whole =
-      given.is_number() ? operators::convert(given, value::kind::integer, memory) : std::nullopt;
+      given.is_number() ? operators::convert(given, syntax::cast_type::integer, memory) : std::nullopt;
   if (!whole || compare_values(*whole, given) != 0) refuse(index, "an integer");
   return whole->as_integer();
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include <meander/decimal.hpp>
 #include <meander/expression.hpp>
 
 #include "actors/engine/expr/functions.hpp"
@@ -29,15 +30,16 @@ value of_reals(const invocation& call) {
   return finite(call, apply(first, call.number(1).as_number()));
 }
 
-template <double (*apply)(double)>
+template <double (*apply)(double), rounding rule>
 value to_whole(const invocation& call) {
   const value number = call.number(0);
+  if (number.is_decimal()) return round_decimal(number, 0, rule, call.memory);
   return number.type() == value::kind::integer ? number : value::real(apply(number.as_real()) + 0.0);
 }
 
 value absolute(const invocation& call) {
   const value number = call.number(0);
-  return std::signbit(number.as_number()) ? operators::minus(number) : number;
+  return std::signbit(number.as_number()) ? operators::minus(number, &call.memory) : number;
 }
 
 value sign(const invocation& call) {
@@ -45,7 +47,7 @@ value sign(const invocation& call) {
 }
 
 value modulo(const invocation& call) {
-  return operators::remainder(call.arguments[0], call.arguments[1]);
+  return operators::remainder(call.arguments[0], call.arguments[1], &call.memory);
 }
 
 value pi(const invocation& /*call*/) {
@@ -94,14 +96,17 @@ double round_real(double number, std::int64_t places) {
 value round_number(const invocation& call) {
   constexpr std::int64_t beyond_any_double = 400;
   const value number = call.number(0);
-  const auto places = std::clamp(call.has(1) ? call.integer(1) : 0, -beyond_any_double, beyond_any_double);
+  const std::int64_t asked = call.has(1) ? call.integer(1) : 0;
+  if (number.is_decimal()) return round_decimal(number, asked, rounding::nearest, call.memory);
+  const auto places = std::clamp(asked, -beyond_any_double, beyond_any_double);
   if (number.type() == value::kind::real) {
     const double real = finite(call, number.as_real()).as_real();
     return finite(call, places == 0 ? std::round(real) + 0.0 : round_real(real, places));
   }
   if (places >= 0) return number;
   value rounded = value::integer(drop_digits(number.as_integer(), -places));
-  for (auto zeros = places; zeros < 0; ++zeros) rounded = operators::multiply(rounded, value::integer(10));
+  for (auto zeros = places; zeros < 0; ++zeros)
+    rounded = operators::multiply(rounded, value::integer(10), nullptr);
   return rounded;
 }
 
@@ -110,10 +115,10 @@ constexpr function math_table[] = {
     {"sign", 1, 1, yields::number, sign},
     {"mod", 2, 2, yields::number, modulo},
     {"round", 1, 2, yields::number, round_number},
-    {"floor", 1, 1, yields::number, to_whole<std::floor>},
-    {"ceil", 1, 1, yields::number, to_whole<std::ceil>},
-    {"ceiling", 1, 1, yields::number, to_whole<std::ceil>},
-    {"trunc", 1, 1, yields::number, to_whole<std::trunc>},
+    {"floor", 1, 1, yields::number, to_whole<std::floor, rounding::down>},
+    {"ceil", 1, 1, yields::number, to_whole<std::ceil, rounding::up>},
+    {"ceiling", 1, 1, yields::number, to_whole<std::ceil, rounding::up>},
+    {"trunc", 1, 1, yields::number, to_whole<std::trunc, rounding::toward_zero>},
     {"sqrt", 1, 1, yields::number, of_real<std::sqrt>},
     {"power", 2, 2, yields::number, of_reals<std::pow>},
     {"pow", 2, 2, yields::number, of_reals<std::pow>},

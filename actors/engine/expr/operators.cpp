@@ -1,12 +1,13 @@
 #include "actors/engine/expr/operators.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
+#include <meander/decimal.hpp>
 #include <meander/expression.hpp>
 #include <meander/json.hpp>
+#include <meander/time.hpp>
 
 #include "actors/engine/expr/lexer.hpp"
 #include "actors/engine/expr/utf8.hpp"
@@ -15,6 +16,7 @@ namespace meander {
 namespace {
 
 using kind = value::kind;
+using syntax::cast_type;
 
 constexpr double two_to_the_63 = 9223372036854775808.0;
 
@@ -45,29 +47,33 @@ std::string json_of(value content) {
   throw record_error(std::string(cause) + ": " + json_of(left) + " " + symbol + " " + json_of(right));
 }
 
-template <class Number>
-std::optional<Number> read_number(std::string_view text) {
-  Number number{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc{} || stop != end || !std::isfinite(number)) return std::nullopt;
-  return number;
-}
-
-std::optional<value> convert_number(value number, kind target) {
+std::optional<value> convert_number(value number, cast_type target, arena& memory) {
   const double real = number.as_number();
-  if (target == kind::real) return value::real(real);
-  if (target == kind::boolean) return value::boolean(real != 0);
+  if (target == cast_type::boolean) return value::boolean(compare_values(number, value::integer(0)) != 0);
+  if (target == cast_type::decimal)
+    return number.is_decimal() || std::isfinite(real) ? std::optional(to_decimal(number, memory))
+                                                      : std::nullopt;
+  if (target == cast_type::real) {
+    const bool in_range =
+        !number.is_decimal() ||
+        (std::isfinite(real) && (real != 0 || compare_values(number, value::integer(0)) == 0));
+    return in_range ? std::optional(value::real(real)) : std::nullopt;
+  }
   if (number.type() == kind::integer) return number;
-  if (real >= -two_to_the_63 && real < two_to_the_63) return value::integer(static_cast<std::int64_t>(real));
-  return std::nullopt;
+  if (number.is_float()) {
+    const bool in_range = real >= -two_to_the_63 && real < two_to_the_63;
+    return in_range ? std::optional(value::integer(static_cast<std::int64_t>(real))) : std::nullopt;
+  }
+  const auto whole = whole_part(number);
+  if (!whole || *whole < INT64_MIN || *whole > INT64_MAX) return std::nullopt;
+  return value::integer(static_cast<std::int64_t>(*whole));
 }
 
-std::optional<value> convert_text(std::string_view text, kind target) {
+std::optional<value> convert_text(std::string_view text, cast_type target, arena& memory) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  if (target == kind::boolean) {
+  if (target == cast_type::boolean) {
     const std::string word = syntax::ascii_lower(text);
     if (word == "true" || word == "t" || word == "yes" || word == "y" || word == "1")
       return value::boolean(true);
@@ -75,13 +81,26 @@ std::optional<value> convert_text(std::string_view text, kind target) {
       return value::boolean(false);
     return std::nullopt;
   }
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (const auto whole = read_number<std::int64_t>(text))
-    return convert_number(value::integer(*whole), target);
-  const auto real = read_number<double>(text);
-  // Digits just below the lowest integer would round to it.
-  if (!real || (target == kind::integer && *real <= -two_to_the_63)) return std::nullopt;
-  return convert_number(value::real(*real), target);
+  if (target == cast_type::decimal) return parse_decimal(text, memory);
+  const auto number = parse_number(text, memory);
+  return number ? convert_number(*number, target, memory) : std::nullopt;
+}
+
+std::optional<value> convert_to_timestamp(value content, arena& memory) try {
+  return content.is_timestamp() ? content : make_timestamp(time_parser().parse_microseconds(content), memory);
+} catch (const record_error&) {
+  return std::nullopt;
+}
+
+/// One is a timestamp, so the other is read as a time too.
+int compare_times(value left, value right) {
+  if (left.is_timestamp() && right.is_timestamp()) {
+    // Without its Z, a whole second is a prefix of its fractions, and so sorts before them.
+    const auto without_zone = [](value time) { return time.as_text().substr(0, time.as_text().size() - 1); };
+    return without_zone(left).compare(without_zone(right));
+  }
+  const time_parser everyday;
+  return order(everyday.parse_microseconds(left), everyday.parse_microseconds(right));
 }
 
 /// Only the latest % is ever tried again: whatever an earlier one could take, this one can take too.
@@ -115,7 +134,11 @@ bool matches_pattern(std::string_view text, std::string_view pattern, std::strin
 
 std::string mention(value content) {
   constexpr std::size_t most_characters = 60;
-  if (content.is_number()) return "the number " + json_of(content);
+  if (content.is_number()) {
+    const std::string digits = json_of(content);
+    return "the number " + digits.substr(0, most_characters) + (digits.size() > most_characters ? "..." : "");
+  }
+  if (content.is_timestamp()) return "the timestamp " + std::string(content.as_text());
   if (content.type() == kind::boolean) return "the boolean " + json_of(content);
   if (content.type() != kind::text) return std::string(describe(content.type()));
   const std::string_view start = utf8::prefix(content.as_text(), most_characters);
@@ -125,24 +148,28 @@ std::string mention(value content) {
 int compare_values(value left, value right) {
   if (left.type() == right.type()) {
     if (left.type() == kind::integer) return order(left.as_integer(), right.as_integer());
-    if (left.type() == kind::real) return compare_reals(left.as_real(), right.as_real());
+    if (left.is_float() && right.is_float()) return compare_reals(left.as_real(), right.as_real());
+    if (left.type() == kind::real) return compare_as_decimals(left, right);
+    if (left.is_timestamp() || right.is_timestamp()) return compare_times(left, right);
     if (left.type() == kind::text) return left.as_text().compare(right.as_text());
     if (left.type() == kind::boolean) return order(left.as_boolean(), right.as_boolean());
   } else if (left.is_number() && right.is_number()) {
-    return left.type() == kind::integer ? compare_mixed(left.as_integer(), right.as_real())
-                                        : -compare_mixed(right.as_integer(), left.as_real());
+    if (left.is_float()) return -compare_mixed(right.as_integer(), left.as_real());
+    return right.is_float() ? compare_mixed(left.as_integer(), right.as_real())
+                            : compare_as_decimals(left, right);
   }
   throw record_error("cannot compare " + mention(left) + " with " + mention(right));
 }
 
 namespace operators {
 
-value general_arithmetic(value left, char symbol, value right) {
+value general_arithmetic(value left, char symbol, value right, arena* memory) {
   if (left.is_null() || right.is_null()) return {};
   if (!left.is_number() || !right.is_number()) {
     throw record_error(std::string("'") + symbol + "' needs numbers, not " + mention(left) + " and " +
                        mention(right));
   }
+  if (left.is_decimal() || right.is_decimal()) return decimal_arithmetic(left, symbol, right, memory);
   const double a = left.as_number();
   const double b = right.as_number();
   if ((symbol == '/' || symbol == '%') && b == 0) refuse("division by zero", left, symbol, right);
@@ -165,9 +192,8 @@ value general_arithmetic(value left, char symbol, value right) {
   return value::real(result);
 }
 
-value minus(value operand) {
-  return operand.type() == kind::real ? value::real(-operand.as_real())
-                                      : subtract(value::integer(0), operand);
+value minus(value operand, arena* memory) {
+  return operand.is_float() ? value::real(-operand.as_real()) : subtract(value::integer(0), operand, memory);
 }
 
 void refuse_condition(value condition) {
@@ -219,13 +245,14 @@ std::string_view to_text(value content, arena& memory) {
   return memory.copy(text);
 }
 
-std::optional<value> convert(value content, kind target, arena& memory) {
-  if (content.is_null() || content.type() == target) return content;
-  if (target == kind::text) return value::text(to_text(content, memory));
-  if (content.type() == kind::text) return convert_text(content.as_text(), target);
+std::optional<value> convert(value content, cast_type target, arena& memory) {
+  if (content.is_null()) return content;
+  if (target == cast_type::text) return value::text(to_text(content, memory));
+  if (target == cast_type::timestamp) return convert_to_timestamp(content, memory);
+  if (content.type() == kind::text) return convert_text(content.as_text(), target, memory);
   if (content.type() == kind::boolean)
-    return convert_number(value::integer(content.as_boolean() ? 1 : 0), target);
-  if (content.is_number()) return convert_number(content, target);
+    return convert_number(value::integer(content.as_boolean() ? 1 : 0), target, memory);
+  if (content.is_number()) return convert_number(content, target, memory);
   return std::nullopt;
 }
 

@@ -12,14 +12,18 @@
 
 #include <meander/expression.hpp>
 
+#include "actors/engine/expr/syntax.hpp"
+
 namespace meander::operators {
 
 /// The longest text that an expression may build.
 inline constexpr std::size_t max_text_bytes = std::size_t{64} << 20;
 
+// Arithmetic needs `memory` only for a long decimal, and without it throws for one.
+
 /// Everything but arithmetic between two integers that has a result.
-value general_arithmetic(value left, char symbol, value right);
-value minus(value operand);
+value general_arithmetic(value left, char symbol, value right, arena* memory);
+value minus(value operand, arena* memory);
 
 // These are inline so that a loop over a block of numbers makes no call.
 
@@ -29,45 +33,49 @@ inline bool both_integers(value left, value right) {
 
 /// `Operation` is such as std::plus<>.
 template <class Operation>
-inline value inexact(value left, char symbol, value right) {
-  if (left.is_number() && right.is_number() && !both_integers(left, right)) {
+inline value inexact(value left, char symbol, value right, arena* memory) {
+  const auto is_binary = [](value each) { return each.is_float() || each.type() == value::kind::integer; };
+  if (is_binary(left) && is_binary(right) && !both_integers(left, right)) {
     const double result = Operation{}(left.as_number(), right.as_number());
     if (std::isfinite(result)) return value::real(result);
   }
-  return general_arithmetic(left, symbol, right);
+  return general_arithmetic(left, symbol, right, memory);
 }
 
-inline value add(value left, value right) {
+inline value add(value left, value right, arena* memory) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_add_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : inexact<std::plus<>>(left, '+', right);
+  return exact ? value::integer(result) : inexact<std::plus<>>(left, '+', right, memory);
 }
 
-inline value subtract(value left, value right) {
+inline value subtract(value left, value right, arena* memory) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_sub_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : inexact<std::minus<>>(left, '-', right);
+  return exact ? value::integer(result) : inexact<std::minus<>>(left, '-', right, memory);
 }
 
-inline value multiply(value left, value right) {
+inline value multiply(value left, value right, arena* memory) {
   std::int64_t result = 0;
   const bool exact =
       both_integers(left, right) && !__builtin_mul_overflow(left.as_integer(), right.as_integer(), &result);
-  return exact ? value::integer(result) : inexact<std::multiplies<>>(left, '*', right);
+  return exact ? value::integer(result) : inexact<std::multiplies<>>(left, '*', right, memory);
 }
 
 /// Between integers, rounds toward zero.
-inline value divide(value left, value right) {
-  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '/', right);
+inline value divide(value left, value right, arena* memory) {
+  if (!both_integers(left, right) || right.as_integer() == 0)
+    return general_arithmetic(left, '/', right, memory);
   // The processor traps on the lowest integer divided by -1.
-  return right.as_integer() == -1 ? minus(left) : value::integer(left.as_integer() / right.as_integer());
+  return right.as_integer() == -1 ? minus(left, memory)
+                                  : value::integer(left.as_integer() / right.as_integer());
 }
 
 /// Has the sign of `left`.
-inline value remainder(value left, value right) {
-  if (!both_integers(left, right) || right.as_integer() == 0) return general_arithmetic(left, '%', right);
+inline value remainder(value left, value right, arena* memory) {
+  if (!both_integers(left, right) || right.as_integer() == 0)
+    return general_arithmetic(left, '%', right, memory);
   return value::integer(right.as_integer() == -1 ? 0 : left.as_integer() % right.as_integer());
 }
 
@@ -99,8 +107,8 @@ value like(value text, value pattern, std::string_view escape);
 
 /// Text as it is, and anything else as JSON.
 std::string_view to_text(value content, arena& memory);
-/// Nothing if the value has no counterpart of that kind.
-std::optional<value> convert(value content, value::kind target, arena& memory);
+/// Nothing if the value has no counterpart of that type.
+std::optional<value> convert(value content, syntax::cast_type target, arena& memory);
 
 /// Refuses more than `max_text_bytes`.
 void check_text_size(std::size_t bytes);

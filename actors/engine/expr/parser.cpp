@@ -1,10 +1,10 @@
 // Recursive descent, with one function for each level of precedence, loosest first.
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
+#include <meander/decimal.hpp>
 #include <meander/expression.hpp>
 
 #include "actors/engine/expr/functions.hpp"
@@ -30,11 +30,21 @@ constexpr infix multiplications[] = {{"*", form::multiply}, {"/", form::divide},
 constexpr std::string_view reserved_words[] = {"and", "or",   "not",  "between", "in",
                                                "is",  "like", "when", "then",    "else"};
 
-constexpr std::pair<std::string_view, value::kind> type_names[] = {
-    {"int", value::kind::integer},  {"integer", value::kind::integer}, {"bigint", value::kind::integer},
-    {"float", value::kind::real},   {"double", value::kind::real},     {"real", value::kind::real},
-    {"text", value::kind::text},    {"varchar", value::kind::text},    {"string", value::kind::text},
-    {"bool", value::kind::boolean}, {"boolean", value::kind::boolean}};
+constexpr std::pair<std::string_view, cast_type> type_names[] = {{"int", cast_type::integer},
+                                                                 {"integer", cast_type::integer},
+                                                                 {"bigint", cast_type::integer},
+                                                                 {"float", cast_type::real},
+                                                                 {"double", cast_type::real},
+                                                                 {"real", cast_type::real},
+                                                                 {"text", cast_type::text},
+                                                                 {"varchar", cast_type::text},
+                                                                 {"string", cast_type::text},
+                                                                 {"bool", cast_type::boolean},
+                                                                 {"boolean", cast_type::boolean},
+                                                                 {"decimal", cast_type::decimal},
+                                                                 {"numeric", cast_type::decimal},
+                                                                 {"timestamp", cast_type::timestamp},
+                                                                 {"timestamptz", cast_type::timestamp}};
 
 [[noreturn]] void refuse_depth(std::size_t column) {
   throw expression_error(
@@ -55,19 +65,6 @@ node make(form kind, std::size_t column, auto... operands) {
 
 node literal(value constant, std::size_t column) {
   return {.form = form::literal, .constant = constant, .column = column};
-}
-
-node number(const std::string& digits, std::size_t column) {
-  const char* const end = digits.data() + digits.size();
-  if (digits.find_first_of(".e") == std::string::npos) {
-    std::int64_t whole = 0;
-    if (std::from_chars(digits.data(), end, whole).ec == std::errc{})
-      return literal(value::integer(whole), column);
-    throw expression_error(column, "the integer " + digits + " does not fit 64 bits");
-  }
-  double real = 0;
-  if (std::from_chars(digits.data(), end, real).ec == std::errc{}) return literal(value::real(real), column);
-  throw expression_error(column, "the number " + digits + " is out of range");
 }
 
 class parser {
@@ -241,6 +238,11 @@ class parser {
     return literal(value::text(memory_.copy(text)), column);
   }
 
+  node number(const std::string& digits, std::size_t column) {
+    if (const auto read = parse_number(digits, memory_)) return literal(*read, column);
+    throw expression_error(column, "the number " + digits + " is out of range");
+  }
+
   node primary() {
     const token& first = peek();
     if (first.type == token::kind::number) return number(take().content, first.column);
@@ -258,10 +260,19 @@ class parser {
         expected("a value", "; a field of that name goes in double quotes");
       }
       if (peek(1).is("(")) return call();
+      if ((first.is("decimal") || first.is("timestamp")) && peek(1).type == token::kind::text)
+        return typed_literal();
     } else if (first.type != token::kind::quoted_name) {
       expected("a value");
     }
     return {.form = form::field, .name = name(), .column = first.column};
+  }
+
+  node typed_literal() {
+    const token& type = take();
+    node made = make(form::cast, type.column, text_literal(take().content, type.column));
+    made.target = type.is("decimal") ? cast_type::decimal : cast_type::timestamp;
+    return made;
   }
 
   node case_body(std::size_t column) {
@@ -312,11 +323,24 @@ class parser {
     expect("AS");
     const auto* type =
         std::ranges::find_if(type_names, [&](const auto& each) { return peek().is(each.first); });
-    if (type == std::end(type_names)) expected("INT, FLOAT, TEXT or BOOL");
+    if (type == std::end(type_names)) expected("INT, FLOAT, DECIMAL, TEXT, BOOL or TIMESTAMP");
     made.target = type->second;
     if (take().is("double")) accept("precision");
+    if (made.target == cast_type::decimal && accept("(")) {
+      attach(made, count_of_digits(1));
+      attach(made, accept(",") ? count_of_digits(0) : literal(value::integer(0), made.column));
+      expect(")");
+    }
     expect(")");
     return made;
+  }
+
+  node count_of_digits(std::int64_t least) {
+    const value count =
+        peek().type == token::kind::number ? number(peek().content, peek().column).constant : value{};
+    if (count.type() != value::kind::integer || count.as_integer() < least || count.as_integer() > 1000)
+      expected("a count of digits from " + std::to_string(least) + " to 1000");
+    return literal(count, take().column);
   }
 
   node aggregate_body(const token& called) {

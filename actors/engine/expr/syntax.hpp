@@ -48,11 +48,13 @@ enum class form : std::uint8_t {
 
   searched_case,  ///< Pairs of condition and result, then the result of ELSE.
   simple_case,    ///< The value, pairs of candidate and result, then the result of ELSE.
-  cast,           ///< One value; see node::target.
+  cast,           ///< One value, then any precision and scale as literals; see node::target.
   try_cast,
   coalesce,  ///< One or more values.
   call,      ///< The arguments; node::name is the function, in lower case.
 };
+
+enum class cast_type : std::uint8_t { boolean, integer, real, decimal, text, timestamp };
 
 struct node {
   syntax::form form = form::literal;
@@ -60,7 +62,7 @@ struct node {
   std::string name;
   /// Its text belongs to the tree's arena.
   value constant;
-  value::kind target = value::kind::null;
+  cast_type target = cast_type::boolean;
   /// Where it is in the text, in characters from 1.
   std::size_t column = 1;
   /// The longest way down to a leaf. It is bounded, so the tree can be walked by recursion.

@@ -87,9 +87,25 @@ value format(const invocation& call) {
                                    : format_time(time));
 }
 
+value microseconds_of(const invocation& call) {
+  return value::integer(time_parser().parse_microseconds(call.arguments[0]));
+}
+
+value from_microseconds(const invocation& call) {
+  return make_timestamp(call.integer(0), call.memory);
+}
+
+value parse_timestamp(const invocation& call) {
+  const auto* parser = static_cast<const time_parser*>(call.prepared);
+  return make_timestamp(parser->parse_microseconds(call.arguments[0]), call.memory);
+}
+
 constexpr function time_table[] = {
     {"parse_time", 1, 3, yields::number, parse, false, prepare<time_parser>},
     {"format_time", 1, 3, yields::text, format, false, prepare<time_printer>},
+    {"parse_timestamp", 1, 3, yields::text, parse_timestamp, false, prepare<time_parser>},
+    {"make_timestamp", 1, 1, yields::text, from_microseconds},
+    {"epoch_us", 1, 1, yields::number, microseconds_of},
 };
 
 }  // namespace

@@ -22,6 +22,11 @@ yields yield_of(value::kind kind) {
   return kind == value::kind::text ? yields::text : yields::any;
 }
 
+yields yield_of(cast_type target) {
+  if (target == cast_type::boolean) return yields::condition;
+  return target == cast_type::text || target == cast_type::timestamp ? yields::text : yields::number;
+}
+
 yields checked_type(const node& checked);
 
 void require_type(const node& operand, yields wanted) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <meander/time.hpp>
 #include <meander/value.hpp>
 
 namespace meander {
@@ -19,17 +20,25 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+/// Positions of sources hold these numbers.
 enum class column_type : std::uint8_t {
-  // Those that the `types` option can declare, in the order of its names.
   text,
   integer,
   real,
   boolean,
-  // Those that a sample suggests. They take no code, such as 0123, for a number.
+  // These two are what a sample suggests. They take no code, such as 0123, for a number.
   seen_integer,
   seen_real,
   /// The column has been empty so far. Its first value settles it.
   unseen,
+  decimal,
+  timestamp,
+};
+
+/// A source's `time_format` and `timezone`.
+struct time_style {
+  time_parser parser = time_parser();
+  bool has_format = false;
 };
 
 struct number_style {
@@ -54,6 +63,8 @@ struct number_reading {
   };
 
   kind what = kind::none;
+  /// The text has digits that `number` lacks. If it is beyond all floats, `number` is infinite.
+  bool rounded = false;
   value number;
 };
 
@@ -75,10 +86,13 @@ void settle_decimal_mark(std::string_view text, number_style& style, std::string
 /// "NA", "null" and the other ways in which programs write that a number is missing.
 bool marks_missing_number(std::string_view text);
 
-/// Reads a cell of a column that is not text. Throws `record_error` if it does not fit.
-value read_typed_cell(std::string_view text, column_type type, number_style style, std::string_view column);
+/// Reads a cell of a column of numbers or booleans. Throws `record_error` if it does not fit.
+value read_typed_cell(std::string_view text, column_type type, number_style style, std::string_view column,
+                      arena& memory);
 
-/// Gives a JSON value a declared type. Throws `record_error` if that would change its meaning.
-value convert_value(value content, column_type type, std::string_view field, arena& memory);
+/// Gives a JSON value, or a cell's text, a declared type. Throws `record_error` if that would change its
+/// meaning.
+value convert_value(value content, column_type type, const time_style& times, std::string_view field,
+                    arena& memory);
 
 }  // namespace meander

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
+#include <meander/decimal.hpp>
 #include <meander/error.hpp>
+#include <meander/json.hpp>
 #include <meander/time.hpp>
 
 #include "actors/engine/time/time_spelling.hpp"
@@ -186,6 +189,7 @@ timestamp time_parser::parse(value content, time_history* history,
   };
   switch (content.type()) {
     case value::kind::text:
+      if (content.is_timestamp()) return time_parser().parse(content.as_text().substr(0, 23));
       return parse(content.as_text(), history, max_delay);
     case value::kind::integer:
       return format_.empty() ? as_milliseconds(content.as_integer())
@@ -198,6 +202,40 @@ timestamp time_parser::parse(value content, time_history* history,
     default:
       throw record_error(fmt::format("expected a time, found {}", describe(content.type())));
   }
+}
+
+std::int64_t time_parser::parse_microseconds(value content) const {
+  if (content.is_timestamp()) {
+    const std::string_view iso = content.as_text();
+    int finer = 0;
+    if (iso.size() == 27) std::from_chars(iso.data() + 23, iso.data() + 26, finer);
+    return parse(content) * 1000 + finer;
+  }
+  if (content.is_number() && !format_.empty()) {
+    std::string digits;
+    append_json(digits, content);
+    return parse_microseconds(value::text(digits));
+  }
+  const timestamp time = parse(content);
+  if (content.type() == value::kind::real) {
+    arena memory;
+    const value units = decimal_arithmetic(content, '*', value::integer(1000), &memory);
+    return static_cast<std::int64_t>(whole_part(round_decimal(units, 0, rounding::down, memory)).value());
+  }
+  if (content.type() == value::kind::integer) return time * 1000;
+  const std::string_view text = content.as_text();
+  if (time_parts plain; format_.empty() && read_plain_iso(text, plain)) return time * 1000;
+  const auto parts = format_.empty() ? read_everyday_time(text) : read_formatted_time(text, format_);
+  return time * 1000 + parts.value().microseconds;
+}
+
+value make_timestamp(std::int64_t microseconds_since_1970, arena& memory) {
+  const std::chrono::microseconds time(microseconds_since_1970);
+  const timestamp whole = within_range(std::chrono::floor<std::chrono::milliseconds>(time).count());
+  std::string text = format_time(whole);
+  if (const std::int64_t finer = microseconds_since_1970 - whole * 1000; finer != 0)
+    text.insert(text.size() - 1, fmt::format("{}{:03}", whole % 1000 == 0 ? ".000" : "", finer));
+  return value::timestamp(memory.copy(text));
 }
 
 timestamp parse_time(std::string_view text, std::string_view format, std::string_view zone) {

@@ -50,6 +50,10 @@ void refuse_calendar_number(std::int64_t number, const std::string& field) {
 
 }  // namespace
 
+time_parser time_parser::from(const options& component) {
+  return parser_from(component["time_format"], component["timezone"]);
+}
+
 std::vector<option_help> time_reader::help() {
   return {
       {"time",
@@ -65,7 +69,10 @@ std::vector<option_help> time_reader::help() {
 
 std::optional<time_reader> time_reader::from(const options& component) {
   if (!component["time"]) {
+    const bool has_timestamps = std::ranges::any_of(
+        component["types"].entries(), [](const options& type) { return type.text() == "timestamp"; });
     for (const auto& each : help()) {
+      if (has_timestamps && (each.name == "time_format" || each.name == "timezone")) continue;
       if (component[each.name])
         component[each.name].fail("needs `time`, the field that holds the event time");
     }
@@ -74,7 +81,7 @@ std::optional<time_reader> time_reader::from(const options& component) {
   time_reader reader;
   reader.option_ = component["time"];
   if (reader.field().empty()) reader.option_.fail("must name a field");
-  reader.parser_ = parser_from(component["time_format"], component["timezone"]);
+  reader.parser_ = time_parser::from(component);
   if (const auto delay = component["max_delay"]) reader.rule_.max_delay = delay.duration();
   if (const auto idle = component["idle_after"]) reader.rule_.idle_after = idle.duration();
   return reader;
@@ -125,7 +132,7 @@ timestamp time_reader::read(const table& rows, std::size_t row) {
   if (!content) throw record_error("the time field '" + field() + "' is missing");
   if (content->is_null()) throw record_error("the time field '" + field() + "' is empty");
   try {
-    if (content->type() == value::kind::text)
+    if (content->type() == value::kind::text && !content->is_timestamp())
       return parser_.parse(content->as_text(), history_.get(), rule_.max_delay);
     if (content->type() == value::kind::integer && parser_.format_.empty())
       refuse_calendar_number(content->as_integer(), field());

@@ -87,16 +87,18 @@ class scanner {
     rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
     return true;
   }
-  /// The digits after a decimal point. Those beyond milliseconds are dropped.
-  bool fraction(int& milliseconds) {
+  /// The digits after a decimal point. Those beyond microseconds are dropped.
+  bool fraction(int& milliseconds, int& microseconds) {
     const std::size_t count = digits_ahead();
-    milliseconds = 0;
-    for (std::size_t i = 0; i < 3; ++i) milliseconds = milliseconds * 10 + (i < count ? rest_[i] - '0' : 0);
+    int digits = 0;
+    for (std::size_t i = 0; i < 6; ++i) digits = digits * 10 + (i < count ? rest_[i] - '0' : 0);
+    milliseconds = digits / 1000;
+    microseconds = digits % 1000;
     rest_.remove_prefix(count);
     return count > 0;
   }
-  void optional_fraction(int& milliseconds) {
-    if (is_digit(peek(1)) && (take('.') || take(','))) fraction(milliseconds);
+  void optional_fraction(int& milliseconds, int& microseconds) {
+    if (is_digit(peek(1)) && (take('.') || take(','))) fraction(milliseconds, microseconds);
   }
   /// A name, or its first three or more letters. Names count from 1.
   bool name(std::span<const std::string_view> names, int& out) {
@@ -213,7 +215,7 @@ bool read_time_of_day(scanner& in, time_parts& parts) {
     if (!in.number(parts.minute, 2, 2)) return false;
     if (compact ? in.digits_ahead() > 0 : in.take(':')) {
       if (!in.number(parts.second, 2, 2)) return false;
-      in.optional_fraction(parts.millisecond);
+      in.optional_fraction(parts.millisecond, parts.microseconds);
     }
   }
   in.skip_spaces();
@@ -228,7 +230,8 @@ bool read_seconds_since_1970(scanner& in, time_parts& parts) {
   std::int64_t seconds = 0;
   if (!in.signed_number(seconds) || seconds > most_seconds || seconds < -most_seconds) return false;
   int fraction = 0;
-  in.optional_fraction(fraction);
+  in.optional_fraction(fraction, parts.microseconds);
+  if (negative) parts.microseconds = -parts.microseconds;
   parts.milliseconds_since_1970 = seconds * 1000 + (negative ? -fraction : fraction);
   return true;
 }
@@ -262,7 +265,7 @@ bool read_directive(char letter, scanner& in, time_parts& parts, std::optional<b
     case 'S':
       return in.number(parts.second, 1, 2);
     case 'f':
-      return in.fraction(parts.millisecond);
+      return in.fraction(parts.millisecond, parts.microseconds);
     case 'p':
       return in.half_of_day(afternoon);
     case 'z':
@@ -344,7 +347,7 @@ std::optional<time_parts> read_formatted_time(std::string_view text, std::string
       if (!read_directive(format[++i], in, parts, afternoon)) return std::nullopt;
       const bool spells_fraction =
           format.substr(i + 1).starts_with('.') || format.substr(i + 1).starts_with(',');
-      if (format[i] == 'S' && !spells_fraction) in.optional_fraction(parts.millisecond);
+      if (format[i] == 'S' && !spells_fraction) in.optional_fraction(parts.millisecond, parts.microseconds);
     }
   }
   in.skip_spaces();

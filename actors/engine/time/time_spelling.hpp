@@ -24,6 +24,8 @@ struct time_parts {
   std::optional<int> offset_minutes;
   /// Stands for all of the above.
   std::optional<std::int64_t> milliseconds_since_1970;
+  /// To be added to either. Only a `timestamp` keeps them.
+  int microseconds = 0;
 };
 
 /// Nothing if the spelling is unknown.

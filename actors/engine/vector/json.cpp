@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include <meander/decimal.hpp>
+
 namespace meander {
 namespace {
 
@@ -81,7 +83,7 @@ void append_json(std::string& out, value content) {
       append_number(out, content.as_integer());
       break;
     case value::kind::real:
-      append_real(out, content.as_real());
+      content.is_float() ? append_real(out, content.as_real()) : append_decimal(out, content);
       break;
     case value::kind::text:
       append_string(out, content.as_text());

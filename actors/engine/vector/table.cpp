@@ -22,8 +22,6 @@ std::uint64_t hash_of(const shape& fields) {
 
 bool refers_to(value content, const arena& lender) {
   switch (content.type()) {
-    case value::kind::text:
-      return lender.owns(content.as_text().data());
     case value::kind::array:
       return lender.owns(content.as_array().data()) ||
              std::ranges::any_of(content.as_array(), [&](value each) { return refers_to(each, lender); });
@@ -33,7 +31,7 @@ bool refers_to(value content, const arena& lender) {
                return lender.owns(each.name.data()) || refers_to(each.content, lender);
              });
     default:
-      return false;
+      return content.is_view() && lender.owns(content.as_text().data());
   }
 }
 

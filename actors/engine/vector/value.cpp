@@ -48,8 +48,6 @@ std::string_view arena::copy(std::string_view text) {
 
 value arena::copy(value original) {
   switch (original.type()) {
-    case value::kind::text:
-      return value::text(copy(original.as_text()));
     case value::kind::array: {
       const auto elements = new_values(original.as_array().size());
       std::ranges::transform(original.as_array(), elements.begin(),
@@ -64,7 +62,7 @@ value arena::copy(value original) {
       return value::object(members);
     }
     default:
-      return original;
+      return original.is_view() ? original.moved_to(copy(original.as_text()).data()) : original;
   }
 }
 

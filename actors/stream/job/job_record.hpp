@@ -120,6 +120,8 @@ struct job_record {
   /// finishes.
   std::map<std::string, std::uint64_t> kept_rejects;
   unseen_fields unseen;
+  /// False in a generation that version 0.1.0 began.
+  bool exact_numbers = false;
 
   bool active() const { return phase == job_phase::running || phase == job_phase::stopping; }
   bool keeps_state() const { return phase != job_phase::finished && phase != job_phase::cancelled; }
@@ -200,7 +202,9 @@ struct job_record {
     serialize_additions(archive);
   }
   /// What a record of version 0.1.0 ends without.
-  void serialize_additions(auto& archive) { archive(version, changed_at, runs_alone, kept_rejects, unseen); }
+  void serialize_additions(auto& archive) {
+    archive(version, changed_at, runs_alone, kept_rejects, unseen, exact_numbers);
+  }
 };
 
 /// Calls `visit(id, component, task)` for each task of a job record, const or not; standbys too.

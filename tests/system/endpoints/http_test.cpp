@@ -167,6 +167,14 @@ TEST_F(http_test, a_source_converts_declared_types_and_refuses_what_does_not_fit
             "{\"site\":\"7\",\"cfs\":23.5}\n{\"cfs\":null}\n{\"other\":\"n/a\"}\n");
 }
 
+TEST_F(http_test, a_source_keeps_every_digit_of_a_number) {
+  const auto job = here.start(ingest + words{"--set=in.types.price=decimal"});
+  const std::string record = R"({"price":1.50,"wei":25000000000000000000,"ratio":0.12345678901234567890})";
+  EXPECT_EQ(post_until_settled("[" + record + "]").status, 200);
+  here.await_lines("readings.jsonl", 1, *job);
+  EXPECT_EQ(here.read("readings.jsonl"), record + "\n");
+}
+
 TEST_F(http_test, a_source_answers_429_while_its_sink_is_stuck_and_loses_nothing) {
   std::atomic<bool> stuck = true;
   receiver far_end([&](const auto&, httplib::Response& response) { response.status = stuck ? 503 : 200; });

@@ -3,10 +3,14 @@
 // A number as bytes that are equal when the numbers are (1 and 1.0 too), and that sort as they do: the
 // highest double that is not above it in 8 bytes, then what an integer has beyond that in 2. Key groups and
 // saved state depend on these bytes, so they must never change.
+//
+// A decimal that equals neither an integer nor a float has the bytes of the highest one below it, and then a
+// tail. That starts with 0xff, so whatever else follows a number must start with a lower byte.
 
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <string>
 
 #include <meander/detail/bytes.hpp>
 #include <meander/value.hpp>
@@ -16,6 +20,7 @@ namespace meander::detail {
 inline constexpr std::size_t sortable_number_bytes = 10;
 inline constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
 
+/// For an integer or a float.
 inline void put_sortable_number(byte_cursor out, value number) {
   double floor = number.as_number();
   std::uint16_t beyond = 0;
@@ -32,12 +37,9 @@ inline void put_sortable_number(byte_cursor out, value number) {
   put_number(out, __builtin_bswap16(beyond));
 }
 
-/// The bytes do not tell whether it was a real.
-inline value take_sortable_number(byte_reader& in, bool real) {
-  const std::uint64_t bits = __builtin_bswap64(in.number<std::uint64_t>());
-  const std::uint16_t beyond = __builtin_bswap16(in.number<std::uint16_t>());
-  const auto floor = std::bit_cast<double>((bits & sign_bit) != 0 ? bits ^ sign_bit : ~bits);
-  return real ? value::real(floor) : value::integer(static_cast<std::int64_t>(floor) + beyond);
-}
+void append_sortable_decimal(std::string& out, value number);
+
+/// The bytes do not tell whether a whole number was a real. Only one with a tail comes back as a decimal.
+value take_sortable_number(byte_reader& in, bool real, arena& memory);
 
 }  // namespace meander::detail

@@ -32,8 +32,45 @@ constexpr std::uint8_t tag_of(value::kind type) {
   return static_cast<std::uint8_t>(type) + (Form::compact && type > value::kind::boolean ? 1 : 0);
 }
 
+// In every form.
+inline constexpr std::uint8_t decimal_tag = 16;
+inline constexpr std::uint8_t long_decimal_tag = 17;
+inline constexpr std::uint8_t timestamp_tag = 18;
+
+template <class Form>
+[[gnu::always_inline]] inline void put_integer(auto& out, std::int64_t number) {
+  if constexpr (!Form::compact) return put_number(out, number);
+  put_count(out, (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63));
+}
+
+template <class Form>
+[[gnu::always_inline]] inline std::int64_t take_integer(auto& in) {
+  if constexpr (Form::compact) {
+    const std::uint64_t zigzag = in.varint();
+    return static_cast<std::int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+  }
+  return in.template number<std::int64_t>();
+}
+
+// These take and return a copy of `out`, so that the caller's stays in a register.
+
 template <class Form, class Out>
 Out put_nested(Out out, value content, std::size_t depth);
+
+template <class Form, class Out>
+[[gnu::noinline]] Out put_decimal(Out out, value number) {
+  put_number(out, number.is_view() ? long_decimal_tag : decimal_tag);
+  if (number.is_view()) {
+    Form::put_text(out, number.as_text());
+  } else {
+    // Both halves are signed, so the high one is 0 whenever the low one holds it all.
+    const auto low = static_cast<std::int64_t>(number.coefficient());
+    put_number(out, number.scale());
+    put_integer<Form>(out, low);
+    put_integer<Form>(out, static_cast<std::int64_t>((number.coefficient() - low) >> 64));
+  }
+  return out;
+}
 
 /// Throws `fatal_error` if it is nested too deep.
 template <class Form>
@@ -44,16 +81,16 @@ template <class Form>
   }
   const value::kind type = content.type();
   if (type == integer) {
-    const std::int64_t number = content.as_integer();
     put_number(out, tag_of<Form>(integer));
-    if constexpr (!Form::compact) return put_number(out, number);
-    put_count(out, (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63));
+    put_integer<Form>(out, content.as_integer());
   } else if (type == text) {
-    put_number(out, tag_of<Form>(text));
+    put_number(out, content.is_timestamp() ? timestamp_tag : tag_of<Form>(text));
     Form::put_text(out, content.as_text());
-  } else if (type == real) {
+  } else if (content.is_float()) {
     put_number(out, tag_of<Form>(real));
     put_number(out, content.as_real());
+  } else if (type == real) {
+    out = put_decimal<Form>(out, content);
   } else if (type == boolean) {
     put_number<std::uint8_t>(out, tag_of<Form>(boolean) + (Form::compact && content.as_boolean() ? 1 : 0));
     if constexpr (!Form::compact) put_number(out, content.as_boolean());
@@ -63,7 +100,6 @@ template <class Form>
   }
 }
 
-/// Takes and returns a copy of `out`, so that the caller's stays in a register.
 template <class Form, class Out>
 [[gnu::noinline]] Out put_nested(Out out, value content, std::size_t depth) {
   if (content.type() == value::kind::array) {
@@ -86,20 +122,25 @@ template <class Form, class Out>
   write(byte_cursor{bytes.data() + start});
 }
 
+// These throw std::runtime_error for what put_decimal() cannot have written.
+value stored_decimal(std::uint8_t scale, std::int64_t low, std::int64_t high);
+value stored_decimal(std::string_view digits);
+
 /// What follows the tag of anything but an array or an object. Text points into what `in` returned.
 template <class Form>
 [[gnu::always_inline]] inline value take_scalar(std::uint8_t tag, auto& in) {
   using enum value::kind;
-  if (tag == tag_of<Form>(integer)) {
-    if constexpr (Form::compact) {
-      const std::uint64_t zigzag = in.varint();
-      return value::integer(static_cast<std::int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
-    }
-    return value::integer(in.template number<std::int64_t>());
-  }
+  if (tag == tag_of<Form>(integer)) return value::integer(take_integer<Form>(in));
   if (tag == tag_of<Form>(text)) return value::text(in.text());
   if (tag == tag_of<Form>(real)) return value::real(in.template number<double>());
   if (tag == tag_of<Form>(null)) return {};
+  if (tag == timestamp_tag) return value::timestamp(in.text());
+  if (tag == long_decimal_tag) return stored_decimal(in.text());
+  if (tag == decimal_tag) {
+    const auto scale = in.template number<std::uint8_t>();
+    const std::int64_t low = take_integer<Form>(in);
+    return stored_decimal(scale, low, take_integer<Form>(in));
+  }
   if (tag > tag_of<Form>(text)) throw std::runtime_error("a value has an unknown type");
   return value::boolean(Form::compact ? tag != tag_of<Form>(boolean) : in.flag());
 }
@@ -118,7 +159,7 @@ class value_reader : public byte_reader {
     if (tag == tag_of<Form>(value::kind::array)) return next_array(depth + 1);
     if (tag == tag_of<Form>(value::kind::object)) return next_object(depth + 1);
     const value scalar = take_scalar<Form>(tag, *this);
-    return scalar.is_view() ? value::text(memory_.copy(scalar.as_text())) : scalar;
+    return scalar.is_view() ? scalar.moved_to(memory_.copy(scalar.as_text()).data()) : scalar;
   }
 
  private:

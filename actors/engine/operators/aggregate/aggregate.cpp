@@ -117,7 +117,10 @@ class planner {
 blueprint configure(const component_setup& setup) {
   const planner read(setup);
   const plan& checked = read.checked();
-  const auto make = [checked](const task_context& context) {
+  const auto make = [shared = checked](const task_context& context) {
+    plan checked = shared;
+    for (plan::call& call : checked.calls)
+      call.function = context.rounds_numbers ? with_rounding(call.function) : call.function;
     const bool running = checked.window.type == window_rule::kind::running;
     return running ? make_running(checked) : make_windowed(checked, context.groups);
   };

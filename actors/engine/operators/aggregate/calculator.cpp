@@ -59,16 +59,16 @@ void calculator::expect_rows(std::size_t count) {
 void calculator::emit(const totals& of) {
   static const accumulator untouched{};
   const std::size_t first_call = heading().size();
+  scratch_.clear();
   for (std::size_t call = 0; call < functions_.size(); ++call) {
     group_[first_call + call] = functions_[call]->result(
-        of.accumulators.empty() ? untouched : of.accumulators[call], fractions_[call]);
+        of.accumulators.empty() ? untouched : of.accumulators[call], fractions_[call], scratch_);
   }
 
   if (!rows_) expect_rows(1);
   // Copies, so that an output batch keeps neither the input nor the state alive.
   const auto own = [this](value cell) { return cell.is_view() ? rows_->memory().copy(cell) : cell; };
   auto cell = rows_->add_row(0).begin();
-  scratch_.clear();
   try {
     for (const value field : heading()) *cell++ = own(field);
     for (const evaluator& result : results_) *cell++ = own(result.evaluate(0, group_, scratch_));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include <meander/decimal.hpp>
 #include <meander/expression.hpp>
 
 #include "actors/engine/operators/aggregate/tally.hpp"
@@ -11,28 +12,36 @@
 namespace meander::aggregate {
 namespace {
 
-enum class on_overflow : std::uint8_t { refuse, use_real };
+[[gnu::noinline]] void add_decimal(accumulator& into, value next) {
+  arena memory;
+  into.hold(into.held().is_null() ? next : decimal_arithmetic(into.held(), '+', next, &memory));
+}
 
-void add_number(accumulator& into, value next, const char* name, on_overflow rule) {
+/// Integers whose sum overflows go on as decimals. With `Exact` false it adds as version 0.1.0 did.
+template <bool Exact>
+void add_number(accumulator& into, value next, std::string_view name) {
   const value total = into.held();
-  if (total.type() == value::kind::integer && next.type() == value::kind::integer) {
-    std::int64_t exact = 0;
-    if (!__builtin_add_overflow(total.as_integer(), next.as_integer(), &exact))
-      return into.hold(value::integer(exact));
-    if (rule == on_overflow::refuse) throw record_error(std::string("integer overflow in ") + name);
-  }
+  const bool integers = total.type() == value::kind::integer && next.type() == value::kind::integer;
+  if (std::int64_t sum = 0; integers && !__builtin_add_overflow(total.as_integer(), next.as_integer(), &sum))
+    return into.hold(value::integer(sum));
+  if (!Exact && integers && name == "sum") throw record_error("integer overflow in sum");
   if (!next.is_number()) throw record_error(std::string(name) + " needs a number, not " + mention(next));
-  const value sum = total.is_null() ? next : value::real(total.as_number() + next.as_number());
+  if ((Exact && integers) || total.is_decimal() || next.is_decimal()) return add_decimal(into, next);
+  const value sum = total.is_null() ? next
+                    : Exact         ? value::real(add_as_printed(total.as_number(), next.as_number()))
+                                    : value::real(total.as_number() + next.as_number());
   if (!std::isfinite(sum.as_number())) throw record_error(std::string(name) + " is out of range");
   into.hold(sum);
 }
 
+template <bool Exact>
 void add_to_sum(accumulator& into, value next) {
-  add_number(into, next, "sum", on_overflow::refuse);
+  add_number<Exact>(into, next, "sum");
 }
 
+template <bool Exact>
 void add_to_average(accumulator& into, value next) {
-  add_number(into, next, "avg", on_overflow::use_real);
+  add_number<Exact>(into, next, "avg");
 }
 
 template <int sign>
@@ -85,14 +94,14 @@ void merge_spreads(accumulator& into, const accumulator& later) {
 
 /// A sample has one degree of freedom fewer than values.
 template <int lost_degrees>
-value variance(const accumulator& of, double /*unused*/) {
+value variance(const accumulator& of, double /*unused*/, arena& /*memory*/) {
   if (of.count <= lost_degrees) return {};
   return value::real(moments::of(of).squares / static_cast<double>(of.count - lost_degrees));
 }
 
 template <int lost_degrees>
-value deviation(const accumulator& of, double unused) {
-  const value squared = variance<lost_degrees>(of, unused);
+value deviation(const accumulator& of, double unused, arena& memory) {
+  const value squared = variance<lost_degrees>(of, unused, memory);
   return squared.is_null() ? squared : value::real(std::sqrt(squared.as_real()));
 }
 
@@ -104,22 +113,33 @@ void merge_held(accumulator& into, const accumulator& later) {
   add(into, later.held());
 }
 
-value count(const accumulator& of, double /*unused*/) {
+value count(const accumulator& of, double /*unused*/, arena& /*memory*/) {
   return value::integer(of.count);
 }
 
-value held(const accumulator& of, double /*unused*/) {
+value held(const accumulator& of, double /*unused*/, arena& /*memory*/) {
   return of.held();
 }
 
-value average(const accumulator& of, double /*unused*/) {
-  return of.count == 0 ? value{} : value::real(of.held().as_number() / static_cast<double>(of.count));
+template <bool Exact>
+value average(const accumulator& of, double /*unused*/, arena& memory) {
+  const value total = of.held();
+  if (of.count == 0) return {};
+  if (total.is_decimal()) return decimal_arithmetic(total, '/', value::integer(of.count), &memory);
+  return value::real(Exact && total.is_float() ? divide_as_printed(total.as_real(), of.count)
+                                               : total.as_number() / static_cast<double>(of.count));
 }
+
+template <bool Exact>
+constexpr function sum_function{"sum", add_to_sum<Exact>, merge_held<add_to_sum<Exact>>, held};
+template <bool Exact>
+constexpr function average_function{"avg", add_to_average<Exact>, merge_held<add_to_average<Exact>>,
+                                    average<Exact>};
 
 constexpr function functions[] = {
     {"count", add_nothing, merge_held<add_nothing>, count},
-    {"sum", add_to_sum, merge_held<add_to_sum>, held},
-    {"avg", add_to_average, merge_held<add_to_average>, average},
+    sum_function<true>,
+    average_function<true>,
     {"min", add_to_extreme<-1>, merge_held<add_to_extreme<-1>>, held},
     {"max", add_to_extreme<1>, merge_held<add_to_extreme<1>>, held},
     {"first", add_first, merge_held<add_first>, held},
@@ -158,6 +178,12 @@ std::vector<std::string> function_names() {
 const function* function_named(std::string_view name) {
   const auto* found = std::ranges::find(functions, name, &function::name);
   return found == std::end(functions) ? nullptr : found;
+}
+
+const function* with_rounding(const function* exact) {
+  return exact->name == "sum"   ? &sum_function<false>
+         : exact->name == "avg" ? &average_function<false>
+                                : exact;
 }
 
 }  // namespace meander::aggregate

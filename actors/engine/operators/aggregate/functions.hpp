@@ -24,9 +24,13 @@ class accumulator {
   /// Takes anything but an array or an object, and copies text. A function that needs more than one
   /// value can hold it as bytes.
   void hold(value content) {
-    if (content.is_view()) return hold(content.as_text(), nullptr);
-    more_ = nullptr;
-    held_ = content;
+    if (content.is_view()) {
+      hold(content.as_text(), nullptr);
+      held_ = content.moved_to(more_->text.data());
+    } else {
+      more_ = nullptr;
+      held_ = content;
+    }
   }
   /// The same, beside a tally that all copies share. See tally.hpp.
   void hold(std::string_view bytes, std::shared_ptr<tally> shared) {
@@ -45,15 +49,15 @@ class accumulator {
   std::shared_ptr<const more> more_;
 };
 
-/// `add` and `merge` throw `record_error`.
+/// `add`, `merge` and `result` throw `record_error`.
 struct function {
   std::string_view name;
   /// Never sees NULL. The caller counts the value afterwards.
   void (*add)(accumulator& into, value next);
   /// Joins two sessions, of which `later` has taken a value. The caller adds up the counts afterwards.
   void (*merge)(accumulator& into, const accumulator& later);
-  /// May point into the accumulator.
-  value (*result)(const accumulator& of, double fraction);
+  /// May point into the accumulator or `memory`.
+  value (*result)(const accumulator& of, double fraction, arena& memory);
   /// Whether it has a second argument, a constant from 0 to 1.
   bool takes_fraction = false;
 };
@@ -65,5 +69,7 @@ double finite_number(value next, const char* name);
 std::vector<std::string> function_names();
 /// A call with DISTINCT has a name such as "count distinct". Null if there is no such function.
 const function* function_named(std::string_view name);
+/// The function as it is for task_context::rounds_numbers.
+const function* with_rounding(const function* exact);
 
 }  // namespace meander::aggregate

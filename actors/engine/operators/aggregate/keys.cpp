@@ -1,8 +1,10 @@
 #include "actors/engine/operators/aggregate/keys.hpp"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 
+#include <meander/decimal.hpp>
 #include <meander/detail/sortable_number.hpp>
 #include <meander/json.hpp>
 
@@ -18,12 +20,31 @@ value decode_text(detail::byte_reader& in, arena& memory) {
   return value::text(memory.copy(text));
 }
 
+/// Puts a decimal's scale plus one into every `stride`th bit.
+[[gnu::noinline]] real_fields spread_scale(value number, std::size_t stride) {
+  if (number.is_view()) return 0;
+  const unsigned code = number.scale() + 1U;
+  if (static_cast<std::size_t>(std::bit_width(code)) >= 64 / stride) return 0;
+  real_fields bits = 0;
+  for (unsigned bit = 0; code >> bit != 0; ++bit) bits |= real_fields{code >> bit & 1} << (bit + 1) * stride;
+  return bits;
+}
+
+value with_scale(value number, real_fields bits, std::size_t stride, arena& memory) {
+  std::int64_t code = 0;
+  for (std::size_t bit = 0; bit + 1 < 64 / stride && bits >> (bit + 1) * stride != 0; ++bit)
+    code |= static_cast<std::int64_t>(bits >> (bit + 1) * stride & 1) << bit;
+  return code == 0 ? number : round_decimal(number, code - 1, rounding::nearest, memory);
+}
+
 }  // namespace
 
 real_fields reals_among(std::span<const value> fields) {
   real_fields reals = 0;
   for (std::size_t each = 0; each < fields.size(); ++each) {
-    if (fields[each].type() == value::kind::real) reals |= real_fields{1} << each;
+    if (fields[each].type() == value::kind::real || fields[each].is_timestamp())
+      reals |= real_fields{1} << each;
+    if (fields[each].is_decimal()) reals |= spread_scale(fields[each], fields.size()) << each;
   }
   return reals;
 }
@@ -33,9 +54,11 @@ void decode_key(std::string_view bytes, real_fields reals, std::span<value> fiel
   for (value& field : fields) {
     const auto kind = in.number<char>();
     if (kind == number_tag) {
-      field = detail::take_sortable_number(in, (reals & 1) != 0);
+      field = with_scale(detail::take_sortable_number(in, (reals & 1) != 0, memory), reals, fields.size(),
+                         memory);
     } else if (kind == text_tag) {
       field = decode_text(in, memory);
+      if ((reals & 1) != 0) field = value::timestamp(field.as_text());
     } else {
       field = kind == null_tag ? value{} : value::boolean(kind == true_tag);
     }
@@ -49,8 +72,15 @@ char* row_key::extend(std::size_t size) {
   return buffer_.data() + size_ - size;
 }
 
+[[gnu::noinline]] void row_key::append_decimal(value number) {
+  std::string bytes(1, number_tag);
+  detail::append_sortable_decimal(bytes, number);
+  std::ranges::copy(bytes, extend(bytes.size()));
+}
+
 void row_key::append_number(value number) {
-  if (number.type() == value::kind::real && std::isnan(number.as_real()))
+  if (number.is_decimal()) return append_decimal(number);
+  if (number.is_float() && std::isnan(number.as_real()))
     number = value::real(std::numeric_limits<double>::quiet_NaN());
   detail::byte_cursor out{extend(1 + detail::sortable_number_bytes)};
   out.push_back(number_tag);

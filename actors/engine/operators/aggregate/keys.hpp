@@ -1,7 +1,8 @@
 #pragma once
 
-// A key as bytes that are equal when the keys are (1 and 1.0 too), and that sort as the keys do: null, false,
-// true, numbers, text. Key groups and saved state depend on these bytes, so they must never change.
+// A key as bytes that are equal when the keys are (1, 1.0 and the decimal 1.00 too), and that sort as the
+// keys do: null, false, true, numbers, text. Key groups and saved state depend on these bytes, so they must
+// never change.
 
 #include <algorithm>
 #include <array>
@@ -18,7 +19,8 @@ namespace meander::aggregate {
 
 inline constexpr std::size_t max_key_fields = 64;
 
-/// Which of a key's fields were written as reals, one bit each. The bytes do not tell.
+/// What the bytes do not tell of a key's n fields. The lowest n bits mark reals and timestamps. Each further
+/// n hold one bit of each decimal's scale plus one. A scale that finds no room is forgotten, but no digit is.
 using real_fields = std::uint64_t;
 
 real_fields reals_among(std::span<const value> fields);
@@ -41,6 +43,7 @@ class row_key {
  private:
   char* extend(std::size_t size);
   void append_number(value number);
+  void append_decimal(value number);
   void append_text(std::string_view text);
 
   std::string buffer_;

@@ -55,13 +55,13 @@ void merge_tallies(accumulator& into, const accumulator& later) {
   into.hold(later.held().as_text(), both);
 }
 
-value count_distinct(const accumulator& of, double /*unused*/) {
+value count_distinct(const accumulator& of, double /*unused*/, arena& /*memory*/) {
   if (of.count == 0) return value::integer(0);
   const auto& counts = of.tallied()->counts;
   return value::integer(std::ssize(counts) + (counts.contains(of.held().as_text()) ? 0 : 1));
 }
 
-value percentile(const accumulator& of, double fraction) {
+value percentile(const accumulator& of, double fraction, arena& memory) {
   if (of.count == 0) return {};
   // Shaves off the error by which 0.07 * 100 is above 7.
   const double rank = fraction * static_cast<double>(of.count) * (1 - 0x1p-50);
@@ -79,8 +79,7 @@ value percentile(const accumulator& of, double fraction) {
     break;
   }
   value number;
-  arena unused;
-  decode_key(found, /*reals=*/1, {&number, 1}, unused);
+  decode_key(found, /*reals=*/1, {&number, 1}, memory);
   return number;
 }
 

@@ -26,8 +26,8 @@ void add_distinct(accumulator& into, value next);
 void add_rounded(accumulator& into, value next);
 void merge_tallies(accumulator& into, const accumulator& later);
 
-value count_distinct(const accumulator& of, double /*unused*/);
+value count_distinct(const accumulator& of, double /*unused*/, arena& /*memory*/);
 /// The least value that is not below that fraction of the values.
-value percentile(const accumulator& of, double fraction);
+value percentile(const accumulator& of, double fraction, arena& memory);
 
 }  // namespace meander::aggregate

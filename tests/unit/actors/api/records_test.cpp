@@ -103,12 +103,22 @@ TEST(typed_view, reads_its_own_type_in_place_and_others_by_name) {
             "{\"x\":2,\"y\":1.0}\n{\"x\":3,\"y\":4.5}\n");
 }
 
+TEST(typed_view, reads_a_decimal_as_the_number_that_the_field_holds) {
+  EXPECT_EQ(json_lines(batch(parse<point>(R"({"x":2,"y":0.10000000000000000001})"))),
+            compact(R"({"x":2,"y":0.1})"));
+  EXPECT_EQ(parse<std::uint64_t>(R"({"value":18446744073709551615})").at(0), UINT64_MAX);
+}
+
 TEST(typed_view, names_the_field_that_does_not_fit) {
   const std::string start = R"({"flag":true,"count":1,"name":"")";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"({"count":1})", "field 'flag' is missing"},
       {R"({"flag":null})", "field 'flag' is null, not true or false"},
       {R"({"flag":true,"count":-1})", "field 'count' is -1, not an integer from 0 to 18446744073709551615"},
+      {R"({"flag":true,"count":1.00000000000000000001})",
+       "field 'count' is 1.00000000000000000001, not an integer from 0 to 18446744073709551615"},
+      {R"({"flag":true,"count":18446744073709551616})",
+       "field 'count' is 18446744073709551616, not an integer from 0 to 18446744073709551615"},
       {R"({"flag":true,"count":"12"})", "field 'count' is text, not an integer"},
       {R"({"flag":true,"count":1,"name":5})", "field 'name' is an integer, not text"},
       {start + R"(,"path":[{"x":1,"y":1},{"x":128}]})",

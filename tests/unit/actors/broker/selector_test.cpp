@@ -32,6 +32,15 @@ TEST(selector, treats_what_cannot_be_evaluated_as_unknown) {
   EXPECT_FALSE(selects("1 / n IS NULL OR 1 / n IS NOT NULL", R"({"n":0})"));
 }
 
+TEST(selector, tells_long_numbers_apart) {
+  EXPECT_TRUE(selects("wei > 25000000000000000000", R"({"wei":25000000000000000001})"));
+  EXPECT_FALSE(selects("wei = 25000000000000000002", R"({"wei":25000000000000000001})"));
+}
+
+TEST(selector, compares_a_timestamp_with_text_as_a_time) {
+  EXPECT_TRUE(selects("CAST(at AS TIMESTAMP) = '2017-01-05'", R"({"at":"2017-01-05T01:00:00+01:00"})"));
+}
+
 TEST(selector, blank_text_selects_everything) {
   EXPECT_TRUE(selects("", "{}"));
   EXPECT_TRUE(selects(" ", "{}"));

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <random>
 
+#include <meander/decimal.hpp>
+
+#include "tests/support/random_numbers.hpp"
 #include "tests/unit/actors/connectors/file_source_fixture.hpp"
 
 namespace meander::test {
@@ -114,6 +117,68 @@ TEST_F(file_source, reads_numbers_as_spreadsheets_and_python_write_them) {
                                       R"({"a": -Infinity})");
   EXPECT_EQ(got.rows, compact(R"({"a": [null], "b": "\" NaN"})"));
   EXPECT_TRUE(mentions(got.rejections, "line 2: malformed JSON: Infinity is not"));
+}
+
+TEST_F(file_source, keeps_every_digit_of_a_long_number) {
+  const std::string filler = repeated("1,0.5," + std::string(4000, 'x') + "\n", 1100);
+  const reading got =
+      read("a.csv", "n,f,pad\n" + filler + "25000000000000000000,0.12345678901234567890,x\n" +
+                        "1.00000000000000000001,9007199254740993,x\n025000000000000000000,1,x\n");
+  EXPECT_TRUE(got.rows.ends_with(R"({"n":25000000000000000000,"f":0.12345678901234567890,"pad":"x"}
+{"n":1.00000000000000000001,"f":9007199254740993,"pad":"x"}
+)"));
+  EXPECT_TRUE(mentions(got.rejections, "'025000000000000000000' in column 'n'"));
+  EXPECT_EQ(read("a.csv", "a;b\n\u22121.234,567890123456789012;1,5e400\n").rows,
+            "{\"a\":-1234.567890123456789012,\"b\":1.5e400}\n");
+  EXPECT_EQ(read("a.jsonl", R"({"a":25000000000000000001,"b":0.10000000000000001})",
+                 R"("types": {"a": "text", "b": "float"})")
+                .rows,
+            compact(R"({"a":"25000000000000000001","b":0.1})"));
+  EXPECT_TRUE(mentions(read("a.csv", "a\n1.00000000000000000001\n", R"("types": {"a": "int"})").rejections,
+                       "is not an integer"));
+}
+
+TEST_F(file_source, rounds_long_numbers_for_a_job_that_version_0_1_0_began) {
+  prepare("a.jsonl", R"({"a":[18446744073709551615,{"b":0.10000000000000001}]})");
+  auto source = plan_.make_source({.files = &disk_, .rounds_numbers = true});
+  source->start();
+  EXPECT_EQ(drain(std::move(source)).rows, compact(R"({"a":["18446744073709551615",{"b":0.1}]})"));
+}
+
+TEST_F(file_source, gives_back_every_declared_decimal_as_a_sink_wrote_it) {
+  auto rows = std::make_shared<table>();
+  rows->add_shape(std::make_shared<const shape>(shape{"d"}));
+  std::mt19937_64 random(1);
+  for (std::size_t row = 0; row < 1000; ++row)
+    rows->add_row(0)[0] =
+        parse_decimal(row == 0 ? "1.5e400" : random_decimal(random, row % 50), rows->memory()).value();
+  for (const std::string name : {"a.csv", "a.jsonl", "a.json"}) {
+    operation_driver sink(configure(file_sink_type(), R"({"path": ")" + name + "\"}"), {.files = &disk_});
+    sink.process({.rows = rows});
+    sink.finish();
+    EXPECT_TRUE(read(name, disk_.get(name), R"("types": {"d": "decimal"})").rows == json_lines(rows)) << name;
+  }
+  const reading got = read("a.csv", "d;e\n1.234,50;x\nNA;x\nfree;x\n", R"("types": {"d": "decimal"})");
+  EXPECT_EQ(got.rows, "{\"d\":1234.50,\"e\":\"x\"}\n{\"d\":null,\"e\":\"x\"}\n");
+  EXPECT_TRUE(mentions(got.rejections, "'free' in column 'd' is not a number"));
+}
+
+TEST_F(file_source, reads_declared_timestamps_to_the_microsecond) {
+  const std::string declared = R"("types": {"t": "timestamp"})";
+  const reading timed =
+      read("a.csv", "t\n05/01/2017 01:00:00.001002\n",
+           declared + R"(, "time": "t", "time_format": "%d/%m/%Y %T", "timezone": "Europe/Rome")");
+  EXPECT_EQ(timed.rows, compact(R"({"t":"2017-01-05T00:00:00.001002Z"})"));
+  EXPECT_EQ(timed.times, std::vector<timestamp>{1'483'574'400'001});
+  EXPECT_EQ(read("a.jsonl", R"({"t":1483574400.001002})", declared + R"(, "time_format": "%s")").rows,
+            timed.rows);
+
+  const reading got = read("a.csv", "t,n\n20170105,1\n1483574400000,2\n,3\n1483574400,4\nsoon,5\n", declared);
+  EXPECT_EQ(got.rows, compact(R"({"t":"2017-01-05T00:00:00Z","n":1}
+                                 {"t":"2017-01-05T00:00:00Z","n":2}
+                                 {"t":null,"n":3})"));
+  EXPECT_TRUE(mentions(got.rejections, "\"%s\""));
+  EXPECT_TRUE(mentions(got.rejections, "column 't' is declared a timestamp: 'soon' is not a time"));
 }
 
 TEST_F(file_source, gives_back_every_number_that_a_sink_wrote) {

@@ -197,6 +197,65 @@ TEST(expression, integers_and_reals_compare_exactly) {
                   {"'é' > 'z' AND 'a' <> 'A' AND false < true", "true"}});
 }
 
+TEST(expression, decimals_have_the_results_of_postgresql) {
+  expect_results({
+      {"DECIMAL '0.10' + 0.2", "0.30"},
+      {"DECIMAL '19.99' * i - x", "137.43"},
+      {"array(DECIMAL '1' / 3, DECIMAL '2' / 3, DECIMAL '10.00' / 4, DECIMAL '100000' / -7)",
+       "[0.33333333333333333333,0.66666666666666666667,2.5000000000000000,-14285.714285714286]"},
+      {"array(DECIMAL '-7.5' % 2, -DECIMAL '0.0', abs(DECIMAL '-1.50'), sign(DECIMAL '-1e-400'))",
+       "[-1.5,0.0,1.50,-1]"},
+      {"25000000000000000000 * 25000000000000000000 + 1", "625000000000000000000000000000000000001"},
+      {"array(round(DECIMAL '-2.5'), round(DECIMAL '1.005', 2), round(DECIMAL '1.5', 3), round(DECIMAL "
+       "'1250', -2))",
+       "[-3,1.01,1.500,1300]"},
+      {"array(floor(DECIMAL '-1.1'), ceil(DECIMAL '-1.9'), ceil(DECIMAL '1.1'), trunc(DECIMAL '-1.9'))",
+       "[-2,-1,2,-1]"},
+      {"array(CAST(x AS NUMERIC), CAST(x AS DECIMAL(3, 2)), CAST(x AS DECIMAL(1)), TRY_CAST(9.995 AS "
+       "DECIMAL(3, 2)))",
+       "[2.5,2.50,3,null]"},
+      {"array(CAST(DECIMAL '1.50' AS TEXT), CAST(DECIMAL '1.50' AS FLOAT), typeof(DECIMAL '1'))",
+       R"(["1.50",1.5,"decimal"])"},
+      {"CAST('9223372036854775806.9' AS INT)", "9223372036854775806"},
+      {"DECIMAL '2.50' = x AND DECIMAL '0.1' IN (7, 0.1) AND 0.10000000000000000001 > 0.1", "true"},
+  });
+  expect_messages({{"DECIMAL '1' / 0", "record: division by zero"},
+                   {"1e100000 * 1e100000", "record: a decimal is out of range"},
+                   {"1e-999999999 + 1", "record: a decimal is out of range"},
+                   {"CAST(i * 100 AS DECIMAL(4, 2))", "record: cannot cast the number 700 to DECIMAL(4, 2)"},
+                   {"CAST(9223372036854775808 AS INT)", "record: cannot cast"},
+                   {"CAST(1e400 AS FLOAT)", "record: cannot cast"},
+                   {"CAST(1e-400 AS FLOAT)", "record: cannot cast"}});
+}
+
+TEST(expression, agrees_with_row_by_row_on_blocks_of_decimals) {
+  std::string lines;
+  for (int row = 1; row < 20; ++row) lines += R"({"a":2500000000000000000)" + std::to_string(row) + "}\n";
+  for (const char* text : {"-a + 0.5", "a * a", "a / 7 > a % 3"})
+    expect_blocks_to_agree(text, *table_of(lines));
+}
+
+TEST(expression, timestamps) {
+  expect_results({
+      {"TIMESTAMP '2017-01-05 01:00:00.0001239+01:00'", R"("2017-01-05T00:00:00.000123Z")"},
+      {"array(make_timestamp(-1), make_timestamp(250000), CAST(1.5 AS TIMESTAMP))",
+       R"(["1969-12-31T23:59:59.999999Z","1970-01-01T00:00:00.250Z","1970-01-01T00:00:00.001500Z"])"},
+      {"array(epoch_us(make_timestamp(-1001)), parse_time(make_timestamp(-1001), '%Y'))", "[-1001,-2]"},
+      {"epoch_us(parse_timestamp('-1.000002', '%s'))", "-1000002"},
+      {"parse_timestamp('05/01/2017 01:00:00.000004', '%d/%m/%Y %T', 'Europe/Rome')",
+       R"("2017-01-05T00:00:00.000004Z")"},
+      {"make_timestamp(0) < make_timestamp(1) AND make_timestamp(1000) < make_timestamp(1001)", "true"},
+      {"make_timestamp(0) = '1970-01-01' AND '1970-01-01T01:00:00+02:00' < make_timestamp(0)", "true"},
+      {"make_timestamp(0) IN ('1970-01-01T01:00:00+01:00', '1970-01-01T00:30:00Z', '1970-01-01T00:40:00Z')",
+       "true"},
+      {"array(typeof(make_timestamp(0)), typeof(CAST(make_timestamp(0) AS TEXT)), TRY_CAST(s AS TIMESTAMP))",
+       R"(["timestamp","text",null])"},
+  });
+  expect_messages({{"make_timestamp(0) > s", "record: 'Größe' is not a time"},
+                   {"make_timestamp(0) > i", "record: cannot compare the timestamp 1970"},
+                   {"make_timestamp(9223372036854775807)", "record: 9223372036854775 milliseconds"}});
+}
+
 TEST(expression, like) {
   expect_results({{"s LIKE 'Gr__e'", "true"},
                   {"s LIKE '%ö%e'", "true"},
@@ -288,10 +347,11 @@ TEST(expression, a_mistake_names_its_column) {
                    {"s = 'abc", "column 5: the quote ' is never closed"},
                    {"s = ‘a’", "column 5: a curly quote"},
                    {"i && x", "column 3: unexpected '&'; write AND"},
-                   {"9223372036854775808", "column 1: the integer 9223372036854775808 does not fit"},
+                   {"1e99999999999", "column 1: the number 1e99999999999 is out of range"},
+                   {"CAST(i AS DECIMAL(0))", "column 19: expected a count of digits"},
                    {"1 + rond(x)", "column 5: unknown function 'rond'; did you mean 'round'?"},
                    {"round()", "column 1: round takes 1 to 2 arguments, not 0"},
-                   {"CAST(i AS blob)", "column 11: expected INT, FLOAT, TEXT or BOOL"},
+                   {"CAST(i AS blob)", "column 11: expected INT, FLOAT, DECIMAL, TEXT, BOOL or TIMESTAMP"},
                    {"regexp_like(s, '(')", "column 16: a malformed pattern"},
                    {"regexp_extract(s, 'a', 1)", "column 24: expected a group from 0 to 0"},
                    {"format_time(0, '%F%')", "column 1: the time format '%F%' has an unknown"},

@@ -33,11 +33,10 @@ TEST(json, prints_what_it_parsed) {
 }
 
 TEST(json, never_rounds_an_integer) {
-  EXPECT_EQ(compact(R"({"a":9223372036854775807,"b":9223372036854775808,"c":[18446744073709551615]})"),
-            R"({"a":9223372036854775807,"b":"9223372036854775808","c":["18446744073709551615"]})"
-            "\n");
-  EXPECT_THROW(table_of(R"({"a":18446744073709551616})"), record_error);
-  EXPECT_THROW(table_of(R"({"a":-9223372036854775809})"), record_error);
+  for (const std::string line :
+       {R"({"a":9223372036854775807,"b":9223372036854775808,"c":[18446744073709551615]})",
+        R"({"a":18446744073709551616,"b":1,"c":0.5})", R"({"a":-9223372036854775809})"})
+    EXPECT_EQ(compact(line), line + '\n');
 }
 
 TEST(json, prints_reals_as_people_write_them) {

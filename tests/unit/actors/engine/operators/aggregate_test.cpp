@@ -57,7 +57,7 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
   const auto out = running.process(R"({"v": 2}
                                       {"v": "x"}
                                       {"v": -2}
-                                      {"v": 9223372036854775807}
+                                      {"v": 1e999999}
                                       {"v": 1, "k": [1]}
                                       {"v": 1})");
   EXPECT_EQ(brief(out.rows), "null 1 6|null 2 4|");
@@ -67,9 +67,8 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
   // The second row overflows only the earlier of its two windows.
   operation_driver hopping(
       builtin("aggregate", R"j({"compute": {"s": "sum(v)"}, "window": {"size": "2ms", "every": "1ms"}})j"));
-  const auto hopped =
-      hopping.process({table_of("{\"v\":9223372036854775807}\n{\"v\":1}"), {0, 1}, end_of_time});
-  EXPECT_EQ(brief(hopped.rows), "-1 1 9223372036854775807|0 2 9223372036854775807|");
+  const auto hopped = hopping.process({table_of("{\"v\":1e308}\n{\"v\":9e307}"), {0, 1}, end_of_time});
+  EXPECT_EQ(brief(hopped.rows), "-1 1 1e+308|0 2 1e+308|");
   EXPECT_EQ(hopped.rejected.size(), 1U);
 }
 
