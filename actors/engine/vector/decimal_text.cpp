@@ -111,6 +111,35 @@ std::optional<std::uint64_t> significand(std::string_view number) {
   return digits;
 }
 
+/// A quick proof, for a number such as 0.30000000000000004, that its double prints as it: no other number of
+/// as many places is nearer to the double, and none of fewer is within half a step of it. False if in doubt.
+bool is_surely_shortest(double nearest, std::string_view number) {
+  std::uint64_t units = 0;
+  std::size_t places = 0;
+  for (std::size_t at = number.starts_with('-') ? 1 : 0; at < number.size(); ++at) {
+    if (const auto digit = static_cast<unsigned>(number[at] - '0'); digit <= 9) {
+      units = units * 10 + digit;
+    } else if (number[at] == '.') {
+      places = number.size() - at - 1;
+    } else {
+      return false;
+    }
+  }
+  // The double is `mantissa` / 2^(`shift` + `places`). Distances count 2^-`shift` of the last digit's unit.
+  const auto bits = std::bit_cast<std::uint64_t>(std::abs(nearest));
+  const std::uint64_t mantissa = (bits & ((std::uint64_t{1} << 52) - 1)) | std::uint64_t{1} << 52;
+  const int shift = 1075 - static_cast<int>(bits >> 52) - static_cast<int>(places);
+  if (places >= double_powers.size() || shift < 0 || shift > 60 ||
+      std::abs(nearest) * double_powers[places] > 1e18)
+    return false;
+  const auto step = static_cast<std::uint64_t>(exact_powers_of_ten[places] >> places);
+  const __int128_t unit = std::uint64_t{1} << shift;
+  const __int128_t off = __int128_t{mantissa} * step - units * unit;
+  const __int128_t above_shorter = units % 10 * unit + off;
+  return 2 * off < unit && -2 * off < unit && 2 * above_shorter > step &&
+         2 * (10 * unit - above_shorter) > step;
+}
+
 /// The greatest power of ten that keeps this magnitude below 2^51. Up to there, units of its inverse are
 /// distinct doubles, and multiplying finds them again. It always allows for 15 digits, or 22 places.
 double finest_unit(double magnitude) {
@@ -215,7 +244,9 @@ std::optional<value> parse_number(std::string_view text, arena& memory) {
 }
 
 bool prints_as(double nearest, std::string_view number) {
+  if (is_surely_shortest(nearest, number)) return true;
   const auto written = significand(number);
+  if (written == 0) return true;
   if (!written || !std::isfinite(nearest)) return false;
   if (*written < exact_powers_of_ten[15] && std::isnormal(nearest)) return true;
   std::array<char, 32> text;

@@ -1,12 +1,11 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include <meander/decimal.hpp>
 #include <meander/error.hpp>
 #include <meander/json.hpp>
-
-#include "actors/engine/vector/json_numbers.hpp"
 
 namespace meander {
 namespace {
@@ -16,17 +15,49 @@ std::size_t count_items(const auto& items) {
   return static_cast<std::size_t>(std::distance(items.begin(), items.end()));
 }
 
-/// Turns simdjson's tree into values, in the order of the text.
+/// JSON is stricter than parse_decimal(): it has no +1, 01, -.5 or 1.e5.
+bool is_json_number(std::string_view text) {
+  if (arena unused; !parse_decimal(text, unused)) return false;
+  const auto has_digit = [&](std::size_t at) {
+    return at < text.size() && text[at] >= '0' && text[at] <= '9';
+  };
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const std::size_t point = text.find('.');
+  return has_digit(0) && !(text[0] == '0' && has_digit(1)) &&
+         (point == std::string_view::npos || has_digit(point + 1));
+}
+
+/// simdjson refuses a number that is too large for it. This puts a 0 and spaces in the place of each
+/// well-formed one, so that all tokens stay where they are.
+std::string with_zeros(std::string_view text) {
+  std::string plain(text);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
+    } else if (const auto token = text.substr(at, text.find_first_of(" \t\r\n,:[]{}\"", at) - at);
+               !token.empty()) {
+      if (is_json_number(token)) plain.replace(at, token.size(), token.size(), ' ')[at] = '0';
+      at += token.size() - 1;
+    }
+  }
+  return plain;
+}
+
+/// Turns simdjson's tree into values. The tree does not keep how a number was written, so this steps through
+/// the parser's index of tokens beside it.
 class json_converter {
  public:
-  /// If `has_zeros`, the tree is that of json_numbers::with_zeros().
-  json_converter(std::string_view text, bool has_zeros, arena& memory)
-      : numbers_(text), has_zeros_(has_zeros), memory_(memory) {}
+  /// If `has_zeros`, the parser has read with_zeros(text).
+  json_converter(std::string_view text, const simdjson::dom::parser& parser, bool has_zeros, arena& memory)
+      : text_(text),
+        next_token_(parser.implementation->structural_indexes.get()),
+        has_zeros_(has_zeros),
+        memory_(memory) {}
 
   value convert_records(simdjson::dom::element root, std::span<const std::string> decimal_fields) {
     const auto convert_field = [&](simdjson::dom::key_value_pair field) {
       const bool exact = field.value.is_number() && std::ranges::count(decimal_fields, field.key) > 0;
-      return exact ? require(parse_decimal(numbers_.text_of(++count_), memory_)) : convert(field.value);
+      return exact ? require(parse_decimal(take_number(), memory_)) : convert(field.value);
     };
     const auto convert_record = [&](simdjson::dom::element record) {
       return record.is_object() ? convert_object(record, convert_field) : convert(record);
@@ -38,17 +69,19 @@ class json_converter {
     using type = simdjson::dom::element_type;
     switch (element.type()) {
       case type::BOOL:
+        ++next_token_;
         return value::boolean(element.get_bool().value_unsafe());
       case type::INT64:
-        ++count_;
+        if (has_zeros_) return require(parse_number(take_number(), memory_));
+        ++next_token_;
         return value::integer(element.get_int64().value_unsafe());
       case type::UINT64:
-        ++count_;
+        ++next_token_;
         return value::decimal(element.get_uint64().value_unsafe(), 0);
       case type::DOUBLE:
-        ++count_;
         return convert_real(element.get_double().value_unsafe());
       case type::STRING:
+        ++next_token_;
         return value::text(memory_.copy(element.get_string().value_unsafe()));
       case type::ARRAY:
         return convert_array(element, [this](simdjson::dom::element item) { return convert(item); });
@@ -56,6 +89,7 @@ class json_converter {
         return convert_object(element,
                               [this](simdjson::dom::key_value_pair item) { return convert(item.value); });
       default:
+        ++next_token_;
         return {};
     }
   }
@@ -66,18 +100,32 @@ class json_converter {
     return *number;
   }
 
-  value convert_real(double nearest) {
-    if (!has_zeros_ && !numbers_.may_have_lost_digits(nearest)) return value::real(nearest);
-    const std::string_view text = numbers_.text_of(count_);
-    return !has_zeros_ && prints_as(nearest, text) ? value::real(nearest)
-                                                   : require(parse_number(text, memory_));
+  /// The index ends with the size of the text.
+  std::string_view take_number() {
+    std::string_view number(text_.data() + next_token_[0], next_token_[1] - next_token_[0]);
+    ++next_token_;
+    while (number.back() <= ' ') number.remove_suffix(1);
+    return number;
   }
+
+  value convert_real(double nearest) {
+    const std::string_view text = take_number();
+    // One character is a point or an e, and a normal double keeps any 15 digits.
+    const bool is_float = (text.size() <= 16 && std::isnormal(nearest)) || prints_as(nearest, text);
+    return is_float ? value::real(nearest) : require(parse_decimal(text, memory_));
+  }
+
+  // A bracket or a comma comes before each item. In an empty list the first bracket stands alone.
 
   value convert_array(simdjson::dom::element array, const auto& convert_item) {
     const simdjson::dom::array items = array.get_array().value_unsafe();
     const auto elements = memory_.new_values(count_items(items));
     auto next = elements.begin();
-    for (const auto item : items) *next++ = convert_item(item);
+    for (const auto item : items) {
+      ++next_token_;
+      *next++ = convert_item(item);
+    }
+    next_token_ += elements.empty() ? 2 : 1;
     return value::array(elements);
   }
 
@@ -85,13 +133,16 @@ class json_converter {
     const simdjson::dom::object items = object.get_object().value_unsafe();
     const auto members = memory_.new_members(count_items(items));
     auto next = members.begin();
-    for (const auto item : items) *next++ = {memory_.copy(item.key), convert_item(item)};
+    for (const auto item : items) {
+      next_token_ += 3;  // The name and the colon too.
+      *next++ = {memory_.copy(item.key), convert_item(item)};
+    }
+    next_token_ += members.empty() ? 2 : 1;
     return value::object(members);
   }
 
-  json_numbers numbers_;
-  /// Of the numbers so far.
-  std::size_t count_ = 0;
+  std::string_view text_;
+  const std::uint32_t* next_token_;
   const bool has_zeros_;
   arena& memory_;
 };
@@ -103,10 +154,10 @@ value parse_json(std::string_view text, arena& memory, std::span<const std::stri
   simdjson::dom::element root;
   auto error = parser.parse(text.empty() ? "" : text.data(), text.size()).get(root);
   const bool needs_zeros = error == simdjson::NUMBER_ERROR;
-  if (needs_zeros) error = parser.parse(json_numbers::with_zeros(text)).get(root);
+  if (needs_zeros) error = parser.parse(with_zeros(text)).get(root);
   if (error != simdjson::SUCCESS)
     throw record_error(std::string("malformed JSON: ") + simdjson::error_message(error));
-  json_converter converter(text, needs_zeros, memory);
+  json_converter converter(text, parser, needs_zeros, memory);
   return decimal_fields.empty() ? converter.convert(root) : converter.convert_records(root, decimal_fields);
 }
 

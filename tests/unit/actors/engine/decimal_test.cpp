@@ -59,7 +59,8 @@ TEST_F(decimals, json_makes_one_only_of_what_no_integer_or_float_holds) {
 TEST_F(decimals, every_number_survives_json_and_the_encoding_of_tables) {
   for (int trial = 0; trial < 3000; ++trial) {
     std::vector<std::string> written(1 + random_() % 3);
-    std::string line = R"({"7 \"8.0\\":")" + std::string(random_() % 16, 'x') + R"(","n":[)";
+    std::string line = R"({"7 \"8.0\\":")" + std::string(random_() % 16, 'x') +
+                       R"(","e":[[],{ },null,[true,-1],{"a":{}}],"n":[)";
     for (std::string& each : written) {
       each = random_decimal(random_, trial % 10 == 0 ? 400 : 6 + trial % 20);
       if (random_() % 8 == 0) each += "E" + std::to_string(static_cast<int>(random_() % 800) - 400);
@@ -69,7 +70,7 @@ TEST_F(decimals, every_number_survives_json_and_the_encoding_of_tables) {
     table_of(line + "true]}")->encode(bytes);
     const auto rows = table::table_type().decode(bytes)->to_table();
     for (std::size_t index = 0; index < written.size(); ++index) {
-      const value copied = rows->cells(0)[1].as_array()[index];
+      const value copied = rows->cells(0)[2].as_array()[index];
       ASSERT_EQ(compare_as_decimals(exact(text_of(copied)), exact(written[index])), 0) << line;
       ASSERT_EQ(copied.as_number(), std::strtod(written[index].c_str(), nullptr)) << line;
       if (copied.is_decimal() && written[index].find('E') == std::string::npos) {
@@ -159,6 +160,21 @@ TEST_F(decimals, a_float_stands_for_the_digits_that_it_prints_as) {
     const std::string printed = text_of(value::real(real));
     ASSERT_TRUE(parse_json(printed, memory_).is_float()) << printed;
     ASSERT_EQ(compare_values(to_decimal(value::real(real), memory_), exact(printed)), 0) << printed;
+  }
+}
+
+TEST_F(decimals, a_number_of_about_17_digits_is_a_float_just_if_it_prints_so) {
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const double near =
+        std::ldexp(trial % 4 == 0 ? 1 : 1 + std::ldexp(random_() >> 12, -52), trial % 71 - 20);
+    const value printed = exact(text_of(value::real(near)));
+    const auto scale = static_cast<std::uint8_t>(printed.scale() + random_() % 2);
+    const std::string text =
+        text_of(apply(printed, '+', value::decimal(static_cast<int>(random_() % 7) - 3, scale)));
+    const double nearest = std::strtod(text.c_str(), nullptr);
+    ASSERT_EQ(prints_as(nearest, text),
+              compare_values(exact(text_of(value::real(nearest))), exact(text)) == 0)
+        << text;
   }
 }
 
