@@ -47,6 +47,10 @@ std::string json_of(value content) {
   throw record_error(std::string(cause) + ": " + json_of(left) + " " + symbol + " " + json_of(right));
 }
 
+[[noreturn, gnu::noinline]] void refuse_comparison(value left, value right) {
+  throw record_error("cannot compare " + mention(left) + " with " + mention(right));
+}
+
 std::optional<value> convert_number(value number, cast_type target, arena& memory) {
   const double real = number.as_number();
   if (target == cast_type::boolean) return value::boolean(compare_values(number, value::integer(0)) != 0);
@@ -93,7 +97,7 @@ std::optional<value> convert_to_timestamp(value content, arena& memory) try {
 }
 
 /// One is a timestamp, so the other is read as a time too.
-int compare_times(value left, value right) {
+[[gnu::noinline]] int compare_times(value left, value right) {
   if (left.is_timestamp() && right.is_timestamp()) {
     // Without its Z, a whole second is a prefix of its fractions, and so sorts before them.
     const auto without_zone = [](value time) { return time.as_text().substr(0, time.as_text().size() - 1); };
@@ -158,7 +162,7 @@ int compare_values(value left, value right) {
     return right.is_float() ? compare_mixed(left.as_integer(), right.as_real())
                             : compare_as_decimals(left, right);
   }
-  throw record_error("cannot compare " + mention(left) + " with " + mention(right));
+  refuse_comparison(left, right);
 }
 
 namespace operators {

@@ -31,12 +31,17 @@ inline bool both_integers(value left, value right) {
   return left.type() == value::kind::integer && right.type() == value::kind::integer;
 }
 
-/// `Operation` is such as std::plus<>.
+/// `Operation` is std::plus<>, std::minus<> or std::multiplies<>.
 template <class Operation>
 inline value inexact(value left, char symbol, value right, arena* memory) {
-  const auto is_binary = [](value each) { return each.is_float() || each.type() == value::kind::integer; };
-  if (is_binary(left) && is_binary(right) && !both_integers(left, right)) {
-    const double result = Operation{}(left.as_number(), right.as_number());
+  // Not as_number(), whose call for decimals would cost each loop its registers.
+  const auto as_double = [](value each) {
+    if (each.is_float()) return each.as_real();
+    return each.type() == value::kind::integer ? static_cast<double>(each.as_integer()) : HUGE_VAL;
+  };
+  if (!both_integers(left, right)) {
+    // Anything else has become infinite, and leaves the result so or NaN.
+    const double result = Operation{}(as_double(left), as_double(right));
     if (std::isfinite(result)) return value::real(result);
   }
   return general_arithmetic(left, symbol, right, memory);
@@ -83,6 +88,8 @@ inline value remainder(value left, value right, arena* memory) {
 template <class Relation>
 inline value related(value left, value right) {
   if (both_integers(left, right)) return value::boolean(Relation{}(left.as_integer(), right.as_integer()));
+  if (left.is_float() && right.is_float() && !std::isunordered(left.as_real(), right.as_real()))
+    return value::boolean(Relation{}(left.as_real(), right.as_real()));
   if (left.is_null() || right.is_null()) return {};
   return value::boolean(Relation{}(compare_values(left, right), 0));
 }

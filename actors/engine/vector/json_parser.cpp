@@ -65,29 +65,32 @@ class json_converter {
     return root.is_array() ? convert_array(root, convert_record) : convert_record(root);
   }
 
-  value convert(simdjson::dom::element element) {
+  [[gnu::always_inline]] value convert(simdjson::dom::element element) {
     using type = simdjson::dom::element_type;
     switch (element.type()) {
       case type::BOOL:
         ++next_token_;
         return value::boolean(element.get_bool().value_unsafe());
       case type::INT64:
-        if (has_zeros_) return require(parse_number(take_number(), memory_));
+        if (has_zeros_) return convert_zero();
         ++next_token_;
         return value::integer(element.get_int64().value_unsafe());
       case type::UINT64:
         ++next_token_;
         return value::decimal(element.get_uint64().value_unsafe(), 0);
-      case type::DOUBLE:
-        return convert_real(element.get_double().value_unsafe());
+      case type::DOUBLE: {
+        const double nearest = element.get_double().value_unsafe();
+        // One character is a point or an e, and a normal double keeps any 15 digits.
+        if (next_token_[1] - next_token_[0] > 16 || !std::isnormal(nearest)) return convert_real(nearest);
+        ++next_token_;
+        return value::real(nearest);
+      }
       case type::STRING:
         ++next_token_;
         return value::text(memory_.copy(element.get_string().value_unsafe()));
       case type::ARRAY:
-        return convert_array(element, [this](simdjson::dom::element item) { return convert(item); });
       case type::OBJECT:
-        return convert_object(element,
-                              [this](simdjson::dom::key_value_pair item) { return convert(item.value); });
+        return convert_nested(element);
       default:
         ++next_token_;
         return {};
@@ -108,11 +111,18 @@ class json_converter {
     return number;
   }
 
-  value convert_real(double nearest) {
+  [[gnu::noinline]] value convert_zero() { return require(parse_number(take_number(), memory_)); }
+
+  [[gnu::noinline]] value convert_real(double nearest) {
     const std::string_view text = take_number();
-    // One character is a point or an e, and a normal double keeps any 15 digits.
-    const bool is_float = (text.size() <= 16 && std::isnormal(nearest)) || prints_as(nearest, text);
-    return is_float ? value::real(nearest) : require(parse_decimal(text, memory_));
+    return prints_as(nearest, text) ? value::real(nearest) : require(parse_decimal(text, memory_));
+  }
+
+  [[gnu::noinline, gnu::flatten]] value convert_nested(simdjson::dom::element element) {
+    if (element.is_array())
+      return convert_array(element, [this](simdjson::dom::element item) { return convert(item); });
+    return convert_object(element,
+                          [this](simdjson::dom::key_value_pair item) { return convert(item.value); });
   }
 
   // A bracket or a comma comes before each item. In an empty list the first bracket stands alone.
