@@ -64,16 +64,16 @@ value calculator::keep(std::string_view text) {
 void calculator::emit(const totals& of, std::size_t kept) {
   static const accumulator untouched{};
   const std::size_t first_call = heading().size();
+  scratch_.clear();
   for (std::size_t call = 0; call < functions_.size(); ++call) {
     group_[first_call + call] = functions_[call]->result(
-        of.accumulators.empty() ? untouched : of.accumulators[call], fractions_[call]);
+        of.accumulators.empty() ? untouched : of.accumulators[call], fractions_[call], scratch_);
   }
 
   if (!rows_) expect_rows(1);
   // Copies, so that an output batch keeps neither the input nor the state alive.
   const auto own = [this](value cell) { return cell.is_view() ? rows_->memory().copy(cell) : cell; };
   auto cell = rows_->add_row(0).begin();
-  scratch_.clear();
   try {
     for (const value field : heading().first(first_call - kept)) *cell++ = own(field);
     for (const value field : heading().last(kept)) *cell++ = field;

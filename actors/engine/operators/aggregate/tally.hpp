@@ -28,8 +28,8 @@ void merge_tallies(accumulator& into, const accumulator& later);
 /// Adds a part's values to a tally that stands by itself, or with a `sign` of -1 takes them out again.
 void count_into(tally& whole, const accumulator& part, int sign);
 
-value count_distinct(const accumulator& of, double /*unused*/);
+value count_distinct(const accumulator& of, double /*unused*/, arena& /*memory*/);
 /// The least value that is not below that fraction of the values.
-value percentile(const accumulator& of, double fraction);
+value percentile(const accumulator& of, double fraction, arena& memory);
 
 }  // namespace meander::aggregate

@@ -57,7 +57,7 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
   const auto out = running.process(R"({"v": 2}
                                       {"v": "x"}
                                       {"v": -2}
-                                      {"v": 9223372036854775807}
+                                      {"v": 1e999999}
                                       {"v": 1, "k": [1]}
                                       {"v": 1})");
   EXPECT_EQ(brief(out.rows), "null 1 6|null 2 4|");
