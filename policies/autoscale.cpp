@@ -35,6 +35,9 @@ MEANDER_FIELDS(autoscale_options, min_tasks, max_tasks, target, horizon, merge_a
 
 namespace {
 
+/// A split that leaves one task full with a hot key must gain this much. Less would hardly show.
+constexpr double least_gain = 1.5;
+
 /// What a component asks of its tasks, and so how busy the busiest would be at any number of them.
 struct demand {
   demand(const flow_model& model, const stage& of) : component(*of.facts) {
@@ -43,6 +46,7 @@ struct demand {
       time += task.time;
       cpu += task.cpu;
       busiest = std::max(busiest, task.time);
+      has_full_task = has_full_task || task.busy > 0.9;
       state_bytes += task.task->history.latest().state_bytes;
       const std::vector<hot_key>& keys = task.task->hot_keys;
       if (!keys.empty() && keys[0].share * task.share > hottest.share)
@@ -65,6 +69,7 @@ struct demand {
   double time = 0;
   double cpu = 0;
   double busiest = 0;
+  bool has_full_task = false;
   double state_bytes = 0;
   /// Those that its tasks could use.
   double processors = 0;
@@ -174,17 +179,21 @@ class autoscale final : public policy {
     const std::size_t present = asked.component.tasks.size();
     const double speed = attainable_speed(model);
     const double load = std::min(asked.busiest, asked.load_with(present));
-    const bool hot_key_rules = asked.hottest.share >= 0.5 &&
-                               asked.time * asked.hottest.share * std::min(model.wanted_speed(), 1.25) > 0.95;
-    if (hot_key_rules) report_key(asked, model.view().time(), out);
-    if (!hot_key_rules && asked.hottest.share < 0.4) reported_.erase(name);
+    const double key_load = asked.time * asked.hottest.share;
+    // However many tasks there are, the key alone would overfill one.
+    const bool hot_key_rules = asked.hottest.share >= 0.5 && key_load * model.wanted_speed() > 0.95;
+    // A source without a `rate` wants more than any task can do, so that alone is no reason to tell the user.
+    const bool holds_job_back =
+        key_load * std::min(model.wanted_speed(), 1.25) > 0.95 ||
+        (asked.has_full_task && load < least_gain * asked.load_with(chosen_.max_tasks));
+    if (hot_key_rules && holds_job_back) report_key(asked, model.view().time(), out);
+    if (asked.hottest.share < 0.4) reported_.erase(name);
     if (!(load * speed > 0.9)) return present;
 
     const std::size_t tasks = tasks_for(asked, chosen_.target / speed);
     const double room = model.processor_bound() * model.strains(model.present()).front().level;
     const double gain = std::min(load / asked.load_with(tasks), room);
-    // One task would still be full, for a gain that hardly shows.
-    if (tasks <= present || (hot_key_rules && gain < 1.5)) return present;
+    if (tasks <= present || (hot_key_rules && gain < least_gain)) return present;
     if (!pays_off(1, gain, model.adaptation_seconds(asked.state_bytes), chosen_.horizon)) return present;
     reason = fmt::format("{} has work for {:.1f} tasks", name, asked.time * speed);
     return tasks;

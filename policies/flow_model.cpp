@@ -70,11 +70,11 @@ bool flow_model::add_stage(const component_facts& component, timestamp since, do
     const node_facts* host = view_->node(task.node_name);
     if (host == nullptr || !host->up || task.history.seconds(since) < least_seconds) return false;
     const double cpu = task.history.mean(&task_reading::cpu, since);
+    const double busy = task.history.mean(&task_reading::busy, since);
     // On a full node, a task that is busy without a processor is waiting for one. Elsewhere it waits for
     // something that will go along with it.
-    const double time =
-        is_crowded(*host) ? std::min(cpu, 1.0) : task.history.mean(&task_reading::busy, since);
-    units_.push_back({&task, stages_.size(), share, cpu * scale, time * scale});
+    const double time = is_crowded(*host) ? std::min(cpu, 1.0) : busy;
+    units_.push_back({&task, stages_.size(), share, cpu * scale, time * scale, busy});
     present_.push_back(index_of(*view_, *host));
     return true;
   };

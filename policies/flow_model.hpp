@@ -25,6 +25,8 @@ struct unit {
   /// The seconds that it needs a processor, and that it is occupied if it always gets one.
   double cpu = 0;
   double time = 0;
+  /// The share of its time in which it was at work, as measured, with or without a processor.
+  double busy = 0;
 };
 
 /// A component at the modelled flow.

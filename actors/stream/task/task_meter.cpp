@@ -70,7 +70,9 @@ batch task_meter::sample_of(const batch& whole, std::size_t most) {
 
 void task_meter::note_input(const batch& input, const blueprint& design) {
   if (input.empty() || !design.name_keys || current_.keys_sampled >= keys_per_interval) return;
-  const batch sample = sample_of(input, rows_per_sample);
+  // One large step may be all that there is for several intervals.
+  const batch sample =
+      sample_of(input, std::clamp(input.size() / rows_per_sample, rows_per_sample, keys_per_interval));
   current_.keys_sampled += sample.size();
   try {
     for (const std::string& key : design.name_keys(*sample.rows)) {

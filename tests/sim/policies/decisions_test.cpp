@@ -69,6 +69,31 @@ TEST(autoscale, tells_of_a_hot_key_once_even_across_a_failover) {
   EXPECT_EQ(first_of(later), "nothing");
 }
 
+/// What autoscale says and does about a full task whose source has no `rate`.
+std::string verdict_on_hot_key(double share, double cpu) {
+  test_policy test("autoscale");
+  add_overloaded_job(test);
+  test.component("in").rate = 0;
+  test.component("work").tasks[0].hot_keys = {{"oslo", share}};
+  test.task("work").cpu = cpu;
+  if (cpu < 1) test.load("b") = {.own_load = cpu / 8, .foreign_load = 1 - cpu / 8};
+  std::string verdict;
+  for (int round = 0; round < 10; ++round) {
+    const proposals out = test.round();
+    if (!out.reported().empty()) verdict += "reports ";
+    if (!out.made().empty()) return verdict + "splits";
+  }
+  return verdict + "stays";
+}
+
+TEST(autoscale, splits_around_a_hot_key_only_for_a_gain_that_shows) {
+  for (const double cpu : {1.0, 0.9, 0.3}) {
+    EXPECT_EQ(verdict_on_hot_key(0.8, cpu), "reports stays") << cpu;
+    EXPECT_EQ(verdict_on_hot_key(0.7, cpu), "reports stays") << cpu;
+    EXPECT_EQ(verdict_on_hot_key(0.5, cpu), "splits") << cpu;
+  }
+}
+
 TEST(autoscale, tells_of_each_of_two_hot_keys) {
   test_policy test("autoscale");
   add_overloaded_job(test);

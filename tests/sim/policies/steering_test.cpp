@@ -85,6 +85,19 @@ TEST(autoscale, reports_a_hot_key_rather_than_split_in_vain) {
       ElementsAre(testing::MatchesRegex("(7[5-9]|8[0-5])% of the records of work have the key 42, .*")));
 }
 
+TEST(autoscale, reports_a_hot_key_in_slow_steps_on_a_busy_machine_too) {
+  for (const bool is_busy : {false, true}) {
+    monitored_rig run(4);
+    run.submit(scaled_job("CASE WHEN n % 5 = 0 THEN n ELSE 42 END", "150"),
+               {"numbers.rate=", "numbers.node=n1", "out.node=n1"});
+    run.until("the start", &job_status::started);
+    if (is_busy) run.strike({.what = fault::kind::load, .node = "work/0"});
+    run.cluster.run_for(30s);
+    EXPECT_THAT(run.history(), IsEmpty()) << is_busy;
+    EXPECT_THAT(run.history(outcome::noted), ElementsAre(HasSubstr("of work have the key 42"))) << is_busy;
+  }
+}
+
 TEST(balance, leaves_a_loaded_node_and_stays_where_it_went) {
   monitored_rig run(3);
   run.submit(R"yaml(
