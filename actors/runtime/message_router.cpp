@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "actors/runtime/actor.hpp"
+#include "actors/runtime/ping.hpp"
 #include "storage/base/log.hpp"
 
 namespace meander {
@@ -142,6 +144,11 @@ void message_router::received(node_id peer, std::string frame) {
     return log(log_level::warning, fmt::format("dropped a malformed message from node {:x}", peer));
   }
   traffic_.note_arrival(peer, frame, arrived);
+  if (auto* ping = letter->content.get_if<msg::ping>()) {
+    if (!ping->is_echo) return send({letter->to, letter->from, msg::ping{ping->sent, true}});
+    // No clock is negative, so the difference cannot overflow.
+    ping->round_trip = arrived - std::clamp(ping->sent, instant(0), arrived);
+  }
   deliver(std::move(*letter));
 }
 

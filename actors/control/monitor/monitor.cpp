@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "actors/control/monitor/monitor_messages.hpp"
+#include "actors/runtime/ping.hpp"
 #include "actors/runtime/roster.hpp"
 
 namespace meander {
@@ -53,12 +54,8 @@ void monitor::take_mail(const address& from, message& content) {
   dispatch(
       content, [&](task_summary& task) { own_.tasks.push_back(std::move(task)); },
       [&](msg::summaries& batch) { relay(std::move(batch.nodes)); },
-      [&](const msg::probe& probe) {
-        if (probe.is_echo) {
-          own_.links[from.node].round_trip_ms = 1000 * in_seconds(std::max(now() - probe.sent, duration(1)));
-        } else if (probe.padding.empty()) {
-          send(from, msg::probe{probe.sent, true});
-        }
+      [&](const msg::ping& echo) {
+        own_.links[from.node].round_trip_ms = 1000 * in_seconds(std::max(echo.round_trip, duration(1)));
       });
 }
 
@@ -94,7 +91,7 @@ void monitor::probe_links() {
     if ((is_near || !is_due(timed_at_, intervals_between_padding)) &&
         is_due(probed_at_, intervals_between_probes)) {
       probed_at_[peer] = now();
-      send({peer, role::monitor}, msg::probe{now()});
+      send({peer, role::monitor}, msg::ping{now()});
     }
     if (is_near && is_due(timed_at_, slow_links_.contains(peer) ? intervals_between_slow_padding
                                                                 : intervals_between_padding))

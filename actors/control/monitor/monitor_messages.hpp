@@ -22,13 +22,11 @@ struct summaries {
   void serialize(auto& archive) { archive(nodes); }
 };
 
-/// Without padding it is sent back, which gives the round trip. With it, it gives the link a frame to time.
+/// Gives the link a frame to time.
 struct probe {
-  instant sent{0};
-  bool is_echo = false;
   std::string padding;
 
-  void serialize(auto& archive) { archive(sent, is_echo, padding); }
+  void serialize(auto& archive) { archive(padding); }
 };
 
 // The rest never leave their node.

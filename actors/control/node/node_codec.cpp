@@ -9,6 +9,7 @@
 #include "actors/control/monitor/monitor_messages.hpp"
 #include "actors/control/store/store_messages.hpp"
 #include "actors/farm/farm_messages.hpp"
+#include "actors/runtime/ping.hpp"
 #include "actors/stream/checkpoint/checkpoint_messages.hpp"
 #include "actors/stream/exchange/exchange_messages.hpp"
 #include "actors/stream/job/client_messages.hpp"
@@ -50,7 +51,7 @@ constexpr auto remote_types =
                     msg::fetch_segments, msg::fetched_segments, msg::roster, msg::plan, msg::refusal,
                     msg::resync, node_report, msg::request, msg::reply, msg::tap, msg::tapped, msg::work,
                     msg::brokered, msg::summaries, msg::store_frame, msg::recall, msg::state_report,
-                    msg::introductions, msg::probe>();
+                    msg::introductions, msg::probe, msg::ping>();
 
 }  // namespace
 
@@ -84,14 +85,13 @@ result<envelope> decode_envelope(std::string_view frame) {
 }
 
 lane lane_of(const message& content) {
-  if (const auto* probe = content.get_if<msg::probe>())
-    return probe->padding.empty() ? lane::control : lane::bulk;
   if (const auto* reply = content.get_if<msg::reply>())
     return reply->view.empty() && reply->segments.empty() ? lane::control : lane::bulk;
   if (const auto* brokered = content.get_if<msg::brokered>()) return brokered->priority;
   if (content.is<msg::fetched_segments>()) return lane::state;
   const bool bulky = content.is<msg::delivery>() || content.is<msg::log_request>() ||
-                     content.is<msg::log_reply>() || content.is<msg::tapped>() || content.is<msg::work>();
+                     content.is<msg::log_reply>() || content.is<msg::tapped>() || content.is<msg::work>() ||
+                     content.is<msg::probe>();
   return bulky ? lane::bulk : lane::control;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/stream/steps.hpp"
+#include "storage/base/clock.hpp"
 
 namespace meander::msg {
 
@@ -27,8 +28,10 @@ struct credit {
   std::uint32_t attempt = 0;
   step_number consumed = 0;
   step_number limit = 0;
+  /// How many steps beyond `limit` may follow, while they are small. See distance.hpp.
+  step_number extra = 0;
 
-  void serialize(auto& archive) { archive(input, attempt, consumed, limit); }
+  void serialize(auto& archive) { archive(input, attempt, consumed, limit, extra); }
 };
 
 /// A temporary copy needs no more input.
@@ -47,8 +50,10 @@ struct delivery {
   batch share;
   /// Of all the shares. See <meander/detail/key_summary.hpp>.
   std::string key_summary;
+  /// What links and syncs delay a step by, from its sealing to the producer.
+  duration transit{0};
 
-  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest, key_summary); }
+  void serialize(auto& archive) { archive(input, header, time, lag, bytes, digest, key_summary, transit); }
 };
 
 // The rest never leave their node.

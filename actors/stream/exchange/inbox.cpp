@@ -38,8 +38,9 @@ result<batch> open(const msg::delivery& delivery, const record_type* type) {
 }  // namespace
 
 inbox::inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback,
-             message_sender& out)
-    : out_(out),
+             distances& nodes, message_sender& out)
+    : nodes_(nodes),
+      out_(out),
       attempt_(plan.task(self).attempt),
       consumed_(plan.stable),
       widest_window_(widest_window(graph)),
@@ -110,6 +111,7 @@ void inbox::receive(const address& from, msg::delivery& delivery, instant now) {
     const step_number step = delivery.header.step;
     if (step != copy->received + 1) return;
     copy->received = step;
+    copy->transit = delivery.transit;
     // A redundant copy is checked against the others, not against itself.
     if (delivery.digest != 0 && source.copies.size() == 1) {
       copy->digests.push_back(delivery.digest);
@@ -179,7 +181,8 @@ result<inbox::step> inbox::take(instant now) {
   // With every input idle or finished, time stands still.
   next.time.idle = next.time.idle && next.time.watermark == end_of_time;
   if (next.time.idle) next.time.watermark = no_time;
-  grant_credit(now - complete_since);
+  rate_.note_step(now);
+  grant_credit(now - complete_since, now);
   return next;
 }
 
@@ -210,18 +213,34 @@ void inbox::pull(const feed& source, const producer& from) {
           source.input, attempt_, from.received + 1, limit_, {from.digests.begin(), from.digests.end()}});
 }
 
-void inbox::grant_credit(duration waited) {
+void inbox::grant_credit(duration waited, instant now) {
   window_ = waited > longest_useful_wait ? std::max<step_number>(1, window_ / 2)
                                          : std::min(widest_window_, window_ + 1);
   if (last_work_.count() > 0) window_ = std::min<step_number>(window_, 1 + longest_queue / last_work_);
   // Credit goes out in halves of a window, to save messages.
   if (consumed_ + window_ < limit_ + (window_ + 1) / 2) return;
   limit_ = consumed_ + window_;
+  const step_number extra = rate_.extra_steps(measure_credit_delay(now), now) * window_ / widest_window_;
   for (const feed& source : feeds_) {
     for (const producer& copy : source.copies) {
-      out_.send(copy.where, msg::credit{source.input, attempt_, std::min(consumed_, copy.received), limit_});
+      out_.send(copy.where,
+                msg::credit{source.input, attempt_, std::min(consumed_, copy.received), limit_, extra});
     }
   }
+}
+
+duration inbox::measure_credit_delay(instant now) {
+  // A near producer's step may also have to take the long way round, through another input.
+  duration head_start = duration::min();
+  transit_ = {};
+  for (const feed& source : feeds_) {
+    for (const producer& copy : source.copies) {
+      const duration one_way = nodes_.round_trip(copy.where.node, now) / 2;
+      transit_ = std::max(transit_, copy.transit + one_way);
+      head_start = std::max(head_start, one_way - copy.transit);
+    }
+  }
+  return transit_ + head_start;
 }
 
 }  // namespace meander

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/runtime/message_sender.hpp"
+#include "actors/stream/exchange/distance.hpp"
 #include "actors/stream/exchange/exchange_messages.hpp"
 #include "actors/stream/job/job_record.hpp"
 #include "storage/base/clock.hpp"
@@ -25,7 +26,7 @@ struct input_part {
 /// redundant copies it takes the first; of three, what two agree on.
 class inbox {
  public:
-  /// The most steps that a producer may be ahead.
+  /// The most steps that a producer may be ahead, unless it is far away.
   static constexpr step_number max_window = 8;
 
   struct step {
@@ -39,7 +40,7 @@ class inbox {
   };
 
   /// Takes the component's feedback inputs, or else its others, from the step after the plan's stable one.
-  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback,
+  inbox(const job_graph& graph, const job_record& plan, const task_id& self, bool feedback, distances& nodes,
         message_sender& out);
 
   /// Pulls from the producers that are new or have moved.
@@ -54,6 +55,8 @@ class inbox {
   result<step> take(instant now);
   /// How long the last step kept the task busy. Meanwhile deliveries wait in its mailbox, unseen.
   void note_work(duration took) { last_work_ = took; }
+  /// Of the input that takes longest. See msg::delivery.
+  duration transit() const { return transit_; }
 
   const std::map<task_id, step_number>& outvoted() const { return outvoted_; }
   /// The last step for which every voting copy has been heard.
@@ -73,6 +76,7 @@ class inbox {
     std::deque<waiting> queue;
     /// Of the positions that came from another node since the stable step, up to `received`.
     std::deque<std::uint64_t> digests;
+    duration transit{0};
   };
 
   /// One share of one input, and the copies that produce it.
@@ -96,8 +100,11 @@ class inbox {
   void add_feeds(const input_stream& input, const job_record& plan, std::vector<feed>& before);
   void advance(feed& source, std::uint64_t digest);
   void pull(const feed& source, const producer& from);
-  void grant_credit(duration waited);
+  void grant_credit(duration waited, instant now);
+  /// The longest time from a credit to the completion of the step that it allows. Also renews transit().
+  duration measure_credit_delay(instant now);
 
+  distances& nodes_;
   message_sender& out_;
   std::uint32_t attempt_;
   std::vector<input_stream> inputs_;
@@ -107,6 +114,8 @@ class inbox {
   step_number window_ = 1;
   step_number limit_;
   duration last_work_{0};
+  step_rate rate_;
+  duration transit_{0};
   std::map<task_id, step_number> outvoted_;
 };
 

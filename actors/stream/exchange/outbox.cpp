@@ -31,6 +31,15 @@ bool may_get_new_consumers(const job_record& plan, const component_plan& produce
 
 }  // namespace
 
+step_number outbox::subscriber::last_allowed() const {
+  return unconsumed_bytes < most_window_bytes ? limit + extra : limit;
+}
+
+void outbox::subscriber::forget_bytes_through(step_number step) {
+  for (; !unconsumed.empty() && unconsumed.begin()->first <= step; unconsumed.erase(unconsumed.begin()))
+    unconsumed_bytes -= unconsumed.begin()->second;
+}
+
 void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> graph) {
   graph_ = std::move(graph);
   stable_ = plan.stable;
@@ -80,6 +89,8 @@ void outbox::receive(const address& from, const msg::pull& request) {
   entry.next = std::max(request.from, stable_ + 1);
   entry.consumed = entry.next - 1;
   entry.limit = request.limit;
+  entry.extra = 0;
+  entry.forget_bytes_through(no_bound);
   step_number step = request.from - request.digests.size();
   for (const std::uint64_t digest : request.digests) entry.digests[step++] = digest;
 }
@@ -94,6 +105,8 @@ void outbox::receive(const address& from, const msg::credit& grant) {
   entry.consumed = std::max(entry.consumed, grant.consumed);
   entry.next = std::max(entry.next, grant.consumed + 1);
   entry.limit = grant.limit;
+  entry.extra = grant.extra;
+  entry.forget_bytes_through(entry.consumed);
   if (entry.standby && !entry.chase) entry.chase = {newest_, entry.consumed};
 }
 
@@ -124,7 +137,7 @@ bool outbox::agrees(const position& computed) {
 std::optional<step_number> outbox::serve(step_number newest, const lookup& find) {
   newest_ = newest;
   const auto is_due = [&](const subscriber& each) {
-    return each.consumer.node != 0 && each.next <= std::min(newest, each.limit);
+    return each.consumer.node != 0 && each.next <= std::min(newest, each.last_allowed());
   };
   std::optional<step_number> lacking;
   // Step by step, so that each position is read and partitioned once for all who lack it.
@@ -154,10 +167,10 @@ step_number outbox::limit() const {
     if (!each.standby || !each.chase) return no_bound;
     const auto [newest, consumed] = *each.chase;
     const step_number head_start = standby_slack + (newest - std::min(newest, consumed)) / 8;
-    return std::max(each.limit + standby_slack,
+    return std::max(each.last_allowed() + standby_slack,
                     newest + head_start + (each.consumed - std::min(each.consumed, consumed)) / 2);
   });
-  return std::min(chased, least_of_pacers([](const subscriber& each) { return each.limit; }));
+  return std::min(chased, least_of_pacers(&subscriber::last_allowed));
 }
 
 step_number outbox::window() const {
@@ -227,6 +240,8 @@ void outbox::deliver(const position& whole, const subscription& whose, subscribe
   msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
   const cut_batch& cut = cut_for(whole, whose, to.share.parts);
   delivery.key_summary = cut.key_summary;
+  delivery.transit = transit_;
+  if (to.extra > 0) to.unconsumed_bytes += to.unconsumed[to.next] = whole.bytes();
   if (to.consumer.node == self_.node) {
     delivery.share = cut.shares[to.share.part];
   } else {

@@ -34,6 +34,8 @@ class outbox {
   /// Forgets a temporary copy, or all those on a node that is out of reach.
   void unsubscribe(const address& copy);
   void link_down(node_id node);
+  /// See msg::delivery.
+  void note_transit(duration transit) { transit_ = transit; }
 
   /// Whether a newly computed position agrees with every earlier computation of it that is still known.
   bool agrees(const position& computed);
@@ -68,11 +70,17 @@ class outbox {
     step_number next = 0;
     step_number consumed = 0;
     step_number limit = 0;
+    step_number extra = 0;
+    /// While there is extra credit: the bytes of the positions that it was sent and has not consumed.
+    std::map<step_number, std::size_t> unconsumed;
+    std::size_t unconsumed_bytes = 0;
     std::map<step_number, std::uint64_t> digests;
     /// For a standby that has begun to consume: the task's newest step then, and the standby's.
     std::optional<std::pair<step_number, step_number>> chase;
 
     bool temporary() const { return consumer.instance != 0; }
+    step_number last_allowed() const;
+    void forget_bytes_through(step_number step);
   };
 
   struct cut_batch {
@@ -91,6 +99,7 @@ class outbox {
   std::shared_ptr<const job_graph> graph_;
   step_number stable_ = 0;
   step_number newest_ = 0;
+  duration transit_{0};
 
   bool consumers_may_change_ = false;
   std::map<subscription, subscriber> subscribers_;

@@ -50,8 +50,9 @@ void publisher::follow_plan() {
   serve();
 }
 
-void publisher::put(position output) {
+void publisher::put(position output, duration transit) {
   check(output);
+  outbox_.note_transit(transit);
   log_.put(std::move(output));
   serve();
 }

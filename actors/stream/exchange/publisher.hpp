@@ -22,7 +22,8 @@ class publisher {
   bool receive(const address& from, message& content);
   void follow_plan();
   /// Throws `fatal_error` if the position differs from what a consumer once got for its step.
-  void put(position output);
+  /// For `transit`, see msg::delivery.
+  void put(position output, duration transit);
 
   step_number limit() const;
   /// Whether a checkpoint now would save the log from going to disk, which costs more.

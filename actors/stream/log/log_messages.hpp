@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "actors/replication/replica_messages.hpp"
+#include "storage/base/clock.hpp"
 #include "storage/log/step_log.hpp"
 
 namespace meander {
@@ -56,14 +57,16 @@ struct log_request {
 
 struct log_reply {
   std::uint64_t epoch = 0;
-  /// Set for a write. The rest is for any other request.
+  /// Set for a write. The next two are for any other request.
   std::optional<replica_ack> ack;
   std::vector<log_entry> entries;
   /// Its end has the highest epoch, as on the disk, in which any of the entries was written.
   replica_state state;
   std::optional<failure> failed;
+  /// How long the disk took.
+  duration sync_time{0};
 
-  void serialize(auto& archive) { archive(epoch, ack, entries, state, failed); }
+  void serialize(auto& archive) { archive(epoch, ack, entries, state, failed, sync_time); }
 };
 
 }  // namespace msg

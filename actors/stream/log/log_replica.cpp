@@ -46,6 +46,7 @@ void log_replica::enqueue(pending request) {
     request.ack = followers_[{job, request.request.log}].admit(*write, 0);
     if (!request.ack) return;
   }
+  request.since = now();
   pending_.push_back(std::move(request));
   // Goes behind the requests that are already in the mailbox.
   if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
@@ -97,7 +98,8 @@ result<> log_replica::stage(const pending& each, write_batch& batch) {
 
 void log_replica::answer(const pending& each, std::optional<failure> failed) {
   const msg::log_request& request = each.request;
-  msg::log_reply reply{.epoch = request.epoch, .ack = each.ack, .failed = std::move(failed)};
+  msg::log_reply reply{
+      .epoch = request.epoch, .ack = each.ack, .failed = std::move(failed), .sync_time = now() - each.since};
   const log_id id{each.from.task.job, request.log};
   if (!reply.failed && request.write && request.write->base) witnessed_.insert(id);
   if (!reply.failed && !request.write) {

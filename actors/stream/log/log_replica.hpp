@@ -31,6 +31,7 @@ class log_replica final : public disk_actor {
     msg::log_request request;
     /// For a write.
     std::optional<replica_ack> ack;
+    instant since{0};
   };
 
   void receive(const address& from, message& content) override;

@@ -46,6 +46,12 @@ void leader::receive(const address& from, const msg::follow& news) {
   if (news.anew || other.where != from) other.next_to_open = news.sealed + 1;
   other.where = from;
   other.news = news;
+  auto& forecast = other.forecast;
+  if (news.anew) forecast.clear();
+  std::uint64_t chunks = news.chunks_read() - news.forecast.size();
+  forecast.erase(forecast.upper_bound(chunks), forecast.end());
+  for (const timestamp watermark : news.forecast) forecast[++chunks] = watermark;
+  forecast.erase(forecast.begin(), forecast.upper_bound(news.chunks));
 }
 
 void leader::receive(const address& from, const msg::step_request& asked) {
@@ -56,7 +62,8 @@ void leader::receive(const address& from, const msg::step_request& asked) {
     std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
 }
 
-std::optional<step_header> leader::decide(const source_outlook& own, instant now, timestamp wall_ms) const {
+std::optional<step_header> leader::decide(const source_outlook& own, step_number extra_steps, instant now,
+                                          timestamp wall_ms) const {
   if (end_) return std::nullopt;
   step_header next{.step = sealed_ + 1,
                    .clock = clock_,
@@ -70,21 +77,24 @@ std::optional<step_header> leader::decide(const source_outlook& own, instant now
   next.clock = std::max(clock_, wall_ms);
   next.barrier_request = std::max(barrier_request_, wanted_barrier_request_);
   next.settings_aid = std::max(settings_, wanted_settings_);
-  const auto aligned_to = horizon(own.stance);
-  next.horizon = aligned_to.value_or(no_time);
 
-  bool all_finished = own.finished;
-  bool any_has_input = own.has_input && own.stance.needs <= next.horizon;
-  bool all_have_input = aligned_to && (own.has_input || own.finished);
-  bool log_half_full = own.log_half_full || sealed_ - stable_ >= max_unstable_steps / 2;
+  bool all_finished = true;
+  bool all_have_input = true;
+  bool log_half_full = sealed_ - stable_ >= max_unstable_steps / 2;
+  std::optional<timestamp> least_need;
+  const auto consider = [&](const source_outlook& source) {
+    next.horizon = std::min(next.horizon, source.stance.watermark);
+    all_finished = all_finished && source.finished;
+    all_have_input = all_have_input && (source.steps_ready > 0 || source.finished);
+    log_half_full = log_half_full || source.log_half_full;
+    if (source.steps_ready > 0) least_need = std::min(least_need.value_or(end_of_time), source.stance.needs);
+  };
+  consider(own);
   for (const auto& [id, other] : followers_) {
-    if (next.step > other.news.sealed + inbox::max_window) return std::nullopt;
-    all_finished = all_finished && other.news.finished;
-    any_has_input =
-        any_has_input || (other.news.wants >= next.step && other.news.stance.needs <= next.horizon);
-    all_have_input = all_have_input && (other.news.wants >= next.step || other.news.finished);
-    log_half_full = log_half_full || other.news.wants_barrier;
+    if (next.step > other.news.sealed + inbox::max_window + extra_steps) return std::nullopt;
+    consider(outlook_of(other));
   }
+  const bool any_has_input = least_need && *least_need <= next.horizon;
   bool holds_back = sealed_ - stable_ >= max_unstable_steps;
   for (const auto& [id, asked] : step_requests_) {
     log_half_full = log_half_full || asked.barrier;
@@ -124,12 +134,12 @@ void leader::sealed(const step_header& header, bool replayed, instant now) {
     end_ = {header.step, header.last};
 }
 
-void leader::open_through(step_number durable) {
+void leader::open_through(step_number durable, duration log_delay) {
   for (auto& [id, other] : followers_) {
     if (other.where.node == 0) continue;
     step_number& next = other.next_to_open;
     for (next = std::max(next, stable_ + 1); next <= std::min(durable, sealed_); ++next) {
-      out_.send(other.where, msg::open_step{headers_[next - stable_ - 1]});
+      out_.send(other.where, msg::open_step{headers_[next - stable_ - 1], log_delay});
     }
   }
 }
@@ -145,15 +155,32 @@ std::optional<instant> leader::next_deadline(instant now, timestamp wall_ms) con
   return deadline;
 }
 
-std::optional<timestamp> leader::horizon(source_alignment own) const {
-  timestamp lowest = own.watermark;
-  for (const auto& [id, other] : followers_) {
-    // In lockstep the horizon decides which chunks meet, so it must not depend on how fast news travels.
-    const bool is_stale = other.news.sealed != sealed_ && other.news.stance.watermark != end_of_time;
-    if (lockstep_ && is_stale) return std::nullopt;
-    lowest = std::min(lowest, other.news.stance.watermark);
+duration leader::round_trip() const {
+  duration longest{0};
+  for (const auto& [id, other] : followers_) longest = std::max(longest, other.news.round_trip);
+  return longest;
+}
+
+source_outlook leader::outlook_of(const follower& other) const {
+  const msg::follow& news = other.news;
+  source_outlook then{news.wants - std::min(news.wants, sealed_), news.finished, news.wants_barrier,
+                      news.stance};
+  if (!lockstep_ || news.stance.watermark == end_of_time) return then;
+
+  // In lockstep the horizon decides which chunks meet, so it must not depend on how fast news travels. The
+  // leader works out which chunks the follower puts into the steps that it has yet to report.
+  const source_outlook unknown{.log_half_full = news.wants_barrier, .stance = {no_time}};
+  if (news.sealed < stable_ || news.sealed > sealed_) return unknown;
+  std::uint64_t chunks = news.chunks;
+  for (step_number step = news.sealed + 1; step <= sealed_; ++step) {
+    const step_header& header = headers_[step - stable_ - 1];
+    if (header.blank || then.stance.needs > header.horizon) continue;
+    const auto next = other.forecast.find(++chunks);
+    if (next == other.forecast.end()) return unknown;
+    then.stance = {next->second, next->second};
   }
-  return lowest;
+  then.steps_ready = other.forecast.count(chunks + 1);
+  return then;
 }
 
 leader::loop_state leader::state_of_loops() const {

@@ -14,8 +14,8 @@ namespace meander {
 
 /// What a source has to offer for the next step.
 struct source_outlook {
-  /// Records or news of its own.
-  bool has_input = false;
+  /// How many steps its records, or news of its own, would fill.
+  std::size_t steps_ready = 0;
   bool finished = false;
   bool log_half_full = false;
   source_alignment stance;
@@ -35,12 +35,16 @@ class leader {
   void receive(const address& from, const msg::follow& news);
   void receive(const address& from, const msg::step_request& asked);
 
-  /// The next step's header, if a step is due.
-  std::optional<step_header> decide(const source_outlook& own, instant now, timestamp wall_ms) const;
+  /// The next step's header, if a step is due. It may be `extra_steps` further ahead of a follower than
+  /// usual.
+  std::optional<step_header> decide(const source_outlook& own, step_number extra_steps, instant now,
+                                    timestamp wall_ms) const;
   /// Notes a step, whether it was just decided or found in the log.
   void sealed(const step_header& header, bool replayed, instant now);
   /// Lets the other sources seal the steps up to this one.
-  void open_through(step_number durable);
+  void open_through(step_number durable, duration log_delay);
+  /// To the farthest of them.
+  duration round_trip() const;
 
   /// When decide() may change its answer although nothing has happened.
   std::optional<instant> next_deadline(instant now, timestamp wall_ms) const;
@@ -51,12 +55,14 @@ class leader {
     address where;  ///< On node 0 until it has spoken.
     msg::follow news;
     step_number next_to_open = 0;
+    /// Its watermark after each chunk that it has ready, by the count of chunks.
+    std::map<std::uint64_t, timestamp> forecast;
   };
 
   enum class loop_state : std::uint8_t { unknown, circulating, drained };
 
-  /// Nothing while it is too early to tell.
-  std::optional<timestamp> horizon(source_alignment own) const;
+  /// What the follower will have to offer once it has sealed as many steps as the leader.
+  source_outlook outlook_of(const follower& other) const;
   loop_state state_of_loops() const;
   bool may_barrier() const { return unmarked_steps_ && barriers_.size() < max_unstable_barriers; }
   timestamp next_wake() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/stream/exchange/distance.hpp"
 #include "actors/stream/source/source_messages.hpp"
 
 namespace meander {
@@ -20,7 +21,19 @@ constexpr duration longest_backoff = 32ms;
 constexpr duration shortest_watch = 20ms;
 constexpr duration longest_watch = 1s;
 
+std::size_t records_in(const chunk& read) {
+  std::size_t sum = 0;
+  for (const batch& each : read.outputs) sum += each.size();
+  return sum;
+}
+
 }  // namespace
+
+std::size_t memory_of(const chunk& read) {
+  std::size_t sum = 0;
+  for (const batch& each : read.outputs) sum += each.bytes();
+  return sum;
+}
 
 read_ahead::read_ahead(const job_graph& graph, std::uint16_t source, const source_progress& from,
                        std::uint64_t logged_chunks, const address& reader, message_sender& out)
@@ -48,10 +61,8 @@ void read_ahead::receive(chunk read, instant now) {
   backoff_ = 0ms;
   silent_since_.reset();
   finished_ = read.after.finished();
-  for (const batch& each : read.outputs) {
-    ready_records_ += each.size();
-    ready_bytes_ += each.bytes();
-  }
+  ready_records_ += records_in(read);
+  ready_bytes_ += memory_of(read);
   ready_.push_back(std::move(read));
 }
 
@@ -86,19 +97,33 @@ duration read_ahead::watch_interval() const {
   return std::clamp(*idle_after_ / 8, shortest_watch, longest_watch);
 }
 
+std::size_t read_ahead::steps_ready() const {
+  return repeatable_ ? ready_.size() : std::min(ready_.size(), std::max<std::size_t>(full_steps(), 1));
+}
+
 chunk read_ahead::take() {
-  ready_records_ = 0;
-  ready_bytes_ = 0;
-  if (!repeatable_) return concatenate(std::exchange(ready_, {}));
-  chunk next = std::move(ready_.front());
-  ready_.pop_front();
-  return next;
+  std::deque<chunk> taken;
+  std::size_t records = 0;
+  std::size_t bytes = 0;
+  do {
+    records += records_in(ready_.front());
+    bytes += memory_of(ready_.front());
+    taken.push_back(std::move(ready_.front()));
+    ready_.pop_front();
+  } while (!repeatable_ && !ready_.empty() && steps_filled_by(taken.size(), records, bytes) == 0);
+  ready_records_ -= records;
+  ready_bytes_ -= bytes;
+  return taken.size() == 1 ? std::move(taken.front()) : concatenate(taken);
 }
 
 bool read_ahead::has_room() const {
-  if (repeatable_) return outstanding_ + ready_.size() < chunks_read_ahead;
-  return outstanding_ == 0 && std::max(ready_records_, ready_.size()) < step_records_ &&
-         ready_bytes_ < most_live_bytes;
+  const step_number extra = ready_bytes_ < most_window_bytes ? extra_steps_ : 0;
+  if (!repeatable_) return outstanding_ == 0 && full_steps() <= extra;
+  return outstanding_ < chunks_read_ahead && outstanding_ + ready_.size() < chunks_read_ahead + extra;
+}
+
+std::size_t read_ahead::steps_filled_by(std::size_t chunks, std::size_t records, std::size_t bytes) const {
+  return std::max(std::max(chunks, records) / step_records_, bytes / most_live_bytes);
 }
 
 }  // namespace meander

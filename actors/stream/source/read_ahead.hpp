@@ -9,6 +9,8 @@
 
 namespace meander {
 
+std::size_t memory_of(const chunk& read);
+
 /// What a source has read and not yet sealed. Asks the reader for chunks, at the source's pace and only as
 /// far as there is room.
 class read_ahead {
@@ -23,14 +25,19 @@ class read_ahead {
     pace_ = chosen;
     next_due_.reset();
   }
+  /// Makes room for that many more steps than usual. See distance.hpp.
+  void widen(step_number extra_steps) { extra_steps_ = extra_steps; }
   /// Without `may_read`, asks only for what the replay needs. `acknowledged` says that all chunks that
   /// were taken have been published.
   void replenish(bool may_read, bool acknowledged, instant now);
   std::optional<instant> next_deadline() const { return deadline_; }
 
   /// How many steps the chunks at hand would fill.
-  std::size_t steps_ready() const { return repeatable_ || ready_.empty() ? ready_.size() : 1; }
-  /// The next chunk of a repeatable source, or all that a live one has read. Requires steps_ready().
+  std::size_t steps_ready() const;
+  /// For a live source: how many of those are as large as a step may be.
+  std::size_t full_steps() const { return steps_filled_by(ready_.size(), ready_records_, ready_bytes_); }
+  const std::deque<chunk>& ready() const { return ready_; }
+  /// The next chunk of a repeatable source, or as many of a live one as fill a step. Requires steps_ready().
   chunk take();
   /// Whether a live source's last read gave nothing, and all before it has been taken.
   bool has_run_dry() const { return backoff_ > duration(0) && ready_.empty(); }
@@ -41,6 +48,7 @@ class read_ahead {
 
  private:
   bool has_room() const;
+  std::size_t steps_filled_by(std::size_t chunks, std::size_t records, std::size_t bytes) const;
   duration watch_interval() const;
   /// The task is far later than it asked to be woken, so its node stood still. Input may be waiting that the
   /// source has had no chance to read.
@@ -57,6 +65,7 @@ class read_ahead {
   std::uint64_t logged_chunks_;
   std::uint64_t chunks_;
   std::size_t outstanding_ = 0;
+  step_number extra_steps_ = 0;
   bool finished_;
   std::deque<chunk> ready_;
   std::size_t ready_records_ = 0;

@@ -5,10 +5,12 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include <meander/source.hpp>
 
 #include "actors/stream/steps.hpp"
+#include "storage/base/clock.hpp"
 
 namespace meander::msg {
 
@@ -23,15 +25,26 @@ struct follow {
   /// Asks for the headers after `sealed` again.
   bool anew = false;
   source_alignment stance;
+  duration round_trip{0};
+  /// How many chunks it has sealed.
+  std::uint64_t chunks = 0;
+  /// If it is aligned in lockstep: its watermark after each chunk that is ready and that it has not told of.
+  std::vector<timestamp> forecast;
 
+  /// The count of chunks with those that are ready.
+  std::uint64_t chunks_read() const { return chunks + (wants == 0 ? 0 : wants - sealed); }
   bool operator==(const follow&) const = default;
-  void serialize(auto& archive) { archive(attempt, sealed, wants, wants_barrier, finished, anew, stance); }
+  void serialize(auto& archive) {
+    archive(attempt, sealed, wants, wants_barrier, finished, anew, stance, round_trip, chunks, forecast);
+  }
 };
 
 struct open_step {
   step_header header;
+  /// The leader's.
+  duration log_delay{0};
 
-  void serialize(auto& archive) { archive(header); }
+  void serialize(auto& archive) { archive(header, log_delay); }
 };
 
 // The rest never leave their node.

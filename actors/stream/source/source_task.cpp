@@ -10,7 +10,8 @@
 namespace meander {
 namespace {
 
-/// While this many steps wait for their sync, a live source's records gather into a larger batch.
+/// While this many steps wait for their sync, a live source's records gather into a larger batch. It then
+/// seals only a step that is full, or that others ask for.
 constexpr step_number most_live_steps_syncing = 2;
 
 }  // namespace
@@ -51,7 +52,7 @@ void source_task::react(const address& from, message& content) {
         if (from_reader) fail(news.cause);
       },
       [&](const msg::open_step& opened) {
-        if (follower_) follower_->receive(opened);
+        if (follower_) follower_->receive(opened, now());
       },
       [&](const msg::follow& news) {
         if (leader_) leader_->receive(from, news);
@@ -63,11 +64,13 @@ void source_task::react(const address& from, message& content) {
 
 void source_task::advance() {
   if (!read_ahead_) return;
+  extra_steps_ = extra_steps(follower_ ? follower_->delay() : leader_ ? leader_->round_trip() : duration(0));
   while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
   }
   report_fields();
   if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
+  read_ahead_->widen(extra_steps_);
   read_ahead_->replenish(may_read, has_published_all(), now());
   if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
@@ -90,7 +93,7 @@ result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& 
     });
     for (const node_id node : nodes) send({node, role::agent}, msg::resync{self().node});
   } else if (!is_copy()) {
-    follower_.emplace(report_.attempt, found->adoption.sealed, *this);
+    follower_.emplace(report_.attempt, found->adoption.sealed, nodes_, *this);
     follower_->follow(plan());
   }
 
@@ -158,7 +161,7 @@ bool source_task::replay_next() {
     outputs = std::move(again.outputs);
   }
   sealed_ = std::move(logged.after);
-  staged_.push_back({logged.header, {std::move(outputs), sealed_}});
+  stage(logged.header, {std::move(outputs), sealed_});
   replay_.pop_front();
   apply_settings(staged_.back().header);
   reach(failpoint::origin_replayed);
@@ -167,10 +170,12 @@ bool source_task::replay_next() {
 
 bool source_task::seal_next() {
   if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
-  if (!design().repeatable && own_log().appended() - durable() >= most_live_steps_syncing) return false;
-  const source_outlook own{steps_ready() > 0, sealed_.finished(), log_is_over(0.5),
-                           alignment_.stance_after(sealed_)};
-  const auto header = leader_ ? leader_->decide(own, now(), router().time().wall_ms()) : follower_->take();
+  const step_number syncing = design().repeatable ? 0 : own_log().appended() - durable();
+  if (syncing >= most_live_steps_syncing + extra_steps_) return false;
+  const source_outlook own{syncing < most_live_steps_syncing ? steps_ready() : read_ahead_->full_steps(),
+                           sealed_.finished(), log_is_over(0.5), alignment_.stance_after(sealed_)};
+  const auto header =
+      leader_ ? leader_->decide(own, extra_steps_, now(), router().time().wall_ms()) : follower_->take();
   if (!header) return false;
   if (leader_) leader_->sealed(*header, false, now());
 
@@ -191,16 +196,22 @@ bool source_task::seal_next() {
     entry.contents = encode_ports(content.outputs);
   own_log().append({header->step, encode(entry)});
   sealed_ = content.after;
-  staged_.push_back({*header, std::move(content)});
+  stage(*header, std::move(content));
   reach(failpoint::origin_sealed);
   apply_settings(*header);
   return true;
 }
 
+void source_task::stage(const step_header& header, chunk content) {
+  staged_.push_back({header, std::move(content)});
+  staged_bytes_ += staged_.back().bytes;
+}
+
 bool source_task::publish_next() {
   if (staged_.empty() || staged_.front().header.step > std::min(durable(), limit())) return false;
-  auto [header, content] = std::move(staged_.front());
+  auto [header, content, bytes] = std::move(staged_.front());
   staged_.pop_front();
+  staged_bytes_ -= bytes;
   const source_progress& after = content.after;
   report_.counts = after.stream.counts;
   published_end_ = after.finished();
@@ -222,10 +233,12 @@ void source_task::acknowledge() {
 
 void source_task::keep_in_touch() {
   if (follower_) {
-    return follower_->tell(replay_.empty() ? steps_ready() : 0, log_is_over(0.5), published_end_,
-                           alignment_.stance_after(sealed_));
+    const source_outlook own{replay_.empty() ? steps_ready() : 0, published_end_, log_is_over(0.5),
+                             alignment_.stance_after(sealed_)};
+    const bool forecasts = in_lockstep_ && own.stance.watermark != end_of_time;
+    return follower_->tell(own, sealed_.chunks, forecasts ? &read_ahead_->ready() : nullptr);
   }
-  leader_->open_through(durable());
+  leader_->open_through(durable(), log_delay());
   report_.end = leader_->end();
   if (const auto deadline = leader_->next_deadline(now(), router().time().wall_ms())) wake_at(*deadline);
 }
@@ -246,7 +259,7 @@ bool source_task::has_published_all() const {
 }
 
 bool source_task::has_room() const {
-  return staged_.size() < window();
+  return staged_.size() < window() + (staged_bytes_ < most_window_bytes ? extra_steps_ : 0);
 }
 
 /// The leader opened the step on the word of an earlier attempt, whose chunk has yet to be read again.

@@ -25,11 +25,13 @@ class source_task final : public task_actor {
   struct staged_step {
     step_header header;
     chunk content;
+    std::size_t bytes = memory_of(content);
   };
 
   void restore(const std::vector<checkpoint_loader::part_notes>& parts) override;
   void react(const address& from, message& content) override;
   void advance() override;
+  duration input_transit() const override { return follower_ ? follower_->transit() : duration(0); }
 
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   void open_reader();
@@ -37,6 +39,7 @@ class source_task final : public task_actor {
   void receive_chunk(msg::chunk_read read);
   bool replay_next();
   bool seal_next();
+  void stage(const step_header& header, chunk content);
   bool publish_next();
   void acknowledge();
   void keep_in_touch();
@@ -67,6 +70,9 @@ class source_task final : public task_actor {
   std::deque<sealed_step> replay_;
   std::optional<chunk> carried_;
   std::deque<staged_step> staged_;
+  std::size_t staged_bytes_ = 0;
+  /// What each of its windows gains. See distance.hpp.
+  step_number extra_steps_ = 0;
   /// Where the source stood after the last staged step, and after the last published one.
   source_progress sealed_;
   std::uint64_t published_chunks_ = 0;

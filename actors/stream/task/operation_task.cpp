@@ -39,8 +39,9 @@ struct logged_result {
 operation_task::operation_task(task_setup given, const worker_pool::factory& make_head)
     : task_actor(std::move(given)),
       operation_(setup().context(), self().task.component),
-      inbox_(*setup().graph, plan(), self().task, false, *this) {
-  if (setup().planned().closes_loop) feedback_.emplace(*setup().graph, plan(), self().task, true, *this);
+      inbox_(*setup().graph, plan(), self().task, false, nodes_, *this) {
+  if (setup().planned().closes_loop)
+    feedback_.emplace(*setup().graph, plan(), self().task, true, nodes_, *this);
   if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
 }
 
@@ -179,8 +180,9 @@ std::optional<inbox::step> operation_task::take_from(inbox& source) {
 
 bool operation_task::take_next() {
   const bool is_origin = setup().planned().origin;
-  const bool has_room = is_origin ? staged_.size() < window() && !(is_copy() && replay_.empty())
-                                  : staged_.empty() && report_.step < limit();
+  const bool has_room = is_origin
+                            ? staged_.size() < window() + extra_steps() && !(is_copy() && replay_.empty())
+                            : staged_.empty() && report_.step < limit();
   const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
   if (head_) head_->supply();
   if (has_workers && head_->can_seal()) {

@@ -8,6 +8,7 @@
 #include <meander/time.hpp>
 
 #include "actors/engine/plan/amendment.hpp"
+#include "actors/runtime/ping.hpp"
 
 namespace meander {
 namespace {
@@ -120,7 +121,8 @@ void task_actor::publish(position output, const letter_groups& groups) {
   report_.pause = std::max(report_.pause, pauses_.note_step(plan(), output.header, now()));
   meter_.note_output(output);
   show_to_taps(on_port(output.outputs, port::main));
-  publisher_->put(std::move(output));
+  if (log_) rate_.note_step(now());
+  publisher_->put(std::move(output), input_transit() + log_delay_);
   reach(failpoint::task_published);
 }
 
@@ -192,7 +194,9 @@ void task_actor::handle_message(const address& from, message& content) {
         checkpointer_.resync(news.node);
         if (log_) log_->resync(news.node);
       },
+      [&](const msg::ping& echo) { nodes_.note_round_trip(from.node, echo.round_trip); },
       [&](const msg::log_reply& reply) {
+        if (reply.ack) time_log(from.node, reply.sync_time);
         if (log_) return log_->receive(from.node, reply);
         if (!adopt_) return;
         const auto adopted = reply.failed ? *reply.failed : std::exchange(adopt_, nullptr)(reply.entries);
@@ -264,6 +268,15 @@ void task_actor::vote() {
     report_.adapting.refusal = setup_.current_failure().message;
   }
   reach(failpoint::adaptation_voted);
+}
+
+void task_actor::time_log(node_id replica, duration sync_time) {
+  nodes_.note_sync(replica, sync_time);
+  duration slowest{0};
+  for (const node_id each : setup_.task().replica_nodes)
+    slowest = std::max(slowest, nodes_.round_trip(each, now()) + nodes_.sync_time(each));
+  // A step may have to wait for the write before its own.
+  log_delay_ = 2 * slowest;
 }
 
 void task_actor::watch_log() {

@@ -7,6 +7,7 @@
 #include "actors/stream/checkpoint/checkpoint_loader.hpp"
 #include "actors/stream/checkpoint/checkpointer.hpp"
 #include "actors/stream/checkpoint/kept_rejects.hpp"
+#include "actors/stream/exchange/distance.hpp"
 #include "actors/stream/exchange/publisher.hpp"
 #include "actors/stream/log/origin_log.hpp"
 #include "actors/stream/task/input_check.hpp"
@@ -39,6 +40,8 @@ class task_actor : public actor {
   virtual std::vector<std::string> loaded_fields() { return {}; }
   /// The last step whose checkpoint may become stable, as far as this task knows.
   virtual step_number vouches_through() const { return report_.step; }
+  /// What links and syncs delay a step by, from its sealing until this task can work on it.
+  virtual duration input_transit() const = 0;
 
   bool is_copy() const { return self().instance != 0; }
   const task_setup& setup() const { return setup_; }
@@ -61,6 +64,10 @@ class task_actor : public actor {
   /// The last step that may be published for now, and how many steps consumers take at a time.
   step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
   step_number window() const { return publisher_ ? publisher_->window() : 1; }
+  /// How many more steps an origin needs under way, if each waits for its log and for `other_delay`.
+  step_number extra_steps(duration other_delay = {}) const {
+    return rate_.extra_steps(log_delay_ + other_delay, now());
+  }
 
   /// For an origin: takes over its log, or for a temporary copy reads it, and hands the entries to `adopt`.
   void open_log(origin_log::adopter adopt);
@@ -68,6 +75,8 @@ class task_actor : public actor {
   origin_log& own_log() { return *log_; }
   /// The last step of an origin that may be seen.
   step_number durable() const { return log_ ? log_->durable() : limit(); }
+  /// The longest that a step takes to become durable, if nothing queues.
+  duration log_delay() const { return log_delay_; }
   bool log_is_over(double share_of_bound) const;
   bool message_log_wants_barrier() const { return publisher_ && publisher_->wants_barrier(); }
 
@@ -85,6 +94,7 @@ class task_actor : public actor {
 
   /// Sent to the node's agent soon after it changes.
   task_report report_;
+  distances nodes_{self().node, *this};
 
  private:
   void receive(const address& from, message& content) final;
@@ -93,6 +103,7 @@ class task_actor : public actor {
   void loaded(msg::checkpoint_loaded slice);
   void finish_restore();
   void vote();
+  void time_log(node_id replica, duration sync_time);
   void watch_log();
   void report();
 
@@ -105,6 +116,8 @@ class task_actor : public actor {
   /// What the checkpoint that is being saved will be finished with.
   std::optional<std::pair<std::string, checkpoint_report>> saving_;
   std::optional<origin_log> log_;
+  duration log_delay_{0};
+  step_rate rate_;
   /// For a copy, until the log on its node has been read.
   origin_log::adopter adopt_;
   input_check input_check_;

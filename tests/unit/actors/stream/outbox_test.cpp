@@ -4,6 +4,10 @@
 
 #include <gmock/gmock.h>
 
+#include <meander/table.hpp>
+
+#include "actors/stream/exchange/distance.hpp"
+
 namespace meander {
 namespace {
 
@@ -52,6 +56,28 @@ TEST_F(early_standby, has_retired_only_once_its_adaptation_is_aborted) {
   EXPECT_FALSE(plan.has_retired(id));
   plan.adapting.reset();
   EXPECT_TRUE(plan.has_retired(id));
+}
+
+using far_consumer = early_standby;
+
+TEST_F(far_consumer, gets_extra_steps_only_while_they_are_small) {
+  const address consumer{2, role::task, plan.id_of(1, plan.components[1].tasks[0])};
+  own.receive(consumer, msg::pull{.from = 1, .limit = 1});
+  own.receive(consumer, msg::credit{.limit = 2, .extra = 100});
+  const auto rows = std::make_shared<table>();
+  rows->reserve(0, most_window_bytes / 4 / sizeof(value));
+  const batch large{rows, std::make_shared<lineage>()};
+  // Only the main port is delivered.
+  const auto find = [&](step_number step) {
+    return position{.header = {.step = step}, .outputs = {batch{}, step > 10 ? large : batch{}}};
+  };
+  own.serve(200, find);
+  EXPECT_EQ(served.size(), 14U);
+  EXPECT_EQ(own.limit(), 2U);
+
+  own.receive(consumer, msg::credit{.consumed = 12, .limit = 13, .extra = 100});
+  own.serve(200, find);
+  EXPECT_EQ(served.size(), 16U);
 }
 
 }  // namespace
