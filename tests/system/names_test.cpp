@@ -374,13 +374,13 @@ TEST_F(a_job, never_takes_years_months_or_seconds_after_a_zero_for_milliseconds)
 }
 
 TEST_F(a_job, never_takes_days_or_seconds_for_milliseconds_however_they_are_written) {
+  std::string days;
+  for (int day = 42700; day < 42740; ++day) days += std::to_string(day) + "\n";
   for (const auto& [file, content, cause] :
        std::vector<std::array<std::string, 3>>{{"in.csv", "at\n42736.5\n42737.5\n", "day counts"},
                                                {"in.csv", "at;n\n42736,5;1\n42737,5;2\n", "day counts"},
-                                               {"in.csv", "at\n42700\n42701\n", "day counts"},
-                                               {"in.jsonl", R"({"at":42736})", "day counts"},
-                                               {"in.jsonl", R"({"at":"42736"})", "day counts"},
-                                               {"in.jsonl", R"({"at":"1483228800"})", "%s"},
+                                               {"in.csv", "at\n" + days, "day counts"},
+{"in.jsonl", R"({"at":"1483228800"})", "%s"},
                                                {"in.csv", "at\n0.0\n0.5\n", "%s"}}) {
     here.write(file, content);
     for (const std::string timed : {"in", "last"}) {
@@ -404,6 +404,20 @@ TEST_F(a_job, is_refused_for_a_type_of_a_field_that_no_json_record_has) {
     EXPECT_TRUE(ended(check(), 2, {"'stie'", "did you mean 'site'", "optional_fields"})) << last;
     EXPECT_TRUE(ended(check({"--set=last.optional_fields=[stie]"}), 0)) << last;
   }
+}
+
+TEST_F(a_job, fails_for_a_type_of_a_field_that_standard_input_never_had) {
+  here.write("in.jsonl", "{\"cfs\":\"9\"}\n");
+  is("  in: {type: file_source, path: in.jsonl, types: {csf: int}}\n  last: {type: filter, input: in, where: 'true'}");
+  EXPECT_TRUE(ended(pipe("in.jsonl"), 1, {"'csf'", "did you mean 'cfs'"}));
+  EXPECT_TRUE(ended(pipe("in.jsonl", {"--set=in.optional_fields=[csf]"}), 0));
+}
+
+TEST_F(a_job, is_refused_for_a_wrong_name_though_its_first_file_is_empty) {
+  here.write("1.jsonl", "");
+  here.write("2.jsonl", R"({"site":1})");
+  is("  in: {type: file_source, path: '*.jsonl'}\n  last: {type: filter, input: in, where: stie = 1}");
+  EXPECT_TRUE(ended(check(), 2, {"did you mean 'site'"}));
 }
 
 TEST_F(a_job, is_refused_for_keys_of_unlike_types_whatever_its_tasks) {

@@ -37,9 +37,13 @@ class time_history {
   /// outside an hour that a change of clocks repeats.
   timestamp choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay);
 
-  /// Notes a number that is to count milliseconds. Throws `record_error` if it is the first time, and seems
-  /// to mean something else. Later ones are left in peace, since times may count up from zero.
+  /// Notes a number that is to count milliseconds. Throws `record_error`, with what would settle it, if the
+  /// numbers seem to mean something else. A series may count up from zero to any number.
   void accept_number(double number);
+  /// Whether the numbers so far have shown that they count milliseconds.
+  bool is_settled() const { return last_ != no_time; }
+  /// Throws as accept_number() does, if they have left a doubt that only more of them could lift.
+  void accept_end() const;
 
   std::string save() const;
   /// Does nothing if the bytes are those of another field.
@@ -50,6 +54,7 @@ class time_history {
 
   std::string field_;
   /// The latest local time's instant, how far that is from the one before, and how many records each had.
+  /// For numbers: the latest that was beyond doubt, the latest in doubt, and how many were in doubt or zero.
   timestamp last_ = no_time;
   std::int64_t step_ = 0;
   std::int64_t records_ = 0;
@@ -62,8 +67,6 @@ class time_history {
 namespace detail {
 /// Such as 20170105.
 bool looks_like_date(std::int64_t number);
-/// If a number in this field does not seem to count milliseconds since 1970: says so, and what settles it.
-std::optional<std::string> doubt_about_time(double number, std::string_view field);
 }  // namespace detail
 
 class zone_rules;

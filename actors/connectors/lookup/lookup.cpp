@@ -7,6 +7,7 @@
 #include "actors/connectors/connector_types.hpp"
 #include "actors/connectors/file/source_settings.hpp"
 #include "actors/connectors/lookup/lookup_table.hpp"
+#include "actors/engine/operators/aggregate/key_types.hpp"
 #include "actors/engine/operators/join/packed_cells.hpp"
 #include "actors/engine/operators/join/pairing.hpp"
 
@@ -85,6 +86,7 @@ class lookup final : public operation, public detail::table_holder {
   void inherit(operation& previous) override {
     auto& before = dynamic_cast<lookup&>(previous);
     const bool reloads = before.table_.edition() != plan_.origin.edition();
+    has_matched_ = before.has_matched_;
     table_ = std::move(reloads ? before.prepared_ : before.table_);
     unsaved_ = true;
   }
@@ -101,7 +103,23 @@ class lookup final : public operation, public detail::table_holder {
   }
 
   void process(const step_input& in, step_output& out) override {
-    if (!in.rows) return;
+    if (in.rows) look_up(in, out);
+    // Only a task that has seen every record can tell from a few that they are no strays.
+    const bool has_seen_all = in.ends() && !restored_ && task_.groups.end - task_.groups.first == key_group_count;
+    if (has_matched_ || (!has_seen_all && unmatched_ < aggregate::many_keys)) return;
+    for (std::size_t field = 0; field < table_.key_kinds().size(); ++field) {
+      if (!aggregate::have_nothing_in_common(unmatched_kinds_[field], table_.key_kinds()[field])) continue;
+      throw fatal_error("its key '" + plan_.key.names[field] +
+                        "' has only words on one side and none on the other, so nothing can match; check `key` and "
+                        "`table_key`, or give both the same type with `types`");
+    }
+  }
+
+ private:
+  static constexpr std::uint8_t format = 2;
+  static constexpr std::span<const value> no_cells{};
+
+  void look_up(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     pairing pairs(plan_.pairing);
     pairs.rows().borrow_from(*rows);
@@ -109,6 +127,8 @@ class lookup final : public operation, public detail::table_holder {
     for (cause row = 0; row < rows->size(); ++row) {
       keys_.read_alone(*rows, row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
+      has_matched_ = has_matched_ || found != nullptr;
+      if (!has_matched_ && key_.error.empty()) note_unmatched();
       if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {
         out.rejected.push_back({row, std::move(reason)});
       } else if (found != nullptr || plan_.missing == if_missing::keep) {
@@ -121,9 +141,12 @@ class lookup final : public operation, public detail::table_holder {
     out.rows = std::move(pairs).take();
   }
 
- private:
-  static constexpr std::uint8_t format = 2;
-  static constexpr std::span<const value> no_cells{};
+  void note_unmatched() {
+    ++unmatched_;
+    for (std::size_t field = 0; field < key_.fields.size(); ++field) {
+      if (!key_.fields[field].is_null()) unmatched_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
+    }
+  }
 
   /// Why the current record, which has no row in the table, is rejected. Empty if it is not.
   std::string objection() const {
@@ -139,6 +162,10 @@ class lookup final : public operation, public detail::table_holder {
   const task_context& task_;
   aggregate::key_reader keys_;
   aggregate::row_key key_;
+  /// Until a key is found: how many were not, and the kinds that each of their fields had.
+  bool has_matched_ = false;
+  std::uint64_t unmatched_ = 0;
+  std::vector<aggregate::key_kinds> unmatched_kinds_ = std::vector<aggregate::key_kinds>(plan_.key.fields.size());
 
   lookup_table table_;
   /// What a `set` that has yet to take effect will load.

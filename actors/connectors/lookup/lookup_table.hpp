@@ -46,6 +46,8 @@ class lookup_table {
   /// For a key that was not found: why none like it can be, if one side has read as text what the other has
   /// read as numbers. Otherwise empty.
   std::string type_clash(const aggregate::row_key& key) const;
+  /// For each field of the key, a bit for each kind of value in it. They cover the rows of all tasks.
+  const std::vector<std::uint8_t>& key_kinds() const { return key_kinds_; }
 
   void save(key_group group, std::string& out) const;
   void restore(key_group group, detail::byte_reader& in);
@@ -58,7 +60,6 @@ class lookup_table {
   class builder;
 
   std::string edition_;
-  /// For each field of the key, a bit for each kind of value in it. It covers the rows of all tasks.
   std::vector<std::uint8_t> key_kinds_;
   shape_ptr columns_ = std::make_shared<const shape>();
   std::array<std::unordered_map<std::string, std::string>, key_group_count> groups_;

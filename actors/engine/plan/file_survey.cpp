@@ -40,7 +40,8 @@ file_survey::file_survey(const graph_parts::declaration& declared, std::vector<s
     header_.push_back(column);
     header_.push_back(detail::scalar_entry(column));
   }
-  if (is_partial()) read_on();
+  // The first of several files may be empty.
+  while (is_partial() && census_.fields().empty()) read_on();
 }
 
 void file_survey::read_on() {

@@ -147,6 +147,20 @@ shape fields_of_reader(const declaration& reader, const fields_by_reader& seen) 
   return fields;
 }
 
+/// Adds the fields to which a reader gives a type, and that it has not seen.
+void add_unseen_typed(const declaration& reader, const fields_by_reader& seen, std::vector<missed_field>& missed) {
+  const auto found = seen.find(reader.name);
+  shape fields = found != seen.end() ? found->second : shape{};
+  for (const options& name : reader.entry["optional_fields"].items()) fields.push_back(name.text());
+  for (const options& typed : reader.entry["types"].entries()) {
+    if (find_field(fields, typed.name())) continue;
+    missed.push_back({reader.name, typed.name(),
+                      "'" + reader.name + "' gives a type to '" + typed.name() + "', which no record has; " +
+                          suggest(typed.name(), fields),
+                      {reader.name}});
+  }
+}
+
 }  // namespace
 
 bool reads_a_file(const declaration& declared) {
@@ -196,6 +210,7 @@ std::vector<missed_field> find_missed_fields(const job_description& job, const j
               .notes = trace_fields(read_declarations(spelled_as, types), types, spelled_as.folder)};
   for (const declaration& each : declared) {
     if (reads_a_file(each)) graph.notes[each.name].seen = fields_of_reader(each, seen);
+    if (each.type->name == "file_source") graph_parts::add_unseen_typed(each, seen, found);
     for (auto& [missed, suppliers] : add_granting(graph, each)) {
       found.push_back({each.name, detail::path_of_entry(missed.name).value_or(missed.name), missed.what(),
                        std::move(suppliers)});

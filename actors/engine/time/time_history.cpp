@@ -16,6 +16,8 @@ constexpr std::uint8_t history_format = 1;
 constexpr timestamp least_disorder_ms = 60'000;
 /// A time that lies further beyond the repeated hour belongs to another series.
 constexpr timestamp farthest_neighbour_ms = timestamp{12} * 3'600'000;
+/// So many small numbers in a row are no chance.
+constexpr std::int64_t most_in_doubt = 32;
 
 bool is_named_like(std::string_view field, std::initializer_list<std::string_view> words) {
   std::string name(field);
@@ -23,27 +25,38 @@ bool is_named_like(std::string_view field, std::initializer_list<std::string_vie
   return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != name.npos; });
 }
 
-/// A spreadsheet counts the days since 1900, and these are the years 1954 to 2064.
-bool may_count_days(double number) {
-  return number > 20'000 && number < 60'000;
-}
+/// Stands in for a time format.
+constexpr std::string_view day_counts = "days";
 
-/// Empty if milliseconds are the best reading. Small whole numbers are doubted only for their field's name.
-std::string_view likelier_time_format(double exact, std::string_view field) {
+/// Empty if milliseconds are the best reading of a number with seven digits or more.
+std::string_view format_of_large(std::int64_t number) {
   constexpr std::int64_t seconds_to_1980 = 315'532'800;
   constexpr std::int64_t seconds_to_2100 = 4'102'444'800;
-  if (!(std::abs(exact) < 1e16)) return "";
-  const auto number = static_cast<std::int64_t>(exact);
-  if (is_named_like(field, {"year", "month"})) {
-    if (number >= 1000 && number <= 2200) return "%Y";
-    if (detail::looks_like_date(number * 100 + 1)) return "%Y%m";
-  }
   if (detail::looks_like_date(number)) return "%Y%m%d";
   if (detail::looks_like_date(number / 100) && number % 100 < 24) return "%Y%m%d%H";
   if (detail::looks_like_date(number / 100'00) && number % 100'00 < 24'00) return "%Y%m%d%H%M";
   if (detail::looks_like_date(number / 100'00'00)) return "%Y%m%d%H%M%S";
-  const bool has_fraction = exact != std::trunc(exact);
-  return (number >= seconds_to_1980 || has_fraction) && number < seconds_to_2100 ? "%s" : "";
+  return std::abs(number) >= seconds_to_1980 && std::abs(number) < seconds_to_2100 ? "%s" : "";
+}
+
+/// What a small number may be instead. One alone proves nothing, since it may as well count milliseconds.
+std::string_view format_of_small(std::int64_t number) {
+  if (number >= 1700 && number <= 2200) return "%Y";
+  // A spreadsheet's 1927 to 2050.
+  if (number >= 10'000 && number < 55'000) return day_counts;
+  return detail::looks_like_date(number * 100 + 1) ? "%Y%m" : "";
+}
+
+[[noreturn]] void doubt(double number, std::string_view format) {
+  if (format == day_counts) {
+    throw record_error(fmt::format(
+        "the time {} seems to be one of a spreadsheet's day counts; save the column as dates, or say "
+        R"(`time_format: "%Q"` if it counts milliseconds since 1970)",
+        number));
+  }
+  throw record_error(fmt::format(
+      R"(the time {} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
+      number, format));
 }
 
 }  // namespace
@@ -54,26 +67,32 @@ bool detail::looks_like_date(std::int64_t number) {
   return number > 1800'00'00 && number < 2200'00'00 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
 }
 
-std::optional<std::string> detail::doubt_about_time(double number, std::string_view field) {
-  // Milliseconds that count up from zero are mostly round.
-  if (may_count_days(number) && (std::fmod(number, 100) != 0 || is_named_like(field, {"date", "day"}))) {
-    return fmt::format(
-        R"(the time {} seems to be one of a spreadsheet's day counts; save the column as dates, )"
-        R"(or say `time_format: "%Q"` if it counts milliseconds since 1970)",
-        number);
+void time_history::accept_number(double number) {
+  const auto whole = static_cast<std::int64_t>(std::clamp(number, -1e16, 1e16));
+  // Milliseconds that someone has made up are mostly round.
+  if (is_settled()) {
+    const bool leaps = std::abs(whole) / 100 > std::abs(last_) || std::abs(last_) / 100 > std::abs(whole);
+    if (leaps && whole % 1000 != 0 && !format_of_large(whole).empty()) doubt(number, format_of_large(whole));
+    last_ = whole;
+    return;
   }
-  const std::string_view format = likelier_time_format(number, field);
-  if (format.empty()) return std::nullopt;
-  return fmt::format(
-      R"(the time {} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
-      number, format);
+  if (!format_of_large(whole).empty()) doubt(number, format_of_large(whole));
+  const std::string_view format = format_of_small(whole);
+  if (number != std::trunc(number) && std::abs(whole) < INT32_MAX) doubt(number, format == day_counts ? format : "%s");
+  if (whole == 0) {
+    ++records_before_;
+  } else if (!format.empty() && is_named_like(field_, {"year", "month", "date", "day"})) {
+    doubt(number, format);
+  } else if (format.empty() || records_before_ > 0) {
+    last_ = whole;
+  } else if (whole % 100 != 0) {
+    step_ = whole;
+    if (++records_ >= most_in_doubt) accept_end();
+  }
 }
 
-void time_history::accept_number(double number) {
-  if (last_ != no_time) return;
-  if (const auto doubt = detail::doubt_about_time(number, field_)) throw record_error(*doubt);
-  // Zero is the same instant in any unit, and a round number may be a day too, so they settle nothing.
-  if (number != 0 && !may_count_days(number)) last_ = static_cast<timestamp>(number);
+void time_history::accept_end() const {
+  if (!is_settled() && records_ > 0) doubt(static_cast<double>(step_), format_of_small(step_));
 }
 
 timestamp time_history::choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {

@@ -119,6 +119,7 @@ blueprint configure(const component_setup& setup) {
   const plan& checked = read.checked();
   const auto make = [shared = checked](const task_context& context) {
     plan checked = shared;
+    checked.rounds_numbers = context.rounds_numbers;
     for (plan::call& call : checked.calls)
       call.function = context.rounds_numbers ? with_rounding(call.function) : call.function;
     const bool running = checked.window.type == window_rule::kind::running;

@@ -32,6 +32,11 @@ key_kinds rivals_of(key_kinds kind) {
   return rivals;
 }
 
+bool have_nothing_in_common(key_kinds one, key_kinds other) {
+  if (other == other_key) std::swap(one, other);
+  return one == other_key && (other == number_key || other == boolean_key);
+}
+
 option_help key_type_check::help() {
   return {"mixed_keys", "true lets a key be both 1 and \"1\", which are then different keys"};
 }
@@ -56,13 +61,10 @@ void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kin
   field.seen.at(side) |= kind;
 }
 
-void key_type_check::require_common_kind() const {
+void key_type_check::require_common_kind(bool input_ends) const {
+  if (!input_ends && std::min(noted_[0], noted_[1]) < many_keys) return;
   for (const key_field& field : fields_) {
-    for (const std::size_t side : {0, 1}) {
-      const key_kinds opposite = field.seen.at(1 - side);
-      if (field.seen.at(side) == other_key && (opposite == number_key || opposite == boolean_key))
-        refuse(field, side, other_key, opposite);
-    }
+    if (have_nothing_in_common(field.seen[0], field.seen[1])) refuse(field, 1, field.seen[1], field.seen[0]);
   }
 }
 

@@ -32,6 +32,11 @@ key_kinds kind_of_key(value field);
 /// The kinds that can mean the same in another type.
 key_kinds rivals_of(key_kinds kind);
 
+/// Whether one has only words and the other only numbers, or only booleans.
+bool have_nothing_in_common(key_kinds one, key_kinds other);
+/// So many keys of one kind are no strays.
+inline constexpr std::uint64_t many_keys = 1000;
+
 /// The kinds of key that a task knows of.
 class key_type_check {
  public:
@@ -46,15 +51,16 @@ class key_type_check {
 
   /// Throws `fatal_error` if an earlier key was of a rival kind.
   void note(std::span<const value> key, std::size_t side = 0) {
+    ++noted_[side];
     for (std::size_t index = 0; index < fields_.size(); ++index) {
       const value content = key[index];
       if (!is_nothing_new(content, fields_[index].seen[side])) note_kind(index, content, side);
     }
   }
 
-  /// Throws `fatal_error` if one side has had only words and the other only numbers. Call it after a step, so
-  /// that a stray word among numbers passes.
-  void require_common_kind() const;
+  /// Throws `fatal_error` if one side has had only words and the other only numbers. The first keys may be
+  /// strays, so it waits until the input ends or both sides have had many.
+  void require_common_kind(bool input_ends) const;
 
   /// For each kind: the field, the side and the kind in a byte each, then an example as text.
   std::string summary() const;
@@ -83,6 +89,7 @@ class key_type_check {
   [[noreturn]] void refuse(const key_field& field, std::size_t side, key_kinds kind, key_kinds rival) const;
 
   std::vector<key_field> fields_;
+  std::array<std::uint64_t, 2> noted_{};
   /// Empty if it compares nothing.
   std::vector<std::string> sides_;
 };

@@ -31,6 +31,8 @@ struct plan {
   shape_ptr group_fields;
   /// The key, a time window's bounds, then one field for each result.
   shape_ptr output_fields;
+  /// As in `task_context`.
+  bool rounds_numbers = false;
 };
 
 std::unique_ptr<operation> make_running(const plan& checked);

@@ -106,7 +106,7 @@ class interval_join final : public aggregate::key_checking_operation {
   void process(const step_input& in, step_output& out) override {
     pairs_.emplace(plan_.pairing);
     if (in.rows) take_rows(in, out);
-    key_types_.require_common_kind();
+    key_types_.require_common_kind(in.ends());
     if (in.watermark != no_time) {
       while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1)) {
         const timestamp time = due->fired.time;

@@ -87,6 +87,17 @@ TEST_F(lookup_test, rejects_a_key_that_was_read_as_another_type_than_the_tables)
   EXPECT_TRUE(mentions(flags.process(R"({"site": true})").rejected.at(0).reason, "is a boolean"));
 }
 
+TEST_F(lookup_test, fails_if_its_keys_are_only_words_and_the_tables_only_numbers) {
+  disk.put("whole.csv", "id,name\n1421,b\n");
+  operation_driver words(design("", "whole.csv"), context());
+  words.process(R"({"site": "S1"})");
+  EXPECT_TRUE(mentions(error_of<fatal_error>([&] { words.finish(); }), "nothing can match"));
+  operation_driver stray(design("", "whole.csv"), context());
+  stray.process(R"({"site": "S1"})");
+  stray.process(R"({"site": 7})");
+  EXPECT_NO_THROW(stray.finish());
+}
+
 TEST_F(lookup_test, needs_the_file_only_if_it_has_no_saved_table) {
   const auto previewed = [&] {
     return configure(*types.find("lookup"), R"({"key": "site", "table_key": "id", "table": "sites.csv"})",

@@ -93,7 +93,7 @@ TEST(join, fails_for_keys_that_differ_only_in_their_type) {
         step_of({{0, 0, R"({"k": )" + each.left + "}"}, {1, 0, R"({"k": )" + each.right + "}"}}, 0);
     operation_driver strict(join_of(R"("key": "k", "within": "1s")"));
     if (each.is_refused) {
-      EXPECT_TRUE(mentions(error_of<fatal_error>([&] { strict.process(step); }), "unlike types"))
+      EXPECT_TRUE(mentions(error_of<fatal_error>([&] { strict.process(step); strict.finish(); }), "unlike types"))
           << each.left;
     } else {
       EXPECT_TRUE(strict.process(step).rejected.empty()) << each.left;
@@ -105,8 +105,8 @@ TEST(join, fails_for_keys_that_differ_only_in_their_type) {
 
 TEST(join, lets_a_stray_word_among_numeric_keys_pass) {
   operation_driver task(join_of(R"("key": "k", "within": "1s")"));
-  const auto out =
-      task.process(step_of({{0, 0, R"({"k": "unknown"})"}, {1, 0, R"({"k": 1})"}, {0, 0, R"({"k": 1})"}}, 0));
+  task.process(step_of({{0, 0, R"({"k": "unknown"})"}, {1, 0, R"({"k": 1})"}}, 0));
+  const auto out = task.process(step_of({{0, 0, R"({"k": 1})"}}, end_of_time));
   ASSERT_NE(out.rows, nullptr);
   EXPECT_EQ(out.rows->size(), 1U);
 }
