@@ -105,6 +105,25 @@ components:
   EXPECT_EQ(here.read("out.jsonl"), numbered_events(0, 3, 2));
 }
 
+TEST(pubsub_job, events_and_sums_keep_every_digit) {
+  const workspace here;
+  here.write("exact.yaml", R"yaml(
+job: exact
+components:
+  sales: {type: generate, count: 4, fields: {wei: "25000000000000000000 + n", price: "DECIMAL '0.10'", tip: "0.1"}}
+  out:   {type: publish, input: sales}
+  in:    {type: subscribe, from: beginning, where: "wei > 25000000000000000000", types: {price: decimal}}
+  sums:  {type: aggregate, input: in, compute: {wei: last(wei), price: sum(price), tip: sum(tip)}}
+  file:  {type: file_sink, input: sums, path: out.jsonl}
+)yaml");
+  const auto run = here.start({"run", "exact.yaml"});
+  here.await_lines("out.jsonl", 3, *run);
+  EXPECT_EQ(here.read("out.jsonl"), R"({"wei":25000000000000000001,"price":0.10,"tip":0.1}
+{"wei":25000000000000000002,"price":0.20,"tip":0.2}
+{"wei":25000000000000000003,"price":0.30,"tip":0.3}
+)");
+}
+
 TEST(pubsub_job, run_brings_its_own_broker_and_a_record_too_large_follows_on_error) {
   const workspace here;
   here.write("loop.yaml", R"yaml(

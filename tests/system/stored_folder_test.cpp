@@ -64,6 +64,14 @@ TEST_P(stored_folder, keeps_the_places_of_its_publisher_and_subscribers) {
   EXPECT_TRUE(same_bytes(cluster.read("live.jsonl"), sums));
 }
 
+TEST_P(stored_folder, goes_on_rounding_its_sums_so_that_a_replay_repeats) {
+  cluster.write("events.jsonl", "{\"n\":0.1}\n{\"n\":0.1}\n");
+  ASSERT_TRUE(ended(cluster.client({"publish", "events.jsonl"}), 0));
+  cluster.await_job("live", "has summed the events",
+                    [&](const job_status&) { return cluster.lines("live.jsonl") >= 102; });
+  EXPECT_TRUE(cluster.read("live.jsonl").ends_with("{\"sum\":4950.1}\n{\"sum\":4950.200000000001}\n"));
+}
+
 INSTANTIATE_TEST_SUITE_P(released, stored_folder, testing::Values("0.1.0"));
 
 }  // namespace

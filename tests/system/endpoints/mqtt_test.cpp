@@ -304,6 +304,15 @@ TEST_F(mqtt_test, a_source_converts_declared_types) {
   EXPECT_TRUE(mentions(here.read("bad.jsonl"), {"'n/a' in column 'n'"}));
 }
 
+TEST_F(mqtt_test, a_source_keeps_every_digit_of_a_number) {
+  start_broker();
+  const auto job = start_source({"--set=in.types.price=decimal"});
+  const std::string fields = R"({"price":1.50,"wei":25000000000000000000)";
+  publish(fields + "}\n");
+  here.await_lines("readings.jsonl", 1, *job);
+  EXPECT_EQ(here.read("readings.jsonl"), fields + ",\"topic\":\"gauges/a/flow\"}\n");
+}
+
 TEST_F(mqtt_test, a_source_loses_nothing_through_kill_9_and_a_restart_of_the_broker) {
   start_broker();
   const words slowly{"--set=in.rate=4000"};
