@@ -70,7 +70,8 @@ void source_task::advance() {
   report_fields();
   if (!is_open_) return;
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
-  read_ahead_->widen(extra_steps_);
+  // Its chunks wait until the leader has heard of them, and has opened their steps.
+  if (follower_) read_ahead_->widen(extra_steps_);
   read_ahead_->replenish(may_read, has_published_all(), now());
   if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
