@@ -109,7 +109,7 @@ std::optional<instant> store_replica::advance() {
     // A leader without followers has nobody to send heartbeats to.
     const bool needs_ticks = !node_->leads() || node_->servers().size() > 1;
     if (needs_ticks && now >= next_tick_) {
-      next_tick_ = now + election_timeout() / 10;
+      next_tick_ = now + raft_node::tick_interval(election_timeout());
       node_->tick();
     }
     if (check_node()) lead();

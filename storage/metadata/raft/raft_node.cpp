@@ -29,7 +29,7 @@ class library_node final : public raft_node {
     connect_state_machine();
     invariant(raft_init(&raft_, &io_, &fsm_, chosen.id, "") == 0, "libraft can be set up");
     raft_set_election_timeout(&raft_, whole_ms(chosen.election_timeout));
-    raft_set_heartbeat_timeout(&raft_, whole_ms(chosen.election_timeout / 10));
+    raft_set_heartbeat_timeout(&raft_, whole_ms(tick_interval(chosen.election_timeout)));
     raft_set_install_snapshot_timeout(&raft_, whole_ms(chosen.election_timeout * 2));
     raft_set_pre_vote(&raft_, true);
     raft_set_snapshot_threshold(&raft_, entries_per_snapshot);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,7 +39,10 @@ class raft_node {
 
   virtual ~raft_node() = default;
 
-  /// Due ten times in an election timeout.
+  /// Also the time between heartbeats. A new server is first sent the log with one, so they are never rare.
+  static duration tick_interval(duration election_timeout) {
+    return std::min<duration>(election_timeout / 10, std::chrono::milliseconds(100));
+  }
   virtual void tick() = 0;
   virtual void receive(std::uint64_t from, rpc::message content) = 0;
   /// Shortens the wait for an election, when the leader is known to be gone.

@@ -39,6 +39,11 @@ void until_standby(rig& it, const std::string& node) {
   it.cluster.run_for(100ms);
 }
 
+TEST(three_nodes, replicate_the_store_soon_whatever_their_heartbeat_timeout) {
+  rig it({.embedded_store = true, .heartbeat_timeout = 10min});
+  EXPECT_THAT(holders_as(until_store_is_safe(it), "voter"), testing::SizeIs(3));
+}
+
 TEST(three_nodes, lose_any_one_with_its_disk_at_any_moment) {
   const std::string expected = undisturbed(chain_job);
   for (std::uint64_t seed = 1; seed <= seed_count(30); ++seed) {
