@@ -69,23 +69,25 @@ bool detail::looks_like_date(std::int64_t number) {
 
 void time_history::accept_number(double number) {
   const auto whole = static_cast<std::int64_t>(std::clamp(number, -1e16, 1e16));
-  // Milliseconds that someone has made up are mostly round.
   if (is_settled()) {
-    const bool leaps = std::abs(whole) / 100 > std::abs(last_) || std::abs(last_) / 100 > std::abs(whole);
-    if (leaps && whole % 1000 != 0 && !format_of_large(whole).empty()) doubt(number, format_of_large(whole));
+    // Milliseconds may count up to any number, but seconds among them fall back a thousandfold.
+    if (last_ / 100 > std::abs(whole) && !format_of_large(whole).empty())
+      doubt(number, format_of_large(whole));
     last_ = whole;
     return;
   }
   if (!format_of_large(whole).empty()) doubt(number, format_of_large(whole));
   const std::string_view format = format_of_small(whole);
-  if (number != std::trunc(number) && std::abs(whole) < INT32_MAX) doubt(number, format == day_counts ? format : "%s");
-  if (whole == 0) {
+  if (number != std::trunc(number) && std::abs(whole) < INT32_MAX)
+    doubt(number, format == day_counts ? format : "%s");
+  // These two also stand for a missing time, in any unit.
+  if (whole == 0 || whole == -1) {
     ++records_before_;
   } else if (!format.empty() && is_named_like(field_, {"year", "month", "date", "day"})) {
     doubt(number, format);
   } else if (format.empty() || records_before_ > 0) {
     last_ = whole;
-  } else if (whole % 100 != 0) {
+  } else if (whole % 100 != 0) {  // Milliseconds that someone has made up are mostly round.
     step_ = whole;
     if (++records_ >= most_in_doubt) accept_end();
   }

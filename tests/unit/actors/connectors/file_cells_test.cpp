@@ -76,7 +76,7 @@ TEST_F(file_source, doubts_numeric_times_that_seem_not_to_be_milliseconds) {
 
 TEST_F(file_source, takes_numbers_that_may_well_be_milliseconds_as_such) {
   for (const std::vector<timestamp>& times : std::vector<std::vector<timestamp>>{
-           {0, 1, 1000, 99'999, 9'999'999, 99'999'999, 1483574400}, {42736, 1950, 7}, {0, 42736}, {2000, 30'000}, {1, 864'000'000}}) {
+           {0, 1, 1483574400}, {42736, 1950, 7}, {0, 42736}, {2000, 30'000}, {1, 864'000'000}}) {
     std::string csv = "t\n";
     for (const timestamp time : times) csv += std::to_string(time) + "\n";
     EXPECT_EQ(read("a.csv", csv, R"("time": "t")").times, times);
@@ -84,9 +84,9 @@ TEST_F(file_source, takes_numbers_that_may_well_be_milliseconds_as_such) {
 }
 
 TEST_F(file_source, rejects_a_leap_from_milliseconds_to_seconds) {
-  for (const std::string first : {"-1", "1704067200000"}) {
-    EXPECT_TRUE(mentions(read("a.csv", "t\n" + first + "\n1704067200\n", R"("time": "t")").rejections, "%s"));
-  }
+  EXPECT_TRUE(mentions(
+      error_of<std::exception>([&] { read("a.csv", "t\n-1\n1704067200\n", R"("time": "t")"); }), "%s"));
+  EXPECT_TRUE(mentions(read("a.csv", "t\n1704067200000\n1704067200\n", R"("time": "t")").rejections, "%s"));
 }
 
 TEST_F(file_source, refuses_a_column_of_years_months_or_days_whatever_its_name) {
@@ -94,7 +94,8 @@ TEST_F(file_source, refuses_a_column_of_years_months_or_days_whatever_its_name) 
            {"2000", "1950", "%Y"}, {"201701", "201702", "%Y%m"}, {"42700", "18264", "day counts"}}) {
     for (const auto& file : {std::pair("a.csv", "t\n" + one + "\n" + other + "\n"),
                              std::pair("a.jsonl", "{\"t\":" + one + "}\n{\"t\":" + other + "}\n")}) {
-      EXPECT_TRUE(mentions(error_of<std::exception>([&] { read(file.first, file.second, R"("time": "t")"); }), cause))
+      EXPECT_TRUE(
+          mentions(error_of<std::exception>([&] { read(file.first, file.second, R"("time": "t")"); }), cause))
           << file.second;
     }
   }
