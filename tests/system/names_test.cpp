@@ -380,7 +380,7 @@ TEST_F(a_job, never_takes_days_or_seconds_for_milliseconds_however_they_are_writ
        std::vector<std::array<std::string, 3>>{{"in.csv", "at\n42736.5\n42737.5\n", "day counts"},
                                                {"in.csv", "at;n\n42736,5;1\n42737,5;2\n", "day counts"},
                                                {"in.csv", "at\n" + days, "day counts"},
-{"in.jsonl", R"({"at":"1483228800"})", "%s"},
+                                               {"in.jsonl", R"({"at":"1483228800"})", "%s"},
                                                {"in.csv", "at\n0.0\n0.5\n", "%s"}}) {
     here.write(file, content);
     for (const std::string timed : {"in", "last"}) {
@@ -408,7 +408,8 @@ TEST_F(a_job, is_refused_for_a_type_of_a_field_that_no_json_record_has) {
 
 TEST_F(a_job, fails_for_a_type_of_a_field_that_standard_input_never_had) {
   here.write("in.jsonl", "{\"cfs\":\"9\"}\n");
-  is("  in: {type: file_source, path: in.jsonl, types: {csf: int}}\n  last: {type: filter, input: in, where: 'true'}");
+  is("  in: {type: file_source, path: in.jsonl, types: {csf: int}}\n  last: {type: filter, input: in, where: "
+     "'true'}");
   EXPECT_TRUE(ended(pipe("in.jsonl"), 1, {"'csf'", "did you mean 'cfs'"}));
   EXPECT_TRUE(ended(pipe("in.jsonl", {"--set=in.optional_fields=[csf]"}), 0));
 }
@@ -418,6 +419,18 @@ TEST_F(a_job, is_refused_for_a_wrong_name_though_its_first_file_is_empty) {
   here.write("2.jsonl", R"({"site":1})");
   is("  in: {type: file_source, path: '*.jsonl'}\n  last: {type: filter, input: in, where: stie = 1}");
   EXPECT_TRUE(ended(check(), 2, {"did you mean 'site'"}));
+}
+
+TEST_F(a_job, is_refused_for_a_wrong_name_in_or_after_a_cycle) {
+  here.write("in.csv", "cfs\n8\n");
+  is("  in: {type: file_source, path: in.csv}\n"
+     "  half: {type: map, input: [in, again], fields: {cfs: cfs / 2, before: 'coalesce(turns, 0)'}}\n"
+     "  more: {type: filter, input: half, where: cfs > 1}\n"
+     "  again: {type: map, input: more, fields: {turns: before + 1}}\n"
+     "  last: {type: filter, input: half, where: cfs = 1}");
+  EXPECT_TRUE(mentions(printed(), {R"("turns":2)"}));
+  for (const std::string wrong : {"--set=last.where=csf = 1", "--set=more.where=csf > 1"})
+    EXPECT_TRUE(ended(check({wrong}), 2, {"did you mean 'cfs'"})) << wrong;
 }
 
 TEST_F(a_job, is_refused_for_keys_of_unlike_types_whatever_its_tasks) {

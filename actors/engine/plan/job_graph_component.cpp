@@ -16,6 +16,20 @@ constexpr double highest_rate = 1e12;
 /// More than clocks drift, and less than any mistake of time zone.
 constexpr std::chrono::minutes default_max_ahead{15};
 
+std::optional<std::vector<std::string>> fields_fed_back(const draft& graph, const declaration& closer) {
+  if (!closer.cycle) return std::nullopt;
+  component_setup entering;
+  for (const std::uint16_t input : closer.cycle->inputs) entering.inputs.push_back(graph.outputs[input]);
+  entering.inputs.push_back({.fields = closer.cycle->computed});
+  auto fields = entering.input_fields();
+  // An object that is computed anew may have other members than it came with.
+  for (const std::string& name : closer.cycle->computed) {
+    const auto members = fields ? detail::members_of(name, *fields) : std::nullopt;
+    if (members && !members->empty()) return std::nullopt;
+  }
+  return fields;
+}
+
 void check_has_output(const graph_component& producer, const options& input) {
   if (producer.blueprint.output != nullptr) return;
   input.fail("'" + producer.name + "' is a sink (" + producer.type + "), so it has no output");
@@ -182,7 +196,8 @@ void add_component(draft& graph, const declaration& declared) {
   component.inputs = read_inputs(graph, declared);
   std::vector<stream_facts> inputs;
   inputs.reserve(component.inputs.size());
-  const stream_facts fed_back{.timed = graph.has_timed_input(component)};
+  const stream_facts fed_back{.fields = fields_fed_back(graph, declared),
+                              .timed = graph.has_timed_input(component)};
   for (const graph_input in : component.inputs)
     inputs.push_back(in.feedback ? fed_back : graph.outputs[in.component]);
   component.blueprint = graph.configure(*declared.type, declared.name, entry, std::move(inputs));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,14 @@
 
 namespace meander::graph_parts {
 
+/// Where the fields that come round a cycle can stem from.
+struct cycle_origins {
+  /// The earlier declarations that feed it.
+  std::vector<std::uint16_t> inputs;
+  /// The fields that its own components compute.
+  std::vector<std::string> computed;
+};
+
 /// A component as written, with its type and inputs resolved.
 struct declaration {
   std::string name;
@@ -20,6 +29,8 @@ struct declaration {
   const component_type* type = nullptr;
   /// Indexes of declarations, one for each item of `input`. Those that are not earlier are feedback.
   std::vector<std::uint16_t> inputs;
+  /// For one that closes a cycle of maps and filters. Other types do not say beforehand what they add.
+  std::optional<cycle_origins> cycle;
 };
 
 using notes_by_component = std::map<std::string, detail::field_notes>;

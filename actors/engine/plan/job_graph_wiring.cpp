@@ -142,6 +142,27 @@ std::vector<declaration> in_order_of_flow(std::vector<declaration> all) {
   return sorted;
 }
 
+std::optional<cycle_origins> trace_cycle(const std::vector<declaration>& all, std::size_t closer) {
+  std::vector<std::uint16_t> open = all[closer].inputs;
+  std::erase_if(open, [&](std::uint16_t input) { return input < closer; });
+  if (open.empty()) return std::nullopt;
+  cycle_origins found;
+  for (std::vector<bool> is_seen(all.size()); !open.empty();) {
+    const std::uint16_t at = open.back();
+    open.pop_back();
+    if (is_seen[at]) continue;
+    is_seen[at] = true;
+    if (at < closer) {
+      found.inputs.push_back(at);
+      continue;
+    }
+    if (all[at].type->name != "map" && all[at].type->name != "filter") return std::nullopt;
+    for (const options& field : all[at].entry["fields"].entries()) found.computed.push_back(field.name());
+    open.insert(open.end(), all[at].inputs.begin(), all[at].inputs.end());
+  }
+  return found;
+}
+
 }  // namespace
 
 void check_name(const options& where, const std::string& name, bool may_hold_dots) {
@@ -166,7 +187,9 @@ std::vector<declaration> read_declarations(const options& components, const cata
   all.reserve(entries.size());
   for (const options& entry : entries) all.push_back(declare(entry, types));
   resolve_inputs(all);
-  return in_order_of_flow(std::move(all));
+  all = in_order_of_flow(std::move(all));
+  for (std::size_t index = 0; index < all.size(); ++index) all[index].cycle = trace_cycle(all, index);
+  return all;
 }
 
 }  // namespace meander::graph_parts
