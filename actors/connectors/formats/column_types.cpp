@@ -76,7 +76,8 @@ struct column_tally {
     if (read.what == kind::none && groups_millions(text, ',')) with_point.certain = with_point.grouped = true;
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
     if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
-    if (read.what == kind::plain && first_numbers.size() < 64) first_numbers.push_back(read.number.as_number());
+    if (read.what == kind::plain && first_numbers.size() < 64)
+      first_numbers.push_back(read.number.as_number());
     if (read.what == kind::code) {
       has_code = true;
     } else if (read.what != kind::plain) {

@@ -105,13 +105,15 @@ class lookup final : public operation, public detail::table_holder {
   void process(const step_input& in, step_output& out) override {
     if (in.rows) look_up(in, out);
     // Only a task that has seen every record can tell from a few that they are no strays.
-    const bool has_seen_all = in.ends() && !restored_ && task_.groups.end - task_.groups.first == key_group_count;
+    const bool has_seen_all =
+        in.ends() && !restored_ && task_.groups.end - task_.groups.first == key_group_count;
     if (has_matched_ || (!has_seen_all && unmatched_ < aggregate::many_keys)) return;
     for (std::size_t field = 0; field < table_.key_kinds().size(); ++field) {
       if (!aggregate::have_nothing_in_common(unmatched_kinds_[field], table_.key_kinds()[field])) continue;
-      throw fatal_error("its key '" + plan_.key.names[field] +
-                        "' has only words on one side and none on the other, so nothing can match; check `key` and "
-                        "`table_key`, or give both the same type with `types`");
+      throw fatal_error(
+          "its key '" + plan_.key.names[field] +
+          "' has only words on one side and none on the other, so nothing can match; check `key` and "
+          "`table_key`, or give both the same type with `types`");
     }
   }
 
@@ -144,7 +146,8 @@ class lookup final : public operation, public detail::table_holder {
   void note_unmatched() {
     ++unmatched_;
     for (std::size_t field = 0; field < key_.fields.size(); ++field) {
-      if (!key_.fields[field].is_null()) unmatched_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
+      if (!key_.fields[field].is_null())
+        unmatched_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
     }
   }
 
@@ -165,7 +168,8 @@ class lookup final : public operation, public detail::table_holder {
   /// Until a key is found: how many were not, and the kinds that each of their fields had.
   bool has_matched_ = false;
   std::uint64_t unmatched_ = 0;
-  std::vector<aggregate::key_kinds> unmatched_kinds_ = std::vector<aggregate::key_kinds>(plan_.key.fields.size());
+  std::vector<aggregate::key_kinds> unmatched_kinds_ =
+      std::vector<aggregate::key_kinds>(plan_.key.fields.size());
 
   lookup_table table_;
   /// What a `set` that has yet to take effect will load.

@@ -148,13 +148,15 @@ shape fields_of_reader(const declaration& reader, const fields_by_reader& seen) 
 }
 
 /// Adds the fields to which a reader gives a type, and that it has not seen.
-void add_unseen_typed(const declaration& reader, const fields_by_reader& seen, std::vector<missed_field>& missed) {
+void add_unseen_typed(const declaration& reader, const fields_by_reader& seen,
+                      std::vector<missed_field>& missed) {
   const auto found = seen.find(reader.name);
   shape fields = found != seen.end() ? found->second : shape{};
   for (const options& name : reader.entry["optional_fields"].items()) fields.push_back(name.text());
   for (const options& typed : reader.entry["types"].entries()) {
     if (find_field(fields, typed.name())) continue;
-    missed.push_back({reader.name, typed.name(),
+    missed.push_back({reader.name,
+                      typed.name(),
                       "'" + reader.name + "' gives a type to '" + typed.name() + "', which no record has; " +
                           suggest(typed.name(), fields),
                       {reader.name}});

@@ -21,8 +21,8 @@ struct open_slices {
   slice_queue begun;
   window_id next = 0;
   std::uint64_t rows = 0;
-  /// Set in a job that version 0.1.0 began, which had totals for each window. It goes on with a slice for each,
-  /// so that a replay rounds reals as they were rounded before.
+  /// Set in a job that version 0.1.0 began, which had totals for each window. It goes on with a slice for
+  /// each, so that a replay rounds reals as they were rounded before.
   bool by_window = false;
 
   bool empty() const { return waiting.empty() && begun.slices().empty(); }
@@ -47,7 +47,10 @@ class sliding_windows {
   using state = open_slices;
 
   sliding_windows(const plan& checked, calculator& arithmetic)
-      : grid_(checked.window), calculator_(arithmetic), slices_(checked, arithmetic), by_window_(checked.rounds_numbers) {}
+      : grid_(checked.window),
+        calculator_(arithmetic),
+        slices_(checked, arithmetic),
+        by_window_(checked.rounds_numbers) {}
 
   /// False if the row is late for any of its windows; the others take it. Changes nothing if it throws
   /// `record_error`.

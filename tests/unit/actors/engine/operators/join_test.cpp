@@ -93,7 +93,11 @@ TEST(join, fails_for_keys_that_differ_only_in_their_type) {
         step_of({{0, 0, R"({"k": )" + each.left + "}"}, {1, 0, R"({"k": )" + each.right + "}"}}, 0);
     operation_driver strict(join_of(R"("key": "k", "within": "1s")"));
     if (each.is_refused) {
-      EXPECT_TRUE(mentions(error_of<fatal_error>([&] { strict.process(step); strict.finish(); }), "unlike types"))
+      EXPECT_TRUE(mentions(error_of<fatal_error>([&] {
+                             strict.process(step);
+                             strict.finish();
+                           }),
+                           "unlike types"))
           << each.left;
     } else {
       EXPECT_TRUE(strict.process(step).rejected.empty()) << each.left;
