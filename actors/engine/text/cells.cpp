@@ -258,8 +258,11 @@ value read_timestamp(value content, const time_style& style, std::string_view fi
     content = number && !is_date ? *number : value::text(text);
   }
   const std::int64_t microseconds = style.parser.parse_microseconds(content);
-  if (content.is_number() && !style.has_format)
-    time_history(field).accept_number(std::floor(content.as_number()));
+  if (content.is_number() && !style.has_format) {
+    time_history alone(field);
+    alone.accept_number(content.as_number());
+    alone.accept_end();
+  }
   return make_timestamp(microseconds, memory);
 } catch (const record_error& wrong) {
   throw record_error(fmt::format("column '{}' is declared a timestamp: {}", field, wrong.what()));

@@ -204,6 +204,8 @@ TEST_F(file_source, reads_declared_timestamps_to_the_microsecond) {
                                  {"t":null,"n":3})"));
   EXPECT_TRUE(mentions(got.rejections, "\"%s\""));
   EXPECT_TRUE(mentions(got.rejections, "column 't' is declared a timestamp: 'soon' is not a time"));
+  for (const std::string days : {"42736", "42700.5"})
+    EXPECT_TRUE(mentions(read("a.csv", "t\n" + days + "\n", declared).rejections, "day counts"));
 }
 
 TEST_F(file_source, gives_back_every_number_that_a_sink_wrote) {
