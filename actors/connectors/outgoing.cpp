@@ -15,18 +15,18 @@ std::string sending_sink::id_field_from(const options& component) {
   return component["id_field"] ? component["id_field"].text() : "_id";
 }
 
-void sending_sink::restore(key_group /*group*/, std::string_view piece) {
-  detail::byte_reader in(piece);
+void sending_sink::restore(key_group /*group*/, std::string_view segment) {
+  detail::byte_reader in(segment);
   run_ = in.number<std::uint64_t>();
   sent_ = in.number<std::uint64_t>();
   in.expect_end();
 }
 
 void sending_sink::save(state_writer& out) {
-  std::string piece;
-  detail::put_number(piece, run_);
-  detail::put_number(piece, sent_);
-  out.put_whole(0, std::move(piece));
+  std::string segment;
+  detail::put_number(segment, run_);
+  detail::put_number(segment, sent_);
+  out.put_whole(0, std::move(segment));
 }
 
 void sending_sink::process(const step_input& in, step_output& out) {

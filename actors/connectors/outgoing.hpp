@@ -23,7 +23,7 @@ class sending_sink : public operation {
   /// The `id_field` option. Empty for none.
   static std::string id_field_from(const options& component);
 
-  void restore(key_group group, std::string_view piece) final;
+  void restore(key_group group, std::string_view segment) final;
   void save(state_writer& out) final;
   void process(const step_input& in, step_output& out) final;
 

@@ -22,7 +22,7 @@ class slowed final : public operation {
  public:
   slowed(std::unique_ptr<operation> inner, duration each) : inner_(std::move(inner)), each_(each) {}
 
-  void restore(key_group group, std::string_view piece) override { inner_->restore(group, piece); }
+  void restore(key_group group, std::string_view segment) override { inner_->restore(group, segment); }
   void start() override { inner_->start(); }
   void save(state_writer& out) override { inner_->save(out); }
   void process(const step_input& in, step_output& out) override {

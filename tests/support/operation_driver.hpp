@@ -26,7 +26,7 @@ inline blueprint configure(const component_type& type, std::string_view json_opt
 inline std::size_t bytes_in(const segment_chains& saved) {
   std::size_t total = 0;
   for (const auto& [group, chain] : saved.chains) {
-    for (const auto& piece : chain) total += piece.size();
+    for (const auto& segment : chain) total += segment.size();
   }
   return total;
 }

@@ -83,7 +83,7 @@ class operation {
 
   /// Called for each segment of a group's chain: the whole one, then the changes in order. Throws if the
   /// state does not fit.
-  virtual void restore(key_group /*group*/, std::string_view /*piece*/) {}
+  virtual void restore(key_group /*group*/, std::string_view /*segment*/) {}
   /// No record reaches a new component before its first save() is durable.
   virtual void start() {}
   virtual void process(const step_input& in, step_output& out) = 0;

@@ -38,8 +38,8 @@ class publish_sink final : public operation {
  public:
   explicit publish_sink(const task_context& task) : task_(task) {}
 
-  void restore(key_group /*group*/, std::string_view piece) override {
-    state_ = from_saved_bytes<publish_state>(piece);
+  void restore(key_group /*group*/, std::string_view segment) override {
+    state_ = from_saved_bytes<publish_state>(segment);
   }
 
   void start() override {

@@ -43,8 +43,8 @@ class file_writing final : public operation {
     state_.text = settings_.blank_text();
   }
 
-  void restore(key_group /*group*/, std::string_view piece) override {
-    state_ = from_saved_bytes<sink_state>(piece);
+  void restore(key_group /*group*/, std::string_view segment) override {
+    state_ = from_saved_bytes<sink_state>(segment);
     restored_ = true;
     if (!state_.text.begun) state_.text = settings_.blank_text();
   }

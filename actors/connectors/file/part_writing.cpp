@@ -45,8 +45,8 @@ class part_writing final : public operation {
     state_.text = settings_.blank_text();
   }
 
-  void restore(key_group /*group*/, std::string_view piece) override {
-    state_ = from_saved_bytes<parts_state>(piece);
+  void restore(key_group /*group*/, std::string_view segment) override {
+    state_ = from_saved_bytes<parts_state>(segment);
     restored_ = true;
     if (state_.is_open) return;
     if (!settings_.columns.empty()) state_.text.columns = settings_.columns;

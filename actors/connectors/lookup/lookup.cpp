@@ -34,8 +34,8 @@ class lookup final : public operation, public detail::table_holder {
   lookup(const lookup_plan& checked, const task_context& task)
       : plan_(checked), task_(task), keys_(checked.key.fields) {}
 
-  void restore(key_group group, std::string_view piece) override {
-    detail::byte_reader in(piece);
+  void restore(key_group group, std::string_view segment) override {
+    detail::byte_reader in(segment);
     if (in.number<std::uint8_t>() != format) throw fatal_error("its saved table is of an unknown format");
     table_.restore(group, in);
     // Groups that other tasks saved may differ in whether they had prepared, and then none counts.
@@ -94,11 +94,11 @@ class lookup final : public operation, public detail::table_holder {
   void save(state_writer& out) override {
     if (!std::exchange(unsaved_, false)) return;
     for (key_group group = task_.groups.first; group < task_.groups.end; ++group) {
-      std::string piece;
-      detail::put_number(piece, format);
-      table_.save(group, piece);
-      prepared_.save(group, piece);
-      out.put_whole(group, std::move(piece));
+      std::string segment;
+      detail::put_number(segment, format);
+      table_.save(group, segment);
+      prepared_.save(group, segment);
+      out.put_whole(group, std::move(segment));
     }
   }
 

@@ -64,8 +64,8 @@ class map final : public operation {
     history_->find_order = [this] { return scanned_dates_; };
   }
 
-  void restore(key_group /*group*/, std::string_view piece) override {
-    if (history_) history_->restore(piece);
+  void restore(key_group /*group*/, std::string_view segment) override {
+    if (history_) history_->restore(segment);
   }
   void save(state_writer& out) override {
     if (history_) out.put_whole(0, history_->save());

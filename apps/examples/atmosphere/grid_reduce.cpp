@@ -46,7 +46,7 @@ class grid_reduce final : public operation {
   void save(state_writer& out) override {
     if (!plan_.steered.empty()) out.put_whole(0, asked_for_);
   }
-  void restore(key_group /*group*/, std::string_view piece) override { asked_for_ = piece; }
+  void restore(key_group /*group*/, std::string_view segment) override { asked_for_ = segment; }
 
  private:
   void steer(step_output& out) {

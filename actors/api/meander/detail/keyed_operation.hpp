@@ -134,7 +134,7 @@ class keyed_operation final : public user_operation<Component> {
 
   void save(state_writer& out) override { store_.save(out); }
   bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
-  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void restore(key_group group, std::string_view segment) override { store_.restore(group, segment); }
   void inherit(operation& previous) override { store_.swap(dynamic_cast<keyed_operation&>(previous).store_); }
   timestamp next_clock_timer() const override {
     // Timers that an earlier build left can never fire without a callback.

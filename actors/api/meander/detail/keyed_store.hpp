@@ -186,10 +186,10 @@ class keyed_store {
   }
 
   /// Throws `fatal_error` if the segment does not fit, after which the store is of no further use.
-  void restore(key_group id, std::string_view piece) {
+  void restore(key_group id, std::string_view segment) {
     try {
-      byte_reader in(piece);
-      read_piece(id, in);
+      byte_reader in(segment);
+      read_segment(id, in);
       in.expect_end();
     } catch (...) {
       rethrow_as_misfit(typeid(State));
@@ -310,7 +310,7 @@ class keyed_store {
     }
   }
 
-  void read_piece(key_group id, byte_reader& in) {
+  void read_segment(key_group id, byte_reader& in) {
     group& restored = groups_.at(id);
     if (in.number<std::uint8_t>() != format)
       throw std::runtime_error("it is not keyed state of a known format");

@@ -84,15 +84,15 @@ class sequential_operation final : public user_operation<Component> {
 
   void save([[maybe_unused]] state_writer& out) override {
     if constexpr (saves_and_restores<Component>) {
-      std::string piece;
-      put_class_version<Component>(piece);
-      component_.save(archive_writer(piece).archive());
-      out.put_whole(0, std::move(piece));
+      std::string segment;
+      put_class_version<Component>(segment);
+      component_.save(archive_writer(segment).archive());
+      out.put_whole(0, std::move(segment));
     }
   }
 
-  void restore(key_group /*group*/, std::string_view piece) override {
-    byte_reader in(piece);
+  void restore(key_group /*group*/, std::string_view segment) override {
+    byte_reader in(segment);
     try {
       if constexpr (saves_and_restores<Component>) {
         [[maybe_unused]] const unsigned version =

@@ -13,7 +13,7 @@ class running final : public key_checking_operation {
   explicit running(const plan& checked)
       : key_checking_operation(checked.key_types), keys_(checked.key), calculator_(checked) {}
 
-  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void restore(key_group group, std::string_view segment) override { store_.restore(group, segment); }
   void save(state_writer& out) override { store_.save(out); }
   bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
   void inherit(operation& previous) override { store_.swap(dynamic_cast<running&>(previous).store_); }

@@ -60,7 +60,7 @@ class windowed final : public key_checking_operation {
         calculator_(checked),
         windows_(checked, calculator_) {}
 
-  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void restore(key_group group, std::string_view segment) override { store_.restore(group, segment); }
   void save(state_writer& out) override { store_.save(out); }
   bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
   void inherit(operation& previous) override { store_.swap(dynamic_cast<windowed&>(previous).store_); }

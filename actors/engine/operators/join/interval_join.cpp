@@ -98,7 +98,7 @@ class interval_join final : public aggregate::key_checking_operation {
         keys_{aggregate::key_reader(checked.keys[left_side].fields),
               aggregate::key_reader(checked.keys[right_side].fields)} {}
 
-  void restore(key_group group, std::string_view piece) override { store_.restore(group, piece); }
+  void restore(key_group group, std::string_view segment) override { store_.restore(group, segment); }
   void save(state_writer& out) override { store_.save(out); }
   bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
   void inherit(operation& previous) override { store_.swap(dynamic_cast<interval_join&>(previous).store_); }

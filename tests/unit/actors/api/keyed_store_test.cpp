@@ -162,17 +162,17 @@ TEST(keyed_store, takes_only_an_exact_piece_of_that_group) {
   kept.set_timer(1, timer_kind::clock, 3);
   kept.save(saved);
   const key_group group = store::group_of(1);
-  const std::string piece = saved.chains.at(group).at(0);
+  const std::string segment = saved.chains.at(group).at(0);
 
-  for (std::size_t size = 0; size < piece.size(); ++size) {
-    EXPECT_THROW(store().restore(group, piece.substr(0, size)), fatal_error);
+  for (std::size_t size = 0; size < segment.size(); ++size) {
+    EXPECT_THROW(store().restore(group, segment.substr(0, size)), fatal_error);
   }
-  EXPECT_THROW(store().restore(group, piece + "x"), fatal_error);
-  EXPECT_THROW(store().restore(group ^ 1, piece), fatal_error);
+  EXPECT_THROW(store().restore(group, segment + "x"), fatal_error);
+  EXPECT_THROW(store().restore(group ^ 1, segment), fatal_error);
 
   kept.touch(1) = 7;
   kept.set_timer(1, timer_kind::clock, 1);
-  kept.restore(group, piece);
+  kept.restore(group, segment);
   EXPECT_EQ(*kept.find(1), 2);
   EXPECT_EQ(kept.next_timer(timer_kind::clock), 3);
 }

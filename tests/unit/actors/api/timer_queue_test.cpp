@@ -40,10 +40,10 @@ TEST(timer_queue, agrees_with_a_set_when_few_groups_hold_thousands) {
     }
     pop_through(round - 1);
     for (key_group group = 0; group < groups; ++group) {
-      std::string piece;
-      queue.save(group, round % 7 == 0, piece);
+      std::string segment;
+      queue.save(group, round % 7 == 0, segment);
       ASSERT_FALSE(queue.changed(group));
-      detail::byte_reader in(piece);
+      detail::byte_reader in(segment);
       follower.restore(group, round % 7 == 0, in);
       in.expect_end();
     }
