@@ -60,6 +60,8 @@ struct spelling {
       std::int32_t size = 0;
       if (std::from_chars(digits.begin(), digits.end(), size).ec != std::errc{}) return std::nullopt;
       read.exponent = negative ? -size : size;
+      // So that the exponent fits however the number is spelled again.
+      if (size > 1'000'000 && std::abs(read.digits().point()) > 1'000'000'000) return std::nullopt;
     }
     return text.empty() ? std::optional(read) : std::nullopt;
   }

@@ -18,6 +18,7 @@ class calculator {
   void bind(const table& rows);
   /// Evaluates the calls' arguments for add().
   void read(const table& rows, std::size_t row);
+  value argument(std::size_t call) const { return latest_[call]; }
   void add(totals& into) const;
   void merge(totals& into, const totals& later) const;
 

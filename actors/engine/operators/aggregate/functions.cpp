@@ -14,7 +14,8 @@ namespace {
 
 [[gnu::noinline]] void add_decimal(accumulator& into, value next) {
   arena memory;
-  into.hold(into.held().is_null() ? next : decimal_arithmetic(into.held(), '+', next, &memory));
+  // A first value that is too long to add would otherwise stay, and get all later ones rejected.
+  into.hold(decimal_arithmetic(into.held().is_null() ? value::integer(0) : into.held(), '+', next, &memory));
 }
 
 /// Integers whose sum overflows go on as decimals. With `Exact` false it adds as version 0.1.0 did.

@@ -1,5 +1,7 @@
 #include "actors/engine/operators/aggregate/slice.hpp"
 
+#include <bit>
+
 #include <meander/detail/archives.hpp>
 
 #include "actors/engine/operators/aggregate/tally.hpp"
@@ -27,6 +29,8 @@ slice_calculator::slice_calculator(const plan& checked, const calculator& arithm
     } else if (each.function->name == "first" || each.function->name == "last") {
       does = each.function->name == "first" ? role::picks_first : role::picks_last;
       picking_.push_back(calls_.size());
+    } else if (each.function->name == "min" || each.function->name == "max") {
+      ordering_.push_back(calls_.size());
     }
     calls_.push_back({each.function, does});
   }
@@ -55,11 +59,11 @@ void slice_calculator::add(slice& into, std::uint64_t row, real_fields reals) {
 
 void slice_calculator::merge(slice& into, const slice& later, tallies rule) const {
   if (later.empty()) return;
-  if (into.empty() || later.first_row < into.first_row) {
+  if (into.empty()) into.so_far.accumulators.resize(calls_.size());
+  if (later.first_row < into.first_row) {
     into.first_row = later.first_row;
     into.reals = later.reals;
   }
-  if (into.empty()) into.so_far.accumulators.resize(calls_.size());
   into.picked_rows.resize(later.picked_rows.size());
   for (std::size_t index = 0; index < calls_.size(); ++index) {
     const role does = calls_[index].does;
@@ -79,6 +83,31 @@ void slice_calculator::merge(slice& into, const slice& later, tallies rule) cons
       calls_[index].function->merge(sum, added);
     }
     sum.count = count;
+  }
+}
+
+bool slice_calculator::note_ordered_types(std::uint64_t& types) const {
+  bool is_mixed = false;
+  for (std::size_t each = 0; each < ordering_.size(); ++each) {
+    const value given = calculator_.argument(ordering_[each]);
+    if (given.is_null()) continue;
+    // Four bits for each call. Calls that share theirs only cost time.
+    const std::size_t shift = each % 16 * 4;
+    const int type = given.is_number()                   ? 0
+                     : given.is_timestamp()              ? 1
+                     : given.type() == value::kind::text ? 2
+                                                         : 3;
+    types |= std::uint64_t{1} << (shift + type);
+    is_mixed = is_mixed || !std::has_single_bit(types >> shift & 15);
+  }
+  return is_mixed;
+}
+
+void slice_calculator::require_comparable(const slice& other) const {
+  for (const std::size_t index : ordering_) {
+    const accumulator& extreme = other.so_far.accumulators[index];
+    if (extreme.count > 0 && !calculator_.argument(index).is_null())
+      compare_values(calculator_.argument(index), extreme.held());
   }
 }
 

@@ -16,16 +16,21 @@
 namespace meander::aggregate {
 
 struct slice {
+  static constexpr std::uint64_t no_row = std::numeric_limits<std::uint64_t>::max();
+
   totals so_far;
-  std::uint64_t first_row = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t first_row = no_row;
   /// As in that row.
   real_fields reals = 0;
   /// For each call, the row that it has picked. Empty if no call picks one.
   std::vector<std::uint64_t> picked_rows;
 
-  bool empty() const { return so_far.accumulators.empty(); }
+  bool empty() const { return first_row == no_row; }
   /// Keeps the memory.
-  void clear() { so_far.accumulators.clear(); }
+  void clear() {
+    so_far.accumulators.clear();
+    first_row = no_row;
+  }
 
   void save(boost::archive::binary_oarchive& archive) const;
   void load(boost::archive::binary_iarchive& archive);
@@ -46,6 +51,12 @@ class slice_calculator {
   /// May leave `into` half changed if it throws `record_error`.
   void merge(slice& into, const slice& later, tallies rule = tallies::left_out) const;
 
+  /// Adds the types that the row gives to `min` and `max` to `types`. Returns whether one call has had
+  /// several.
+  bool note_ordered_types(std::uint64_t& types) const;
+  /// Throws `record_error` if those calls cannot compare the row with what `other` holds.
+  void require_comparable(const slice& other) const;
+
   bool has_tallies() const { return !tallied_.empty(); }
   /// Counts a slice in, or with a `sign` of -1 out.
   void count(running_tallies& whole, const slice& part, int sign) const;
@@ -64,6 +75,7 @@ class slice_calculator {
   /// Indexes into `calls_`.
   std::vector<std::size_t> tallied_;
   std::vector<std::size_t> picking_;
+  std::vector<std::size_t> ordering_;
   totals before_;
 };
 

@@ -7,7 +7,7 @@
 namespace meander::aggregate {
 
 void open_slices::save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
-  archive << next << rows << by_window;
+  archive << next << rows << by_window << ordered_types;
   save_slices(archive, waiting);
   begun.save(archive);
 }
@@ -21,7 +21,7 @@ void open_slices::load(boost::archive::binary_iarchive& archive, unsigned versio
       waiting.emplace(window_range{open.start, open.start}, slice{std::move(open.so_far), 0, open.reals});
     return;
   }
-  archive >> next >> rows >> by_window;
+  archive >> next >> rows >> by_window >> ordered_types;
   load_slices(archive, waiting);
   begun.load(archive);
 }
@@ -39,9 +39,21 @@ bool sliding_windows::add(state& open, const arrival& row) {
   if (open.by_window) {
     add_to_each(open, windows, row.reals);
   } else {
+    if (slices_.note_ordered_types(open.ordered_types)) require_comparable(open, windows);
     add_to_slice(open, windows, row.reals);
   }
   return !is_late;
+}
+
+/// Or a word among numbers would spoil whole windows when their slices are merged.
+void sliding_windows::require_comparable(const state& open, window_range windows) const {
+  const auto check = [&](const auto& slices) {
+    for (const auto& [theirs, each] : slices) {
+      if (theirs.first <= windows.last && windows.first <= theirs.last) slices_.require_comparable(each);
+    }
+  };
+  check(open.begun.slices());
+  check(open.waiting);
 }
 
 void sliding_windows::add_to_slice(state& open, window_range windows, real_fields reals) {

@@ -24,6 +24,8 @@ struct open_slices {
   /// Set in a job that version 0.1.0 began, which had totals for each window. It goes on with a slice for
   /// each, so that a replay rounds reals as they were rounded before.
   bool by_window = false;
+  /// See slice_calculator::note_ordered_types().
+  std::uint64_t ordered_types = 0;
 
   bool empty() const { return waiting.empty() && begun.slices().empty(); }
   window_id first() const {
@@ -63,6 +65,7 @@ class sliding_windows {
   void drop_first(state& open);
 
  private:
+  void require_comparable(const state& open, window_range windows) const;
   void add_to_slice(state& open, window_range windows, real_fields reals);
   void add_to_each(state& open, window_range windows, real_fields reals);
 

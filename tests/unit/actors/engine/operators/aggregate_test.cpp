@@ -75,6 +75,21 @@ TEST(aggregate, a_rejected_row_leaves_no_trace) {
   }
 }
 
+TEST(aggregate, rejects_the_row_that_its_sliding_windows_cannot_order) {
+  operation_driver task(
+      builtin("aggregate", R"j({"compute": {"m": "max(v)"}, "window": {"size": "2ms", "every": "1ms"}})j"));
+  const auto out = task.process({table_of("{\"v\":1}\n{\"v\":\"n/a\"}\n{\"v\":2}"), {0, 1, 1}, end_of_time});
+  EXPECT_EQ(brief(out.rows), "-1 1 1|0 2 2|1 3 2|");
+  ASSERT_EQ(out.rejected.size(), 1U);
+  EXPECT_EQ(out.rejected[0].of, 1U);
+}
+
+TEST(aggregate, rejects_a_first_number_that_is_too_long_to_add) {
+  operation_driver task(builtin("aggregate", R"j({"compute": {"s": "sum(v)"}})j"));
+  EXPECT_EQ(brief(task.process("{\"v\":1e-20000}\n{\"v\":1}\n{\"v\":2}").rows), "1|3|");
+  EXPECT_THROW(table_of(R"({"v":100e2147483647})"), record_error);
+}
+
 TEST(aggregate, keys_come_out_in_order_and_as_written) {
   operation_driver task(builtin(
       "aggregate",
