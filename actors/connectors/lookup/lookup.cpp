@@ -37,6 +37,7 @@ class lookup final : public operation, public detail::table_holder {
   void restore(key_group group, std::string_view segment) override {
     detail::byte_reader in(segment);
     if (in.number<std::uint8_t>() != format) throw fatal_error("its saved table is of an unknown format");
+    may_match_ = true;
     table_.restore(group, in);
     // Groups that other tasks saved may differ in whether they had prepared, and then none counts.
     const std::string prepared_before = prepared_.edition();
@@ -86,7 +87,7 @@ class lookup final : public operation, public detail::table_holder {
   void inherit(operation& previous) override {
     auto& before = dynamic_cast<lookup&>(previous);
     const bool reloads = before.table_.edition() != plan_.origin.edition();
-    has_matched_ = before.has_matched_;
+    may_match_ = before.may_match_;
     table_ = std::move(reloads ? before.prepared_ : before.table_);
     unsaved_ = true;
   }
@@ -104,10 +105,7 @@ class lookup final : public operation, public detail::table_holder {
 
   void process(const step_input& in, step_output& out) override {
     if (in.rows) look_up(in, out);
-    // Only a task that has seen every record can tell from a few that they are no strays.
-    const bool has_seen_all =
-        in.ends() && !restored_ && task_.groups.end - task_.groups.first == key_group_count;
-    if (has_matched_ || (!has_seen_all && unmatched_ < aggregate::many_keys)) return;
+    if (may_match_ || (!in.ends() && unmatched_ < aggregate::many_keys)) return;
     for (std::size_t field = 0; field < table_.key_kinds().size(); ++field) {
       if (!aggregate::have_nothing_in_common(unmatched_kinds_[field], table_.key_kinds()[field])) continue;
       throw fatal_error(
@@ -129,8 +127,8 @@ class lookup final : public operation, public detail::table_holder {
     for (cause row = 0; row < rows->size(); ++row) {
       keys_.read_alone(*rows, row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
-      has_matched_ = has_matched_ || found != nullptr;
-      if (!has_matched_ && key_.error.empty()) note_unmatched();
+      may_match_ = may_match_ || found != nullptr;
+      if (!may_match_ && key_.error.empty()) note_unmatched();
       if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {
         out.rejected.push_back({row, std::move(reason)});
       } else if (found != nullptr || plan_.missing == if_missing::keep) {
@@ -144,7 +142,7 @@ class lookup final : public operation, public detail::table_holder {
   }
 
   void note_unmatched() {
-    ++unmatched_;
+    unmatched_ += std::ranges::none_of(key_.fields, &value::is_null) ? 1 : 0;
     for (std::size_t field = 0; field < key_.fields.size(); ++field) {
       if (!key_.fields[field].is_null())
         unmatched_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
@@ -165,8 +163,9 @@ class lookup final : public operation, public detail::table_holder {
   const task_context& task_;
   aggregate::key_reader keys_;
   aggregate::row_key key_;
-  /// Until a key is found: how many were not, and the kinds that each of their fields had.
-  bool has_matched_ = false;
+  /// Whether a key has been found, here or perhaps by another task or before a restart.
+  bool may_match_ = task_.groups.end - task_.groups.first < key_group_count;
+  /// Until then: how many were not, and the kinds that each of their fields had.
   std::uint64_t unmatched_ = 0;
   std::vector<aggregate::key_kinds> unmatched_kinds_ =
       std::vector<aggregate::key_kinds>(plan_.key.fields.size());

@@ -4,6 +4,7 @@
 // The two are different keys, and may even belong to different tasks. Nothing in the result would show that,
 // so a task that learns of both kinds in one field of a key refuses to go on.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -35,7 +36,7 @@ key_kinds rivals_of(key_kinds kind);
 /// Whether one has only words and the other only numbers, or only booleans.
 bool have_nothing_in_common(key_kinds one, key_kinds other);
 /// So many keys of one kind are no strays.
-inline constexpr std::uint64_t many_keys = 1000;
+inline constexpr std::uint64_t many_keys = 10'000;
 
 /// The kinds of key that a task knows of.
 class key_type_check {
@@ -51,7 +52,7 @@ class key_type_check {
 
   /// Throws `fatal_error` if an earlier key was of a rival kind.
   void note(std::span<const value> key, std::size_t side = 0) {
-    ++noted_[side];
+    noted_[side] += std::ranges::none_of(key, &value::is_null) ? 1 : 0;
     for (std::size_t index = 0; index < fields_.size(); ++index) {
       const value content = key[index];
       if (!is_nothing_new(content, fields_[index].seen[side])) note_kind(index, content, side);

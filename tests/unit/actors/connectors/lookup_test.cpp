@@ -95,6 +95,9 @@ TEST_F(lookup_test, fails_if_its_keys_are_only_words_and_the_tables_only_numbers
   operation_driver stray(design("", "whole.csv"), context());
   stray.process(R"({"site": "S1"})");
   stray.process(R"({"site": 7})");
+  stray.save();
+  stray.restart();
+  for (std::uint64_t count = 0; count < 10'000; ++count) stray.process(R"({"site": "S1"})");
   EXPECT_NO_THROW(stray.finish());
 }
 
