@@ -54,6 +54,8 @@ class timed_source final : public source_operation {
       scout_.reset();
     }
     main_.source->read(limit, out);
+    if (const auto doubt = out.finished && main_.history ? main_.history->doubt() : std::nullopt)
+      throw fatal_error(*doubt);
   }
 
   std::string position() const override {

@@ -380,6 +380,7 @@ TEST_F(a_job, never_takes_days_or_seconds_for_milliseconds_however_they_are_writ
        std::vector<std::array<std::string, 3>>{{"in.csv", "at\n42736.5\n42737.5\n", "day counts"},
                                                {"in.csv", "at;n\n42736,5;1\n42737,5;2\n", "day counts"},
                                                {"in.csv", "at\n" + days, "day counts"},
+                                               {"in.jsonl", R"({"at":42736})", "day counts"},
                                                {"in.jsonl", R"({"at":"1483228800"})", "%s"},
                                                {"in.csv", "at\n0.0\n0.5\n", "%s"}}) {
     here.write(file, content);
@@ -431,6 +432,13 @@ TEST_F(a_job, is_refused_for_a_wrong_name_in_or_after_a_cycle) {
   EXPECT_TRUE(mentions(printed(), {R"("turns":2)"}));
   for (const std::string wrong : {"--set=last.where=csf = 1", "--set=more.where=csf > 1"})
     EXPECT_TRUE(ended(check({wrong}), 2, {"did you mean 'cfs'"})) << wrong;
+}
+
+TEST_F(a_job, judges_a_times_unit_by_its_own_field_over_all_files) {
+  here.write("1.jsonl", R"({"request":{"updated":0.25},"updated":0})");
+  here.write("2.jsonl", R"({"updated":10003})");
+  is("  last: {type: file_source, path: '*.jsonl', time: updated}");
+  EXPECT_EQ(count_lines(printed()), 2U);
 }
 
 TEST_F(a_job, is_refused_for_keys_of_unlike_types_whatever_its_tasks) {

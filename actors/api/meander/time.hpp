@@ -40,10 +40,8 @@ class time_history {
   /// Notes a number that is to count milliseconds. Throws `record_error`, with what would settle it, if the
   /// numbers seem to mean something else. A series may count up from zero to any number.
   void accept_number(double number);
-  /// Whether the numbers so far have shown that they count milliseconds.
-  bool is_settled() const { return last_ != no_time; }
-  /// Throws as accept_number() does, if they have left a doubt that only more of them could lift.
-  void accept_end() const;
+  /// Such a message, if the numbers have left a doubt that only more of them could lift.
+  std::optional<std::string> doubt() const;
 
   std::string save() const;
   /// Does nothing if the bytes are those of another field.

@@ -8,7 +8,6 @@
 #include <meander/time.hpp>
 
 #include "actors/connectors/formats/input_layout.hpp"
-#include "actors/connectors/formats/numeric_times.hpp"
 
 namespace meander {
 namespace {
@@ -56,7 +55,6 @@ struct column_tally {
   std::size_t words = 0;
   std::size_t missing_marks = 0;
   std::size_t empty_texts = 0;
-  std::vector<double> first_numbers;
   bool has_code = false;
   /// Otherwise "" stands among bare cells, which is how Python writes a missing number.
   bool has_quoted_content = false;
@@ -76,8 +74,6 @@ struct column_tally {
     if (read.what == kind::none && groups_millions(text, ',')) with_point.certain = with_point.grouped = true;
     // Counting 1,500 as a number gets it rejected with advice, where a word would turn the column into text.
     if (read.what == kind::none && has_thousands_separator(text)) read = read_number(text, {'.', true});
-    if (read.what == kind::plain && first_numbers.size() < 64)
-      first_numbers.push_back(read.number.as_number());
     if (read.what == kind::code) {
       has_code = true;
     } else if (read.what != kind::plain) {
@@ -168,8 +164,6 @@ void detect_column_types(input_sample sample, const input_hints& hints, input_la
     const bool is_time = layout.columns[column] == hints.time_field;
     // As a number, 20170105 would be a moment in the first hours of 1970.
     const bool compact_dates = is_time && tally.dates * 10 > tally.integers * 9;
-    if (is_time && !compact_dates && !hints.types.contains(hints.time_field))
-      refuse_doubtful_times(tally.first_numbers, hints);
     layout.types.push_back(compact_dates ? column_type::text : tally.verdict(layout.numbers.decimal_mark));
   }
   apply_declared_types(hints, layout);

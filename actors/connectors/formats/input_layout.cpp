@@ -6,8 +6,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/connectors/formats/numeric_times.hpp"
-
 namespace meander {
 namespace {
 
@@ -87,7 +85,6 @@ input_layout detect_layout(input_sample sample, const input_hints& hints) {
     detect_header(sample, hints, layout);
   } else if (layout.format != file_format::lines) {
     layout.format = detect_json_format(sample.text, layout.format, layout.newline);
-    refuse_doubtful_json_times(sample.text, hints);
   }
   return layout;
 }

@@ -72,7 +72,15 @@ class map final : public operation {
   }
 
   void process(const step_input& in, step_output& out) override {
-    if (!in.rows) return;
+    if (in.rows) take_rows(in, out);
+    if (const auto doubt = in.ends() && history_ ? history_->doubt() : std::nullopt)
+      throw fatal_error(*doubt);
+  }
+
+ private:
+  using table_ptr = std::shared_ptr<const table>;
+
+  void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     const auto mapped = plan_.changes_fields() ? compute(*rows, out) : pass_on(rows, out);
     scanned_dates_ = in.dates;
@@ -82,9 +90,6 @@ class map final : public operation {
       out.rows = mapped;
     }
   }
-
- private:
-  using table_ptr = std::shared_ptr<const table>;
 
   static table_ptr pass_on(table_ptr rows, step_output& out) {
     out.causes.resize(rows->size());

@@ -261,7 +261,7 @@ value read_timestamp(value content, const time_style& style, std::string_view fi
   if (content.is_number() && !style.has_format) {
     time_history alone(field);
     alone.accept_number(content.as_number());
-    alone.accept_end();
+    if (const auto doubt = alone.doubt()) throw record_error(*doubt);
   }
   return make_timestamp(microseconds, memory);
 } catch (const record_error& wrong) {

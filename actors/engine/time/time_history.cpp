@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <initializer_list>
 
@@ -19,10 +20,17 @@ constexpr timestamp farthest_neighbour_ms = timestamp{12} * 3'600'000;
 /// So many small numbers in a row are no chance.
 constexpr std::int64_t most_in_doubt = 32;
 
+/// As "start_date" and "startDate" are like "date", and "updated" is not.
 bool is_named_like(std::string_view field, std::initializer_list<std::string_view> words) {
-  std::string name(field);
-  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != name.npos; });
+  std::string name = " ";
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(field[at]);
+    if (at > 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(field[at - 1])) != 0)
+      name += ' ';
+    name += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return name.find(" " + std::string(word)) != name.npos; });
 }
 
 /// Stands in for a time format.
@@ -47,16 +55,19 @@ std::string_view format_of_small(std::int64_t number) {
   return detail::looks_like_date(number * 100 + 1) ? "%Y%m" : "";
 }
 
-[[noreturn]] void doubt(double number, std::string_view format) {
+/// For a number that is in doubt. A small one that is nothing else had a fraction, as seconds have.
+std::string doubt_about(std::int64_t whole, std::string_view subject) {
+  const std::string_view format =
+      format_of_large(whole).empty() ? format_of_small(whole) : format_of_large(whole);
   if (format == day_counts) {
-    throw record_error(fmt::format(
-        "the time {} seems to be one of a spreadsheet's day counts; save the column as dates, or say "
+    return fmt::format(
+        "{} looks like a spreadsheet's day counts; save the column as dates, or say "
         R"(`time_format: "%Q"` if it counts milliseconds since 1970)",
-        number));
+        subject);
   }
-  throw record_error(fmt::format(
-      R"(the time {} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
-      number, format));
+  return fmt::format(
+      R"({} does not seem to count milliseconds since 1970; say `time_format: "{}"`, or "%Q" if it does)",
+      subject, format.empty() ? "%s" : format);
 }
 
 }  // namespace
@@ -69,32 +80,31 @@ bool detail::looks_like_date(std::int64_t number) {
 
 void time_history::accept_number(double number) {
   const auto whole = static_cast<std::int64_t>(std::clamp(number, -1e16, 1e16));
-  if (is_settled()) {
+  const auto reject = [&] { throw record_error(doubt_about(whole, fmt::format("the time {}", number))); };
+  if (last_ != no_time) {
     // Milliseconds may count up to any number, but seconds among them fall back a thousandfold.
-    if (last_ / 100 > std::abs(whole) && !format_of_large(whole).empty())
-      doubt(number, format_of_large(whole));
+    if (last_ / 100 > std::abs(whole) && !format_of_large(whole).empty()) reject();
     last_ = whole;
     return;
   }
-  if (!format_of_large(whole).empty()) doubt(number, format_of_large(whole));
-  const std::string_view format = format_of_small(whole);
-  if (number != std::trunc(number) && std::abs(whole) < INT32_MAX)
-    doubt(number, format == day_counts ? format : "%s");
-  // These two also stand for a missing time, in any unit.
-  if (whole == 0 || whole == -1) {
-    ++records_before_;
-  } else if (!format.empty() && is_named_like(field_, {"year", "month", "date", "day"})) {
-    doubt(number, format);
-  } else if (format.empty() || records_before_ > 0) {
-    last_ = whole;
-  } else if (whole % 100 != 0) {  // Milliseconds that someone has made up are mostly round.
+  const bool is_small = !format_of_small(whole).empty();
+  const bool is_clear = !format_of_large(whole).empty() ||
+                        (number != std::trunc(number) && std::abs(whole) < INT32_MAX) ||
+                        (is_small && is_named_like(field_, {"year", "month", "date", "day"}));
+  // Milliseconds that someone has made up are mostly round, or begin at zero.
+  if (is_clear || (is_small && whole % 100 != 0 && records_before_ == 0)) {
     step_ = whole;
-    if (++records_ >= most_in_doubt) accept_end();
+    if (++records_ >= most_in_doubt || is_clear) reject();
+  } else if (whole == 0 || whole == -1) {  // These also stand for a missing time, in any unit.
+    ++records_before_;
+  } else if (!is_small || records_before_ > 0) {
+    last_ = whole;
   }
 }
 
-void time_history::accept_end() const {
-  if (!is_settled() && records_ > 0) doubt(static_cast<double>(step_), format_of_small(step_));
+std::optional<std::string> time_history::doubt() const {
+  if (last_ != no_time || records_ == 0) return std::nullopt;
+  return doubt_about(step_, "the field '" + field_ + "'");
 }
 
 timestamp time_history::choose(timestamp earlier, timestamp later, std::chrono::milliseconds max_delay) {
