@@ -48,11 +48,15 @@ std::string_view format_of_large(std::int64_t number) {
 }
 
 /// What a small number may be instead. One alone proves nothing, since it may as well count milliseconds.
-std::string_view format_of_small(std::int64_t number) {
-  if (number >= 1700 && number <= 2200) return "%Y";
-  // A spreadsheet's 1927 to 2050.
-  if (number >= 10'000 && number < 55'000) return day_counts;
-  return detail::looks_like_date(number * 100 + 1) ? "%Y%m" : "";
+/// A field that is named like a date makes earlier and later years plausible.
+std::string_view format_of_small(std::int64_t number, bool is_named = true) {
+  const auto is_year = [&](std::int64_t year) { return year >= (is_named ? 1000 : 1700) && year <= 2200; };
+  if (is_year(number)) return "%Y";
+  // A spreadsheet's 1927 to 2050, or to 2064.
+  if (number >= 10'000 && number < (is_named ? 60'000 : 55'000)) return day_counts;
+  const bool is_month = is_named ? is_year(number / 100) && number % 100 >= 1 && number % 100 <= 12
+                                 : detail::looks_like_date(number * 100 + 1);
+  return is_month ? "%Y%m" : "";
 }
 
 /// For a number that is in doubt. A small one that is nothing else had a fraction, as seconds have.
@@ -87,10 +91,11 @@ void time_history::accept_number(double number) {
     last_ = whole;
     return;
   }
-  const bool is_small = !format_of_small(whole).empty();
+  const bool is_named = is_named_like(field_, {"year", "month", "date", "day"});
+  const bool is_small = !format_of_small(whole, is_named).empty();
   const bool is_clear = !format_of_large(whole).empty() ||
                         (number != std::trunc(number) && std::abs(whole) < INT32_MAX) ||
-                        (is_small && is_named_like(field_, {"year", "month", "date", "day"}));
+                        (is_small && is_named);
   // Milliseconds that someone has made up are mostly round, or begin at zero.
   if (is_clear || (is_small && whole % 100 != 0 && records_before_ == 0)) {
     step_ = whole;

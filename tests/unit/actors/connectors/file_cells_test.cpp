@@ -89,6 +89,16 @@ TEST_F(file_source, rejects_a_leap_from_milliseconds_to_seconds) {
   EXPECT_TRUE(mentions(read("a.csv", "t\n1704067200000\n1704067200\n", R"("time": "t")").rejections, "%s"));
 }
 
+TEST_F(file_source, refuses_distant_years_months_and_days_in_a_field_so_named) {
+  for (const auto& each : std::vector<std::array<std::string, 3>>{
+           {"year", "1659", "%Y"}, {"month", "165901", "%Y%m"}, {"date", "56001", "day counts"}}) {
+    const auto read_it = [&] {
+      read("a.csv", each[0] + "\n" + each[1] + "\n", R"("time": ")" + each[0] + '"');
+    };
+    EXPECT_TRUE(mentions(error_of<std::exception>(read_it), each[2])) << each[1];
+  }
+}
+
 TEST_F(file_source, refuses_a_column_of_years_months_or_days_whatever_its_name) {
   for (const auto& [one, other, cause] : std::vector<std::array<std::string, 3>>{
            {"2000", "1950", "%Y"}, {"201701", "201702", "%Y%m"}, {"42700", "18264", "day counts"}}) {
