@@ -1,12 +1,15 @@
-// Formats are not left to strptime() or absl::ParseTime(), which give wrong times without an error: they read
-// `17` under %Y as the year 17, and `EST` under %Z as UTC.
-
 #include "actors/engine/time/time_spelling.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <clocale>
+#include <ctime>
 #include <span>
+#include <utility>
 
 #include <meander/error.hpp>
 
@@ -111,6 +114,13 @@ class scanner {
       return true;
     }
     return false;
+  }
+  /// What strptime() makes of the format. Requires that a zero follows the text.
+  bool formatted(const std::string& format, std::tm& fields) {
+    static const locale_t english = ::newlocale(LC_ALL_MASK, "C", nullptr);
+    const char* const end = ::strptime_l(rest_.data(), format.c_str(), &fields, english);
+    if (end != nullptr) rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+    return end != nullptr;
   }
   bool weekday() {
     int unused = 0;
@@ -239,48 +249,29 @@ bool read_count_since_1970(scanner& in, time_parts& parts, int unit_ms) {
   return true;
 }
 
-bool read_directive(char letter, scanner& in, time_parts& parts, std::optional<bool>& afternoon) {
-  switch (letter) {
-    case 'Y':
-      return in.number(parts.year, 4, 4);
-    case 'y':
-      if (!in.number(parts.year, 2, 2)) return false;
-      parts.year = full_year(parts.year);
-      return true;
-    case 'm':
-      return in.number(parts.month, 1, 2);
-    case 'b':
-    case 'B':
-      return in.name(month_names, parts.month);
-    case 'd':
-    case 'e':
-      return in.number(parts.day, 1, 2);
-    case 'j':
-      return in.number(parts.day_of_year.emplace(), 1, 3);
-    case 'a':
-    case 'A':
-      return in.weekday();
-    case 'H':
-    case 'I':
-      return in.number(parts.hour, 1, 2);
-    case 'M':
-      return in.number(parts.minute, 1, 2);
-    case 'S':
-      return in.number(parts.second, 1, 2);
-    case 'f':
-      return in.fraction(parts.millisecond, parts.microseconds);
-    case 'p':
-      return in.half_of_day(afternoon);
-    case 'z':
-    case 'Z':
-      return in.offset(parts.offset_minutes);
-    case 's':
-      return read_count_since_1970(in, parts, 1000);
-    case 'Q':
-      return read_count_since_1970(in, parts, 1);
-    default:
-      return in.take('%');
-  }
+/// strptime() has no fraction, no %Q and no hour 24, takes any %Z for UTC, and reads %s in the node's zone.
+constexpr std::string_view own_directives = "HIpfzZsQ";
+
+bool read_own_directive(char letter, scanner& in, time_parts& parts, std::optional<bool>& afternoon) {
+  if (letter == 'H' || letter == 'I') return in.number(parts.hour, 1, 2);
+  if (letter == 'p') return in.half_of_day(afternoon);
+  if (letter == 'f') return in.fraction(parts.millisecond, parts.microseconds);
+  if (letter == 'z' || letter == 'Z') return in.offset(parts.offset_minutes);
+  return read_count_since_1970(in, parts, letter == 's' ? 1000 : 1);
+}
+
+/// Takes what people add to a directive's text, as in "Sept", "Thurs" and "59.5". `rest` is the format's.
+void read_sequel(char letter, std::string_view rest, const std::tm& fields, scanner& in, time_parts& parts) {
+  if (letter == 'j') parts.day_of_year = fields.tm_yday + 1;
+  if (letter == 'S' && !rest.starts_with('.') && !rest.starts_with(','))
+    in.optional_fraction(parts.millisecond, parts.microseconds);
+  if (!rest.empty() && is_letter(rest.front())) return;
+  if (lower(letter) == 'b' && fields.tm_mon == 8) in.word("t");
+  while (lower(letter) == 'a' && is_letter(in.peek())) in.take(in.peek());
+}
+
+std::string with_plain_spaces(std::string_view text) {
+  return absl::StrReplaceAll({text.data(), text.size()}, {{"\u00a0", " "}, {"\u202f", " "}});
 }
 
 /// The first part that a format with these directives needs and lacks. Smaller parts than its smallest are
@@ -337,24 +328,32 @@ std::optional<time_parts> read_everyday_time(std::string_view text) {
 }
 
 std::optional<time_parts> read_formatted_time(std::string_view text, std::string_view format) {
+  const std::string plain = with_plain_spaces(text);
   time_parts parts;
   std::optional<bool> afternoon;
-  scanner in(text);
+  std::tm fields{.tm_mday = 1, .tm_year = 70};
+  scanner in(plain);
   in.skip_spaces();
-  for (std::size_t i = 0; i < format.size(); ++i) {
-    if (format[i] == ' ') {
-      in.skip_spaces();
-    } else if (format[i] != '%') {
-      if (!in.take(format[i])) return std::nullopt;
-    } else {
-      if (!read_directive(format[++i], in, parts, afternoon)) return std::nullopt;
-      const bool spells_fraction =
-          format.substr(i + 1).starts_with('.') || format.substr(i + 1).starts_with(',');
-      if (format[i] == 'S' && !spells_fraction) in.optional_fraction(parts.millisecond, parts.microseconds);
-    }
+  // What is left of the format goes to strptime(), up to each directive that needs more.
+  for (std::size_t at = format.find('%'); at != format.npos; at = format.find('%', at)) {
+    const char letter = format[at + 1];
+    const bool is_own = own_directives.find(letter) != own_directives.npos;
+    at += 2;
+    if (!is_own && std::string_view("jSaAbB").find(letter) == format.npos) continue;
+    if (!in.formatted(std::string(format.substr(0, is_own ? at - 2 : at)), fields)) return std::nullopt;
+    format.remove_prefix(std::exchange(at, 0));
+    if (is_own && !read_own_directive(letter, in, parts, afternoon)) return std::nullopt;
+    read_sequel(letter, format, fields, in, parts);
   }
-  in.skip_spaces();
-  return in.done() && to_24_hours(parts.hour, afternoon) ? std::optional(parts) : std::nullopt;
+  if (!in.formatted(std::string(format) + ' ', fields) || !in.done()) return std::nullopt;
+  parts.year = fields.tm_year + 1900;
+  parts.month = parts.day_of_year ? 1 : fields.tm_mon + 1;
+  parts.day = parts.day_of_year ? 1 : fields.tm_mday;
+  parts.minute = fields.tm_min;
+  parts.second = fields.tm_sec;
+  // %Y would take "17" for the year 17.
+  if (parts.year < 1000 && plain.find(fmt::format("{:04}", parts.year)) == plain.npos) return std::nullopt;
+  return to_24_hours(parts.hour, afternoon) ? std::optional(parts) : std::nullopt;
 }
 
 std::string expand_time_format(std::string_view format) {
@@ -388,7 +387,7 @@ std::string expand_time_format(std::string_view format) {
                          "%Y %y %m %d %e %j %b %B %a %A %H %I %M %S %f %p %z %Z %F %T %R %D %s %Q");
   }
   if (!format.empty()) require_all_parts(expanded, format);
-  return expanded;
+  return with_plain_spaces(expanded);
 }
 
 std::optional<int> read_utc_offset(std::string_view text) {

@@ -30,6 +30,9 @@ TEST(time, reads_every_spelling_that_has_one_meaning) {
            {"03/04/17 01:00:00.5", "2017-03-04T01:00:00.500Z", "%D %T"},
            {"05/Jan/2017:12:00:00 +0100", "2017-01-05T11:00:00Z", "%d/%b/%Y:%T %z"},
            {"1483574400.25", "2017-01-05T00:00:00.250Z", "%s"},
+           {"Thurs 7 Sept 2017 24:00", "2017-09-08T00:00:00Z", "%a %e %b %Y %R"},
+           {"07SEP2017T1:02:03.5\u202fp.m.", "2017-09-07T13:02:03.500Z", "%d%b%YT%I:%M:%S %p"},
+           {"060 5% 0476", "0476-02-29T05:00:00Z", "%j %H%% %Y"},
            {"2016 366", "2016-12-31T00:00:00Z", "%Y %j"},
            {"2017-07-01 12:00", "2017-07-01T16:00:00Z", "", "America/New_York"},
            {"2017-11-05 01:30", "2017-11-05T05:30:00Z", "", "America/New_York"},
@@ -55,6 +58,9 @@ TEST(time, refuses_what_is_ambiguous_or_impossible) {
   for (const char* text : {"2017-02-29", "2017-13-01", "2017-01-05T25:00:00Z", "9223372036854775807"}) {
     EXPECT_THROW(parse_time(text), record_error) << text;
   }
+  for (const char* text :
+       {"5/1/17 12:00 UTC", "5/1/2017 12:00 EST", "5/13/2017 12:00 UTC", "5/1/2017 12:00 UTC?"})
+    EXPECT_THROW(parse_time(text, "%d/%m/%Y %R %Z"), record_error) << text;
   for (const char* wrong :
        {R"({"time": "t", "timezone": "Mars/Olympus"})", R"({"time": "t", "time_format": "%K"})",
         R"({"time": "t", "time_format": "yyyy-MM-dd"})", R"({"max_delay": "1s"})"}) {
