@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <meander/blueprint.hpp>
+#include <meander/detail/key_summary.hpp>
 
 #include "actors/simulation/kit/segment_chains.hpp"
 #include "tests/support/json_options.hpp"
@@ -75,6 +76,8 @@ class operation_driver {
   void save() {
     task_->save(saved_);
     when_saved_ = now_;
+    if (const auto* keys = dynamic_cast<detail::key_summary_holder*>(task_.get()))
+      saved_keys_ = keys->key_summary();
   }
 
   /// Replaces the operation by a new one that has what was last saved, as after a crash.
@@ -82,6 +85,8 @@ class operation_driver {
     task_.reset();
     task_ = plan_.make(context_);
     saved_.restore_into(*task_);
+    if (auto* keys = dynamic_cast<detail::key_summary_holder*>(task_.get()))
+      keys->merge_key_summary(saved_keys_);
     now_ = when_saved_;
     task_->start();
   }
@@ -111,6 +116,7 @@ class operation_driver {
   task_context context_;
   std::unique_ptr<operation> task_;
   segment_chains saved_;
+  std::string saved_keys_;
   progress now_;
   progress when_saved_;
 };

@@ -29,15 +29,17 @@ struct lookup_plan {
   std::string folder;
 };
 
-class lookup final : public operation, public detail::table_holder {
+class lookup final : public aggregate::key_checking_operation, public detail::table_holder {
  public:
   lookup(const lookup_plan& checked, const task_context& task)
-      : plan_(checked), task_(task), keys_(checked.key.fields) {}
+      : key_checking_operation(aggregate::key_type_check(checked.key.fields.size())),
+        plan_(checked),
+        task_(task),
+        keys_(checked.key.fields) {}
 
   void restore(key_group group, std::string_view segment) override {
     detail::byte_reader in(segment);
     if (in.number<std::uint8_t>() != format) throw fatal_error("its saved table is of an unknown format");
-    may_match_ = true;
     table_.restore(group, in);
     // Groups that other tasks saved may differ in whether they had prepared, and then none counts.
     const std::string prepared_before = prepared_.edition();
@@ -87,7 +89,6 @@ class lookup final : public operation, public detail::table_holder {
   void inherit(operation& previous) override {
     auto& before = dynamic_cast<lookup&>(previous);
     const bool reloads = before.table_.edition() != plan_.origin.edition();
-    may_match_ = before.may_match_;
     table_ = std::move(reloads ? before.prepared_ : before.table_);
     unsaved_ = true;
   }
@@ -105,9 +106,9 @@ class lookup final : public operation, public detail::table_holder {
 
   void process(const step_input& in, step_output& out) override {
     if (in.rows) look_up(in, out);
-    if (may_match_ || (!in.ends() && unmatched_ < aggregate::many_keys)) return;
+    if (!in.ends() && !key_types_.has_had_many()) return;
     for (std::size_t field = 0; field < table_.key_kinds().size(); ++field) {
-      if (!aggregate::have_nothing_in_common(unmatched_kinds_[field], table_.key_kinds()[field])) continue;
+      if (!aggregate::have_nothing_in_common(key_types_.kinds(field), table_.key_kinds()[field])) continue;
       throw fatal_error(
           "its key '" + plan_.key.names[field] +
           "' has only words on one side and none on the other, so nothing can match; check `key` and "
@@ -127,8 +128,7 @@ class lookup final : public operation, public detail::table_holder {
     for (cause row = 0; row < rows->size(); ++row) {
       keys_.read_alone(*rows, row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
-      may_match_ = may_match_ || found != nullptr;
-      if (!may_match_ && key_.error.empty()) note_unmatched();
+      if (key_.error.empty()) key_types_.note(key_.fields);
       if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {
         out.rejected.push_back({row, std::move(reason)});
       } else if (found != nullptr || plan_.missing == if_missing::keep) {
@@ -139,14 +139,6 @@ class lookup final : public operation, public detail::table_holder {
       }
     }
     out.rows = std::move(pairs).take();
-  }
-
-  void note_unmatched() {
-    unmatched_ += std::ranges::none_of(key_.fields, &value::is_null) ? 1 : 0;
-    for (std::size_t field = 0; field < key_.fields.size(); ++field) {
-      if (!key_.fields[field].is_null())
-        unmatched_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
-    }
   }
 
   /// Why the current record, which has no row in the table, is rejected. Empty if it is not.
@@ -163,12 +155,6 @@ class lookup final : public operation, public detail::table_holder {
   const task_context& task_;
   aggregate::key_reader keys_;
   aggregate::row_key key_;
-  /// Whether a key has been found, here or perhaps by another task or before a restart.
-  bool may_match_ = task_.groups.end - task_.groups.first < key_group_count;
-  /// Until then: how many were not, and the kinds that each of their fields had.
-  std::uint64_t unmatched_ = 0;
-  std::vector<aggregate::key_kinds> unmatched_kinds_ =
-      std::vector<aggregate::key_kinds>(plan_.key.fields.size());
 
   lookup_table table_;
   /// What a `set` that has yet to take effect will load.
@@ -237,7 +223,7 @@ blueprint configure_lookup(const component_setup& setup) {
   design.output = &table::table_type();
   if (input_fields && columns) design.fields = plan.pairing.known_paired(*input_fields, *columns);
   design.make = [plan](const task_context& task) { return std::make_unique<lookup>(plan, task); };
-  design.partition = plan.key.partition();
+  design.partition = aggregate::partition_noting_types(plan.key.fields);
   design.for_scan = [](const shape& wanted) { return scan_stage{.needs = wanted, .adds_fields = true}; };
   design.state_layout = "a table by" + plan.origin.key.describe() + spelled_out(plan.origin.reading);
   design.inherits_state = true;

@@ -62,7 +62,7 @@ void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kin
 }
 
 void key_type_check::require_common_kind(bool input_ends) const {
-  if (!input_ends && std::min(noted_[0], noted_[1]) < many_keys) return;
+  if (!input_ends && !(has_had_many(0) && has_had_many(1))) return;
   for (const key_field& field : fields_) {
     if (have_nothing_in_common(field.seen[0], field.seen[1])) refuse(field, 1, field.seen[1], field.seen[0]);
   }

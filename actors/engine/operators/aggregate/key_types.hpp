@@ -35,8 +35,6 @@ key_kinds rivals_of(key_kinds kind);
 
 /// Whether one has only words and the other only numbers, or only booleans.
 bool have_nothing_in_common(key_kinds one, key_kinds other);
-/// So many keys of one kind are no strays.
-inline constexpr std::uint64_t many_keys = 10'000;
 
 /// The kinds of key that a task knows of.
 class key_type_check {
@@ -59,8 +57,10 @@ class key_type_check {
     }
   }
 
-  /// Throws `fatal_error` if one side has had only words and the other only numbers. The first keys may be
-  /// strays, so it waits until the input ends or both sides have had many.
+  key_kinds kinds(std::size_t field) const { return fields_.at(field).seen[0]; }
+  /// The first keys may be strays, so what a side lacks means nothing until this holds or the input ends.
+  bool has_had_many(std::size_t side = 0) const { return noted_.at(side) >= 10'000; }
+  /// Throws `fatal_error` if one side has had only words and the other only numbers.
   void require_common_kind(bool input_ends) const;
 
   /// For each kind: the field, the side and the kind in a byte each, then an example as text.

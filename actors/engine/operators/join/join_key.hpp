@@ -35,12 +35,6 @@ struct join_key {
                 std::to_string(names.size()));
   }
 
-  decltype(blueprint::partition) partition() const {
-    return [key = fields](const records& rows, std::span<key_group> groups) {
-      aggregate::key_reader(key).partition(*rows.to_table(), groups, [](const aggregate::row_key&) {});
-    };
-  }
-
   /// For a state layout.
   std::string describe() const {
     std::string text;

@@ -91,6 +91,8 @@ TEST_F(lookup_test, fails_if_its_keys_are_only_words_and_the_tables_only_numbers
   disk.put("whole.csv", "id,name\n1421,b\n");
   operation_driver words(design("", "whole.csv"), context());
   words.process(R"({"site": "S1"})");
+  words.save();
+  words.restart();
   EXPECT_TRUE(mentions(error_of<fatal_error>([&] { words.finish(); }), "nothing can match"));
   operation_driver stray(design("", "whole.csv"), context());
   stray.process(R"({"site": "S1"})");
