@@ -46,10 +46,14 @@ class files {
   virtual std::vector<std::string> list(const std::string& folder) = 0;
   /// Durably. Of a symbolic link it removes the link.
   virtual void remove(const std::string& path) = 0;
+  /// Holds the file's advisory lock for as long as the result lives. Throws `unavailable` while another does.
+  virtual std::shared_ptr<void> lock(const std::string& /*path*/) { return nullptr; }
 
   /// Waits at most `patience` for input. Returns how many bytes were read, or nothing at the end.
   virtual std::optional<std::size_t> read_standard_input(std::span<char> into,
                                                          std::chrono::milliseconds patience) = 0;
+  /// What is left of standard input if that is a regular file, and otherwise null. Consumes nothing.
+  virtual std::unique_ptr<file> peek_standard_input() { return nullptr; }
   virtual void write_standard_output(std::string_view bytes) = 0;
 };
 

@@ -132,11 +132,11 @@ class file_writing final : public operation {
   }
 
   void replace() {
-    if (state_.to_replace.is_unchanged(files_)) {
+    state_.to_replace.if_unchanged(files_, [&] {
       const auto existing = files_.open_to_write(settings_.path);
       existing->truncate(0);
       existing->sync();
-    }
+    });
     state_.to_replace = {};
     open(settings_.path);
   }

@@ -41,6 +41,13 @@ void output_file::append(std::string_view bytes) {
   if (bytes.empty()) return;
   synced_ = false;
   const std::uint64_t start = now_.offset;
+  // As in earlier_file::if_unchanged(): a successor may have mended the difference meanwhile.
+  std::shared_ptr<void> lock;
+  if (rules_.shared && !has_caught_up() &&
+      matching_size(bytes) < std::min<std::uint64_t>(bytes.size(), earlier_end_ - now_.offset)) {
+    lock = files_.lock(path_);
+    earlier_end_ = file_->size();
+  }
   if (!has_caught_up()) {
     const std::size_t same = matching_size(bytes);
     now_.offset += same;

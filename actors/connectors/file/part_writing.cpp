@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include <meander/detail/part_names.hpp>
@@ -57,7 +58,11 @@ class part_writing final : public operation {
   void start() override {
     if (!restored_) take_over(existing_parts());
     if (state_.is_open) reopen_part();
-    has_stale_parts_ = restored_ && context_.edited;
+    for (const std::uint64_t part :
+         restored_&& context_.edited ? existing_parts() : std::vector<std::uint64_t>()) {
+      if (const auto found = files_.inspect(path_of(part)))
+        stale_parts_[part] = {path_of(part), found->size, found->modified_ns};
+    }
     if (settings_.shared) return;
     remove_earlier_parts();
     remove_stale_parts();
@@ -165,16 +170,17 @@ class part_writing final : public operation {
   /// An edited job may fill fewer parts, and what it does fill it writes again. A shared sink waits until its
   /// output differs or ends, since till then the later parts may be a successor's.
   void remove_stale_parts() {
-    if (!std::exchange(has_stale_parts_, false)) return;
-    for (const std::uint64_t part : existing_parts()) {
-      if (part > state_.part) files_.remove(path_of(part));
+    for (const auto& [part, stale] : std::exchange(stale_parts_, {})) {
+      if (part > state_.part) remove(stale);
     }
   }
 
+  void remove(const earlier_file& part) {
+    part.if_unchanged(files_, [&] { files_.remove(part.path); });
+  }
+
   void remove_earlier_parts() {
-    for (const earlier_file& each : std::exchange(state_.to_replace, {})) {
-      if (each.is_unchanged(files_)) files_.remove(each.path);
-    }
+    for (const earlier_file& each : std::exchange(state_.to_replace, {})) remove(each);
   }
 
   /// Deals with parts that were there before the job. A crash may make this happen twice.
@@ -204,7 +210,8 @@ class part_writing final : public operation {
   task_context context_;
   files& files_;
   bool restored_ = false;
-  bool has_stale_parts_ = false;
+  /// By their numbers, as they were when the task started.
+  std::map<std::uint64_t, earlier_file, std::greater<>> stale_parts_;
   parts_state state_;
   std::optional<output_file> file_;  ///< The open part.
   std::string text_;                 ///< What the step has yet to write to it.

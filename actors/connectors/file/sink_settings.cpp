@@ -8,9 +8,14 @@
 
 namespace meander {
 
-bool earlier_file::is_unchanged(files& node_files) const {
-  const auto now = node_files.inspect(path);
-  return now && now->size == size && now->modified_ns == modified_ns;
+void earlier_file::if_unchanged(files& node_files, const std::function<void()>& destroy) const {
+  const auto is_unchanged = [&] {
+    const auto now = node_files.inspect(path);
+    return now && now->size == size && now->modified_ns == modified_ns;
+  };
+  if (!is_unchanged()) return;
+  const auto lock = node_files.lock(path);
+  if (is_unchanged()) destroy();
 }
 
 std::string seal_bytes(const sink_settings& settings, const sink_seal& seal) {

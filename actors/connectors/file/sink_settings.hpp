@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,7 +65,9 @@ struct earlier_file {
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
 
-  bool is_unchanged(files& node_files) const;
+  /// Calls `destroy` if the file is still the same. A node may freeze just before that call, so it holds the
+  /// file's lock, for which a successor then waits.
+  void if_unchanged(files& node_files, const std::function<void()>& destroy) const;
   void serialize(auto& archive) { archive(path, size, modified_ns); }
 };
 

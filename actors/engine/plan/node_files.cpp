@@ -1,6 +1,7 @@
 #include "actors/engine/plan/node_files.hpp"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,6 +62,29 @@ class node_file final : public file {
   bool name_is_durable_ = false;
 };
 
+/// A part of the regular file that is standard input.
+class standard_input_file final : public file {
+ public:
+  standard_input_file(off_t start, off_t end) : start_(start), size_(std::max(start, end) - start) {}
+
+  std::size_t read(std::uint64_t offset, std::span<char> into) override {
+    const ssize_t count =
+        ::pread(STDIN_FILENO, into.data(), into.size(), start_ + static_cast<off_t>(offset));
+    if (count < 0) throw fatal_error("cannot read standard input: " + std::generic_category().message(errno));
+    return static_cast<std::size_t>(count);
+  }
+  std::uint64_t size() override { return size_; }
+  void write(std::uint64_t /*offset*/, std::string_view /*bytes*/) override { refuse(); }
+  void truncate(std::uint64_t /*size*/) override { refuse(); }
+  void sync() override {}
+
+ private:
+  [[noreturn]] static void refuse() { throw fatal_error("standard input cannot be written"); }
+
+  off_t start_;
+  std::uint64_t size_;
+};
+
 bool becomes_ready(int descriptor, short event, int patience_ms) {
   pollfd waiting{.fd = descriptor, .events = event, .revents = 0};
   return ::poll(&waiting, 1, patience_ms) > 0;
@@ -115,6 +139,14 @@ void node_files::remove(const std::string& path) {
   or_throw(disk_.sync_folder(folder));
 }
 
+std::shared_ptr<void> node_files::lock(const std::string& path) {
+  auto held = disk_.lock(admit(path));
+  if (held) return std::move(*held);
+  if (held.error().what == failure::kind::conflict) throw unavailable(path + " is locked by another writer");
+  // Some network file systems have no locks.
+  return nullptr;
+}
+
 void node_files::admit_standard_streams() const {
   if (allowed_.standard_streams) return;
   throw fatal_error(
@@ -131,6 +163,13 @@ std::optional<std::size_t> node_files::read_standard_input(std::span<char> into,
   if (count == 0) return std::nullopt;
   if (errno == EINTR || errno == EAGAIN) return 0;
   throw fatal_error("cannot read standard input: " + std::generic_category().message(errno));
+}
+
+std::unique_ptr<file> node_files::peek_standard_input() {
+  admit_standard_streams();
+  struct stat status {};
+  if (::fstat(STDIN_FILENO, &status) < 0 || !S_ISREG(status.st_mode)) return nullptr;
+  return std::make_unique<standard_input_file>(::lseek(STDIN_FILENO, 0, SEEK_CUR), status.st_size);
 }
 
 void node_files::write_standard_output(std::string_view bytes) {

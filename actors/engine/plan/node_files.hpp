@@ -32,9 +32,11 @@ class node_files final : public files {
   std::optional<file_details> inspect(const std::string& path) override;
   std::vector<std::string> list(const std::string& folder) override;
   void remove(const std::string& path) override;
+  std::shared_ptr<void> lock(const std::string& path) override;
 
   std::optional<std::size_t> read_standard_input(std::span<char> into,
                                                  std::chrono::milliseconds patience) override;
+  std::unique_ptr<file> peek_standard_input() override;
   void write_standard_output(std::string_view bytes) override;
 
  private:

@@ -4,6 +4,8 @@
 #include <zlib.h>
 
 #include <deque>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -38,6 +40,10 @@ class simulated_files final : public files {
   /// An empty piece is a pause.
   std::deque<std::string> standard_input;
   std::string standard_output;
+  /// Stands for other programs: it is called before each use of a name, but not by its own calls.
+  std::function<void()> meanwhile;
+  /// Times that were set by hand, as gzip does, by inode.
+  std::map<std::uint64_t, std::int64_t> set_times;
 
   void put(const std::string& name, std::string_view bytes) {
     const auto opened = open_to_write("/job/" + name);
@@ -59,13 +65,18 @@ class simulated_files final : public files {
     return bytes;
   }
 
-  std::unique_ptr<file> open_to_read(const std::string& path) override { return on_disk_.open_to_read(path); }
+  std::unique_ptr<file> open_to_read(const std::string& path) override { return later().open_to_read(path); }
   std::unique_ptr<file> open_to_write(const std::string& path) override {
-    return on_disk_.open_to_write(path);
+    return later().open_to_write(path);
   }
-  std::optional<file_details> inspect(const std::string& path) override { return on_disk_.inspect(path); }
-  std::vector<std::string> list(const std::string& folder) override { return on_disk_.list(folder); }
-  void remove(const std::string& path) override { on_disk_.remove(path); }
+  std::optional<file_details> inspect(const std::string& path) override {
+    auto details = later().inspect(path);
+    if (details && set_times.contains(details->identity)) details->modified_ns = set_times[details->identity];
+    return details;
+  }
+  std::vector<std::string> list(const std::string& folder) override { return later().list(folder); }
+  void remove(const std::string& path) override { later().remove(path); }
+  std::shared_ptr<void> lock(const std::string& path) override { return later().lock(path); }
   std::optional<std::size_t> read_standard_input(std::span<char> into, std::chrono::milliseconds) override {
     if (standard_input.empty()) return std::nullopt;
     const std::size_t count = standard_input.front().copy(into.data(), into.size());
@@ -75,6 +86,15 @@ class simulated_files final : public files {
   void write_standard_output(std::string_view bytes) override { standard_output += bytes; }
 
  private:
+  node_files& later() {
+    if (meanwhile && !std::exchange(is_meanwhile_, true)) {
+      meanwhile();
+      is_meanwhile_ = false;
+    }
+    return on_disk_;
+  }
+
+  bool is_meanwhile_ = false;
   node_files on_disk_{storage, file_access::everything()};
 };
 

@@ -234,6 +234,37 @@ TEST_F(file_sink, does_not_empty_a_shared_file_when_its_node_thaws) {
   }
 }
 
+TEST_F(file_sink, keeps_its_successors_output_wherever_its_node_freezes) {
+  for (const std::string roll : {"", R"(, "roll": {"size": "1MB"})"}) {
+    const std::string name = roll.empty() ? "a.txt" : "a-000001.txt";
+    for (int freeze_at = 1, calls = 1; freeze_at <= calls; ++freeze_at) {
+      disk_.put(name, "older\n");
+      auto& frozen = open(R"({"path": "a.txt", "shared": true, "if_exists": "replace")" + roll + "}");
+      const auto take_over = [&] {
+        const auto successor = frozen.plan().make({.files = &disk_});
+        frozen.saved().restore_into(*successor);
+        successor->start();
+        step_output out;
+        successor->process({.rows = table_of("{\"n\": 1}\n{\"n\": 2}")}, out);
+      };
+      frozen.save();
+      calls = 0;
+      bool waits = false;
+      disk_.meanwhile = [&] {
+        try {
+          if (++calls == freeze_at) take_over();
+        } catch (const unavailable&) {
+          waits = true;
+        }
+      };
+      frozen.process(R"({"n": 1})");
+      disk_.meanwhile = nullptr;
+      if (waits || calls < freeze_at) take_over();
+      EXPECT_EQ(disk_.get(name), "1\n2\n") << roll << freeze_at;
+    }
+  }
+}
+
 TEST_F(file_sink, writes_the_same_bytes_through_crashes_power_cuts_and_a_full_disk) {
   constexpr int steps = 12;
   const auto rows_of = [](int step) { return R"({"n": )" + std::to_string(step) + R"(, "text": "é,\n"})"; };
