@@ -12,5 +12,6 @@ const char* malloc_conf =
 
 int main(int argc, char** argv) {
   meander::ignore_write_signals();
+  meander::raise_open_file_limit();
   return meander::run_command_line(meander::all_commands(), {argv + 1, argv + argc});
 }

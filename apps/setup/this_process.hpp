@@ -10,6 +10,9 @@ namespace meander {
 /// Makes a closed pipe and a file size limit fail the write, rather than end the process.
 void ignore_write_signals();
 
+/// Followed files are held open, and the usual limit of 1,024 is only there for programs that use select().
+void raise_open_file_limit();
+
 /// From now on SIGINT or SIGTERM requests a stop, and a second one ends the process at once. Call it once,
 /// before any other thread starts.
 std::stop_token stop_on_signals();

@@ -1,7 +1,10 @@
 #include "actors/connectors/file/file_tracker.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -11,9 +14,13 @@ namespace {
 
 using presence = followed_file::presence;
 
-constexpr std::size_t most_kept_open = 64;
 /// A removed file's writer has this long to notice.
 constexpr std::chrono::seconds nameless_grace{5};
+
+/// The rest is left to other sources, the database and the network.
+std::size_t most_kept_open() {
+  return static_cast<std::size_t>(::sysconf(_SC_OPEN_MAX)) / 8;
+}
 
 bool is_rotation(const std::string& path) {
   return !unrotated(name_part(path)).empty();
@@ -64,24 +71,82 @@ bool file_tracker::is_old_rotation(const found_file& candidate) const {
 }
 
 file_tracker::news file_tracker::scan() {
-  constexpr int most_rounds = 3;
-  for (int round = 0; round < most_rounds; ++round) {
-    const std::vector<finding> findings = examine_all();
-    // What looks new, or like another's heir, may yet turn out to be that of a file that was missed.
-    if (std::ranges::count(findings, finding::missed) == 0) return settle(findings);
+  constexpr int most_attempts = 3;
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    auto before = std::pair(list_.files, kept_open_);
+    if (auto found = try_scan()) {
+      was_down_ = false;
+      return std::move(*found);
+    }
+    std::tie(list_.files, kept_open_) = std::move(before);
   }
   return {};
 }
 
-std::vector<file_tracker::finding> file_tracker::examine_all() {
+std::optional<file_tracker::news> file_tracker::try_scan() {
+  trails_.clear();
+  affected_.clear();
   listing_ = pattern_.find(files_, true);
+  std::vector<finding> findings = examine_all();
+  if (std::ranges::count(findings, finding::missed) > 0) findings = examine_all();
+  // What looks new, or like another's heir, may yet turn out to be that of a file that was missed.
+  if (std::ranges::count(findings, finding::missed) > 0) return std::nullopt;
+
+  std::set<std::string> rotated;
+  for (const trail& left : trails_) rotated.insert(left.origin);
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    if (findings[index] == finding::lost) rotated.insert(list_.files[index].origin);
+  }
+  const auto relatives_before = relatives_of(rotated);
+  news found = settle(findings);
+  affected_.insert(rotated.begin(), rotated.end());
+  if (!affected_.empty() && (is_listing_outdated() || relatives_of(rotated) != relatives_before))
+    return std::nullopt;
+  return found;
+}
+
+/// Their paths and inodes, as they are now.
+std::set<std::pair<std::string, std::uint64_t>> file_tracker::relatives_of(
+    const std::set<std::string>& origins) {
+  folders_.clear();
+  std::set<std::pair<std::string, std::uint64_t>> found;
+  for (const std::string& origin : origins) {
+    for (const found_file& each : folders_.relatives(origin)) {
+      if (each.path == origin || folders_.is_generation(each.path, origin))
+        found.emplace(each.path, each.details.identity);
+    }
+  }
+  return found;
+}
+
+/// Whether a rotation of an affected file has gone on since the listing. Other files may come and go.
+bool file_tracker::is_listing_outdated() {
+  std::map<std::string, file_details> listed;
+  const auto is_affected = [&](const found_file& each) {
+    return affected_.contains(each.path) || affected_.contains(std::string(unrotated(each.path)));
+  };
+  for (const found_file& each : listing_) {
+    if (is_affected(each)) listed.emplace(each.path, each.details);
+  }
+  for (const found_file& each : pattern_.find(files_, true)) {
+    if (!is_affected(each)) continue;
+    const auto before = listed.extract(each.path);
+    if (!before || before.mapped().identity != each.details.identity) return true;
+    // A copy that is filled precedes a truncation. Packing may take minutes, and ends with a removal.
+    const bool may_grow = claimed_.contains(each.details.identity) || each.path.ends_with(".gz");
+    if (may_grow ? each.details.size < before.mapped().size : each.details.size != before.mapped().size)
+      return true;
+  }
+  return !listed.empty();
+}
+
+std::vector<file_tracker::finding> file_tracker::examine_all() {
+  folders_.clear();
   by_identity_.clear();
   for (const found_file& each : listing_) by_identity_.emplace(each.details.identity, &each);
   claimed_.clear();
   std::vector<finding> findings;
   for (followed_file& each : list_.files) findings.push_back(examine(each));
-  // A copy is made before its original is truncated, so heirs are sought in listings taken after now.
-  folders_.clear();
   return findings;
 }
 
@@ -97,24 +162,22 @@ file_tracker::news file_tracker::settle(const std::vector<finding>& findings) {
   for (followed_file* each : lost) {
     if (is_current(*each)) trails_.push_back({each->origin, each->modified_ns});
     if (pass_to_heir(*each)) continue;
+    const bool was_watched = !was_down_ && (each->present != presence::missed || !each->opened.expired());
     disown(*each);
-    if (may_have_lost_text(*each)) found.missing.push_back(*each);
+    if (may_have_lost_text(*each, was_watched)) found.missing.push_back(*each);
     departed.push_back(std::exchange(*each, {}));
   }
   std::erase_if(list_.files, [](const followed_file& each) { return each.path.empty(); });
   const std::size_t known = list_.files.size();
   admit_new_files(departed);
   found.has_changed = found.has_changed || list_.files.size() > known;
-  folders_.clear();
-  trails_.clear();
-  was_down_ = false;
   return found;
 }
 
 /// Of a pattern's files, one that has left nothing under its name was taken away as finished, not rotated.
-bool file_tracker::may_have_lost_text(const followed_file& lost) {
+bool file_tracker::may_have_lost_text(const followed_file& lost, bool was_watched) {
   if (lost.reached == followed_file::progress::behind) return true;
-  if (!was_down_) return false;
+  if (was_watched) return false;
   if (lost.reached == followed_file::progress::at_half_line && has_read_records(lost)) return true;
   const auto took_its_name = [&](const found_file& each) {
     const std::string_view plain = without_packing(each.path);
@@ -141,6 +204,7 @@ bool file_tracker::has_unreadable_generation(const followed_file& followed) {
 
 void file_tracker::note_path(followed_file& followed, const std::string& path) {
   if (followed.path == path) return;
+  affected_.insert(followed.origin);
   if (is_current(followed)) trails_.push_back({followed.origin, followed.modified_ns, path});
   followed.retired = is_rotation(path) || !pattern_.matches_name(path) ||
                      (folder_prefix(path) != folder_prefix(followed.origin) &&
@@ -156,8 +220,10 @@ file_tracker::finding file_tracker::examine(followed_file& followed) {
       trails_.push_back({followed.origin, followed.modified_ns});
     }
     followed.present = presence::named;
+    if (was_down_ && !followed.retired && !open(followed)) return finding::missed;
     if (found->details.size != followed.seen.size || found->details.modified_ns != followed.modified_ns) {
       if (!open(followed)) return finding::missed;
+      if (!has_read_records(followed)) affected_.insert(followed.origin);
       if (!note_size(followed, found->details.size)) return finding::lost;
       followed.modified_ns = found->details.modified_ns;
     }
@@ -360,6 +426,7 @@ void file_tracker::admit_new_files(const std::vector<followed_file>& departed) {
   for (const arrival& next : arrivals) {
     const auto& [each, origin] = next;
     if (claimed_.contains(each.details.identity) || is_being_made(next)) continue;
+    affected_.insert(origin);
     followed_file added{
         .path = each.path,
         .origin = origin,
@@ -410,7 +477,7 @@ std::shared_ptr<file> file_tracker::open(followed_file& followed) {
   if (auto opened = followed.opened.lock()) return opened;
   auto opened = open_found(followed.path, followed.identity);
   if (!opened) return nullptr;
-  if (kept_open_.size() == most_kept_open) kept_open_.pop_front();
+  if (kept_open_.size() >= most_kept_open()) kept_open_.pop_front();
   followed.opened = kept_open_.emplace_back(opened);
   return opened;
 }

@@ -21,6 +21,9 @@ namespace meander {
 /// covers a copy made before a truncation, compression, an editor's save, and another node's view of a
 /// shared disk. Any other file that matches is new, and is read from its start. So are generations that came
 /// and went unseen, which are recognised by their age and by the *trail* that their predecessor left.
+///
+/// A scan takes many looks at the disk, and a rotation may go on between any two. So it is a transaction: it
+/// ends by looking again at the files that it drew conclusions about, and is undone if they have moved.
 class file_tracker {
  public:
   file_tracker(files& node_files, const file_pattern& pattern, const std::string& encoding,
@@ -62,9 +65,12 @@ class file_tracker {
     std::string origin;
   };
 
+  std::optional<news> try_scan();
+  std::set<std::pair<std::string, std::uint64_t>> relatives_of(const std::set<std::string>& origins);
+  bool is_listing_outdated();
   std::vector<finding> examine_all();
   news settle(const std::vector<finding>& findings);
-  bool may_have_lost_text(const followed_file& lost);
+  bool may_have_lost_text(const followed_file& lost, bool was_watched);
   bool is_in_doubt(const followed_file& followed) const;
   bool has_unreadable_generation(const followed_file& followed);
   void note_path(followed_file& followed, const std::string& path);
@@ -91,9 +97,11 @@ class file_tracker {
   /// The latest descriptors, through which a file that is removed can still be read to its end.
   std::deque<std::shared_ptr<file>> kept_open_;
   bool was_down_ = false;
-  std::vector<trail> trails_;
 
-  // For one scan.
+  // For one attempt at a scan.
+  std::vector<trail> trails_;
+  /// The origins of files about which it concluded more than that they grew.
+  std::set<std::string> affected_;
   std::vector<found_file> listing_;
   std::map<std::uint64_t, const found_file*> by_identity_;
   folder_listings folders_;

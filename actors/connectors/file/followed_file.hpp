@@ -15,7 +15,7 @@ namespace meander {
 struct followed_file {
   enum class presence : std::uint8_t {
     named,
-    /// The last scan missed it. A listing can race with a renaming, so it gets one more.
+    /// The scan missed it. A listing can race with a renaming, so it gets one more look.
     missed,
     /// It was removed or moved away, and lives on in our descriptor.
     nameless,

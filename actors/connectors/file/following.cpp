@@ -176,9 +176,8 @@ class following final : public source_operation {
     for (; !missing.empty() && out.rejected.size() < limit; missing.pop_back()) {
       const std::string cause =
           missing.back().reached != progress::behind
-              ? "the file was rotated or removed while the job was down and cannot be found, so lines that "
-                "it "
-                "gained meanwhile may be missing"
+              ? "the file was rotated or removed while the job did not have it open, and cannot be found, so "
+                "lines that it gained meanwhile may be missing"
               : "the file was removed or truncated before all of it had been read, and no copy is beside it";
       out.rejected.push_back(
           {++now_.counted,

@@ -371,5 +371,74 @@ TEST_F(followed_source, reads_every_line_once_and_in_order_through_rotations_and
   }
 }
 
+TEST_F(followed_source, reads_every_line_once_although_files_rotate_during_its_scans) {
+  fails_ = true;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 random(seed);
+    const std::string log = std::to_string(seed) + "/app.log";
+    std::deque<std::function<void()>> script;
+    std::string expected;
+    int n = 0;
+    const auto write_lines = [&] {
+      for (const int last = n + 2; n < last; expected += std::to_string(n) + " ") {
+        script.emplace_back([&, text = std::to_string(++n)] { disk_.append(log, text); });
+        script.emplace_back([&] { disk_.append(log, "\n"); });
+      }
+    };
+    write_lines();
+    for (int generation = 1; generation <= 4; ++generation) {
+      const std::string moved = log + "-" + std::to_string(generation);
+      const auto way = random() % 3;
+      if (way == 0) {
+        script.emplace_back([&, moved] { disk_.put(moved, ""); });
+        script.emplace_back([&, moved] { copy(log, moved); });
+        script.emplace_back([&] { disk_.put(log, ""); });
+      } else {
+        script.emplace_back([&, moved] { disk_.rename(log, moved); });
+      }
+      if (way == 2) {
+        script.emplace_back([&, moved] { disk_.put(moved + ".gz", ""); });
+        script.emplace_back([&, moved] { disk_.put(moved + ".gz", gzipped(disk_.get(moved))); });
+        script.emplace_back([&, moved] {
+          disk_.set_times[disk_.inspect("/job/" + moved + ".gz")->identity] =
+              disk_.inspect("/job/" + moved)->modified_ns;
+        });
+        script.emplace_back([&, moved] { disk_.remove("/job/" + moved); });
+      }
+      write_lines();
+    }
+    const auto act = [&](unsigned count) {
+      for (; count > 0 && !script.empty(); --count, script.pop_front()) script.front()();
+    };
+
+    disk_.put(log, "");
+    last_place_ = 0;
+    follow(log);
+    // The source may be kept from its processor for any time.
+    const unsigned calm = 2 + random() % 20;
+    disk_.meanwhile = [&] { act(random() % calm == 0 ? 1 + random() % 8 : 0); };
+    std::string got;
+    while (!script.empty()) {
+      got += read_once(2);
+      if (random() % 8 == 0) crash();
+    }
+    disk_.meanwhile = nullptr;
+    EXPECT_EQ(got + news(), expected) << "seed " << seed;
+  }
+}
+
+TEST_F(followed_source, finishes_any_of_many_files_that_is_removed) {
+  for (int n = 0; n < 100; ++n) disk_.put(std::to_string(n) + ".log", "old\n");
+  follow("*.log");
+  news();
+  for (const std::string name : {"0.log", "1.log"}) {
+    disk_.append(name, "new\n");
+    disk_.remove("/job/" + name);
+    EXPECT_EQ(news(), "new ");
+    crash();
+    EXPECT_EQ(news(), "");
+  }
+}
+
 }  // namespace
 }  // namespace meander::test
