@@ -58,9 +58,11 @@ struct stream_time {
   /// every task of a loop can tell when nothing circulates any more.
   bool emitted = false;
   bool busy = false;
+  /// How far behind the watermark a later component may assign a time. See finite_time.hpp.
+  timestamp backdating = not_scanned;
 
   bool operator==(const stream_time&) const = default;
-  void serialize(auto& archive) { archive(watermark, idle, emitted, busy); }
+  void serialize(auto& archive) { archive(watermark, idle, emitted, busy, backdating); }
 };
 
 /// All that one task puts out in one step.

@@ -84,6 +84,26 @@ TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {
   EXPECT_TRUE(ended(with_file, 1, {"standard output was closed"}));
 }
 
+TEST(shell_pipeline, scans_a_file_on_standard_input_from_where_it_stands) {
+  const workspace here;
+  here.write("in.csv", "read by the shell\nt\n2017-01-02\n2017-01-03\n2017-01-01\n2017-01-02\n");
+  for (const char* times : {", time: t}\n  timed: {type: filter, input: in, where: 'true'",
+                            "}\n  timed: {type: map, input: in, time: t"}) {
+    here.write("job.yaml", fmt::format(R"x(
+job: days
+step_records: 1
+components:
+  in: {{type: file_source, path: '-', format: csv{}}}
+  days: {{type: aggregate, input: timed, window: {{size: 1d}}, compute: {{n: "count(*)"}}}}
+  counts: {{type: map, input: days, keep: [n]}}
+  out: {{type: file_sink, input: counts, path: '-', format: csv}}
+)x",
+                                       times));
+    EXPECT_TRUE(ended(shell(here, "{ read -r first; meander run job.yaml --fresh; } < in.csv > out.csv"), 0));
+    EXPECT_EQ(here.read("out.csv"), "n\n1\n2\n1\n") << times;
+  }
+}
+
 TEST(shell_pipeline, takes_a_closed_pipe_for_no_failure_but_a_full_disk_for_one) {
   const workspace here;
   // The pipe's only reader has gone before the command starts.

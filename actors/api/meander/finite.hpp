@@ -27,9 +27,11 @@ struct scan_request {
   std::optional<time_reader> time;
   /// The only fields that the records need have.
   std::vector<std::string> fields;
+  /// Nothing may be left out. Asked only of a source that is not `finite`, which has no other way to be read.
+  bool whole = false;
 };
 
-/// What the scan does in place of a component with one input.
+/// What the scan does in place of a component. It takes one input at a time.
 struct scan_stage {
   /// The fields of its input that the wanted ones depend on.
   std::vector<std::string> needs;
@@ -41,6 +43,10 @@ struct scan_stage {
   bool adds_fields = false;
   /// From a component that assigns event time: reads it from what `make` puts out.
   std::optional<time_reader> time;
+  /// How much later a record's event time may be than that of the input record that gave it those fields.
+  timestamp delay = 0;
+  /// The wanted fields cannot be worked out from one input.
+  bool is_unknowable = false;
 };
 
 }  // namespace meander

@@ -167,24 +167,24 @@ blueprint configure_file_source(const component_setup& setup) {
   const look_ahead reach = piped             ? look_ahead::impossible
                            : settings.follow ? look_ahead::until_silent
                                              : look_ahead::to_the_end;
-  const auto set_reading = [make, reach](blueprint& design, const source_settings& chosen) {
+  const auto set_reading = [reach](blueprint& design, const source_settings& chosen, decltype(make) reading) {
     set_timed_source(design, chosen.time, reach,
-                     [chosen, make](const auto& time, const task_context& context) {
+                     [chosen, reading](const auto& time, const task_context& context) {
                        source_settings own = with_time(chosen, time);
                        own.hints.rounds_numbers = context.rounds_numbers;
-                       return make(own, context);
+                       return reading(own, context);
                      });
   };
-  set_reading(plan, settings);
+  set_reading(plan, settings, make);
   plan.finite = plan.repeatable = !piped && !settings.follow;
-  plan.make_skimmer = [settings, make, set_reading](const task_context& context,
-                                                    const scan_request& request) {
+  plan.make_skimmer = [settings, skim = piped ? peek_at_standard_input : make, set_reading](
+                          const task_context& context, const scan_request& request) {
     source_settings for_scan = settings;
-    for_scan.hints.skims = settings.time || request.time;
-    if (!for_scan.hints.skims) for_scan.hints.only_fields = request.fields;
-    if (!settings.time) return make(with_time(for_scan, request.time), context);
+    for_scan.hints.skims = !request.whole && (settings.time || request.time);
+    if (!request.whole && !for_scan.hints.skims) for_scan.hints.only_fields = request.fields;
+    if (!settings.time && !request.whole) return skim(with_time(for_scan, request.time), context);
     blueprint skimming;
-    set_reading(skimming, for_scan);
+    set_reading(skimming, for_scan, skim);
     return skimming.make_source(context);
   };
   if (one_input) {

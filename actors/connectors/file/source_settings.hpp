@@ -82,5 +82,8 @@ std::unique_ptr<source_operation> read_one_file(source_settings settings, const 
 std::unique_ptr<source_operation> read_matching_files(source_settings settings, const task_context& context);
 std::unique_ptr<source_operation> follow_files(source_settings settings, const task_context& context);
 std::unique_ptr<source_operation> read_standard_input(source_settings settings, const task_context& context);
+/// For a scan. Requires that standard input is a regular file.
+std::unique_ptr<source_operation> peek_at_standard_input(source_settings settings,
+                                                         const task_context& context);
 
 }  // namespace meander

@@ -18,8 +18,8 @@ struct standard_input_position {
 /// A restarted job gets a new stream, with its own header. Only the count of places goes on.
 class standard_input_reading final : public source_operation {
  public:
-  standard_input_reading(source_settings settings, const task_context& context)
-      : settings_(std::move(settings)), input_(byte_input(*context.files), settings_.hints.encoding) {}
+  standard_input_reading(source_settings settings, byte_input bytes)
+      : settings_(std::move(settings)), input_(std::move(bytes), settings_.hints.encoding) {}
 
   void restore(std::string_view position) override {
     first_state_.last_place = from_saved_bytes<standard_input_position>(position).last_place;
@@ -76,7 +76,14 @@ class standard_input_reading final : public source_operation {
 }  // namespace
 
 std::unique_ptr<source_operation> read_standard_input(source_settings settings, const task_context& context) {
-  return std::make_unique<standard_input_reading>(std::move(settings), context);
+  return std::make_unique<standard_input_reading>(std::move(settings), byte_input(*context.files));
+}
+
+std::unique_ptr<source_operation> peek_at_standard_input(source_settings settings,
+                                                         const task_context& context) {
+  const std::shared_ptr<file> rest = context.files->peek_standard_input();
+  return std::make_unique<standard_input_reading>(std::move(settings),
+                                                  byte_input({rest, "standard input", 0, rest->size()}));
 }
 
 }  // namespace meander

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <meander/finite.hpp>
+
 #include "actors/stream/lineage/stragglers.hpp"
 
 namespace meander {
@@ -10,25 +12,39 @@ namespace {
 /// Streams that part and meet again double the paths each time, and each path costs a scan.
 constexpr std::size_t most_scan_paths = 64;
 
-bool can_be_scanned_through(const graph_component& component) {
-  const auto is_plain = [](graph_input in) { return in.port == port::main && !in.feedback; };
-  return component.blueprint.for_scan && std::ranges::all_of(component.inputs, is_plain) &&
-         component.ordered && !component.logs_results;
-}
-
-/// Adds every way from a source to `path`. Returns false if one of them cannot be scanned.
-bool add_scan_paths(const job_graph& graph, const scan_path& path, std::vector<scan_path>& found) {
+/// Adds every way from a source to `path`. Returns false if one of them may go differently each time.
+bool add_paths(const job_graph& graph, const scan_path& path, std::vector<scan_path>& found) {
   const graph_component& first = graph.components[path.front()];
-  if (path.size() > 1 && first.blueprint.event_time) return false;
   if (first.inputs.empty()) {
     found.push_back(path);
-    return first.blueprint.finite && found.size() <= most_scan_paths;
+    return may_be_scanned(first.blueprint) && found.size() <= most_scan_paths;
   }
-  return can_be_scanned_through(first) && std::ranges::all_of(first.inputs, [&](graph_input in) {
+  return first.ordered && !first.logs_results && std::ranges::all_of(first.inputs, [&](graph_input in) {
            scan_path longer = path;
            longer.insert(longer.begin(), in.component);
-           return add_scan_paths(graph, longer, found);
+           return in.port == port::main && !in.feedback && add_paths(graph, longer, found);
          });
+}
+
+/// An aggregate's `for_scan` only serves backdating_of_window().
+bool has_stand_in(const graph_component& component) {
+  return component.blueprint.for_scan && component.type != "aggregate";
+}
+
+/// Whether the source can run the first `count` components of the path, and get what the job will.
+bool can_run(const job_graph& graph, std::span<const std::uint16_t> path, std::size_t count) {
+  const graph_component& source = graph.components[path.front()];
+  bool has_met_others = false;
+  for (const std::uint16_t index : path.first(count).subspan(1)) {
+    const graph_component& each = graph.components[index];
+    has_met_others = has_met_others || each.inputs.size() > 1;
+    const bool remembers = each.blueprint.structure != structure::stateless && !has_stand_in(each);
+    const bool is_here = (!each.blueprint.pinned && each.required_labels.empty()) ||
+                         (source.blueprint.pinned && each.nodes == source.nodes &&
+                          each.required_labels.empty() && source.required_labels.empty());
+    if ((remembers && has_met_others) || each.blueprint.aligns_inputs || !is_here) return false;
+  }
+  return true;
 }
 
 /// Marks `last` and every component whose records can reach it.
@@ -55,28 +71,76 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component) {
 
 }  // namespace
 
+bool may_be_scanned(const blueprint& source) {
+  return source.finite || (source.make_skimmer && source.reads == std::vector<std::string>{"-"});
+}
+
 std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner) {
   std::vector<scan_path> paths;
-  if (!graph.components[assigner].blueprint.event_time || !add_scan_paths(graph, {assigner}, paths))
-    return {};
-  return paths;
+  if (!graph.components[assigner].blueprint.event_time || !add_paths(graph, {assigner}, paths)) return {};
+  const bool can_scan = std::ranges::all_of(paths, [&](const scan_path& path) {
+    // A pipe makes no promise, and would hold the others back for ever.
+    return (paths.size() == 1 || graph.components[path.front()].blueprint.finite) &&
+           (can_run(graph, path, first_stand_in(graph, path, false)) || backdating_of_window(graph, path));
+  });
+  return can_scan ? paths : std::vector<scan_path>{};
+}
+
+bool is_timed(const job_graph& graph, std::span<const std::uint16_t> path) {
+  return std::ranges::any_of(path.first(path.size() - 1), [&](std::uint16_t index) {
+    return graph.components[index].blueprint.event_time.has_value();
+  });
+}
+
+std::size_t first_stand_in(const job_graph& graph, std::span<const std::uint16_t> path, bool runs_lookups) {
+  std::size_t first = path.size();
+  for (; first > 1; --first) {
+    const graph_component& each = graph.components[path[first - 1]];
+    if (!has_stand_in(each) || (each.blueprint.event_time && first < path.size())) break;
+  }
+  const auto joins = [&](std::uint16_t index) { return graph.components[index].blueprint.aligns_inputs; };
+  const auto join = std::ranges::find_if(path, joins);
+  const auto all_but_last = std::max(first, std::min<std::size_t>(join - path.begin(), path.size() - 1));
+  return runs_lookups && can_run(graph, path, all_but_last) ? all_but_last : first;
+}
+
+std::optional<timestamp> backdating_of_window(const job_graph& graph, std::span<const std::uint16_t> path) {
+  std::vector<std::string> wanted;
+  for (std::size_t index = path.size() - 1; index > 0; --index) {
+    const graph_component& each = graph.components[path[index]];
+    if (!each.blueprint.for_scan || (each.blueprint.event_time && index + 1 < path.size())) break;
+    scan_stage stage = each.blueprint.for_scan(wanted);
+    if (stage.filters) continue;
+    if (stage.make || stage.is_unknowable) break;
+    if (!has_stand_in(each)) return stage.delay;
+    wanted = std::move(stage.needs);
+  }
+  return std::nullopt;
 }
 
 date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input) {
-  if (input.empty() || input.lineage->watermarks.empty() || scan_paths(graph, assigner).empty())
+  if (input.empty() || input.lineage->watermarks.empty()) return date_order::unknown;
+  const std::vector<scan_path> paths = scan_paths(graph, assigner);
+  if (paths.empty() ||
+      std::ranges::any_of(paths, [&](const scan_path& path) { return is_timed(graph, path); }))
     return date_order::unknown;
   return scan_note::unpack(input.lineage->watermarks.front()).dates;
 }
 
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, timestamp promise,
+                                                         const lineage& inherited, input_promise promise,
                                                          timestamp watermark) {
-  const std::size_t paths = scan_paths(graph, assigner).size();
-  if (paths > 1 && promise != no_time) return std::vector(inherited.origins.size(), promise);
-  if (paths == 1 && !inherited.watermarks.empty()) {
+  const std::vector<scan_path> paths = scan_paths(graph, assigner);
+  const bool has_notes = paths.size() == 1 && !is_timed(graph, paths.front());
+  if (has_notes && !inherited.watermarks.empty()) {
     std::vector<timestamp> ceilings = inherited.watermarks;
     for (timestamp& each : ceilings) each = scan_note::unpack(each).ceiling;
     return ceilings;
+  }
+  if (!has_notes && !paths.empty() && promise.backdating >= 0) {
+    const bool is_known = promise.backdating != end_of_time;
+    return std::vector(inherited.origins.size(),
+                       is_known ? watermark_after(promise.watermark, promise.backdating) : no_time);
   }
   // A watermark that has moved without a scan was saved by version 0.1.0, whose steps must repeat.
   if (watermark != no_time || !has_finite_input(graph, assigner)) return std::nullopt;

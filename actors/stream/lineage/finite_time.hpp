@@ -1,10 +1,15 @@
 #pragma once
 
 // Over finite input the watermark has a ceiling: the time of the earliest straggler that is still to come
-// (see stragglers.hpp). The source finds the stragglers by a scan. Where a `map` assigns the time, the source
-// scans for it too, and its rows, which have no event time yet, carry a `scan_note` in place of a watermark.
-// If that map takes several streams, a row's note says nothing of the others. So each source's own watermark
-// is then a promise: no record to come will get an earlier time. The least of those is the map's ceiling.
+// (see stragglers.hpp). The source finds the stragglers by a scan. Where a later component assigns the time,
+// the source scans for that too, and tells it the ceiling in one of three ways:
+//
+// - Rows that have no event time yet carry a `scan_note` in place of a watermark.
+// - If the component takes several streams, a row's note says nothing of the others. So each source's own
+//   watermark is then a promise: no record to come will get an earlier time.
+// - If the rows have event time already, the scan finds their *backdating*: the most by which a new time lies
+//   before the old one. The ceiling is that far behind the input's watermark.
+//
 // Where no source can scan, the watermark waits for the end of the input.
 
 #include <cstdint>
@@ -32,19 +37,34 @@ struct scan_note {
   static constexpr timestamp order_bits = 3;
 };
 
-/// The components from a finite source to one that assigns times, both included.
+/// It is finite, or reads standard input, which may turn out to be a file.
+bool may_be_scanned(const blueprint& source);
+
+/// The components from a source to one that assigns times, both included.
 using scan_path = std::vector<std::uint16_t>;
 /// All that lead to `assigner`, if its sources can work out the times that it gives. Otherwise none.
 std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner);
+/// Whether records have event time before they reach its last component.
+bool is_timed(const job_graph& graph, std::span<const std::uint16_t> path);
+/// The scan runs a component's own operation, with all of its fields, or else its stand-in (`for_scan`). This
+/// is the index in `path` of the first stand-in. With `runs_lookups`, they too run unless a join comes first.
+std::size_t first_stand_in(const job_graph& graph, std::span<const std::uint16_t> path, bool runs_lookups);
+/// Where the new time is just a window's start or end, its backdating is known without a scan.
+std::optional<timestamp> backdating_of_window(const job_graph& graph, std::span<const std::uint16_t> path);
 
 /// The order of day and month that a scan found for `assigner`, according to its input.
 date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input);
 
+struct input_promise {
+  timestamp watermark = no_time;
+  timestamp backdating = 0;
+};
+
 /// For each row that `assigner` is about to give a time, how far its watermark may then rise from
-/// `watermark`. `inherited` is as descend() made it, and `promise` the input's watermark before those rows.
+/// `watermark`. `inherited` is as descend() made it, and `promise` is the input's before those rows.
 /// Nothing if there is no limit, as with live input.
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, timestamp promise,
+                                                         const lineage& inherited, input_promise promise,
                                                          timestamp watermark);
 
 /// Sets the rows' watermarks anew, rising from `watermark` but never past a row's ceiling. Returns the

@@ -29,6 +29,9 @@ constexpr timestamp set_back_to(timestamp time, timestamp watermark) {
   return watermark != end_of_time && time < watermark ? time : watermark;
 }
 
+/// For stream_time::backdating, where no source has worked it out.
+inline constexpr timestamp not_scanned = -1;
+
 /// Under `on_error: skip`, a task makes dead letters of this many rejections, and only counts the rest.
 inline constexpr std::uint64_t most_skipped_letters = 10'000;
 
@@ -36,8 +39,12 @@ inline constexpr std::uint64_t most_skipped_letters = 10'000;
 /// rules of <meander/step.hpp>.
 class lineage_builder {
  public:
-  lineage_builder(const job_graph& graph, std::uint16_t component)
-      : graph_(graph), index_(component), component_(graph.components.at(component)) {}
+  /// `backdating` is that of the input.
+  lineage_builder(const job_graph& graph, std::uint16_t component, timestamp backdating = not_scanned)
+      : graph_(graph),
+        index_(component),
+        component_(graph.components.at(component)),
+        backdating_(backdating) {}
 
   /// `clock` is what `max_ahead` counts from.
   port_batches stamp(source_output read, task_progress& progress, timestamp clock = 0) const;
@@ -65,6 +72,7 @@ class lineage_builder {
   const job_graph& graph_;
   std::uint16_t index_;
   const graph_component& component_;
+  timestamp backdating_;
 };
 
 }  // namespace meander

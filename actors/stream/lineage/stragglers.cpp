@@ -32,4 +32,16 @@ void stragglers::forget_before(std::uint64_t place) {
   entries_.erase(entries_.begin(), std::ranges::lower_bound(entries_, place, {}, &entry::last_place));
 }
 
+void stragglers::refine(const stragglers& finer) {
+  const entry coarse = entries_.front();
+  const timestamp later = ceiling_from(coarse.last_place + 1);
+  std::vector<entry> refined;
+  for (const entry& each : finer.entries_) {
+    refined.push_back(
+        {std::min(each.last_place, coarse.last_place), std::clamp(each.earliest, coarse.earliest, later)});
+    if (each.last_place >= coarse.last_place) break;
+  }
+  entries_.insert(entries_.erase(entries_.begin()), refined.begin(), refined.end());
+}
+
 }  // namespace meander

@@ -29,6 +29,10 @@ class stragglers {
   /// No straggler at this place or after it is earlier. `end_of_time` if there is none.
   timestamp ceiling_from(std::uint64_t place) const;
   void forget_before(std::uint64_t place);
+  /// The last place at which the ceiling is as low as it is now. Requires !empty().
+  std::uint64_t first_rise() const { return entries_.front().last_place; }
+  /// Takes what a scan of just the places up to first_rise() has found.
+  void refine(const stragglers& finer);
 
   bool empty() const { return entries_.empty(); }
   void serialize(auto& archive) { archive(entries_); }
@@ -42,7 +46,7 @@ class stragglers {
     void serialize(auto& archive) { archive(last_place, earliest); }
   };
 
-  /// Both members rise.
+  /// Neither member falls.
   std::vector<entry> entries_;
   /// While adding: places that differ only in this many low bits share an entry.
   unsigned block_bits_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -16,13 +17,18 @@ namespace {
 /// Tells a `scanned_position` from the source's own, which is all that a source that does not scan saves.
 constexpr std::string_view scan_mark = "\xFE\xFFscan1\xFE";
 
+/// A promise is refined until it rises at least once in this many steps.
+constexpr std::uint64_t most_steps_a_promise = 32;
+
 struct scanned_position {
+  timestamp backdating = not_scanned;
+  std::uint64_t coarse_through = 0;
   std::uint64_t settings = 0;
   stragglers ahead;
   date_order dates = date_order::unknown;
   std::string own;
 
-  void serialize(auto& archive) { archive(settings, ahead, dates, own); }
+  void serialize(auto& archive) { archive(backdating, coarse_through, settings, ahead, dates, own); }
 };
 
 scanned_position read_scanned_position(std::string_view position) {
@@ -37,10 +43,9 @@ bool is_in_branch(const job_record& plan, std::size_t component) {
   return component >= plan.components.size() || plan.components[component].branch != 0;
 }
 
-/// Whether the watermark of `maker` reaches a component that may go by it. One that assigns times has its
-/// own, and is passed only `through_assigners`.
-bool watermark_matters(const task_setup& setup, std::uint16_t maker, bool through_assigners = true) {
-  constexpr std::array<std::string_view, 5> timeless{"map", "filter", "lookup", "file_sink", "discard"};
+/// Whether the watermark of `maker` reaches a component that `heeds` it. One that assigns times has its own,
+/// and is passed only `through_assigners`.
+bool is_heeded(const task_setup& setup, std::uint16_t maker, bool through_assigners, const auto& heeds) {
   const std::vector<graph_component>& components = setup.graph->components;
   std::vector<bool> reached(components.size());
   reached[maker] = true;
@@ -49,16 +54,27 @@ bool watermark_matters(const task_setup& setup, std::uint16_t maker, bool throug
                      std::ranges::any_of(components[index].inputs, [&](graph_input in) {
                        return in.feedback || reached[in.component];
                      });
-    if (reached[index] && !is_in_branch(*setup.plan, index) &&
-        std::ranges::count(timeless, components[index].type) == 0)
-      return true;
+    if (reached[index] && !is_in_branch(*setup.plan, index) && heeds(components[index])) return true;
   }
   return false;
 }
 
-/// A promise is about times that the records do not have yet, so it must not pass for their watermark.
+bool may_go_by_time(const graph_component& component) {
+  constexpr std::array<std::string_view, 5> timeless{"map", "filter", "lookup", "file_sink", "discard"};
+  return std::ranges::count(timeless, component.type) == 0;
+}
+
+bool watermark_matters(const task_setup& setup, std::uint16_t maker) {
+  return is_heeded(setup, maker, /*through_assigners=*/true, may_go_by_time);
+}
+
+/// A promise is about times that the records do not have yet, so it must not fire a timer. An aggregate has
+/// none for such records until they end.
 bool may_promise(const task_setup& setup, std::uint16_t source) {
-  return !watermark_matters(setup, source, /*through_assigners=*/false);
+  return !is_heeded(setup, source, /*through_assigners=*/false, [](const graph_component& each) {
+    return may_go_by_time(each) && each.blueprint.structure != structure::stateless &&
+           (each.type != "aggregate" || each.inputs.size() > 1);
+  });
 }
 
 }  // namespace
@@ -73,15 +89,17 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
       last_place_(last_place) {
   // A new generation may have other input.
   std::vector<std::uint64_t> settings{setup.plan->generation};
-  for (std::size_t index = 0; index < graph_->components.size(); ++index) {
+  const bool is_file = graph_->components[index_].blueprint.finite || context_.files->peek_standard_input();
+  for (std::size_t index = 0; is_file && index < graph_->components.size(); ++index) {
     const auto assigner = static_cast<std::uint16_t>(index);
     if (is_in_branch(*setup.plan, assigner)) continue;
     const std::vector<scan_path> paths = scan_paths(*graph_, assigner);
     for (const scan_path& path : paths) {
-      if (path.front() != index_ || (paths.size() > 1 && !may_promise(setup, index_))) continue;
+      const bool promises = paths.size() > 1 && !is_timed(*graph_, path);
+      if (path.front() != index_ || (promises && !may_promise(setup, index_))) continue;
       for (const std::uint16_t each : path) settings.push_back(graph_->components[each].options_fingerprint);
       paths_.push_back(path);
-      promises_ = promises_ || paths.size() > 1;
+      promises_ = promises_ || promises;
       scans_ = scans_ || watermark_matters(setup, assigner);
     }
   }
@@ -92,9 +110,13 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
 
 void scanned_source::restore(std::string_view position) {
   scanned_position saved = read_scanned_position(position);
-  scans_ = scans_ && (position.starts_with(scan_mark) || !has_logged_steps_);
-  scanned_settings_ = saved.settings;
-  if (scans_) {
+  // Standard input is another stream after each start.
+  const bool is_same_input = graph_->components[index_].blueprint.finite;
+  scans_ = scans_ && (position.starts_with(scan_mark) || !has_logged_steps_ || !is_same_input);
+  if (scans_) backdating_ = saved.backdating;
+  if (scans_ && is_same_input) {
+    scanned_settings_ = saved.settings;
+    coarse_through_ = saved.coarse_through;
     stragglers_ = std::move(saved.ahead);
     dates_ = saved.dates;
   }
@@ -103,13 +125,14 @@ void scanned_source::restore(std::string_view position) {
 
 void scanned_source::read(std::size_t limit, source_output& out) {
   if (scans_ && scanned_settings_ != settings_) scan();
+  while (has_coarse_promise()) refine_promise();
   source_->read(limit, out);
 }
 
 std::string scanned_source::position() const {
   if (!scans_) return source_->position();
-  return std::string(scan_mark) +
-         encode(scanned_position{scanned_settings_, stragglers_, dates_, source_->position()});
+  return std::string(scan_mark) + encode(scanned_position{backdating_, coarse_through_, scanned_settings_,
+                                                          stragglers_, dates_, source_->position()});
 }
 
 void scanned_source::durable(std::string_view position) {
@@ -119,6 +142,7 @@ void scanned_source::durable(std::string_view position) {
 void scanned_source::restamp(batch& records, timestamp watermark_before, task_progress& progress) {
   const graph_component& source = graph_->components[index_];
   const bool has_time = source.blueprint.event_time.has_value();
+  last_place_ = progress.place;
   if (records.empty() || paths_.empty() || (has_time && stragglers_.empty())) return;
 
   auto columns = std::make_shared<lineage>(*records.lineage);
@@ -140,17 +164,47 @@ void scanned_source::restamp(batch& records, timestamp watermark_before, task_pr
 }
 
 void scanned_source::scan() {
-  const scan_start start{source_->position(), last_place_, promises_};
   stragglers_ = {};
+  coarse_through_ = 0;
   std::optional<date_order> agreed;
   for (const auto& path : paths_) {
-    const scan_findings found = scan_times(*graph_, path, context_, start);
+    const scan_findings found = scan_times(
+        *graph_, path, context_,
+        {source_->position(), last_place_, promises_, stragglers_, agreed.value_or(date_order::unknown)});
     stragglers_.add_all(found.ahead);
+    // It never falls, since records from before this scan may still be on their way.
+    if (promises_ || is_timed(*graph_, path)) backdating_ = std::max(backdating_, found.backdating);
     // Rows have room for one order, so fields that differ in theirs get none.
     if (found.dates) agreed = agreed && agreed != found.dates ? date_order::unknown : *found.dates;
   }
   dates_ = agreed.value_or(date_order::unknown);
   scanned_settings_ = settings_;
+}
+
+/// The list is short, so over a long input a promise would stand still for many records.
+bool scanned_source::has_coarse_promise() const {
+  return scans_ && promises_ && last_place_ >= coarse_through_ && !stragglers_.empty() &&
+         stragglers_.first_rise() != origins::max_place &&
+         stragglers_.first_rise() > last_place_ + most_steps_a_promise * graph_->step_records;
+}
+
+void scanned_source::refine_promise() {
+  const std::uint64_t end = stragglers_.first_rise();
+  stragglers finer;
+  for (const auto& path : paths_) {
+    if (is_timed(*graph_, path)) continue;
+    finer.add_all(
+        scan_times(*graph_, path, context_, {source_->position(), last_place_, true, {}, dates_, end}).ahead);
+  }
+  stragglers_.refine(finer);
+  if (stragglers_.empty() || stragglers_.first_rise() > std::midpoint(last_place_, end))
+    coarse_through_ = end;
+}
+
+timestamp backdating_in(std::string_view position) {
+  timestamp backdating = not_scanned;
+  if (position.starts_with(scan_mark)) decoder(position.substr(scan_mark.size()))(backdating);
+  return backdating;
 }
 
 }  // namespace meander

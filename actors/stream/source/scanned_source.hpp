@@ -11,7 +11,7 @@
 
 namespace meander {
 
-/// A finite source whose first read scans the rest of the input for stragglers (see finite_time.hpp). They
+/// A source whose first read scans the rest of the input for stragglers (see finite_time.hpp). They
 /// are kept in the position, so that a restart neither scans again nor arrives at other watermarks.
 class scanned_source final : public source_operation {
  public:
@@ -29,6 +29,8 @@ class scanned_source final : public source_operation {
 
  private:
   void scan();
+  bool has_coarse_promise() const;
+  void refine_promise();
 
   std::unique_ptr<source_operation> source_;
   std::shared_ptr<const job_graph> graph_;
@@ -47,6 +49,12 @@ class scanned_source final : public source_operation {
   std::uint64_t scanned_settings_ = 0;
   stragglers stragglers_;
   date_order dates_ = date_order::unknown;
+  timestamp backdating_ = not_scanned;
+  /// Up to this place, a finer scan has raised no ceiling.
+  std::uint64_t coarse_through_ = 0;
 };
+
+/// For stream_time::backdating, from the position of any source.
+timestamp backdating_in(std::string_view position);
 
 }  // namespace meander

@@ -54,7 +54,7 @@ void source_reader::open() {
   if (is_new_) check_new_job(setup_);
   source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
   source_->code = setup_.component().blueprint.make_source(source_->context);
-  if (setup_.component().blueprint.finite) {
+  if (may_be_scanned(setup_.component().blueprint)) {
     auto scanned = std::make_unique<scanned_source>(std::move(source_->code), setup_, progress_.stream.place);
     finite_ = scanned.get();
     source_->code = std::move(scanned);

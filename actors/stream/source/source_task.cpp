@@ -4,6 +4,7 @@
 
 #include <meander/error.hpp>
 
+#include "actors/stream/source/scanned_source.hpp"
 #include "actors/stream/source/source_reader.hpp"
 #include "storage/base/codec.hpp"
 
@@ -217,7 +218,9 @@ bool source_task::publish_next() {
   report_.counts = after.stream.counts;
   published_end_ = after.finished();
   if (watches_fields()) fields_.look(on_port(content.outputs, port::main), plan().unseen);
-  publish({header, {after.stream.watermark, after.idle}, std::move(content.outputs)});
+  const stream_time time{
+      .watermark = after.stream.watermark, .idle = after.idle, .backdating = backdating_in(after.position)};
+  publish({header, time, std::move(content.outputs)});
   reach(failpoint::origin_released);
   if (header.barrier) take_checkpoint(header, false, encode(after));
   if (std::exchange(published_chunks_, after.chunks) != after.chunks) {

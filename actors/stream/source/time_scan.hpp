@@ -17,12 +17,19 @@ struct scan_start {
   std::uint64_t last_place = 0;
   /// Whether every record counts as a straggler.
   bool lists_all = false;
+  /// What earlier scans have found for the components on the way.
+  stragglers known;
+  date_order dates = date_order::unknown;
+  /// The scan may end after this place.
+  std::uint64_t end_place = UINT64_MAX;
 };
 
 struct scan_findings {
   stragglers ahead;
   /// Nothing if no date could have its day and month in either order.
   std::optional<date_order> dates;
+  /// In place of those two, for a path that is_timed(). `end_of_time` if it cannot be known.
+  timestamp backdating = 0;
 };
 
 /// Reads the rest of a source's input, for the times that the last component of a `scan_path` will assign.

@@ -31,7 +31,11 @@ struct logged_result {
   std::vector<control_event> events;
   vector_clock clock;
 
-  void serialize(auto& archive) { archive(generation, header, time, outputs, after, events, clock); }
+  /// No scan looks past a component that logs its results, so `time.backdating` is not needed.
+  void serialize(auto& archive) {
+    archive(generation, header, time.watermark, time.idle, time.emitted, time.busy, outputs, after, events,
+            clock);
+  }
 };
 
 }  // namespace
@@ -244,7 +248,10 @@ operation_task::step_result operation_task::compute(const step_work& work) {
   last_work_ = now() - begun;
   inbox_.note_work(last_work_);
   if (setup().planned().sink) show_to_taps(work.input);
-  const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
+  const stream_time time{.watermark = progress_.watermark,
+                         .idle = work.time.idle,
+                         .busy = work.time.busy,
+                         .backdating = work.time.backdating};
   return {{work.header, time, std::move(outputs)}, progress_, std::move(events), {}, std::move(groups)};
 }
 

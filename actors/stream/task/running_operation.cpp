@@ -118,7 +118,8 @@ running_operation::processed running_operation::process(const step_work& work, t
   std::vector<std::uint32_t> rejected;
   rejected.reserve(out.rejected.size());
   for (const auto& each : out.rejected) rejected.push_back(each.of);
-  processed done{lineage_builder(*settings_, number_).stamp(work.input, in, std::move(out), progress),
+  processed done{lineage_builder(*settings_, number_, work.time.backdating)
+                     .stamp(work.input, in, std::move(out), progress),
                  std::move(events)};
 
   const bool can_be_split =

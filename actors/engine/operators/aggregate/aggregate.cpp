@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <meander/finite.hpp>
+
 #include "actors/engine/operators/aggregate/keys.hpp"
 #include "actors/engine/operators/aggregate/plan.hpp"
 #include "actors/engine/operators/operator_types.hpp"
@@ -114,6 +116,17 @@ class planner {
   shape output_;
 };
 
+/// A window's row has the time of its end, so of its bounds a scan needs only the distance.
+scan_stage bounds_for_scan(const window_rule& window, const shape& wanted) {
+  const auto is_only = [&](const char* name) {
+    return std::ranges::count(wanted, name) == std::ssize(wanted);
+  };
+  if (window.needs_time() && is_only("window_end")) return {};
+  if (window.type != window_rule::kind::fixed || !is_only("window_start")) return {.is_unknowable = true};
+  const timestamp clock_change = window.zone.empty() || window.keeps_length ? 0 : day_ms;
+  return {.delay = window.size * (window.size_in_months ? 31 * day_ms : 1) + clock_change};
+}
+
 blueprint configure(const component_setup& setup) {
   const planner read(setup);
   const plan& checked = read.checked();
@@ -132,6 +145,7 @@ blueprint configure(const component_setup& setup) {
           .partition = partition_noting_types(checked.key),
           .name_keys =
               [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
+          .for_scan = std::bind_front(bounds_for_scan, checked.window),
           .state_layout = read.state_layout(),
           .inherits_state = true,
           .may_block = false};

@@ -3,6 +3,7 @@
 #include <meander/detail/field_notes.hpp>
 
 #include "actors/engine/operators/join/interval_join.hpp"
+#include "actors/engine/operators/join/stand_in.hpp"
 #include "actors/engine/operators/operator_types.hpp"
 
 namespace meander {
@@ -71,6 +72,7 @@ blueprint configure_join(const component_setup& setup) {
   design.partition_by_input = {aggregate::partition_noting_types(left.fields, 0),
                                aggregate::partition_noting_types(right.fields, 1)};
   design.aligns_inputs = true;
+  design.for_scan = std::bind_front(join_stand_in, plan.pairing, plan.within);
   design.state_layout = "join of " + inputs[0] + left.describe() + " and " + inputs[1] + right.describe() +
                         " within " + std::to_string(plan.within) + "ms";
   design.inherits_state = true;

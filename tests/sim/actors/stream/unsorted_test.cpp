@@ -58,6 +58,39 @@ const std::map<std::string, std::string> ways_to_time{{"source", R"(
   one: {type: file_source, path: in/1.csv, shared: true, rate: 100, node: n2}
   two: {type: file_source, path: in/2.csv, shared: true, rate: 100}
   timed: {type: map, input: [one, two], time: t})"},
+                                                      {"map after a plug-in", R"(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, node: n2}
+  items: {type: map, input: rows, fields: {v: "t + 1"}}
+  some: {type: fan_out, input: items, tasks: 2}
+  timed: {type: map, input: some, fields: {t: v}, time: t, time_format: "%Q"})"},
+                                                      {"map after a running aggregate", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, node: n2}
+  last: {type: aggregate, input: rows, key: k, compute: {t: "last(t)"}, tasks: 2}
+  timed: {type: map, input: last, time: t})x"},
+                                                      {"map of a table's column", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, node: n2}
+  named: {type: lookup, input: rows, table: names.csv, key: k, shared: true}
+  timed: {type: map, input: named, fields: {at: "t - coalesce(lag, 0)"}, time: at})x"},
+                                                      {"map of timed records", R"(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
+  timed: {type: map, input: rows, fields: {at: "t - 100 * k"}, time: at})"},
+                                                      {"map after windows", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
+  runs: {type: aggregate, input: rows, key: k, window: {gap: 25ms}, compute: {t: "min(t)"}, tasks: 2}
+  timed: {type: map, input: runs, time: t})x"},
+                                                      {"map of a window's start", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
+  same: {type: map, input: rows, keep: [k]}
+  both: {type: join, input: [rows, same], key: k, within: 1ms}
+  runs: {type: aggregate, input: both, key: k, window: {size: 250ms, every: 50ms}, compute: {t: "min(t)"}}
+  some: {type: filter, input: runs, where: "t > k * 20"}
+  timed: {type: map, input: some, time: window_start, keep: [k, t]})x"},
+                                                      {"map after a join", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
+  more: {type: file_source, path: "in/*.csv", shared: true, rate: 100, time: t}
+  both: {type: join, input: [rows, more], key: k, within: 40ms, tasks: 2}
+  some: {type: filter, input: both, where: "t >= more_t"}
+  timed: {type: map, input: some, fields: {at: "more_t - 200"}, time: at})x"},
                                                       {"cycle", R"(
   rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
   fresh: {type: map, input: rows, fields: {trips: "0"}}
@@ -118,20 +151,25 @@ TEST_P(any_order, gives_the_answer_of_sorted_input_through_faults) {
   }
 }
 
-TEST_P(any_order, gives_the_latest_time_to_what_a_component_puts_out_as_it_finishes) {
-  rig it;
-  write_halves(it, disordered(rows_in_time_order(20), 1));
-  it.submit("step_records: 3\ncomponents:" + ways_to_time.at(GetParam()) + R"x(
+TEST(finite_input, gives_the_latest_time_to_what_a_component_puts_out_as_it_finishes) {
+  for (const char* way : {"source", "map", "map of a column", "map of two sources", "cycle"}) {
+    rig it;
+    write_halves(it, disordered(rows_in_time_order(20), 1));
+    it.submit("step_records: 3\ncomponents:" + ways_to_time.at(way) + R"x(
   items: {type: map, input: timed, fields: {v: t}}
   numbered: {type: number, input: items}
   counts: {type: aggregate, input: numbered, window: {size: 10ms}, compute: {n: "count(*)"}}
   out: {type: file_sink, input: counts, path: out.jsonl, shared: true}
 )x");
-  EXPECT_THAT(it.finish(), testing::EndsWith("00:00:00.210Z\",\"n\":2}\n"));
+    EXPECT_THAT(it.finish(), testing::EndsWith("00:00:00.210Z\",\"n\":2}\n")) << way;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(time_from, any_order,
-                         testing::Values("source", "map", "map of a column", "map of two sources", "cycle"),
+                         testing::Values("source", "map", "map of a column", "map of two sources", "cycle",
+                                         "map after a plug-in", "map after a running aggregate",
+                                         "map of a table's column", "map of timed records",
+                                         "map after windows", "map after a join", "map of a window's start"),
                          [](const auto& way) { return std::to_string(way.index); });
 
 TEST(finite_input, streams_past_a_stray_time_and_a_little_disorder) {
@@ -170,6 +208,42 @@ TEST(finite_input, streams_through_a_map_that_times_several_sorted_sources) {
   it.until("half of the input", [](const job_status& job) { return job.components[1].total().out >= 200; });
   EXPECT_THAT(it.lines(), testing::AllOf(testing::Ge(17), testing::Le(25)));
   EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 41);
+}
+
+TEST(finite_input, streams_through_whatever_comes_before_the_map_that_times_it) {
+  for (const auto& [way, components] : ways_to_time) {
+    if (!way.starts_with("map")) continue;
+    rig it;
+    write_halves(it, rows_in_time_order(800));
+    it.submit(counting(components, "100ms"));
+    const job_status seen = it.until("output", [&](const job_status&) { return it.lines() >= 5; });
+    EXPECT_LT(seen.components.front().total().in, 350U) << way;
+  }
+}
+
+TEST(finite_input, streams_through_a_merge_however_long_the_sources_are) {
+  rig it;
+  it.submit(counting(R"x(
+  one: {type: generate, count: 200000, rate: 200}
+  two: {type: generate, count: 200000, rate: 200}
+  counted: {type: aggregate, input: one, compute: {all: "count(*)"}}
+  unused: {type: discard, input: counted}
+  timed: {type: map, input: [one, two], time: n, time_format: "%Q"})x",
+                     "10ms"));
+  const job_status seen = it.until("output", [&](const job_status&) { return it.lines() >= 30; });
+  EXPECT_LT(seen.components.front().total().in, 600U);
+}
+
+TEST(finite_input, waits_for_what_a_component_puts_out_as_it_finishes) {
+  rig it;
+  write_halves(it, rows_in_time_order(50));
+  it.submit(counting(R"(
+  rows: {type: file_source, path: "in/*.csv", shared: true}
+  items: {type: map, input: rows, fields: {k: t, v: t}}
+  numbered: {type: number, input: items}
+  timed: {type: map, input: numbered, time: k})",
+                     "100ms"));
+  EXPECT_THAT(it.finish(), testing::StartsWith(R"({"window_start":"1970-01-01T00:00:00Z","n":10})"));
 }
 
 TEST(finite_input, streams_once_a_filter_has_removed_what_is_out_of_order) {
