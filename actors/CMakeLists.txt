@@ -5,7 +5,7 @@ target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_
 
 meander_layer(engine FOLDERS api engine/vector engine/time engine/expr engine/plan
               USES meander_headers meander_base
-              PRIVATE absl::strings absl::time libdivide::libdivide simdjson::simdjson PkgConfig::re2)
+              PRIVATE absl::time libdivide::libdivide simdjson::simdjson PkgConfig::re2)
 meander_layer(net FOLDERS runtime/net runtime/net/relay runtime/net/simulated USES meander_base
               PRIVATE meander_http CAF::core CAF::io OpenSSL::SSL Boost::serialization)
 meander_layer(runtime FOLDERS runtime runtime/faults USES meander_net meander_storage

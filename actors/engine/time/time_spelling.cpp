@@ -1,15 +1,11 @@
 #include "actors/engine/time/time_spelling.hpp"
 
-#include <absl/strings/str_replace.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <clocale>
 #include <ctime>
 #include <span>
-#include <utility>
 
 #include <meander/error.hpp>
 
@@ -115,12 +111,18 @@ class scanner {
     }
     return false;
   }
-  /// What strptime() makes of the format. Requires that a zero follows the text.
-  bool formatted(const std::string& format, std::tm& fields) {
+  /// What strptime() makes of one directive. A number has all the digits that are there, up to `most_digits`:
+  /// left to itself, the library reads "17" as a year, and the minute "75" as 7 with a digit to spare.
+  bool directive(char letter, std::tm& fields, std::size_t fewest_digits = 0, std::size_t most_digits = 0) {
     static const locale_t english = ::newlocale(LC_ALL_MASK, "C", nullptr);
-    const char* const end = ::strptime_l(rest_.data(), format.c_str(), &fields, english);
-    if (end != nullptr) rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-    return end != nullptr;
+    const std::array format{'%', letter, '\0'};
+    std::array<char, sizeof "September"> text{};
+    const std::size_t digits = std::min(digits_ahead(), most_digits);
+    rest_.copy(text.data(), most_digits > 0 ? digits : text.size() - 1);
+    const char* const end = ::strptime_l(text.data(), format.data(), &fields, english);
+    if (end == nullptr || digits < fewest_digits || end < text.data() + digits) return false;
+    rest_.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    return true;
   }
   bool weekday() {
     int unused = 0;
@@ -250,28 +252,41 @@ bool read_count_since_1970(scanner& in, time_parts& parts, int unit_ms) {
 }
 
 /// strptime() has no fraction, no %Q and no hour 24, takes any %Z for UTC, and reads %s in the node's zone.
-constexpr std::string_view own_directives = "HIpfzZsQ";
-
-bool read_own_directive(char letter, scanner& in, time_parts& parts, std::optional<bool>& afternoon) {
-  if (letter == 'H' || letter == 'I') return in.number(parts.hour, 1, 2);
-  if (letter == 'p') return in.half_of_day(afternoon);
-  if (letter == 'f') return in.fraction(parts.millisecond, parts.microseconds);
-  if (letter == 'z' || letter == 'Z') return in.offset(parts.offset_minutes);
-  return read_count_since_1970(in, parts, letter == 's' ? 1000 : 1);
+bool read_directive(char letter, scanner& in, std::tm& fields, time_parts& parts,
+                    std::optional<bool>& afternoon) {
+  switch (letter) {
+    case 'f':
+      return in.fraction(parts.millisecond, parts.microseconds);
+    case 'p':
+      return in.half_of_day(afternoon);
+    case 'z':
+    case 'Z':
+      return in.offset(parts.offset_minutes);
+    case 's':
+    case 'Q':
+      return read_count_since_1970(in, parts, letter == 's' ? 1000 : 1);
+    case 'H':
+    case 'I':
+      return in.number(parts.hour, 1, 2);
+    case 'Y':
+      return in.directive(letter, fields, 4, 4);
+    case 'j':
+      if (!in.directive(letter, fields, 1, 3)) return false;
+      parts.day_of_year = fields.tm_yday + 1;
+      return true;
+    default:
+      const bool is_number = std::string_view("ymdeMS").find(letter) != std::string_view::npos;
+      return in.directive(letter, fields, letter == 'y' ? 2 : 0, is_number ? 2 : 0);
+  }
 }
 
-/// Takes what people add to a directive's text, as in "Sept", "Thurs" and "59.5". `rest` is the format's.
-void read_sequel(char letter, std::string_view rest, const std::tm& fields, scanner& in, time_parts& parts) {
-  if (letter == 'j') parts.day_of_year = fields.tm_yday + 1;
-  if (letter == 'S' && !rest.starts_with('.') && !rest.starts_with(','))
+/// Takes what people add to a directive's text, as in "59.5", "Sept" and "Thurs", unless the format has it.
+void read_sequel(char letter, char next, const std::tm& fields, scanner& in, time_parts& parts) {
+  if (letter == 'S' && next != '.' && next != ',')
     in.optional_fraction(parts.millisecond, parts.microseconds);
-  if (!rest.empty() && is_letter(rest.front())) return;
+  if (is_letter(next)) return;
   if (lower(letter) == 'b' && fields.tm_mon == 8) in.word("t");
-  while (lower(letter) == 'a' && is_letter(in.peek())) in.take(in.peek());
-}
-
-std::string with_plain_spaces(std::string_view text) {
-  return absl::StrReplaceAll({text.data(), text.size()}, {{"\u00a0", " "}, {"\u202f", " "}});
+  if (lower(letter) == 'a' && !in.word("s") && !in.word("rs")) in.word("r");
 }
 
 /// The first part that a format with these directives needs and lacks. Smaller parts than its smallest are
@@ -328,32 +343,28 @@ std::optional<time_parts> read_everyday_time(std::string_view text) {
 }
 
 std::optional<time_parts> read_formatted_time(std::string_view text, std::string_view format) {
-  const std::string plain = with_plain_spaces(text);
   time_parts parts;
   std::optional<bool> afternoon;
   std::tm fields{.tm_mday = 1, .tm_year = 70};
-  scanner in(plain);
+  scanner in(text);
   in.skip_spaces();
-  // What is left of the format goes to strptime(), up to each directive that needs more.
-  for (std::size_t at = format.find('%'); at != format.npos; at = format.find('%', at)) {
-    const char letter = format[at + 1];
-    const bool is_own = own_directives.find(letter) != own_directives.npos;
-    at += 2;
-    if (!is_own && std::string_view("jSaAbB").find(letter) == format.npos) continue;
-    if (!in.formatted(std::string(format.substr(0, is_own ? at - 2 : at)), fields)) return std::nullopt;
-    format.remove_prefix(std::exchange(at, 0));
-    if (is_own && !read_own_directive(letter, in, parts, afternoon)) return std::nullopt;
-    read_sequel(letter, format, fields, in, parts);
+  for (std::size_t i = 0; i < format.size(); ++i) {
+    if (format[i] == ' ') {
+      in.skip_spaces();
+    } else if (format[i] != '%') {
+      if (!in.take(format[i])) return std::nullopt;
+    } else {
+      if (!read_directive(format[++i], in, fields, parts, afternoon)) return std::nullopt;
+      read_sequel(format[i], i + 1 < format.size() ? format[i + 1] : ' ', fields, in, parts);
+    }
   }
-  if (!in.formatted(std::string(format) + ' ', fields) || !in.done()) return std::nullopt;
   parts.year = fields.tm_year + 1900;
-  parts.month = parts.day_of_year ? 1 : fields.tm_mon + 1;
-  parts.day = parts.day_of_year ? 1 : fields.tm_mday;
+  parts.month = fields.tm_mon + 1;
+  parts.day = fields.tm_mday;
   parts.minute = fields.tm_min;
   parts.second = fields.tm_sec;
-  // %Y would take "17" for the year 17.
-  if (parts.year < 1000 && plain.find(fmt::format("{:04}", parts.year)) == plain.npos) return std::nullopt;
-  return to_24_hours(parts.hour, afternoon) ? std::optional(parts) : std::nullopt;
+  in.skip_spaces();
+  return in.done() && to_24_hours(parts.hour, afternoon) ? std::optional(parts) : std::nullopt;
 }
 
 std::string expand_time_format(std::string_view format) {
@@ -387,7 +398,7 @@ std::string expand_time_format(std::string_view format) {
                          "%Y %y %m %d %e %j %b %B %a %A %H %I %M %S %f %p %z %Z %F %T %R %D %s %Q");
   }
   if (!format.empty()) require_all_parts(expanded, format);
-  return with_plain_spaces(expanded);
+  return expanded;
 }
 
 std::optional<int> read_utc_offset(std::string_view text) {

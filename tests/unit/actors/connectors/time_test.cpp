@@ -61,6 +61,12 @@ TEST(time, refuses_what_is_ambiguous_or_impossible) {
   for (const char* text :
        {"5/1/17 12:00 UTC", "5/1/2017 12:00 EST", "5/13/2017 12:00 UTC", "5/1/2017 12:00 UTC?"})
     EXPECT_THROW(parse_time(text, "%d/%m/%Y %R %Z"), record_error) << text;
+  for (const auto& [text, format] : {std::pair("1052017", "%m%d%Y"),
+                                     {"201701051275", "%Y%m%d%H%M%S"},
+                                     {"05/01/24 0024", "%d/%m/%Y %H%M"},
+                                     {"5/1/7", "%d/%m/%y"},
+                                     {"Monkey 2017-01-02", "%a %F"}})
+    EXPECT_THROW(parse_time(text, format), record_error) << text;
   for (const char* wrong :
        {R"({"time": "t", "timezone": "Mars/Olympus"})", R"({"time": "t", "time_format": "%K"})",
         R"({"time": "t", "time_format": "yyyy-MM-dd"})", R"({"max_delay": "1s"})"}) {
