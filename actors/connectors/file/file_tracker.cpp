@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <tuple>
 #include <utility>
 
 #include <meander/error.hpp>
@@ -70,74 +69,90 @@ bool file_tracker::is_old_rotation(const found_file& candidate) const {
          is_rotation(candidate.path);
 }
 
-file_tracker::news file_tracker::scan() {
-  constexpr int most_attempts = 3;
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    auto before = std::pair(list_.files, kept_open_);
-    if (auto found = try_scan()) {
-      was_down_ = false;
-      return std::move(*found);
-    }
-    std::tie(list_.files, kept_open_) = std::move(before);
-  }
-  return {};
+void file_tracker::doubt_list() {
+  for (followed_file& each : list_.files) each.was_down = true;
 }
 
-std::optional<file_tracker::news> file_tracker::try_scan() {
+file_tracker::news file_tracker::scan() {
+  const std::vector<followed_file> before = list_.files;
+  const auto held_for_undoing = kept_open_;
   trails_.clear();
   affected_.clear();
   listing_ = pattern_.find(files_, true);
   std::vector<finding> findings = examine_all();
   if (std::ranges::count(findings, finding::missed) > 0) findings = examine_all();
-  // What looks new, or like another's heir, may yet turn out to be that of a file that was missed.
-  if (std::ranges::count(findings, finding::missed) > 0) return std::nullopt;
 
-  std::set<std::string> rotated;
-  for (const trail& left : trails_) rotated.insert(left.origin);
+  std::set<std::string> overtaken;
+  std::map<std::string, generations> rotated;
+  for (const trail& left : trails_) rotated.try_emplace(left.origin);
   for (std::size_t index = 0; index < findings.size(); ++index) {
-    if (findings[index] == finding::lost) rotated.insert(list_.files[index].origin);
+    if (findings[index] == finding::missed) overtaken.insert(list_.files[index].origin);
+    if (findings[index] == finding::lost) rotated.try_emplace(list_.files[index].origin);
   }
-  const auto relatives_before = relatives_of(rotated);
-  news found = settle(findings);
-  affected_.insert(rotated.begin(), rotated.end());
-  if (!affected_.empty() && (is_listing_outdated() || relatives_of(rotated) != relatives_before))
-    return std::nullopt;
-  return found;
-}
-
-/// Their paths and inodes, as they are now.
-std::set<std::pair<std::string, std::uint64_t>> file_tracker::relatives_of(
-    const std::set<std::string>& origins) {
+  // A copy is made before its original is truncated, so heirs are sought in listings taken after now.
   folders_.clear();
-  std::set<std::pair<std::string, std::uint64_t>> found;
-  for (const std::string& origin : origins) {
-    for (const found_file& each : folders_.relatives(origin)) {
-      if (each.path == origin || folders_.is_generation(each.path, origin))
-        found.emplace(each.path, each.details.identity);
-    }
+  for (auto& [origin, seen] : rotated) seen = generations_of(*affected_.insert(origin).first);
+  news found = settle(findings);
+
+  folders_.clear();
+  for (const auto& [origin, seen] : rotated) {
+    if (generations_of(origin) != seen) overtaken.insert(origin);
+  }
+  if (!affected_.empty()) overtaken.merge(changed_since_listing());
+  for (followed_file& each : list_.files) each.was_down = false;
+  std::erase_if(found.missing, [&](const followed_file& each) { return overtaken.contains(each.origin); });
+  if (!overtaken.empty()) undo(overtaken, before);
+  return found;
+}
+
+file_tracker::generations file_tracker::generations_of(const std::string& origin) {
+  generations found;
+  for (const found_file& each : folders_.relatives(origin)) {
+    if (each.path == origin || folders_.is_generation(each.path, origin))
+      found[each.path] = each.details.identity;
   }
   return found;
 }
 
-/// Whether a rotation of an affected file has gone on since the listing. Other files may come and go.
-bool file_tracker::is_listing_outdated() {
-  std::map<std::string, file_details> listed;
-  const auto is_affected = [&](const found_file& each) {
-    return affected_.contains(each.path) || affected_.contains(std::string(unrotated(each.path)));
+/// The affected origins whose rotation has gone on.
+std::set<std::string> file_tracker::changed_since_listing() {
+  using family = std::map<std::string, file_details>;
+  const auto families_in = [this](const std::vector<found_file>& listing) {
+    std::map<std::string, family> families;
+    for (const found_file& each : listing) {
+      for (const std::string& origin : {each.path, std::string(unrotated(each.path))}) {
+        if (affected_.contains(origin)) families[origin].emplace(each.path, each.details);
+      }
+    }
+    return families;
   };
-  for (const found_file& each : listing_) {
-    if (is_affected(each)) listed.emplace(each.path, each.details);
-  }
-  for (const found_file& each : pattern_.find(files_, true)) {
-    if (!is_affected(each)) continue;
-    const auto before = listed.extract(each.path);
-    if (!before || before.mapped().identity != each.details.identity) return true;
+  const auto is_same = [this](const family::value_type& old, const family::value_type& now) {
     // A copy that is filled precedes a truncation. Packing may take minutes, and ends with a removal.
-    const bool may_grow = claimed_.contains(each.details.identity) || each.path.ends_with(".gz");
-    if (may_grow ? each.details.size < before.mapped().size : each.details.size != before.mapped().size)
-      return true;
+    const bool may_grow = claimed_.contains(old.second.identity) || old.first.ends_with(".gz");
+    return old.first == now.first && old.second.identity == now.second.identity &&
+           (may_grow ? now.second.size >= old.second.size : now.second.size == old.second.size);
+  };
+  auto before = families_in(listing_);
+  auto after = families_in(pattern_.find(files_, true));
+  std::set<std::string> changed;
+  for (const std::string& origin : affected_) {
+    // A lone file that has only been removed is best read through its descriptor.
+    const bool was_removed = before[origin].size() == 1 && after[origin].empty();
+    if (!was_removed && !std::ranges::equal(before[origin], after[origin], is_same)) changed.insert(origin);
   }
-  return !listed.empty();
+  return changed;
+}
+
+void file_tracker::undo(const std::set<std::string>& origins, const std::vector<followed_file>& before) {
+  const auto is_undone = [&](const followed_file& each) { return origins.contains(each.origin); };
+  for (followed_file& each : list_.files) {
+    if (is_undone(each)) disown(each);
+  }
+  std::erase_if(list_.files, is_undone);
+  for (const followed_file& each : before) {
+    if (!is_undone(each)) continue;
+    if (auto opened = list_.files.emplace_back(each).opened.lock()) kept_open_.push_back(std::move(opened));
+  }
 }
 
 std::vector<file_tracker::finding> file_tracker::examine_all() {
@@ -146,7 +161,11 @@ std::vector<file_tracker::finding> file_tracker::examine_all() {
   for (const found_file& each : listing_) by_identity_.emplace(each.details.identity, &each);
   claimed_.clear();
   std::vector<finding> findings;
-  for (followed_file& each : list_.files) findings.push_back(examine(each));
+  for (followed_file& each : list_.files) {
+    findings.push_back(examine(each));
+    // If it has only been renamed, it must not pass for a new file.
+    if (findings.back() == finding::missed) claimed_.insert(each.identity);
+  }
   return findings;
 }
 
@@ -162,7 +181,8 @@ file_tracker::news file_tracker::settle(const std::vector<finding>& findings) {
   for (followed_file* each : lost) {
     if (is_current(*each)) trails_.push_back({each->origin, each->modified_ns});
     if (pass_to_heir(*each)) continue;
-    const bool was_watched = !was_down_ && (each->present != presence::missed || !each->opened.expired());
+    const bool was_watched =
+        !each->was_down && (each->present != presence::missed || !each->opened.expired());
     disown(*each);
     if (may_have_lost_text(*each, was_watched)) found.missing.push_back(*each);
     departed.push_back(std::exchange(*each, {}));
@@ -189,7 +209,7 @@ bool file_tracker::may_have_lost_text(const followed_file& lost, bool was_watche
 
 /// With no text to know it by, a file may seem intact although it was filled, copied and truncated.
 bool file_tracker::is_in_doubt(const followed_file& followed) const {
-  return was_down_ && is_current(followed) && !has_read_records(followed);
+  return followed.was_down && is_current(followed) && !has_read_records(followed);
 }
 
 /// Whether the file has since been rotated, and packed with something other than gzip.
@@ -220,7 +240,7 @@ file_tracker::finding file_tracker::examine(followed_file& followed) {
       trails_.push_back({followed.origin, followed.modified_ns});
     }
     followed.present = presence::named;
-    if (was_down_ && !followed.retired && !open(followed)) return finding::missed;
+    if (followed.was_down && !followed.retired && !open(followed)) return finding::missed;
     if (found->details.size != followed.seen.size || found->details.modified_ns != followed.modified_ns) {
       if (!open(followed)) return finding::missed;
       if (!has_read_records(followed)) affected_.insert(followed.origin);

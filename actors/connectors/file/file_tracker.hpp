@@ -22,8 +22,8 @@ namespace meander {
 /// shared disk. Any other file that matches is new, and is read from its start. So are generations that came
 /// and went unseen, which are recognised by their age and by the *trail* that their predecessor left.
 ///
-/// A scan takes many looks at the disk, and a rotation may go on between any two. So it is a transaction: it
-/// ends by looking again at the files that it drew conclusions about, and is undone if they have moved.
+/// A scan takes many looks at the disk, and a rotation may go on between any two. So it ends by looking again
+/// at the files that it drew conclusions about. For an origin whose files have moved, it is undone.
 class file_tracker {
  public:
   file_tracker(files& node_files, const file_pattern& pattern, const std::string& encoding,
@@ -33,7 +33,7 @@ class file_tracker {
   /// For a job's very first start.
   void pass_over_old_rotations();
   /// For any other start: the files may have grown unseen since the list was made.
-  void doubt_list() { was_down_ = true; }
+  void doubt_list();
 
   struct news {
     /// Files that are gone, although they had or may have had text that has not been read.
@@ -65,9 +65,12 @@ class file_tracker {
     std::string origin;
   };
 
-  std::optional<news> try_scan();
-  std::set<std::pair<std::string, std::uint64_t>> relatives_of(const std::set<std::string>& origins);
-  bool is_listing_outdated();
+  /// The inode of each path.
+  using generations = std::map<std::string, std::uint64_t>;
+
+  generations generations_of(const std::string& origin);
+  std::set<std::string> changed_since_listing();
+  void undo(const std::set<std::string>& origins, const std::vector<followed_file>& before);
   std::vector<finding> examine_all();
   news settle(const std::vector<finding>& findings);
   bool may_have_lost_text(const followed_file& lost, bool was_watched);
@@ -96,9 +99,8 @@ class file_tracker {
   followed_list& list_;
   /// The latest descriptors, through which a file that is removed can still be read to its end.
   std::deque<std::shared_ptr<file>> kept_open_;
-  bool was_down_ = false;
 
-  // For one attempt at a scan.
+  // For one scan.
   std::vector<trail> trails_;
   /// The origins of files about which it concluded more than that they grew.
   std::set<std::string> affected_;

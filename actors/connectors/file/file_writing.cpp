@@ -132,7 +132,7 @@ class file_writing final : public operation {
   }
 
   void replace() {
-    state_.to_replace.if_unchanged(files_, [&] {
+    state_.to_replace.if_unchanged(files_, settings_.shared, [&] {
       const auto existing = files_.open_to_write(settings_.path);
       existing->truncate(0);
       existing->sync();

@@ -41,6 +41,8 @@ struct followed_file {
 
   // Not saved.
   presence present = presence::named;
+  /// It may have changed unseen while the job was down.
+  bool was_down = false;
   std::weak_ptr<file> opened;
   std::chrono::steady_clock::time_point changed_at = std::chrono::steady_clock::now();
 

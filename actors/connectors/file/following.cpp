@@ -87,11 +87,11 @@ class following final : public source_operation {
   void restore(std::string_view position) override {
     now_ = from_saved_bytes<follow_position>(position);
     restored_ = true;
-    tracker_.doubt_list();
     // They may have been put back.
     const std::vector<followed_file> missing = std::exchange(now_.missing.files, {});
     if (!std::exchange(now_.is_reporting, false) || !edited_)
       now_.followed.files.insert(now_.followed.files.begin(), missing.begin(), missing.end());
+    tracker_.doubt_list();
     is_unlogged_ = !missing.empty();
     // The job's `path` may have been edited.
     std::erase_if(now_.followed.files, [this](const followed_file& each) {

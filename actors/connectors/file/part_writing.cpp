@@ -176,7 +176,7 @@ class part_writing final : public operation {
   }
 
   void remove(const earlier_file& part) {
-    part.if_unchanged(files_, [&] { files_.remove(part.path); });
+    part.if_unchanged(files_, settings_.shared, [&] { files_.remove(part.path); });
   }
 
   void remove_earlier_parts() {

@@ -8,13 +8,13 @@
 
 namespace meander {
 
-void earlier_file::if_unchanged(files& node_files, const std::function<void()>& destroy) const {
+void earlier_file::if_unchanged(files& node_files, bool shared, const std::function<void()>& destroy) const {
   const auto is_unchanged = [&] {
     const auto now = node_files.inspect(path);
     return now && now->size == size && now->modified_ns == modified_ns;
   };
   if (!is_unchanged()) return;
-  const auto lock = node_files.lock(path);
+  const auto lock = shared ? node_files.lock(path) : nullptr;
   if (is_unchanged()) destroy();
 }
 

@@ -65,9 +65,9 @@ struct earlier_file {
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
 
-  /// Calls `destroy` if the file is still the same. A node may freeze just before that call, so it holds the
-  /// file's lock, for which a successor then waits.
-  void if_unchanged(files& node_files, const std::function<void()>& destroy) const;
+  /// Calls `destroy` if the file is still the same. A node may freeze just before that call, so it holds a
+  /// `shared` file's lock, for which a successor then waits.
+  void if_unchanged(files& node_files, bool shared, const std::function<void()>& destroy) const;
   void serialize(auto& archive) { archive(path, size, modified_ns); }
 };
 

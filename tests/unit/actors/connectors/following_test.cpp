@@ -427,6 +427,20 @@ TEST_F(followed_source, reads_every_line_once_although_files_rotate_during_its_s
   }
 }
 
+TEST_F(followed_source, goes_on_with_other_files_while_one_never_stops_rotating) {
+  disk_.put("steady.log", "1\n");
+  disk_.put("busy.log", "");
+  follow("*.log");
+  EXPECT_EQ(news(), "1 ");
+  disk_.meanwhile = [&] {
+    disk_.rename("busy.log", "busy.log.1");
+    disk_.put("busy.log", "");
+  };
+  disk_.append("steady.log", "2\n");
+  disk_.put("new.log", "3\n");
+  EXPECT_EQ(news(), "2 3 ");
+}
+
 TEST_F(followed_source, finishes_any_of_many_files_that_is_removed) {
   for (int n = 0; n < 100; ++n) disk_.put(std::to_string(n) + ".log", "old\n");
   follow("*.log");
