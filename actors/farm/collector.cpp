@@ -121,7 +121,7 @@ collector::sealed collector::seal(task_progress& progress) {
     made.output.time = {.busy = true};
   }
   made.output.time.watermark = progress.watermark;
-  made.output.time.backdating = own.time.backdating;
+  made.output.time.scans = own.time.scans;
   close_finished();
   return made;
 }

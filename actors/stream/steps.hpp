@@ -58,11 +58,10 @@ struct stream_time {
   /// every task of a loop can tell when nothing circulates any more.
   bool emitted = false;
   bool busy = false;
-  /// How far behind the watermark a later component may assign a time. See finite_time.hpp.
-  timestamp backdating = not_scanned;
+  scan_summary scans{};
 
   bool operator==(const stream_time&) const = default;
-  void serialize(auto& archive) { archive(watermark, idle, emitted, busy, backdating); }
+  void serialize(auto& archive) { archive(watermark, idle, emitted, busy, scans); }
 };
 
 /// All that one task puts out in one step.

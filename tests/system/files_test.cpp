@@ -87,8 +87,13 @@ TEST(shell_pipeline, ends_when_its_reader_has_had_enough) {
 TEST(shell_pipeline, scans_a_file_on_standard_input_from_where_it_stands) {
   const workspace here;
   here.write("in.csv", "read by the shell\nt\n2017-01-02\n2017-01-03\n2017-01-01\n2017-01-02\n");
-  for (const char* times : {", time: t}\n  timed: {type: filter, input: in, where: 'true'",
-                            "}\n  timed: {type: map, input: in, time: t"}) {
+  for (const char* times :
+       {", time: t}\n  timed: {type: filter, input: in, where: 'true'",
+        "}\n  timed: {type: map, input: in, time: t",
+        "}\n  none: {type: filter, input: in, where: 'false'}\n  timed: {type: map, input: [in, none], time: "
+        "t",
+        "}\n  none: {type: filter, input: in, where: 'false'}\n  last: {type: aggregate, input: [in, none], "
+        "compute: {t: last(t)}}\n  timed: {type: map, input: last, time: t"}) {
     here.write("job.yaml", fmt::format(R"x(
 job: days
 step_records: 1

@@ -174,7 +174,7 @@ result<inbox::step> inbox::take(instant now) {
     next.time.idle = next.time.idle || delivery.time.idle;
     next.time.emitted = next.time.emitted || delivery.time.emitted;
     next.time.busy = next.time.busy || delivery.time.busy;
-    next.time.backdating = std::max(next.time.backdating, delivery.time.backdating);
+    next.time.scans.add(delivery.time.scans);
     next.lag = std::max(next.lag, delivery.lag + chosen->queue.size() - 1);
     complete_since = std::max(complete_since, since);
     advance(source, delivery.digest);

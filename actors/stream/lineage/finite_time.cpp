@@ -60,13 +60,20 @@ std::vector<bool> leading_to(const job_graph& graph, std::uint16_t last) {
   return marked;
 }
 
-bool has_finite_input(const job_graph& graph, std::uint16_t component) {
+bool has_finite_input(const job_graph& graph, std::uint16_t component, const scan_summary& scans) {
   const std::vector<bool> upstream = leading_to(graph, component);
+  bool reads_standard_input = false;
+  bool may_be_piped = scans.is_piped;
   for (std::size_t index = 0; index < upstream.size(); ++index) {
-    const blueprint& design = graph.components[index].blueprint;
-    if (upstream[index] && design.structure == structure::source && !design.finite) return false;
+    const graph_component& each = graph.components[index];
+    if (!upstream[index]) continue;
+    // Logged results keep no summary.
+    may_be_piped = may_be_piped || each.logs_results;
+    if (each.blueprint.structure != structure::source || each.blueprint.finite) continue;
+    if (!may_be_scanned(each.blueprint)) return false;
+    reads_standard_input = true;
   }
-  return true;
+  return !reads_standard_input || !may_be_piped;
 }
 
 }  // namespace
@@ -79,9 +86,7 @@ std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner
   std::vector<scan_path> paths;
   if (!graph.components[assigner].blueprint.event_time || !add_paths(graph, {assigner}, paths)) return {};
   const bool can_scan = std::ranges::all_of(paths, [&](const scan_path& path) {
-    // A pipe makes no promise, and would hold the others back for ever.
-    return (paths.size() == 1 || graph.components[path.front()].blueprint.finite) &&
-           (can_run(graph, path, first_stand_in(graph, path, false)) || backdating_of_window(graph, path));
+    return can_run(graph, path, first_stand_in(graph, path, false)) || backdating_of_window(graph, path);
   });
   return can_scan ? paths : std::vector<scan_path>{};
 }
@@ -118,18 +123,20 @@ std::optional<timestamp> backdating_of_window(const job_graph& graph, std::span<
   return std::nullopt;
 }
 
-date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input) {
+date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input,
+                              const scan_summary& scans) {
   if (input.empty() || input.lineage->watermarks.empty()) return date_order::unknown;
   const std::vector<scan_path> paths = scan_paths(graph, assigner);
-  if (paths.empty() ||
-      std::ranges::any_of(paths, [&](const scan_path& path) { return is_timed(graph, path); }))
-    return date_order::unknown;
-  return scan_note::unpack(input.lineage->watermarks.front()).dates;
+  if (paths.empty()) return date_order::unknown;
+  if (std::ranges::none_of(paths, [&](const scan_path& path) { return is_timed(graph, path); }))
+    return scan_note::unpack(input.lineage->watermarks.front()).dates;
+  return paths.size() == 1 ? scans.dates : date_order::unknown;
 }
 
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, input_promise promise,
-                                                         timestamp watermark) {
+                                                         const lineage& inherited, timestamp promise,
+                                                         const scan_summary& scans, timestamp watermark) {
+  if (scans.is_piped) return std::nullopt;
   const std::vector<scan_path> paths = scan_paths(graph, assigner);
   const bool has_notes = paths.size() == 1 && !is_timed(graph, paths.front());
   if (has_notes && !inherited.watermarks.empty()) {
@@ -137,13 +144,13 @@ std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph,
     for (timestamp& each : ceilings) each = scan_note::unpack(each).ceiling;
     return ceilings;
   }
-  if (!has_notes && !paths.empty() && promise.backdating >= 0) {
-    const bool is_known = promise.backdating != end_of_time;
+  if (!has_notes && !paths.empty() && scans.backdating >= 0) {
+    const bool is_known = scans.backdating != end_of_time;
     return std::vector(inherited.origins.size(),
-                       is_known ? watermark_after(promise.watermark, promise.backdating) : no_time);
+                       is_known ? watermark_after(promise, scans.backdating) : no_time);
   }
   // A watermark that has moved without a scan was saved by version 0.1.0, whose steps must repeat.
-  if (watermark != no_time || !has_finite_input(graph, assigner)) return std::nullopt;
+  if (watermark != no_time || !has_finite_input(graph, assigner, scans)) return std::nullopt;
   return std::vector(inherited.origins.size(), no_time);
 }
 
@@ -157,7 +164,7 @@ timestamp hold_back(lineage& columns, std::span<const timestamp> ceilings, const
   return watermark;
 }
 
-bool waits_for_feedback(const job_graph& graph, std::uint16_t component) {
+bool waits_for_feedback(const job_graph& graph, std::uint16_t component, const scan_summary& scans) {
   if (std::ranges::none_of(graph.components[component].inputs, &graph_input::feedback)) return false;
   const std::vector<bool> upstream = leading_to(graph, component);
   for (std::size_t index = component; index < upstream.size(); ++index) {
@@ -165,7 +172,7 @@ bool waits_for_feedback(const job_graph& graph, std::uint16_t component) {
         leading_to(graph, static_cast<std::uint16_t>(index))[component])
       return false;
   }
-  return has_finite_input(graph, component);
+  return has_finite_input(graph, component, scans);
 }
 
 }  // namespace meander

@@ -19,6 +19,7 @@
 
 #include "actors/engine/plan/job_graph.hpp"
 #include "actors/engine/vector/batch.hpp"
+#include "actors/stream/lineage/scan_summary.hpp"
 
 namespace meander {
 
@@ -53,19 +54,15 @@ std::size_t first_stand_in(const job_graph& graph, std::span<const std::uint16_t
 std::optional<timestamp> backdating_of_window(const job_graph& graph, std::span<const std::uint16_t> path);
 
 /// The order of day and month that a scan found for `assigner`, according to its input.
-date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input);
-
-struct input_promise {
-  timestamp watermark = no_time;
-  timestamp backdating = 0;
-};
+date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input,
+                              const scan_summary& scans);
 
 /// For each row that `assigner` is about to give a time, how far its watermark may then rise from
-/// `watermark`. `inherited` is as descend() made it, and `promise` is the input's before those rows.
+/// `watermark`. `inherited` is as descend() made it, and `promise` the input's watermark before those rows.
 /// Nothing if there is no limit, as with live input.
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
-                                                         const lineage& inherited, input_promise promise,
-                                                         timestamp watermark);
+                                                         const lineage& inherited, timestamp promise,
+                                                         const scan_summary& scans, timestamp watermark);
 
 /// Sets the rows' watermarks anew, rising from `watermark` but never past a row's ceiling. Returns the
 /// watermark after the last row.
@@ -74,6 +71,6 @@ timestamp hold_back(lineage& columns, std::span<const timestamp> ceilings, const
 
 /// Whether the component closes a cycle of stateless components over finite input. Any record may then come
 /// round again, and nothing in the cycle needs the watermark, so that waits for the end of the input.
-bool waits_for_feedback(const job_graph& graph, std::uint16_t component);
+bool waits_for_feedback(const job_graph& graph, std::uint16_t component, const scan_summary& scans);
 
 }  // namespace meander

@@ -148,7 +148,7 @@ port_batches lineage_builder::stamp_output(const batch& input, const step_input&
     if (assigns_time) {
       const timestamp before = progress.watermark;
       const auto ceilings =
-          watermark_ceilings(graph_, index_, columns, {in.previous_watermark, backdating_}, before);
+          watermark_ceilings(graph_, index_, columns, in.previous_watermark, scans_, before);
       assign_times(std::move(out.times), in.clock, columns, progress);
       if (ceilings) progress.watermark = hold_back(columns, *ceilings, component_, before);
     }

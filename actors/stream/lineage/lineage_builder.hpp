@@ -9,6 +9,7 @@
 #include "actors/engine/plan/job_graph.hpp"
 #include "actors/engine/vector/batch.hpp"
 #include "actors/stream/lineage/counts.hpp"
+#include "actors/stream/lineage/scan_summary.hpp"
 
 namespace meander {
 
@@ -29,9 +30,6 @@ constexpr timestamp set_back_to(timestamp time, timestamp watermark) {
   return watermark != end_of_time && time < watermark ? time : watermark;
 }
 
-/// For stream_time::backdating, where no source has worked it out.
-inline constexpr timestamp not_scanned = -1;
-
 /// Under `on_error: skip`, a task makes dead letters of this many rejections, and only counts the rest.
 inline constexpr std::uint64_t most_skipped_letters = 10'000;
 
@@ -39,12 +37,9 @@ inline constexpr std::uint64_t most_skipped_letters = 10'000;
 /// rules of <meander/step.hpp>.
 class lineage_builder {
  public:
-  /// `backdating` is that of the input.
-  lineage_builder(const job_graph& graph, std::uint16_t component, timestamp backdating = not_scanned)
-      : graph_(graph),
-        index_(component),
-        component_(graph.components.at(component)),
-        backdating_(backdating) {}
+  /// `scans` are those of the input.
+  lineage_builder(const job_graph& graph, std::uint16_t component, scan_summary scans = {})
+      : graph_(graph), index_(component), component_(graph.components.at(component)), scans_(scans) {}
 
   /// `clock` is what `max_ahead` counts from.
   port_batches stamp(source_output read, task_progress& progress, timestamp clock = 0) const;
@@ -72,7 +67,7 @@ class lineage_builder {
   const job_graph& graph_;
   std::uint16_t index_;
   const graph_component& component_;
-  timestamp backdating_;
+  scan_summary scans_;
 };
 
 }  // namespace meander

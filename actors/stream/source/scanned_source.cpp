@@ -21,14 +21,13 @@ constexpr std::string_view scan_mark = "\xFE\xFFscan1\xFE";
 constexpr std::uint64_t most_steps_a_promise = 32;
 
 struct scanned_position {
-  timestamp backdating = not_scanned;
+  scan_summary summary;
   std::uint64_t coarse_through = 0;
   std::uint64_t settings = 0;
   stragglers ahead;
-  date_order dates = date_order::unknown;
   std::string own;
 
-  void serialize(auto& archive) { archive(backdating, coarse_through, settings, ahead, dates, own); }
+  void serialize(auto& archive) { archive(summary, coarse_through, settings, ahead, own); }
 };
 
 scanned_position read_scanned_position(std::string_view position) {
@@ -89,7 +88,10 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
       last_place_(last_place) {
   // A new generation may have other input.
   std::vector<std::uint64_t> settings{setup.plan->generation};
-  const bool is_file = graph_->components[index_].blueprint.finite || context_.files->peek_standard_input();
+  const bool is_finite = graph_->components[index_].blueprint.finite;
+  const bool is_file = is_finite || context_.files->peek_standard_input();
+  // The mark in its position is what tells a file on standard input from a pipe.
+  scans_ = is_file && !is_finite;
   for (std::size_t index = 0; is_file && index < graph_->components.size(); ++index) {
     const auto assigner = static_cast<std::uint16_t>(index);
     if (is_in_branch(*setup.plan, assigner)) continue;
@@ -113,12 +115,11 @@ void scanned_source::restore(std::string_view position) {
   // Standard input is another stream after each start.
   const bool is_same_input = graph_->components[index_].blueprint.finite;
   scans_ = scans_ && (position.starts_with(scan_mark) || !has_logged_steps_ || !is_same_input);
-  if (scans_) backdating_ = saved.backdating;
+  if (scans_) summary_ = saved.summary;
   if (scans_ && is_same_input) {
     scanned_settings_ = saved.settings;
     coarse_through_ = saved.coarse_through;
     stragglers_ = std::move(saved.ahead);
-    dates_ = saved.dates;
   }
   source_->restore(saved.own);
 }
@@ -131,8 +132,8 @@ void scanned_source::read(std::size_t limit, source_output& out) {
 
 std::string scanned_source::position() const {
   if (!scans_) return source_->position();
-  return std::string(scan_mark) + encode(scanned_position{backdating_, coarse_through_, scanned_settings_,
-                                                          stragglers_, dates_, source_->position()});
+  return std::string(scan_mark) + encode(scanned_position{summary_, coarse_through_, scanned_settings_,
+                                                          stragglers_, source_->position()});
 }
 
 void scanned_source::durable(std::string_view position) {
@@ -154,7 +155,7 @@ void scanned_source::restamp(batch& records, timestamp watermark_before, task_pr
     if (progress.watermark != end_of_time) progress.watermark = held;
   } else {
     columns->times.assign(records.size(), no_time);
-    for (timestamp& each : ceilings) each = scan_note{each, dates_}.packed();
+    for (timestamp& each : ceilings) each = scan_note{each, summary_.dates}.packed();
     columns->watermarks = std::move(ceilings);
   }
   records.lineage = std::move(columns);
@@ -173,17 +174,20 @@ void scanned_source::scan() {
         {source_->position(), last_place_, promises_, stragglers_, agreed.value_or(date_order::unknown)});
     stragglers_.add_all(found.ahead);
     // It never falls, since records from before this scan may still be on their way.
-    if (promises_ || is_timed(*graph_, path)) backdating_ = std::max(backdating_, found.backdating);
+    if (promises_ || is_timed(*graph_, path))
+      summary_.backdating = std::max(summary_.backdating, found.backdating);
     // Rows have room for one order, so fields that differ in theirs get none.
     if (found.dates) agreed = agreed && agreed != found.dates ? date_order::unknown : *found.dates;
   }
-  dates_ = agreed.value_or(date_order::unknown);
+  summary_.dates = agreed.value_or(date_order::unknown);
   scanned_settings_ = settings_;
 }
 
-/// The list is short, so over a long input a promise would stand still for many records.
+/// The list is short, so over a long input a promise would stand still for many records. Standard input
+/// cannot be scanned again, since its reader runs ahead of its position.
 bool scanned_source::has_coarse_promise() const {
-  return scans_ && promises_ && last_place_ >= coarse_through_ && !stragglers_.empty() &&
+  return scans_ && promises_ && graph_->components[index_].blueprint.finite &&
+         last_place_ >= coarse_through_ && !stragglers_.empty() &&
          stragglers_.first_rise() != origins::max_place &&
          stragglers_.first_rise() > last_place_ + most_steps_a_promise * graph_->step_records;
 }
@@ -194,17 +198,18 @@ void scanned_source::refine_promise() {
   for (const auto& path : paths_) {
     if (is_timed(*graph_, path)) continue;
     finer.add_all(
-        scan_times(*graph_, path, context_, {source_->position(), last_place_, true, {}, dates_, end}).ahead);
+        scan_times(*graph_, path, context_, {source_->position(), last_place_, true, {}, summary_.dates, end})
+            .ahead);
   }
   stragglers_.refine(finer);
   if (stragglers_.empty() || stragglers_.first_rise() > std::midpoint(last_place_, end))
     coarse_through_ = end;
 }
 
-timestamp backdating_in(std::string_view position) {
-  timestamp backdating = not_scanned;
-  if (position.starts_with(scan_mark)) decoder(position.substr(scan_mark.size()))(backdating);
-  return backdating;
+scan_summary summary_of_scan(const blueprint& source, std::string_view position) {
+  scan_summary summary{.is_piped = !source.finite && may_be_scanned(source)};
+  if (position.starts_with(scan_mark)) decoder(position.substr(scan_mark.size()))(summary);
+  return summary;
 }
 
 }  // namespace meander

@@ -48,13 +48,12 @@ class scanned_source final : public source_operation {
   std::uint64_t settings_ = 0;
   std::uint64_t scanned_settings_ = 0;
   stragglers stragglers_;
-  date_order dates_ = date_order::unknown;
-  timestamp backdating_ = not_scanned;
+  scan_summary summary_;
   /// Up to this place, a finer scan has raised no ceiling.
   std::uint64_t coarse_through_ = 0;
 };
 
-/// For stream_time::backdating, from the position of any source.
-timestamp backdating_in(std::string_view position);
+/// From the position of any source.
+scan_summary summary_of_scan(const blueprint& source, std::string_view position);
 
 }  // namespace meander

@@ -218,8 +218,9 @@ bool source_task::publish_next() {
   report_.counts = after.stream.counts;
   published_end_ = after.finished();
   if (watches_fields()) fields_.look(on_port(content.outputs, port::main), plan().unseen);
-  const stream_time time{
-      .watermark = after.stream.watermark, .idle = after.idle, .backdating = backdating_in(after.position)};
+  const stream_time time{.watermark = after.stream.watermark,
+                         .idle = after.idle,
+                         .scans = summary_of_scan(design(), after.position)};
   publish({header, time, std::move(content.outputs)});
   reach(failpoint::origin_released);
   if (header.barrier) take_checkpoint(header, false, encode(after));

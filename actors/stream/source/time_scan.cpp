@@ -91,13 +91,12 @@ class scan_pass {
     if (last == verdict::repeat) return std::nullopt;
     // The component may have seen a clear date before the scan's start, and so know more.
     const bool is_known = last != verdict::unknowable && !was_in_doubt_;
-    if (method_.timed) return scan_findings{.backdating = is_known ? backdating_ : end_of_time};
-    if (!is_known) {
-      found_.add(origins::max_place, no_time);
-      return scan_findings{std::move(found_), date_order::unknown};
-    }
+    if (!is_known && !method_.timed) found_.add(origins::max_place, no_time);
+    if (!is_known)
+      return scan_findings{std::move(found_), date_order::unknown, method_.timed ? end_of_time : 0};
     const bool has_order = history_ && history_->order != date_order::unknown;
-    return scan_findings{std::move(found_), has_order ? std::optional(history_->order) : std::nullopt};
+    return scan_findings{std::move(found_), has_order ? std::optional(history_->order) : std::nullopt,
+                         backdating_};
   }
 
  private:

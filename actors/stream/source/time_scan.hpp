@@ -28,7 +28,7 @@ struct scan_findings {
   stragglers ahead;
   /// Nothing if no date could have its day and month in either order.
   std::optional<date_order> dates;
-  /// In place of those two, for a path that is_timed(). `end_of_time` if it cannot be known.
+  /// In place of `ahead`, for a path that is_timed(). `end_of_time` if it cannot be known.
   timestamp backdating = 0;
 };
 

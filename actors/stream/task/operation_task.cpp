@@ -31,7 +31,7 @@ struct logged_result {
   std::vector<control_event> events;
   vector_clock clock;
 
-  /// No scan looks past a component that logs its results, so `time.backdating` is not needed.
+  /// No scan looks past a component that logs its results, so `time.scans` is not needed.
   void serialize(auto& archive) {
     archive(generation, header, time.watermark, time.idle, time.emitted, time.busy, outputs, after, events,
             clock);
@@ -225,7 +225,7 @@ step_work operation_task::take_in(inbox::step next, timestamp input_set_back) {
       input_set_back, (head_ ? head_->watermark() : std::nullopt).value_or(progress_.input_watermark));
   // A watermark that has moved all the same was saved by version 0.1.0, whose steps must repeat.
   if (feedback_ && watermark == no_time && next.time.watermark != end_of_time &&
-      waits_for_feedback(*settings(), self().task.component))
+      waits_for_feedback(*settings(), self().task.component, next.time.scans))
     next.time.watermark = no_time;
   if (feedback_) loop_.release_into(next, watermark);
   if (told_ && told_->wake_at <= next.header.clock) told_.reset();
@@ -251,7 +251,7 @@ operation_task::step_result operation_task::compute(const step_work& work) {
   const stream_time time{.watermark = progress_.watermark,
                          .idle = work.time.idle,
                          .busy = work.time.busy,
-                         .backdating = work.time.backdating};
+                         .scans = work.time.scans};
   return {{work.header, time, std::move(outputs)}, progress_, std::move(events), {}, std::move(groups)};
 }
 

@@ -109,7 +109,7 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
 
 running_operation::processed running_operation::process(const step_work& work, task_progress& progress) {
   step_input in = work.view();
-  in.dates = scanned_date_order(*settings_, number_, work.input);
+  in.dates = scanned_date_order(*settings_, number_, work.input, work.time.scans);
   step_output out;
   code_->process(in, out);
   std::vector<control_event> events = std::move(out.events);
@@ -118,9 +118,9 @@ running_operation::processed running_operation::process(const step_work& work, t
   std::vector<std::uint32_t> rejected;
   rejected.reserve(out.rejected.size());
   for (const auto& each : out.rejected) rejected.push_back(each.of);
-  processed done{lineage_builder(*settings_, number_, work.time.backdating)
-                     .stamp(work.input, in, std::move(out), progress),
-                 std::move(events)};
+  processed done{
+      lineage_builder(*settings_, number_, work.time.scans).stamp(work.input, in, std::move(out), progress),
+      std::move(events)};
 
   const bool can_be_split =
       component().blueprint.structure != structure::sequential && component().operations.empty();

@@ -297,6 +297,16 @@ TEST(finite_input, settles_day_and_month_for_a_map_by_its_clear_rows) {
   }
 }
 
+TEST(finite_input, settles_day_and_month_for_a_map_of_timed_records) {
+  rig it;
+  write_file(it, "in.csv", "t,day\n1,01/02/2017\n2,01/03/2017\n3,01/04/2017\n4,01/13/2017\n");
+  it.submit(counting(R"(
+  rows: {type: file_source, path: in.csv, shared: true, time: t}
+  timed: {type: map, input: rows, time: day})",
+                     "1d"));
+  EXPECT_THAT(it.finish(), testing::StartsWith(R"({"window_start":"2017-01-02)"));
+}
+
 TEST(finite_input, fails_at_a_map_if_no_row_settles_day_and_month) {
   rig it;
   write_file(it, "in.csv", "k,day\n1,01/02/2017\n2,01/03/2017\n");
