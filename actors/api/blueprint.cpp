@@ -1,5 +1,6 @@
 #include <meander/blueprint.hpp>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -22,6 +23,19 @@ std::optional<std::vector<std::string>> component_setup::input_fields() const {
     if (!input.fields) return std::nullopt;
     for (const std::string& field : *input.fields) {
       if (seen.insert(field).second) all.push_back(field);
+    }
+  }
+  return all;
+}
+
+field_types component_setup::input_types() const {
+  field_types all;
+  for (const stream_facts& input : inputs) all.insert(input.types.begin(), input.types.end());
+  if (inputs.size() == 1) return all;
+  for (auto& [name, type] : all) {
+    for (const stream_facts& input : inputs) {
+      if (!input.fields || std::ranges::count(*input.fields, name) > 0)
+        type = common_type(type, data_type_of(name, input.types));
     }
   }
   return all;

@@ -83,14 +83,21 @@ void forget_members(std::string_view field, std::vector<std::string>& fields) {
 field_notes field_notes::from(const options& component) {
   const options notes = component[notes_option];
   if (!notes) return {};
+  field_types types;
+  for (const options& each : notes["types"].entries())
+    types[each.name()] = static_cast<data_type>(each.integer());
   return {names_in_list(notes["used"]), names_in_list(notes["needed"]), names_in_list(notes["seen"]),
-          notes["stand_in"].text()};
+          notes["stand_in"].text(), std::move(types)};
 }
 
 options field_notes::added_to(options component) const {
   options notes = options::map();
   notes.set("used", list_of_names(used)).set("needed", list_of_names(needed));
   notes.set("seen", list_of_names(seen)).set("stand_in", options::scalar(stand_in));
+  options typed = options::map();
+  for (const auto& [name, type] : types)
+    typed.set(name, options::scalar(std::to_string(static_cast<int>(type))));
+  notes.set("types", std::move(typed));
   component.set(notes_option, std::move(notes));
   return component;
 }

@@ -21,7 +21,11 @@ declared_types declared_types::from(const options& component) {
   for (const options& entry : component["types"].entries()) {
     using enum column_type;
     constexpr column_type named[] = {text, integer, real, decimal, boolean, timestamp};
-    const column_type type = named[entry.one_of({"text", "int", "float", "decimal", "bool", "timestamp"})];
+    constexpr data_type planned[] = {data_type::text,    data_type::integer, data_type::real,
+                                     data_type::decimal, data_type::boolean, data_type::timestamp};
+    const auto chosen = entry.one_of({"text", "int", "float", "decimal", "bool", "timestamp"});
+    const column_type type = named[chosen];
+    declared.for_plan_[entry.name()] = planned[chosen];
     declared.types_[entry.name()] = type;
     if (type == decimal) declared.decimal_fields_.push_back(entry.name());
     if (type == timestamp)

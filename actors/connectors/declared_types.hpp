@@ -20,6 +20,8 @@ class declared_types {
   static declared_types from(const options& component);
 
   const std::map<std::string, column_type>& by_field() const { return types_; }
+  /// For blueprint::types.
+  const field_types& for_plan() const { return for_plan_; }
   /// For parse_json().
   const std::vector<std::string>& decimal_fields() const { return decimal_fields_; }
   const time_style& times() const { return times_; }
@@ -32,6 +34,7 @@ class declared_types {
 
  private:
   std::map<std::string, column_type> types_;
+  field_types for_plan_;
   std::vector<std::string> decimal_fields_;
   time_style times_;
 };

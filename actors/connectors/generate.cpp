@@ -173,6 +173,9 @@ blueprint configure_generate(const component_setup& setup) {
     if (!find_field(fields, entry.name()))
       entry.fail("there is no such field; " + suggest(entry.name(), fields));
   }
+  field_types types = plan.types.for_plan();
+  for (std::size_t index = 0; index < fields.size(); ++index)
+    types.try_emplace(fields[index], plan.formulas[index].type({{"n", data_type::integer}}));
 
   return {.structure = structure::source,
           .output = &table::table_type(),
@@ -186,7 +189,9 @@ blueprint configure_generate(const component_setup& setup) {
                 return std::make_unique<generate>(plan_for_scan(plan, request));
               },
           .describe_place = [](std::uint64_t place) { return "n = " + std::to_string(place - 1); },
-          .state_layout = "generate"};
+          .state_layout = "generate",
+          .may_block = false,
+          .types = types};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <meander/data_type.hpp>
 #include <meander/operation.hpp>
 #include <meander/options.hpp>
 #include <meander/records.hpp>
@@ -35,6 +36,8 @@ struct stream_facts {
   std::optional<std::vector<std::string>> fields;
   /// Whether its records have event time.
   bool timed = false;
+  /// The types of its fields, as far as they are known. Like `fields`, they may differ between nodes.
+  field_types types = {};
 };
 
 /// How a component that assigns event time moves its watermark.
@@ -93,9 +96,12 @@ struct blueprint {
   /// Absolute paths, or "-" for standard input and output.
   std::vector<std::string> reads;
   std::vector<std::string> writes;
-  /// Its operations may wait for something, so each task gets a thread. Otherwise tasks share the node's
-  /// pool.
+  /// Its operations may wait for something, so each task gets a thread. Otherwise its tasks run on the pool,
+  /// and fuse with their neighbours. A source reads on a thread either way, so there this is about durable()
+  /// and the destructor.
   bool may_block = true;
+  /// See stream_facts::types. Those of a C++ record need not be given.
+  field_types types = {};
 };
 
 /// What a component type is given to make a blueprint.
@@ -114,6 +120,8 @@ struct component_setup {
   std::string path(const meander::options& option) const;
   /// The fields that any input can have, if all are known.
   std::optional<std::vector<std::string>> input_fields() const;
+  /// For each field, the type that it has in every input that may have it.
+  field_types input_types() const;
 };
 
 struct option_help {

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include <meander/data_type.hpp>
 #include <meander/error.hpp>
 #include <meander/options.hpp>
 #include <meander/table.hpp>
@@ -59,6 +60,8 @@ class expression {
   const std::vector<std::string>& fields() const;
   /// Its distinct calls of aggregate functions.
   const std::vector<aggregate_call>& aggregates() const;
+  /// Of its results, where the fields have these types.
+  data_type type(const field_types& fields) const;
 
   /// Owns the text that is written in the expression. A table that takes results must borrow() it.
   std::shared_ptr<const arena> literals() const;

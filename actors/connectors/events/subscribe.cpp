@@ -115,7 +115,8 @@ blueprint configure_subscribe(const component_setup& setup) {
   blueprint design{.structure = structure::source,
                    .output = &table::table_type(),
                    .describe_place = [](std::uint64_t place) { return "event " + std::to_string(place); },
-                   .state_layout = "subscribe"};
+                   .state_layout = "subscribe",
+                   .types = plan.types.for_plan()};
   set_timed_source(design, plan.time, look_ahead::impossible,
                    [plan](const auto& time, const task_context& task) {
                      if (task.events == nullptr)

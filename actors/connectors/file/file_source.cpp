@@ -198,6 +198,9 @@ blueprint configure_file_source(const component_setup& setup) {
                       : one_input       ? "a position in a " + format + " file"
                                         : "a position among " + format + " files";
   plan.pinned = !shared;
+  plan.may_block = !plan.finite;
+  plan.types = declared_types::from(setup.options).for_plan();
+  plan.types.insert(settings.notes.types.begin(), settings.notes.types.end());
   plan.reads = {settings.pattern.path()};
   if (setup.files != nullptr && settings.pattern.has_wildcards())
     add_present_files(*setup.files, settings, plan);

@@ -160,6 +160,7 @@ blueprint configure_http_source(const component_setup& setup) {
 
   design.structure = structure::source;
   design.output = &table::table_type();
+  design.types = plan.types.for_plan();
   set_timed_source(design, plan.time, look_ahead::impossible,
                    [plan](const auto& time, const task_context& task) {
                      return std::make_unique<http_source>(with_time(plan, time), task);

@@ -205,14 +205,14 @@ table_origin read_table_origin(const component_setup& setup) {
 }
 
 /// A table that is not here may be in the job's state, or on another node. If not, start() reports it.
-known_fields preview_table(const table_origin& origin, const component_setup& setup) {
+blueprint preview_table(const table_origin& origin, const component_setup& setup) {
   files* node_files = setup.files;
   try {
     if (node_files != nullptr) find_inputs(*node_files, file_pattern(setup, setup.options["table"]));
   } catch (const fatal_error&) {
     node_files = nullptr;
   }
-  return origin.source(node_files).fields;
+  return origin.source(node_files);
 }
 
 blueprint configure_lookup(const component_setup& setup) {
@@ -223,9 +223,12 @@ blueprint configure_lookup(const component_setup& setup) {
                    .folder = setup.folder};
   const options table_key = given[given["table_key"] ? "table_key" : "key"];
   const auto notes = detail::field_notes::from(given);
-  plan.origin.notes = {
-      .used = join_key::from(table_key, std::nullopt).names, .seen = notes.seen, .stand_in = notes.stand_in};
-  const known_fields columns = preview_table(plan.origin, setup);
+  plan.origin.notes = {.used = join_key::from(table_key, std::nullopt).names,
+                       .seen = notes.seen,
+                       .stand_in = notes.stand_in,
+                       .types = notes.types};
+  const blueprint preview = preview_table(plan.origin, setup);
+  const known_fields& columns = preview.fields;
   plan.origin.key = join_key::from(table_key, notes.stand_in.empty() ? columns : std::nullopt);
   plan.origin.key.require_length_of(plan.key, table_key);
   if (given["missing"])
@@ -236,6 +239,8 @@ blueprint configure_lookup(const component_setup& setup) {
   design.structure = structure::keyed;
   design.output = &table::table_type();
   if (input_fields && columns) design.fields = plan.pairing.known_paired(*input_fields, *columns);
+  design.types = plan.pairing.paired_types({.fields = input_fields, .types = setup.input_types()},
+                                           {.fields = columns, .types = preview.types});
   design.make = [plan](const task_context& task) { return std::make_unique<lookup>(plan, task); };
   design.partition = plan.key.partition();
   design.for_scan = [](const shape& wanted) { return scan_stage{.needs = wanted, .adds_fields = true}; };

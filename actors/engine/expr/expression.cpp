@@ -172,6 +172,10 @@ const std::vector<aggregate_call>& expression::aggregates() const {
   return program_->aggregates;
 }
 
+data_type expression::type(const field_types& fields) const {
+  return syntax::infer_type(program_->tree.root, fields);
+}
+
 std::shared_ptr<const arena> expression::literals() const {
   return program_->literals;
 }

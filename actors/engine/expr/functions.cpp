@@ -56,14 +56,14 @@ value hash(const invocation& call) {
 }
 
 constexpr function general_functions[] = {
-    {"nullif", 2, 2, yields::any, null_if, true},
-    {"least", 1, function::any_number, yields::any, extreme<-1>, true},
-    {"greatest", 1, function::any_number, yields::any, extreme<1>, true},
+    {"nullif", 2, 2, yields::first, null_if, true},
+    {"least", 1, function::any_number, yields::argument, extreme<-1>, true},
+    {"greatest", 1, function::any_number, yields::argument, extreme<1>, true},
     {"typeof", 1, 1, yields::text, type_of, true},
     {"array", 0, function::any_number, yields::array, make_array, true},
     {"to_json", 1, 1, yields::text, to_json},
     {"parse_json", 1, 1, yields::any, from_json},
-    {"hash", 1, 1, yields::number, hash},
+    {"hash", 1, 1, yields::integer, hash},
 };
 
 std::array<std::span<const function>, 5> tables() {

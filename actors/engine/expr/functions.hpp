@@ -35,7 +35,19 @@ struct invocation {
 };
 
 /// What is known of a result before any record is seen. It may always be NULL.
-enum class yields : std::uint8_t { any, condition, number, text, array };
+enum class yields : std::uint8_t {
+  any,
+  condition,
+  integer,
+  real,
+  text,
+  timestamp,
+  array,
+  number,      ///< Of the first argument's type.
+  arithmetic,  ///< What the sum of the arguments would be.
+  first,       ///< The first argument, or NULL.
+  argument,    ///< One of the arguments.
+};
 
 struct function {
   static constexpr std::size_t any_number = SIZE_MAX;

@@ -177,7 +177,7 @@ value ends_with(const invocation& call) {
 }
 
 constexpr function text_table[] = {
-    {"length", 1, 1, yields::number, length},
+    {"length", 1, 1, yields::integer, length},
     {"lower", 1, 1, yields::text, change_case<towlower_l>},
     {"upper", 1, 1, yields::text, change_case<towupper_l>},
     {"trim", 1, 2, yields::text, trim<true, true>},
@@ -193,7 +193,7 @@ constexpr function text_table[] = {
     {"split", 2, 2, yields::array, split},
     {"split_part", 3, 3, yields::text, split_part},
     {"concat", 1, function::any_number, yields::text, concat, true},
-    {"strpos", 2, 2, yields::number, position},
+    {"strpos", 2, 2, yields::integer, position},
     {"contains", 2, 2, yields::condition, contains},
     {"starts_with", 2, 2, yields::condition, starts_with},
     {"ends_with", 2, 2, yields::condition, ends_with},

@@ -101,11 +101,11 @@ value parse_timestamp(const invocation& call) {
 }
 
 constexpr function time_table[] = {
-    {"parse_time", 1, 3, yields::number, parse, false, prepare<time_parser>},
+    {"parse_time", 1, 3, yields::integer, parse, false, prepare<time_parser>},
     {"format_time", 1, 3, yields::text, format, false, prepare<time_printer>},
-    {"parse_timestamp", 1, 3, yields::text, parse_timestamp, false, prepare<time_parser>},
-    {"make_timestamp", 1, 1, yields::text, from_microseconds},
-    {"epoch_us", 1, 1, yields::number, microseconds_of},
+    {"parse_timestamp", 1, 3, yields::timestamp, parse_timestamp, false, prepare<time_parser>},
+    {"make_timestamp", 1, 1, yields::timestamp, from_microseconds},
+    {"epoch_us", 1, 1, yields::integer, microseconds_of},
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include "actors/engine/expr/type_check.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <meander/expression.hpp>
 
@@ -11,40 +13,28 @@
 namespace meander::syntax {
 namespace {
 
-std::string in_words(yields type) {
-  constexpr const char* words[] = {"anything", "a condition", "a number", "text", "an array"};
-  return words[static_cast<std::size_t>(type)];
+/// The types that can stand for each other as operands have the same words.
+std::string_view in_words(data_type type) {
+  if (is_numeric(type)) return "a number";
+  if (type == data_type::text || type == data_type::timestamp) return "text";
+  return type == data_type::boolean ? "a condition" : type == data_type::array ? "an array" : "an object";
 }
 
-yields yield_of(value::kind kind) {
-  if (kind == value::kind::boolean) return yields::condition;
-  if (kind == value::kind::integer || kind == value::kind::real) return yields::number;
-  return kind == value::kind::text ? yields::text : yields::any;
+bool may_agree(data_type first, data_type second) {
+  return first == data_type::variant || second == data_type::variant || in_words(first) == in_words(second);
 }
 
-yields yield_of(cast_type target) {
-  if (target == cast_type::boolean) return yields::condition;
-  return target == cast_type::text || target == cast_type::timestamp ? yields::text : yields::number;
+data_type type_cast_to(cast_type target) {
+  using enum data_type;
+  constexpr data_type types[] = {boolean, integer, real, decimal, text, data_type::timestamp};
+  return types[static_cast<std::size_t>(target)];
 }
 
-yields checked_type(const node& checked);
-
-void require_type(const node& operand, yields wanted) {
-  const yields found = checked_type(operand);
-  if (found == yields::any || found == wanted) return;
-  const char* example = wanted == yields::condition ? ", such as `mag > 4`" : "";
-  throw expression_error(operand.column,
-                         "expected " + in_words(wanted) + example + ", found " + in_words(found));
-}
-
-void require_all(const node& parent, yields wanted) {
-  for (const node& operand : parent.operands) require_type(operand, wanted);
-}
-
-void require_comparable(yields subject, const node& other) {
-  const yields found = checked_type(other);
-  if (subject == yields::any || found == yields::any || subject == found) return;
-  throw expression_error(other.column, "cannot compare " + in_words(subject) + " with " + in_words(found));
+data_type arithmetic_type(std::span<const data_type> operands) {
+  const auto has = [&](data_type type) { return std::ranges::count(operands, type); };
+  if (has(data_type::decimal) > 0) return data_type::decimal;
+  if (has(data_type::integer) + has(data_type::real) < std::ssize(operands)) return data_type::number;
+  return has(data_type::real) > 0 ? data_type::real : data_type::integer;
 }
 
 void require_whole_escapes(const node& pattern, std::string_view escape) {
@@ -57,105 +47,154 @@ void require_whole_escapes(const node& pattern, std::string_view escape) {
 }
 
 /// The type that all alternatives share, those that are NULL aside.
-class common_type {
+class shared_type {
  public:
-  void add(const node& alternative) {
+  void add(const node& alternative, data_type found) {
     if (alternative.form == form::literal && alternative.constant.is_null()) return;
-    const yields found = checked_type(alternative);
-    shared_ = shared_.value_or(found) == found ? found : yields::any;
+    shared_ = common_type(shared_.value_or(found), found);
   }
-  yields type() const { return shared_.value_or(yields::any); }
+  data_type type() const { return shared_.value_or(data_type::variant); }
 
  private:
-  std::optional<yields> shared_;
+  std::optional<data_type> shared_;
 };
 
-yields checked_case(const node& choice) {
-  const bool has_subject = choice.form == form::simple_case;
-  const yields subject = has_subject ? checked_type(choice.operands[0]) : yields::any;
-  common_type results;
-  for (std::size_t when = has_subject ? 1 : 0; when + 1 < choice.operands.size(); when += 2) {
-    if (has_subject)
-      require_comparable(subject, choice.operands[when]);
-    else
-      require_type(choice.operands[when], yields::condition);
-    results.add(choice.operands[when + 1]);
-  }
-  results.add(choice.operands.back());
-  return results.type();
-}
+class type_inference {
+ public:
+  /// Without `fields` it refuses operands that cannot fit.
+  explicit type_inference(const field_types* fields = nullptr) : fields_(fields) {}
 
-yields checked_type(const node& checked) {
-  const auto check_operands = [&checked](yields result) {
-    for (const node& operand : checked.operands) checked_type(operand);
-    return result;
-  };
-  switch (checked.form) {
-    case form::literal:
-      return yield_of(checked.constant.type());
-    case form::field:
-    case form::subscript:
-      return check_operands(yields::any);
-    case form::negation:
-    case form::conjunction:
-    case form::disjunction:
-    case form::is_true:
-    case form::is_false:
-      require_all(checked, yields::condition);
-      return yields::condition;
-    case form::equal:
-    case form::not_equal:
-    case form::less:
-    case form::less_or_equal:
-    case form::greater:
-    case form::greater_or_equal:
-    case form::between:
-    case form::in: {
-      const yields subject = checked_type(checked.operands[0]);
-      for (const node& other : std::span{checked.operands}.subspan(1)) require_comparable(subject, other);
-      return yields::condition;
-    }
-    case form::add:
-    case form::subtract:
-    case form::multiply:
-    case form::divide:
-    case form::remainder:
-    case form::minus:
-      require_all(checked, yields::number);
-      return yields::number;
-    case form::concatenate:
-      return check_operands(yields::text);
-    case form::is_null:
-      return check_operands(yields::condition);
-    case form::like:
-      require_all(checked, yields::text);
-      require_whole_escapes(checked.operands[1], checked.name);
-      return yields::condition;
-    case form::searched_case:
-    case form::simple_case:
-      return checked_case(checked);
-    case form::cast:
-    case form::try_cast:
-      return check_operands(yield_of(checked.target));
-    case form::coalesce: {
-      common_type alternatives;
-      for (const node& operand : checked.operands) alternatives.add(operand);
-      return alternatives.type();
-    }
-    case form::call:
-      break;
+  data_type require(const node& operand, data_type wanted) const {
+    const data_type found = type_of(operand);
+    if (fields_ != nullptr || may_agree(found, wanted)) return found;
+    const char* example = wanted == data_type::boolean ? ", such as `mag > 4`" : "";
+    throw expression_error(operand.column, "expected " + std::string(in_words(wanted)) + example +
+                                               ", found " + std::string(in_words(found)));
   }
-  return check_operands(find_function(checked.name)->result);
-}
+
+  data_type type_of(const node& checked) const {
+    const auto after_operands = [&](data_type result) {
+      require_all(checked, data_type::variant);
+      return result;
+    };
+    switch (checked.form) {
+      case form::literal:
+        return data_type_of(checked.constant);
+      case form::field:
+        return fields_ != nullptr ? data_type_of(checked.name, *fields_) : data_type::variant;
+      case form::subscript:
+        return after_operands(data_type::variant);
+      case form::negation:
+      case form::conjunction:
+      case form::disjunction:
+      case form::is_true:
+      case form::is_false:
+        require_all(checked, data_type::boolean);
+        return data_type::boolean;
+      case form::equal:
+      case form::not_equal:
+      case form::less:
+      case form::less_or_equal:
+      case form::greater:
+      case form::greater_or_equal:
+      case form::between:
+      case form::in: {
+        const data_type subject = type_of(checked.operands[0]);
+        for (const node& other : std::span{checked.operands}.subspan(1)) require_comparable(subject, other);
+        return data_type::boolean;
+      }
+      case form::add:
+      case form::subtract:
+      case form::multiply:
+      case form::divide:
+      case form::remainder:
+      case form::minus:
+        return arithmetic_type(require_all(checked, data_type::number));
+      case form::concatenate:
+        return after_operands(data_type::text);
+      case form::is_null:
+        return after_operands(data_type::boolean);
+      case form::like:
+        require_all(checked, data_type::text);
+        require_whole_escapes(checked.operands[1], checked.name);
+        return data_type::boolean;
+      case form::searched_case:
+      case form::simple_case:
+        return type_of_case(checked);
+      case form::cast:
+      case form::try_cast:
+        return after_operands(type_cast_to(checked.target));
+      case form::coalesce:
+        return type_of_any_operand(checked);
+      case form::call:
+        break;
+    }
+    return type_of_call(checked);
+  }
+
+ private:
+  std::vector<data_type> require_all(const node& parent, data_type wanted) const {
+    std::vector<data_type> found;
+    found.reserve(parent.operands.size());
+    for (const node& operand : parent.operands) found.push_back(require(operand, wanted));
+    return found;
+  }
+
+  void require_comparable(data_type subject, const node& other) const {
+    const data_type found = type_of(other);
+    if (fields_ != nullptr || may_agree(subject, found)) return;
+    throw expression_error(other.column, "cannot compare " + std::string(in_words(subject)) + " with " +
+                                             std::string(in_words(found)));
+  }
+
+  data_type type_of_any_operand(const node& parent) const {
+    shared_type alternatives;
+    for (const node& operand : parent.operands) alternatives.add(operand, type_of(operand));
+    return alternatives.type();
+  }
+
+  data_type type_of_case(const node& choice) const {
+    const bool has_subject = choice.form == form::simple_case;
+    const data_type subject = has_subject ? type_of(choice.operands[0]) : data_type::variant;
+    shared_type results;
+    for (std::size_t when = has_subject ? 1 : 0; when + 1 < choice.operands.size(); when += 2) {
+      if (has_subject)
+        require_comparable(subject, choice.operands[when]);
+      else
+        require(choice.operands[when], data_type::boolean);
+      results.add(choice.operands[when + 1], type_of(choice.operands[when + 1]));
+    }
+    results.add(choice.operands.back(), type_of(choice.operands.back()));
+    return results.type();
+  }
+
+  data_type type_of_call(const node& call) const {
+    const yields result = find_function(call.name)->result;
+    if (result == yields::argument) return type_of_any_operand(call);
+    const std::vector<data_type> arguments = require_all(call, data_type::variant);
+    if (result == yields::first) return arguments.front();
+    if (result == yields::number) return arithmetic_type(std::span(arguments).first(1));
+    if (result == yields::arithmetic) return arithmetic_type(arguments);
+    using enum data_type;
+    constexpr data_type fixed[] = {variant, boolean, integer, real, text, data_type::timestamp, array};
+    return fixed[static_cast<std::size_t>(result)];
+  }
+
+  const field_types* fields_;
+};
 
 }  // namespace
 
 void check_types(const node& root) {
-  checked_type(root);
+  type_inference().type_of(root);
 }
 
 void check_condition(const node& root) {
-  require_type(root, yields::condition);
+  type_inference().require(root, data_type::boolean);
+}
+
+data_type infer_type(const node& root, const field_types& fields) {
+  return type_inference(&fields).type_of(root);
 }
 
 }  // namespace meander::syntax

@@ -43,7 +43,8 @@ blueprint configure_filter(const component_setup& setup) {
   blueprint made{.structure = structure::stateless,
                  .output = &table::table_type(),
                  .fields = setup.input_fields(),
-                 .may_block = false};
+                 .may_block = false,
+                 .types = setup.input_types()};
   made.make = [condition](const task_context&) { return std::make_unique<filter>(condition); };
   made.for_scan = [condition, make = made.make](std::vector<std::string> wanted) {
     wanted.insert(wanted.end(), condition.fields().begin(), condition.fields().end());

@@ -247,6 +247,14 @@ void trace_members(const options& given, const map_plan& plan, const shape& inpu
   }
 }
 
+field_types output_types(const map_plan& plan, const field_types& input) {
+  field_types types = plan.passes_others ? input : field_types();
+  for (const std::string& name : plan.dropped) types.erase(name);
+  for (std::size_t index = 0; index < plan.names.size(); ++index)
+    types[plan.names[index]] = plan.formulas[index].type(input);
+  return types;
+}
+
 /// Computes only the fields that are wanted, or that the map's own time comes from.
 scan_stage stage_for_scan(const map_plan& whole, std::vector<std::string> wanted) {
   map_plan part;
@@ -284,6 +292,7 @@ blueprint configure_map(const component_setup& setup) {
   blueprint made{.structure = structure::stateless, .output = &table::table_type(), .may_block = false};
   if (known || !plan.passes_others) made.fields = plan.output_fields(known.value_or(shape{}));
   if (known) trace_members(given, plan, *known, made.fields.value());
+  made.types = output_types(plan, setup.input_types());
   if (plan.time) {
     plan.time_is_computed = std::ranges::any_of(
         plan.names, [&](const std::string& name) { return is_wanted(name, {plan.time->field()}); });

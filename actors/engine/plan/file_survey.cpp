@@ -69,6 +69,23 @@ records_ptr file_survey::sample() {
   return sample_;
 }
 
+field_types file_survey::column_types() {
+  field_types types;
+  if (!has_header_ || !sample()) return types;
+  const auto rows = sample_->to_table();
+  for (std::size_t row = 0; row < rows->size(); ++row) {
+    const shape& names = rows->fields(row);
+    const auto cells = rows->cells(row);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+      if (cells[cell].is_null()) continue;
+      const data_type found = data_type_of(cells[cell]);
+      data_type& known = types.try_emplace(names[cell], found).first->second;
+      known = common_type(known, found);
+    }
+  }
+  return types;
+}
+
 void file_survey::give_up() {
   is_at_end_ = true;
   census_ = {};

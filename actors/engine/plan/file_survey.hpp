@@ -29,6 +29,8 @@ class file_survey {
   void read_on();
   /// The first records, or null.
   records_ptr sample();
+  /// Of the columns under a header, which keep the types that they begin with. JSON promises none.
+  field_types column_types();
 
  private:
   void give_up();

@@ -7,6 +7,7 @@
 #include <meander/error.hpp>
 
 #include "actors/engine/plan/job_graph_parts.hpp"
+#include "actors/engine/plan/record_layout.hpp"
 
 namespace meander::graph_parts {
 namespace {
@@ -185,7 +186,9 @@ blueprint draft::configure(const component_type& type, const std::string& name, 
 
 void draft::add(graph_component component, options entry) {
   const bool timed = component.blueprint.event_time || has_timed_input(component);
-  outputs.push_back({.fields = component.blueprint.fields, .timed = timed});
+  blueprint& design = component.blueprint;
+  if (design.output != nullptr) design.types.merge(member_types_of(*design.output));
+  outputs.push_back({.fields = design.fields, .timed = timed, .types = design.types});
   components.push_back(std::move(component));
   entries.push_back(std::move(entry));
 }

@@ -50,6 +50,10 @@ class surveyed_job {
     }
   }
 
+  void note_column_types() {
+    for (auto& [name, survey] : surveys_) notes_[name].types = survey.column_types();
+  }
+
   /// Reads further into the source if the job has files that have not been surveyed.
   std::vector<std::string> fields_of(const std::string& source) {
     const auto own = surveys_.find(source);
@@ -206,6 +210,15 @@ void check_against_records(const job_description& job, const catalog& types, fil
   surveyed_job checked(job, types);
   checked.survey(local, [](const declaration&) { return true; });
   checked.try_keys(checked.build());
+}
+
+std::vector<stream_facts> infer_from_records(const job_description& job, const catalog& types, files& local) {
+  surveyed_job checked(job, types);
+  checked.survey(local, [](const declaration&) { return true; });
+  checked.note_column_types();
+  const draft graph = checked.build();
+  checked.try_keys(graph);
+  return graph.outputs;
 }
 
 void check_resumed_spelling(const job_description& earlier, const job_description& edited,

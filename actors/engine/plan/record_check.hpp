@@ -15,6 +15,9 @@ namespace meander {
 /// Refuses a field that no record has, and keys of unlike types among the first records.
 void check_against_records(const job_description& job, const catalog& types, files& local);
 
+/// The same, and returns what is then known of each component's output. Dead-letter files have no entry.
+std::vector<stream_facts> infer_from_records(const job_description& job, const catalog& types, files& local);
+
 /// Refuses an edit after which a lookup or a join would give a file sink's field another letter case. A
 /// source saves its spelling, and sees to that itself.
 void check_resumed_spelling(const job_description& earlier, const job_description& edited,

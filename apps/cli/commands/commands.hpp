@@ -7,6 +7,7 @@
 namespace meander {
 
 command check_command();
+command explain_command();
 command run_command();
 command node_command();
 command submit_command();
@@ -45,14 +46,14 @@ command man_command();
 
 /// In the order of --help.
 inline std::vector<command> all_commands() {
-  return {check_command(),   run_command(),     node_command(),    submit_command(),    wait_command(),
-          stop_command(),    cancel_command(),  remove_command(),  status_command(),    top_command(),
-          tap_command(),     rejects_command(), migrate_command(), split_command(),     merge_command(),
-          switch_command(),  set_command(),     adapt_command(),   abort_command(),     history_command(),
-          attach_command(),  detach_command(),  drain_command(),   undrain_command(),   forget_command(),
-          promote_command(), broker_command(),  publish_command(), subscribe_command(), certs_command(),
-          fault_command(),   chaos_command(),   view_command(),    types_command(),     completion_command(),
-          man_command()};
+  return {check_command(),      explain_command(), run_command(),     node_command(),    submit_command(),
+          wait_command(),       stop_command(),    cancel_command(),  remove_command(),  status_command(),
+          top_command(),        tap_command(),     rejects_command(), migrate_command(), split_command(),
+          merge_command(),      switch_command(),  set_command(),     adapt_command(),   abort_command(),
+          history_command(),    attach_command(),  detach_command(),  drain_command(),   undrain_command(),
+          forget_command(),     promote_command(), broker_command(),  publish_command(), subscribe_command(),
+          certs_command(),      fault_command(),   chaos_command(),   view_command(),    types_command(),
+          completion_command(), man_command()};
 }
 
 }  // namespace meander

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <meander/data_type.hpp>
 #include <meander/error.hpp>
 #include <meander/options.hpp>
 
@@ -72,6 +73,8 @@ struct field_notes {
   std::vector<std::string> seen;
   /// If not empty, a file that may have a header gives this as its only field.
   std::string stand_in;
+  /// The types that the columns of its file were seen to have.
+  field_types types = {};
 
   static field_notes from(const options& component);
   options added_to(options component) const;

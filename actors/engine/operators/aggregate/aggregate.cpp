@@ -10,13 +10,23 @@ namespace meander {
 namespace aggregate {
 namespace {
 
+data_type result_type(std::string_view function, data_type argument) {
+  if (function.starts_with("count")) return data_type::integer;
+  if (function == "min" || function == "max" || function == "first" || function == "last") return argument;
+  if (function != "sum" && function != "avg") return data_type::real;
+  if (function == "avg" && argument == data_type::integer) return data_type::real;
+  return is_numeric(argument) ? argument : data_type::number;
+}
+
 class planner {
  public:
-  explicit planner(const component_setup& setup) : known_(setup.input_fields()) {
+  explicit planner(const component_setup& setup)
+      : known_(setup.input_fields()), input_types_(setup.input_types()) {
     read_window(setup.options["window"], setup.inputs);
     read_key(setup.options["key"]);
     plan_.key_types = key_type_check(setup.options, plan_.key);
     heading_ = output_;
+    group_types_ = output_types_;
     const options compute = setup.options["compute"];
     if (compute.entries().empty()) compute.fail("give at least one field, as in {records: \"count(*)\"}");
     for (const options& field : compute.entries()) read_result(field);
@@ -28,6 +38,7 @@ class planner {
   }
 
   const plan& checked() const { return plan_; }
+  const field_types& output_types() const { return output_types_; }
 
   /// The state is the calls' totals, so computed fields may be renamed, or combine the same calls otherwise.
   std::string state_layout() const {
@@ -41,9 +52,10 @@ class planner {
   }
 
  private:
-  void add_output(const options& option, const std::string& name) {
+  void add_output(const options& option, const std::string& name, data_type type) {
     if (find_field(output_, name)) option.fail("the output would have two fields named '" + name + "'");
     output_.push_back(name);
+    output_types_[name] = type;
   }
 
   void read_window(const options& window, const std::vector<stream_facts>& inputs) {
@@ -57,15 +69,15 @@ class planner {
   void read_key(const options& key) {
     const bool computed = key.type() == options::kind::map;
     for (const options& field : computed ? key.entries() : key.items()) {
-      add_output(field, computed ? field.name() : field.text());
       plan_.key.push_back(computed ? expression::from_option(field, known_)
                                    : expression::from_field_option(field, known_));
+      add_output(field, computed ? field.name() : field.text(), plan_.key.back().type(input_types_));
     }
     if (plan_.key.size() > max_key_fields)
       key.fail("a key has at most " + std::to_string(max_key_fields) + " fields");
     if (!plan_.window.needs_time()) return;
-    add_output(key, "window_start");
-    add_output(key, "window_end");
+    add_output(key, "window_start", data_type::text);
+    add_output(key, "window_end", data_type::text);
   }
 
   void read_result(const options& field) {
@@ -76,7 +88,7 @@ class planner {
                  name + ")");
     }
     for (const aggregate_call& call : result.aggregates()) add_call(field, call);
-    add_output(field, field.name());
+    add_output(field, field.name(), result.type(group_types_));
     plan_.results.push_back(result);
   }
 
@@ -91,6 +103,7 @@ class planner {
     }
     call_fields_.push_back(call.field);
     plan_.calls.push_back({called, counts_rows ? expression::parse("1") : call.arguments[0], fraction});
+    group_types_[call.field] = result_type(called->name, plan_.calls.back().argument.type(input_types_));
   }
 
   static double read_fraction(const options& field, const aggregate_call& call) {
@@ -107,11 +120,15 @@ class planner {
   }
 
   const known_fields known_;
+  const field_types input_types_;
   plan plan_;
   /// The key fields and the window's bounds.
   shape heading_;
   shape call_fields_;
   shape output_;
+  /// Of the heading and the calls.
+  field_types group_types_;
+  field_types output_types_;
 };
 
 blueprint configure(const component_setup& setup) {
@@ -134,7 +151,8 @@ blueprint configure(const component_setup& setup) {
               [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
           .state_layout = read.state_layout(),
           .inherits_state = true,
-          .may_block = false};
+          .may_block = false,
+          .types = read.output_types()};
 }
 
 }  // namespace

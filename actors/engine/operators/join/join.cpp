@@ -67,6 +67,7 @@ blueprint configure_join(const component_setup& setup) {
   if (left_fields && (right_fields || plan.pairing.chosen)) {
     design.fields = plan.pairing.known_paired(*left_fields, right_fields.value_or(shape{}));
   }
+  design.types = plan.pairing.paired_types(setup.inputs[0], setup.inputs[1]);
   design.make = [plan](const task_context&) { return make_interval_join(plan); };
   design.partition_by_input = {aggregate::partition_noting_types(left.fields, 0),
                                aggregate::partition_noting_types(right.fields, 1)};

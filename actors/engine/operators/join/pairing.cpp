@@ -48,6 +48,21 @@ shape pairing_rule::known_paired(const shape& left, const shape& right) const {
   return known;
 }
 
+field_types pairing_rule::paired_types(const stream_facts& left, const stream_facts& right) const {
+  // Without all the names, it is not known which of them get the prefix.
+  if (!left.fields || (!right.fields && !chosen)) return left.types;
+  const shape added = added_from(right.fields.value_or(shape{}));
+  const shape names = paired(*left.fields, added);
+  const std::size_t kept = left.fields->size();
+  field_types types;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const data_type type = index < kept ? data_type_of((*left.fields)[index], left.types)
+                                        : data_type_of(added[index - kept], right.types);
+    if (type != data_type::variant) types[names[index]] = type;
+  }
+  return types;
+}
+
 const pairing::layout& pairing::layout_for(const shape_ptr& left, const shape_ptr& right) {
   const auto [found, is_new] = layouts_.try_emplace({left.get(), right.get()});
   layout& made = found->second;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <meander/blueprint.hpp>
 #include <meander/table.hpp>
 
 namespace meander::joining {
@@ -27,6 +28,7 @@ struct pairing_rule {
   shape paired(const shape& left, const shape& right) const;
   /// The same for known fields, whose members follow them to their new names.
   shape known_paired(const shape& left, const shape& right) const;
+  field_types paired_types(const stream_facts& left, const stream_facts& right) const;
 };
 
 struct row_view {
