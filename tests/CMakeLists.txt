@@ -42,8 +42,8 @@ meander_tests(connectors FOLDERS unit/actors/connectors LABEL unit USES meander_
 meander_tests(atmosphere FOLDERS unit/apps/examples/atmosphere LABEL unit
               USES meander_atmosphere meander ${MEANDER_ECCODES})
 meander_tests(flood FOLDERS unit/apps/examples/flood LABEL unit USES meander_flood meander lapack)
-meander_tests(runtime FOLDERS unit/actors/runtime/net unit/actors/runtime/faults LABEL unit
-              USES meander_runtime OpenSSL::SSL)
+meander_tests(runtime FOLDERS unit/actors/runtime unit/actors/runtime/net unit/actors/runtime/faults
+              LABEL unit USES meander_runtime OpenSSL::SSL)
 meander_tests(protocol FOLDERS unit/actors/replication unit/actors/stream unit/actors/control LABEL unit
               USES meander_control)
 meander_tests(cli FOLDERS unit/apps/cli unit/apps/server unit/apps/chaos LABEL unit USES meander_cli)

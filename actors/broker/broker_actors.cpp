@@ -34,6 +34,8 @@ class broker_actor final : public actor {
         boot_(self.boot),
         broker_({self.id, self.name, self.boot}, settings, std::move(stored), effects_) {}
 
+  bool may_block() const override { return false; }
+
  private:
   class effects final : public broker_effects {
    public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/engine/plan/stages.hpp"
+
 namespace meander {
 namespace {
 
@@ -66,6 +68,10 @@ job_record outline_job(const job_description& description, const job_graph& grap
   for (component_plan& component : job.components) {
     component.state_since = job.generation;
     for (task_plan& task : component.tasks) task.serial = ++job.last_serial;
+  }
+  for (const plan_stage& stage : cut_into_stages(graph)) {
+    for (const std::uint16_t number : std::span(stage.components).subspan(1))
+      job.fused.insert(graph.components[number].name);
   }
   return job;
 }

@@ -57,6 +57,17 @@ auto balance(const job_record& job, const component_plan& component, const node_
                     std::string_view(node.info.name));
 }
 
+/// The node on which the component would be part of its input's stage, or 0.
+node_id node_of_stage(const job_record& job, const component_plan& component) {
+  if (!job.fused.contains(component.name) || component.tasks.size() != 1) return 0;
+  for (const std::string& name : component.inputs) {
+    // A later one is feedback.
+    if (const auto input = job.number_of(name); input && input < job.number_of(component.name))
+      return job.components[*input].tasks.front().node;
+  }
+  return 0;
+}
+
 /// The node of a redundant copy may also keep an origin's log, and its loss must not stall that either.
 bool wants_spare_replica(const job_record& job) {
   return job.replicas > 1 &&
@@ -148,15 +159,16 @@ result<node_id> choose_node(const job_record& job, const task_id& id, const clus
     if (auto home = try_home(job, component, name, cluster)) return *home;
   }
 
+  const node_id beside_input = node_of_stage(job, component);
   return cheapest_node(job, component, cluster, [&](const node_view& node) {
     const auto is_here = [&](const task_plan& other) { return other.node == node.info.id; };
     const auto is_copy_here = [&](const task_plan& other) {
       return &other != &task && other.share == task.share && is_here(other);
     };
-    return std::optional(
-        std::tuple(!seems_to_allow_files(component, node), std::ranges::any_of(component.tasks, is_copy_here),
-                   cluster.is_sick(node.info.id), node.draining, node.info.id != task.node,
-                   balance(job, component, node, std::ranges::count_if(component.tasks, is_here))));
+    return std::optional(std::tuple(
+        !seems_to_allow_files(component, node), std::ranges::any_of(component.tasks, is_copy_here),
+        cluster.is_sick(node.info.id), node.draining, node.info.id != task.node, node.info.id != beside_input,
+        balance(job, component, node, std::ranges::count_if(component.tasks, is_here))));
   });
 }
 

@@ -16,7 +16,7 @@ class actor : public message_sender {
   actor(message_router& router, const address& self) : router_(router.shared_from_this()), self_(self) {}
 
   const address& self() const { return self_; }
-  /// If not, it shares its threads with other actors.
+  /// If not, it runs on the pool.
   virtual bool may_block() const { return true; }
 
   void handle(envelope letter) {

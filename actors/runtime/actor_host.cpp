@@ -3,6 +3,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/scheduler/coordinator.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 #include <caf/send.hpp>
 #include <caf/typed_actor.hpp>
@@ -14,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "actors/runtime/pool_policy.hpp"
 #include "storage/base/background.hpp"
 
 namespace meander {
@@ -44,28 +46,45 @@ hosted_actor::behavior_type host(hosted_actor::pointer self, const actor_host::b
   }};
 }
 
-template <caf::spawn_options Options>
-actor_host::mailbox spawn_hosted(caf::actor_system& system, actor_host::behaviour handle) {
-  return [actor = system.spawn<Options>(host, std::move(handle))](envelope letter) {
-    caf::anon_send(actor, std::move(letter));
-  };
+/// Its class tells the pool's policy to keep it apart from the stages.
+class control_actor final : public hosted_actor::base {
+ public:
+  control_actor(caf::actor_config& config, actor_host::behaviour handle)
+      : hosted_actor::base(config), handle_(std::move(handle)) {}
+
+  behavior_type make_behavior() override { return host(this, handle_); }
+
+ private:
+  actor_host::behaviour handle_;
+};
+
+actor_host::mailbox mailbox_of(hosted_actor actor) {
+  return [actor = std::move(actor)](envelope letter) { caf::anon_send(actor, std::move(letter)); };
 }
 
 /// A configuration that reads no file and starts no logger.
 struct quiet_config : caf::actor_system_config {
-  quiet_config(caf::atom_value scheduler, unsigned threads) {
-    set("scheduler.policy", scheduler);
-    set("scheduler.max-threads", threads);
+  quiet_config() {
     // By default an actor whose mailbox never runs empty would keep its thread for ever.
     set("scheduler.max-throughput", 1);
     set("logger.inline-output", true);
   }
 };
 
-/// More than a small machine has cores, so that a few tasks with long steps do not hold up all others.
-unsigned pool_threads() {
-  return std::max(8U, std::thread::hardware_concurrency());
-}
+struct pool_config : quiet_config {
+  pool_config() {
+    load<caf::scheduler::coordinator<pool_policy<control_actor>>>();
+    // More than a small machine has cores, so that a few tasks with long steps do not hold up all others.
+    set("scheduler.max-threads", std::max(8U, std::thread::hardware_concurrency()) + control_threads);
+  }
+};
+
+struct stepped_config : quiet_config {
+  stepped_config() {
+    set("scheduler.policy", caf::atom("testing"));
+    set("scheduler.max-threads", 1U);
+  }
+};
 
 /// Makes each call that it is sent, on a thread of its own. It ends when nothing refers to it any more.
 call_actor spawn_caller(caf::actor_system& system) {
@@ -98,28 +117,34 @@ class thread_latch final : public actor_host::latch {
 
 class threaded_host final : public actor_host {
  public:
-  ~threaded_host() override { caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown); }
+  ~threaded_host() override {
+    caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown);
+    // A stage may yet have a task for the reaper.
+    system_.registry().await_running_count_equal(1);
+  }
 
-  /// No record waits for a checkpoint to be stored, nor for a retired task to free its state.
-  mailbox spawn(behaviour handle, bool may_block) override {
-    const auto in_background = [handle](envelope letter) {
-      move_thread_to_background();
+  mailbox spawn(behaviour handle, runs_on where) override {
+    if (where == runs_on::stage_pool) return mailbox_of(system_.spawn(host, std::move(handle)));
+    if (where == runs_on::control_pool) return mailbox_of(system_.spawn<control_actor>(std::move(handle)));
+    // No record waits for a checkpoint to be stored, nor for a retired task to free its state.
+    const behaviour with_priority = [handle = std::move(handle)](envelope letter) {
+      if (letter.to.role == role::checkpoint_replica || letter.content.is<msg::stop>())
+        move_thread_to_background();
       handle(std::move(letter));
     };
-    if (may_block) {
-      return spawn_hosted<caf::detached>(system_, [handle, in_background](envelope letter) {
-        if (letter.to.role == role::checkpoint_replica || letter.content.is<msg::stop>())
-          return in_background(std::move(letter));
-        handle(std::move(letter));
-      });
-    }
-    // A thread never comes back from the background, so one of the pool must not go there.
-    return spawn_hosted<caf::no_spawn_options>(
-        system_, [handle, in_background, reaper = reaper_](envelope letter) {
-          if (!letter.content.is<msg::stop>()) return handle(std::move(letter));
-          caf::anon_send(reaper, deferred_call{std::bind_front(in_background, std::move(letter))});
-        });
+    return mailbox_of(system_.spawn<caf::detached>(host, with_priority));
   }
+
+  void call(const behaviour& task, envelope letter) override {
+    if (!letter.content.is<msg::stop>()) return task(std::move(letter));
+    // A thread never comes back from the background, so one of the pool must not go there.
+    caf::anon_send(reaper_, deferred_call{[task, letter = std::move(letter)] {
+                     move_thread_to_background();
+                     task(letter);
+                   }});
+  }
+
+  std::size_t cores() const override { return cores_; }
 
   void after(duration delay, std::function<void()> act) override {
     caf::delayed_anon_send(timer_, delay, deferred_call{std::move(act)});
@@ -128,11 +153,12 @@ class threaded_host final : public actor_host {
   std::shared_ptr<latch> make_latch() override { return std::make_shared<thread_latch>(); }
 
  private:
-  quiet_config config_{caf::atom("sharing"), pool_threads()};
+  std::size_t cores_ = std::max(1U, std::thread::hardware_concurrency());
+  pool_config config_;
   caf::actor_system system_{config_};
   /// Off the pool, so that alarms are on time however busy that is.
   call_actor timer_ = spawn_caller(system_);
-  /// Takes the last turn of each actor on the pool.
+  /// Takes the last turn of each task on the pool.
   call_actor reaper_ = spawn_caller(system_);
 };
 
@@ -146,7 +172,7 @@ class deterministic_host final : public stepped_host {
   ~deterministic_host() override { scheduler_.run(); }
 
   actor_host::mailbox spawn(actor_host::behaviour handle) override {
-    return spawn_hosted<caf::no_spawn_options>(system_, std::move(handle));
+    return mailbox_of(system_.spawn(host, std::move(handle)));
   }
 
   std::size_t runnable() const override { return scheduler_.jobs.size(); }
@@ -157,7 +183,7 @@ class deterministic_host final : public stepped_host {
   }
 
  private:
-  quiet_config config_{caf::atom("testing"), 1};
+  stepped_config config_;
   caf::actor_system system_{config_};
   caf::scheduler::test_coordinator& scheduler_ =
       dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler());

@@ -9,7 +9,15 @@
 
 namespace meander {
 
-/// Runs actors. The rest of the runtime sees CAF only through this, which keeps it out of all but one file.
+enum class runs_on : std::uint8_t {
+  stage_pool,
+  /// The part of the pool that never waits behind a step.
+  control_pool,
+  /// For an actor that may block: on users' code, the disk or the store.
+  own_thread,
+};
+
+/// Runs actors. The rest of the runtime sees CAF only through this, which keeps it out of all but one unit.
 /// Thread-safe.
 class actor_host {
  public:
@@ -26,8 +34,12 @@ class actor_host {
   };
 
   virtual ~actor_host() = default;
-  /// `may_block`: on users' code, the disk or the store.
-  virtual mailbox spawn(behaviour handle, bool may_block) = 0;
+  /// The actor also ends once it has no mail, and no copy of its mailbox is left.
+  virtual mailbox spawn(behaviour handle, runs_on where) = 0;
+  /// Within a stage's `msg::turn`: lets one of its tasks handle a letter. `msg::stop` may be handled later.
+  virtual void call(const behaviour& task, envelope letter) = 0;
+  /// How many actors can work at once.
+  virtual std::size_t cores() const = 0;
   /// `act` must not block.
   virtual void after(duration delay, std::function<void()> act) = 0;
   /// For the calling actor to wait on.

@@ -8,6 +8,7 @@
 // node. Every request may therefore be repeated without harm, and none needs a timeout.
 
 #include <any>
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <typeinfo>
@@ -78,6 +79,11 @@ struct stop {};
 /// A timer that the actor set for itself.
 struct alarm {
   instant at{0};
+};
+
+/// For the actor of a stage, whose tasks have mail.
+struct turn {
+  std::function<void()> take;
 };
 
 struct link_up {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/runtime/actor.hpp"
+#include "actors/runtime/fused_stage.hpp"
 #include "actors/runtime/ping.hpp"
 #include "storage/base/log.hpp"
 
@@ -24,29 +25,45 @@ message_router::message_router(const node_info& self, actor_host& host, network*
 
 void message_router::spawn(std::unique_ptr<actor> newcomer) {
   const address where = newcomer->self();
-  const std::lock_guard lock(mutex_);
+  shard& home = shard_of(where);
+  const std::lock_guard lock(home.mutex);
   if (closed_) return;
   const bool may_block = newcomer->may_block();
-  auto resident = std::make_shared<std::unique_ptr<actor>>(std::move(newcomer));
-  auto handle = [this, resident, where](envelope letter) {
-    if (!*resident) return;
+  auto held = std::make_shared<std::unique_ptr<actor>>(std::move(newcomer));
+  auto handle = [this, held, where](envelope letter) {
+    if (!*held) return;
     bool is_last = letter.content.is<msg::stop>();
     try {
-      (*resident)->handle(std::move(letter));
+      (*held)->handle(std::move(letter));
     } catch (const std::exception& cause) {
       note_death(where, cause.what());
       is_last = true;
     }
     // Freed in its last turn, while all that it uses is still there.
-    if (is_last) resident->reset();
+    if (is_last) held->reset();
   };
-  auto box = std::make_shared<const actor_host::mailbox>(host_.spawn(std::move(handle), may_block));
-  (*box)({where, where, msg::start{}});
-  invariant(boxes_.emplace(where, std::move(box)).second, "an address has one actor");
+  resident made;
+  if (!may_block && (where.role == role::task || where.role == role::worker)) {
+    made.member = stage_member::start(host_, time_, std::move(handle));
+    made.box = std::bind_front(&stage_member::post, made.member);
+  } else {
+    made.box = host_.spawn(std::move(handle), may_block ? runs_on::own_thread : runs_on::control_pool);
+  }
+  made.box({where, where, msg::start{}});
+  invariant(home.residents.emplace(where, std::make_shared<const resident>(std::move(made))).second,
+            "an address has one actor");
+}
+
+void message_router::fuse(std::span<const address> tasks) {
+  std::vector<std::shared_ptr<stage_member>> members;
+  for (const address& task : tasks) {
+    if (const auto found = find(task); found && found->member) members.push_back(found->member);
+  }
+  stage_member::fuse(members);
 }
 
 std::optional<failure> message_router::death() const {
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   return death_;
 }
 
@@ -58,25 +75,33 @@ void message_router::note_death(const address& of, const char* cause) {
   if (!death_) death_ = death;
 }
 
-void message_router::open_box(const address& where, actor_host::mailbox deliver) {
-  const std::lock_guard lock(mutex_);
-  if (!closed_) boxes_[where] = std::make_shared<const actor_host::mailbox>(std::move(deliver));
+bool message_router::open_box(const address& where, actor_host::mailbox deliver) {
+  shard& home = shard_of(where);
+  const std::lock_guard lock(home.mutex);
+  if (closed_) return false;
+  home.residents[where] = std::make_shared<const resident>(resident{std::move(deliver)});
+  return true;
 }
 
 void message_router::retire(const address& where) {
-  std::unique_lock lock(mutex_);
-  const auto entry = boxes_.extract(where);
+  shard& home = shard_of(where);
+  std::unique_lock lock(home.mutex);
+  const auto entry = home.residents.extract(where);
   lock.unlock();
-  if (entry) (*entry.mapped())({where, where, msg::stop{}});
+  if (entry) entry.mapped()->box({where, where, msg::stop{}});
 }
 
 void message_router::close() {
-  std::unique_lock lock(mutex_);
   closed_ = true;
+  std::unique_lock lock(mutex_);
   links_ = nullptr;
-  const auto residents = std::exchange(boxes_, {});
   lock.unlock();
-  for (const auto& [where, box] : residents) (*box)({where, where, msg::stop{}});
+  directory all;
+  for (shard& each : shards_) {
+    const std::lock_guard shard_lock(each.mutex);
+    all.merge(each.residents);
+  }
+  for (const auto& [where, each] : all) each->box({where, where, msg::stop{}});
 }
 
 void message_router::send(envelope letter) {
@@ -93,7 +118,7 @@ void message_router::send(envelope letter) {
         "one step's records, or one key group's state, exceed the limit of 1 GiB between nodes");
   }
   traffic_.stamp(letter.to.node, frame, time_.now());
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   if (links_ != nullptr) links_->send(letter.to.node, codec_.lane_of(letter.content), std::move(frame));
 }
 
@@ -112,10 +137,7 @@ std::optional<message> message_router::call(const address& to, message request) 
     if (is_answer) open->answer = std::move(letter.content);
     open->done->open();
   };
-  std::unique_lock lock(mutex_);
-  if (!boxes_.contains(to)) return std::nullopt;
-  boxes_[caller] = std::make_shared<const actor_host::mailbox>(settle);
-  lock.unlock();
+  if (!find(to) || !open_box(caller, settle)) return std::nullopt;
   send({caller, to, std::move(request)});
   open->done->wait();
   retire(caller);
@@ -160,19 +182,29 @@ void message_router::link_failed(const std::string& address, const failure& caus
 
 void message_router::deliver(envelope letter) {
   if (letter.content.is<msg::resync>()) return tell_everyone(letter.content);
-  std::unique_lock lock(mutex_);
-  const auto found = boxes_.find(letter.to);
-  if (found == boxes_.end()) return;
-  const auto box = found->second;
-  lock.unlock();
-  (*box)(std::move(letter));
+  if (const auto found = find(letter.to)) found->box(std::move(letter));
 }
 
 void message_router::tell_everyone(const message& news) {
-  std::unique_lock lock(mutex_);
-  const std::vector residents(boxes_.begin(), boxes_.end());
-  lock.unlock();
-  for (const auto& [where, box] : residents) (*box)({{node_, role::agent}, where, news});
+  directory all;
+  for (shard& each : shards_) {
+    const std::lock_guard lock(each.mutex);
+    all.insert(each.residents.begin(), each.residents.end());
+  }
+  for (const auto& [where, each] : all) each->box({{node_, role::agent}, where, news});
+}
+
+message_router::shard& message_router::shard_of(const address& where) {
+  const std::uint64_t spread =
+      where.task.job + where.task.serial + where.instance + 31 * static_cast<std::uint64_t>(where.role);
+  return shards_[spread % shards_.size()];
+}
+
+std::shared_ptr<const message_router::resident> message_router::find(const address& where) {
+  shard& home = shard_of(where);
+  const std::lock_guard lock(home.mutex);
+  const auto found = home.residents.find(where);
+  return found == home.residents.end() ? nullptr : found->second;
 }
 
 }  // namespace meander

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +19,7 @@
 namespace meander {
 
 class actor;
+class stage_member;
 
 /// How messages cross nodes. The node supplies it, since the runtime knows no topic's messages.
 struct message_codec {
@@ -41,10 +45,12 @@ class message_router final : public network_listener, public std::enable_shared_
   link_meter& traffic() { return traffic_; }
 
   void spawn(std::unique_ptr<actor> newcomer);
+  /// Makes these tasks one stage, in this order. Any that is not here, or may block, is left out.
+  void fuse(std::span<const address> tasks);
   /// Set once an exception has escaped an actor. The node is deaf to that actor's mail, and so must end.
   std::optional<failure> death() const;
-  /// Gives an address to something that is not an actor. `deliver` must not block.
-  void open_box(const address& where, actor_host::mailbox deliver);
+  /// Gives an address to something that is not an actor, unless all are retired. `deliver` must not block.
+  bool open_box(const address& where, actor_host::mailbox deliver);
   /// Sends `msg::stop` and frees the address.
   void retire(const address& where);
   /// Retires everyone. From now on nothing is sent or started.
@@ -62,6 +68,21 @@ class message_router final : public network_listener, public std::enable_shared_
   void link_failed(const std::string& address, const failure& cause) override;
 
  private:
+  struct resident {
+    actor_host::mailbox box;
+    /// Of a task on the pool.
+    std::shared_ptr<stage_member> member;
+  };
+  using directory = std::map<address, std::shared_ptr<const resident>>;
+  /// Addresses are spread over these, so that senders to different actors seldom share a lock.
+  struct alignas(64) shard {
+    std::mutex mutex;
+    directory residents;
+  };
+
+  shard& shard_of(const address& where);
+  /// Null if there is none.
+  std::shared_ptr<const resident> find(const address& where);
   void note_death(const address& of, const char* cause);
   void deliver(envelope letter);
   void tell_everyone(const message& news);
@@ -74,11 +95,14 @@ class message_router final : public network_listener, public std::enable_shared_
   std::atomic<std::uint64_t> last_instance_;
   link_meter traffic_;
 
-  mutable std::mutex mutex_;
+  std::array<shard, 64> shards_;
+  /// Read under a shard's lock before an address is given out.
+  std::atomic<bool> closed_ = false;
+
+  /// Senders only share it.
+  mutable std::shared_mutex mutex_;
   network* links_;
-  bool closed_ = false;
   std::optional<failure> death_;
-  std::map<address, std::shared_ptr<const actor_host::mailbox>> boxes_;
 };
 
 }  // namespace meander

@@ -29,7 +29,7 @@ class simulated_process::actor_latch final : public latch {
   bool is_open_ = false;
 };
 
-actor_host::mailbox simulated_process::spawn(behaviour handle, bool /*may_block*/) {
+actor_host::mailbox simulated_process::spawn(behaviour handle, runs_on /*where*/) {
   auto actor = std::make_shared<resident>();
   actor->box =
       time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {
@@ -53,20 +53,36 @@ std::shared_ptr<actor_host::latch> simulated_process::make_latch() {
 
 void simulated_process::take(const std::shared_ptr<resident>& actor, const behaviour& handle,
                              envelope letter) {
-  const bool stops = letter.content.is<msg::stop>();
-  if (ended_ && !stops) return;
-  if (actor && actor->working && !stops) return actor->overtaken.push_back(std::move(letter));
-  time_.note(letter);
+  if (actor && actor->working && !ended_ && !letter.content.is<msg::stop>()) {
+    if (actor->overtaken.empty()) with_waiting_mail_.push_back(actor);
+    return actor->overtaken.push_back(std::move(letter));
+  }
   const auto core = std::ranges::min_element(free_at_);
   time_.begin_turn({actor ? actor->used : duration(0),
                     core == free_at_.end() ? duration(0) : std::max(*core - time_.now(), duration(0)),
                     1 / (1 - foreign_load_)});
-  try {
+  // A stage has its turns even after the end, since they bring its tasks `msg::stop`.
+  if (letter.content.is<msg::turn>()) {
     handle(std::move(letter));
+  } else {
+    call(handle, std::move(letter));
+  }
+  if (actor && time_.spent().count() > 0) work(actor);
+}
+
+void simulated_process::call(const behaviour& task, envelope letter) {
+  if (ended_ && !letter.content.is<msg::stop>()) return;
+  time_.note(letter);
+  try {
+    task(std::move(letter));
   } catch (const simulated_crash&) {
     invariant(ended_, "a crash has ended its process");
   }
-  if (actor && time_.spent().count() > 0) work(actor);
+}
+
+std::size_t simulated_process::cores() const {
+  constexpr std::size_t plenty = 64;
+  return free_at_.empty() ? plenty : free_at_.size();
 }
 
 void simulated_process::take_on_own_stack(const std::shared_ptr<resident>& actor, const behaviour& handle,
@@ -103,16 +119,14 @@ void simulated_process::set_foreign_load(double share) {
 }
 
 machine_totals simulated_process::gauge() {
-  constexpr std::size_t plenty = 64;
-  const std::size_t cores = free_at_.empty() ? plenty : free_at_.size();
   duration undone{0};
   for (const instant each : free_at_) undone += std::max(each - time_.now(), duration(0));
   const duration done = work_given_ - std::chrono::duration_cast<duration>(undone * (1 - foreign_load_));
   const duration own = std::max(done - totals_.own_time, duration(0));
   const duration passed = time_.now() - std::exchange(gauged_at_, time_.now());
-  totals_.cores = static_cast<double>(cores);
+  totals_.cores = static_cast<double>(cores());
   totals_.own_time += own;
-  totals_.all_time += foreign_load_ > 0 ? passed * static_cast<duration::rep>(cores) : own;
+  totals_.all_time += foreign_load_ > 0 ? passed * static_cast<duration::rep>(cores()) : own;
   return totals_;
 }
 
@@ -145,6 +159,7 @@ void simulated_process::work(const std::shared_ptr<resident>& actor) {
 void simulated_process::release(const std::shared_ptr<resident>& actor) {
   if (!ended_ && (actor->busy || actor->working || paused_)) return;
   std::erase(with_waiting_mail_, actor);
+  for (envelope& letter : std::exchange(actor->overtaken, {})) actor->box(std::move(letter));
   for (envelope& letter : std::exchange(actor->waiting, {})) actor->box(std::move(letter));
 }
 

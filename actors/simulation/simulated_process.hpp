@@ -20,7 +20,9 @@ class simulated_process final : public actor_host {
   explicit simulated_process(timeline& time, bool calls_block = false)
       : time_(time), calls_block_(calls_block) {}
 
-  mailbox spawn(behaviour handle, bool may_block) override;
+  mailbox spawn(behaviour handle, runs_on where) override;
+  void call(const behaviour& task, envelope letter) override;
+  std::size_t cores() const override;
   void after(duration delay, std::function<void()> act) override { time_.after(delay, std::move(act)); }
   std::shared_ptr<latch> make_latch() override;
   duration ahead() const override { return time_.spent(); }

@@ -49,7 +49,12 @@ class timeline final : public clock {
     duration wait{0};
     double stretch = 1;
   };
-  void begin_turn(const turn& next) { turn_ = next; }
+  void begin_turn(const turn& next) {
+    turn_ = next;
+    ++turns_;
+  }
+  /// How many have begun. The tasks of a stage handle many letters in one.
+  std::uint64_t turns() const { return turns_; }
 
   dice& random() { return dice_; }
   stepped_host& actors() { return *actors_; }
@@ -76,6 +81,7 @@ class timeline final : public clock {
   instant now_{0};
   duration spent_{0};
   turn turn_;
+  std::uint64_t turns_ = 0;
   std::uint64_t fingerprint_ = 0;
   std::function<void(const envelope&)> observer_;
   std::unique_ptr<stepped_host> actors_ = make_stepped_host();

@@ -19,6 +19,8 @@ class supervisor final : public actor {
   supervisor(message_router& router, const catalog& types)
       : actor(router, {router.node(), role::supervisor}), types_(types) {}
 
+  bool may_block() const override { return false; }
+
  private:
   /// One edition of a policy, through the restarts of its actor.
   struct supervised_policy {

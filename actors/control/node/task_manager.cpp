@@ -7,6 +7,7 @@
 #include <meander/error.hpp>
 
 #include "actors/control/node/spawn_task.hpp"
+#include "actors/engine/plan/stages.hpp"
 
 namespace meander {
 namespace {
@@ -23,6 +24,15 @@ job_graph numbered_as_in(const job_record& plan, job_graph graph) {
   }
   graph.components = std::move(components);
   return graph;
+}
+
+bool is_serving(const task_plan& task) {
+  return !task.standby;
+}
+
+component_layout present_layout(const component_plan& component) {
+  if (!component.workers.empty() || std::ranges::count_if(component.tasks, is_serving) != 1) return {false};
+  return {true, std::to_string(std::ranges::find_if(component.tasks, is_serving)->node)};
 }
 
 }  // namespace
@@ -70,7 +80,30 @@ bool task_manager::follow(const std::shared_ptr<const job_record>& plan) {
       started = true;
     }
   }
+  if (const auto& graph = graphs_[plan->incarnation].graph;
+      graph && graph->components.size() == plan->components.size())
+    fuse_stages(*plan, *graph);
   return started;
+}
+
+void task_manager::fuse_stages(const job_record& plan, const job_graph& graph) {
+  std::vector<component_layout> layout(plan.components.size());
+  std::ranges::transform(plan.components, layout.begin(), present_layout);
+  for (const plan_stage& stage : cut_into_stages(graph, layout)) {
+    std::vector<address> together;
+    for (const std::uint16_t number : stage.components) {
+      for (const task_plan& task : plan.components[number].tasks) {
+        if (task.node != node_.router.node()) continue;
+        const address where{task.node, role::task, plan.id_of(number, task)};
+        if (layout[number].is_single && is_serving(task)) {
+          together.push_back(where);
+        } else {
+          node_.router.fuse({&where, 1});
+        }
+      }
+    }
+    node_.router.fuse(together);
+  }
 }
 
 void task_manager::retire_job(std::uint64_t incarnation) {

@@ -21,7 +21,7 @@ class task_manager {
   task_manager(const task_manager&) = delete;
   task_manager& operator=(const task_manager&) = delete;
 
-  /// Starts, informs and retires the job's tasks. Returns whether any was started, or failed to.
+  /// Starts, informs, fuses and retires the job's tasks. Returns whether any was started, or failed to.
   bool follow(const std::shared_ptr<const job_record>& plan);
   void retire_job(std::uint64_t incarnation);
   void receive(task_report report);
@@ -43,6 +43,7 @@ class task_manager {
   };
 
   void retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over);
+  void fuse_stages(const job_record& plan, const job_graph& graph);
   /// Throws `job_error`.
   const built_graphs& graphs_for(const job_record& plan);
 

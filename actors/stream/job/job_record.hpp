@@ -87,6 +87,8 @@ struct job_record {
   std::map<std::string, std::uint64_t> plugins;
   std::uint16_t replicas = 1;
   std::vector<component_plan> components;
+  /// The components that were submitted as part of their input's stage, and are placed with it.
+  std::set<std::string> fused;
 
   job_phase phase = job_phase::running;
   std::string reason;
@@ -203,7 +205,7 @@ struct job_record {
   }
   /// What a record of version 0.1.0 ends without.
   void serialize_additions(auto& archive) {
-    archive(version, changed_at, runs_alone, kept_rejects, unseen, exact_numbers);
+    archive(version, changed_at, runs_alone, kept_rejects, unseen, exact_numbers, fused);
   }
 };
 

@@ -176,6 +176,15 @@ struct live {
 
 }  // namespace
 
+component_type never_blocking(component_type type) {
+  type.configure = [configure = type.configure](const component_setup& setup) {
+    blueprint design = configure(setup);
+    design.may_block = false;
+    return design;
+  };
+  return type;
+}
+
 std::shared_ptr<const installed_types> simulation_types(outside_world& outside) {
   auto installed = std::make_shared<installed_types>();
   add_builtins(installed->types);
@@ -188,7 +197,8 @@ std::shared_ptr<const installed_types> simulation_types(outside_world& outside) 
     return design;
   };
   installed->types.add(std::move(unscanned));
-  registry types(installed->types);
+  catalog typed;
+  registry types(typed);
   types.function("fan_out", fan_out);
   types.keyed("chain", &item::k, chain);
   types.keyed("shrink", &item::k, shrink);
@@ -206,6 +216,11 @@ std::shared_ptr<const installed_types> simulation_types(outside_world& outside) 
     return sent{outside.time->random().between(0, 8), in.v, in.from, in.sequence};
   });
   for (const char* name : {"a", "b"}) types.source(std::string("live_") + name, live{&outside, name});
+  for (const std::string& name : typed.names()) {
+    // All but a few run on the pool, so that stages of every kind of task meet those that may block.
+    const bool blocks = name == "chain" || name == "picky" || name == "live_b";
+    installed->types.add(blocks ? *typed.find(name) : never_blocking(*typed.find(name)));
+  }
   return installed;
 }
 

@@ -46,4 +46,7 @@ inline std::int64_t extend_chain(std::int64_t chain, std::int64_t value) {
   return (chain * 31 + value + 1) % 1'000'003;
 }
 
+/// The same type, with tasks that run on the pool and fuse.
+component_type never_blocking(component_type type);
+
 }  // namespace meander::test
