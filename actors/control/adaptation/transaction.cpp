@@ -106,6 +106,7 @@ class transaction {
     }
     if (current().now == stage::preparing && job_.stable_barrier_request < job_.barrier_request)
       return std::nullopt;
+    if (current().now == stage::preparing && !targets_have_heard()) return std::nullopt;
     if (const std::string misfit = find_wrong_name(); !misfit.empty())
       return give_up(verdict::refused, misfit);
     if (current().now == stage::preparing && needs_standbys()) return add_standbys();
@@ -203,6 +204,18 @@ class transaction {
       if (is_on_trial(job_, component, task) && !is_in_place(task, cluster_)) lose(task.node);
     });
     return loss;
+  }
+
+  /// A task that moves cold has no standby to show that its new node can use its disk.
+  bool targets_have_heard() {
+    const auto has_heard = [&](const reshaping::place& place) {
+      if (place.node == 0) return true;
+      const node_report* report = cluster_.nodes.at(place.node).report;
+      return report != nullptr && report->adaptations.contains({job_.incarnation, current().aid});
+    };
+    return std::ranges::all_of(current().reshapings, [&](const reshaping& goal) {
+      return !goal.cold || std::ranges::all_of(goal.places, has_heard);
+    });
   }
 
   bool needs_standbys() {

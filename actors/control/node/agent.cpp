@@ -143,6 +143,7 @@ void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
   reach(failpoint::node_plan_received);
   if (before && before->incarnation != incarnation) tasks_.retire_job(before->incarnation);
   notices_.router(board_);
+  has_news_ = has_news_ || job->adapting;
 
   if (tasks_.follow(job)) {
     send(self(), msg::resync{self().node});
@@ -281,6 +282,9 @@ void agent::report() {
   if (now() < next_report_) return wake_at(next_report_);
   node_report summary{.tasks = tasks_.reports(), .file_roots = settings_.file_roots};
   for (const auto& [peer, info] : peers_) summary.links.insert(peer);
+  for (const auto& [name, job] : board_.plans) {
+    if (job->adapting) summary.adaptations.emplace(job->incarnation, job->adapting->aid);
+  }
   for (const auto& [replica, cause] : disk_trouble_) {
     if (!cause.empty()) summary.disk_trouble = cause;
   }

@@ -126,8 +126,10 @@ struct node_report {
   node_set links;
   std::string disk_trouble;
   std::optional<std::vector<std::string>> file_roots;
+  /// The job and AID of each running adaptation that the node has tried to save, which has tested its disk.
+  std::set<std::pair<std::uint64_t, std::uint64_t>> adaptations;
 
-  void serialize(auto& archive) { archive(tasks, links, disk_trouble, file_roots); }
+  void serialize(auto& archive) { archive(tasks, links, disk_trouble, file_roots, adaptations); }
 };
 
 namespace msg {

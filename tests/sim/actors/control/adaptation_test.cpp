@@ -340,6 +340,16 @@ TEST(a_drain, lists_what_cannot_leave) {
   EXPECT_EQ(it.status().state, job_state::running);
 }
 
+TEST(a_source, does_not_move_to_a_failing_disk_however_late_its_node_says_so) {
+  for (std::uint64_t seed = 1; seed <= seed_count(20); ++seed) {
+    rig it({.seed = seed, .nodes = 2});
+    it.submit(chain_job, {longer, "replicas=1", "work.node=n1"});
+    it.until_checkpoint();
+    it.strike({.what = fault::kind::disk, .node = "n2", .disk = disk_fault::failing});
+    EXPECT_EQ(it.attempt({change::migrate("numbers", "n2")}).state, verdict::aborted) << seed;
+  }
+}
+
 TEST(a_drain, waits_while_the_only_other_disk_fails) {
   rig it({.nodes = 2});
   it.submit(chain_job, {longer, "replicas=1", "numbers.node=n1", "work.node=n1", "out.node=n1"});
