@@ -33,11 +33,14 @@ void append_result(step_output& whole, row_range rows, step_output& part) {
 
 }  // namespace
 
-void collector::admit(step_work work, std::shared_ptr<const job_graph> settings) {
+step_number collector::admit(step_work work, std::shared_ptr<const job_graph> settings) {
+  last_number_ = std::max(last_number_ + 1, work.header.step);
+  const step_number number_in_job = std::exchange(work.header.step, last_number_);
   clock_.missing.add(all_of(work));
   waiting_.add(all_of(work));
-  steps_.push_back({std::move(work), std::move(settings)});
+  steps_.push_back({std::move(work), std::move(settings), number_in_job});
   ++unsealed_;
+  return last_number_;
 }
 
 void collector::admit_sealed(step_work work, std::shared_ptr<const job_graph> settings,
@@ -103,7 +106,9 @@ bool collector::can_seal() const {
 collector::sealed collector::seal(task_progress& progress) {
   const std::size_t through = steps_.size() - --unsealed_;
   const step_work& own = steps_[through - 1].work;
-  sealed made{.output = {own.header, {.idle = own.time.idle, .busy = own.time.busy}}};
+  sealed made{
+      .output = {own.header, {.idle = own.time.idle, .busy = own.time.busy}, {}, {.until = own.until}}};
+  made.output.header.step = steps_[through - 1].number_in_job;
 
   std::array<std::vector<batch>, port_count> parts;
   for (std::size_t index = 0; index < through; ++index) {

@@ -15,12 +15,16 @@ namespace meander {
 /// An ordered step is sealed when all its records have results. An unordered one may be sealed early, and the
 /// rest of its results then go out with later steps. They never pass a barrier, so no checkpoint has a record
 /// in work.
+///
+/// A fragment counts as a step of its own here, so the numbers may run ahead of the job's. Those of a head
+/// that logs its clock do not, since it gathers each step.
 class collector {
  public:
   struct open_step {
     step_work work;
     /// The graph whose options apply to it.
     std::shared_ptr<const job_graph> settings;
+    step_number number_in_job = 0;
     partial_map partials;
     /// By first row: the results that are not yet sealed, with causes that count from that row.
     std::map<std::uint32_t, std::pair<row_range, step_output>> results;
@@ -30,7 +34,8 @@ class collector {
 
   explicit collector(std::uint16_t component) : component_(component) {}
 
-  void admit(step_work work, std::shared_ptr<const job_graph> settings);
+  /// Returns the number that it gives the step.
+  step_number admit(step_work work, std::shared_ptr<const job_graph> settings);
   /// For a step that an earlier attempt has sealed. Only the records that `logged` lacks are worked on.
   void admit_sealed(step_work work, std::shared_ptr<const job_graph> settings, const vector_clock& logged);
   /// The step must be open.
@@ -72,6 +77,7 @@ class collector {
   /// Without gaps. The last `unsealed_` of them have no position yet.
   std::deque<open_step> steps_;
   std::size_t unsealed_ = 0;
+  step_number last_number_ = 0;
   vector_clock clock_;
   input_set waiting_;
 };

@@ -87,8 +87,7 @@ bool module_head::wants_input() const {
 void module_head::admit(step_work work, std::shared_ptr<const job_graph> settings) {
   const bool may_be_too_large =
       settings->components[component_].blueprint.module && work.input.bytes() > max_module_record_bytes;
-  const step_number step = work.header.step;
-  steps_.admit(std::move(work), std::move(settings));
+  const step_number step = steps_.admit(std::move(work), std::move(settings));
   for (std::uint32_t row = 0; may_be_too_large && row < steps_.step(step).work.input.size(); ++row) {
     const input_range one{step, {row, row + 1}};
     std::string bytes;

@@ -14,6 +14,8 @@ struct log_bounds {
   std::size_t save_slice_bytes = std::size_t{32} << 10;
   /// Per request: how much of a checkpoint is stored, fetched or loaded at a time. No segment is divided.
   std::size_t checkpoint_slice_bytes = std::size_t{8} << 20;
+  /// Per task: about how much of a step's output it makes before it lets that flow on, as a fragment.
+  std::size_t fragment_bytes = std::size_t{1} << 20;
 };
 
 }  // namespace meander

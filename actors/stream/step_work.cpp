@@ -10,7 +10,8 @@ step_input step_work::view() const {
                 .inputs = inputs,
                 .previous_watermark = previous_watermark,
                 .watermark = watermark(),
-                .clock = header.clock};
+                .clock = header.clock,
+                .partial = until.has_value()};
   if (!input.empty()) {
     in.origins = input.lineage->origins;
     // What rows without event time have for a watermark is a scan_note: see finite_time.hpp.
@@ -25,7 +26,7 @@ step_work step_work::only(row_range rows) const {
   if (rows.size() == input.size()) return *this;
   std::vector<std::uint32_t> numbers(rows.size());
   std::iota(numbers.begin(), numbers.end(), rows.first);
-  step_work some{header, time, select(input, numbers), {}, previous_watermark};
+  step_work some{header, time, select(input, numbers), {}, previous_watermark, until};
   if (!inputs.empty()) some.inputs.assign(inputs.begin() + rows.first, inputs.begin() + rows.end);
   return some;
 }

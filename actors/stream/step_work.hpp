@@ -26,13 +26,15 @@ struct step_work {
   batch input;
   std::vector<std::uint16_t> inputs;
   timestamp previous_watermark = no_time;
+  /// Set if more of the step's input follows.
+  std::optional<lineage_key> until;
 
   timestamp watermark() const { return std::max(previous_watermark, time.watermark); }
   /// Valid while this is.
   step_input view() const;
   step_work only(row_range rows) const;
 
-  /// All but `input`.
+  /// All but `input` and `until`.
   void serialize(auto& archive) { archive(header, time, inputs, previous_watermark); }
 };
 

@@ -1,13 +1,17 @@
 #pragma once
 
-// A job advances in numbered steps, and position n of every stream holds the one batch of step n.
+// A job advances in numbered steps, and position n of every stream holds the records of step n. A large
+// position travels as several fragments, each with the records between two lineage keys. Where those cuts
+// fall depends on the layout, so no output may depend on them, and consumers name points and not fragments.
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 
 #include "actors/engine/vector/batch.hpp"
 #include "actors/stream/lineage/lineage_builder.hpp"
+#include "actors/stream/lineage/lineage_paths.hpp"
 #include "storage/log/step_log.hpp"
 
 namespace meander {
@@ -63,12 +67,39 @@ struct stream_time {
   void serialize(auto& archive) { archive(watermark, idle, emitted, busy); }
 };
 
-/// All that one task puts out in one step.
+/// A place in a stream. Without a key it is the start of the step.
+struct stream_point {
+  step_number step = 0;
+  lineage_key key;
+
+  bool is_within_step() const { return key != lineage_key{}; }
+  auto operator<=>(const stream_point&) const = default;
+  void serialize(auto& archive) { archive(step, key); }
+};
+
+/// Which of a step's records a fragment has. By default, all.
+struct step_extent {
+  lineage_key from;
+  /// Unset in the step's last fragment, which alone has a valid `stream_time`.
+  std::optional<lineage_key> until;
+
+  bool is_whole() const { return !until && from == lineage_key{}; }
+  stream_point begin(step_number step) const { return {step, from}; }
+  stream_point end(step_number step) const {
+    return until ? stream_point{step, *until} : stream_point{step + 1};
+  }
+  void serialize(auto& archive) { archive(from, until); }
+};
+
+/// What one task puts out in one step, or a fragment of that.
 struct position {
   step_header header;
   stream_time time;
   port_batches outputs;
+  step_extent extent;
 
+  stream_point begin() const { return extent.begin(header.step); }
+  stream_point end() const { return extent.end(header.step); }
   std::size_t bytes() const {
     std::size_t sum = sizeof *this;
     for (const batch& each : outputs) sum += each.bytes();

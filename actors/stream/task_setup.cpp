@@ -21,7 +21,9 @@ task_context task_setup::context() const {
           .owns_output = owns_output,
           .earlier_seal = owns_output ? plan->inherited.at(writes.front()) : "",
           .edited = plan->overlaps || (plan->generation > 1 && !plan->started()),
-          .rounds_numbers = !plan->exact_numbers};
+          .rounds_numbers = !plan->exact_numbers,
+          .has_repeatable_input = !component().has_live_input &&
+                                  std::ranges::none_of(plan->components, &component_plan::closes_loop)};
 }
 
 failure task_setup::current_failure() const {

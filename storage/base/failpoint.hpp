@@ -34,6 +34,8 @@ enum class failpoint : std::uint8_t {
   message_log_spilled,
   regeneration_started,
   regeneration_delivered,
+  fragment_published,
+  fragments_gathered,
   controller_elected,
   controller_took_over,
   controller_admitted,

@@ -96,6 +96,9 @@ struct blueprint {
   /// Its operations may wait for something, so each task gets a thread. Otherwise tasks share the node's
   /// pool.
   bool may_block = true;
+  /// Its operations can take a large step in several calls, as stateless ones must, and heed
+  /// step_input::partial. Otherwise each step is gathered in memory first.
+  bool takes_fragments = false;
 };
 
 /// What a component type is given to make a blueprint.

@@ -62,8 +62,11 @@ struct task_context {
   bool edited = false;
   /// Set for a farm's worker. See partial_results in <meander/parts.hpp>.
   detail::partial_store* partials = nullptr;
-  /// Version 0.1.0 began the job, and its steps must repeat: long numbers are read and summed as floats.
+  /// Version 0.1.0 began the job, and its steps must repeat: long numbers are read and summed as floats, and
+  /// a join puts out its pairs as they arise.
   bool rounds_numbers = false;
+  /// No live source leads to the component, and the job has no cycle.
+  bool has_repeatable_input = false;
 };
 
 /// Takes a task's state, as one segment of bytes per key group that has changed.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -46,6 +47,10 @@ struct step_input {
   timestamp clock = 0;
   /// For a component that assigns event time to finite input: the order that its clear dates have.
   date_order dates = date_order::unknown;
+  /// More rows of this step follow, so no timer may fire yet. See blueprint::takes_fragments.
+  bool partial = false;
+  /// About how many bytes to put out before pausing. See step_output::paused_after.
+  std::size_t room = SIZE_MAX;
 
   std::size_t size() const { return rows ? rows->size() : 0; }
   timestamp time(std::size_t row) const { return times.empty() ? no_time : times[row]; }
@@ -99,6 +104,9 @@ struct step_output {
   /// Input rows that came too late, rising.
   std::vector<std::uint32_t> late;
   std::vector<control_event> events;
+  /// A keyed operation that has used up step_input::room may stop after any cause, and name it here. Its
+  /// output then flows on, and it is called again with the same step and the rows that are left.
+  std::optional<cause> paused_after;
 
   cause add_timer(const step_input& in, timer fired) {
     timers.push_back(std::move(fired));

@@ -102,7 +102,8 @@ blueprint configure_publish(const component_setup& /*setup*/) {
     if (task.events == nullptr) throw fatal_error("there are no brokers here to publish to");
     return std::make_unique<publish_sink>(task);
   };
-  return {.structure = structure::sequential, .make = make, .state_layout = "publish"};
+  return {
+      .structure = structure::sequential, .make = make, .state_layout = "publish", .takes_fragments = true};
 }
 
 }  // namespace

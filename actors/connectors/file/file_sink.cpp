@@ -51,6 +51,7 @@ blueprint configure_file_sink(const component_setup& setup) {
 
   blueprint plan;
   plan.structure = structure::sequential;
+  plan.takes_fragments = true;
   plan.make = [settings](const task_context& context) {
     return settings.roll ? write_parts(settings, context) : write_one_file(settings, context);
   };

@@ -234,6 +234,7 @@ blueprint configure_lookup(const component_setup& setup) {
 
   blueprint design;
   design.structure = structure::keyed;
+  design.takes_fragments = true;
   design.output = &table::table_type();
   if (input_fields && columns) design.fields = plan.pairing.known_paired(*input_fields, *columns);
   design.make = [plan](const task_context& task) { return std::make_unique<lookup>(plan, task); };

@@ -152,6 +152,7 @@ blueprint configure_mqtt_sink(const component_setup& setup) {
   }
 
   design.structure = structure::sequential;
+  design.takes_fragments = true;
   design.make = [plan](const task_context& task) { return std::make_unique<mqtt_sink>(plan, task); };
   design.state_layout = "record ids";
   return design;

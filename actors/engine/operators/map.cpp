@@ -294,6 +294,7 @@ blueprint configure_map(const component_setup& setup) {
     }
     // The watermark follows the latest time so far, which only a task that sees every record knows.
     made.structure = structure::sequential;
+    made.takes_fragments = true;
     made.event_time = plan.time->rule();
   }
   made.make = [plan](const task_context&) { return std::make_unique<map>(plan); };

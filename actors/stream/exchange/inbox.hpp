@@ -16,18 +16,19 @@ namespace meander {
 struct input_part {
   std::uint16_t input = 0;
   batch records;
-  std::string key_summary;
 };
 
-/// The consuming end of a task's input streams: pulls from every task of every input, drops positions that
-/// it already has, and hands out each step once it has every share of it.
+/// The consuming end of a task's input streams: pulls from every task of every input, drops what it
+/// already has, and hands out each step as far as it has every share of it.
 ///
-/// Since no layout changes what a step holds, it can turn to other producers between any two steps. Of two
+/// Since no layout changes what a step holds, it can turn to other producers at any point. Of two
 /// redundant copies it takes the first; of three, what two agree on.
 class inbox {
  public:
   /// The most steps that a producer may be ahead, unless it is far away.
   static constexpr step_number max_window = 8;
+  /// The most fragments that a producer may be ahead, but see intake.hpp.
+  static constexpr std::size_t fragment_window = 8;
 
   struct step {
     step_header header;
@@ -37,6 +38,10 @@ class inbox {
     stream_time time;
     /// How far the producers were ahead.
     step_number lag = 0;
+    /// Set if more of the step follows. `time` then says nothing.
+    std::optional<lineage_key> until;
+    /// See msg::delivery.
+    std::vector<std::string> key_summaries;
   };
 
   /// Takes the component's feedback inputs, or else its others, from the step after the plan's stable one.
@@ -44,7 +49,7 @@ class inbox {
         message_sender& out);
 
   /// Pulls from the producers that are new or have moved.
-  void follow(const job_record& plan);
+  void follow(const job_record& plan, const job_graph& graph);
   void resync(node_id node);
   /// Takes the delivery's content if it is for this inbox.
   void receive(const address& from, msg::delivery& delivery, instant now);
@@ -66,22 +71,25 @@ class inbox {
   struct waiting {
     msg::delivery delivery;
     instant since;
+    /// Of the fragments that were gathered into it.
+    std::vector<std::string> key_summaries;
   };
 
   struct producer {
     address where;
-    /// The last step that it has sent, or need not send.
-    step_number received = 0;
-    /// What it has sent of the steps that are not yet taken.
+    /// It has sent all before this, or need not send it.
+    stream_point received;
+    /// What it has sent that is not yet taken.
     std::deque<waiting> queue;
-    /// Of the positions that came from another node since the stable step, up to `received`.
-    std::deque<std::uint64_t> digests;
+    /// Of what came from another node since the stable step.
+    std::deque<std::pair<fragment_id, std::uint64_t>> digests;
     duration transit{0};
   };
 
   /// One share of one input, and the copies that produce it.
   struct feed {
     std::uint16_t input = 0;
+    const record_type* type = nullptr;
     std::vector<producer> copies;
     /// With three copies: the digest of each step taken since the stable one, for the copy that comes last.
     std::map<step_number, std::uint64_t> agreed;
@@ -95,24 +103,36 @@ class inbox {
     const record_type* type = nullptr;
   };
 
-  /// The copy whose delivery of the next step counts, if that is decided.
-  static const producer* winner(const feed& source);
+  bool has_next(const producer& copy) const;
+  /// The copy whose next delivery counts, if that is decided.
+  const producer* winner(const feed& source) const;
   void add_feeds(const input_stream& input, const job_record& plan, std::vector<feed>& before);
-  void advance(feed& source, std::uint64_t digest);
+  void enqueue(const feed& source, producer& copy, waiting next);
+  /// Moves the step's earlier fragments from the end of the queue into its last.
+  result<> gather(std::deque<waiting>& queue, waiting& last, const record_type* type);
+  result<> take_share(feed& source, step& next, instant& complete_since);
+  void drop_taken(const feed& source, producer& copy);
   void pull(const feed& source, const producer& from);
+  void send_credit(const feed& source, const producer& to);
   void grant_credit(duration waited, instant now);
   /// The longest time from a credit to the completion of the step that it allows. Also renews transit().
   duration measure_credit_delay(instant now);
 
   distances& nodes_;
   message_sender& out_;
+  std::uint16_t component_;
   std::uint32_t attempt_;
   std::vector<input_stream> inputs_;
   std::vector<feed> feeds_;
-  step_number consumed_;
+  bool gathers_ = false;
+  /// Why a step could not be gathered.
+  std::optional<failure> damage_;
+  /// All before it is taken.
+  stream_point taken_;
   step_number widest_window_;
   step_number window_ = 1;
   step_number limit_;
+  step_number extra_ = 0;
   duration last_work_{0};
   step_rate rate_;
   duration transit_{0};

@@ -9,8 +9,9 @@
 
 namespace meander {
 
-/// The positions that a task has put out and still keeps: the newest in memory, older ones on disk. Losing
-/// any of them costs only time, since they can be regenerated, so disk errors just shorten the log.
+/// The positions and fragments that a task has put out and still keeps: the newest in memory, older ones on
+/// disk. Losing any of them costs only time, since they can be regenerated, so disk errors just shorten the
+/// log.
 class message_log {
  public:
   /// Message logs are filed under this incarnation, which no job has, and erased when the node starts.
@@ -23,16 +24,17 @@ class message_log {
   message_log& operator=(const message_log&) = delete;
 
   void put(position output);
-  std::optional<position> find(step_number step);
-  /// The log holds the steps from first() to newest().
-  step_number first() const { return first_in_memory() - spilled_sizes_.size(); }
-  step_number newest() const { return newest_; }
+  /// The one in which the point lies.
+  std::optional<position> find(const stream_point& point);
+  /// The log holds all from first() up to end().
+  const stream_point& first() const { return first_; }
+  const stream_point& end() const { return end_; }
 
-  void drop_before(step_number step);
+  void drop_before(const stream_point& point);
   /// Gets back within the bounds as far as it can. The positions from `in_flight` on stay in memory, and
   /// those from `needed` on are never dropped. Older ones go to disk with `spill`, and are dropped otherwise.
   /// Returns whether any went to disk.
-  bool shed(step_number needed, step_number in_flight, bool spill);
+  bool shed(const stream_point& needed, const stream_point& in_flight, bool spill);
   bool is_half_full() const { return 2 * tail_bytes_ > node_.bounds.message_memory_bytes; }
   bool is_over_bounds() const {
     return spilled_bytes_ > node_.bounds.message_disk_bytes ||
@@ -40,19 +42,27 @@ class message_log {
   }
 
  private:
-  step_number first_in_memory() const { return newest_ + 1 - tail_.size(); }
+  struct spilled_entry {
+    /// Its place in the log on disk.
+    std::uint64_t number = 0;
+    stream_point end;
+    std::size_t bytes = 0;
+  };
+
   void pop_tail();
   bool write_to_disk(const position& output);
-  void drop_spilled_before(step_number step);
+  void drop_spilled_before(const stream_point& point);
 
   const node_services& node_;
   std::string name_;
   const record_type* main_;
-  step_number newest_;
+  stream_point first_;
+  stream_point end_;
   std::deque<position> tail_;
   std::size_t tail_bytes_ = 0;
   std::optional<step_log> spilled_;
-  std::deque<std::size_t> spilled_sizes_;
+  std::deque<spilled_entry> spilled_entries_;
+  std::uint64_t last_number_ = 0;
   std::size_t spilled_bytes_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "actors/stream/exchange/inbox.hpp"
+#include "actors/stream/exchange/intake.hpp"
 #include "storage/base/checksum.hpp"
 
 namespace meander {
@@ -11,9 +12,11 @@ namespace {
 
 constexpr step_number no_bound = std::numeric_limits<step_number>::max() / 2;
 
-step_number least(const auto& subscribers, const auto& measure) {
-  step_number bound = no_bound;
-  for (const auto& [whose, each] : subscribers) bound = std::min<step_number>(bound, measure(each));
+/// Of step numbers or of points.
+template <class Value>
+Value least(const auto& subscribers, const auto& measure) {
+  Value bound{no_bound};
+  for (const auto& [whose, each] : subscribers) bound = std::min<Value>(bound, measure(each));
   return bound;
 }
 
@@ -32,7 +35,14 @@ bool may_get_new_consumers(const job_record& plan, const component_plan& produce
 }  // namespace
 
 step_number outbox::subscriber::last_allowed() const {
-  return unconsumed_bytes < most_window_bytes ? limit + extra : limit;
+  const step_number credited = unconsumed_bytes < most_window_bytes ? limit + extra : limit;
+  return fragments.size() < inbox::fragment_window ? credited : std::min(credited, next.step - 1);
+}
+
+void outbox::subscriber::skip_to(const stream_point& point) {
+  consumed = std::max(consumed, point);
+  next = std::max(next, point);
+  while (!fragments.empty() && fragments.front() <= consumed) fragments.pop_front();
 }
 
 void outbox::subscriber::forget_bytes_through(step_number step) {
@@ -49,7 +59,7 @@ void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> gra
 
   std::erase_if(subscribers_, [&](const auto& each) {
     return plan.find(std::get<task_id>(each.first)) == nullptr ||
-           (each.second.temporary() && each.second.next <= stable_);
+           (each.second.temporary() && each.second.next.step <= stable_);
   });
   const bool serves = !plan.task(self_.task).standby;
   for_each_task(plan, [&](const task_id& id, const component_plan& consumer, const task_plan& task) {
@@ -62,10 +72,12 @@ void outbox::follow(const job_record& plan, std::shared_ptr<const job_graph> gra
       entry.standby = task.standby;
     }
   });
+  const std::vector<step_intake> intakes = intakes_of(*graph_, plan);
   for (auto& [whose, each] : subscribers_) {
-    each.digests.erase(each.digests.begin(), each.digests.upper_bound(stable_));
-    each.consumed = std::max(each.consumed, stable_);
-    each.next = std::max(each.next, stable_ + 1);
+    each.is_unmetered = intakes.at(std::get<task_id>(whose).component).is_unmetered;
+    if (each.is_unmetered) each.fragments.clear();
+    each.digests.erase(each.digests.begin(), each.digests.lower_bound({stable_ + 1}));
+    each.skip_to({stable_ + 1});
     each.limit = std::max(each.limit, stable_);
   }
   for (const auto& [whose, early] : std::exchange(early_, {})) {
@@ -81,18 +93,18 @@ void outbox::receive(const address& from, const msg::pull& request) {
     return;
   }
   // A copy that asks for what is trimmed is about to be retired.
-  if (request.attempt < task->second.attempt || (from.instance != 0 && request.from <= stable_)) return;
+  if (request.attempt < task->second.attempt || (from.instance != 0 && request.from.step <= stable_)) return;
   subscriber& entry = subscribers_[whose];
   entry.share = task->second.share;
+  entry.is_unmetered = task->second.is_unmetered;
   entry.consumer = from;
   entry.attempt = request.attempt;
-  entry.next = std::max(request.from, stable_ + 1);
-  entry.consumed = entry.next - 1;
+  entry.next = entry.consumed = std::max(request.from, stream_point{stable_ + 1});
+  entry.fragments.clear();
   entry.limit = request.limit;
   entry.extra = 0;
   entry.forget_bytes_through(no_bound);
-  step_number step = request.from - request.digests.size();
-  for (const std::uint64_t digest : request.digests) entry.digests[step++] = digest;
+  for (const auto& [id, digest] : request.digests) entry.digests[id] = digest;
 }
 
 void outbox::receive(const address& from, const msg::credit& grant) {
@@ -102,12 +114,11 @@ void outbox::receive(const address& from, const msg::credit& grant) {
   if (found == subscribers_.end()) return;
   subscriber& entry = found->second;
   if (entry.consumer != from || entry.attempt != grant.attempt) return;
-  entry.consumed = std::max(entry.consumed, grant.consumed);
-  entry.next = std::max(entry.next, grant.consumed + 1);
+  entry.skip_to(grant.consumed);
   entry.limit = grant.limit;
   entry.extra = grant.extra;
-  entry.forget_bytes_through(entry.consumed);
-  if (entry.standby && !entry.chase) entry.chase = {newest_, entry.consumed};
+  entry.forget_bytes_through(entry.last_consumed());
+  if (entry.standby && !entry.chase) entry.chase = {end_.step - 1, entry.last_consumed()};
 }
 
 void outbox::unsubscribe(const address& copy) {
@@ -124,9 +135,10 @@ void outbox::link_down(node_id node) {
 }
 
 bool outbox::agrees(const position& computed) {
-  shares_step_ = 0;
+  shares_.clear();
+  const auto id = fragment_id::of(computed.header.step, computed.extent);
   return std::ranges::all_of(subscribers_, [&](const auto& each) {
-    const auto known = each.second.digests.find(computed.header.step);
+    const auto known = each.second.digests.find(id);
     return known == each.second.digests.end() ||
            known->second ==
                checksum(encode_batch(
@@ -134,68 +146,74 @@ bool outbox::agrees(const position& computed) {
   });
 }
 
-std::optional<step_number> outbox::serve(step_number newest, const lookup& find) {
-  newest_ = newest;
+std::optional<stream_point> outbox::serve(const stream_point& end, const lookup& find) {
+  end_ = end;
   const auto is_due = [&](const subscriber& each) {
-    return each.consumer.node != 0 && each.next <= std::min(newest, each.last_allowed());
+    return each.consumer.node != 0 && each.next < end && each.next.step <= each.last_allowed();
   };
-  std::optional<step_number> lacking;
-  // Step by step, so that each position is read and partitioned once for all who lack it.
-  for (step_number step = 0;;) {
-    step = least(subscribers_, [&](const subscriber& each) {
-      return is_due(each) && each.next > step ? each.next : no_bound;
+  const stream_point none{no_bound};
+  std::optional<stream_point> lacking;
+  // In order, so that each position is read and partitioned once for all who lack it.
+  for (stream_point point;;) {
+    point = least<stream_point>(subscribers_, [&](const subscriber& each) -> const stream_point& {
+      return is_due(each) && each.next > point ? each.next : none;
     });
-    if (step == no_bound) break;
-    const std::optional<position> whole = find(step);
-    if (!whole) {
-      lacking = lacking.value_or(step);
+    shares_.clear();
+    if (point == none) return lacking;
+    const std::optional<position> found = find(point);
+    if (!found) {
+      if (!lacking) lacking = point;
       continue;
     }
     for (auto& [whose, each] : subscribers_) {
-      if (is_due(each) && each.next == step) deliver(*whole, whose, each);
+      if (is_due(each) && each.next == point) deliver(*found, whose, each);
     }
   }
-  shares_.clear();
-  return lacking;
 }
 
 step_number outbox::limit() const {
   // While a standby is far behind, the task takes one step for every two of the standby's. The gap then
   // closes even when the job runs flat out. Its head start keeps a standby's hiccups from reaching the
   // output.
-  const step_number chased = least(subscribers_, [](const subscriber& each) {
+  const step_number chased = least<step_number>(subscribers_, [](const subscriber& each) {
     if (!each.standby || !each.chase) return no_bound;
     const auto [newest, consumed] = *each.chase;
     const step_number head_start = standby_slack + (newest - std::min(newest, consumed)) / 8;
-    return std::max(each.last_allowed() + standby_slack,
-                    newest + head_start + (each.consumed - std::min(each.consumed, consumed)) / 2);
+    return std::max(
+        each.last_allowed() + standby_slack,
+        newest + head_start + (each.last_consumed() - std::min(each.last_consumed(), consumed)) / 2);
   });
-  return std::min(chased, least_of_pacers(&subscriber::last_allowed));
-}
-
-step_number outbox::window() const {
-  return std::min(inbox::max_window, least_of_pacers([](const subscriber& each) {
-                    return std::max(each.limit, each.consumed + 1) - each.consumed;
+  // Fragments that were made and not sent would fill no window, and so pile up without limit.
+  return std::min(chased, least_of_pacers<step_number>([&](const subscriber& each) {
+                    const bool is_behind = end_.is_within_step() && each.next < end_;
+                    return is_behind ? std::min(each.last_allowed(), end_.step - 1) : each.last_allowed();
                   }));
 }
 
-step_number outbox::first_unsent() const {
+step_number outbox::window() const {
+  return std::min(inbox::max_window, least_of_pacers<step_number>([](const subscriber& each) {
+                    return std::max(each.limit, each.consumed.step) - each.last_consumed();
+                  }));
+}
+
+stream_point outbox::first_unsent() const {
   // One that has not pulled yet waits for nothing.
-  return least(subscribers_,
-               [](const subscriber& each) { return each.consumer.node == 0 ? no_bound : each.next; });
+  return least<stream_point>(subscribers_, [](const subscriber& each) {
+    return each.consumer.node == 0 ? stream_point{no_bound} : each.next;
+  });
 }
 
-step_number outbox::first_unconsumed() const {
-  return least(subscribers_, [](const subscriber& each) { return each.consumed + 1; });
+stream_point outbox::first_unconsumed() const {
+  return least<stream_point>(subscribers_, std::mem_fn(&subscriber::consumed));
 }
 
-step_number outbox::first_in_flight() const {
-  return least_of_pacers([](const subscriber& each) { return each.consumed + 1; });
+stream_point outbox::first_in_flight() const {
+  return least_of_pacers<stream_point>(&subscriber::consumed);
 }
 
 bool outbox::has_laggard() const {
-  return least(subscribers_, [](const subscriber& each) { return each.next; }) <
-         std::min(first_in_flight(), newest_ + 1);
+  return least<stream_point>(subscribers_, std::mem_fn(&subscriber::next)) <
+         std::min(first_in_flight(), end_);
 }
 
 bool outbox::needs_log() const {
@@ -204,9 +222,10 @@ bool outbox::needs_log() const {
          });
 }
 
-step_number outbox::least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const {
-  step_number bound = no_bound;
-  std::map<std::tuple<std::uint16_t, std::uint16_t, share>, std::vector<step_number>> redundant;
+template <class Value>
+Value outbox::least_of_pacers(const std::function<Value(const subscriber&)>& measure) const {
+  Value bound{no_bound};
+  std::map<std::tuple<std::uint16_t, std::uint16_t, share>, std::vector<Value>> redundant;
   for (const auto& [whose, each] : subscribers_) {
     if (each.temporary() || each.standby) continue;
     if (each.copies == 1) {
@@ -228,7 +247,6 @@ const outbox::cut_batch& outbox::cut_for(const position& whole, const subscripti
   const auto& [consumer, instance, input] = whose;
   const graph_component& component = graph_->components[consumer.component];
   const port which = component.inputs[input].port;
-  if (std::exchange(shares_step_, whole.header.step) != whole.header.step) shares_.clear();
   cut_batch& cut = shares_[{consumer.component, which, parts}];
   if (cut.shares.empty())
     cut.shares =
@@ -237,19 +255,25 @@ const outbox::cut_batch& outbox::cut_for(const position& whole, const subscripti
 }
 
 void outbox::deliver(const position& whole, const subscription& whose, subscriber& to) {
-  msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, newest_ - to.next};
+  const step_number step = whole.header.step;
+  msg::delivery delivery{std::get<2>(whose), whole.header, whole.time, std::max(end_.step - 1, step) - step};
+  delivery.extent = whole.extent;
   const cut_batch& cut = cut_for(whole, whose, to.share.parts);
   delivery.key_summary = cut.key_summary;
   delivery.transit = transit_;
-  if (to.extra > 0) to.unconsumed_bytes += to.unconsumed[to.next] = whole.bytes();
+  if (to.extra > 0) {
+    to.unconsumed[step] += whole.bytes();
+    to.unconsumed_bytes += whole.bytes();
+  }
   if (to.consumer.node == self_.node) {
     delivery.share = cut.shares[to.share.part];
   } else {
     delivery.bytes = encode_batch(cut.shares[to.share.part]);
     delivery.digest = checksum(delivery.bytes);
-    to.digests[to.next] = delivery.digest;
+    to.digests[fragment_id::of(step, whole.extent)] = delivery.digest;
   }
-  ++to.next;
+  to.next = whole.end();
+  if (whole.extent.until && !to.is_unmetered) to.fragments.push_back(to.next);
   out_.send(to.consumer, std::move(delivery));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -20,8 +21,8 @@ namespace meander {
 /// standbys, temporary copies, and the slowest of redundant copies.
 class outbox {
  public:
-  /// Finds a position that the task has put out, or nothing if it is no longer kept.
-  using lookup = std::function<std::optional<position>(step_number)>;
+  /// Finds the position or fragment in which a point lies, or nothing if it is no longer kept.
+  using lookup = std::function<std::optional<position>(const stream_point&)>;
 
   /// A standby that is no further behind than this has caught up, and does not slow the task.
   static constexpr step_number standby_slack = 16;
@@ -38,20 +39,21 @@ class outbox {
   void note_transit(duration transit) { transit_ = transit; }
 
   /// Whether a newly computed position agrees with every earlier computation of it that is still known.
+  /// Fragments are compared only where they were cut alike.
   bool agrees(const position& computed);
-  /// Sends what the consumers lack of the steps up to `newest`. Returns the first step that one of them
-  /// lacks and `find` does not have.
-  std::optional<step_number> serve(step_number newest, const lookup& find);
+  /// Sends what the consumers lack before `end`. Returns the first point that one of them lacks and `find`
+  /// does not have.
+  std::optional<stream_point> serve(const stream_point& end, const lookup& find);
 
-  /// The last step that the task may compute for now.
+  /// The last step that the task may compute for now. It falls while consumers have no room for a fragment.
   step_number limit() const;
   /// How many steps the slowest consuming task takes at a time.
   step_number window() const;
-  /// The first step that some consumer has not yet been sent, and the first that one may ask for again.
-  step_number first_unsent() const;
-  step_number first_unconsumed() const;
+  /// The first point that some consumer has not yet been sent, and the first that one may ask for again.
+  stream_point first_unsent() const;
+  stream_point first_unconsumed() const;
   /// The same among the consumers that set the pace.
-  step_number first_in_flight() const;
+  stream_point first_in_flight() const;
   /// Whether a consumer has yet to be sent what those that set the pace have consumed.
   bool has_laggard() const;
   /// Whether a consumer could be lost or replaced while this task lives on.
@@ -65,21 +67,27 @@ class outbox {
     meander::share share;
     std::uint16_t copies = 1;
     bool standby = false;
+    bool is_unmetered = false;
     address consumer;  ///< On node 0 until it has pulled.
     std::uint32_t attempt = 0;
-    step_number next = 0;
-    step_number consumed = 0;
+    /// It was sent all before `next`, and is done with all before `consumed`.
+    stream_point next;
+    stream_point consumed;
+    /// The ends of the fragments between those, but for each step's last.
+    std::deque<stream_point> fragments;
     step_number limit = 0;
     step_number extra = 0;
     /// While there is extra credit: the bytes of the positions that it was sent and has not consumed.
     std::map<step_number, std::size_t> unconsumed;
     std::size_t unconsumed_bytes = 0;
-    std::map<step_number, std::uint64_t> digests;
+    std::map<fragment_id, std::uint64_t> digests;
     /// For a standby that has begun to consume: the task's newest step then, and the standby's.
     std::optional<std::pair<step_number, step_number>> chase;
 
     bool temporary() const { return consumer.instance != 0; }
+    step_number last_consumed() const { return consumed.step - 1; }
     step_number last_allowed() const;
+    void skip_to(const stream_point& point);
     void forget_bytes_through(step_number step);
   };
 
@@ -90,7 +98,8 @@ class outbox {
 
   /// The least value among the consumers that set the pace; of redundant ones, the second best of three and
   /// the better of two.
-  step_number least_of_pacers(const std::function<step_number(const subscriber&)>& measure) const;
+  template <class Value>
+  Value least_of_pacers(const std::function<Value(const subscriber&)>& measure) const;
   const cut_batch& cut_for(const position& whole, const subscription& whose, std::uint16_t parts);
   void deliver(const position& whole, const subscription& whose, subscriber& to);
 
@@ -98,15 +107,14 @@ class outbox {
   message_sender& out_;
   std::shared_ptr<const job_graph> graph_;
   step_number stable_ = 0;
-  step_number newest_ = 0;
+  stream_point end_{1};
   duration transit_{0};
 
   bool consumers_may_change_ = false;
   std::map<subscription, subscriber> subscribers_;
   /// Pulls from tasks that a plan names which has not reached us yet.
   std::map<subscription, std::pair<address, msg::pull>> early_;
-  /// The shares of one step, by consuming component, port and number of parts: each is cut once.
-  step_number shares_step_ = 0;
+  /// The shares of the position at hand, by consuming component, port and number of parts: each is cut once.
   std::map<std::tuple<std::uint16_t, port, std::uint16_t>, cut_batch> shares_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <meander/error.hpp>
 
 #include "actors/runtime/actor.hpp"
@@ -27,7 +29,9 @@ bool publisher::receive(const address& from, message& content) {
         if (!from_copy) return;
         out_.reach(failpoint::regeneration_delivered);
         check(again.output);
-        regenerated_[regeneration_->next++] = std::move(again.output);
+        regeneration_->next = again.output.end();
+        if (again.output.extent.until) ++regeneration_->fragments_delivered;
+        regenerated_.push_back(std::move(again.output));
       });
   // The task may need this news too.
   const auto* lost = content.get_if<msg::link_down>();
@@ -43,7 +47,7 @@ bool publisher::receive(const address& from, message& content) {
 void publisher::follow_plan() {
   const step_number stable = setup_.plan->stable;
   outbox_.follow(*setup_.plan, setup_.graph);
-  log_.drop_before(stable + 1);
+  log_.drop_before({stable + 1});
   if (regeneration_ && regeneration_->may_need_input_through(stable)) regeneration_.reset();
   if (regeneration_)
     out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
@@ -60,7 +64,7 @@ void publisher::put(position output, duration transit) {
 step_number publisher::limit() const {
   // At the log's bounds the task waits for whoever lags.
   const bool is_full = log_.is_over_bounds() && outbox_.has_laggard();
-  return is_full ? std::min(log_.newest(), outbox_.limit()) : outbox_.limit();
+  return is_full ? std::min(log_.end().step - 1, outbox_.limit()) : outbox_.limit();
 }
 
 void publisher::check(const position& computed) {
@@ -72,14 +76,14 @@ void publisher::check(const position& computed) {
 }
 
 void publisher::serve() {
-  regenerate(outbox_.serve(log_.newest(), [this](step_number step) {
-    const auto found = regenerated_.find(step);
-    return found != regenerated_.end() ? found->second : log_.find(step);
+  regenerate(outbox_.serve(log_.end(), [this](const stream_point& point) {
+    const auto found = std::ranges::upper_bound(regenerated_, point, {}, &position::end);
+    return found != regenerated_.end() && found->begin() <= point ? *found : log_.find(point);
   }));
 
   const component_plan& own = setup_.planned();
   const bool is_standby = setup_.plan->task(setup_.self.task).standby;
-  const step_number needed = outbox_.first_unconsumed();
+  const stream_point needed = outbox_.first_unconsumed();
   // A copy of a sink would act on the world again, so a sink always logs its few dead letters. A standby
   // keeps its latest steps for the consumers that will turn to it.
   if (!own.sink && !is_standby && (setup_.graph->regenerate || !outbox_.needs_log()))
@@ -90,24 +94,30 @@ void publisher::serve() {
   }
 }
 
-void publisher::regenerate(std::optional<step_number> lacking) {
-  const step_number first_unsent = outbox_.first_unsent();
-  regenerated_.erase(regenerated_.begin(), regenerated_.lower_bound(first_unsent));
-  if (regeneration_ && first_unsent > regeneration_->last) regeneration_.reset();
+void publisher::regenerate(const std::optional<stream_point>& lacking) {
+  if (!lacking && !regeneration_ && regenerated_.empty()) return;
+  const stream_point first_unsent = outbox_.first_unsent();
+  while (!regenerated_.empty() && regenerated_.front().end() <= first_unsent) regenerated_.pop_front();
+  if (regeneration_ && first_unsent >= regeneration_->end) regeneration_.reset();
 
   const bool is_coming =
-      lacking && regeneration_ && regeneration_->next <= *lacking && *lacking <= regeneration_->last;
+      lacking && regeneration_ && regeneration_->next <= *lacking && *lacking < regeneration_->end;
   if (lacking && !is_coming) {
-    regeneration_.emplace(setup_, log_.first() - 1);
+    regenerated_.clear();
+    regeneration_.emplace(setup_, log_.first());
     const task_setup& copy = regeneration_->copy.setup();
     copy.node.spawn_task(copy);
     out_.reach(failpoint::regeneration_started);
   }
   if (!regeneration_) return;
-  const step_number limit = std::min(regeneration_->last, first_unsent + inbox::max_window);
-  if (std::exchange(regeneration_->limit, limit) != limit) {
-    out_.send(regeneration_->copy.self(), msg::regenerate{limit});
-  }
+  const stream_point& end = regeneration_->end;
+  const auto unsent_fragments = static_cast<std::uint64_t>(std::ranges::count_if(
+      regenerated_, [](const position& each) { return each.extent.until.has_value(); }));
+  const msg::regenerate allowed{
+      std::min(end.is_within_step() ? end.step : end.step - 1, first_unsent.step + inbox::max_window),
+      regeneration_->fragments_delivered - unsent_fragments + inbox::fragment_window};
+  if (std::exchange(regeneration_->allowed, allowed) != allowed)
+    out_.send(regeneration_->copy.self(), allowed);
 }
 
 }  // namespace meander

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <deque>
 #include <optional>
 
 #include "actors/stream/exchange/message_log.hpp"
@@ -32,31 +32,35 @@ class publisher {
 
  private:
   struct regeneration {
-    regeneration(const task_setup& owner, step_number last)
-        : copy(owner, role::task), next(owner.plan->stable + 1), last(last) {}
+    regeneration(const task_setup& owner, stream_point end)
+        : copy(owner, role::task), next{owner.plan->stable + 1}, end(std::move(end)) {}
 
     /// Such input is being trimmed. In a cycle, the feedback of the step last delivered is yet to come.
     bool may_need_input_through(step_number stable) const {
-      return began_after < stable && next <= stable + 1;
+      return began_after < stable && next.step <= stable + 1;
     }
 
     helper_actor copy;
-    step_number next;
-    step_number last;
-    step_number began_after = next - 1;
-    step_number limit = 0;
+    /// It has yet to deliver what lies between these.
+    stream_point next;
+    stream_point end;
+    step_number began_after = next.step - 1;
+    /// As msg::regenerate counts them.
+    std::uint64_t fragments_delivered = 0;
+    msg::regenerate allowed;
   };
 
   void check(const position& computed);
   void serve();
-  void regenerate(std::optional<step_number> lacking);
+  void regenerate(const std::optional<stream_point>& lacking);
 
   const task_setup& setup_;
   message_sender& out_;
   outbox outbox_;
   message_log log_;
   std::optional<regeneration> regeneration_;
-  std::map<step_number, position> regenerated_;
+  /// From the latest copy, in order.
+  std::deque<position> regenerated_;
 };
 
 }  // namespace meander

@@ -1,6 +1,8 @@
 #include "actors/stream/lineage/lineage_paths.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include <boost/endian/conversion.hpp>
 
@@ -47,7 +49,49 @@ std::size_t rows_in(const lineage* input) {
   return input == nullptr ? 0 : input->origins.size();
 }
 
+std::uint32_t rows_before(const lineage& columns, const lineage_key& key) {
+  const auto is_before = [&](const std::uint64_t& origin) {
+    return origin != key.origin ? origin < key.origin
+                                : columns.path(&origin - columns.origins.data()) < key.path;
+  };
+  return static_cast<std::uint32_t>(
+      std::partition_point(columns.origins.begin(), columns.origins.end(), is_before) -
+      columns.origins.begin());
+}
+
 }  // namespace
+
+batch records_between(const batch& whole, const lineage_key& from, const std::optional<lineage_key>& until) {
+  if (whole.empty()) return {};
+  const std::uint32_t first = from == lineage_key{} ? 0 : rows_before(*whole.lineage, from);
+  const std::size_t end = until ? rows_before(*whole.lineage, *until) : whole.size();
+  if (end - first == whole.size()) return whole;
+  std::vector<std::uint32_t> rows(end - first);
+  std::iota(rows.begin(), rows.end(), first);
+  return select(whole, rows);
+}
+
+lineage_key key_after(cause of, std::uint16_t component, const lineage* input, const step_input& in,
+                      std::span<const step_output::timer> timers) {
+  lineage_key key{origin_of(of, component, input, timers)};
+  if (const std::size_t rows = rows_in(input); of < rows) {
+    key.path = input->path(of);
+  } else {
+    append_timer(key.path, timers[of - rows]);
+  }
+  append_fork(key.path, component, of < in.inputs.size() ? in.inputs[of] : 0, UINT32_MAX);
+  return key;
+}
+
+bool has_strict_order(const lineage& input, std::span<const std::uint16_t> inputs, std::uint16_t component) {
+  const auto rank = [&](std::size_t row) {
+    return std::tuple(input.origins[row], input.path(row), inputs.empty() ? 0 : inputs[row]);
+  };
+  for (std::size_t row = 1; row < input.origins.size(); ++row) {
+    if (rank(row) <= rank(row - 1)) return false;
+  }
+  return input.origins.back() < origins::of_timer(component, true);
+}
 
 std::uint64_t origin_of(cause of, std::uint16_t component, const lineage* input,
                         std::span<const step_output::timer> timers) {

@@ -91,7 +91,7 @@ void operation_task::react(const address& from, message& content) {
   const bool begins = !is_pulling_ && (is_ready_ || !setup().task().standby);
   is_pulling_ = is_pulling_ || begins;
   if (is_pulling_ && (begins || content.is<msg::plan_changed>())) {
-    for_inboxes([&](inbox& each) { each.follow(plan()); });
+    for_inboxes([&](inbox& each) { each.follow(plan(), *setup().graph); });
     doubt_leader();
   }
   dispatch(
@@ -168,10 +168,8 @@ std::optional<inbox::step> operation_task::take_from(inbox& source) {
   if (!source.ready()) return std::nullopt;
   auto next = source.take(now());
   if (next) {
-    for (const input_part& part : next->parts) {
-      measure_input(part.records);
-      operation_.merge_key_summary(part.key_summary);
-    }
+    for (const input_part& part : next->parts) measure_input(part.records);
+    for (const std::string& summary : next->key_summaries) operation_.merge_key_summary(summary);
     return std::move(*next);
   }
   fail({next.error().what, "component '" + component().name + "': " + next.error().message});
@@ -184,6 +182,10 @@ bool operation_task::take_next() {
                             ? staged_.size() < window() + extra_steps() && !(is_copy() && replay_.empty())
                             : staged_.empty() && report_.step < limit();
   const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
+  if (paused_) {
+    if (has_room) stage(compute(*std::exchange(paused_, std::nullopt)));
+    return has_room;
+  }
   if (head_) head_->supply();
   if (has_workers && head_->can_seal()) {
     if (!has_room) return false;
@@ -240,12 +242,19 @@ void operation_task::replay(inbox::step next, timestamp input_set_back) {
 
 operation_task::step_result operation_task::compute(const step_work& work) {
   const instant begun = now();
-  auto [outputs, events, groups] = operation_.process(work, progress_);
+  // An origin's log has one entry for each step.
+  const std::size_t room = setup().planned().origin ? SIZE_MAX : setup().node.bounds.fragment_bytes;
+  auto [outputs, events, groups, until, rest] = operation_.process(work, room, progress_);
+  paused_ = std::move(rest);
   last_work_ = now() - begun;
   inbox_.note_work(last_work_);
   if (setup().planned().sink) show_to_taps(work.input);
   const stream_time time{.watermark = progress_.watermark, .idle = work.time.idle, .busy = work.time.busy};
-  return {{work.header, time, std::move(outputs)}, progress_, std::move(events), {}, std::move(groups)};
+  return {{work.header, time, std::move(outputs), {.until = std::move(until)}},
+          progress_,
+          std::move(events),
+          {},
+          std::move(groups)};
 }
 
 void operation_task::stage(step_result done) {
@@ -274,7 +283,7 @@ bool operation_task::put_next() {
   }
   published_ = std::move(done.after);
   report_.counts = published_.counts;
-  closing_ = done.output.header;
+  if (!done.output.extent.until) closing_ = done.output.header;
   publish(std::move(done.output), done.groups);
   // The step counts as done only with its checkpoint, which is where a sink finds its disk full.
   --report_.step;
@@ -312,7 +321,8 @@ void operation_task::tell_leader() {
       .no_input = log_is_over(1),
       .settled = feedback_ ? report_.step : 0,
       .circulating = feedback_ && loop_.circulates()};
-  // Between putting a step and getting its feedback, the loop's state belongs to neither step.
+  // Between beginning a step and getting its feedback, the loop's state belongs to neither step.
+  if (feedback_ && (paused_ || !staged_.empty()) && !setup().planned().origin) return;
   if (!closing_ && std::exchange(told_, asked) != asked) send(plan().leader(), asked);
 }
 

@@ -12,7 +12,8 @@
 
 namespace meander {
 
-/// A task with inputs: takes position n of each, runs the component's operation, and puts position n.
+/// A task with inputs: takes position n of each, runs the component's operation, and puts position n. It
+/// passes fragments on as they come, and makes more of them if the operation pauses.
 ///
 /// If the component is not repeatable the task is an origin. It logs each step's results before it puts
 /// them, and after a restart takes them from the log instead of computing them again.
@@ -75,6 +76,8 @@ class operation_task final : public task_actor {
   /// The results found in an origin's log, and those that wait to be put.
   std::deque<step_result> replay_;
   std::deque<step_result> staged_;
+  /// What is left of the input on which the operation has paused.
+  std::optional<step_work> paused_;
   /// A step that is put, and whose feedback and checkpoint are yet to come.
   std::optional<step_header> closing_;
   /// How long the last step took. A checkpoint gets as long before the next, so slow steps cannot starve it.

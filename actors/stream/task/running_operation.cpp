@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <meander/detail/key_summary.hpp>
+#include <meander/error.hpp>
 #include <meander/table.hpp>
 
 #include "actors/stream/lineage/finite_time.hpp"
@@ -46,6 +47,9 @@ void running_operation::make(std::shared_ptr<const job_graph> settings) {
   maker_ = settings_ = std::move(settings);
   code_ = component().blueprint.make(context_);
   merges_as_table_ = input_type(*settings_, component()) == &table::table_type();
+  may_be_out_of_order_ = std::ranges::any_of(settings_->components, [](const graph_component& each) {
+    return !each.ordered || std::ranges::any_of(each.inputs, &graph_input::feedback);
+  });
 }
 
 void running_operation::try_settings(const job_graph& settings) const {
@@ -104,22 +108,37 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   const bool may_be_tried =
       component().blueprint.structure == structure::stateless && !component().logs_results;
   if (may_be_tried && component().blueprint.output != nullptr && !input.empty()) sample_ = input;
-  return {next.header, next.time, std::move(input), std::move(input_numbers), watermark};
+  return {next.header,          next.time, std::move(input), std::move(input_numbers), watermark,
+          std::move(next.until)};
 }
 
-running_operation::processed running_operation::process(const step_work& work, task_progress& progress) {
+running_operation::processed running_operation::process(const step_work& work, std::size_t room,
+                                                        task_progress& progress) {
   step_input in = work.view();
   in.dates = scanned_date_order(*settings_, number_, work.input);
+  if (component().blueprint.structure == structure::keyed &&
+      (!may_be_out_of_order_ || work.input.empty() ||
+       has_strict_order(*work.input.lineage, work.inputs, number_)))
+    in.room = room;
   step_output out;
   code_->process(in, out);
-  std::vector<control_event> events = std::move(out.events);
-  out.events.clear();
+  processed done{.until = work.until};
+  auto rows_taken = static_cast<std::uint32_t>(in.size());
+  if (const auto last = out.paused_after) {
+    if (in.room == SIZE_MAX || *last >= in.size() + out.timers.size())
+      throw fatal_error("its output breaks the rule that it pauses only after a cause that used up its room");
+    done.until = key_after(*last, number_, work.input.lineage.get(), in, out.timers);
+    const std::uint32_t rows = std::exchange(rows_taken, std::min(rows_taken, *last + 1));
+    done.rest = work.only({rows_taken, rows});
+  }
+  done.events = std::exchange(out.events, {});
   const std::vector<std::uint32_t> late = out.late;
   std::vector<std::uint32_t> rejected;
   rejected.reserve(out.rejected.size());
   for (const auto& each : out.rejected) rejected.push_back(each.of);
-  processed done{lineage_builder(*settings_, number_).stamp(work.input, in, std::move(out), progress),
-                 std::move(events)};
+  const lineage_builder stamps(*settings_, number_);
+  stamps.count_input(work.input, 0, rows_taken, progress);
+  done.outputs = stamps.stamp_output(work.input, in, std::move(out), progress);
 
   const bool can_be_split =
       component().blueprint.structure != structure::sequential && component().operations.empty();

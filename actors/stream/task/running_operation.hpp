@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ class running_operation {
     port_batches outputs;
     std::vector<control_event> events;
     letter_groups groups;
+    /// Set if more of the step's output follows.
+    std::optional<lineage_key> until;
+    /// If the operation has paused: what it must be given next.
+    std::optional<step_work> rest;
   };
 
   running_operation(task_context context, std::uint16_t component)
@@ -43,7 +48,8 @@ class running_operation {
 
   /// Merges the step's inputs. `watermark` is that of the steps before.
   step_work take_in(inbox::step next, timestamp watermark);
-  processed process(const step_work& work, task_progress& progress);
+  /// For `room`, see step_input.
+  processed process(const step_work& work, std::size_t room, task_progress& progress);
 
  private:
   const graph_component& component() const { return settings_->components[number_]; }
@@ -55,6 +61,8 @@ class running_operation {
   std::shared_ptr<const job_graph> maker_;
   std::unique_ptr<operation> code_;
   bool merges_as_table_ = false;
+  /// See has_strict_order().
+  bool may_be_out_of_order_ = false;
   /// The latest input of a stateless operation, on which to try new options.
   batch sample_;
 };

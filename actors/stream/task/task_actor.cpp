@@ -107,23 +107,27 @@ void task_actor::report_watermark(timestamp watermark) {
 }
 
 void task_actor::publish(position output, const letter_groups& groups) {
-  output.time.emitted = !on_port(output.outputs, port::main).empty();
+  const bool ends_step = !output.extent.until;
+  output.extent.from = std::exchange(put_until_, output.extent.until.value_or(lineage_key{}));
+  output.time.emitted = has_emitted_ || !on_port(output.outputs, port::main).empty();
+  has_emitted_ = output.time.emitted && !ends_step;
+  if (!ends_step) ++fragments_put_;
   output.time.busy = output.time.busy || output.time.emitted;
   report_.step = output.header.step;
   if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
   rejects_.take(output.outputs, groups, component(), settings_->max_rejects);
-  report_watermark(output.time.watermark);
+  if (ends_step) report_watermark(output.time.watermark);
   if (const batch& timed = on_port(output.outputs, port::main); component().max_ahead && !timed.empty()) {
     for (const timestamp time : timed.lineage->times) {
       if (time > output.header.clock + component().max_ahead->count()) report_.time.too_far_ahead = time;
     }
   }
-  report_.pause = std::max(report_.pause, pauses_.note_step(plan(), output.header, now()));
+  if (ends_step) report_.pause = std::max(report_.pause, pauses_.note_step(plan(), output.header, now()));
   meter_.note_output(output);
   show_to_taps(on_port(output.outputs, port::main));
   if (log_) rate_.note_step(now());
   publisher_->put(std::move(output), input_transit() + log_delay_);
-  reach(failpoint::task_published);
+  reach(ends_step ? failpoint::task_published : failpoint::fragment_published);
 }
 
 void task_actor::take_checkpoint(const step_header& header, bool has_state, std::string progress,
@@ -202,7 +206,7 @@ void task_actor::handle_message(const address& from, message& content) {
         const auto adopted = reply.failed ? *reply.failed : std::exchange(adopt_, nullptr)(reply.entries);
         if (!adopted) fail(adopted.error());
       },
-      [&](const msg::regenerate& order) { copy_limit_ = order.limit; },
+      [&](const msg::regenerate& order) { copy_allowed_ = order; },
       [&](const msg::tap& request) { taps_.receive(from, request, now()); },
       [&](const msg::input_checked& reply) { input_check_.receive(from, reply); },
       [&](msg::checkpoint_loaded& slice) { loaded(std::move(slice)); },

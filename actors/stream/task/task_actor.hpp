@@ -65,7 +65,10 @@ class task_actor : public actor {
   set_back set_back_at(const step_header& header) const;
 
   /// The last step that may be published for now, and how many steps consumers take at a time.
-  step_number limit() const { return publisher_ ? publisher_->limit() : copy_limit_; }
+  step_number limit() const {
+    if (publisher_) return publisher_->limit();
+    return fragments_put_ < copy_allowed_.fragments ? copy_allowed_.limit : report_.step;
+  }
   step_number window() const { return publisher_ ? publisher_->window() : 1; }
   /// How many more steps an origin needs under way, if each waits for its log and for `other_delay`.
   step_number extra_steps(duration other_delay = {}) const {
@@ -83,6 +86,7 @@ class task_actor : public actor {
   bool log_is_over(double share_of_bound) const;
   bool message_log_wants_barrier() const { return publisher_ && publisher_->wants_barrier(); }
 
+  /// Of the output's extent, only `until` is needed.
   void publish(position output, const letter_groups& groups = {});
   void report_watermark(timestamp watermark);
   void show_to_taps(const batch& passing) { taps_.show(passing, now()); }
@@ -126,7 +130,11 @@ class task_actor : public actor {
   input_check input_check_;
   taps taps_{*this};
   task_meter meter_{router().time(), *this};
-  step_number copy_limit_ = 0;
+  msg::regenerate copy_allowed_;
+  std::uint64_t fragments_put_ = 0;
+  /// Of a step that is put out in part: how far, and whether that had records.
+  lineage_key put_until_;
+  bool has_emitted_ = false;
 
   checkpoint_loader loader_{self(), *this};
 

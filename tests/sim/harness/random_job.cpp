@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
 #include "tests/support/json_options.hpp"
 
@@ -84,6 +85,15 @@ void random_job::add_inner(dice& random) {
                       : fmt::format(R"(["{}", "{}"])", components_[first].name, components_[second].name);
   component made{.name = name, .parallel = true};
   const std::string summed = R"x("type": "aggregate", "key": "k", "compute": {"v": "sum(v % 100)"})x";
+  // Both put out much at once, and so in many fragments. Two in one job would take too long.
+  if (random.one_in(first == second ? 5 : 2) && !std::exchange(multiplies_, true)) {
+    const std::string join =
+        fmt::format(R"("type": "join", "key": "k", "within": "{}ms", "kind": "{}", "fields": ["v"])",
+                    random.between(0, 150), random.one_in(2) ? "inner" : "left");
+    made.settings = first != second ? join : summed + R"(, "window": {"size": "120ms", "every": "20ms"})";
+    made.settings += R"(, "input": )" + inputs;
+    return components_.push_back(std::move(made));
+  }
   switch (random.below(11)) {
     case 0:
       made.settings = R"("type": "filter", "where": "v % 3 <> 1")";

@@ -49,6 +49,7 @@ class random_job {
   std::int64_t records_;
   std::int64_t rate_;
   bool shuffles_ = false;
+  bool multiplies_ = false;
   std::vector<component> components_;
   std::vector<std::string> outputs_;
   std::vector<std::string> senders_;

@@ -98,6 +98,7 @@ void add_type(catalog& types, std::string name, structure kind, Maker maker, Com
                          const component_setup& setup) {
       blueprint plan;
       plan.structure = kind;
+      plan.takes_fragments = true;
       const auto chosen = std::make_shared<typename Maker::options>();
       option_reader(setup, plan).read_fields(setup.options, *chosen);
       if constexpr (!std::is_void_v<in>) require_fields(setup, required_fields<in>());

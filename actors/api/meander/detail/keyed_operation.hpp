@@ -125,9 +125,7 @@ class keyed_operation final : public user_operation<Component> {
     cursor_type cursor(store_, has_on_timer<Component>);
     process_records(step, cursor);
     if constexpr (has_on_timer<Component>) {
-      const bool ending = in.watermark == end_of_time;
-      fire_timers(step, cursor, timer_kind::clock, ending ? end_of_time : in.clock, ending);
-      fire_timers(step, cursor, timer_kind::event_time, in.watermark, ending);
+      if (!in.partial) fire_due_timers(step, cursor, in);
     }
     step.close();
   }
@@ -162,7 +160,16 @@ class keyed_operation final : public user_operation<Component> {
     });
   }
 
-  void fire_timers(step_type& step, cursor_type& cursor, timer_kind kind, timestamp limit, bool ending) {
+  void fire_due_timers(step_type& step, cursor_type& cursor, const step_input& in) {
+    const bool ending = in.watermark == end_of_time;
+    if (!paused_in_event_time_ &&
+        !fire_timers(step, cursor, timer_kind::clock, ending ? end_of_time : in.clock, ending))
+      return;
+    paused_in_event_time_ = !fire_timers(step, cursor, timer_kind::event_time, in.watermark, ending);
+  }
+
+  /// Returns false if it paused.
+  bool fire_timers(step_type& step, cursor_type& cursor, timer_kind kind, timestamp limit, bool ending) {
     while (auto due = store_.pop_timer(kind, limit)) {
       const timer fired{due->fired.time, due->fired.on_clock, ending};
       step.begin_timer(std::move(due->fired));
@@ -173,12 +180,16 @@ class keyed_operation final : public user_operation<Component> {
       } catch (...) {
         step.reject();
       }
+      if (step.pause_if_full()) return false;
     }
+    return true;
   }
 
   KeyOf key_of_;
   keyed_store<key, state_type> store_;
   std::vector<std::uint64_t> hashes_;
+  /// A clock timer that is set from then on must wait for the next step, as it would without the pause.
+  bool paused_in_event_time_ = false;
 };
 
 }  // namespace meander::detail

@@ -46,6 +46,18 @@ class typed_step final : public context {
   /// Makes the timer the cause of what is emitted next.
   void begin_timer(step_output::timer fired) { cause_ = out_.add_timer(in_, std::move(fired)); }
 
+  /// Pauses after the timer at hand if the output has used up its room, and says whether it did.
+  bool pause_if_full() {
+    const auto& made = output_.rows_;
+    if constexpr (!std::is_trivially_copyable_v<emitted>) {
+      for (; measured_ < made.size(); ++measured_) indirect_bytes_ += encoded_size(made[measured_]);
+    }
+    const std::size_t bytes =
+        made.size() * sizeof(emitted) + indirect_bytes_ + out_.timers.size() * sizeof(step_output::timer);
+    if (bytes >= in_.room) out_.paused_after = cause_;
+    return bytes >= in_.room;
+  }
+
   /// To be called while handling an exception from a callback.
   void reject() {
     reject_for_exception();
@@ -92,6 +104,9 @@ class typed_step final : public context {
 
   typed_view<In> input_;
   output<emitted> output_;
+  /// About what the first `measured_` records emitted point to.
+  std::size_t measured_ = 0;
+  std::size_t indirect_bytes_ = 0;
 };
 
 }  // namespace meander::detail

@@ -134,7 +134,8 @@ blueprint configure(const component_setup& setup) {
               [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
           .state_layout = read.state_layout(),
           .inherits_state = true,
-          .may_block = false};
+          .may_block = false,
+          .takes_fragments = true};
 }
 
 }  // namespace

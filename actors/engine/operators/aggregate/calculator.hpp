@@ -29,6 +29,7 @@ class calculator {
   /// Adds an output row, or nothing if it throws. The heading's last `kept` fields are from keep().
   void emit(const totals& of, std::size_t kept = 0);
   void expect_rows(std::size_t count);
+  std::size_t emitted_bytes() const { return rows_ ? rows_->bytes() : 0; }
   /// The rows emitted since the last call. Null if there is none.
   records_ptr take_rows();
 

@@ -73,10 +73,7 @@ class windowed final : public key_checking_operation {
         watch(std::string_view{}, store::hash(std::string_view{}), end_of_time);
       }
     }
-    if (in.watermark != no_time) {
-      while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1))
-        fire(std::move(*due), in, out);
-    }
+    if (in.watermark != no_time && !in.partial) fire_due_timers(in, out);
     out.rows = calculator_.take_rows();
     start_text_.forget();
     end_text_.forget();
@@ -112,6 +109,18 @@ class windowed final : public key_checking_operation {
 
   void watch(std::string_view key, std::uint64_t hash, timestamp end) {
     store_.set_timer(key, hash, timer_kind::event_time, end - timer_lead_);
+  }
+
+  /// Pauses only before another timer, so that the next call does not take the input for empty.
+  void fire_due_timers(const step_input& in, step_output& out) {
+    while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1)) {
+      fire(std::move(*due), in, out);
+      const std::size_t bytes = calculator_.emitted_bytes() + out.timers.size() * sizeof(step_output::timer);
+      if (bytes < in.room || out.timers.empty() || store_.next_timer(timer_kind::event_time) >= in.watermark)
+        continue;
+      out.paused_after = static_cast<cause>(in.size() + out.timers.size() - 1);
+      return;
+    }
   }
 
   void fire(typename store::due_timer due, const step_input& in, step_output& out) {

@@ -1,14 +1,18 @@
 // Pairs the records of two inputs that have equal keys and event times at most `within` apart.
 //
-// A pair has the later of its two times, whichever record arrived last. If that is the later one, the pair is
-// put out at once. Otherwise its partner's input ran ahead, and a timer puts it out at the partner's time.
+// A pair has the later of its two times. Which record arrives last depends on where steps begin. So with
+// repeatable input a timer puts out every pair at its time, which gives one order: by time, then by key.
+// Live input has no such order to keep. If its later record arrives last, the pair is put out at once.
 
 #include "actors/engine/operators/join/interval_join.hpp"
 
 #include <map>
+#include <optional>
+#include <utility>
 
 #include <meander/detail/keyed_store.hpp>
 
+#include <boost/endian/conversion.hpp>
 #include <boost/serialization/split_member.hpp>
 #include <boost/serialization/vector.hpp>
 
@@ -37,6 +41,8 @@ struct waiting_row {
 struct waiting_rows {
   std::array<std::multimap<timestamp, waiting_row>, 2> sides;
   std::uint64_t arrivals = 0;
+  /// Whether timers put out all pairs. It is saved because an edited job may have other input.
+  bool in_time_order = false;
 
   /// `end_of_time` if there is no row.
   timestamp earliest() const {
@@ -57,7 +63,7 @@ struct waiting_rows {
   }
 
   void save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
-    archive << arrivals;
+    archive << arrivals << in_time_order;
     for (const auto& side : sides) {
       archive << static_cast<std::uint64_t>(side.size());
       const shape* previous = nullptr;
@@ -69,8 +75,9 @@ struct waiting_rows {
       }
     }
   }
-  void load(boost::archive::binary_iarchive& archive, unsigned /*version*/) {
+  void load(boost::archive::binary_iarchive& archive, unsigned version) {
     archive >> arrivals;
+    if (version > 0) archive >> in_time_order;
     for (auto& side : sides) {
       std::uint64_t count = 0;
       waiting_row row;
@@ -90,11 +97,20 @@ struct waiting_rows {
   BOOST_SERIALIZATION_SPLIT_MEMBER()
 };
 
+}  // namespace
+}  // namespace meander::joining
+
+BOOST_CLASS_VERSION(meander::joining::waiting_rows, 1)
+
+namespace meander::joining {
+namespace {
+
 class interval_join final : public aggregate::key_checking_operation {
  public:
-  explicit interval_join(const join_plan& checked)
+  interval_join(const join_plan& checked, const task_context& task)
       : key_checking_operation(checked.key_types),
         plan_(checked),
+        in_time_order_(task.has_repeatable_input && !task.rounds_numbers),
         keys_{aggregate::key_reader(checked.keys[left_side].fields),
               aggregate::key_reader(checked.keys[right_side].fields)} {}
 
@@ -106,20 +122,34 @@ class interval_join final : public aggregate::key_checking_operation {
   void process(const step_input& in, step_output& out) override {
     pairs_.emplace(plan_.pairing);
     if (in.rows) take_rows(in, out);
-    key_types_.require_common_kind(in.ends());
-    if (in.watermark != no_time) {
-      while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1)) {
-        const timestamp time = due->fired.time;
-        reach(due->key, due->hash, time, in.watermark);
-        if (pairs_->rows().size() == out.causes.size()) continue;
-        out.causes.resize(pairs_->rows().size(), out.add_timer(in, std::move(due->fired)));
-      }
+    if (!out.paused_after) {
+      key_types_.require_common_kind(in.ends());
+      if (in.watermark != no_time && !in.partial) fire_timers(in, out);
     }
+    if (!out.paused_after && !in.partial) pairs_in_step_ = 0;
     out.rows = std::move(*pairs_).take();
     pairs_.reset();
   }
 
  private:
+  using store = detail::keyed_store<std::string, waiting_rows>;
+
+  /// Each of the key's rows at the timer's time has a turn, which is a cause of its own. So the join can
+  /// pause although all its records have one key and one time.
+  struct firing_timer {
+    store::due_timer due;
+    std::uint32_t turn = 0;
+    std::size_t side = left_side;
+    std::optional<std::multimap<timestamp, waiting_row>::iterator> paused_after;
+  };
+
+  bool has_new_pairs(const step_output& out) { return pairs_->rows().size() > out.causes.size(); }
+
+  void attribute_pairs(cause of, const step_input& in, step_output& out) {
+    out.causes.resize(pairs_->rows().size(), of);
+    if (pairs_->rows().bytes() >= in.room) out.paused_after = of;
+  }
+
   void take_rows(const step_input& in, step_output& out) {
     const auto rows = in.rows->to_table();
     for (auto& reader : keys_) reader.bind(*rows);
@@ -131,29 +161,32 @@ class interval_join final : public aggregate::key_checking_operation {
       }
     };
     lookahead_.for_each(rows->size(), read_keys, store_, out, [&](cause row, const aggregate::row_key& key) {
+      if (out.paused_after) return;
       key_types_.note(key.fields, in.inputs[row]);
       const timestamp time = in.time(row);
       if (time < -farthest_time || time > farthest_time) throw record_error("the record has no event time");
       if (time < in.watermark_at(row)) return out.late.push_back(row);
       arrive(key, in.inputs[row], time,
              {.fields = rows->shapes()[rows->shape_index(row)], .cells = pack_cells(rows->cells(row))});
-      out.causes.resize(pairs_->rows().size(), row);
+      if (has_new_pairs(out)) attribute_pairs(row, in, out);
     });
+    if (out.paused_after)
+      std::erase_if(out.rejected, [&](const auto& each) { return each.of > out.paused_after; });
   }
 
   void arrive(const aggregate::row_key& key, std::size_t side, timestamp time, waiting_row row) {
     // No right-hand row ever waits under a key with a null, so those on the left stay unmatched.
     if (has_null(key) && (side == right_side || !plan_.keeps_unmatched)) return;
     waiting_rows& waiting = store_.touch(key.bytes(), key.hash);
+    if (waiting.arrivals == 0) waiting.in_time_order = in_time_order_;
     auto& others = waiting.sides.at(1 - side);
-    for (auto other = others.lower_bound(time - plan_.within);
-         other != others.end() && other->first <= time + plan_.within; ++other) {
-      row.matched = other->second.matched = true;
-      if (other->first <= time) {
-        add_pair(side, row, other->second);
-      } else {
-        store_.set_timer(key.bytes(), key.hash, timer_kind::event_time, other->first);
-      }
+    auto other = others.lower_bound(time - plan_.within);
+    for (; !waiting.in_time_order && other != others.end() && other->first <= time; ++other)
+      add_pair(side, row, other->second);
+    while (other != others.end() && other->first <= time + plan_.within) {
+      const timestamp later = std::max(time, other->first);
+      store_.set_timer(key.bytes(), key.hash, timer_kind::event_time, later);
+      if (++other != others.end() && other->first <= later) other = others.upper_bound(later);
     }
     if (time < waiting.earliest())
       store_.set_timer(key.bytes(), key.hash, timer_kind::event_time, time + plan_.within);
@@ -162,10 +195,50 @@ class interval_join final : public aggregate::key_checking_operation {
     own.emplace_hint(own.end(), time, std::move(row));
   }
 
-  /// The watermark has passed `time`.
-  void reach(const std::string& key, std::uint64_t hash, timestamp time, timestamp watermark) {
-    waiting_rows& waiting = store_.touch(key, hash);
-    for (const std::size_t side : {left_side, right_side}) add_deferred_pairs(waiting, side, time);
+  void fire_timers(const step_input& in, step_output& out) {
+    while (!out.paused_after) {
+      if (!firing_) {
+        auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1);
+        if (!due) return;
+        firing_ = {std::move(*due)};
+      }
+      const store::due_timer& due = firing_->due;
+      waiting_rows& waiting = store_.touch(due.key, due.hash);
+      take_turns(waiting, in, out);
+      if (out.paused_after) return;
+      let_go(waiting, due.key, due.hash, due.fired.time, in.watermark);
+      end_turn(in, out);
+      firing_.reset();
+    }
+  }
+
+  void take_turns(waiting_rows& waiting, const step_input& in, step_output& out) {
+    auto& [due, turn, side, paused_after] = *firing_;
+    for (; side <= right_side; ++side) {
+      auto& rows = waiting.sides.at(side);
+      auto own = paused_after ? std::next(*paused_after) : rows.lower_bound(due.fired.time);
+      for (paused_after.reset(); own != rows.end() && own->first == due.fired.time; ++own) {
+        add_deferred_pairs(waiting, side, own->first, own->second);
+        end_turn(in, out);
+        if (!out.paused_after) continue;
+        paused_after = own;
+        return;
+      }
+    }
+  }
+
+  /// No key is the beginning of another, so the turn's number after it keeps the timers in order.
+  void end_turn(const step_input& in, step_output& out) {
+    const std::uint32_t turn = boost::endian::native_to_big(firing_->turn++);
+    if (!has_new_pairs(out)) return;
+    step_output::timer fired = firing_->due.fired;
+    if (turn != 0) detail::put_number(fired.key, turn);
+    attribute_pairs(out.add_timer(in, std::move(fired)), in, out);
+  }
+
+  /// The pairs at `time` are out.
+  void let_go(waiting_rows& waiting, const std::string& key, std::uint64_t hash, timestamp time,
+              timestamp watermark) {
     const timestamp earliest = waiting.earliest();
     // Rows that the watermark has outrun need no timers of their own, unless they may yet be put out.
     const timestamp latest = waiting.latest();
@@ -189,19 +262,20 @@ class interval_join final : public aggregate::key_checking_operation {
     }
   }
 
-  /// Pairs the side's rows at `time` with the earlier ones that arrived after them.
-  void add_deferred_pairs(const waiting_rows& waiting, std::size_t side, timestamp time) {
-    const auto& others = waiting.sides.at(1 - side);
-    for (auto [own, end] = waiting.sides.at(side).equal_range(time); own != end; ++own) {
-      for (auto other = others.lower_bound(time - plan_.within); other != others.end() && other->first < time;
-           ++other) {
-        if (other->second.arrival > own->second.arrival) add_pair(side, own->second, other->second);
-      }
+  /// Pairs a row with those that are no later, but for the pairs that were put out at once.
+  void add_deferred_pairs(waiting_rows& waiting, std::size_t side, timestamp time, waiting_row& own) {
+    // Of two rows with one time, the left one makes the pair.
+    const timestamp latest = waiting.in_time_order && side == left_side ? time : time - 1;
+    auto& others = waiting.sides.at(1 - side);
+    for (auto other = others.lower_bound(time - plan_.within);
+         other != others.end() && other->first <= latest; ++other) {
+      if (waiting.in_time_order || other->second.arrival > own.arrival) add_pair(side, own, other->second);
     }
   }
 
-  void add_pair(std::size_t side, const waiting_row& own, const waiting_row& other) {
-    if (pairs_->rows().size() >= plan_.max_pairs) {
+  void add_pair(std::size_t side, waiting_row& own, waiting_row& other) {
+    own.matched = other.matched = true;
+    if (++pairs_in_step_ > plan_.max_pairs) {
       throw fatal_error("one step yields more than " + std::to_string(plan_.max_pairs) +
                         " pairs; use a shorter `within` or a finer `key`, or raise `max_pairs`");
     }
@@ -213,19 +287,23 @@ class interval_join final : public aggregate::key_checking_operation {
   }
 
   const join_plan plan_;
+  const bool in_time_order_;
   const shape_ptr no_fields_ = std::make_shared<const shape>();
   std::array<aggregate::key_reader, 2> keys_;
   aggregate::key_lookahead lookahead_;
-  detail::keyed_store<std::string, waiting_rows> store_;
+  store store_;
 
-  /// The current step's output.
+  /// The current call's output.
   std::optional<pairing> pairs_;
+  std::size_t pairs_in_step_ = 0;
+  /// Lasts through a pause.
+  std::optional<firing_timer> firing_;
 };
 
 }  // namespace
 
-std::unique_ptr<operation> make_interval_join(const join_plan& checked) {
-  return std::make_unique<interval_join>(checked);
+std::unique_ptr<operation> make_interval_join(const join_plan& checked, const task_context& task) {
+  return std::make_unique<interval_join>(checked, task);
 }
 
 }  // namespace meander::joining

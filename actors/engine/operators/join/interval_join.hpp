@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 
 #include "actors/engine/operators/aggregate/key_types.hpp"
@@ -16,12 +17,12 @@ struct join_plan {
   timestamp within = 0;
   bool keeps_unmatched = false;
   pairing_rule pairing;
-  /// In one step, whose whole output is held in memory.
-  std::size_t max_pairs = 10'000'000;
+  /// In one step.
+  std::size_t max_pairs = SIZE_MAX;
   /// Each task takes a copy.
   aggregate::key_type_check key_types{};
 };
 
-std::unique_ptr<operation> make_interval_join(const join_plan& checked);
+std::unique_ptr<operation> make_interval_join(const join_plan& checked, const task_context& task);
 
 }  // namespace meander::joining

@@ -67,7 +67,7 @@ blueprint configure_join(const component_setup& setup) {
   if (left_fields && (right_fields || plan.pairing.chosen)) {
     design.fields = plan.pairing.known_paired(*left_fields, right_fields.value_or(shape{}));
   }
-  design.make = [plan](const task_context&) { return make_interval_join(plan); };
+  design.make = [plan](const task_context& task) { return make_interval_join(plan, task); };
   design.partition_by_input = {aggregate::partition_noting_types(left.fields, 0),
                                aggregate::partition_noting_types(right.fields, 1)};
   design.aligns_inputs = true;
@@ -75,6 +75,7 @@ blueprint configure_join(const component_setup& setup) {
                         " within " + std::to_string(plan.within) + "ms";
   design.inherits_state = true;
   design.may_block = false;
+  design.takes_fragments = true;
   return design;
 }
 
@@ -88,7 +89,7 @@ component_type join_type() {
            {"within", "how far apart two records' times may be"},
            {"kind", "inner (the default), or left, which keeps the first input's unmatched records"},
            {"fields", "the second input's fields to add, null without a match (default: all that it has)"},
-           {"max_pairs", "the most pairs that a task may put out in one step (default: 10000000)"},
+           {"max_pairs", "the most pairs that a task may put out in one step (default: no limit)"},
            aggregate::key_type_check::help()},
           joining::configure_join};
 }

@@ -172,6 +172,32 @@ TEST(join, agrees_with_nested_loops_however_the_inputs_interleave_and_ends_witho
   }
 }
 
+TEST(join, of_repeatable_input_goes_by_time_unless_version_0_1_0_began_the_job) {
+  const auto pairs_of = [](task_context context) {
+    operation_driver task(join_of(R"("key": "k", "within": "10ms")"), std::move(context));
+    const auto early = task.process(step_of(
+        {{0, 5, R"({"k": 1})"}, {0, 2, R"({"k": 2})"}, {1, 5, R"({"k": 1})"}, {1, 3, R"({"k": 2})"}}, 0));
+    return json_lines(early.rows) + "|" + json_lines(task.finish().rows);
+  };
+  EXPECT_EQ(pairs_of({.has_repeatable_input = true}), "|" + compact("{\"k\": 2}\n{\"k\": 1}"));
+  EXPECT_EQ(pairs_of({.rounds_numbers = true, .has_repeatable_input = true}),
+            compact("{\"k\": 1}\n{\"k\": 2}") + "|");
+}
+
+TEST(join, puts_out_each_pair_once_though_an_edit_changes_its_kind_of_input) {
+  const blueprint design = join_of(R"("key": "k", "within": "10ms")");
+  for (const bool was_repeatable : {false, true}) {
+    operation_driver before(design, {.has_repeatable_input = was_repeatable});
+    std::size_t pairs =
+        before.process(step_of({{0, 1, R"({"k": 1})"}, {1, 2, R"({"k": 1})"}}, 0)).causes.size();
+    before.save();
+    operation_driver after(design, {.has_repeatable_input = !was_repeatable});
+    before.saved().restore_into(after.task());
+    pairs += after.process(step_of({{1, 3, R"({"k": 1})"}}, end_of_time)).causes.size();
+    EXPECT_EQ(pairs, 2U) << was_repeatable;
+  }
+}
+
 TEST(join, refuses_wrong_options) {
   const auto refusal = [](const std::string& more,
                           stream_facts right = {shape{"k", "v"}, true}) -> std::string {

@@ -1,0 +1,142 @@
+// A large step flows in fragments, which bounds memory and changes no byte.
+
+#include <gmock/gmock.h>
+
+#include <meander/meander.hpp>
+#include <meander/spend.hpp>
+
+#include "actors/stream/exchange/exchange_messages.hpp"
+#include "actors/stream/exchange/inbox.hpp"
+#include "tests/sim/rig.hpp"
+
+namespace meander::test {
+namespace {
+
+const simulation_settings tiny_fragments{.bounds = {.fragment_bytes = 1}};
+
+/// Its 400 windows of each of 5 keys all close as the input ends. `tail` must end in `last`.
+std::string windows_then(const std::string& tail) {
+  return R"(
+components:
+  in: {type: generate, count: 5, fields: {k: n, v: n, t: "1000000 + n"}, time: t, node: n1}
+  wide: {type: aggregate, input: in, key: k, window: {size: 400s, every: 1s}, compute: {v: sum(v)}, node: n2})" +
+         tail + R"(
+  out: {type: file_sink, input: last, path: out.jsonl, shared: true, node: n1}
+)";
+}
+
+const std::string then_slow_work = R"(
+  some: {type: filter, input: wide, where: "v > 0", node: n2}
+  last: {type: dawdler, input: some, node: n3})";
+
+void add_dawdler(registry& types) {
+  types.keyed("dawdler", &key_and_value::k,
+              [](const key_and_value& in, state<std::int64_t>& sum, output<key_and_value>& out) {
+                spend(1ms);
+                out.emit({in.k, *sum = extend_chain(*sum, in.v)});
+              });
+}
+
+std::string in_one_piece(const std::string& yaml) {
+  rig plain({.bounds = {.fragment_bytes = SIZE_MAX}}, add_dawdler);
+  plain.submit(yaml);
+  return plain.finish();
+}
+
+std::uint64_t put_out_by(const job_status& job, const std::string& name) {
+  return std::ranges::find(job.components, name, &component_status::name)->total().out;
+}
+
+void until_mid_step(rig& it) {
+  it.until("some output", [&](const job_status&) { return it.lines() > 100; });
+  ASSERT_LT(it.lines(), 1000);
+}
+
+TEST(a_large_step, waits_for_a_slow_consumer) {
+  rig it(tiny_fragments, add_dawdler);
+  it.submit(windows_then(then_slow_work));
+  until_mid_step(it);
+  const std::uint64_t made = put_out_by(it.status(), "wide");
+  EXPECT_GT(made, 0U);
+  EXPECT_LE(made, it.lines() + 3 * inbox::fragment_window);
+  EXPECT_EQ(it.finish(), in_one_piece(windows_then(then_slow_work)));
+}
+
+TEST(a_large_step, waits_for_a_slow_consumer_behind_a_farm) {
+  rig it(tiny_fragments, add_dawdler);
+  it.submit(windows_then(then_slow_work), {"some.tasks=3"});
+  until_mid_step(it);
+  EXPECT_LT(put_out_by(it.status(), "wide"), it.lines() + 100U);
+  EXPECT_EQ(it.finish(), in_one_piece(windows_then(then_slow_work)));
+}
+
+TEST(a_large_step, goes_on_from_its_middle_after_any_node_is_killed) {
+  const std::string expected = in_one_piece(windows_then(then_slow_work));
+  for (const std::string recovery : {"log", "regenerate"}) {
+    for (const std::string victim : {"n1", "n2", "n3"}) {
+      rig it(tiny_fragments, add_dawdler);
+      it.submit(windows_then(then_slow_work), {"recovery=" + recovery, "wide.tasks=2", "some.tasks=2"});
+      until_mid_step(it);
+      it.kill(victim, 50ms);
+      EXPECT_TRUE(it.finish() == expected) << recovery << ", " << victim;
+    }
+  }
+}
+
+TEST(a_large_step, does_not_deadlock_where_its_streams_meet_again) {
+  for (const std::string detour :
+       {R"(type: filter, where: "v > 100")", "type: stir, on_error: skip, repeatable: true, tasks: 2",
+        "type: chain, tasks: 3", "type: aggregate, key: k, window: all, compute: {v: max(v)}",
+        "type: picky, on_error: skip, repeatable: false"}) {
+    const std::string job = windows_then("\n  detour: {input: wide, " + detour +
+                                         "}\n  last: {type: number, input: [wide, detour]}");
+    rig it(tiny_fragments);
+    it.submit(job);
+    EXPECT_TRUE(it.finish() == in_one_piece(job)) << detour;
+  }
+}
+
+const std::string join_job = R"(
+components:
+  a: {type: generate, count: 60, fields: {k: "n % 3", v: n, t: "n / 12 * 10"}, time: t}
+  b: {type: generate, count: 50, fields: {k: "n % 4", w: n, t: "n / 8 * 5"}, time: t}
+  pairs: {type: join, input: [a, b], key: k, within: 10ms, kind: left}
+  out: {type: file_sink, input: pairs, path: out.jsonl, shared: true}
+)";
+
+TEST(a_join, writes_its_lines_in_one_order_wherever_steps_and_fragments_begin) {
+  const std::string expected = in_one_piece(join_job);
+  ASSERT_GT(std::ranges::count(expected, '\n'), 200);
+  for (const auto& overrides : std::vector<std::vector<std::string>>{{"step_records=1"},
+                                                                     {"step_records=7", "pairs.tasks=3"},
+                                                                     {"a.rate=1000"},
+                                                                     {"a.rate=50", "b.rate=900"}}) {
+    rig it(tiny_fragments);
+    it.submit(join_job, overrides);
+    EXPECT_TRUE(it.finish() == expected) << overrides.front();
+  }
+}
+
+TEST(a_join, is_cut_into_fragments_though_all_its_records_have_one_key_and_time) {
+  const std::vector<std::string> crowded{"a.fields.k=1", "b.fields.k=1", "a.fields.t=1", "b.fields.t=1"};
+  // A cycle makes the join put out its pairs as they arise, as live input does.
+  for (const std::string more :
+       {"",
+        "  loop: {type: filter, input: [a, loop], where: 'v < 0'}\n  end: {type: discard, input: loop}\n"}) {
+    rig it(tiny_fragments);
+    std::size_t most_rows = 0;
+    it.cluster.time().observe([&](const envelope& letter) {
+      if (const auto* delivery = letter.content.get_if<msg::delivery>())
+        most_rows = std::max(most_rows, delivery->share.size());
+    });
+    std::vector<std::string> overrides = crowded;
+    overrides.insert(overrides.end(), {"pairs.node=n1", "out.node=n1"});
+    it.submit(join_job + more, overrides);
+    EXPECT_TRUE(it.finish() == undisturbed(join_job + more, crowded));
+    EXPECT_EQ(it.lines(), 60 * 50);
+    EXPECT_THAT(most_rows, testing::AllOf(testing::Ge(50U), testing::Le(60U)));
+  }
+}
+
+}  // namespace
+}  // namespace meander::test
