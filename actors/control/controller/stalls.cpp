@@ -54,6 +54,8 @@ void stall_watch::observe(const job_record& job, const cluster_state& cluster, i
   for_each_task(job, [&](const task_id& id, const component_plan&, const task_plan& task) {
     const task_report* report = cluster.report_of(id, task);
     add(report == nullptr ? 0 : report->step + 1);
+    // A large step takes long, but moves.
+    add(report == nullptr ? 0 : report->counts.in + report->counts.out);
     add(report == nullptr ? 0 : report->log_awaits.size());
   });
   const auto [seen, is_new] = jobs_.try_emplace(job.name);

@@ -16,7 +16,7 @@ auto decisive_part(const task_report& report) {
 }
 
 auto progress_of(const task_report& report) {
-  return std::tie(report.step, report.is_restored, report.log_awaits);
+  return std::tie(report.step, report.counts.in, report.counts.out, report.is_restored, report.log_awaits);
 }
 
 }  // namespace

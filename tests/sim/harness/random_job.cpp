@@ -125,6 +125,11 @@ void random_job::add_inner(dice& random) {
       break;
     case 8:
     case 9:
+      if (multiplies_) {
+        // Like `stir` it logs its results, but it is quick enough for so many records.
+        made.settings = R"("type": "picky", "on_error": "skip", "repeatable": false)";
+        break;
+      }
       made.settings = fmt::format(R"("type": "stir", "on_error": "skip", "operation": "{}"{})",
                                   random.one_in(2) ? "first" : "second",
                                   random.one_in(3) ? R"(, "repeatable": true)" : "");

@@ -2,12 +2,15 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include <meander/meander.hpp>
 #include <meander/spend.hpp>
 
 #include "actors/stream/exchange/exchange_messages.hpp"
 #include "actors/stream/exchange/inbox.hpp"
 #include "tests/sim/rig.hpp"
+#include "tests/sim/seeds.hpp"
 
 namespace meander::test {
 namespace {
@@ -52,22 +55,37 @@ void until_mid_step(rig& it) {
   ASSERT_LT(it.lines(), 1000);
 }
 
-TEST(a_large_step, waits_for_a_slow_consumer) {
+/// By how many fragments, of one row each, the windows were ever ahead of the slow consumer.
+std::ptrdiff_t greatest_lead(const std::vector<std::string>& overrides) {
   rig it(tiny_fragments, add_dawdler);
-  it.submit(windows_then(then_slow_work));
-  until_mid_step(it);
-  const std::uint64_t made = put_out_by(it.status(), "wide");
-  EXPECT_GT(made, 0U);
-  EXPECT_LE(made, it.lines() + 3 * inbox::fragment_window);
-  EXPECT_EQ(it.finish(), in_one_piece(windows_then(then_slow_work)));
+  std::array<std::ptrdiff_t, 5> sent_by{};
+  std::ptrdiff_t lead = 0;
+  it.cluster.time().observe([&](const envelope& letter) {
+    const auto* delivery = letter.content.get_if<msg::delivery>();
+    if (delivery != nullptr && delivery->extent.until) ++sent_by.at(letter.from.task.component);
+    lead = std::max(lead, sent_by[1] - sent_by[3]);
+  });
+  it.submit(windows_then(then_slow_work), overrides);
+  EXPECT_TRUE(it.finish() == in_one_piece(windows_then(then_slow_work)));
+  EXPECT_GT(sent_by[3], 1900);
+  return lead;
+}
+
+TEST(a_large_step, waits_for_a_slow_consumer) {
+  // A window on each of the three links.
+  EXPECT_LE(greatest_lead({}), 3 * inbox::fragment_window);
 }
 
 TEST(a_large_step, waits_for_a_slow_consumer_behind_a_farm) {
+  // And the 70 steps that a head of three workers keeps open.
+  EXPECT_LE(greatest_lead({"some.tasks=3"}), 3 * inbox::fragment_window + 70);
+}
+
+TEST(a_large_step, shows_its_progress) {
   rig it(tiny_fragments, add_dawdler);
-  it.submit(windows_then(then_slow_work), {"some.tasks=3"});
-  until_mid_step(it);
-  EXPECT_LT(put_out_by(it.status(), "wide"), it.lines() + 100U);
-  EXPECT_EQ(it.finish(), in_one_piece(windows_then(then_slow_work)));
+  it.submit(windows_then(then_slow_work));
+  it.until("counts", [](const job_status& job) { return put_out_by(job, "wide") > 100; });
+  EXPECT_LT(it.lines(), 1000);
 }
 
 TEST(a_large_step, goes_on_from_its_middle_after_any_node_is_killed) {
@@ -80,6 +98,35 @@ TEST(a_large_step, goes_on_from_its_middle_after_any_node_is_killed) {
       it.kill(victim, 50ms);
       EXPECT_TRUE(it.finish() == expected) << recovery << ", " << victim;
     }
+  }
+}
+
+TEST(a_large_step, lets_its_consumers_turn_to_other_producers_in_its_middle) {
+  // Every step closes 60 windows, and the slow consumer keeps the others waiting within one.
+  const std::string job = "checkpoint_interval: 100ms\nstep_records: 1" + windows_then(then_slow_work);
+  const std::vector<std::string> steady{"in.count=60", "in.fields.k=n % 7", "in.fields.t=n * 60000",
+                                        "wide.window.size=100s"};
+  const auto redundant = change::split_mode::redundant;
+  const std::vector<std::vector<change>> stories{
+      {change::split("wide", 3), change::merge("wide", 2)},
+      {change::split("some", 2, redundant), change::migrate("wide", "n1")},
+      {change::split("some", 3, redundant), change::split("wide", 2)},
+      {change::split("wide", 3, redundant), change::split("some", 2)},
+      {change::split("wide", 2), change::split("last", 2)}};
+  rig plain({}, add_dawdler);
+  plain.submit(job, steady);
+  const std::string expected = plain.finish();
+  for (std::uint64_t seed = 0; seed < seed_count(5); ++seed) {
+    rig it({.seed = seed, .bounds = {.fragment_bytes = 1}}, add_dawdler);
+    std::vector<std::string> overrides = steady;
+    overrides.emplace_back(seed % 2 == 0 ? "recovery=log" : "recovery=regenerate");
+    it.submit(job, overrides);
+    it.until("the start", &job_status::started);
+    for (const change& each : stories[seed % stories.size()]) it.adapt({each});
+    it.kill(seed % 3 == 0 ? "n2" : "n3", 50ms);
+    EXPECT_TRUE(it.finish() == expected) << "seed " << seed;
+    for (const adaptation_entry& entry : it.status().history)
+      EXPECT_THAT(entry.why, testing::Not(testing::HasSubstr("outvoted"))) << "seed " << seed;
   }
 }
 
