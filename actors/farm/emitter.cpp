@@ -100,8 +100,7 @@ void emitter::receive(const address& from, msg::work& mail) {
 }
 
 void emitter::supply() {
-  const auto is_of_another = [&](const auto& each) { return each.second.operation != operation_; };
-  if (std::ranges::any_of(orders_, is_of_another)) return;
+  if (!orders_.empty() && orders_.begin()->second.operation != operation_) return;
   while (const auto some = steps_.waiting()) {
     if (works_alone_) {
       const collector::open_step& open = steps_.step(some->step);
@@ -113,30 +112,56 @@ void emitter::supply() {
   }
 }
 
+std::size_t emitter::window_of(const worker& whom) const {
+  if (whom.queue_bytes >= most_window_bytes) return orders_for_each_worker;
+  return orders_for_each_worker + whom.answers.extra_steps(whom.round_trip, time_.now());
+}
+
+void emitter::open_order(order given) {
+  for (const std::uint32_t serial : given.team) {
+    worker& member = workers_[serial];
+    member.latest = last_order_;
+    ++member.queue;
+    member.queue_bytes += given.bytes;
+    member.round_trip = nodes_.round_trip(member.where.node, given.begun);
+  }
+  orders_[last_order_] = std::move(given);
+}
+
+emitter::order emitter::close_order(order_id id) {
+  order given = std::move(orders_.extract(id).mapped());
+  for (const std::uint32_t serial : given.team) {
+    const auto member = workers_.find(serial);
+    if (member == workers_.end()) continue;
+    --member->second.queue;
+    member->second.queue_bytes -= given.bytes;
+  }
+  return given;
+}
+
 bool emitter::emit_chunk(input_range some) {
   // The shortest queue, and of those the worker that has waited longest.
   worker* chosen = nullptr;
-  std::pair<std::size_t, order_id> best{orders_for_each_worker, 0};
   for (auto& [serial, each] : workers_) {
-    const std::pair cost(queue_of(serial), each.latest);
-    if (each.retiring || each.reach != worker::contact::made || cost >= best) continue;
-    chosen = &each;
-    best = cost;
+    if (each.retiring || each.reach != worker::contact::made || each.queue >= window_of(each)) continue;
+    if (chosen == nullptr || std::pair(each.queue, each.latest) < std::pair(chosen->queue, chosen->latest))
+      chosen = &each;
   }
   if (chosen == nullptr) return false;
 
   const collector::open_step& open = steps_.step(some.step);
   some.rows.end = some.rows.first + std::min(some.rows.size(), chunk_size(open.work));
   steps_.hand_out(some);
-  chosen->latest = ++last_order_;
-  orders_[last_order_] = {some, operation_, {chosen->where.task.serial}, time_.now(), best.first == 0};
+  order given{some, operation_, {chosen->where.task.serial}, time_.now(), chosen->queue == 0};
 
-  msg::chunk_order chunk{last_order_, open.work, some.rows};
+  msg::chunk_order chunk{++last_order_, open.work, some.rows};
   if (chosen->where.node != self_.node) {
     chunk.work = open.work.only(some.rows);
     chunk.rows = {0, some.rows.size()};
     chunk.bytes = encode_batch(chunk.work.input);
   }
+  given.bytes = chunk.bytes.size();
+  open_order(std::move(given));
   const auto end = open.partials.lower_bound({some.rows.end, ""});
   for (auto each = open.partials.lower_bound({some.rows.first, ""}); each != end; ++each)
     chunk.partials[{each->first.first - some.rows.first, each->first.second}] = each->second;
@@ -154,12 +179,15 @@ std::uint32_t emitter::chunk_size(const step_work& work) const {
 
 bool emitter::scatter(input_range some) {
   std::vector<address> team;
+  std::size_t window = 0;
   for (const auto& [serial, each] : workers_) {
     if (each.retiring) continue;
     if (each.reach == worker::contact::awaited) return false;
-    if (each.reach == worker::contact::made) team.push_back(each.where);
+    if (each.reach != worker::contact::made) continue;
+    team.push_back(each.where);
+    window = std::max(window, window_of(each));
   }
-  if (team.empty() || orders_.size() >= orders_for_each_worker) return false;
+  if (orders_.size() >= window) return false;
 
   collector::open_step& open = steps_.step(some.step);
   some.rows.end = some.rows.first + 1;
@@ -182,7 +210,9 @@ bool emitter::scatter(input_range some) {
   team.resize(parts.size());
   for (const address& member : team) given.team.push_back(member.task.serial);
   const std::uint32_t rounds = given.scattered.rounds;
-  orders_[++last_order_] = std::move(given);
+  given.bytes = open.work.input.bytes() / open.work.input.size();
+  ++last_order_;
+  open_order(std::move(given));
 
   for (std::size_t index = 0; index < parts.size(); ++index) {
     msg::part_order part{last_order_, open_orders(), open.work.header.settings_aid, team, rounds};
@@ -217,7 +247,7 @@ void emitter::take_part(order_id id, std::uint16_t part, msg::part_done& done) {
   const instant arrived = time_.now();
   order& given = orders_[id];
   if (done.rejection) {
-    const order dropped = std::move(orders_.extract(id).mapped());
+    const order dropped = close_order(id);
     steps_.collect(dropped.records, rejected_for(*done.rejection));
     return dismiss(dropped);
   }
@@ -238,7 +268,8 @@ void emitter::take_part(order_id id, std::uint16_t part, msg::part_done& done) {
 }
 
 void emitter::finish(order_id id, step_output result, instant arrived) {
-  const order given = std::move(orders_.extract(id).mapped());
+  const order given = close_order(id);
+  for (const std::uint32_t serial : given.team) workers_[serial].answers.note_step(arrived);
   const auto each_of = [&](std::chrono::nanoseconds whole) { return whole / given.records.rows.size(); };
   const auto parts = static_cast<std::uint16_t>(given.team.size());
   const bool is_first = given.operation == operation_ && !std::exchange(has_fresh_times_, true);
@@ -262,7 +293,7 @@ void emitter::finish(order_id id, step_output result, instant arrived) {
 void emitter::take_back_if(const std::function<bool(order_id, const order&)>& is_lost) {
   for (const order_id id : open_orders()) {
     if (!is_lost(id, orders_[id])) continue;
-    const order lost = std::move(orders_.extract(id).mapped());
+    const order lost = close_order(id);
     steps_.take_back(lost.records);
     dismiss(lost);
   }
@@ -286,14 +317,15 @@ std::vector<order_id> emitter::open_orders() const {
   return ids;
 }
 
-std::size_t emitter::queue_of(std::uint32_t serial) const {
-  return std::ranges::count_if(orders_,
-                               [&](const auto& each) { return has_member(each.second.team, serial); });
+duration emitter::round_trip() const {
+  duration longest{0};
+  for (const auto& [serial, each] : workers_) longest = std::max(longest, each.round_trip);
+  return longest;
 }
 
 bool emitter::retiring_are_done() const {
   return std::ranges::none_of(
-      workers_, [&](const auto& each) { return each.second.retiring && queue_of(each.first) > 0; });
+      workers_, [&](const auto& each) { return each.second.retiring && each.second.queue > 0; });
 }
 
 input_set emitter::held() const {

@@ -7,6 +7,7 @@
 #include "actors/farm/cost_model.hpp"
 #include "actors/farm/operation_cache.hpp"
 #include "actors/runtime/message_sender.hpp"
+#include "actors/stream/exchange/distance.hpp"
 #include "actors/stream/job/job_record.hpp"
 #include "storage/base/clock.hpp"
 
@@ -26,11 +27,14 @@ class emitter {
   void resync(node_id node);
   void link_down(node_id node);
   void receive(const address& from, msg::work& mail);
+  void note_round_trip(node_id node, duration took) { nodes_.note_round_trip(node, took); }
   /// Gives out as much as the workers can take.
   void supply();
 
   /// Without workers, it works on the records itself.
   bool works_alone() const { return works_alone_; }
+  /// To the farthest worker.
+  duration round_trip() const;
   bool retiring_are_done() const;
   /// Set once a worker's code has failed.
   const std::optional<failure>& failed() const { return failed_; }
@@ -58,6 +62,11 @@ class emitter {
     /// When its last result arrived, or that of the team that it leads.
     instant answered{0};
     std::pair<std::uint64_t, std::uint64_t> worked;
+    /// Its open orders, and the size of their records.
+    std::size_t queue = 0;
+    std::size_t queue_bytes = 0;
+    duration round_trip{0};
+    step_rate answers;
   };
 
   struct order {
@@ -69,12 +78,19 @@ class emitter {
     /// It did not queue behind another, so its time away tells how long the way is.
     bool went_straight = false;
     duration slowest_part{0};
+    /// About the size of its records, if they left the node.
+    std::size_t bytes = 0;
 
     std::shared_ptr<detail::data_parallel_operation> code;
     detail::scattered_record scattered;
     std::map<std::uint16_t, std::string> results;
   };
 
+  /// How many orders the worker may have. A far one gets more, as distance.hpp describes.
+  std::size_t window_of(const worker& whom) const;
+  /// Under the id `last_order_`.
+  void open_order(order given);
+  order close_order(order_id id);
   bool emit_chunk(input_range some);
   bool scatter(input_range some);
   std::uint32_t chunk_size(const step_work& work) const;
@@ -85,14 +101,13 @@ class emitter {
   void dismiss(const order& dropped);
   void query_workers(const worker& whom);
   std::vector<order_id> open_orders() const;
-  /// How many orders the worker has.
-  std::size_t queue_of(std::uint32_t serial) const;
 
   address self_;
   operation_cache operation_cache_;
   collector& steps_;
   const clock& time_;
   message_sender& out_;
+  distances nodes_{self_.node, out_};
 
   std::vector<graph_operation> operations_;
   std::uint16_t operation_ = 0;

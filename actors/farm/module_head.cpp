@@ -6,6 +6,7 @@
 
 #include <meander/error.hpp>
 
+#include "actors/runtime/ping.hpp"
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -51,6 +52,7 @@ void module_head::follow(const job_record& plan) {
 
 void module_head::receive(const address& from, message& content) {
   if (auto* mail = content.get_if<msg::work>()) emitter_.receive(from, *mail);
+  if (const auto* echo = content.get_if<msg::ping>()) emitter_.note_round_trip(from.node, echo->round_trip);
   if (const auto* news = content.get_if<msg::resync>()) emitter_.resync(news->node);
   if (const auto* news = content.get_if<msg::link_down>()) emitter_.link_down(news->peer);
 }
@@ -79,9 +81,12 @@ void module_head::report(task_report& into) const {
 }
 
 bool module_head::wants_input() const {
+  if (steps_.waiting()) return false;
+  const std::size_t bytes = steps_.open_bytes();
+  const step_number extra = bytes < most_window_bytes ? rate_.extra_steps(round_trip(), time_.now()) : 0;
   const bool is_full =
-      steps_.open_steps() >= most_open_steps + 2 * degree_ || steps_.open_bytes() >= most_open_bytes;
-  return !steps_.waiting() && (!is_full || steps_.can_close_oldest());
+      steps_.open_steps() >= most_open_steps + 2 * degree_ + extra || bytes >= most_open_bytes;
+  return !is_full || steps_.can_close_oldest();
 }
 
 void module_head::admit(step_work work, std::shared_ptr<const job_graph> settings) {

@@ -22,6 +22,7 @@ class module_head final : public worker_pool {
   void report(task_report& into) const override;
   const std::optional<failure>& failed() const override { return emitter_.failed(); }
 
+  duration round_trip() const override { return emitter_.round_trip(); }
   bool is_in_use() const override { return !emitter_.works_alone() || steps_.open_steps() > 0; }
   bool wants_input() const override;
   void admit(step_work work, std::shared_ptr<const job_graph> settings) override;
@@ -34,7 +35,10 @@ class module_head final : public worker_pool {
   std::optional<timestamp> watermark() const override { return steps_.watermark(); }
   bool needs_step() const override { return steps_.needs_step(); }
   bool can_seal() const override { return steps_.can_seal(); }
-  sealed seal(task_progress& progress) override { return steps_.seal(progress); }
+  sealed seal(task_progress& progress) override {
+    rate_.note_step(time_.now());
+    return steps_.seal(progress);
+  }
 
  private:
   /// The committed change of workers that it is carrying out.
@@ -57,6 +61,7 @@ class module_head final : public worker_pool {
   message_sender& out_;
   collector steps_{component_};
   emitter emitter_;
+  step_rate rate_;
   std::uint16_t operation_ = 0;
   std::size_t degree_ = 0;
   bool has_followed_ = false;

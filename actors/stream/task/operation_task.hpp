@@ -41,7 +41,9 @@ class operation_task final : public task_actor {
   void check_change(const change& proposed) override;
   std::vector<std::string> loaded_fields() override;
   step_number vouches_through() const override;
-  duration input_transit() const override { return inbox_.transit(); }
+  duration input_transit() const override {
+    return inbox_.transit() + (head_ ? head_->round_trip() : duration(0));
+  }
 
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);

@@ -36,6 +36,8 @@ class worker_pool {
   virtual void report(task_report& into) const = 0;
   virtual const std::optional<failure>& failed() const = 0;
 
+  /// To the farthest worker.
+  virtual duration round_trip() const = 0;
   /// Otherwise the task processes its steps by itself.
   virtual bool is_in_use() const = 0;
   virtual bool wants_input() const = 0;

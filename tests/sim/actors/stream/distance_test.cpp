@@ -29,6 +29,10 @@ const std::string then_work = R"(
   last: {type: filter, input: a, where: "v >= 0", node: n2})";
 const std::string then_logged = R"(
   last: {type: wobbly, repeatable: false, input: a, node: n2})";
+const std::string then_far_workers = R"(
+  b: {type: filter, input: a, where: "v >= 0", node: n1, operations: {farm: {tasks: 2, node: n2}}})";
+const std::string then_far_team = R"(
+  last: {type: stir, input: a, on_error: skip, operation: second, node: n1, operations: {second: {tasks: 2, node: n2}}})";
 const std::string then_second_source = R"(
   b: {type: generate, rate: 100, fields: {k: "n * 2", v: n, t: "n * 20"}, time: t, node: n2})";
 const std::string then_merge = R"(
@@ -94,6 +98,10 @@ INSTANTIATE_TEST_SUITE_P(
         distant_job{"detour", job_of_paced(then_detour + then_merge), far_away("n2"), {"replicas=1"}},
         distant_job{
             "disk_of_a_function_that_logs", job_of_paced(then_logged), slow_to_sync("n2"), {"replicas=1"}},
+        distant_job{
+            "workers", job_of_paced(then_far_workers + then_merge), far_away("n2", 250ms), {"replicas=1"}},
+        distant_job{
+            "team_of_workers", job_of_paced(then_far_team), far_away("n2"), {"replicas=1", "a.rate=120"}},
         distant_job{"live_follower", job_of_paced(then_live_source + then_merge), far_away("n2")},
         distant_job{"consumer_of_live_input", only_live_source, far_away("n2"), {"replicas=1"}},
         distant_job{"replica_of_full_live_steps", only_live_source, far_away("n1"), {"step_records=4"}}),
