@@ -78,7 +78,7 @@ class emitter {
     /// It did not queue behind another, so its time away tells how long the way is.
     bool went_straight = false;
     duration slowest_part{0};
-    /// About the size of its records, if they left the node.
+    /// About the size of its records. Zero for a chunk that stays on the node.
     std::size_t bytes = 0;
 
     std::shared_ptr<detail::data_parallel_operation> code;

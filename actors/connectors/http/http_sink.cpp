@@ -223,6 +223,7 @@ blueprint configure_http_sink(const component_setup& setup) {
   if (given["batch"])
     plan.batch = given["batch"].integer_between(1, plan.format == body_format::object ? 1 : 100'000);
 
+  // It takes no fragments, since a replay may cut them elsewhere, and would then send other idempotency keys.
   design.structure = structure::sequential;
   design.make = [plan](const task_context& task) { return std::make_unique<http_sink>(plan, task); };
   design.state_layout = "record ids";
