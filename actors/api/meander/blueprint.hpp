@@ -102,6 +102,9 @@ struct blueprint {
   bool may_block = true;
   /// See stream_facts::types. Those of a C++ record need not be given.
   field_types types = {};
+  /// Its operations can take a large step in several calls, as stateless ones must, and heed
+  /// step_input::partial. Otherwise each step is gathered in memory first.
+  bool takes_fragments = false;
 };
 
 /// What a component type is given to make a blueprint.

@@ -223,6 +223,7 @@ blueprint configure_lookup(const component_setup& setup) {
 
   blueprint design;
   design.structure = structure::keyed;
+  design.takes_fragments = true;
   design.output = &table::table_type();
   if (input_fields && columns) design.fields = plan.pairing.known_paired(*input_fields, *columns);
   design.types = plan.pairing.paired_types({.fields = input_fields, .types = setup.input_types()},

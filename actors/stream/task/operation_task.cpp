@@ -95,7 +95,7 @@ void operation_task::react(const address& from, message& content) {
   const bool begins = !is_pulling_ && (is_ready_ || !setup().task().standby);
   is_pulling_ = is_pulling_ || begins;
   if (is_pulling_ && (begins || content.is<msg::plan_changed>())) {
-    for_inboxes([&](inbox& each) { each.follow(plan()); });
+    for_inboxes([&](inbox& each) { each.follow(plan(), *setup().graph); });
     doubt_leader();
   }
   dispatch(
@@ -172,10 +172,8 @@ std::optional<inbox::step> operation_task::take_from(inbox& source) {
   if (!source.ready()) return std::nullopt;
   auto next = source.take(now());
   if (next) {
-    for (const input_part& part : next->parts) {
-      measure_input(part.records);
-      operation_.merge_key_summary(part.key_summary);
-    }
+    for (const input_part& part : next->parts) measure_input(part.records);
+    for (const std::string& summary : next->key_summaries) operation_.merge_key_summary(summary);
     return std::move(*next);
   }
   fail({next.error().what, "component '" + component().name + "': " + next.error().message});
@@ -188,6 +186,10 @@ bool operation_task::take_next() {
                             ? staged_.size() < window() + extra_steps() && !(is_copy() && replay_.empty())
                             : staged_.empty() && report_.step < limit();
   const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
+  if (paused_) {
+    if (has_room) stage(compute(*std::exchange(paused_, std::nullopt)));
+    return has_room;
+  }
   if (head_) head_->supply();
   if (has_workers && head_->can_seal()) {
     if (!has_room) return false;
@@ -244,7 +246,10 @@ void operation_task::replay(inbox::step next, timestamp input_set_back) {
 
 operation_task::step_result operation_task::compute(const step_work& work) {
   const instant begun = now();
-  auto [outputs, events, groups] = operation_.process(work, progress_);
+  // An origin's log has one entry for each step.
+  const std::size_t room = setup().planned().origin ? SIZE_MAX : setup().node.bounds.fragment_bytes;
+  auto [outputs, events, groups, until, rest] = operation_.process(work, room, progress_);
+  paused_ = std::move(rest);
   last_work_ = now() - begun;
   inbox_.note_work(last_work_);
   if (setup().planned().sink) show_to_taps(work.input);
@@ -252,7 +257,11 @@ operation_task::step_result operation_task::compute(const step_work& work) {
                          .idle = work.time.idle,
                          .busy = work.time.busy,
                          .scans = work.time.scans};
-  return {{work.header, time, std::move(outputs)}, progress_, std::move(events), {}, std::move(groups)};
+  return {{work.header, time, std::move(outputs), {.until = std::move(until)}},
+          progress_,
+          std::move(events),
+          {},
+          std::move(groups)};
 }
 
 void operation_task::stage(step_result done) {
@@ -281,7 +290,7 @@ bool operation_task::put_next() {
   }
   published_ = std::move(done.after);
   report_.counts = published_.counts;
-  closing_ = done.output.header;
+  if (!done.output.extent.until) closing_ = done.output.header;
   publish(std::move(done.output), done.groups);
   // The step counts as done only with its checkpoint, which is where a sink finds its disk full.
   --report_.step;
@@ -319,7 +328,8 @@ void operation_task::tell_leader() {
       .no_input = log_is_over(1),
       .settled = feedback_ ? report_.step : 0,
       .circulating = feedback_ && loop_.circulates()};
-  // Between putting a step and getting its feedback, the loop's state belongs to neither step.
+  // Between beginning a step and getting its feedback, the loop's state belongs to neither step.
+  if (feedback_ && (paused_ || !staged_.empty()) && !setup().planned().origin) return;
   if (!closing_ && std::exchange(told_, asked) != asked) send(plan().leader(), asked);
 }
 

@@ -166,7 +166,8 @@ blueprint configure(const component_setup& setup) {
           .state_layout = read.state_layout(),
           .inherits_state = true,
           .may_block = false,
-          .types = read.output_types()};
+          .types = read.output_types(),
+          .takes_fragments = true};
 }
 
 }  // namespace
