@@ -1,0 +1,68 @@
+"""A chain of 20 maps and filters, beside one map that does the same."""
+
+import functools
+import json
+import time
+from collections.abc import Iterator
+
+from figures import Effort, Figure, Peer
+from one_process import start_job
+from peers import Flink
+from processes import require, scratch
+from workloads import PROBE, Json, Run, check_counts
+
+# Each map is followed by a filter. None of those drops a record, or no single map could do the same.
+STEPS = [f"(x * {2 * link + 3} + {link}) % 1000003" for link in range(10)]
+LEAST_SHARE = 0.5
+CHECKED_RECORDS = 20_000
+
+
+def chain() -> list[Json]:
+    return [link for step in STEPS
+            for link in ({"type": "map", "fields": {"x": step}}, {"type": "filter", "where": "x >= 0"})]
+
+
+def one_map() -> list[Json]:
+    return [{"type": "map", "fields": {"x": functools.reduce(lambda x, step: step.replace("x", x), STEPS)}}]
+
+
+def job(links: list[Json], count: int, sink: Json) -> Json:
+    components: Json = {"numbers": {"type": "generate", "count": count, "fields": {"n": "n", "x": "n"}}}
+    for index, link in enumerate([*links, sink]):
+        components[f"link_{index}"] = {**link, "input": list(components)[-1]}
+    return components
+
+
+def check_results(links: list[Json]) -> None:
+    """The timed runs discard their results, so this one writes them."""
+    def result(x: int) -> int:
+        for link in range(len(STEPS)):
+            x = (x * (2 * link + 3) + link) % 1000003
+        return x
+
+    with scratch() as place:
+        start_job(place, job(links, CHECKED_RECORDS, {"type": "file_sink", "path": "out.jsonl"})).finish()
+        rows = list(map(json.loads, (place.folder / "out.jsonl").read_text().splitlines()))
+    require(rows == [{"n": n, "x": result(n)} for n in range(CHECKED_RECORDS)],
+            f"the results of {len(links)} components are wrong")
+
+
+def run_links(links: list[Json], count: int) -> Run:
+    with scratch() as place:
+        process = start_job(place, job(links, count, {"type": "discard"}), "--json")
+        status = process.finish()
+        run = Run(count, time.monotonic() - process.started)
+        check_counts(json.loads(status)["jobs"][0], count)
+        return run
+
+
+def rates(effort: Effort, links: list[Json]) -> list[float]:
+    check_results(links)
+    return [run.million_records_per_s for run in effort.long_runs(functools.partial(run_links, links), PROBE)]
+
+
+def twenty_links(effort: Effort, _: Flink) -> Iterator[Figure]:
+    alone = Figure("One map that does the work of the chain", "M records/s", rates(effort, one_map()))
+    yield alone
+    yield Figure("A chain of 20 maps and filters", "M records/s", rates(effort, chain()),
+                 peer=Peer("one map", alone.median), at_least=LEAST_SHARE)
