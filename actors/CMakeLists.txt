@@ -6,6 +6,8 @@ target_link_libraries(meander_headers INTERFACE Boost::serialization tsl::robin_
 meander_layer(engine FOLDERS api engine/vector engine/time engine/expr engine/plan
               USES meander_headers meander_base
               PRIVATE absl::time libdivide::libdivide simdjson::simdjson PkgConfig::re2)
+# For `#pragma omp simd`, which needs no library.
+target_compile_options(meander_engine PRIVATE -fopenmp-simd $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 meander_layer(net FOLDERS runtime/net runtime/net/relay runtime/net/simulated USES meander_base
               PRIVATE meander_http CAF::core CAF::io OpenSSL::SSL Boost::serialization)
 meander_layer(runtime FOLDERS runtime runtime/faults USES meander_net meander_storage

@@ -3,14 +3,15 @@
 #include <numeric>
 #include <utility>
 
-#include <meander/expression.hpp>
+#include <meander/detail/column_evaluator.hpp>
 #include <meander/finite.hpp>
 #include <meander/source.hpp>
 #include <meander/time.hpp>
 
 #include "actors/connectors/connector_types.hpp"
 #include "actors/connectors/declared_types.hpp"
-#include "actors/connectors/timed_source.hpp"
+#include "actors/engine/operators/column_times.hpp"
+#include "actors/engine/operators/projection.hpp"
 
 namespace meander {
 namespace {
@@ -25,6 +26,8 @@ struct generate_plan {
   /// One for each field.
   std::vector<expression> formulas;
   std::optional<time_reader> time;
+  /// An integer is its own time, since there is neither a format nor a history.
+  bool counts_milliseconds = false;
   declared_types types;
 };
 
@@ -47,99 +50,102 @@ class generate final : public source_operation {
     const std::size_t most_rows = std::max<std::size_t>(batch_bytes / (formulas_.size() * sizeof(value)), 1);
     const std::size_t wanted = std::min({limit, left, most_rows});
 
-    const auto rows = std::make_shared<table>();
-    rows->add_shape(plan_.fields);
-    rows->reserve(wanted, wanted * formulas_.size());
-    for (const expression& formula : plan_.formulas) rows->borrow(formula.literals());
-    out.places.reserve(wanted);
-    if (plan_.time) out.times.reserve(wanted);
-    const std::int64_t end = next_ + static_cast<std::int64_t>(wanted);
-    const arena& memory = rows->memory();
-    while (next_ < end && memory.bytes() < batch_bytes) {
-      count_on(std::min(static_cast<std::size_t>(end - next_), evaluator::block_rows));
-      if (add_block(*rows, out)) continue;
-      for (std::size_t row = 0; row < numbers_.size() && memory.bytes() < batch_bytes; ++row)
-        add_row(row, *rows, out);
-    }
-
-    if (rows->size() > 0) out.rows = rows;
+    if (wanted > 0) compute(wanted, out);
+    if (plan_.time && out.rows) assign_times(out);
     out.finished = next_ >= plan_.count;
   }
 
  private:
-  void count_on(std::size_t count) {
-    if (count != numbers_.size()) {
-      numbers_.remove_last_rows(numbers_.size());
-      number_cells_ = numbers_.add_rows(numbers_.add_shape(only_n_), count);
-    }
-    std::int64_t n = next_;
-    for (value& cell : number_cells_) cell = value::integer(n++);
-    for (evaluator& formula : formulas_) formula.bind(numbers_);
+  static source_output::rejection rejection_at(std::uint64_t place, const record_error& error) {
+    return {place, error.what(), "{\"n\":" + std::to_string(place - 1) + "}"};
   }
 
-  /// Adds a row for each of the numbers, or else none.
-  bool add_block(table& rows, source_output& out) {
-    if (!plan_.types.by_field().empty() || !std::ranges::all_of(formulas_, &evaluator::tries_together))
-      return false;
-    const std::size_t first = rows.size();
-    const std::size_t count = numbers_.size();
-    value* column = rows.add_rows(0, count).data();
-    const auto fills_column = [&](evaluator& formula) {
-      return formula.evaluate_together(numbers_, 0, count, column++, formulas_.size());
-    };
-    if (!std::ranges::all_of(formulas_, fills_column) || !read_times(rows, first, out.times)) {
-      rows.remove_last_rows(count);
+  /// Stops early once the rows' text is large. A replay must stop at the same row, whichever release made the
+  /// log, so text is built row after row, in the order of the fields.
+  void compute(std::size_t count, source_output& out) {
+    const auto first_place = static_cast<std::uint64_t>(next_) + 1;
+    const detail::column_batch numbers(only_n_, {detail::column::counting(next_, count)}, count, {});
+    std::vector<std::optional<detail::column>> whole;
+    detail::lenders literals;
+    for (std::size_t field = 0; field < formulas_.size(); ++field) {
+      formulas_[field].bind(numbers);
+      const bool is_converted = plan_.types.by_field().contains((*plan_.fields)[field]);
+      whole.push_back(is_converted ? std::nullopt : formulas_[field].results());
+      literals.arenas.push_back(plan_.formulas[field].literals());
+    }
+    projection made(plan_.fields, std::move(whole), count);
+    arena& memory = made.memory();
+    std::vector<value> cells(formulas_.size());
+    std::size_t row = made.open_fields().empty() ? count : 0;
+    for (; row < count && memory.bytes() < batch_bytes; ++row) {
+      try {
+        for (const std::size_t field : made.open_fields())
+          cells[field] =
+              plan_.types.convert((*plan_.fields)[field], formulas_[field].at(row, memory), memory);
+        made.add_row(row, cells);
+      } catch (const record_error& error) {
+        out.rejected.push_back(rejection_at(first_place + row, error));
+      }
+    }
+    next_ += static_cast<std::int64_t>(row);
+
+    std::vector<cause> kept;
+    out.rows = std::move(made).finish(std::move(literals), kept);
+    out.places.resize(out.rows ? out.rows->size() : 0);
+    std::iota(out.places.begin(), out.places.end(), first_place);
+    for (std::size_t index = 0; index < kept.size(); ++index) out.places[index] = first_place + kept[index];
+  }
+
+  /// Leaves the rows that have a time, and rejects the rest.
+  void assign_times(source_output& out) {
+    const detail::column_batch& rows = *detail::column_batch::of(*out.rows);
+    column_times times(plan_.time.value(), rows.fields());
+    if (plan_.counts_milliseconds && copy_times(rows, times, out.times)) return;
+    std::vector<std::uint32_t> timed;
+    for (std::uint32_t row = 0; row < rows.size(); ++row) {
+      try {
+        out.times.push_back(times.read([&](std::size_t field) { return rows.columns()[field][row]; }));
+        out.places[timed.size()] = out.places[row];
+        timed.push_back(row);
+      } catch (const record_error& error) {
+        out.rejected.push_back(rejection_at(out.places[row], error));
+      }
+    }
+    if (timed.size() == rows.size()) return;
+    out.places.resize(timed.size());
+    std::ranges::sort(out.rejected, {}, &source_output::rejection::place);
+    out.rows = timed.empty() ? nullptr : rows.select(timed);
+  }
+
+  /// If the least and the greatest integer are times, so are all.
+  bool copy_times(const detail::column_batch& rows, column_times& times,
+                  std::vector<timestamp>& copied) const {
+    const detail::column integers = detail::column_named(rows, plan_.time.value().field()).dense();
+    if (!integers.is_all(detail::column::kind::integer)) return false;
+    const std::span all(integers.data<std::int64_t>(), integers.size());
+    try {
+      for (const std::int64_t bound : {std::ranges::min(all), std::ranges::max(all)})
+        times.read([bound](std::size_t /*field*/) { return value::integer(bound); });
+    } catch (const record_error&) {
       return false;
     }
-    out.places.resize(first + count);
-    std::iota(out.places.begin() + first, out.places.end(), next_ + 1);
-    next_ += count;
+    copied.assign(all.begin(), all.end());
     return true;
   }
 
-  /// Adds the time of each row from `first`, or else none.
-  bool read_times(const table& rows, std::size_t first, std::vector<timestamp>& times) {
-    if (!plan_.time) return true;
-    try {
-      for (std::size_t row = first; row < rows.size(); ++row) times.push_back(plan_.time->read(rows, row));
-      return true;
-    } catch (const record_error&) {
-      times.resize(first);
-      return false;
-    }
-  }
-
-  void add_row(std::size_t row, table& rows, source_output& out) {
-    const std::int64_t n = next_++;
-    const auto place = static_cast<std::uint64_t>(next_);
-    const auto cells = rows.add_row(0);
-    arena& memory = rows.memory();
-    try {
-      for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-        const value computed = formulas_[cell].evaluate_in_turn(numbers_, row, memory);
-        cells[cell] = plan_.types.convert((*plan_.fields)[cell], computed, memory);
-      }
-      if (plan_.time) out.times.push_back(plan_.time->read(rows, rows.size() - 1));
-      out.places.push_back(place);
-    } catch (const record_error& error) {
-      rows.remove_last_row();
-      out.rejected.push_back({place, error.what(), "{\"n\":" + std::to_string(n) + "}"});
-    }
-  }
-
   generate_plan plan_;
-  std::vector<evaluator> formulas_;
+  std::vector<detail::column_evaluator> formulas_;
   const shape_ptr only_n_ = std::make_shared<const shape>(shape{"n"});
-  /// The next block of values of n. It is small so that it stays in the cache.
-  table numbers_;
-  std::span<value> number_cells_;
   std::int64_t next_ = 0;
 };
 
 /// The plan without the fields that a scan has no use for.
 generate_plan plan_for_scan(const generate_plan& whole, const scan_request& request) {
   generate_plan plan = whole;
-  if (request.time) plan.time = request.time;
+  if (request.time) {
+    plan.time = request.time;
+    plan.counts_milliseconds = false;
+  }
   const shape wanted = plan.time ? shape{plan.time->field()} : request.fields;
   plan.formulas.clear();
   shape fields;
@@ -148,8 +154,11 @@ generate_plan plan_for_scan(const generate_plan& whole, const scan_request& requ
     fields.push_back((*whole.fields)[field]);
     plan.formulas.push_back(whole.formulas[field]);
   }
-  if (fields.empty()) return with_time(whole, plan.time);
-  plan.fields = std::make_shared<const shape>(std::move(fields));
+  if (fields.empty()) {
+    plan.formulas = whole.formulas;
+  } else {
+    plan.fields = std::make_shared<const shape>(std::move(fields));
+  }
   return plan;
 }
 
@@ -168,6 +177,7 @@ blueprint configure_generate(const component_setup& setup) {
   plan.fields = std::make_shared<const shape>(fields);
   plan.time = time_reader::from(setup.options);
   if (plan.time) plan.time->check_against(fields);
+  plan.counts_milliseconds = !setup.options["time_format"];
   plan.types = declared_types::from(setup.options);
   for (const options& entry : setup.options["types"].entries()) {
     if (!find_field(fields, entry.name()))

@@ -15,7 +15,7 @@ using records_ptr = std::shared_ptr<const records>;
 
 /// What a stream carries: rows of named fields (`table`), or one C++ type.
 struct record_type {
-  /// Equal names mean the same `records` class, across plug-ins too.
+  /// Equal names mean the same `records` class, across plug-ins too, except for "table": call to_table().
   std::string name;
   /// The inverse of records::encode(). Throws on bytes that it did not write.
   records_ptr (*decode)(std::string_view bytes);

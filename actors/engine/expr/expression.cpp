@@ -4,11 +4,11 @@
 
 #include <meander/detail/field_notes.hpp>
 
-#include "actors/engine/expr/blocks.hpp"
 #include "actors/engine/expr/operators.hpp"
 #include "actors/engine/expr/program.hpp"
 #include "actors/engine/expr/type_check.hpp"
 #include "actors/engine/expr/utf8.hpp"
+#include "actors/engine/expr/vector_walk.hpp"
 
 namespace meander {
 namespace {
@@ -24,7 +24,7 @@ expression build(std::string_view text, syntax::tree tree, std::shared_ptr<const
   program->tree = std::move(tree);
   program->aggregates = std::move(aggregates);
   program->root = compile(program->tree.root, program->slots);
-  program->fits_blocks = fits_blocks(program->tree.root);
+  program->fits_vectors = fits_vectors(program->tree.root);
   for (const std::string& slot : program->slots) {
     if (std::ranges::count(program->aggregates, slot, &aggregate_call::field) == 0)
       program->fields.push_back(slot);
@@ -181,7 +181,7 @@ evaluator::evaluator(expression evaluated)
 
 void evaluator::bind(std::span<const shape_ptr> shapes) {
   count_ahead_ = 0;
-  tries_blocks_ = expression_.program().fits_blocks;
+  tries_blocks_ = expression_.program().fits_vectors;
   if (std::ranges::equal(shapes, shapes_)) return;
   shapes_.assign(shapes.begin(), shapes.end());
   cells_.clear();
@@ -221,14 +221,18 @@ bool evaluator::evaluate_together(const table& rows, std::size_t first, std::siz
                                   std::size_t stride) {
   if (!tries_blocks_) return false;
   const expression_program& program = expression_.program();
-  const row_block block{rows.cells(first).data(), count, rows.fields(first).size(), program.slots,
-                        cells_.data() + rows.shape_index(first) * program.slots.size()};
-  try {
-    evaluate_block(program.tree.root, block, results, stride);
-  } catch (const record_error&) {
-    // Only row by row does it show which row fails, if any does. A table with one such block often has more.
-    tries_blocks_ = false;
+  std::vector<detail::column> inputs;
+  for (std::size_t slot = 0; slot < program.slots.size(); ++slot) {
+    const std::int32_t cell = cells_[rows.shape_index(first) * program.slots.size() + slot];
+    detail::column_builder input(count);
+    for (std::size_t row = first; row < first + count; ++row)
+      input.append(cell < 0 ? value() : rows.cells(row)[cell]);
+    inputs.push_back(std::move(input).finish());
   }
+  const auto computed = evaluate_vectors(program, inputs, count);
+  for (std::size_t row = 0; computed && row < count; ++row) results[row * stride] = (*computed)[row];
+  // Only row by row does it show which row fails, if any does. A table with one such block often has more.
+  tries_blocks_ = computed.has_value();
   return tries_blocks_;
 }
 

@@ -25,7 +25,7 @@ inline constexpr std::size_t max_text_bytes = std::size_t{64} << 20;
 value general_arithmetic(value left, char symbol, value right, arena* memory);
 value minus(value operand, arena* memory);
 
-// These are inline so that a loop over a block of numbers makes no call.
+// These are inline so that a loop over a vector makes no call.
 
 inline bool both_integers(value left, value right) {
   return left.type() == value::kind::integer && right.type() == value::kind::integer;

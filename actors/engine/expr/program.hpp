@@ -40,7 +40,7 @@ struct expression_program {
   /// The same without those.
   std::vector<std::string> fields;
   term_ptr root;
-  bool fits_blocks = false;
+  bool fits_vectors = false;
 };
 
 /// Adds the fields that the node reads to `slots`. The term points to the node's literals. Throws

@@ -1,5 +1,5 @@
+#include <meander/detail/column_evaluator.hpp>
 #include <meander/event_bus.hpp>
-#include <meander/expression.hpp>
 #include <meander/finite.hpp>
 
 #include "actors/engine/operators/operator_types.hpp"
@@ -9,27 +9,19 @@ namespace {
 
 class filter final : public operation {
  public:
-  explicit filter(expression condition) : condition_(std::move(condition)) {}
+  explicit filter(const expression& condition) : condition_(condition) {}
 
   void process(const step_input& in, step_output& out) override {
     if (!in.rows) return;
-    const auto rows = in.rows->to_table();
-    condition_.bind(*rows);
-    for (cause row = 0; row < rows->size(); ++row) {
-      try {
-        if (condition_.is_true(condition_.evaluate_in_turn(*rows, row, scratch_))) out.causes.push_back(row);
-      } catch (const record_error& error) {
-        out.rejected.push_back({row, error.what()});
-      }
-      scratch_.clear();
-    }
+    const records_ptr rows = detail::columns_or_table(*in.rows);
+    out.causes = condition_.matching(*rows, out.rejected);
     if (out.causes.empty()) return;
-    out.rows = out.causes.size() == rows->size() ? rows : rows->select(out.causes);
+    if (out.causes.size() == rows->size()) out.causes.clear();
+    out.rows = out.causes.empty() ? rows : rows->select(out.causes);
   }
 
  private:
-  evaluator condition_;
-  arena scratch_;
+  detail::column_evaluator condition_;
 };
 
 blueprint configure_filter(const component_setup& setup) {

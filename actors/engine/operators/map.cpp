@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include <meander/detail/column_evaluator.hpp>
 #include <meander/detail/field_notes.hpp>
-#include <meander/expression.hpp>
 #include <meander/finite.hpp>
 #include <meander/time.hpp>
 
+#include "actors/engine/operators/column_times.hpp"
 #include "actors/engine/operators/operator_types.hpp"
+#include "actors/engine/operators/projection.hpp"
 
 namespace meander {
 namespace {
@@ -78,48 +80,105 @@ class map final : public operation {
   }
 
  private:
-  using table_ptr = std::shared_ptr<const table>;
-
   void take_rows(const step_input& in, step_output& out) {
-    const auto rows = in.rows->to_table();
-    const auto mapped = plan_.changes_fields() ? compute(*rows, out) : pass_on(rows, out);
+    const records_ptr rows = detail::columns_or_table(*in.rows);
+    out.rows = plan_.changes_fields() ? compute(*rows, out) : rows;
     scanned_dates_ = in.dates;
-    if (plan_.time) {
-      out.rows = assign_times(*rows, mapped, out);
-    } else if (mapped->size() > 0) {
-      out.rows = mapped;
+    if (plan_.time && out.rows) assign_times(*rows, out);
+  }
+
+  /// Null if no row has results.
+  records_ptr compute(const records& rows, step_output& out) {
+    const auto* columns = detail::column_batch::of(rows);
+    if (columns != nullptr && !columns->memory().are_many()) return map_columns(*columns, out);
+    const auto ragged = rows.to_table();
+    if (ragged->shapes().size() == 1) return map_columns(*detail::column_batch::from(ragged), out);
+    return map_table(*ragged, out);
+  }
+
+  records_ptr map_columns(const detail::column_batch& rows, step_output& out) {
+    bind(rows, {&rows.fields(), 1});
+    const row_layout& layout = layouts_[0];
+    std::vector<std::optional<detail::column>> whole;
+    for (const auto [computed, index] : layout.sources)
+      whole.push_back(computed ? formulas_[index].results() : rows.columns()[index]);
+    projection mapped(layout.output, std::move(whole), rows.size());
+    std::vector<value> cells(layout.sources.size());
+    for (cause row = 0; !mapped.open_fields().empty() && row < rows.size(); ++row) {
+      try {
+        for (const std::size_t field : mapped.open_fields())
+          cells[field] = formulas_[layout.sources[field].index].at(row, mapped.memory());
+        mapped.add_row(row, cells);
+      } catch (const record_error& error) {
+        out.rejected.push_back({row, error.what()});
+      }
     }
+    detail::lenders lent = rows.memory();
+    for (const expression& formula : plan_.formulas) lent.arenas.push_back(formula.literals());
+    return std::move(mapped).finish(std::move(lent), out.causes);
   }
 
-  static table_ptr pass_on(table_ptr rows, step_output& out) {
-    out.causes.resize(rows->size());
-    std::iota(out.causes.begin(), out.causes.end(), 0);
-    return rows;
-  }
-
-  table_ptr compute(const table& rows, step_output& out) {
+  /// Rows that differ in their fields have no columns to share.
+  records_ptr map_table(const table& rows, step_output& out) {
+    bind(rows, rows.shapes());
     auto mapped = std::make_shared<table>();
-    bind_shapes(rows, *mapped);
+    std::vector<std::uint32_t> output_shapes;
+    for (const row_layout& layout : layouts_) output_shapes.push_back(mapped->add_shape(layout.output));
+    for (const expression& formula : plan_.formulas) mapped->borrow(formula.literals());
+    mapped->borrow_from(rows);
+    if (!layouts_.empty()) mapped->reserve(rows.size(), rows.size() * layouts_[0].sources.size());
+    arena& memory = mapped->memory();
     out.causes.reserve(rows.size());
-    for (cause first = 0; first < rows.size(); first += evaluator::block_rows) {
-      const std::size_t count = std::min(evaluator::block_rows, rows.size() - first);
-      if (add_block(rows, first, count, *mapped, out)) continue;
-      for (cause row = first; row < first + count; ++row) add_row(rows, row, *mapped, out);
+    for (cause row = 0; row < rows.size(); ++row) {
+      const value* const input = rows.cells(row).data();
+      value* cell = mapped->add_row(output_shapes[rows.shape_index(row)]).data();
+      try {
+        for (const auto [computed, index] : layouts_[rows.shape_index(row)].sources)
+          *cell++ = computed ? formulas_[index].at(row, memory) : input[index];
+        out.causes.push_back(row);
+      } catch (const record_error& error) {
+        mapped->remove_last_row();
+        out.rejected.push_back({row, error.what()});
+      }
     }
-    return mapped;
+    return mapped->size() > 0 ? mapped : nullptr;
   }
 
-  /// Returns those of the mapped rows that have a time, and rejects the rest.
-  records_ptr assign_times(const table& rows, const table_ptr& mapped, step_output& out) {
+  void bind(const records& rows, std::span<const shape_ptr> shapes) {
+    for (detail::column_evaluator& formula : formulas_) formula.bind(rows);
+    if (std::ranges::equal(shapes, layouts_, {}, {}, &row_layout::input)) return;
+    layouts_.clear();
+    for (const shape_ptr& fields : shapes) layouts_.emplace_back(plan_, fields);
+  }
+
+  /// Leaves those of the mapped rows that have a time, and rejects the rest.
+  void assign_times(const records& input, step_output& out) {
     time_reader& time = plan_.time.value();
+    const records& dated = plan_.time_is_computed ? *out.rows : input;
+    if (const auto* batch = detail::column_batch::of(dated)) {
+      column_times times(time, batch->fields());
+      keep_timed(out, [&](std::size_t row) {
+        return times.read([&](std::size_t field) { return batch->columns()[field][row]; });
+      });
+    } else {
+      keep_timed(out, [&time, rows = dated.to_table()](std::size_t row) { return time.read(*rows, row); });
+    }
+  }
+
+  void keep_timed(step_output& out, const auto& time_of) const {
+    const std::size_t size = out.rows->size();
+    if (out.causes.empty()) {
+      out.causes.resize(size);
+      std::iota(out.causes.begin(), out.causes.end(), 0);
+    }
     const auto rejected_before = std::ssize(out.rejected);
     std::vector<std::uint32_t> timed;
-    timed.reserve(mapped->size());
-    out.times.reserve(mapped->size());
-    for (std::uint32_t row = 0; row < mapped->size(); ++row) {
+    timed.reserve(size);
+    out.times.reserve(size);
+    for (std::uint32_t row = 0; row < size; ++row) {
       const cause of = out.causes[row];
       try {
-        out.times.push_back(plan_.time_is_computed ? time.read(*mapped, row) : time.read(rows, of));
+        out.times.push_back(time_of(plan_.time_is_computed ? row : of));
         out.causes[timed.size()] = of;
         timed.push_back(row);
       } catch (const record_error& error) {
@@ -129,89 +188,15 @@ class map final : public operation {
     out.causes.resize(timed.size());
     std::ranges::inplace_merge(out.rejected, out.rejected.begin() + rejected_before, {},
                                &step_output::rejection::of);
-    if (timed.empty()) return nullptr;
-    return timed.size() == mapped->size() ? mapped : mapped->select(timed);
-  }
-
-  /// Adds all of these rows, a field at a time, or else none. A table with one bad row often has more.
-  bool add_block(const table& rows, cause first, std::size_t count, table& mapped, step_output& out) {
-    if (layouts_.size() > 1 || !out.rejected.empty()) return false;
-    const row_layout& layout = layouts_[0];
-    const std::size_t width = layout.sources.size();
-    const std::size_t input_width = layout.input->size();
-    const value* const input = rows.cells(first).data();
-    value* column = mapped.add_rows(output_shapes_[0], count).data();
-    for (const auto [computed, index] : layout.sources) {
-      if (!computed) {
-        for (std::size_t row = 0; row < count; ++row) column[row * width] = input[row * input_width + index];
-      } else if (!fill_column(formulas_[index], rows, first, count, column, width, mapped.memory())) {
-        mapped.remove_last_rows(count);
-        return false;
-      }
-      ++column;
-    }
-    out.causes.resize(mapped.size());
-    std::iota(out.causes.end() - count, out.causes.end(), first);
-    return true;
-  }
-
-  /// Sets every `width`th of `column`. Returns false if a row has no result.
-  static bool fill_column(evaluator& formula, const table& rows, cause first, std::size_t count,
-                          value* column, std::size_t width, arena& memory) {
-    if (formula.evaluate_together(rows, first, count, column, width)) return true;
-    const std::size_t input_width = rows.fields(first).size();
-    const value* const input = rows.cells(first).data();
-    try {
-      for (std::size_t row = 0; row < count; ++row)
-        column[row * width] = formula.evaluate(0, {input + row * input_width, input_width}, memory);
-      return true;
-    } catch (const record_error&) {
-      return false;
-    }
-  }
-
-  void add_row(const table& rows, cause row, table& mapped, step_output& out) {
-    const auto cells = mapped.add_row(output_shapes_[rows.shape_index(row)]);
-    try {
-      fill(cells, rows, row, mapped.memory());
-      out.causes.push_back(row);
-    } catch (const record_error& error) {
-      mapped.remove_last_row();
-      out.rejected.push_back({row, error.what()});
-    }
-  }
-
-  void bind_shapes(const table& rows, table& mapped) {
-    if (!std::ranges::equal(rows.shapes(), layouts_, {}, {}, &row_layout::input)) {
-      layouts_.clear();
-      for (const shape_ptr& fields : rows.shapes()) layouts_.emplace_back(plan_, fields);
-    }
-    output_shapes_.clear();
-    for (const row_layout& layout : layouts_) output_shapes_.push_back(mapped.add_shape(layout.output));
-    for (evaluator& formula : formulas_) {
-      formula.bind(rows);
-      mapped.borrow(formula.evaluated().literals());
-    }
-    mapped.borrow_from(rows);
-    if (!layouts_.empty()) mapped.reserve(rows.size(), rows.size() * layouts_[0].sources.size());
-  }
-
-  void fill(std::span<value> cells, const table& rows, std::size_t row, arena& memory) {
-    const std::uint32_t shape_index = rows.shape_index(row);
-    const auto input = rows.cells(row);
-    auto cell = cells.begin();
-    for (const auto& [computed, index] : layouts_[shape_index].sources) {
-      *cell++ = computed ? formulas_[index].evaluate_in_turn(rows, row, memory) : input[index];
-    }
+    if (timed.size() < size) out.rows = timed.empty() ? nullptr : out.rows->select(timed);
   }
 
   map_plan plan_;
-  std::vector<evaluator> formulas_;
+  std::vector<detail::column_evaluator> formulas_;
   std::shared_ptr<time_history> history_;
   date_order scanned_dates_ = date_order::unknown;
-  // For each shape of the latest input.
+  /// For each shape of the latest input.
   std::vector<row_layout> layouts_;
-  std::vector<std::uint32_t> output_shapes_;
 };
 
 void read_fields(const options& given, const known_fields& known, map_plan& plan) {

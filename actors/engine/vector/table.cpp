@@ -176,7 +176,9 @@ records_ptr table::interleave(std::span<const records* const> parts,
   copiers.reserve(parts.size());
   std::size_t cells = 0;
   for (const records* part : parts) {
-    const table& rows = part != nullptr ? static_cast<const table&>(*part) : no_rows;
+    const table* own = part != nullptr ? dynamic_cast<const table*>(part) : &no_rows;
+    // Columns keep their table alive.
+    const table& rows = own != nullptr ? *own : *part->to_table();
     cells += rows.used_cells_;
     copiers.emplace_back(rows, *merged);
   }

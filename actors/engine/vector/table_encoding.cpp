@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <meander/detail/columns.hpp>
 #include <meander/detail/value_encoding.hpp>
 #include <meander/error.hpp>
 #include <meander/table.hpp>
@@ -25,6 +26,22 @@ shape_ptr take_shape(detail::byte_reader& in) {
   return fields;
 }
 
+/// For the rows of a table with one shape.
+records_ptr take_columns(detail::value_reader<detail::compact_values>& in, std::shared_ptr<const table> head,
+                         std::size_t row_count) {
+  const shape_ptr fields = head->shapes()[0];
+  std::vector<detail::column_builder> builders;
+  for (std::size_t field = 0; field < fields->size(); ++field)
+    builders.emplace_back(std::min(row_count, in.left() / fields->size()));
+  for (std::size_t row = 0; row < row_count; ++row) {
+    require_in_table(in.varint() == 0, "a row has no shape");
+    for (detail::column_builder& each : builders) each.append(in.next());
+  }
+  in.expect_end();
+  return std::make_shared<detail::column_batch>(fields, detail::finish_all(builders), row_count,
+                                                detail::lenders{.tables = {std::move(head)}});
+}
+
 /// Safe on any bytes: what it allocates is in proportion to their number.
 [[gnu::flatten]] records_ptr decode_table(std::string_view bytes) try {
   auto rows = std::make_shared<table>();
@@ -35,6 +52,9 @@ shape_ptr take_shape(detail::byte_reader& in) {
     require_in_table(rows->add_shape(take_shape(in)) == index, "a shape is listed twice");
   }
   const std::size_t row_count = in.count();
+  // A few rows do not repay a buffer for each field.
+  constexpr std::size_t fewest_in_columns = 32;
+  if (shape_count == 1 && row_count >= fewest_in_columns) return take_columns(in, std::move(rows), row_count);
   const std::size_t width = shape_count == 1 ? rows->shapes()[0]->size() : 1;
   rows->reserve(row_count, std::min(row_count * width, in.left()));
   for (std::size_t row = 0; row < row_count; ++row) {
@@ -48,6 +68,22 @@ shape_ptr take_shape(detail::byte_reader& in) {
   throw fatal_error(std::string("an encoded table is damaged: ") + cause.what());
 }
 
+/// `put_row(to, row)` writes the number of the row's shape, and its cells.
+[[gnu::always_inline]] inline void put_table(std::string& out, std::span<const shape* const> shapes,
+                                             std::size_t rows, const auto& put_row) {
+  detail::append_written(out, [&](auto to) {
+    detail::put_count(to, format_version);
+    detail::put_count(to, shapes.size());
+    for (const shape* names : shapes) {
+      detail::put_count(to, names->size());
+      for (const auto& name : *names) detail::put_text(to, name);
+    }
+    detail::put_count(to, rows);
+    for (std::size_t row = 0; row < rows; ++row) put_row(to, row);
+    return to;
+  });
+}
+
 }  // namespace
 
 const record_type& table::table_type() {
@@ -55,7 +91,7 @@ const record_type& table::table_type() {
   return type;
 }
 
-void table::encode(std::string& out) const {
+[[gnu::flatten]] void table::encode(std::string& out) const {
   constexpr std::uint32_t unused = UINT32_MAX;
   std::vector<std::uint32_t> numbers(shapes_.size(), unused);
   std::vector<const shape*> used;
@@ -65,19 +101,17 @@ void table::encode(std::string& out) const {
     used.push_back(&fields(row));
   }
 
-  detail::append_written(out, [&](auto to) {
-    detail::put_count(to, format_version);
-    detail::put_count(to, used.size());
-    for (const shape* names : used) {
-      detail::put_count(to, names->size());
-      for (const auto& name : *names) detail::put_text(to, name);
-    }
-    detail::put_count(to, size());
-    for (std::size_t row = 0; row < size(); ++row) {
-      detail::put_count(to, numbers[shape_index(row)]);
-      for (const value cell : cells(row)) detail::put_value<detail::compact_values>(to, cell);
-    }
-    return to;
+  put_table(out, used, size(), [&](auto& to, std::size_t row) {
+    detail::put_count(to, numbers[shape_index(row)]);
+    for (const value cell : cells(row)) detail::put_value<detail::compact_values>(to, cell);
+  });
+}
+
+[[gnu::flatten]] void detail::column_batch::encode(std::string& out) const {
+  const shape* const only = fields_.get();
+  put_table(out, {&only, size_ > 0 ? 1U : 0U}, size_, [&](auto& to, std::size_t row) {
+    put_count(to, 0);
+    for (const column& each : columns_) put_value<compact_values>(to, each[row]);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include <meander/detail/columns.hpp>
 #include <meander/detail/key_summary.hpp>
 #include <meander/table.hpp>
 
@@ -95,7 +96,8 @@ void running_operation::merge_key_summary(std::string_view summary) {
 step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
-    if (merges_as_table_ && !part.records.empty()) part.records.rows = part.records.rows->to_table();
+    if (merges_as_table_ && !part.records.empty())
+      part.records.rows = detail::columns_or_table(*part.records.rows);
     parts.push_back(std::move(part.records));
   }
   std::vector<std::uint16_t> input_numbers;
