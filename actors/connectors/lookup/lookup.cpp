@@ -125,7 +125,7 @@ class lookup final : public operation, public detail::table_holder {
     pairs.rows().borrow_from(*rows);
     keys_.bind(*rows);
     for (cause row = 0; row < rows->size(); ++row) {
-      keys_.read_alone(*rows, row, key_);
+      keys_.read_alone(row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
       may_match_ = may_match_ || found != nullptr;
       if (!may_match_ && key_.error.empty()) note_unmatched();

@@ -60,7 +60,7 @@ class lookup_table::builder {
 
   void add_row(const table& rows, std::size_t row, const std::vector<std::size_t>& columns,
                std::uint64_t place) {
-    keys_.read_alone(rows, row, key_);
+    keys_.read_alone(row, key_);
     if (!key_.error.empty()) refuse(place, key_.error);
     if (has_null(key_)) return;
     made_.key_kinds_.resize(key_.fields.size());

@@ -131,7 +131,9 @@ blueprint configure(const component_setup& setup) {
           .make = make,
           .partition = partition_noting_types(checked.key),
           .name_keys =
-              [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
+              [key = checked.key](const records& rows) {
+                return key_reader(key).names(*detail::columns_or_table(rows));
+              },
           .state_layout = read.state_layout(),
           .inherits_state = true,
           .may_block = false};

@@ -25,19 +25,16 @@ bool disjoint_windows::add_to_window(state& open, const arrival& row) {
   const bool has_bounds = type_ == window_rule::kind::fixed;
   const window_grid::stretch& own = has_bounds ? grid_.around(row.time) : all_time;
   if (has_bounds && own.until <= row.watermark) return false;
-  calculator_.read(row.rows, row.index);
+  calculator_.read(row.index);
   const auto [at, opens] = open.by_end.try_emplace(own.until);
   state::window& window = at->second;
   if (opens) {
     window.start = own.from;
     window.reals = row.reals;
-  } else {
-    scratch_ = window.so_far;
   }
   try {
-    calculator_.add(window.so_far);
+    calculator_.add_or_leave(window.so_far);
   } catch (const record_error&) {
-    window.so_far = scratch_;
     if (opens) open.by_end.erase(at);
     throw;
   }
@@ -55,7 +52,7 @@ bool disjoint_windows::add_to_session(state& open, const arrival& row) {
   for (; past != sessions.end() && past->second.start <= own_end; ++past)
     calculator_.merge(joined, past->second.so_far);
   if (first == past && own_end < row.watermark) return false;
-  calculator_.read(row.rows, row.index);
+  calculator_.read(row.index);
   calculator_.add(joined);
   if (first == past) {
     sessions.emplace_hint(past, own_end, state::window{row.time, row.reals, joined});

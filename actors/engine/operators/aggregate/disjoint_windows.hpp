@@ -31,6 +31,11 @@ struct open_windows {
     if (!by_end.empty()) detail::prefetch_object(*by_end.begin());
   }
 
+  /// After prefetch(), since it reads what that fetches.
+  [[gnu::always_inline]] void prefetch_totals() const {
+    if (!by_end.empty()) by_end.begin()->second.so_far.prefetch();
+  }
+
   void save(boost::archive::binary_oarchive& archive, unsigned version) const;
   void load(boost::archive::binary_iarchive& archive, unsigned version);
   BOOST_SERIALIZATION_SPLIT_MEMBER()

@@ -132,17 +132,18 @@ value average(const accumulator& of, double /*unused*/, arena& memory) {
 }
 
 template <bool Exact>
-constexpr function sum_function{"sum", add_to_sum<Exact>, merge_held<add_to_sum<Exact>>, held};
+constexpr function sum_function{"sum", add_to_sum<Exact>, merge_held<add_to_sum<Exact>>, held,
+                                Exact ? shortcut::sum : shortcut::none};
 template <bool Exact>
 constexpr function average_function{"avg", add_to_average<Exact>, merge_held<add_to_average<Exact>>,
-                                    average<Exact>};
+                                    average<Exact>, Exact ? shortcut::average : shortcut::none};
 
 constexpr function functions[] = {
-    {"count", add_nothing, merge_held<add_nothing>, count},
+    {"count", add_nothing, merge_held<add_nothing>, count, shortcut::count},
     sum_function<true>,
     average_function<true>,
-    {"min", add_to_extreme<-1>, merge_held<add_to_extreme<-1>>, held},
-    {"max", add_to_extreme<1>, merge_held<add_to_extreme<1>>, held},
+    {"min", add_to_extreme<-1>, merge_held<add_to_extreme<-1>>, held, shortcut::least},
+    {"max", add_to_extreme<1>, merge_held<add_to_extreme<1>>, held, shortcut::greatest},
     {"first", add_first, merge_held<add_first>, held},
     {"last", add_last, merge_held<add_last>, held},
     {"stddev", add_to_spread, merge_spreads, deviation<1>},
@@ -152,7 +153,7 @@ constexpr function functions[] = {
     {"var_samp", add_to_spread, merge_spreads, variance<1>},
     {"var_pop", add_to_spread, merge_spreads, variance<0>},
     {"count distinct", add_distinct, merge_tallies, count_distinct},
-    {"approx_percentile", add_rounded, merge_tallies, percentile, /*takes_fraction=*/true},
+    {"approx_percentile", add_rounded, merge_tallies, percentile, shortcut::none, /*takes_fraction=*/true},
 };
 
 }  // namespace

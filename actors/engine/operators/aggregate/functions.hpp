@@ -32,7 +32,9 @@ class accumulator {
       held_ = content;
     }
   }
-  /// The same, beside a tally that all copies share. See tally.hpp.
+  /// For one that holds an integer or a float, and is to hold another.
+  void replace_number(value number) { held_ = number; }
+  /// As hold(), beside a tally that all copies share. See tally.hpp.
   void hold(std::string_view bytes, std::shared_ptr<tally> shared) {
     more_ = std::make_shared<const more>(more{std::string(bytes), std::move(shared)});
     held_ = value::text(more_->text);
@@ -49,6 +51,9 @@ class accumulator {
   std::shared_ptr<const more> more_;
 };
 
+/// What a function does with integers or floats, if that is simple enough for `calculator` to do inline.
+enum class shortcut : std::uint8_t { none, count, sum, average, least, greatest };
+
 /// `add`, `merge` and `result` throw `record_error`.
 struct function {
   std::string_view name;
@@ -58,6 +63,7 @@ struct function {
   void (*merge)(accumulator& into, const accumulator& later);
   /// May point into the accumulator or `memory`.
   value (*result)(const accumulator& of, double fraction, arena& memory);
+  aggregate::shortcut shortcut = aggregate::shortcut::none;
   /// Whether it has a second argument, a constant from 0 to 1.
   bool takes_fraction = false;
 };

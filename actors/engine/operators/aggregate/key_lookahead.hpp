@@ -34,6 +34,11 @@ class key_lookahead {
         entries[each] = store.prefetch_entry(keys[each].hash);
       read_ahead(row + keys.size());
       for (const auto entry : entries) store.prefetch_contents(entry);
+      if constexpr (requires { entries[0]->state.prefetch_totals(); }) {
+        for (const auto entry : entries) {
+          if (entry != nullptr) entry->state.prefetch_totals();
+        }
+      }
       for (const row_key& key : keys) {
         try {
           if (!key.error.empty()) throw record_error(key.error);
@@ -46,10 +51,10 @@ class key_lookahead {
     }
   }
   /// The same for the keys of one reader.
-  void for_each(const table& rows, key_reader& reader, const auto& store, step_output& out,
+  void for_each(const records& rows, key_reader& reader, const auto& store, step_output& out,
                 const auto& take) {
     reader.bind(rows);
-    const auto read = [&](std::size_t first, key_block& block) { reader.read_block(rows, first, block); };
+    const auto read = [&](std::size_t first, key_block& block) { reader.read_block(first, block); };
     for_each(rows.size(), read, store, out, take);
   }
 

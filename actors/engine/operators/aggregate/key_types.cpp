@@ -108,7 +108,7 @@ void key_type_check::merge(std::string_view summary) {
 decltype(blueprint::partition) partition_noting_types(const std::vector<expression>& key, std::size_t side) {
   return detail::summarizing_partition{[key, side](const records& rows, std::span<key_group> groups) {
     key_type_check seen(key.size());
-    key_reader(key).partition(*rows.to_table(), groups, [&](const row_key& each) {
+    key_reader(key).partition(*detail::columns_or_table(rows), groups, [&](const row_key& each) {
       if (each.error.empty()) seen.note(each.fields, side);
     });
     return seen.summary();

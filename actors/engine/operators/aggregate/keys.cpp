@@ -14,10 +14,27 @@ namespace {
 // Text ends with the bytes 0 0, and a 0 inside it is written 0 1.
 enum tag : char { null_tag, false_tag, true_tag, number_tag, text_tag };
 
+constexpr std::size_t number_key_bytes = 1 + detail::sortable_number_bytes;
+
+void put_number_key(char* bytes, value number) {
+  bytes[0] = number_tag;
+  detail::put_sortable_number({bytes + 1}, number);
+}
+
 value decode_text(detail::byte_reader& in, arena& memory) {
   std::string text;
   for (char byte = in.number<char>(); byte != 0 || in.flag(); byte = in.number<char>()) text += byte;
   return value::text(memory.copy(text));
+}
+
+/// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
+[[gnu::always_inline]] inline void prefetch_text(const std::optional<detail::column>& keys,
+                                                 std::size_t first) {
+  if (!keys || keys->type() != detail::column::kind::variant) return;
+  for (std::size_t row = first; row < std::min(first + key_block::most_keys, keys->size()); ++row) {
+    if (const value key = (*keys)[row]; key.type() == value::kind::text)
+      __builtin_prefetch(key.as_text().data());
+  }
 }
 
 /// Puts a decimal's scale plus one into every `stride`th bit.
@@ -82,9 +99,18 @@ void row_key::append_number(value number) {
   if (number.is_decimal()) return append_decimal(number);
   if (number.is_float() && std::isnan(number.as_real()))
     number = value::real(std::numeric_limits<double>::quiet_NaN());
-  detail::byte_cursor out{extend(1 + detail::sortable_number_bytes)};
-  out.push_back(number_tag);
-  detail::put_sortable_number(out, number);
+  put_number_key(extend(number_key_bytes), number);
+}
+
+void row_key::set_integer(std::int64_t number) {
+  if (size_ != number_key_bytes || fields.size() != 1 || !error.empty()) {
+    fields.resize(1);
+    error.clear();
+    size_ = 0;
+    extend(number_key_bytes);
+  }
+  fields[0] = value::integer(number);
+  put_number_key(buffer_.data(), value::integer(number));
 }
 
 void row_key::append_text(std::string_view text) {
@@ -115,28 +141,33 @@ void row_key::encode() {
   }
 }
 
-void key_reader::bind(const table& rows) {
-  for (evaluator& field : fields_) field.bind(rows);
+void key_reader::bind(const records& rows) {
+  for (detail::column_evaluator& field : fields_) field.bind_dense(rows);
+  integers_ = nullptr;
+  if (fields_.size() != 1) return;
+  if (const std::optional<detail::column>& only = field(0);
+      only && only->is_all(detail::column::kind::integer))
+    integers_ = only->data<std::int64_t>();
 }
 
-void key_reader::read(const table& rows, std::size_t row, row_key& key, arena& memory) {
+void key_reader::read(std::size_t row, row_key& key, arena& memory) {
   key.fields.resize(fields_.size());
   key.error.clear();
   try {
     for (std::size_t each = 0; each < fields_.size(); ++each)
-      key.fields[each] = fields_[each].evaluate_in_turn(rows, row, memory);
+      key.fields[each] = fields_[each].at(row, memory);
     key.encode();
   } catch (const record_error& error) {
     key.error = error.what();
   }
 }
 
-std::vector<std::string> key_reader::names(const table& rows) {
+std::vector<std::string> key_reader::names(const records& rows) {
   bind(rows);
   std::vector<std::string> words;
   row_key key;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    read_alone(rows, row, key);
+    read_alone(row, key);
     if (!key.error.empty()) continue;
     std::string& name = words.emplace_back(key.fields.empty() ? "()" : "");
     for (const value field : key.fields) append_json(name.empty() ? name : name.append(", "), field);
@@ -145,9 +176,26 @@ std::vector<std::string> key_reader::names(const table& rows) {
 }
 
 // All are encoded before any is hashed, since a load of bytes that were just stored in parts has to wait.
-[[gnu::flatten]] void key_reader::read_block(const table& rows, std::size_t first, key_block& block) {
-  for (row_key& key : block.keys()) read(rows, first++, key, block.memory());
+[[gnu::flatten]] void key_reader::read_block(std::size_t first, key_block& block) {
+  if (has_integers()) {
+    for (row_key& key : block.keys()) key.set_integer(integers_[first++]);
+  } else {
+    for (const detail::column_evaluator& field : fields_)
+      prefetch_text(field.results(), first + key_block::most_keys);
+    for (row_key& key : block.keys()) read(first++, key, block.memory());
+  }
   for (row_key& key : block.keys()) key.set_hash();
+}
+
+[[gnu::flatten]] void key_reader::partition_integers(std::span<key_group> groups) const {
+  std::array<std::array<char, number_key_bytes>, key_block::most_keys> keys{};
+  for (std::size_t first = 0; first < groups.size(); first += keys.size()) {
+    const std::size_t count = std::min(keys.size(), groups.size() - first);
+    for (std::size_t each = 0; each < count; ++each)
+      put_number_key(keys[each].data(), value::integer(integers_[first + each]));
+    for (std::size_t each = 0; each < count; ++each)
+      groups[first + each] = group_of_hash(stable_hash({keys[each].data(), keys[each].size()}));
+  }
 }
 
 }  // namespace meander::aggregate

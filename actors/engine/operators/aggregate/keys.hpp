@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <meander/expression.hpp>
+#include <meander/detail/column_evaluator.hpp>
 #include <meander/operation.hpp>
 
 namespace meander::aggregate {
@@ -27,6 +28,23 @@ real_fields reals_among(std::span<const value> fields);
 /// The inverse of row_key::bytes().
 void decode_key(std::string_view bytes, real_fields reals, std::span<value> fields, arena& memory);
 
+/// A key's bytes, for a store to look up. Most keys are so short that a call of memcmp would cost more than
+/// the comparison.
+struct key_probe {
+  std::string_view bytes;
+
+  explicit operator std::string() const { return std::string(bytes); }
+  friend bool operator==(const std::string& stored, key_probe probe) {
+    constexpr std::size_t word = 8;
+    const std::size_t size = probe.bytes.size();
+    if (stored.size() != size || size < word || size > 2 * word) return stored == probe.bytes;
+    const auto same_at = [&](std::size_t at) {
+      return std::memcmp(&stored[at], &probe.bytes[at], word) == 0;
+    };
+    return same_at(0) && same_at(size - word);
+  }
+};
+
 /// One row's key. Its buffers are reused from row to row.
 class row_key {
  public:
@@ -38,6 +56,9 @@ class row_key {
   std::string_view bytes() const { return {buffer_.data(), size_}; }
   /// Sets bytes() from `fields`. Throws `record_error` for an array or an object.
   void encode();
+  /// Sets all but the hash.
+  void set_integer(std::int64_t number);
+  key_probe probe() const { return {bytes()}; }
   void set_hash() { hash = error.empty() ? stable_hash(bytes()) : 0; }
 
  private:
@@ -73,13 +94,17 @@ class key_reader {
  public:
   explicit key_reader(const std::vector<expression>& key) : fields_(key.begin(), key.end()) {}
 
-  /// Calls `see(key)` for each row on the way.
-  void partition(const table& rows, std::span<key_group> groups, const auto& see) {
+  // Rows are as from detail::columns_or_table().
+
+  /// Calls `see(key)` on the way, at least for the first key of each kind.
+  void partition(const records& rows, std::span<key_group> groups, const auto& see) {
     bind(rows);
     key_block block;
-    for (std::size_t row = 0; row < rows.size();) {
-      block.reset(rows.size() - row);
-      read_block(rows, row, block);
+    const std::size_t seen = has_integers() ? std::min<std::size_t>(rows.size(), 1) : rows.size();
+    if (has_integers()) partition_integers(groups);
+    for (std::size_t row = 0; row < seen;) {
+      block.reset(seen - row);
+      read_block(row, block);
       for (const row_key& key : block.keys()) {
         groups[row++] = group_of_hash(key.hash);
         see(key);
@@ -87,22 +112,29 @@ class key_reader {
     }
   }
   /// Each row's key, as its fields in JSON.
-  std::vector<std::string> names(const table& rows);
+  std::vector<std::string> names(const records& rows);
 
-  void bind(const table& rows);
+  void bind(const records& rows);
   // These are for bound rows.
+  /// Nothing if the field has to be computed row by row.
+  const std::optional<detail::column>& field(std::size_t index) const { return fields_[index].results(); }
+  /// Whether the key is one column of integers, with no null.
+  bool has_integers() const { return integers_ != nullptr; }
   /// All but the hash. The key's fields may point into `memory`.
-  void read(const table& rows, std::size_t row, row_key& key, arena& memory);
-  void read_block(const table& rows, std::size_t first, key_block& block);
+  void read(std::size_t row, row_key& key, arena& memory);
+  void read_block(std::size_t first, key_block& block);
   /// The key's fields last until the next call.
-  void read_alone(const table& rows, std::size_t row, row_key& key) {
+  void read_alone(std::size_t row, row_key& key) {
     scratch_.clear();
-    read(rows, row, key, scratch_);
+    read(row, key, scratch_);
     key.set_hash();
   }
 
  private:
-  std::vector<evaluator> fields_;
+  void partition_integers(std::span<key_group> groups) const;
+
+  std::vector<detail::column_evaluator> fields_;
+  const std::int64_t* integers_ = nullptr;
   arena scratch_;
 };
 

@@ -34,7 +34,7 @@ bool sliding_windows::add(state& open, const arrival& row) {
     if (grid_.end(windows.last) <= row.watermark) return false;
     windows.first = grid_.first_ending_after(row.watermark);
   }
-  calculator_.read(row.rows, row.index);
+  calculator_.read(row.index);
   if (open.empty()) open.by_window = by_window_;
   if (open.by_window) {
     add_to_each(open, windows, row.reals);

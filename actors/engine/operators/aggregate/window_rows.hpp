@@ -11,7 +11,6 @@
 namespace meander::aggregate {
 
 struct arrival {
-  const table& rows;
   std::size_t index;
   timestamp time;
   timestamp watermark;

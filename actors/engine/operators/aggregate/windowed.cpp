@@ -87,17 +87,17 @@ class windowed final : public key_checking_operation {
   using store = detail::keyed_store<std::string, state>;
 
   void take_rows(const step_input& in, step_output& out) {
-    const auto rows = in.rows->to_table();
+    const auto rows = detail::columns_or_table(*in.rows);
     calculator_.bind(*rows);
     lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
       key_types_.note(key.fields);
       const timestamp time = in.time(row);
       if (has_bounds_ && (time < -farthest_time || time > farthest_time))
         throw record_error("the record has no event time");
-      state& open = store_.touch(key.bytes(), key.hash);
+      state& open = store_.touch(key.probe(), key.hash);
       const timestamp first = open.empty() ? no_time : open.first();
       try {
-        if (!windows_.add(open, {*rows, row, time, in.watermark_at(row), reals_among(key.fields)}))
+        if (!windows_.add(open, {row, time, in.watermark_at(row), reals_among(key.fields)}))
           out.late.push_back(row);
       } catch (const record_error& error) {
         out.rejected.push_back({row, error.what()});

@@ -125,7 +125,7 @@ class interval_join final : public aggregate::key_checking_operation {
     for (auto& reader : keys_) reader.bind(*rows);
     const auto read_keys = [&](std::size_t row, aggregate::key_block& block) {
       for (aggregate::row_key& key : block.keys()) {
-        keys_.at(in.inputs[row]).read(*rows, row, key, block.memory());
+        keys_.at(in.inputs[row]).read(row, key, block.memory());
         key.set_hash();
         ++row;
       }

@@ -37,7 +37,8 @@ struct join_key {
 
   decltype(blueprint::partition) partition() const {
     return [key = fields](const records& rows, std::span<key_group> groups) {
-      aggregate::key_reader(key).partition(*rows.to_table(), groups, [](const aggregate::row_key&) {});
+      aggregate::key_reader(key).partition(*detail::columns_or_table(rows), groups,
+                                           [](const aggregate::row_key&) {});
     };
   }
 
