@@ -54,7 +54,7 @@ class subscribe_source final : public source_operation {
     const std::uint64_t left = plan_.count - std::min(plan_.count, at_.taken);
     const delivery& news = subscriber_->take(std::chrono::seconds(1), std::min<std::uint64_t>(limit, left));
     for (const missed_events& gap : news.missed) out.rejected.push_back({++at_.taken, gap.text(), ""});
-    row_builder builder(layout_, hints_);
+    row_builder builder(hints_);
     for (const std::string_view event : news.events) add_row(builder, event, out);
     if (builder.rows()->size() > 0 || is_time_to_log()) out.rows = builder.rows();
     at_.cursor = subscriber_->cursor();
@@ -93,7 +93,6 @@ class subscribe_source final : public source_operation {
   const task_context& task_;
   subscribe_position at_;
   std::chrono::steady_clock::time_point logged_at_;
-  input_layout layout_;
   input_hints hints_;
   std::unique_ptr<event_subscriber> subscriber_;
 };

@@ -21,14 +21,6 @@ std::size_t find_closing_quote(std::string_view text, std::size_t from, csv_quot
   }
 }
 
-constexpr std::uint64_t each_byte = 0x0101010101010101;
-constexpr std::uint64_t high_bits = each_byte << 7;
-
-/// The high bit of each ASCII byte of the word that is `wanted`. Other bytes' bits mean nothing.
-std::uint64_t bytes_equal_to(char wanted, std::uint64_t word) {
-  return ~(((word ^ each_byte * static_cast<unsigned char>(wanted)) & ~high_bits) + ~high_bits);
-}
-
 }  // namespace
 
 std::optional<frame> frame_line(std::string_view text, bool complete, char newline) {
@@ -129,37 +121,6 @@ std::optional<frame> frame_csv(std::string_view text, bool complete, char newlin
   record = is_whole ? frame_line(text, complete, newline) : std::nullopt;
   if (record) record->flaw = flaw;
   return record;
-}
-
-frame frame_plain_csv(std::string_view text, char newline, const csv_dialect& dialect,
-                      std::span<csv_cell> cells) {
-  const char delimiter = dialect.delimiter;
-  const char quote = dialect.quoting.quote;
-  auto cell = cells.begin();
-  std::size_t start = 0;
-  for (std::size_t base = 0; base + sizeof(std::uint64_t) <= text.size(); base += sizeof(std::uint64_t)) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, text.data() + base, sizeof word);
-    std::uint64_t stops =
-        word | bytes_equal_to(delimiter, word) | bytes_equal_to(newline, word) | bytes_equal_to(quote, word);
-    for (stops &= high_bits; stops != 0; stops &= stops - 1) {
-      const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(stops)) / 8;
-      const bool is_last = cell + 1 == cells.end();
-      if (text[at] != (is_last ? newline : delimiter) || static_cast<unsigned char>(text[at]) >= 0x80)
-        return {};
-      std::size_t end = at;
-      while (is_last && end > start && text[end - 1] == '\r') --end;
-      *cell++ = {{text.data() + start, end - start}};
-      if (is_last) return {{text.data(), end}, at + 1};
-      start = at + 1;
-    }
-  }
-  return {};
-}
-
-bool is_blank_row(const std::vector<csv_cell>& cells) {
-  // A lone "" is how a row of one empty text is written.
-  return std::ranges::all_of(cells, &csv_cell::blank) && !(cells.size() == 1 && cells[0].quoted);
 }
 
 }  // namespace meander

@@ -99,12 +99,10 @@ inline constexpr std::string_view unclosed_quote = "a quote is never closed";
 std::optional<frame> frame_csv(std::string_view text, bool complete, char newline, csv_dialect dialect,
                                std::vector<csv_cell>& cells);
 
-/// The quick way for most CSV: a whole line of ASCII without quotes or padding, with as many cells as `cells`
-/// has room for. For any other the size is 0.
-frame frame_plain_csv(std::string_view text, char newline, const csv_dialect& dialect,
-                      std::span<csv_cell> cells);
-
 /// An empty line, or one of spaces and delimiters.
-bool is_blank_row(const std::vector<csv_cell>& cells);
+inline bool is_blank_row(std::span<const csv_cell> cells) {
+  // A lone "" is how a row of one empty text is written.
+  return std::ranges::all_of(cells, &csv_cell::blank) && !(cells.size() == 1 && cells[0].quoted);
+}
 
 }  // namespace meander

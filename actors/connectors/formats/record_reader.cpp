@@ -6,6 +6,7 @@
 
 #include <meander/error.hpp>
 
+#include "actors/connectors/formats/plain_csv.hpp"
 #include "actors/connectors/formats/tab_quoting.hpp"
 #include "actors/connectors/formats/time_skimmer.hpp"
 
@@ -26,12 +27,14 @@ std::string size_text(std::size_t bytes) {
 
 void record_reader::read(std::size_t limit, source_output& out) {
   if (input_.offset() == 0) skip_preamble();
-  row_builder builder(state_.layout, hints_);
-  builder.rows()->reserve(last_rows_, last_rows_ * last_width_);
+  chunk made{out, row_builder(hints_),
+             csv_columns(state_.layout, hints_, time_ ? &*time_ : nullptr, last_rows_, out)};
+  table& rows = *made.rows.rows();
+  if (last_width_ > 0) rows.reserve(last_rows_, last_rows_ * last_width_);
   out.places.reserve(last_rows_);
   if (time_) out.times.reserve(last_rows_);
   const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
-  const auto count = [&out] { return out.places.size() + out.rejected.size(); };
+  const auto count = [&made] { return made.count(); };
   std::optional<time_skimmer> skimmer;
   if (hints_.skims) skimmer.emplace(state_.layout, hints_, time_.value());
   caught_up_ = false;
@@ -40,16 +43,17 @@ void record_reader::read(std::size_t limit, source_output& out) {
       skip_long_line(chunk_end - input_.offset());
       continue;
     }
-    const std::size_t taken =
-        skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out)
-                : read_plain_csv(limit - count(), chunk_end - input_.offset(), builder, out);
+    const std::size_t taken = skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out)
+                                      : read_plain_csv(limit - count(), chunk_end - input_.offset(), made);
     if (taken > 0) {
       input_.consume(taken);
       continue;
     }
-    if (!input_.ahead().empty() && advance(builder, out)) continue;
+    if (!input_.ahead().empty() && advance(made)) continue;
+    made.columns.parse();
     caught_up_ = !read_more(count() == 0 ? first_record_patience : std::chrono::milliseconds{0});
   }
+  out.rows = made.columns.finish();
   while (input_.ahead().empty() && input_.more()) {
   }
   out.finished = input_.ahead().empty() && input_.complete();
@@ -63,10 +67,11 @@ void record_reader::read(std::size_t limit, source_output& out) {
     }
   }
   caught_up_ = input_.complete() ? out.finished : caught_up_ || !holds_text();
-  last_rows_ = builder.rows()->size();
-  if (last_rows_ == 0) return;
-  last_width_ = std::min(builder.rows()->fields(0).size(), chunk_bytes / last_rows_);
-  out.rows = builder.rows();
+  if (rows.size() > 0) {
+    last_width_ = std::min(rows.fields(0).size(), chunk_bytes / rows.size());
+    out.rows = made.rows.rows();
+  }
+  last_rows_ = out.rows ? out.rows->size() : 0;
 }
 
 std::size_t record_reader::max_record_bytes() const {
@@ -139,43 +144,44 @@ std::optional<frame> record_reader::find_csv_record(std::string_view text, bool 
   return record;
 }
 
-void record_reader::accept(const frame& record, row_builder& builder, source_output& out,
-                           const auto& add_row) {
+void record_reader::accept(const frame& record, chunk& made) {
   const std::uint64_t place = state_.last_place + 1;
   state_.last_place += record.lines;
-  table& rows = *builder.rows();
+  source_output& out = made.out;
+  table& rows = *made.rows.rows();
   const std::size_t rows_before = rows.size();
   try {
     if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
-    add_row();
+    build_row(record.text, place, made);
     if (rows.size() == rows_before) return;
     if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
     out.places.push_back(place);
   } catch (const record_error& cause) {
     if (rows.size() > rows_before) rows.remove_last_row();
+    made.columns.parse();
     out.rejected.push_back({place, cause.what(), shown(record.text)});
   }
 }
 
-std::size_t record_reader::read_plain_csv(std::size_t most_lines, std::size_t most_bytes,
-                                          row_builder& builder, source_output& out) {
+std::size_t record_reader::read_plain_csv(std::size_t most_lines, std::size_t most_bytes, chunk& made) {
   const input_layout& layout = state_.layout;
   if (layout.format != file_format::csv || layout.dialect.padded || layout.columns.empty()) return 0;
-  cells_.resize(layout.columns.size());
   const std::string_view text = input_.ahead().substr(0, max_record_bytes());
+  const char newline = layout.newline;
+  const csv_dialect dialect = layout.dialect;
   std::size_t taken = 0;
   for (; most_lines > 0 && taken < most_bytes; --most_lines) {
-    const frame record = frame_plain_csv(text.substr(taken), layout.newline, layout.dialect, cells_);
+    const std::span<csv_cell> cells = made.columns.next_cells();
+    const frame record = frame_plain_csv(text.substr(taken), newline, dialect, cells);
     if (record.size == 0) break;
-    accept(record, builder, out, [&] {
-      if (!is_blank_row(cells_)) builder.add_csv(record.text, cells_);
-    });
+    ++state_.last_place;
+    if (!is_blank_row(cells)) made.columns.add_next(state_.last_place, record.text);
     taken += record.size;
   }
   return taken;
 }
 
-bool record_reader::advance(row_builder& builder, source_output& out) {
+bool record_reader::advance(chunk& made) {
   const bool json_values = state_.layout.format == file_format::json;
   if (json_values && skip_json_punctuation()) return true;
 
@@ -183,7 +189,7 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   const bool beyond_limit = input_.ahead().size() > max_record_bytes();
   const std::string_view text = input_.ahead().substr(0, max_record_bytes());
   if (const auto record = find_record(text, input_.complete() && !beyond_limit)) {
-    accept(*record, builder, out, [&] { build_row(record->text, builder); });
+    accept(*record, made);
     input_.consume(record->size);
     if (state_.nesting == json_nesting::before_element) state_.nesting = json_nesting::after_element;
     return true;
@@ -198,7 +204,8 @@ bool record_reader::advance(row_builder& builder, source_output& out) {
   }
   const std::string_view line = text.substr(0, text.find(state_.layout.newline));
   const std::string cause = line.size() < text.size() ? "a quote is not closed within " + limit : too_long;
-  out.rejected.push_back({++state_.last_place, cause, shown(line, shown_of_long_record)});
+  made.columns.parse();
+  made.out.rejected.push_back({++state_.last_place, cause, shown(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
 }
@@ -210,7 +217,7 @@ std::string record_reader::shown(std::string_view text, std::size_t most_bytes) 
 }
 
 /// Adds nothing for a blank record.
-void record_reader::build_row(std::string_view text, row_builder& builder) {
+void record_reader::build_row(std::string_view text, std::uint64_t place, chunk& made) {
   const input_layout& layout = state_.layout;
   std::optional<std::string> decoded;
   if (text_decoder* decoder = input_.record_decoder(); decoder != nullptr && ascii_size(text) < text.size()) {
@@ -220,12 +227,16 @@ void record_reader::build_row(std::string_view text, row_builder& builder) {
   if (!is_utf8(text)) throw record_error(undecodable("the record", hints_, layout));
 
   if (layout.format == file_format::lines) {
-    builder.add_line(text);
+    made.rows.add_line(text);
   } else if (layout.format == file_format::csv) {
-    if (!is_blank_row(cells_)) builder.add_csv(text, cells_);
+    if (is_blank_row(cells_)) return;
+    // Decoded text does not lie in the input, so it is parsed alone.
+    if (decoded) made.columns.parse();
+    made.columns.add(place, text, cells_);
+    if (decoded) made.columns.parse();
   } else {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Joined files.
-    if (!trimmed(text).empty()) builder.add_json(text);
+    if (!trimmed(text).empty()) made.rows.add_json(text);
   }
 }
 

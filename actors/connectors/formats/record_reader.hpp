@@ -9,6 +9,7 @@
 #include <meander/step.hpp>
 #include <meander/time.hpp>
 
+#include "actors/connectors/formats/csv_columns.hpp"
 #include "actors/connectors/formats/input_layout.hpp"
 #include "actors/connectors/formats/row_builder.hpp"
 #include "actors/connectors/formats/text_input.hpp"
@@ -51,23 +52,31 @@ class record_reader {
   bool holds_text() const { return !input_.ahead().empty(); }
 
  private:
+  /// What one read() makes. CSV goes to `columns`, and anything else to `rows`.
+  struct chunk {
+    source_output& out;
+    row_builder rows;
+    csv_columns columns;
+
+    std::size_t count() const { return out.places.size() + out.rejected.size() + columns.waiting(); }
+  };
+
   std::size_t max_record_bytes() const;
   bool read_more(std::chrono::milliseconds patience);
   void skip_preamble();
   void skip_long_line(std::size_t most_bytes);
   /// Reads lines for as long as frame_plain_csv() takes them, starting none after `most_bytes`. Returns their
   /// size.
-  std::size_t read_plain_csv(std::size_t most_lines, std::size_t most_bytes, row_builder& builder,
-                             source_output& out);
+  std::size_t read_plain_csv(std::size_t most_lines, std::size_t most_bytes, chunk& made);
   /// Consumes a record or something between records, or returns false if it needs more text.
-  bool advance(row_builder& builder, source_output& out);
+  bool advance(chunk& made);
   bool skip_json_punctuation();
 
   std::optional<frame> find_record(std::string_view text, bool complete);
   std::optional<frame> find_csv_record(std::string_view text, bool complete);
-  void accept(const frame& record, row_builder& builder, source_output& out, const auto& add_row);
+  void accept(const frame& record, chunk& made);
   std::string shown(std::string_view text, std::size_t most_bytes = std::string_view::npos);
-  void build_row(std::string_view text, row_builder& builder);
+  void build_row(std::string_view text, std::uint64_t place, chunk& made);
 
   text_input input_;
   reading_state state_;

@@ -5,6 +5,8 @@
 
 #include <meander/error.hpp>
 
+#include "actors/engine/operators/column_times.hpp"
+
 namespace meander {
 namespace {
 
@@ -49,7 +51,7 @@ std::size_t time_skimmer::skim(std::string_view text, std::size_t limit, std::ui
       const std::string_view searched = text.substr(0, end + most_searched);
       unquoted_end = std::min(searched.find(layout_.dialect.quoting.quote, taken), searched.size());
     }
-    *cell_ = is_csv ? time_in_csv(line, unquoted_end < end) : time_in_json(line);
+    store_whole(*cell_, is_csv ? time_in_csv(line, unquoted_end < end) : time_in_json(line));
     if (cell_->is_null()) break;
     timestamp time = 0;
     try {

@@ -1,4 +1,4 @@
-#include "actors/connectors/formats/framing.hpp"
+#include "actors/connectors/formats/plain_csv.hpp"
 
 #include <gtest/gtest.h>
 
@@ -14,6 +14,8 @@ TEST(plain_csv, is_cut_as_any_other_csv_or_not_at_all) {
   for (int round = 0; round < 100'000; ++round) {
     std::string text(random() % 30, ' ');
     for (char& letter : text) letter = letters[random() % letters.size()];
+    // So that stops fall on either side of a block's end.
+    if (round % 2 == 0) text.insert(0, random() % 130, 'a').append(random() % 70, 'a');
     const csv_dialect dialect{.delimiter = ",,;\t"[random() % 4],
                               .quoting = {.quote = "\"'\0"[random() % 3]}};
     const char newline = random() % 4 == 0 ? '\r' : '\n';
