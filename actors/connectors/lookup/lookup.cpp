@@ -126,7 +126,7 @@ class lookup final : public aggregate::key_checking_operation, public detail::ta
     pairs.rows().borrow_from(*rows);
     keys_.bind(*rows);
     for (cause row = 0; row < rows->size(); ++row) {
-      keys_.read_alone(*rows, row, key_);
+      keys_.read_alone(row, key_);
       const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
       if (key_.error.empty()) key_types_.note(key_.fields);
       if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {

@@ -161,7 +161,9 @@ blueprint configure(const component_setup& setup) {
           .make = make,
           .partition = partition_noting_types(checked.key),
           .name_keys =
-              [key = checked.key](const records& rows) { return key_reader(key).names(*rows.to_table()); },
+              [key = checked.key](const records& rows) {
+                return key_reader(key).names(*detail::columns_or_table(rows));
+              },
           .for_scan = std::bind_front(bounds_for_scan, checked.window),
           .state_layout = read.state_layout(),
           .inherits_state = true,
