@@ -60,6 +60,12 @@ std::vector<bool> leading_to(const job_graph& graph, std::uint16_t last) {
   return marked;
 }
 
+}  // namespace
+
+bool may_be_scanned(const blueprint& source) {
+  return source.finite || (source.make_skimmer && source.reads == std::vector<std::string>{"-"});
+}
+
 bool has_finite_input(const job_graph& graph, std::uint16_t component, const scan_summary& scans) {
   const std::vector<bool> upstream = leading_to(graph, component);
   bool reads_standard_input = false;
@@ -74,12 +80,6 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component, const sca
     reads_standard_input = true;
   }
   return !reads_standard_input || !may_be_piped;
-}
-
-}  // namespace
-
-bool may_be_scanned(const blueprint& source) {
-  return source.finite || (source.make_skimmer && source.reads == std::vector<std::string>{"-"});
 }
 
 std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner) {
@@ -125,12 +125,12 @@ std::optional<timestamp> backdating_of_window(const job_graph& graph, std::span<
 
 date_order scanned_date_order(const job_graph& graph, std::uint16_t assigner, const batch& input,
                               const scan_summary& scans) {
-  if (input.empty() || input.lineage->watermarks.empty()) return date_order::unknown;
   const std::vector<scan_path> paths = scan_paths(graph, assigner);
-  if (paths.empty()) return date_order::unknown;
-  if (std::ranges::none_of(paths, [&](const scan_path& path) { return is_timed(graph, path); }))
-    return scan_note::unpack(input.lineage->watermarks.front()).dates;
-  return paths.size() == 1 ? scans.dates : date_order::unknown;
+  if (paths.size() == 1) return scans.dates;
+  if (paths.empty() || input.empty() || input.lineage->watermarks.empty() ||
+      std::ranges::any_of(paths, [&](const scan_path& path) { return is_timed(graph, path); }))
+    return date_order::unknown;
+  return scan_note::unpack(input.lineage->watermarks.front()).dates;
 }
 
 std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph, std::uint16_t assigner,
@@ -144,6 +144,8 @@ std::optional<std::vector<timestamp>> watermark_ceilings(const job_graph& graph,
     for (timestamp& each : ceilings) each = scan_note::unpack(each).ceiling;
     return ceilings;
   }
+  // What timers put out has no note.
+  if (has_notes && scans.has_scan) return std::vector(inherited.origins.size(), no_time);
   if (!has_notes && !paths.empty() && scans.backdating >= 0) {
     const bool is_known = scans.backdating != end_of_time;
     return std::vector(inherited.origins.size(),

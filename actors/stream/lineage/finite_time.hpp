@@ -40,6 +40,8 @@ struct scan_note {
 
 /// It is finite, or reads standard input, which may turn out to be a file.
 bool may_be_scanned(const blueprint& source);
+/// Whether all sources that lead to the component are finite, or a file on standard input.
+bool has_finite_input(const job_graph& graph, std::uint16_t component, const scan_summary& scans);
 
 /// The components from a source to one that assigns times, both included.
 using scan_path = std::vector<std::uint16_t>;

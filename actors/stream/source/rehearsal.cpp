@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <meander/detail/columns.hpp>
 #include <meander/error.hpp>
 
 #include "actors/engine/vector/batch.hpp"
@@ -108,7 +109,8 @@ bool rehearsal::pass_all(source_output& read, timestamp ceiling) {
 bool rehearsal::pass(stage& through, source_output& read, timestamp watermark) {
   const graph_component& component = through.component;
   if (read.places.empty()) read.rows = nullptr;
-  if (read.rows && input_type(graph_, component) == &table::table_type()) read.rows = read.rows->to_table();
+  if (read.rows && input_type(graph_, component) == &table::table_type())
+    read.rows = detail::columns_or_table(*read.rows);
   const std::vector<timestamp> row_watermarks(read.times.size(), no_time);
   const std::vector<std::uint16_t> inputs(component.inputs.size() > 1 ? read.places.size() : 0,
                                           through.input);

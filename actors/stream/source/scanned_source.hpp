@@ -48,7 +48,7 @@ class scanned_source final : public source_operation {
   std::uint64_t settings_ = 0;
   std::uint64_t scanned_settings_ = 0;
   stragglers stragglers_;
-  scan_summary summary_;
+  scan_summary summary_{.has_scan = true};
   /// Up to this place, a finer scan has raised no ceiling.
   std::uint64_t coarse_through_ = 0;
 };

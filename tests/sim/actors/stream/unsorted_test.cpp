@@ -7,6 +7,8 @@
 #include <random>
 #include <set>
 
+#include <meander/meander.hpp>
+
 #include "actors/stream/lineage/stragglers.hpp"
 #include "tests/sim/rig.hpp"
 
