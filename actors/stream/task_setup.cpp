@@ -6,9 +6,15 @@
 
 #include <meander/error.hpp>
 
+#include "actors/stream/lineage/finite_time.hpp"
+
 namespace meander {
 
 task_context task_setup::context() const {
+  // Other branches come and go, and a replay must not depend on them.
+  const auto may_loop_here = [this](const component_plan& each) {
+    return each.closes_loop && (each.branch == 0 || each.branch == planned().branch);
+  };
   const std::vector<std::string>& writes = planned().writes;
   const auto is_inherited = [&](const std::string& path) { return plan->inherited.contains(path); };
   const bool owns_output = !writes.empty() && std::all_of(writes.begin(), writes.end(), is_inherited);
@@ -22,8 +28,8 @@ task_context task_setup::context() const {
           .earlier_seal = owns_output ? plan->inherited.at(writes.front()) : "",
           .edited = plan->overlaps || (plan->generation > 1 && !plan->started()),
           .rounds_numbers = !plan->exact_numbers,
-          .has_repeatable_input = !component().has_live_input &&
-                                  std::ranges::none_of(plan->components, &component_plan::closes_loop)};
+          .has_repeatable_input = has_finite_input(*graph, self.task.component, {.is_piped = true}) &&
+                                  std::ranges::none_of(plan->components, may_loop_here)};
 }
 
 failure task_setup::current_failure() const {

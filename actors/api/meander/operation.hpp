@@ -65,7 +65,7 @@ struct task_context {
   /// Version 0.1.0 began the job, and its steps must repeat: long numbers are read and summed as floats, and
   /// a join puts out its pairs as they arise.
   bool rounds_numbers = false;
-  /// No live source leads to the component, and the job has no cycle.
+  /// Only finite sources lead to the component, and the job has no cycle.
   bool has_repeatable_input = false;
 };
 

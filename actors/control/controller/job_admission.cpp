@@ -80,6 +80,8 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
   job.generation = earlier.generation + 1;
   job.first_step = earlier.stable + 1;
   job.overlaps = earlier.phase != job_phase::stopped;
+  // Steps that may have been published must come out as they did.
+  if (job.overlaps) job.exact_numbers = earlier.exact_numbers;
   job.last_epoch = earlier.last_epoch;
   job.stable = earlier.stable;
   job.saved = earlier.saved;

@@ -1,7 +1,7 @@
 // Pairs the records of two inputs that have equal keys and event times at most `within` apart.
 //
 // A pair has the later of its two times. Which record arrives last depends on where steps begin. So with
-// repeatable input a timer puts out every pair at its time, which gives one order: by time, then by key.
+// finite input a timer puts out every pair at its time, which gives one order: by time, then by key.
 // Live input has no such order to keep. If its later record arrives last, the pair is put out at once.
 
 #include "actors/engine/operators/join/interval_join.hpp"
@@ -111,6 +111,7 @@ class interval_join final : public aggregate::key_checking_operation {
       : key_checking_operation(checked.key_types),
         plan_(checked),
         in_time_order_(task.has_repeatable_input && !task.rounds_numbers),
+        has_turns_(!task.rounds_numbers),
         keys_{aggregate::key_reader(checked.keys[left_side].fields),
               aggregate::key_reader(checked.keys[right_side].fields)} {}
 
@@ -219,7 +220,7 @@ class interval_join final : public aggregate::key_checking_operation {
       auto own = paused_after ? std::next(*paused_after) : rows.lower_bound(due.fired.time);
       for (paused_after.reset(); own != rows.end() && own->first == due.fired.time; ++own) {
         add_deferred_pairs(waiting, side, own->first, own->second);
-        end_turn(in, out);
+        if (has_turns_) end_turn(in, out);
         if (!out.paused_after) continue;
         paused_after = own;
         return;
@@ -288,6 +289,8 @@ class interval_join final : public aggregate::key_checking_operation {
 
   const join_plan plan_;
   const bool in_time_order_;
+  /// In version 0.1.0 a timer was one cause, and the lineage that it logged must arise again.
+  const bool has_turns_;
   const shape_ptr no_fields_ = std::make_shared<const shape>();
   std::array<aggregate::key_reader, 2> keys_;
   aggregate::key_lookahead lookahead_;
