@@ -25,8 +25,6 @@ class monitor final : public actor {
   monitor(message_router& router, settings chosen)
       : actor(router, {router.node(), role::monitor}), settings_(std::move(chosen)) {}
 
-  bool may_block() const override { return false; }
-
  private:
   void receive(const address& from, message& content) override;
   void take_mail(const address& from, message& content);
