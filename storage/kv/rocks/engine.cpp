@@ -79,6 +79,8 @@ rocksdb::Options make_options(rocksdb::Env& environment) {
   options.compression = rocksdb::kNoCompression;
   options.enable_blob_files = true;
   options.min_blob_size = 64;
+  // A flush may take several memtables, and the reserve has room to move the values of only one.
+  options.blob_file_size = memtable_bytes;
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(2 * mebibyte, 0);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));

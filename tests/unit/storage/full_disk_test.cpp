@@ -181,6 +181,21 @@ TEST_F(full_disk, is_freed_although_unflushed_writes_take_up_the_reserve) {
   expect_values("c2", count, 280 * kib);
 }
 
+TEST_F(full_disk, has_no_file_whose_values_the_reserve_could_not_move) {
+  files.fill(96 * mib);
+  restart();
+  write_batch both;
+  for (std::uint64_t round = 0; round < 75; ++round) {
+    both.put("c1" + key_part(round), std::string(120 * kib, 'x'));
+    both.put("c2" + key_part(round), std::string(280 * kib, 'x'));
+  }
+  must(data->write(std::move(both), durability::bulk));
+  for (const std::string& name : must(files.list("/db/bulk/"))) {
+    if (!name.ends_with(".blob")) continue;
+    EXPECT_LE(must(files.inspect("/db/bulk/" + name)).size, 9 * mib);
+  }
+}
+
 TEST_F(full_disk, has_room_for_logs_once_a_few_checkpoints_are_erased) {
   files.fill(40 * mib);
   restart();
