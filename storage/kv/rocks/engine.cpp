@@ -336,7 +336,11 @@ result<> rocks_engine::write(write_batch batch, durability level) {
   options.disableWAL = level == durability::scratch || skips_log;
   options.sync = level >= durability::synced && !skips_log;
   const std::scoped_lock guard(write_mutex_);
-  if (auto admitted = admit(staged.GetDataSize(), effect->rank); !admitted) return admitted;
+  if (auto admitted = admit(staged.GetDataSize(), effect->rank); !admitted) {
+    // Nothing is reclaimed after a failed flush, so only a reopening can make room.
+    if (has_failed_flush_) failed_ = true;
+    return admitted;
+  }
   auto written = check(rocks_->Write(options, &staged));
   if (written && skips_log) written = flush(/*waits=*/true);
   if (!written) failed_ = true;
@@ -433,7 +437,7 @@ result<> rocks_engine::flush(bool waits) {
   return flushed;
 }
 
-// A failure needs no report here: RocksDB fails the next write with it.
+// A failure needs no report here: the next write meets it.
 bool rocks_engine::compact() {
   // Under the lock, so that the compaction's own flush meets no full memtable, which a write may be flushing.
   if (const std::scoped_lock guard(write_mutex_); !flush(/*waits=*/false)) return false;
