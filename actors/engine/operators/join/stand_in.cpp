@@ -1,6 +1,7 @@
 #include "actors/engine/operators/join/stand_in.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "actors/engine/text/letter_case.hpp"
@@ -20,13 +21,17 @@ class stand_in final : public operation {
     std::vector<std::vector<candidate>> by_shape;
     for (const shape_ptr& fields : rows->shapes())
       by_shape.push_back(candidates(*fields, in.inputs[0] > 0, *values));
-    const std::uint32_t no_fields = values->add_shape(std::make_shared<const shape>());
+    std::optional<cause> latest_without;
     for (cause row = 0; row < rows->size(); ++row) {
       const std::vector<candidate>& found = by_shape[rows->shape_index(row)];
       for (const candidate& each : found) values->add_row(each.shape_index)[0] = rows->cells(row)[each.cell];
-      // The partner may lack the field too.
-      if (found.empty()) values->add_row(no_fields);
       out.causes.resize(values->size(), row);
+      if (found.empty() && (!latest_without || in.time(row) > in.time(*latest_without))) latest_without = row;
+    }
+    // The partner may lack the field too. All such rows get the same time, so the latest is backdated most.
+    if (latest_without) {
+      values->add_row(values->add_shape(std::make_shared<const shape>()));
+      out.causes.push_back(*latest_without);
     }
     out.rows = std::move(values);
   }
