@@ -8,8 +8,9 @@ import shutil
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 from figures import Effort, Figure, Peer
@@ -87,6 +88,14 @@ def duckdb_rate(program: str, readings: Path, expected: Totals) -> float:
         return checked_rate(place.start("duckdb", program, "-c", query), place.folder / "out.csv", expected)
 
 
+def sustained(rate: Callable[[], float], run_s: float) -> float:
+    """The input has a fixed size, so one timed run is as many jobs as fill `run_s`."""
+    rates: list[float] = []
+    while sum(DAYS * ROWS_A_DAY / 1e6 / each for each in rates) < run_s:
+        rates.append(rate())
+    return statistics.harmonic_mean(rates)
+
+
 def daily_windows(effort: Effort, _: Flink) -> Iterator[Figure]:
     program = shutil.which("duckdb")
     if not program:
@@ -95,9 +104,9 @@ def daily_windows(effort: Effort, _: Flink) -> Iterator[Figure]:
     with scratch() as place:
         readings = place.folder / "readings.csv"
         expected = write_readings(readings)
-        for _run in range(effort.runs + 2):
-            ours.append(meander_rate(readings, expected))
+        for _run in range(effort.runs):
+            ours.append(sustained(partial(meander_rate, readings, expected), effort.run_s))
             if program:
-                theirs.append(duckdb_rate(program, readings, expected))
+                theirs.append(sustained(partial(duckdb_rate, program, readings, expected), effort.run_s))
     yield Figure("10 M rows of CSV, filtered, into daily windows", "M records/s", ours, at_least=TIMES_DUCKDB,
                  peer=Peer("DuckDB", statistics.median(theirs) if theirs else None))
