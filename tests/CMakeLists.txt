@@ -76,4 +76,4 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${CMAKE_CURRENT_BINARY_DIR}/docs SYM
 add_subdirectory(browser)
 add_subdirectory(package)
 
-add_subdirectory(bench)
+add_subdirectory(bench/programs)

@@ -18,8 +18,10 @@ CHECKED_RECORDS = 20_000
 
 
 def chain() -> list[Json]:
-    return [link for step in STEPS
-            for link in ({"type": "map", "fields": {"x": step}}, {"type": "filter", "where": "x >= 0"})]
+    links: list[Json] = []
+    for step in STEPS:
+        links += [{"type": "map", "fields": {"x": step}}, {"type": "filter", "where": "x >= 0"}]
+    return links
 
 
 def one_map() -> list[Json]:
