@@ -1,11 +1,8 @@
 #include "actors/broker/routing/durable_memory.hpp"
 
-#include <algorithm>
-
 namespace meander::overlay {
 namespace {
 
-constexpr std::size_t max_remembered_durables = 4096;
 /// A cursor that is older by this much only repeats events, while each write delays those of the logs.
 constexpr duration flush_spacing = std::chrono::seconds(1);
 
@@ -13,9 +10,11 @@ constexpr duration flush_spacing = std::chrono::seconds(1);
 
 durable_memory::durable_memory(broker_context& context, store_client& store, disk_queue& disk,
                                durable_records stored)
-    : context_(context), store_(store), disk_(disk), flush_(context.timers, [this] { flush(); }) {
-  for (auto& each : stored) records_.emplace(each.first, kept_record{std::move(each.second)});
-}
+    : context_(context),
+      store_(store),
+      disk_(disk),
+      flush_(context.timers, [this] { flush(); }),
+      records_(std::move(stored)) {}
 
 void durable_memory::start() {
   store_.watch(keys::forgotten, [this] { drop_forgotten(); });
@@ -56,8 +55,7 @@ void durable_memory::recall(const std::string& name, recalled then) {
 
 void durable_memory::receive(node_id from, const durable_query& query) {
   durable_answer answer{query.id};
-  if (const auto found = records_.find(query.name); found != records_.end())
-    answer.record = found->second.record;
+  if (const auto found = records_.find(query.name); found != records_.end()) answer.record = found->second;
   context_.send(from, std::move(answer));
 }
 
@@ -69,17 +67,11 @@ void durable_memory::receive(node_id from, const durable_answer& answer) {
 }
 
 void durable_memory::keep(const std::string& name, const durable_record& record) {
-  kept_record& kept = records_[name];
+  durable_record& kept = records_[name];
   // Without the name's start, a subscriber would begin anew and skip events.
-  const bool is_start = !kept.record.cursor || kept.record.birth != record.birth;
-  if (record.is_later_than(kept.record)) kept = {record, context_.timers.now()};
+  const bool is_start = !kept.cursor || kept.birth != record.birth;
+  if (record.is_later_than(kept)) kept = record;
   unflushed_.insert(name);
-  if (records_.size() > max_remembered_durables) {
-    const auto oldest =
-        std::ranges::min_element(records_, {}, [](auto& each) { return each.second.kept_at; });
-    unflushed_.insert(oldest->first);
-    records_.erase(oldest);
-  }
   flush_.within(is_start ? duration::zero() : flush_spacing);
 }
 
@@ -89,7 +81,7 @@ void durable_memory::drop_forgotten() {
     const auto forgotten = record_in<forgotten_durables>(answer);
     if (!forgotten) return;
     std::erase_if(records_, [&](const auto& each) {
-      const bool is_forgotten = forgotten->has(each.second.record);
+      const bool is_forgotten = forgotten->has(each.second);
       if (is_forgotten) unflushed_.insert(each.first);
       return is_forgotten;
     });
@@ -104,7 +96,7 @@ void durable_memory::flush() {
     if (kept == records_.end()) {
       disk_.staged().erase(std::move(key));
     } else {
-      disk_.staged().put(std::move(key), encode(kept->second.record));
+      disk_.staged().put(std::move(key), encode(kept->second));
     }
   }
 }

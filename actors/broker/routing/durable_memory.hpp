@@ -40,11 +40,6 @@ class durable_memory {
   void receive(node_id from, const durable_answer& answer);
 
  private:
-  struct kept_record {
-    durable_record record;
-    instant kept_at{0};
-  };
-
   struct state_report {
     node_query asking;
     recalled then;
@@ -59,7 +54,8 @@ class durable_memory {
   store_client& store_;
   disk_queue& disk_;
   deferred_task flush_;
-  std::map<std::string, kept_record> records_;
+  /// No more than the store has.
+  durable_records records_;
   /// The names for which the disk is out of date.
   std::set<std::string> unflushed_;
   std::map<std::uint64_t, state_report> recalling_;
