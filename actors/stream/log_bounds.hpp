@@ -10,6 +10,8 @@ struct log_bounds {
   std::size_t message_disk_bytes = std::size_t{1} << 30;
   /// Per source: how much may be logged after the stable step before the source waits.
   std::size_t origin_bytes = std::size_t{64} << 20;
+  /// Per spool: how much of it may be in no stable checkpoint before the sources wait.
+  std::size_t spool_bytes = std::size_t{32} << 20;
   /// Per task: how much of a checkpoint is written at a time, while its records wait.
   std::size_t save_slice_bytes = std::size_t{32} << 10;
   /// Per request: how much of a checkpoint is stored, fetched or loaded at a time. No segment is divided.

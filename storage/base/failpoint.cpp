@@ -80,6 +80,7 @@ constexpr auto details = std::to_array<failpoint_details>({
      "the controller has recorded that a committed adaptation is stable"},
     {failpoint::feedback_held, "feedback.held",
      "a task has taken a step's feedback, which is not yet in a checkpoint"},
+    {failpoint::spool_fetched, "spool.fetched", "a task has read back records that waited on disk"},
     {failpoint::farm_emitted, "farm.emitted", "a head has handed records to a farm's worker"},
     {failpoint::farm_worked, "farm.worked", "a farm's worker has results, and has not yet sent them"},
     {failpoint::farm_collected, "farm.collected",

@@ -59,6 +59,7 @@ enum class failpoint : std::uint8_t {
   adaptation_aborted,
   adaptation_ended,
   feedback_held,
+  spool_fetched,
   farm_emitted,
   farm_worked,
   farm_collected,

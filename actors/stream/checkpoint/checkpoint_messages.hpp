@@ -9,6 +9,15 @@
 
 #include "actors/stream/job/job_record.hpp"
 
+namespace meander {
+
+/// After those of the key groups and of their kept rejects come two chains that belong to group 0: what a
+/// task knows of its spool, and the records in it. Those are not loaded with the rest. See spool.hpp.
+inline constexpr std::uint16_t spool_notes_chain = 2 * key_group_count;
+inline constexpr std::uint16_t spooled_chain = 3 * key_group_count;
+
+}  // namespace meander
+
 namespace meander::msg {
 
 /// Asks a replica to have a whole checkpoint on its disk, fetching what it lacks from `sources`.

@@ -273,6 +273,10 @@ result<msg::checkpoint_loaded> checkpoint_replica::load(const msg::load_checkpoi
     std::map<std::uint16_t, std::vector<segment_id>> own;
     if (with_state) own.insert(chains.extract(group));
     own.insert(chains.extract(rejects_chain_of(group)));
+    if (with_state && group == 0) {
+      own.insert(chains.extract(spool_notes_chain));
+      own.insert(chains.extract(spooled_chain));
+    }
     if (own.empty()) continue;
     if (total_bytes >= slice_bytes_) {
       slice.groups.end = group;
@@ -282,6 +286,7 @@ result<msg::checkpoint_loaded> checkpoint_replica::load(const msg::load_checkpoi
       for (const segment_id& id : chain) {
         auto bytes = store_.get(id);
         if (!bytes) return bytes.error();
+        if (number == spooled_chain) continue;  // It is whole, and the task asks for it later.
         total_bytes += id.size;
         slice.segments.push_back({id, std::move(*bytes)});
       }

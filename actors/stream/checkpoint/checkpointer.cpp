@@ -94,6 +94,16 @@ void checkpointer::put_changes(key_group group, std::string bytes) {
   add_segment(group, std::move(bytes));
 }
 
+segment_id checkpointer::put_spooled(std::string bytes) {
+  add_segment(spooled_chain, std::move(bytes));
+  return segments_.back().id;
+}
+
+void checkpointer::keep_spooled(std::vector<segment_id> chain) {
+  chains_.erase(spooled_chain);
+  if (!chain.empty()) chains_.emplace(spooled_chain, std::move(chain));
+}
+
 void checkpointer::add_segment(key_group group, std::string bytes) {
   segments_.push_back(name(group, std::move(bytes)));
   chains_[group].push_back(segments_.back().id);

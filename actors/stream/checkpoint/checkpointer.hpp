@@ -42,6 +42,10 @@ class checkpointer final : public state_writer {
   void put_whole(key_group group, std::string bytes) override;
   void put_changes(key_group group, std::string bytes) override;
 
+  /// A spool's segments are added at its end, and dropped by naming those that are left.
+  segment_id put_spooled(std::string bytes);
+  void keep_spooled(std::vector<segment_id> chain);
+
   /// The checkpoints after the stable step that all replicas hold.
   std::map<step_number, checkpoint_report> complete() const;
   /// The size of the latest checkpoint.

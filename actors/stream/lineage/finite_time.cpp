@@ -82,6 +82,12 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component, const sca
   return !reads_standard_input || !may_be_piped;
 }
 
+bool is_in_cycle(const job_graph& graph, std::uint16_t component) {
+  return std::ranges::any_of(graph.components[component].inputs, [&](graph_input in) -> bool {
+    return leading_to(graph, in.component)[component];
+  });
+}
+
 std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner) {
   std::vector<scan_path> paths;
   if (!graph.components[assigner].blueprint.event_time || !add_paths(graph, {assigner}, paths)) return {};

@@ -10,7 +10,8 @@
 // - If the rows have event time already, the scan finds their *backdating*: the most by which a new time lies
 //   before the old one. The ceiling is that far behind the input's watermark.
 //
-// Where no source can scan, the watermark waits for the end of the input.
+// Where no source can scan, the watermark waits for the end of the input, and so do the records: see
+// spool.hpp.
 
 #include <cstdint>
 #include <optional>
@@ -42,6 +43,9 @@ struct scan_note {
 bool may_be_scanned(const blueprint& source);
 /// Whether all sources that lead to the component are finite, or a file on standard input.
 bool has_finite_input(const job_graph& graph, std::uint16_t component, const scan_summary& scans);
+
+/// Whether its own records can come back to it.
+bool is_in_cycle(const job_graph& graph, std::uint16_t component);
 
 /// The components from a source to one that assigns times, both included.
 using scan_path = std::vector<std::uint16_t>;

@@ -151,6 +151,7 @@ port_batches lineage_builder::stamp_output(const batch& input, const step_input&
           watermark_ceilings(graph_, index_, columns, in.previous_watermark, scans_, before);
       assign_times(std::move(out.times), in.clock, columns, progress);
       if (ceilings) progress.watermark = hold_back(columns, *ceilings, component_, before);
+      progress.lacks_ceiling = ceilings && ceilings->back() == no_time;
     }
     outputs[0] = seal(std::move(out.rows), std::make_shared<lineage>(std::move(columns)), progress);
   }

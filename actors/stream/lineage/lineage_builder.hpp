@@ -21,6 +21,8 @@ struct task_progress {
   timestamp watermark = no_time;
   /// For a source: the last place that it has read. For a sequential task: its latest time, less `no_time`.
   std::uint64_t place = 0;
+  /// No scan has said how far the watermark may rise after the last record that got a time. Not saved.
+  bool lacks_ceiling = false;
 
   void serialize(auto& archive) { archive(counts, input_watermark, watermark, place); }
 };

@@ -35,7 +35,7 @@ class stragglers {
   void refine(const stragglers& finer);
 
   bool empty() const { return entries_.empty(); }
-  void serialize(auto& archive) { archive(entries_); }
+  void serialize(auto& archive) { archive(entries_, block_bits_); }
 
  private:
   /// The earliest time among the stragglers after the entry before, up to `last_place`.
@@ -49,7 +49,7 @@ class stragglers {
   /// Neither member falls.
   std::vector<entry> entries_;
   /// While adding: places that differ only in this many low bits share an entry.
-  unsigned block_bits_ = 0;
+  std::uint8_t block_bits_ = 0;
 };
 
 }  // namespace meander

@@ -21,6 +21,9 @@ leader::leader(const job_graph& graph, const job_record& plan, timestamp clock, 
       last_barrier_(now) {
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan&) {
     if (component.structure == structure::source && id.component != 0) followers_[id].news.sealed = stable_;
+    if (component.structure != structure::source && component.branch == 0 &&
+        graph.components[id.component].blueprint.event_time)
+      spooling_.insert(id.component);
   });
 }
 
@@ -31,9 +34,10 @@ void leader::follow(const job_record& plan) {
   const bool amends = plan.adapting && plan.adapting->committed() && plan.adapting->amended;
   wanted_settings_ = amends ? plan.adapting->aid : plan.settings_aid;
   std::erase_if(step_requests_, [&](const auto& each) { return plan.has_retired(each.first); });
-  loop_tasks_.clear();
+  holding_tasks_.clear();
   for_each_task(plan, [&](const task_id& id, const component_plan& component, const task_plan& task) {
-    if (component.closes_loop && !task.standby) loop_tasks_.emplace_back(id, task.share);
+    if ((component.closes_loop || spooling_.contains(id.component)) && !task.standby)
+      holding_tasks_.emplace_back(id, task.share);
   });
   while (!headers_.empty() && headers_.front().step <= stable_) headers_.pop_front();
   while (!barriers_.empty() && barriers_.front() <= stable_) barriers_.pop_front();
@@ -59,7 +63,7 @@ void leader::receive(const address& from, const msg::step_request& asked) {
   const msg::step_request before = std::exchange(known, asked);
   // What an earlier attempt said of a later step still holds.
   if (before.settled > asked.settled)
-    std::tie(known.settled, known.circulating) = std::tie(before.settled, before.circulating);
+    std::tie(known.settled, known.needs_through) = std::tie(before.settled, before.needs_through);
 }
 
 std::optional<step_header> leader::decide(const source_outlook& own, step_number extra_steps, instant now,
@@ -100,14 +104,14 @@ std::optional<step_header> leader::decide(const source_outlook& own, step_number
     log_half_full = log_half_full || asked.barrier;
     holds_back = holds_back || asked.no_input;
   }
-  const loop_state loops = state_of_loops();
-  next.last = all_finished && loops == loop_state::drained;
+  const backlog held = held_records();
+  next.last = all_finished && held == backlog::none;
   if (next.last || stopping_ || next.barrier_request != barrier_request_) return next;
 
   const bool barrier_is_due = now - last_barrier_ >= interval_ || (log_half_full && barriers_.empty());
-  // In lockstep, feedback rides on the sources' steps for as long as there are any.
+  // In lockstep, held records ride on the sources' steps for as long as there are any.
   const bool has_input = (any_has_input && (all_have_input || !lockstep_)) ||
-                         (loops == loop_state::circulating && (all_finished || !lockstep_));
+                         (held == backlog::some && (all_finished || !lockstep_));
   if (!holds_back && (has_input || next_wake() <= next.clock)) {
     next.blank = !has_input;
     next.barrier = barrier_is_due && barriers_.size() < max_unstable_barriers;
@@ -183,19 +187,19 @@ source_outlook leader::outlook_of(const follower& other) const {
   return then;
 }
 
-leader::loop_state leader::state_of_loops() const {
+leader::backlog leader::held_records() const {
   // Of a share's redundant copies, the first to speak speaks for all.
   std::map<std::pair<std::uint16_t, share>, bool> heard;
-  bool circulating = false;
-  for (const auto& [id, part] : loop_tasks_) {
+  bool needs_step = false;
+  for (const auto& [id, part] : holding_tasks_) {
     const auto asked = step_requests_.find(id);
     const bool is_current = asked != step_requests_.end() && asked->second.settled == sealed_;
     heard[{id.component, part}] |= is_current;
-    circulating = circulating || (is_current && asked->second.circulating);
+    needs_step = needs_step || (asked != step_requests_.end() && asked->second.needs_through > sealed_);
   }
-  if (circulating) return loop_state::circulating;
-  return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? loop_state::drained
-                                                                                  : loop_state::unknown;
+  if (needs_step) return backlog::some;
+  return std::ranges::all_of(heard, [](const auto& each) { return each.second; }) ? backlog::none
+                                                                                  : backlog::unknown;
 }
 
 timestamp leader::next_wake() const {

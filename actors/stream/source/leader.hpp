@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "actors/runtime/message_sender.hpp"
 #include "actors/stream/job/reports.hpp"
@@ -59,11 +60,12 @@ class leader {
     std::map<std::uint64_t, timestamp> forecast;
   };
 
-  enum class loop_state : std::uint8_t { unknown, circulating, drained };
+  /// Of records that cycles and spools have yet to pass on.
+  enum class backlog : std::uint8_t { unknown, some, none };
 
   /// What the follower will have to offer once it has sealed as many steps as the leader.
   source_outlook outlook_of(const follower& other) const;
-  loop_state state_of_loops() const;
+  backlog held_records() const;
   bool may_barrier() const { return unmarked_steps_ && barriers_.size() < max_unstable_barriers; }
   timestamp next_wake() const;
 
@@ -75,7 +77,9 @@ class leader {
   bool stopping_ = false;
   std::uint64_t wanted_barrier_request_ = 0;
   std::uint64_t wanted_settings_ = 0;
-  std::vector<std::pair<task_id, share>> loop_tasks_;
+  /// The components that have a spool, and the tasks that have one or close a cycle.
+  std::set<std::uint16_t> spooling_;
+  std::vector<std::pair<task_id, share>> holding_tasks_;
 
   step_number sealed_;
   timestamp clock_;

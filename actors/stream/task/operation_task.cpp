@@ -47,11 +47,24 @@ operation_task::operation_task(task_setup given, const worker_pool::factory& mak
   if (setup().planned().closes_loop)
     feedback_.emplace(*setup().graph, plan(), self().task, true, nodes_, *this);
   if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
+  if (component().blueprint.event_time) spool_.emplace(setup(), *this);
 }
 
 void operation_task::restore_segment(const segment& link) {
+  if (link.id.group == spool_notes_chain) return restore_spool(link.bytes);
   if (!operation_.is_made()) operation_.make(settings());
   operation_.code().restore(link.id.group, link.bytes);
+}
+
+void operation_task::restore_spool(std::string_view notes) {
+  if (spool_) return spool_->restore(notes);
+  spool former(setup(), *this);
+  former.restore(notes);
+  if (former.is_empty()) return;
+  throw fatal_error(
+      "records wait in it for the end of the input, so it must keep its `time`; to go on without them, add "
+      "--drop-state " +
+      component().name);
 }
 
 void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
@@ -103,6 +116,9 @@ void operation_task::react(const address& from, message& content) {
       [&](msg::delivery& delivery) {
         for_inboxes([&](inbox& each) { each.receive(from, delivery, now()); });
       },
+      [&](const msg::fetched_segments& reply) {
+        if (spool_) spool_->receive(reply);
+      },
       [&](const msg::resync& news) {
         for_inboxes([&](inbox& each) { each.resync(news.node); });
         doubt_leader();
@@ -119,6 +135,7 @@ void operation_task::advance() {
   }
   if (!continue_checkpoint(operation_.code(), {})) wake_at(now());
   if (head_) tend_workers();
+  if (spool_) tend_spool();
   report_.fields = {};
   if (!plan().unseen.uses.empty()) {
     using enum field_report::extent;
@@ -281,10 +298,19 @@ void operation_task::tend_workers() {
   head_->report(report_);
 }
 
+void operation_task::tend_spool() {
+  spool_->read_ahead();
+  report_.waits_for.clear();
+  if (spool_->is_full())
+    report_.waits_for = "the spool of '" + component().name + "' is full until the next stable checkpoint";
+}
+
 bool operation_task::put_next() {
   if (staged_.empty() || staged_.front().output.header.step > std::min(durable(), limit())) return false;
+  if (spool_ && !spool_->can_pass(staged_.front().output.header)) return false;
   step_result done = std::move(staged_.front());
   staged_.pop_front();
+  if (spool_) spool_->pass(done.output, done.after);
   for (control_event& event : done.events) {
     if (unsaved_events_.size() < most_unsaved_events) unsaved_events_.push_back(std::move(event));
   }
@@ -317,17 +343,21 @@ void operation_task::save(const step_header& header) {
   continue_checkpoint(operation_.code(), duration::max());
   take_checkpoint(header, true, encode(saved_progress{published_, loop_.save()}) + operation_.key_summary(),
                   std::exchange(unsaved_events_, {}));
+  if (spool_ && !is_copy()) spool_->save(checkpoint_in_progress());
   continue_checkpoint(operation_.code(), last_work_);
 }
 
 void operation_task::tell_leader() {
   const bool needs_step = head_ && replay_.empty() && head_->needs_step();
-  const msg::step_request asked{
-      .wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
-      .barrier = log_is_over(0.5) || message_log_wants_barrier() || !unsaved_events_.empty(),
-      .no_input = log_is_over(1),
-      .settled = feedback_ ? report_.step : 0,
-      .circulating = feedback_ && loop_.circulates()};
+  msg::step_request asked{.wake_at = needs_step ? 0 : operation_.code().next_clock_timer(),
+                          .barrier = log_is_over(0.5) || message_log_wants_barrier() ||
+                                     !unsaved_events_.empty() || (spool_ && spool_->wants_barrier()),
+                          .no_input = log_is_over(1) || (spool_ && spool_->is_full())};
+  const std::uint64_t steps_left = spool_ ? spool_->steps_left() : 0;
+  if (feedback_ || steps_left > 0 || (spool_ && published_.watermark == end_of_time)) {
+    asked.settled = report_.step;
+    asked.needs_through = report_.step + (loop_.circulates() ? 1 : 0) + steps_left;
+  }
   // Between beginning a step and getting its feedback, the loop's state belongs to neither step.
   if (feedback_ && (paused_ || !staged_.empty()) && !setup().planned().origin) return;
   if (!closing_ && std::exchange(told_, asked) != asked) send(plan().leader(), asked);

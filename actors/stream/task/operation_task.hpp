@@ -7,6 +7,7 @@
 #include "actors/stream/exchange/feedback_loop.hpp"
 #include "actors/stream/exchange/inbox.hpp"
 #include "actors/stream/task/running_operation.hpp"
+#include "actors/stream/task/spool.hpp"
 #include "actors/stream/task/task_actor.hpp"
 #include "actors/stream/task/worker_pool.hpp"
 
@@ -45,6 +46,7 @@ class operation_task final : public task_actor {
     return inbox_.transit() + (head_ ? head_->round_trip() : duration(0));
   }
 
+  void restore_spool(std::string_view notes);
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);
   bool take_next();
@@ -53,6 +55,7 @@ class operation_task final : public task_actor {
   step_result compute(const step_work& work);
   void stage(step_result done);
   void tend_workers();
+  void tend_spool();
   bool put_next();
   bool close_step();
   void save(const step_header& header);
@@ -68,6 +71,8 @@ class operation_task final : public task_actor {
   /// For a component with feedback inputs.
   std::optional<inbox> feedback_;
   feedback_loop loop_{self().task.component};
+  /// For a component that assigns event time.
+  std::optional<spool> spool_;
 
   /// After the last step that was computed, and the last that was put.
   task_progress progress_;

@@ -234,7 +234,7 @@ void task_actor::loaded(msg::checkpoint_loaded slice) {
   if (!*is_next) return;
   checkpointer_.adopt(std::move(slice.content.chains));
   for (const segment& link : slice.segments) {
-    if (link.id.group < key_group_count) {
+    if (link.id.group < key_group_count || link.id.group == spool_notes_chain) {
       restore_segment(link);
     } else {
       rejects_.restore(link);

@@ -97,6 +97,7 @@ class task_actor : public actor {
                        std::vector<control_event> events = {});
   /// Saves one slice, and more until `allowance` is used up. Says whether no checkpoint is left unfinished.
   bool continue_checkpoint(operation& state, duration allowance);
+  checkpointer& checkpoint_in_progress() { return checkpointer_; }
   void fail(failure cause);
 
   /// Sent to the node's agent soon after it changes.

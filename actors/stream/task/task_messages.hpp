@@ -33,14 +33,15 @@ struct step_request {
   timestamp wake_at = end_of_time;
   /// For a task whose log is half full, or a component that has asked for an adaptation.
   bool barrier = false;
-  /// For an origin whose log is full.
+  /// For a task whose log or spool is full.
   bool no_input = false;
-  /// For a task with feedback inputs: the last step whose feedback it has, and whether it needs more steps.
+  /// For a task that holds feedback or a spool: the last step that it is through with, and the step up to
+  /// which it needs more that are not blank, with or without new input.
   step_number settled = 0;
-  bool circulating = false;
+  step_number needs_through = 0;
 
   bool operator==(const step_request&) const = default;
-  void serialize(auto& archive) { archive(wake_at, barrier, no_input, settled, circulating); }
+  void serialize(auto& archive) { archive(wake_at, barrier, no_input, settled, needs_through); }
 };
 
 /// Asks for a task's records, up to `budget_bytes` of them until it is asked again.

@@ -33,6 +33,7 @@ random_job random_job::repeatable(dice& random) {
   for (std::int64_t left = random.between(2, 4); left > 0; --left) {
     job.add_inner(random);
     if (random.one_in(8)) job.add_loop(random);
+    if (random.one_in(16)) job.add_spool();
   }
   job.add_sinks(random);
   return job;
@@ -94,7 +95,7 @@ void random_job::add_inner(dice& random) {
     made.settings += R"(, "input": )" + inputs;
     return components_.push_back(std::move(made));
   }
-  switch (random.below(11)) {
+  switch (random.below(12)) {
     case 0:
       made.settings = R"("type": "filter", "where": "v % 3 <> 1")";
       break;
@@ -134,6 +135,11 @@ void random_job::add_inner(dice& random) {
                                   random.one_in(2) ? "first" : "second",
                                   random.one_in(3) ? R"(, "repeatable": true)" : "");
       break;
+    case 10:
+      // After some components a source can scan for these times, and after others they go through a spool.
+      made.settings = R"("type": "map", "fields": {"t": "v % 200"}, "time": "t", "time_format": "%Q")";
+      made.parallel = false;
+      break;
     default:
       made.settings =
           fmt::format(R"("type": "picky", "on_error": {{"dead_letter": {}}})", new_output(random, name));
@@ -155,6 +161,19 @@ void random_job::add_loop(dice& random) {
        fmt::format(R"("type": "filter", "where": "v % 3 <> 1 AND v > 2", "input": "{}")", head), true, false,
        true});
   components_.push_back({head, fmt::format("{}, {}", type, inputs), true});
+}
+
+/// No source can scan past a component that is not repeatable.
+void random_job::add_spool() {
+  for (
+      const char* settings :
+      {R"("type": "picky", "on_error": "skip", "repeatable": false)",
+       R"("type": "map", "fields": {"t": "v % 200"}, "time": "t", "time_format": "%Q")",
+       R"x("type": "aggregate", "key": "k", "compute": {"v": "sum(v % 100)"}, "window": {"size": "9ms"})x"}) {
+    components_.back().consumed = true;
+    components_.push_back({fmt::format("c{}", components_.size()),
+                           fmt::format(R"({}, "input": "{}")", settings, components_.back().name)});
+  }
 }
 
 void random_job::add_sinks(dice& random) {

@@ -42,6 +42,7 @@ class random_job {
   explicit random_job(dice& random);
   void add_inner(dice& random);
   void add_loop(dice& random);
+  void add_spool();
   void add_sinks(dice& random);
   std::string new_output(dice& random, const std::string& name);
   job_description describe(const std::string& settings, const std::vector<std::string>& layouts) const;

@@ -69,6 +69,7 @@ class trial {
     if (random_.one_in(3)) settings_.bounds.message_memory_bytes = 4000;
     if (random_.one_in(3)) settings_.bounds.message_disk_bytes = 1500;
     if (random_.one_in(5)) settings_.bounds.origin_bytes = 1500;
+    if (seed % 7 < 3) settings_.bounds.spool_bytes = 1000;
     if (seed % 2 == 0) settings_.bounds.save_slice_bytes = 100;
     if (seed % 3 == 0) settings_.bounds.checkpoint_slice_bytes = 1000;
     if (seed % 5 != 0) settings_.bounds.fragment_bytes = seed % 5 == 1 ? 500 : 1;

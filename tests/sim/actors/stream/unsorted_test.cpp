@@ -93,6 +93,16 @@ const std::map<std::string, std::string> ways_to_time{{"source", R"(
   both: {type: join, input: [rows, more], key: k, within: 40ms, tasks: 2}
   some: {type: filter, input: both, where: "t >= more_t"}
   timed: {type: map, input: some, fields: {at: "more_t - 200"}, time: at})x"},
+                                                      {"spool after a join", R"x(
+  rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
+  more: {type: file_source, path: "in/*.csv", shared: true, rate: 100, time: t}
+  both: {type: join, input: [rows, more], key: k, within: 40ms, tasks: 2}
+  timed: {type: map, input: both, fields: {at: "greatest(t, more_t)"}, time: at, node: n2})x"},
+                                                      {"spool after a merge", R"x(
+  one: {type: file_source, path: in/1.csv, shared: true, rate: 100, node: n2}
+  two: {type: file_source, path: in/2.csv, shared: true, rate: 100}
+  last: {type: aggregate, input: [one, two], key: k, compute: {t: "last(t)"}, tasks: 2}
+  timed: {type: map, input: last, time: t, node: n2})x"},
                                                       {"cycle", R"(
   rows: {type: file_source, path: "in/*.csv", shared: true, rate: 200, time: t, node: n2}
   fresh: {type: map, input: rows, fields: {trips: "0"}}
@@ -171,7 +181,8 @@ INSTANTIATE_TEST_SUITE_P(time_from, any_order,
                          testing::Values("source", "map", "map of a column", "map of two sources", "cycle",
                                          "map after a plug-in", "map after a running aggregate",
                                          "map of a table's column", "map of timed records",
-                                         "map after windows", "map after a join", "map of a window's start"),
+                                         "map after windows", "map after a join", "map of a window's start",
+                                         "spool after a join", "spool after a merge"),
                          [](const auto& way) { return std::to_string(way.index); });
 
 TEST(finite_input, streams_past_a_stray_time_and_a_little_disorder) {

@@ -1,0 +1,164 @@
+#include "actors/stream/task/spool.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <meander/error.hpp>
+
+#include "actors/stream/lineage/finite_time.hpp"
+#include "actors/stream/watermark_reach.hpp"
+#include "storage/base/codec.hpp"
+
+namespace meander {
+namespace {
+
+constexpr std::size_t segments_read_ahead = 4;
+
+struct spooled_segment {
+  /// Keeps apart the names of two with equal records.
+  std::uint64_t number = 0;
+  std::vector<std::string> entries;
+
+  void serialize(auto& archive) { archive(number, entries); }
+};
+
+template <class T>
+T or_malformed(result<T> decoded) {
+  if (!decoded) throw fatal_error("the records that wait in its checkpoint are malformed");
+  return std::move(*decoded);
+}
+
+}  // namespace
+
+spool::spool(const task_setup& setup, message_sender& out) : setup_(setup), out_(out) {}
+
+void spool::restore(std::string_view segment) {
+  notes_ = or_malformed(decode<notes>(segment));
+}
+
+void spool::save(checkpointer& out) {
+  while (!unsaved_.empty()) {
+    std::vector<std::string> entries;
+    for (std::size_t bytes = 0; !unsaved_.empty() && bytes < setup_.node.bounds.fragment_bytes;) {
+      bytes += entries.emplace_back(std::move(unsaved_.front())).size();
+      unsaved_.pop_front();
+    }
+    notes_.stored.push_back(
+        out.put_spooled(encode(spooled_segment{notes_.stored.size(), std::move(entries)})));
+  }
+  unsaved_bytes_ = 0;
+  out.keep_spooled(notes_.stored);
+  out.put_whole(spool_notes_chain, encode(notes_));
+}
+
+bool spool::can_pass(const step_header& header) const {
+  if (header.blank || !notes_.is_releasing || notes_.stored.empty()) return true;
+  const auto first = fetched_.find(notes_.stored.front());
+  return first != fetched_.end() && !first->second.empty();
+}
+
+void spool::pass(position& output, const task_progress& after) {
+  if (notes_.steps_without_ceiling < patience) return watch(output, after);
+  batch& records = output.outputs.at(static_cast<std::size_t>(port::main));
+  if (!records.empty()) fragments_.push_back(std::exchange(records, {}));
+  if (output.extent.until) return;
+  if (steps_left() > 0 && !output.header.blank) records = release();
+  add_step();
+  // An edit may have given it live input, whose end cannot be waited for.
+  notes_.is_releasing = output.time.watermark == end_of_time || !has_finite_input(output);
+  if (!notes_.is_releasing || !is_empty()) {
+    output.time.watermark = notes_.watermark;
+  } else {
+    notes_ = {};
+  }
+}
+
+void spool::read_ahead() {
+  const std::size_t count = notes_.is_releasing ? std::min(notes_.stored.size(), segments_read_ahead) : 0;
+  for (const segment_id& id : std::span(notes_.stored).first(count)) {
+    // Only then is it sure to be on the disk.
+    if (id.step <= setup_.plan->stable && fetched_.try_emplace(id).second)
+      out_.send({setup_.self.node, role::checkpoint_replica}, msg::fetch_segments{id, {id}});
+  }
+}
+
+void spool::receive(const msg::fetched_segments& reply) {
+  const auto asked = fetched_.find(reply.manifest);
+  if (asked == fetched_.end() || !asked->second.empty()) return;
+  if (reply.failed) throw unavailable(reply.failed->message);
+  asked->second = or_malformed(decode<spooled_segment>(reply.segments.at(0).bytes)).entries;
+  out_.reach(failpoint::spool_fetched);
+}
+
+bool spool::is_full() const {
+  std::size_t bytes = unsaved_bytes_;
+  for (auto id = notes_.stored.rbegin(); id != notes_.stored.rend() && id->step > setup_.plan->stable; ++id)
+    bytes += id->size;
+  return bytes >= setup_.node.bounds.spool_bytes;
+}
+
+void spool::watch(const position& output, const task_progress& after) {
+  has_records_ = has_records_ || !on_port(output.outputs, port::main).empty();
+  if (output.extent.until || !std::exchange(has_records_, false)) return;
+  const std::uint16_t own = setup_.self.task.component;
+  // An origin's log keeps just the watermark, and no source scans for an origin.
+  const bool is_held = (after.lacks_ceiling || after.watermark == no_time) &&
+                       after.watermark != end_of_time && watermark_matters(setup_, own) &&
+                       has_finite_input(output) && !is_in_cycle(*setup_.graph, own);
+  notes_.steps_without_ceiling = is_held ? notes_.steps_without_ceiling + 1 : 0;
+  notes_.watermark = notes_.unchecked_watermark = after.watermark;
+}
+
+bool spool::has_finite_input(const position& output) const {
+  return meander::has_finite_input(*setup_.graph, setup_.self.task.component, output.time.scans);
+}
+
+/// Where fragments are cut depends on the layout, so entries are cut from the whole step.
+void spool::add_step() {
+  const batch whole = merge(std::exchange(fragments_, {}));
+  if (whole.empty()) return;
+  const timestamp delay = setup_.component().blueprint.event_time.value().max_delay.count();
+  for (const timestamp time : whole.lineage->times) {
+    if (time < notes_.unchecked_watermark) notes_.ahead.add(notes_.rows_in, time);
+    notes_.unchecked_watermark = std::max(notes_.unchecked_watermark, watermark_after(time, delay));
+    ++notes_.rows_in;
+  }
+  std::vector<std::uint32_t> rows;
+  for (std::size_t first = 0; first < whole.size(); first += rows.size()) {
+    rows.resize(std::min<std::size_t>(setup_.graph->step_records, whole.size() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    unsaved_bytes_ += unsaved_.emplace_back(encode_batch(select(whole, rows))).size();
+    ++notes_.entries;
+  }
+}
+
+batch spool::release() {
+  batch records = or_malformed(decode_batch(take_entry(), setup_.component().blueprint.output));
+  std::vector<timestamp> ceilings(records.size());
+  for (timestamp& each : ceilings) each = notes_.ahead.ceiling_from(++notes_.rows_out);
+  auto columns = std::make_shared<lineage>(*records.lineage);
+  notes_.watermark = hold_back(*columns, ceilings, setup_.component(), notes_.watermark);
+  records.lineage = std::move(columns);
+  return records;
+}
+
+std::string spool::take_entry() {
+  --notes_.entries;
+  if (notes_.stored.empty()) {
+    std::string entry = std::move(unsaved_.front());
+    unsaved_.pop_front();
+    unsaved_bytes_ -= entry.size();
+    return entry;
+  }
+  const auto first = fetched_.find(notes_.stored.front());
+  std::string entry = std::move(first->second.at(notes_.entries_taken));
+  if (++notes_.entries_taken == first->second.size()) {
+    fetched_.erase(first);
+    notes_.stored.erase(notes_.stored.begin());
+    notes_.entries_taken = 0;
+  }
+  return entry;
+}
+
+}  // namespace meander
