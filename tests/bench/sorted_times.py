@@ -20,11 +20,22 @@ SITES = 100
 PROBE_DAYS = 20
 MOST_SCAN_PERCENT = 20
 
-# The options of the source, and those of a map after it.
+LATEST: Json = {"type": "aggregate", "key": "site", "compute": {"at": "last(at)", "flow": "last(flow)"}}
+SPOOLED = "a map that no source can scan for"
+
+# The options of the source `rows`, and the components from there to the windows.
 WAYS: dict[str, tuple[Json, Json]] = {
     "the source": ({"time": "at"}, {}),
-    "a map": ({}, {"time": "at"}),
-    "a map that computes it": ({}, {"fields": {"utc": "at || 'Z'"}, "time": "utc"}),
+    "a map": ({}, {"timed": {"type": "map", "input": "rows", "time": "at"}}),
+    "a map that computes it": (
+        {}, {"timed": {"type": "map", "input": "rows", "fields": {"utc": "at || 'Z'"}, "time": "utc"}}),
+    "a map after an aggregate": (
+        {}, {"latest": {**LATEST, "input": "rows"},
+             "timed": {"type": "map", "input": "latest", "time": "at"}}),
+    SPOOLED: (
+        {}, {"none": {"type": "filter", "input": "rows", "where": "false"},
+             "latest": {**LATEST, "input": ["rows", "none"]},
+             "timed": {"type": "map", "input": "latest", "time": "at"}}),
 }
 
 
@@ -48,14 +59,14 @@ class WindowRun(NamedTuple):
 
 
 def run_windows(way: str, days: int) -> WindowRun:
-    of_source, of_map = WAYS[way]
+    of_source, between = WAYS[way]
     with scratch() as place:
         path, output = place.folder / "in.csv", place.folder / "out.jsonl"
         write_days(path, days)
         process = start_job(place, {
             "rows": {"type": "file_source", "path": str(path), **of_source},
-            **({"timed": {"type": "map", "input": "rows", **of_map}} if of_map else {}),
-            "daily": {"type": "aggregate", "input": "timed" if of_map else "rows", "key": "site",
+            **between,
+            "daily": {"type": "aggregate", "input": "timed" if between else "rows", "key": "site",
                       "window": {"size": "1d"}, "compute": {"n": "count(*)", "mean": "avg(flow)"}},
             "out": {"type": "file_sink", "input": "daily", "path": str(output)}})
         await_condition(lambda: process.has_ended() or output.exists() and output.stat().st_size > 0,
@@ -73,7 +84,8 @@ def scan_cost(effort: Effort, _: Flink) -> Iterator[Figure]:
         runs = effort.long_runs(functools.partial(run_windows, way), PROBE_DAYS)
         yield Figure(f"Daily windows over sorted CSV, time from {way}", "M records/s",
                      [run.records / 1e6 / run.seconds for run in runs])
-        yield Figure(f"Share of that run before the first result, time from {way}", "%",
-                     [100 * run.first_result_s / run.seconds for run in runs], under=MOST_SCAN_PERCENT)
+        if way != SPOOLED:
+            yield Figure(f"Share of that run before the first result, time from {way}", "%",
+                         [100 * run.first_result_s / run.seconds for run in runs], under=MOST_SCAN_PERCENT)
         yield Figure(f"Peak memory, time from {way}", "MiB", [run.peak_mib for run in runs],
                      under=MEMORY_LIMIT_MIB)

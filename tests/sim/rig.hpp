@@ -48,9 +48,9 @@ struct rig {
 
   /// `yaml` is a job file without its name, in the folder /shared.
   void submit(const std::string& yaml, const std::vector<std::string>& overrides = {},
-              submit_mode mode = submit_mode::create, const std::vector<std::string>& dropped = {}) {
-    const auto receipt = cluster.submit(parse_job("job: job\n" + yaml, "job.yaml", "/shared", overrides),
-                                        {.mode = mode, .drop_state = dropped});
+              submit_mode mode = submit_mode::create) {
+    const auto receipt =
+        cluster.submit(parse_job("job: job\n" + yaml, "job.yaml", "/shared", overrides), {mode});
     if (!receipt) throw std::runtime_error(receipt.error().message);
   }
 
