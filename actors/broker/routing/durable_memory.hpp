@@ -54,7 +54,7 @@ class durable_memory {
   store_client& store_;
   disk_queue& disk_;
   deferred_task flush_;
-  /// No more than the store has.
+  /// Those of the store, and any that were forgotten while this node was long away.
   durable_records records_;
   /// The names for which the disk is out of date.
   std::set<std::string> unflushed_;

@@ -113,8 +113,8 @@ result<admission> resume(job_record job, const job_record& earlier, const std::v
                                    : fmt::format("was saved as {} ({}) and is now {} ({})", saved.type,
                                                  saved.state_layout, after->type, after->state_layout);
     return refuse(fmt::format(
-        "the state of '{0}' does not fit: it {1}. Nothing was changed; to go on without that state, add "
-        "--drop-state {0}",
+        "the state of '{0}' does not fit: it {1}. Nothing was changed; to go on without that state, and "
+        "without any records that wait in it, add --drop-state {0}",
         name, change));
   }
 

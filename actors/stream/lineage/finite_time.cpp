@@ -88,6 +88,14 @@ bool is_in_cycle(const job_graph& graph, std::uint16_t component) {
   });
 }
 
+std::uint64_t fingerprint_up_to(const job_graph& graph, std::uint16_t component) {
+  const std::vector<bool> upstream = leading_to(graph, component);
+  std::uint64_t sum = 0;
+  for (std::size_t index = 0; index < upstream.size(); ++index)
+    sum += upstream[index] ? graph.components[index].options_fingerprint : 0;
+  return sum;
+}
+
 std::vector<scan_path> scan_paths(const job_graph& graph, std::uint16_t assigner) {
   std::vector<scan_path> paths;
   if (!graph.components[assigner].blueprint.event_time || !add_paths(graph, {assigner}, paths)) return {};

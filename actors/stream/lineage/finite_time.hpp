@@ -47,6 +47,9 @@ bool has_finite_input(const job_graph& graph, std::uint16_t component, const sca
 /// Whether its own records can come back to it.
 bool is_in_cycle(const job_graph& graph, std::uint16_t component);
 
+/// Changes with the options of the component and of all that lead to it.
+std::uint64_t fingerprint_up_to(const job_graph& graph, std::uint16_t component);
+
 /// The components from a source to one that assigns times, both included.
 using scan_path = std::vector<std::uint16_t>;
 /// All that lead to `assigner`, if its sources can work out the times that it gives. Otherwise none.

@@ -51,20 +51,11 @@ operation_task::operation_task(task_setup given, const worker_pool::factory& mak
 }
 
 void operation_task::restore_segment(const segment& link) {
-  if (link.id.group == spool_notes_chain) return restore_spool(link.bytes);
+  // An edit may have taken its `time` away.
+  if (link.id.group == spool_notes_chain && !spool_) return spool(setup(), *this).restore(link.bytes);
+  if (link.id.group == spool_notes_chain) return spool_->restore(link.bytes);
   if (!operation_.is_made()) operation_.make(settings());
   operation_.code().restore(link.id.group, link.bytes);
-}
-
-void operation_task::restore_spool(std::string_view notes) {
-  if (spool_) return spool_->restore(notes);
-  spool former(setup(), *this);
-  former.restore(notes);
-  if (former.is_empty()) return;
-  throw fatal_error(
-      "records wait in it for the end of the input, so it must keep its `time`; to go on without them, add "
-      "--drop-state " +
-      component().name);
 }
 
 void operation_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
@@ -150,6 +141,10 @@ void operation_task::advance() {
 void operation_task::check_change(const change& proposed) {
   operation_.code().prepare(proposed);
   if (proposed.what == change::kind::set && setup().amended) operation_.try_settings(*setup().amended);
+}
+
+void operation_task::check_amendment(const job_graph& amended) const {
+  if (spool_) spool_->check_edit(*settings(), amended);
 }
 
 std::vector<std::string> operation_task::loaded_fields() {
@@ -343,7 +338,7 @@ void operation_task::save(const step_header& header) {
   continue_checkpoint(operation_.code(), duration::max());
   take_checkpoint(header, true, encode(saved_progress{published_, loop_.save()}) + operation_.key_summary(),
                   std::exchange(unsaved_events_, {}));
-  if (spool_ && !is_copy()) spool_->save(checkpoint_in_progress());
+  if (spool_ && !is_copy()) spool_->save(checkpoint_in_progress(), *settings());
   continue_checkpoint(operation_.code(), last_work_);
 }
 
@@ -353,10 +348,9 @@ void operation_task::tell_leader() {
                           .barrier = log_is_over(0.5) || message_log_wants_barrier() ||
                                      !unsaved_events_.empty() || (spool_ && spool_->wants_barrier()),
                           .no_input = log_is_over(1) || (spool_ && spool_->is_full())};
-  const std::uint64_t steps_left = spool_ ? spool_->steps_left() : 0;
-  if (feedback_ || steps_left > 0 || (spool_ && published_.watermark == end_of_time)) {
+  if (feedback_ || (spool_ && published_.watermark == end_of_time)) {
     asked.settled = report_.step;
-    asked.needs_through = report_.step + (loop_.circulates() ? 1 : 0) + steps_left;
+    asked.needs_through = report_.step + (loop_.circulates() ? 1 : 0) + (spool_ ? spool_->steps_left() : 0);
   }
   // Between beginning a step and getting its feedback, the loop's state belongs to neither step.
   if (feedback_ && (paused_ || !staged_.empty()) && !setup().planned().origin) return;

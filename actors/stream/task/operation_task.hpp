@@ -40,13 +40,13 @@ class operation_task final : public task_actor {
   void react(const address& from, message& content) override;
   void advance() override;
   void check_change(const change& proposed) override;
+  void check_amendment(const job_graph& amended) const override;
   std::vector<std::string> loaded_fields() override;
   step_number vouches_through() const override;
   duration input_transit() const override {
     return inbox_.transit() + (head_ ? head_->round_trip() : duration(0));
   }
 
-  void restore_spool(std::string_view notes);
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);
   bool take_next();

@@ -1,5 +1,7 @@
 #include "actors/stream/task/spool.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -35,9 +37,27 @@ spool::spool(const task_setup& setup, message_sender& out) : setup_(setup), out_
 
 void spool::restore(std::string_view segment) {
   notes_ = or_malformed(decode<notes>(segment));
+  if (notes_.generation == setup_.plan->generation ||
+      notes_.options == fingerprint_up_to(*setup_.graph, setup_.self.task.component))
+    return;
+  if (notes_.entries > 0) refuse_edit();
+  notes_ = {};
 }
 
-void spool::save(checkpointer& out) {
+void spool::check_edit(const job_graph& settings, const job_graph& next) const {
+  const std::uint16_t own = setup_.self.task.component;
+  if (notes_.entries > 0 && fingerprint_up_to(settings, own) != fingerprint_up_to(next, own)) refuse_edit();
+}
+
+void spool::refuse_edit() const {
+  throw fatal_error(
+      fmt::format("{} records wait in it for the end of the input, so neither its options nor those of a "
+                  "component before "
+                  "it can change; let the job finish as it is, or start it over with --fresh",
+                  notes_.rows_in - notes_.rows_out));
+}
+
+void spool::save(checkpointer& out, const job_graph& settings) {
   while (!unsaved_.empty()) {
     std::vector<std::string> entries;
     for (std::size_t bytes = 0; !unsaved_.empty() && bytes < setup_.node.bounds.fragment_bytes;) {
@@ -48,6 +68,8 @@ void spool::save(checkpointer& out) {
         out.put_spooled(encode(spooled_segment{notes_.stored.size(), std::move(entries)})));
   }
   unsaved_bytes_ = 0;
+  notes_.generation = setup_.plan->generation;
+  notes_.options = fingerprint_up_to(settings, setup_.self.task.component);
   out.keep_spooled(notes_.stored);
   out.put_whole(spool_notes_chain, encode(notes_));
 }
@@ -65,13 +87,8 @@ void spool::pass(position& output, const task_progress& after) {
   if (output.extent.until) return;
   if (steps_left() > 0 && !output.header.blank) records = release();
   add_step();
-  // An edit may have given it live input, whose end cannot be waited for.
-  notes_.is_releasing = output.time.watermark == end_of_time || !has_finite_input(output);
-  if (!notes_.is_releasing || !is_empty()) {
-    output.time.watermark = notes_.watermark;
-  } else {
-    notes_ = {};
-  }
+  notes_.is_releasing = output.time.watermark == end_of_time;
+  if (!notes_.is_releasing || notes_.entries > 0) output.time.watermark = notes_.watermark;
 }
 
 void spool::read_ahead() {
@@ -99,19 +116,17 @@ bool spool::is_full() const {
 }
 
 void spool::watch(const position& output, const task_progress& after) {
-  has_records_ = has_records_ || !on_port(output.outputs, port::main).empty();
-  if (output.extent.until || !std::exchange(has_records_, false)) return;
+  rows_in_step_ += on_port(output.outputs, port::main).size();
+  if (output.extent.until || rows_in_step_ == 0) return;
+  const std::uint64_t steps = 1 + (std::exchange(rows_in_step_, 0) - 1) / setup_.graph->step_records;
   const std::uint16_t own = setup_.self.task.component;
   // An origin's log keeps just the watermark, and no source scans for an origin.
   const bool is_held = (after.lacks_ceiling || after.watermark == no_time) &&
                        after.watermark != end_of_time && watermark_matters(setup_, own) &&
-                       has_finite_input(output) && !is_in_cycle(*setup_.graph, own);
-  notes_.steps_without_ceiling = is_held ? notes_.steps_without_ceiling + 1 : 0;
+                       has_finite_input(*setup_.graph, own, output.time.scans) &&
+                       !is_in_cycle(*setup_.graph, own);
+  notes_.steps_without_ceiling = is_held ? notes_.steps_without_ceiling + steps : 0;
   notes_.watermark = notes_.unchecked_watermark = after.watermark;
-}
-
-bool spool::has_finite_input(const position& output) const {
-  return meander::has_finite_input(*setup_.graph, setup_.self.task.component, output.time.scans);
 }
 
 /// Where fragments are cut depends on the layout, so entries are cut from the whole step.

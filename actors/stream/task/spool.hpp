@@ -23,14 +23,18 @@ namespace meander {
 /// Calls throw `fatal_error` for a malformed segment.
 class spool {
  public:
-  /// Records begin to wait after this many steps in a row have had no ceiling, as the first few may not.
+  /// Records begin to wait after this many steps in a row have had no ceiling, as the first few may not. A
+  /// step with more than `step_records` counts as several.
   static constexpr std::uint32_t patience = 16;
 
   spool(const task_setup& setup, message_sender& out);
 
+  /// Throws if the job was edited in a way that check_edit() would refuse.
   void restore(std::string_view segment);
   /// Requires a checkpoint that is begun.
-  void save(checkpointer& out);
+  void save(checkpointer& out, const job_graph& settings);
+  /// Throws if records wait that `next` would have made differently, since what follows may not fit them.
+  void check_edit(const job_graph& settings, const job_graph& next) const;
 
   /// False while the step's records have yet to come back from the disk.
   bool can_pass(const step_header& header) const;
@@ -44,14 +48,16 @@ class spool {
 
   /// How many more steps that are not blank it needs, with or without input.
   std::uint64_t steps_left() const { return notes_.is_releasing ? notes_.entries : 0; }
-  bool is_empty() const { return notes_.entries == 0; }
   bool wants_barrier() const { return unsaved_bytes_ >= setup_.node.bounds.spool_bytes / 4; }
   bool is_full() const;
 
  private:
   /// An entry is the encoded records of one step. Those in `stored` come before the unsaved ones.
   struct notes {
-    std::uint32_t steps_without_ceiling = 0;
+    std::uint32_t generation = 0;
+    /// See fingerprint_up_to().
+    std::uint64_t options = 0;
+    std::uint64_t steps_without_ceiling = 0;
     bool is_releasing = false;
     std::uint64_t entries = 0;
     std::vector<segment_id> stored;
@@ -66,13 +72,13 @@ class spool {
     timestamp unchecked_watermark = no_time;
 
     void serialize(auto& archive) {
-      archive(steps_without_ceiling, is_releasing, entries, stored, entries_taken, rows_in, rows_out, ahead,
-              watermark, unchecked_watermark);
+      archive(generation, options, steps_without_ceiling, is_releasing, entries, stored, entries_taken,
+              rows_in, rows_out, ahead, watermark, unchecked_watermark);
     }
   };
 
   void watch(const position& output, const task_progress& after);
-  bool has_finite_input(const position& output) const;
+  [[noreturn]] void refuse_edit() const;
   void add_step();
   batch release();
   std::string take_entry();
@@ -81,7 +87,7 @@ class spool {
   message_sender& out_;
   notes notes_;
   /// Of the step that is being put.
-  bool has_records_ = false;
+  std::uint64_t rows_in_step_ = 0;
   std::vector<batch> fragments_;
   std::deque<std::string> unsaved_;
   std::size_t unsaved_bytes_ = 0;

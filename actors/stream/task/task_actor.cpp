@@ -266,6 +266,7 @@ void task_actor::vote() {
       check_event_time(setup_, each);
       check_change(each);
     }
+    if (setup_.amended) check_amendment(*setup_.amended);
     report_.adapting.refusal = std::move(checked->misfit);
     report_.adapting.fields = checked->fields.empty() ? loaded_fields() : std::move(checked->fields);
   } catch (...) {

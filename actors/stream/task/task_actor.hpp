@@ -39,6 +39,8 @@ class task_actor : public actor {
   virtual void advance() = 0;
   /// Throws to vote against an adaptation that changes this component.
   virtual void check_change(const change& /*proposed*/) {}
+  /// The same for new options of any component.
+  virtual void check_amendment(const job_graph& /*amended*/) const {}
   /// See adaptation_report::fields.
   virtual std::vector<std::string> loaded_fields() { return {}; }
   /// The last step whose checkpoint may become stable, as far as this task knows.

@@ -96,29 +96,20 @@ TEST(a_spool, gives_the_same_bytes_through_a_migration_a_stop_and_a_lost_disk) {
   EXPECT_EQ(it.finish(), expected);
 }
 
-TEST(a_spool, is_not_lost_to_an_edit_that_takes_the_time_away) {
+TEST(a_spool, refuses_an_edit_that_its_records_would_not_fit) {
+  using testing::HasSubstr;
   spool_rig it;
   it.submit(after_unrepeatable, unrepeatable);
   it.until_read(100);
+  EXPECT_THAT(it.attempt({change::set("in", "count", "700")}).detail, HasSubstr("records wait in it"));
   it.stop();
-  it.submit(R"x(
-components:
-  in: {type: generate, count: 600, rate: 200, fields: {k: "n % 3", v: "n * 10"}}
-  timed: {type: map, input: in, keep: [v]}
-  out: {type: file_sink, input: timed, path: out.jsonl, shared: true}
-)x",
-            {}, submit_mode::resume, {"counts", "before"});
-  EXPECT_THAT(it.until_end().reason, testing::HasSubstr("--drop-state timed"));
-}
-
-TEST(a_spool, lets_its_records_go_when_an_edit_adds_live_input) {
-  spool_rig it;
-  it.submit(after_unrepeatable, unrepeatable);
-  it.until_read(100);
-  it.stop();
-  it.submit(after_unrepeatable + "  live: {type: falls_silent}\n",
-            {"before.repeatable=false", "timed.input=[before, live]"}, submit_mode::resume);
-  it.until("all records", [&](const job_status& job) { return it.counts_of(job, "counts").in == 603; });
+  for (const char* edit : {"timed.keep=[k, v]", "in.fields={k: '0', v: n}", "timed.input=[before, in]"}) {
+    it.submit(after_unrepeatable, {unrepeatable[0], edit}, submit_mode::resume);
+    EXPECT_THAT(it.until_end().reason, HasSubstr("records wait in it")) << edit;
+  }
+  it.submit(after_unrepeatable, {unrepeatable[0], "in.rate=1000"}, submit_mode::resume);
+  it.finish();
+  EXPECT_EQ(it.counts_of(it.status(), "counts").in, 600U);
 }
 
 }  // namespace
