@@ -34,7 +34,8 @@ column column::counting(std::int64_t first, std::size_t size) {
   made.data_ = new_buffer(size * sizeof(std::int64_t));
   made.size_ = made.capacity_ = size;
   auto* const cells = static_cast<std::int64_t*>(made.data_.get());
-#pragma omp simd
+  made.set_bounds(first, first + static_cast<std::int64_t>(size));
+#pragma omp simd simdlen(8)
   for (std::size_t row = 0; row < size; ++row) cells[row] = first + static_cast<std::int64_t>(row);
   return made;
 }
@@ -48,7 +49,9 @@ column column::dense() const {
   if (!selection_) return *this;
   column_builder copy(size_);
   copy.append(*this);
-  return std::move(copy).finish();
+  column made = std::move(copy).finish();
+  made.set_bounds(least_, most_);
+  return made;
 }
 
 void column::select(std::span<column> columns, std::span<const std::uint32_t> rows) {

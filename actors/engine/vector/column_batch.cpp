@@ -127,6 +127,12 @@ records_ptr columns_or_table(const records& rows) {
   return rows.to_table();
 }
 
+records_ptr for_one_reader(const records& rows) {
+  const column_batch* batch = column_batch::of(rows);
+  if (batch == nullptr) return rows.to_table();
+  return std::make_shared<column_batch>(batch->fields(), batch->columns(), batch->size(), batch->memory());
+}
+
 column column_named(const records& rows, std::string_view name) {
   const std::size_t size = rows.size();
   column_builder found(size);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <meander/detail/columns.hpp>
+
 namespace meander {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr std::uint64_t records_to_find_a_field = 10'000;
 
 void field_watch::look(const batch& published, const unseen_fields& wanted) {
   if (published.empty() || census_.has_too_many()) return;
-  const auto rows = published.rows->to_table();
+  const auto rows = detail::for_one_reader(*published.rows)->to_table();
   census_.note_fields(*rows);
   const auto is_path = [](const auto& use) { return use.second.find('.') != std::string::npos; };
   // Of the first records in any case, since a later `set` may ask for a member.

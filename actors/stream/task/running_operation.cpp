@@ -101,7 +101,7 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
     if (merges_as_table_ && !part.records.empty())
-      part.records.rows = detail::columns_or_table(*part.records.rows);
+      part.records.rows = detail::for_one_reader(*part.records.rows);
     parts.push_back(std::move(part.records));
   }
   std::vector<std::uint16_t> input_numbers;

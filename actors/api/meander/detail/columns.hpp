@@ -29,6 +29,13 @@ class column {
   /// Whether it holds only numbers of this kind, and no null.
   bool is_all(kind numbers) const { return type_ == numbers && !validity_; }
   std::size_t bytes() const;
+  // No integer lies outside these, which need not be tight.
+  std::int64_t least() const { return least_; }
+  std::int64_t most() const { return most_; }
+  void set_bounds(std::int64_t least, std::int64_t most) {
+    least_ = least;
+    most_ = most;
+  }
 
   [[gnu::always_inline]] value operator[](std::size_t row) const {
     if (selection_) row = (*selection_)[row];
@@ -58,6 +65,8 @@ class column {
   std::shared_ptr<const std::vector<std::uint32_t>> selection_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  std::int64_t least_ = INT64_MIN;
+  std::int64_t most_ = INT64_MAX;
   kind type_ = kind::integer;
 };
 
@@ -134,7 +143,7 @@ class column_batch final : public records, public std::enable_shared_from_this<c
   records_ptr select(std::span<const std::uint32_t> rows) const override;
   records_ptr interleave(std::span<const records* const> parts,
                          std::span<const std::uint16_t> turns) const override;
-  /// Made once, and kept as long as the batch.
+  /// Made once, and kept as long as the batch, though bytes() leaves it out. See for_one_reader().
   std::shared_ptr<const table> to_table() const override;
 
  private:
@@ -148,6 +157,9 @@ class column_batch final : public records, public std::enable_shared_from_this<c
 
 /// The records themselves if they are a `column_batch`, and otherwise their table.
 records_ptr columns_or_table(const records& rows);
+/// The same, but a `column_batch` is a new one that shares the columns. So the table that its reader may ask
+/// for ends with it, and does not stay in the queues and logs that hold the original.
+records_ptr for_one_reader(const records& rows);
 /// `rows` must be one of those two, and outlive the column. Rows that lack the field have null.
 column column_named(const records& rows, std::string_view name);
 
