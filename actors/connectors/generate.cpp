@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 #include <utility>
 
 #include <meander/detail/column_evaluator.hpp>
@@ -34,7 +33,9 @@ struct generate_plan {
 class generate final : public source_operation {
  public:
   explicit generate(generate_plan plan)
-      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {}
+      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {
+    for (evaluator& formula : formulas_) formula.bind({&only_n_, 1});
+  }
 
   void restore(std::string_view position) override {
     const auto [end, error] = std::from_chars(position.begin(), position.end(), next_);
@@ -60,28 +61,46 @@ class generate final : public source_operation {
     return {place, error.what(), "{\"n\":" + std::to_string(place - 1) + "}"};
   }
 
-  /// Stops early once the rows' text is large. A replay must stop at the same row, whichever release made the
-  /// log, so text is built row after row, in the order of the fields.
+  /// The columns that can be computed whole, with their text in `lent`.
+  ///
+  /// A batch ends early once its text is large. A replay must end at the same row, whichever release made the
+  /// log, and that row depends on the order in which an arena was filled. So text is made by column only if
+  /// it is too little to end the batch in any order. An arena wastes at most half, and its last block.
+  std::vector<std::optional<detail::column>> whole_columns(std::size_t count, detail::lenders& lent) const {
+    const detail::column_batch numbers(only_n_, {detail::column::counting(next_, count)}, count, {});
+    std::vector<std::optional<detail::column>> whole(formulas_.size());
+    std::vector<std::size_t> with_text;
+    std::size_t room = batch_bytes / 16 * 7;
+    for (std::size_t field = 0; field < whole.size(); ++field) {
+      if (plan_.types.by_field().contains((*plan_.fields)[field])) continue;
+      const auto memory = std::make_shared<arena>();
+      whole[field] = detail::evaluate_within(plan_.formulas[field], numbers, *memory, room);
+      if (!whole[field] || memory->bytes() == 0) continue;
+      room -= memory->bytes();
+      with_text.push_back(field);
+      lent.arenas.push_back(memory);
+    }
+    if (std::ranges::all_of(whole, [](const auto& each) { return each.has_value(); })) return whole;
+    for (const std::size_t field : with_text) whole[field].reset();
+    lent = {};
+    return whole;
+  }
+
   void compute(std::size_t count, source_output& out) {
     const auto first_place = static_cast<std::uint64_t>(next_) + 1;
-    const detail::column_batch numbers(only_n_, {detail::column::counting(next_, count)}, count, {});
-    std::vector<std::optional<detail::column>> whole;
-    detail::lenders literals;
-    for (std::size_t field = 0; field < formulas_.size(); ++field) {
-      formulas_[field].bind(numbers);
-      const bool is_converted = plan_.types.by_field().contains((*plan_.fields)[field]);
-      whole.push_back(is_converted ? std::nullopt : formulas_[field].results());
-      literals.arenas.push_back(plan_.formulas[field].literals());
-    }
-    projection made(plan_.fields, std::move(whole), count);
+    detail::lenders lent;
+    projection made(plan_.fields, whole_columns(count, lent), count);
+    for (const expression& formula : plan_.formulas) lent.arenas.push_back(formula.literals());
     arena& memory = made.memory();
     std::vector<value> cells(formulas_.size());
     std::size_t row = made.open_fields().empty() ? count : 0;
     for (; row < count && memory.bytes() < batch_bytes; ++row) {
+      const value n = value::integer(next_ + static_cast<std::int64_t>(row));
       try {
-        for (const std::size_t field : made.open_fields())
-          cells[field] =
-              plan_.types.convert((*plan_.fields)[field], formulas_[field].at(row, memory), memory);
+        for (const std::size_t field : made.open_fields()) {
+          cells[field] = plan_.types.convert((*plan_.fields)[field],
+                                             formulas_[field].evaluate(0, {&n, 1}, memory), memory);
+        }
         made.add_row(row, cells);
       } catch (const record_error& error) {
         out.rejected.push_back(rejection_at(first_place + row, error));
@@ -90,9 +109,11 @@ class generate final : public source_operation {
     next_ += static_cast<std::int64_t>(row);
 
     std::vector<cause> kept;
-    out.rows = std::move(made).finish(std::move(literals), kept);
+    out.rows = std::move(made).finish(std::move(lent), kept);
     out.places.resize(out.rows ? out.rows->size() : 0);
-    std::iota(out.places.begin(), out.places.end(), first_place);
+    std::uint64_t place = first_place;
+#pragma GCC unroll 8
+    for (std::uint64_t& each : out.places) each = place++;
     for (std::size_t index = 0; index < kept.size(); ++index) out.places[index] = first_place + kept[index];
   }
 
@@ -123,18 +144,24 @@ class generate final : public source_operation {
     const detail::column integers = detail::column_named(rows, plan_.time.value().field()).dense();
     if (!integers.is_all(detail::column::kind::integer)) return false;
     const std::span all(integers.data<std::int64_t>(), integers.size());
-    try {
-      for (const std::int64_t bound : {std::ranges::min(all), std::ranges::max(all)})
-        times.read([bound](std::size_t /*field*/) { return value::integer(bound); });
-    } catch (const record_error&) {
+    const auto are_times = [&](std::int64_t least, std::int64_t most) {
+      try {
+        for (const std::int64_t bound : {least, most})
+          times.read([bound](std::size_t /*field*/) { return value::integer(bound); });
+      } catch (const record_error&) {
+        return false;
+      }
+      return true;
+    };
+    if (!are_times(integers.least(), integers.most()) &&
+        !are_times(std::ranges::min(all), std::ranges::max(all)))
       return false;
-    }
     copied.assign(all.begin(), all.end());
     return true;
   }
 
   generate_plan plan_;
-  std::vector<detail::column_evaluator> formulas_;
+  std::vector<evaluator> formulas_;
   const shape_ptr only_n_ = std::make_shared<const shape>(shape{"n"});
   std::int64_t next_ = 0;
 };

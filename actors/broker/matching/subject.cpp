@@ -6,7 +6,7 @@
 
 #include "actors/broker/matching/key_set.hpp"
 #include "actors/engine/expr/operators.hpp"
-#include "actors/engine/expr/program.hpp"
+#include "actors/engine/expr/vector_walk.hpp"
 
 namespace meander::matching {
 namespace {
@@ -51,7 +51,7 @@ struct subject::formula {
   std::vector<std::string> fields;
   /// 0, 1, 2...: the cells are laid out as the fields are.
   std::vector<std::int32_t> cell_of_slot;
-  term_ptr root;
+  term root;
 };
 
 subject::subject(const syntax::node& node, const std::shared_ptr<const arena>& literals) {
@@ -74,7 +74,7 @@ void subject::read(value event, std::string& key) const {
     cells[slot] = operators::subscript(event, value::text(formula_->fields[slot]));
   }
   try {
-    write_key(formula_->root->evaluate({cells.data(), formula_->cell_of_slot.data(), scratch}), key);
+    write_key(evaluate_record(formula_->root, cells.data(), formula_->cell_of_slot.data(), scratch), key);
   } catch (const record_error&) {
     key = start_of(family::failed);
   }

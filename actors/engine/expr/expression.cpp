@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <meander/detail/column_evaluator.hpp>
 #include <meander/detail/field_notes.hpp>
 
 #include "actors/engine/expr/operators.hpp"
@@ -24,7 +25,6 @@ expression build(std::string_view text, syntax::tree tree, std::shared_ptr<const
   program->tree = std::move(tree);
   program->aggregates = std::move(aggregates);
   program->root = compile(program->tree.root, program->slots);
-  program->fits_vectors = fits_vectors(program->tree.root);
   for (const std::string& slot : program->slots) {
     if (std::ranges::count(program->aggregates, slot, &aggregate_call::field) == 0)
       program->fields.push_back(slot);
@@ -96,14 +96,13 @@ void require_fields(const options& option, const expression& checked, const know
   require_members(option, checked.program().tree.root, *known);
 }
 
-[[noreturn]] void rethrow_naming(const expression_program& program, const record_error& error) {
-  constexpr std::size_t most_characters = 100;
-  const std::string_view start = utf8::prefix(program.text, most_characters);
-  throw record_error(std::string(error.what()) + ", in `" + std::string(start) +
-                     (start.size() < program.text.size() ? "...`" : "`"));
-}
-
 }  // namespace
+
+std::string expression_program::message_for(const std::string& cause) const {
+  constexpr std::size_t most_characters = 100;
+  const std::string_view start = utf8::prefix(text, most_characters);
+  return cause + ", in `" + std::string(start) + (start.size() < text.size() ? "...`" : "`");
+}
 
 std::optional<std::string> detail::path_read_by(const expression& formula) {
   const syntax::node& root = formula.program().tree.root;
@@ -185,7 +184,7 @@ evaluator::evaluator(expression evaluated)
 
 void evaluator::bind(std::span<const shape_ptr> shapes) {
   count_ahead_ = 0;
-  tries_blocks_ = expression_.program().fits_vectors;
+  tries_blocks_ = true;
   if (std::ranges::equal(shapes, shapes_)) return;
   shapes_.assign(shapes.begin(), shapes.end());
   cells_.clear();
@@ -200,9 +199,10 @@ void evaluator::bind(std::span<const shape_ptr> shapes) {
 value evaluator::compute(std::uint32_t shape_index, std::span<const value> cells, arena& memory) const {
   const expression_program& program = expression_.program();
   try {
-    return program.root->evaluate({cells.data(), cells_.data() + shape_index * program.slots.size(), memory});
+    return evaluate_record(program.root, cells.data(), cells_.data() + shape_index * program.slots.size(),
+                           memory);
   } catch (const record_error& error) {
-    rethrow_naming(program, error);
+    throw record_error(program.message_for(error.what()));
   }
 }
 
@@ -233,9 +233,12 @@ bool evaluator::evaluate_together(const table& rows, std::size_t first, std::siz
       input.append(cell < 0 ? value() : rows.cells(row)[cell]);
     inputs.push_back(std::move(input).finish());
   }
-  const auto computed = evaluate_vectors(program, inputs, count);
+  const detail::column_batch block(std::make_shared<const shape>(program.slots), std::move(inputs), count,
+                                   {});
+  arena none;
+  const auto computed = detail::evaluate_within(expression_, block, none, 0);
   for (std::size_t row = 0; computed && row < count; ++row) results[row * stride] = (*computed)[row];
-  // Only row by row does it show which row fails, if any does. A table with one such block often has more.
+  // A table with one block that fails or needs memory often has more.
   tries_blocks_ = computed.has_value();
   return tries_blocks_;
 }
@@ -244,7 +247,7 @@ void evaluator::require_null(value condition) const {
   try {
     operators::truth(condition);
   } catch (const record_error& error) {
-    rethrow_naming(expression_.program(), error);
+    throw record_error(expression_.program().message_for(error.what()));
   }
 }
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <functional>
 #include <type_traits>
 
-#include "actors/engine/expr/operators.hpp"
 #include "actors/engine/expr/simd.hpp"
 
 namespace meander::kernels {
@@ -16,105 +16,126 @@ namespace {
 using kind = vector::kind;
 using syntax::form;
 
-/// No user sees this: the rows are then evaluated one by one, which names the cause.
-[[noreturn]] void give_up() {
-  throw record_error("a row of the vector has no result");
+template <class Cell>
+vector filled(std::size_t size, auto cell_at) {
+  vector made = vector::blank(std::is_same_v<Cell, truth>    ? kind::truth
+                              : std::is_same_v<Cell, double> ? kind::real
+                                                             : kind::integer);
+  simd::fill(made.own_cells<Cell>(), size, cell_at);
+  return made;
 }
 
-vector integers_within(std::int64_t least, std::int64_t most, std::size_t size, buffer& out,
-                       auto integer_at) {
-  simd::fill(out.integers.data(), size, integer_at);
-  return {kind::integer, out.integers.data(), size, &out, least, most};
+struct bounds {
+  std::int64_t least;
+  std::int64_t most;
+};
+
+vector integers_within(bounds range, std::size_t size, auto integer_at) {
+  vector made = filled<std::int64_t>(size, integer_at);
+  made.least = range.least;
+  made.most = range.most;
+  return made;
 }
 
-vector of_truths(std::size_t size, buffer& out, auto truth_at) {
-  simd::fill(out.integers.data(), size, [=](std::size_t row) -> std::int64_t { return truth_at(row); });
-  return {kind::boolean, out.integers.data(), size, &out};
+/// The kind that it has once it is spread.
+kind kind_of_cells(const vector& operand) {
+  if (!operand.is_constant()) return operand.type;
+  if (operand.constant.is_float()) return kind::real;
+  const value::kind type = operand.constant.type();
+  return type == value::kind::integer   ? kind::integer
+         : type == value::kind::boolean ? kind::truth
+                                        : kind::variant;
 }
 
-vector of_reals(std::size_t size, buffer& out, auto real_at) {
-  simd::fill(out.reals.data(), size, real_at);
-  return {kind::real, out.reals.data(), size, &out};
-}
-
-[[gnu::flatten]] vector by_value(const vector& left, const vector& right, buffer& out, auto apply) {
-  const value* const a = left.values();
-  const value* const b = right.values();
-  return of_values(left.size, out, [&](std::size_t row) { return apply(a[row], b[row]); });
+bool is_integers(const vector& operand) {
+  return kind_of_cells(operand) == kind::integer;
 }
 
 bool is_numbers(const vector& operand) {
-  return operand.type == kind::integer || operand.type == kind::real;
+  return is_integers(operand) || kind_of_cells(operand) == kind::real;
 }
 
-/// `Apply` is the operator for values, and `Operation` the same for bare numbers, or void.
-template <value (*Apply)(value, value, arena*), class Operation>
-vector arithmetic(const vector& left, const vector& right, buffer& out) {
-  const std::size_t size = left.size;
-  if (left.type == kind::integer && right.type == kind::integer) {
-    const std::int64_t* const a = left.integers();
-    const std::int64_t* const b = right.integers();
-    if constexpr (!std::is_void_v<Operation> && !std::is_same_v<Operation, std::divides<>>) {
-      const auto corner = [](__int128_t one, __int128_t other) { return Operation{}(one, other); };
-      const auto [least, most] = std::minmax({corner(left.least, right.least), corner(left.least, right.most),
-                                              corner(left.most, right.least), corner(left.most, right.most)});
-      if (least >= INT64_MIN && most <= INT64_MAX) {
-        return integers_within(static_cast<std::int64_t>(least), static_cast<std::int64_t>(most), size, out,
-                               [=](std::size_t row) { return Operation{}(a[row], b[row]); });
-      }
+bool is_truths(const vector& operand) {
+  return kind_of_cells(operand) == kind::truth || (operand.is_constant() && operand.constant.is_null());
+}
+
+bounds bounds_of(const vector& integers) {
+  if (!integers.is_constant()) return {integers.least, integers.most};
+  return {integers.constant.as_integer(), integers.constant.as_integer()};
+}
+
+/// Costs a pass, so it is done only where the known bounds prove too little.
+void tighten(vector& integers, std::size_t size) {
+  if (integers.is_constant()) return;
+  const bounds found = simd::run([each = integers.cells<std::int64_t>(), size] {
+    std::int64_t least = INT64_MAX;
+    std::int64_t most = INT64_MIN;
+#pragma omp simd reduction(min : least) reduction(max : most)
+    for (std::size_t row = 0; row < size; ++row) {
+      least = each[row] < least ? each[row] : least;
+      most = each[row] > most ? each[row] : most;
     }
-    for (std::size_t row = 0; row < size; ++row)
-      out.integers[row] = Apply(value::integer(a[row]), value::integer(b[row]), nullptr).as_integer();
-    return of_integers({out.integers.data(), size}, out);
-  }
-  if constexpr (!std::is_void_v<Operation>) {
-    if (is_numbers(left) && is_numbers(right)) {
-      const vector results = of_reals(size, out, [a = left.reals(), b = right.reals()](std::size_t row) {
-        return Operation{}(a[row], b[row]);
-      });
-      if (simd::any(size,
-                    [each = results.reals()](std::size_t row) { return !(std::abs(each[row]) <= DBL_MAX); }))
-        give_up();
-      return results;
-    }
-  }
-  return by_value(left, right, out, [](value a, value b) { return Apply(a, b, nullptr); });
-}
-
-/// Whether doubles hold these values exactly, and have their order.
-bool compares_as_reals(const vector& operand) {
-  constexpr std::int64_t exact = std::int64_t{1} << 53;
-  if (operand.type == kind::integer) return operand.least >= -exact && operand.most <= exact;
-  return operand.type == kind::real && !simd::any(operand.size, [each = operand.reals()](std::size_t row) {
-           return std::isnan(each[row]);
-         });
-}
-
-template <class Relation>
-vector comparison(const vector& left, const vector& right, buffer& out) {
-  const auto compare = [&](const auto* a, const auto* b) {
-    return of_truths(left.size, out, [=](std::size_t row) { return Relation{}(a[row], b[row]); });
-  };
-  if (left.type == kind::integer && right.type == kind::integer)
-    return compare(left.integers(), right.integers());
-  if (compares_as_reals(left) && compares_as_reals(right)) return compare(left.reals(), right.reals());
-  return by_value(left, right, out, [](value a, value b) { return operators::related<Relation>(a, b); });
-}
-
-/// Three-valued OR if `Decisive`, and otherwise AND.
-template <bool Decisive>
-vector connection(const vector& left, const vector& right, buffer& out) {
-  if (left.type == kind::boolean && right.type == kind::boolean) {
-    return of_truths(left.size, out, [a = left.integers(), b = right.integers()](std::size_t row) {
-      return Decisive ? a[row] | b[row] : a[row] & b[row];
-    });
-  }
-  return by_value(left, right, out, [](value a, value b) {
-    const auto first = operators::truth(a);
-    const auto second = operators::truth(b);
-    if (first == Decisive || second == Decisive) return value::boolean(Decisive);
-    return first && second ? value::boolean(!Decisive) : value{};
+    return bounds{least, most};
   });
+  integers.least = found.least;
+  integers.most = found.most;
+}
+
+vector as_reals(const vector& numbers, std::size_t size) {
+  if (numbers.is_constant()) return {.constant = value::real(numbers.constant.as_number())};
+  if (numbers.type == kind::real) return numbers.view();
+  return filled<double>(size, [each = numbers.cells<std::int64_t>()](std::size_t row) {
+    return static_cast<double>(each[row]);
+  });
+}
+
+/// A constant on the right, as most are, stays in a register.
+template <class Result, class Cell>
+vector combined(const vector& left, const vector& right, std::size_t size, auto apply) {
+  const vector first = spread(left.view(), size);
+  const Cell* const a = first.cells<Cell>();
+  if (!right.is_constant()) {
+    return filled<Result>(size,
+                          [=, b = right.cells<Cell>()](std::size_t row) { return apply(a[row], b[row]); });
+  }
+  const Cell b = std::is_same_v<Cell, double> ? static_cast<Cell>(right.constant.as_real())
+                                              : static_cast<Cell>(right.constant.as_integer());
+  return filled<Result>(size, [=](std::size_t row) { return apply(a[row], b); });
+}
+
+template <class Operation>
+std::optional<bounds> bounds_of_results(bounds left, bounds right) {
+  const auto corner = [](__int128_t one, __int128_t other) { return Operation{}(one, other); };
+  const auto [least, most] = std::minmax({corner(left.least, right.least), corner(left.least, right.most),
+                                          corner(left.most, right.least), corner(left.most, right.most)});
+  if (least < INT64_MIN || most > INT64_MAX) return std::nullopt;
+  return bounds{static_cast<std::int64_t>(least), static_cast<std::int64_t>(most)};
+}
+
+template <class Operation>
+std::optional<vector> on_integers(vector& left, vector& right, std::size_t size) {
+  auto range = bounds_of_results<Operation>(bounds_of(left), bounds_of(right));
+  if (!range) {
+    tighten(left, size);
+    tighten(right, size);
+    range = bounds_of_results<Operation>(bounds_of(left), bounds_of(right));
+  }
+  if (!range) return std::nullopt;
+  const bool swaps = left.is_constant() && !std::is_same_v<Operation, std::minus<>>;
+  vector results =
+      combined<std::int64_t, std::int64_t>(swaps ? right : left, swaps ? left : right, size, Operation{});
+  results.least = range->least;
+  results.most = range->most;
+  return results;
+}
+
+template <class Operation>
+std::optional<vector> on_reals(const vector& left, const vector& right, std::size_t size) {
+  vector results = combined<double, double>(as_reals(left, size), as_reals(right, size), size, Operation{});
+  const auto is_infinite = [each = results.cells<double>()](std::size_t row) {
+    return !(std::abs(each[row]) <= DBL_MAX);
+  };
+  return simd::any(size, is_infinite) ? std::nullopt : std::optional(std::move(results));
 }
 
 struct quotient_and_remainder {
@@ -122,8 +143,17 @@ struct quotient_and_remainder {
   std::int64_t remainder;
 };
 
-/// No processor divides integers in SIMD. Four roundings leave an estimate within a factor of 1 + 2^-51, so
-/// one below 2^50 is at most 1 off. Requires such a quotient, no negative number, and a divisor below 2^62.
+// No processor divides integers in SIMD, so these go through floats. They take no negative number.
+
+/// Requires that both are below 2^50. Adding a half puts the exact quotient 0.5 / divisor or more from any
+/// integer, and the two roundings move it by about half of that at most.
+quotient_and_remainder divide_small(std::int64_t number, std::int64_t divisor, double reciprocal) {
+  const auto quotient = static_cast<std::int64_t>((static_cast<double>(number) + 0.5) * reciprocal);
+  return {quotient, number - quotient * divisor};
+}
+
+/// Four roundings leave an estimate within a factor of 1 + 2^-51, so one below 2^50 is at most 1 off.
+/// Requires such a quotient, and a divisor below 2^62.
 quotient_and_remainder divide_by_estimate(std::int64_t number, std::int64_t divisor, double reciprocal) {
   const auto estimate = static_cast<std::int64_t>(static_cast<double>(number) * reciprocal);
   const auto rest =
@@ -135,148 +165,193 @@ quotient_and_remainder divide_by_estimate(std::int64_t number, std::int64_t divi
   return {estimate + too_high - too_low, rest + (divisor & too_high) - (divisor & too_low)};
 }
 
-}  // namespace
-
-const double* vector::reals() const {
-  if (type == kind::real) return static_cast<const double*>(data);
-  return of_reals(size, *home,
-                  [each = integers()](std::size_t row) { return static_cast<double>(each[row]); })
-      .reals();
-}
-
-const value* vector::values() const {
-  const auto box = [this](const auto* each, auto boxed) {
-    return of_values(size, *home, [&](std::size_t row) { return boxed(each[row]); }).values();
-  };
-  if (type == kind::integer) return box(integers(), [](std::int64_t each) { return value::integer(each); });
-  if (type == kind::boolean)
-    return box(integers(), [](std::int64_t each) { return value::boolean(each != 0); });
-  if (type == kind::real) return box(reals(), [](double each) { return value::real(each); });
-  return static_cast<const value*>(data);
-}
-
-vector of_integers(std::span<const std::int64_t> integers, buffer& home) {
-  return simd::run([each = integers.data(), size = integers.size(), &home] {
-    std::int64_t least = INT64_MAX;
-    std::int64_t most = INT64_MIN;
-#pragma omp simd reduction(min : least) reduction(max : most)
-    for (std::size_t row = 0; row < size; ++row) {
-      least = each[row] < least ? each[row] : least;
-      most = each[row] > most ? each[row] : most;
-    }
-    return vector{kind::integer, each, size, &home, least, most};
-  });
-}
-
-vector constant(value each, std::size_t size, buffer& out) {
-  if (each.is_float()) return of_reals(size, out, [real = each.as_real()](std::size_t) { return real; });
-  if (each.type() == value::kind::boolean)
-    return of_truths(size, out, [truth = each.as_boolean()](std::size_t) { return truth; });
-  if (each.type() != value::kind::integer) return of_values(size, out, [each](std::size_t) { return each; });
-  const std::int64_t number = each.as_integer();
-  return integers_within(number, number, size, out, [number](std::size_t) { return number; });
-}
-
-vector binary(form operation, const vector& left, const vector& right, buffer& out) {
-  switch (operation) {
-    case form::conjunction:
-      return connection<false>(left, right, out);
-    case form::disjunction:
-      return connection<true>(left, right, out);
-    case form::equal:
-      return comparison<std::equal_to<>>(left, right, out);
-    case form::not_equal:
-      return comparison<std::not_equal_to<>>(left, right, out);
-    case form::less:
-      return comparison<std::less<>>(left, right, out);
-    case form::less_or_equal:
-      return comparison<std::less_equal<>>(left, right, out);
-    case form::greater:
-      return comparison<std::greater<>>(left, right, out);
-    case form::greater_or_equal:
-      return comparison<std::greater_equal<>>(left, right, out);
-    case form::add:
-      return arithmetic<operators::add, std::plus<>>(left, right, out);
-    case form::subtract:
-      return arithmetic<operators::subtract, std::minus<>>(left, right, out);
-    case form::multiply:
-      return arithmetic<operators::multiply, std::multiplies<>>(left, right, out);
-    case form::divide:
-      return arithmetic<operators::divide, std::divides<>>(left, right, out);
-    default:
-      return arithmetic<operators::remainder, void>(left, right, out);
-  }
-}
-
-vector divide_by_positive(form operation, const vector& left, std::int64_t divisor, buffer& out) {
+std::optional<vector> divide_integers(form operation, vector& left, const vector& right, std::size_t size) {
+  if (left.is_constant() || !right.is_constant() || right.constant.as_integer() <= 0) return std::nullopt;
+  if (left.least < 0) tighten(left, size);
+  const std::int64_t divisor = right.constant.as_integer();
   const auto results = [&](auto divided) {
     if (operation == form::divide) {
-      return integers_within(left.least / divisor, left.most / divisor, left.size, out,
+      return integers_within({left.least / divisor, left.most / divisor}, size,
                              [=](std::size_t row) { return divided(row).quotient; });
     }
-    return integers_within(left.least < 0 ? 1 - divisor : 0, divisor - 1, left.size, out,
+    return integers_within({left.least < 0 ? 1 - divisor : 0, divisor - 1}, size,
                            [=](std::size_t row) { return divided(row).remainder; });
   };
-  const std::int64_t* const numbers = left.integers();
-  if (left.least >= 0 && left.most >> 50 < divisor && divisor >> 62 == 0) {
-    return results([=, reciprocal = 1 / static_cast<double>(divisor)](std::size_t row) {
-      return divide_by_estimate(numbers[row], divisor, reciprocal);
+  const auto* const numbers = left.cells<std::int64_t>();
+  const double reciprocal = 1 / static_cast<double>(divisor);
+  if (left.least >= 0 && (divisor & (divisor - 1)) == 0) {
+    return results([=, shift = std::countr_zero(static_cast<std::uint64_t>(divisor))](std::size_t row) {
+      return quotient_and_remainder{numbers[row] >> shift, numbers[row] & (divisor - 1)};
     });
   }
-  return results([=, reciprocal = libdivide::divider<std::int64_t>(divisor)](std::size_t row) {
-    const std::int64_t quotient = reciprocal.divide(numbers[row]);
+  if (left.least >= 0 && (left.most | divisor) >> 50 == 0)
+    return results([=](std::size_t row) { return divide_small(numbers[row], divisor, reciprocal); });
+  if (left.least >= 0 && left.most >> 50 < divisor && divisor >> 62 == 0)
+    return results([=](std::size_t row) { return divide_by_estimate(numbers[row], divisor, reciprocal); });
+  return results([=, divider = libdivide::divider<std::int64_t>(divisor)](std::size_t row) {
+    const std::int64_t quotient = divider.divide(numbers[row]);
     return quotient_and_remainder{quotient, numbers[row] - quotient * divisor};
   });
 }
 
-vector unary(form operation, const vector& operand, buffer& out) {
-  const std::size_t size = operand.size;
-  if (operation == form::is_null && operand.type != kind::variant)
-    return constant(value::boolean(false), size, out);
-  if (operation == form::minus && operand.type == kind::real)
-    return of_reals(size, out, [each = operand.reals()](std::size_t row) { return -each[row]; });
-  if (operation == form::minus && operand.type == kind::integer && operand.least != INT64_MIN) {
-    return integers_within(-operand.most, -operand.least, size, out,
-                           [each = operand.integers()](std::size_t row) { return -each[row]; });
+/// Whether doubles hold these numbers exactly, and have their order.
+bool compares_as_reals(vector& numbers, std::size_t size) {
+  constexpr std::int64_t exact = std::int64_t{1} << 53;
+  if (is_integers(numbers)) {
+    const auto fits = [&] { return bounds_of(numbers).least >= -exact && bounds_of(numbers).most <= exact; };
+    if (!fits()) tighten(numbers, size);
+    return fits();
   }
-  if (operation != form::minus && operand.type == kind::boolean) {
-    const std::int64_t flip = operation == form::is_true ? 0 : 1;
-    return of_truths(size, out,
-                     [flip, each = operand.integers()](std::size_t row) { return each[row] ^ flip; });
-  }
-
-  const value* const each = operand.values();
-  if (operation == form::minus)
-    return of_values(size, out, [each](std::size_t row) { return operators::minus(each[row], nullptr); });
-  if (operation == form::negation)
-    return of_values(size, out, [each](std::size_t row) { return operators::negate(each[row]); });
-  for (std::size_t row = 0; row < size; ++row) {
-    const bool holds = operation == form::is_null
-                           ? each[row].is_null()
-                           : operators::truth(each[row]) == (operation == form::is_true);
-    out.integers[row] = holds ? 1 : 0;
-  }
-  return {kind::boolean, out.integers.data(), size, &out};
+  if (numbers.is_constant()) return !std::isnan(numbers.constant.as_real());
+  return !simd::any(size,
+                    [each = numbers.cells<double>()](std::size_t row) { return std::isnan(each[row]); });
 }
 
-vector choose(const vector& where, const vector& then, const vector& otherwise, buffer& out) {
-  const std::int64_t* const truths = where.integers();
-  if (then.type == otherwise.type && (then.type == kind::integer || then.type == kind::boolean)) {
-    vector chosen = integers_within(std::min(then.least, otherwise.least),
-                                    std::max(then.most, otherwise.most), where.size, out,
-                                    [truths, a = then.integers(), b = otherwise.integers()](std::size_t row) {
-                                      return b[row] ^ ((a[row] ^ b[row]) & -truths[row]);
-                                    });
-    chosen.type = then.type;
+/// `Relation` is std::equal_to<>, std::less<> or std::greater<>. Where it holds, the result is `hit`.
+template <class Relation>
+std::optional<vector> related_numbers(vector& left, vector& right, truth hit, std::size_t size) {
+  const auto compare = [hit, miss = static_cast<truth>(yes - hit)](auto a, auto b) {
+    return Relation{}(a, b) ? hit : miss;
+  };
+  if (is_integers(left) && is_integers(right)) {
+    const bounds a = bounds_of(left);
+    const bounds b = bounds_of(right);
+    const bool bounds_decide = std::is_same_v<Relation, std::equal_to<>>
+                                   ? a.most < b.least || b.most < a.least
+                                   : Relation{}(a.least, b.most) == Relation{}(a.most, b.least);
+    if (bounds_decide) return vector{.constant = value_of(compare(a.least, b.most))};
+    return combined<truth, std::int64_t>(left, right, size, compare);
+  }
+  if (!compares_as_reals(left, size) || !compares_as_reals(right, size)) return std::nullopt;
+  return combined<truth, double>(as_reals(left, size), as_reals(right, size), size, compare);
+}
+
+template <class Cell>
+vector blended(const vector& selection, const vector& then, const vector& otherwise, std::size_t size) {
+  return filled<Cell>(size, [where = selection.cells<truth>(), a = then.cells<Cell>(),
+                             b = otherwise.cells<Cell>()](std::size_t row) {
+    const Cell one = a[row];
+    const Cell other = b[row];
+    return where[row] == yes ? one : other;
+  });
+}
+
+vector boxed(const vector& operand, std::size_t size) {
+  vector made = vector::blank(kind::variant);
+  value* const cells = made.own_cells<value>();
+  if (operand.is_constant()) {
+    simd::fill(cells, size, [each = operand.constant](std::size_t) { return each; });
+  } else {
+    for (std::size_t row = 0; row < size; ++row) cells[row] = operand[row];
+  }
+  return made;
+}
+
+vector spread_truths(vector condition, std::size_t size) {
+  return condition.is_constant() ? writable_truths(condition, size) : std::move(condition);
+}
+
+}  // namespace
+
+vector spread(vector operand, std::size_t size) {
+  if (!operand.is_constant()) return operand;
+  const kind type = kind_of_cells(operand);
+  if (type == kind::integer) {
+    return integers_within(bounds_of(operand), size,
+                           [each = operand.constant.as_integer()](std::size_t) { return each; });
+  }
+  if (type == kind::real)
+    return filled<double>(size, [each = operand.constant.as_real()](std::size_t) { return each; });
+  return type == kind::truth ? writable_truths(operand, size) : boxed(operand, size);
+}
+
+vector writable_truths(const vector& condition, std::size_t size) {
+  vector made = vector::blank(kind::truth);
+  if (condition.is_constant()) {
+    std::fill_n(made.own_cells<truth>(), size, truth_of(condition.constant));
+  } else {
+    std::copy_n(condition.cells<truth>(), size, made.own_cells<truth>());
+  }
+  return made;
+}
+
+vector unboxed(const vector& numbers, kind type, std::size_t size) {
+  const auto* const each = numbers.cells<value>();
+  if (type == kind::integer)
+    return filled<std::int64_t>(size, [each](std::size_t row) { return each[row].as_integer(); });
+  return filled<double>(size,
+                        [each](std::size_t row) { return each[row].is_float() ? each[row].as_real() : 0; });
+}
+
+std::optional<vector> arithmetic(form operation, vector& left, vector& right, std::size_t size) {
+  if (!is_numbers(left) || !is_numbers(right)) return std::nullopt;
+  const bool is_whole = is_integers(left) && is_integers(right);
+  const auto apply = [&]<class Operation>(Operation) {
+    return is_whole ? on_integers<Operation>(left, right, size) : on_reals<Operation>(left, right, size);
+  };
+  if (operation == form::add) return apply(std::plus<>{});
+  if (operation == form::subtract) return apply(std::minus<>{});
+  if (operation == form::multiply) return apply(std::multiplies<>{});
+  if (is_whole) return divide_integers(operation, left, right, size);
+  return operation == form::divide ? on_reals<std::divides<>>(left, right, size) : std::nullopt;
+}
+
+std::optional<vector> comparison(form relation, vector& left, vector& right, std::size_t size) {
+  if (!is_numbers(left) || !is_numbers(right)) return std::nullopt;
+  const truth hit = relation == form::equal || relation == form::less || relation == form::greater ? yes : no;
+  if (relation == form::equal || relation == form::not_equal)
+    return related_numbers<std::equal_to<>>(left, right, hit, size);
+  if (relation == form::less || relation == form::greater_or_equal)
+    return related_numbers<std::less<>>(left, right, hit, size);
+  return related_numbers<std::greater<>>(left, right, hit, size);
+}
+
+std::optional<vector> minus(vector& operand, std::size_t size) {
+  if (operand.type == kind::real)
+    return filled<double>(size, [each = operand.cells<double>()](std::size_t row) { return -each[row]; });
+  if (operand.type != kind::integer) return std::nullopt;
+  vector zero{.constant = value::integer(0)};
+  return on_integers<std::minus<>>(zero, operand, size);
+}
+
+vector translate_rows(const vector& condition, truth_table table, std::size_t size) {
+  return filled<truth>(size, [each = condition.cells<truth>(), for_no = table[no],
+                              for_unknown = table[unknown], for_yes = table[yes]](std::size_t row) {
+    const truth unless_yes = each[row] == no ? for_no : for_unknown;
+    return each[row] == yes ? for_yes : unless_yes;
+  });
+}
+
+vector connect_rows(truth decisive, vector left, vector right, std::size_t size) {
+  if (left.is_constant()) std::swap(left, right);
+  if (right.is_constant() && !right.constant.is_null())
+    return std::move(truth_of(right.constant) == decisive ? right : left);
+  right = spread_truths(std::move(right), size);
+  const auto* const a = left.cells<truth>();
+  const auto* const b = right.cells<truth>();
+  if (decisive == yes)
+    return filled<truth>(size, [=](std::size_t row) { return a[row] > b[row] ? a[row] : b[row]; });
+  return filled<truth>(size, [=](std::size_t row) { return a[row] < b[row] ? a[row] : b[row]; });
+}
+
+vector choose_rows(const vector& selection, vector then, vector otherwise, std::size_t size) {
+  if (is_truths(then) && is_truths(otherwise)) {
+    return blended<truth>(selection, spread_truths(std::move(then), size),
+                          spread_truths(std::move(otherwise), size), size);
+  }
+  if (is_numbers(then) && kind_of_cells(then) == kind_of_cells(otherwise)) {
+    then = spread(std::move(then), size);
+    otherwise = spread(std::move(otherwise), size);
+    if (then.type == kind::real) return blended<double>(selection, then, otherwise, size);
+    vector chosen = blended<std::int64_t>(selection, then, otherwise, size);
+    chosen.least = std::min(then.least, otherwise.least);
+    chosen.most = std::max(then.most, otherwise.most);
     return chosen;
   }
-  // An index stands in place of a branch, since which way a row goes is often as good as random.
-  if (then.type == kind::real && otherwise.type == kind::real) {
-    const std::array either{otherwise.reals(), then.reals()};
-    return of_reals(where.size, out, [=](std::size_t row) { return either[truths[row]][row]; });
-  }
-  const std::array either{otherwise.values(), then.values()};
-  return of_values(where.size, out, [&](std::size_t row) { return either[truths[row]][row]; });
+  if (otherwise.type != kind::variant || !otherwise.owner) otherwise = boxed(otherwise, size);
+  for_each_selected(selection, size,
+                    [&, cells = otherwise.own_cells<value>()](std::size_t row) { cells[row] = then[row]; });
+  return otherwise;
 }
 
 }  // namespace meander::kernels

@@ -1,67 +1,54 @@
 #pragma once
 
-// The operators over vectors. Each has a loop over bare numbers, and one over values for everything else.
-// They throw `record_error` if any row has no result, or needs memory for it, without saying which.
+// SIMD loops over bare numbers and truths. They compute all `size` rows, selected or not, so none may fail.
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include <meander/value.hpp>
+#include <optional>
 
 #include "actors/engine/expr/syntax.hpp"
+#include "actors/engine/expr/vectors.hpp"
 
 namespace meander::kernels {
 
-/// So few that an expression's vectors stay in the first-level cache.
-inline constexpr std::size_t vector_rows = 512;
+/// The same values with a cell for each row.
+vector spread(vector operand, std::size_t size);
+/// The same values, in a buffer that may be written to.
+vector writable_truths(const vector& condition, std::size_t size);
+/// Takes a variant of nulls, which become 0, and of numbers of that `type`.
+vector unboxed(const vector& numbers, vector::kind type, std::size_t size);
 
-/// Room for one vector, in each of its forms.
-struct buffer {
-  alignas(64) std::array<std::int64_t, vector_rows> integers;
-  alignas(64) std::array<double, vector_rows> reals;
-  std::vector<value> values;
-};
+// These give nothing unless the operands are bare numbers and every row has a result. They may tighten the
+// operands' bounds.
 
-/// A view of one operand's values for some rows. Only a variant has nulls.
-struct vector {
-  /// Booleans are the integers 0 and 1.
-  enum class kind : std::uint8_t { integer, boolean, real, variant };
+std::optional<vector> arithmetic(syntax::form operation, vector& left, vector& right, std::size_t size);
+std::optional<vector> comparison(syntax::form relation, vector& left, vector& right, std::size_t size);
+std::optional<vector> minus(vector& operand, std::size_t size);
 
-  kind type = kind::variant;
-  const void* data = nullptr;
-  std::size_t size = 0;
-  /// Where it is put if it is needed in another form.
-  buffer* home = nullptr;
-  /// No integer lies outside these. They mostly prove that a loop need not check for overflow.
-  std::int64_t least = 0;
-  std::int64_t most = 1;
+/// For each truth, what takes its place.
+using truth_table = std::array<truth, 3>;
 
-  const std::int64_t* integers() const { return static_cast<const std::int64_t*>(data); }
-  /// Requires integers or reals.
-  const double* reals() const;
-  const value* values() const;
-};
+vector translate_rows(const vector& condition, truth_table table, std::size_t size);
+vector connect_rows(truth decisive, vector left, vector right, std::size_t size);
+vector choose_rows(const vector& selection, vector then, vector otherwise, std::size_t size);
 
-vector of_integers(std::span<const std::int64_t> integers, buffer& home);
-vector of_values(std::size_t size, buffer& out, const auto& value_at) {
-  out.values.resize(size);
-  for (std::size_t row = 0; row < size; ++row) out.values[row] = value_at(row);
-  return {vector::kind::variant, out.values.data(), size, &out};
+inline vector translate(const vector& condition, truth_table table, std::size_t size) {
+  if (!condition.is_constant()) return translate_rows(condition, table, size);
+  return {.constant = value_of(table[truth_of(condition.constant)])};
 }
-vector constant(value each, std::size_t size, buffer& out);
 
-// `out` may be an operand's home.
+/// OR if `yes` is decisive, and AND if `no` is. The result may be one of the conditions.
+inline vector connect(truth decisive, vector left, vector right, std::size_t size) {
+  if (!left.is_constant() || !right.is_constant())
+    return connect_rows(decisive, std::move(left), std::move(right), size);
+  const truth first = truth_of(left.constant);
+  const truth second = truth_of(right.constant);
+  return {.constant = value_of(decisive == yes ? std::max(first, second) : std::min(first, second))};
+}
 
-/// For the comparisons, the arithmetic, AND and OR.
-vector binary(syntax::form operation, const vector& left, const vector& right, buffer& out);
-/// `operation` is `divide` or `remainder`, and `left` holds integers.
-vector divide_by_positive(syntax::form operation, const vector& left, std::int64_t divisor, buffer& out);
-/// For `negation`, `minus`, `is_null`, `is_true` and `is_false`. The last three give booleans.
-vector unary(syntax::form operation, const vector& operand, buffer& out);
-/// `where` holds booleans.
-vector choose(const vector& where, const vector& then, const vector& otherwise, buffer& out);
+inline vector choose(const vector& selection, vector then, vector otherwise, std::size_t size) {
+  if (!selection.is_constant()) return choose_rows(selection, std::move(then), std::move(otherwise), size);
+  return std::move(truth_of(selection.constant) == yes ? then : otherwise);
+}
 
 }  // namespace meander::kernels

@@ -31,6 +31,10 @@ inline bool both_integers(value left, value right) {
   return left.type() == value::kind::integer && right.type() == value::kind::integer;
 }
 
+inline bool is_plain_text(value content) {
+  return content.type() == value::kind::text && !content.is_timestamp();
+}
+
 /// `Operation` is std::plus<>, std::minus<> or std::multiplies<>.
 template <class Operation>
 inline value inexact(value left, char symbol, value right, arena* memory) {
@@ -90,6 +94,8 @@ inline value related(value left, value right) {
   if (both_integers(left, right)) return value::boolean(Relation{}(left.as_integer(), right.as_integer()));
   if (left.is_float() && right.is_float() && !std::isunordered(left.as_real(), right.as_real()))
     return value::boolean(Relation{}(left.as_real(), right.as_real()));
+  if (is_plain_text(left) && is_plain_text(right))
+    return value::boolean(Relation{}(left.as_text(), right.as_text()));
   if (left.is_null() || right.is_null()) return {};
   return value::boolean(Relation{}(compare_values(left, right), 0));
 }

@@ -9,12 +9,13 @@ namespace meander::simd {
 
 #ifdef __x86_64__
 inline bool has_avx512() {
-  static const bool has = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  static const bool has = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512bw");
   return has;
 }
 
 template <class Loop>
-[[gnu::target("avx512f,avx512dq,avx512vl"), gnu::flatten]] auto run_with_avx512(Loop loop) {
+[[gnu::target("avx512f,avx512dq,avx512vl,avx512bw"), gnu::flatten]] auto run_with_avx512(Loop loop) {
   return loop();
 }
 #endif

@@ -46,6 +46,15 @@ void require_whole_escapes(const node& pattern, std::string_view escape) {
   }
 }
 
+/// Whether IN has a literal on both sides. It is then true for every record, whatever else the list holds.
+bool is_found_in_list(const node& test) {
+  const value subject = test.operands[0].constant;
+  return test.form == form::in && !subject.is_null() &&
+         std::any_of(test.operands.begin() + 1, test.operands.end(), [&](const node& each) {
+           return each.constant.type() == subject.type() && compare_values(each.constant, subject) == 0;
+         });
+}
+
 /// The type that all alternatives share, those that are NULL aside.
 class shared_type {
  public:
@@ -100,7 +109,8 @@ class type_inference {
       case form::between:
       case form::in: {
         const data_type subject = type_of(checked.operands[0]);
-        for (const node& other : std::span{checked.operands}.subspan(1)) require_comparable(subject, other);
+        const data_type compared = is_found_in_list(checked) ? data_type::variant : subject;
+        for (const node& other : std::span{checked.operands}.subspan(1)) require_comparable(compared, other);
         return data_type::boolean;
       }
       case form::add:

@@ -9,19 +9,19 @@ namespace {
 
 class filter final : public operation {
  public:
-  explicit filter(const expression& condition) : condition_(condition) {}
+  explicit filter(expression condition) : condition_(std::move(condition)) {}
 
   void process(const step_input& in, step_output& out) override {
     if (!in.rows) return;
     const records_ptr rows = detail::columns_or_table(*in.rows);
-    out.causes = condition_.matching(*rows, out.rejected);
-    if (out.causes.empty()) return;
-    if (out.causes.size() == rows->size()) out.causes.clear();
-    out.rows = out.causes.empty() ? rows : rows->select(out.causes);
+    auto matching = detail::matching_rows(condition_, *rows, out.rejected);
+    if (!matching) return void(out.rows = rows);
+    out.causes = std::move(*matching);
+    if (!out.causes.empty()) out.rows = rows->select(out.causes);
   }
 
  private:
-  detail::column_evaluator condition_;
+  expression condition_;
 };
 
 blueprint configure_filter(const component_setup& setup) {

@@ -8,7 +8,6 @@
 
 #include "actors/engine/operators/column_times.hpp"
 #include "actors/engine/operators/operator_types.hpp"
-#include "actors/engine/operators/projection.hpp"
 
 namespace meander {
 namespace {
@@ -59,8 +58,7 @@ struct row_layout {
 
 class map final : public operation {
  public:
-  explicit map(map_plan plan)
-      : plan_(std::move(plan)), formulas_(plan_.formulas.begin(), plan_.formulas.end()) {
+  explicit map(map_plan plan) : plan_(std::move(plan)) {
     if (!plan_.time) return;
     history_ = plan_.time->start_history();
     history_->find_order = [this] { return scanned_dates_; };
@@ -90,62 +88,86 @@ class map final : public operation {
   /// Null if no row has results.
   records_ptr compute(const records& rows, step_output& out) {
     const auto* columns = detail::column_batch::of(rows);
-    if (columns != nullptr && !columns->memory().are_many()) return map_columns(*columns, out);
+    if (columns != nullptr && !columns->memory().are_many()) return map_rows(*columns, out);
     const auto ragged = rows.to_table();
-    if (ragged->shapes().size() == 1) return map_columns(*detail::column_batch::from(ragged), out);
-    return map_table(*ragged, out);
+    if (ragged->shapes().size() == 1) return map_rows(*detail::column_batch::from(ragged), out);
+    return map_rows(*ragged, out);
   }
 
-  records_ptr map_columns(const detail::column_batch& rows, step_output& out) {
-    bind(rows, {&rows.fields(), 1});
-    const row_layout& layout = layouts_[0];
-    std::vector<std::optional<detail::column>> whole;
-    for (const auto [computed, index] : layout.sources)
-      whole.push_back(computed ? formulas_[index].results() : rows.columns()[index]);
-    projection mapped(layout.output, std::move(whole), rows.size());
-    std::vector<value> cells(layout.sources.size());
-    for (cause row = 0; !mapped.open_fields().empty() && row < rows.size(); ++row) {
-      try {
-        for (const std::size_t field : mapped.open_fields())
-          cells[field] = formulas_[layout.sources[field].index].at(row, mapped.memory());
-        mapped.add_row(row, cells);
-      } catch (const record_error& error) {
-        out.rejected.push_back({row, error.what()});
+  /// `Rows` is a column_batch or a table.
+  template <class Rows>
+  records_ptr map_rows(const Rows& rows, step_output& out) {
+    const auto memory = std::make_shared<arena>();
+    std::vector<std::shared_ptr<const arena>> arenas{memory};
+    std::vector<detail::evaluated_rows> results;
+    for (const expression& formula : plan_.formulas) {
+      results.push_back(detail::evaluate_rows(formula, rows, *memory));
+      arenas.push_back(formula.literals());
+    }
+    records_ptr mapped = assemble(rows, results, arenas);
+    if (std::ranges::all_of(results, [](const auto& each) { return each.failures.empty(); }))
+      return rows.size() > 0 ? mapped : nullptr;
+    for (cause row = 0; row < rows.size(); ++row) {
+      if (const auto* failure = first_failure(layout_of(rows, row), results, row)) {
+        out.rejected.push_back(*failure);
+      } else {
+        out.causes.push_back(row);
       }
     }
+    return out.causes.empty() ? nullptr : mapped->select(out.causes);
+  }
+
+  /// In the order of the output's fields.
+  static const step_output::rejection* first_failure(const row_layout& layout,
+                                                     std::span<const detail::evaluated_rows> results,
+                                                     cause row) {
+    for (const auto [computed, index] : layout.sources) {
+      if (!computed) continue;
+      const auto& failures = results[index].failures;
+      const auto found = std::ranges::lower_bound(failures, row, {}, &step_output::rejection::of);
+      if (found != failures.end() && found->of == row) return &*found;
+    }
+    return nullptr;
+  }
+
+  const row_layout& layout_of(const detail::column_batch& /*rows*/, cause /*row*/) const {
+    return layouts_[0];
+  }
+  const row_layout& layout_of(const table& rows, cause row) const { return layouts_[rows.shape_index(row)]; }
+
+  records_ptr assemble(const detail::column_batch& rows, std::span<const detail::evaluated_rows> results,
+                       std::span<const std::shared_ptr<const arena>> arenas) {
+    lay_out({&rows.fields(), 1});
+    std::vector<detail::column> columns;
+    columns.reserve(layouts_[0].sources.size());
+    for (const auto [computed, index] : layouts_[0].sources)
+      columns.push_back(computed ? results[index].values : rows.columns()[index]);
     detail::lenders lent = rows.memory();
-    for (const expression& formula : plan_.formulas) lent.arenas.push_back(formula.literals());
-    return std::move(mapped).finish(std::move(lent), out.causes);
+    lent.arenas.insert(lent.arenas.end(), arenas.begin(), arenas.end());
+    return std::make_shared<detail::column_batch>(layouts_[0].output, std::move(columns), rows.size(),
+                                                  std::move(lent));
   }
 
   /// Rows that differ in their fields have no columns to share.
-  records_ptr map_table(const table& rows, step_output& out) {
-    bind(rows, rows.shapes());
+  records_ptr assemble(const table& rows, std::span<const detail::evaluated_rows> results,
+                       std::span<const std::shared_ptr<const arena>> arenas) {
+    lay_out(rows.shapes());
     auto mapped = std::make_shared<table>();
     std::vector<std::uint32_t> output_shapes;
     for (const row_layout& layout : layouts_) output_shapes.push_back(mapped->add_shape(layout.output));
-    for (const expression& formula : plan_.formulas) mapped->borrow(formula.literals());
+    for (const auto& lender : arenas) mapped->borrow(lender);
     mapped->borrow_from(rows);
     if (!layouts_.empty()) mapped->reserve(rows.size(), rows.size() * layouts_[0].sources.size());
-    arena& memory = mapped->memory();
-    out.causes.reserve(rows.size());
     for (cause row = 0; row < rows.size(); ++row) {
       const value* const input = rows.cells(row).data();
       value* cell = mapped->add_row(output_shapes[rows.shape_index(row)]).data();
-      try {
-        for (const auto [computed, index] : layouts_[rows.shape_index(row)].sources)
-          *cell++ = computed ? formulas_[index].at(row, memory) : input[index];
-        out.causes.push_back(row);
-      } catch (const record_error& error) {
-        mapped->remove_last_row();
-        out.rejected.push_back({row, error.what()});
-      }
+      for (const auto [computed, index] : layout_of(rows, row).sources)
+        *cell++ = computed ? results[index].values[row] : input[index];
     }
-    return mapped->size() > 0 ? mapped : nullptr;
+    return mapped;
   }
 
-  void bind(const records& rows, std::span<const shape_ptr> shapes) {
-    for (detail::column_evaluator& formula : formulas_) formula.bind(rows);
+  void lay_out(std::span<const shape_ptr> shapes) {
     if (std::ranges::equal(shapes, layouts_, {}, {}, &row_layout::input)) return;
     layouts_.clear();
     for (const shape_ptr& fields : shapes) layouts_.emplace_back(plan_, fields);
@@ -192,7 +214,6 @@ class map final : public operation {
   }
 
   map_plan plan_;
-  std::vector<detail::column_evaluator> formulas_;
   std::shared_ptr<time_history> history_;
   date_order scanned_dates_ = date_order::unknown;
   /// For each shape of the latest input.

@@ -184,7 +184,9 @@ TEST(expression, refuses_what_no_record_can_make_right) {
                    {"s LIKE 'a!' ESCAPE '!'", "column 8: the LIKE pattern ends with its escape"},
                    {"abs('a' + 1)", "column 5: expected a number, found text"},
                    {"length(s) = '5'", "column 13: cannot compare a number with text"},
-                   {"i + 1 IN (8, 'a')", "column 14: cannot compare"}});
+                   {"i + 1 IN (8, 'a')", "column 14: cannot compare"},
+                   {"'b' IN ('a', 1)", "column 14: cannot compare"}});
+  expect_results({{"'a' IN ('a', 1)", "true"}, {"'a' IN (1, true, 'a')", "true"}});
   expect_results({{"'a!' LIKE 'a!!' ESCAPE '!'", "true"},
                   {"CASE WHEN i > 1 THEN true ELSE 0 END AND coalesce(none, true)", "true"}});
 }

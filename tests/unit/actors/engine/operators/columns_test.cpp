@@ -1,6 +1,5 @@
-// Columns against rows. `evaluator::evaluate` takes one row at a time, and is the oracle.
+// Results must not depend on how rows are batched or kept. `evaluator::evaluate` takes one row at a time.
 
-#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +9,7 @@
 #include <meander/detail/column_evaluator.hpp>
 
 #include "tests/unit/actors/engine/operators/fixtures.hpp"
+#include "tests/unit/actors/engine/operators/random_jobs.hpp"
 
 namespace meander::test {
 namespace {
@@ -25,100 +25,6 @@ std::string bytes_of(const records_ptr& rows) {
 records_ptr in_columns(const table& rows) {
   return column_batch::from(rows.to_table());
 }
-
-class random_jobs {
- public:
-  explicit random_jobs(unsigned seed) : random_(seed) {}
-
-  std::size_t below(std::size_t limit) { return random_() % limit; }
-  std::string one_of(const std::vector<std::string>& choices) { return choices[below(choices.size())]; }
-
-  /// Each field is of one sort, so that most have bare numbers. Some have a stray or a null here and there.
-  std::shared_ptr<table> rows(std::size_t count) {
-    auto made = std::make_shared<table>();
-    made->add_shape(std::make_shared<const shape>(shape{"a", "b", "c", "d"}));
-    const std::span<value> cells = made->add_rows(0, count);
-    for (std::size_t field = 0; field < 4; ++field) {
-      const std::size_t sort = below(below(4) == 0 ? 10 : 5);
-      const std::size_t strays = below(4) == 0 ? 1 + below(count) : 0;
-      for (std::size_t row = 0; row < count; ++row)
-        cells[row * 4 + field] = cell(strays > 0 && below(strays) == 0 ? below(14) : sort);
-    }
-    return made;
-  }
-
-  std::string number(int depth) {
-    if (depth == 0 && below(3) > 0) return one_of({"a", "b", "c", "d"});
-    if (depth == 0)
-      return one_of({"0", "1", "3", "46", "2654435761", "9007199254740993", "2.5", "0.0", "lacking"});
-    const auto operand = [&] { return "(" + number(static_cast<int>(below(depth))) + ")"; };
-    std::string text = operand();
-    switch (below(12)) {
-      case 0:
-        return "-" + text;
-      case 1:
-        return "coalesce(" + text + ", " + operand() + ")";
-      case 2:
-        text = "case when " + condition(depth - 1) + " then " + text;
-        return text + one_of({" end", " else b end", " when a > 1 then c else 7 end"});
-      case 3:
-        return "case " + text + " when 1 then " + operand() + " when b then 2.5 else c end";
-      case 4:
-        return "length(" + text + " || 'x')";
-      default:
-        text += one_of({"+", "-", "*", "/", "%"});
-        return text + operand();
-    }
-  }
-
-  std::string condition(int depth) {
-    std::string text = "(" + number(depth) + ")";
-    switch (below(depth == 0 ? 5 : 8)) {
-      case 0:
-        return text +
-               one_of({" is null", " is not null", " in (1, 3, 2.5)", " not in (b, 0)", " between 1 and c"});
-      case 5:
-      case 6:
-        text = "(" + condition(depth - 1) + ")" + one_of({" and ", " or ", " and not "});
-        return text + "(" + condition(depth - 1) + ")";
-      case 7:
-        return "(" + condition(depth - 1) + ")" + one_of({" is true", " is false", " = (a > 0)", " or d"});
-      default:
-        text += one_of({"=", "<>", "<", "<=", ">", ">="});
-        return text + "(" + number(depth) + ")";
-    }
-  }
-
- private:
-  value cell(std::size_t sort) {
-    const auto any = static_cast<std::int64_t>(random_());
-    switch (sort) {
-      case 0:
-      case 1:
-        return value::integer(any % 9);
-      case 2:
-        return value::integer(static_cast<std::int64_t>(1 + below(1'000'000)));
-      case 3:
-        return value::real(static_cast<double>(any % 1000) / 10);
-      case 4:
-        return value::integer(any >> below(64));
-      case 5:
-        return value::integer(any < 0 ? INT64_MIN + (any & 1) : INT64_MAX - (any & 1));
-      case 6:
-        return value::real(std::array{-0.0, 0x1p53, 1e308, HUGE_VAL, std::nan("")}[below(5)]);
-      case 7:
-        return value::decimal(any % 1000, 2);
-      case 8:
-        return value::boolean(any < 0);
-      case 9:
-        return value::text(any < 0 ? "x" : "");
-      default:
-        return {};
-    }
-  }
-
-  std::mt19937_64 random_;
-};
 
 /// Everything that a step's output says.
 std::string told(const step_output& out) {
@@ -136,6 +42,7 @@ step_output row_by_row(const table& rows, const std::string& formula, std::optio
   auto made = std::make_shared<table>();
   made->add_shape(rows.shapes()[0]);
   made->borrow_from(rows);
+  made->borrow(one.evaluated().literals());
   step_output out;
   for (cause row = 0; row < rows.size(); ++row) {
     try {
@@ -156,9 +63,9 @@ step_output row_by_row(const table& rows, const std::string& formula, std::optio
 TEST(columns, go_through_random_maps_and_filters_as_rows_do) {
   int by_vectors = 0;
   int with_rejections = 0;
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (unsigned seed = 0; seed < 800; ++seed) {
     random_jobs random(seed);
-    const auto first = random.rows(1 + random.below(seed % 8 == 0 ? 1200 : 40));
+    const auto first = random.rows(1 + random.below(seed % 32 == 0 ? 2500 : 40));
     // A second shape, though no row has it, keeps a table from becoming columns.
     if (seed % 5 == 0) first->add_shape(std::make_shared<const shape>());
     records_ptr expected = first;
@@ -166,8 +73,9 @@ TEST(columns, go_through_random_maps_and_filters_as_rows_do) {
     for (int link = 0; link < 5 && expected; ++link) {
       const auto replaced = random.below(3) > 0 ? std::optional(random.below(4)) : std::nullopt;
       const int depth = static_cast<int>(random.below(4));
-      const std::string formula =
-          replaced && random.below(8) > 0 ? random.number(depth) : random.condition(depth);
+      const std::string formula = !replaced || random.below(8) == 0 ? random.condition(depth)
+                                  : random.below(8) == 0            ? random.words(depth)
+                                                                    : random.number(depth);
       operation_driver task(replaced ? builtin("map", R"({"fields": {")" + std::string(1, "abcd"[*replaced]) +
                                                           R"(": ")" + formula + "\"}}")
                                      : builtin("filter", R"({"where": ")" + formula + "\"}"));
@@ -183,8 +91,39 @@ TEST(columns, go_through_random_maps_and_filters_as_rows_do) {
       actual = got.rows;
     }
   }
-  EXPECT_GT(by_vectors, 600);
-  EXPECT_GT(with_rejections, 100);
+  EXPECT_GT(by_vectors, 1200);
+  EXPECT_GT(with_rejections, 200);
+}
+
+TEST(columns, name_the_first_field_that_fails_in_each_shape) {
+  operation_driver task(builtin("map", R"({"fields": {"a": "1 / a", "b": "2 / b"}})"));
+  const auto out = task.process("{\"a\":0,\"b\":0}\n{\"a\":1,\"b\":1}\n{\"b\":0,\"a\":0}");
+  EXPECT_EQ(json_lines(out.rows), "{\"a\":1,\"b\":2}\n");
+  ASSERT_EQ(out.rejected.size(), 2U);
+  EXPECT_EQ(out.rejected[0].reason, "division by zero: 1 / 0, in `1 / a`");
+  EXPECT_EQ(out.rejected[1].reason, "division by zero: 2 / 0, in `2 / b`");
+}
+
+TEST(columns, take_text_that_is_too_large_for_a_whole_vector) {
+  const detail::column_batch rows(std::make_shared<const shape>(shape{"n"}),
+                                  {detail::column::counting(0, 600)}, 600, {});
+  const std::string large =
+      "lpad(n / (n - 7), case when n = 9 then 5000000 else 20000 end, '" + std::string(500, '.') + "')";
+  std::vector<step_output::rejection> rejected;
+  EXPECT_EQ(detail::matching_rows(expression::parse("ends_with(" + large + ", '.4')"), rows, rejected),
+            std::vector<cause>{9});
+  ASSERT_EQ(rejected.size(), 1U);
+  EXPECT_EQ(rejected[0].of, 7U);
+
+  detail::column_evaluator tails(expression::parse("right(" + large + ", 2)"));
+  tails.bind(rows);
+  arena memory;
+  EXPECT_THROW(tails.at(7, memory), record_error);
+  std::vector<value> found;
+  for (const std::size_t row : {8, 9, 10, 599, 0}) found.push_back(tails.at(row, memory));
+  std::string text;
+  append_json(text, value::array(found));
+  EXPECT_EQ(text, R"([".8",".4",".3",".1",".0"])");
 }
 
 TEST(columns, divide_exactly_beside_every_multiple) {
@@ -192,7 +131,7 @@ TEST(columns, divide_exactly_beside_every_multiple) {
   for (int round = 0; round < 1000; ++round) {
     const auto divisor = static_cast<std::int64_t>(random() >> (2 + round % 62)) + 1;
     const auto rows = table_of(R"({"a": 0})");
-    const std::int64_t most = std::max<std::int64_t>((INT64_MAX - 1) / divisor >> random() % 16, 1);
+    const std::int64_t most = std::max<std::int64_t>((INT64_MAX - 1) / divisor >> random() % 24, 1);
     for (int each = 0; each < 30; ++each)
       rows->add_row(0)[0] =
           value::integer((most - static_cast<std::int64_t>(random() % most)) * divisor + each % 3 - 1);
@@ -267,6 +206,15 @@ TEST(columns, keep_the_text_of_the_table_that_they_came_from) {
   EXPECT_EQ(json_lines(mapped), "{\"s\":\"kept\",\"t\":\"keptkept\"}\n{\"s\":\"lent\",\"t\":\"lentlent\"}\n");
 }
 
+TEST(columns, do_not_keep_the_table_of_one_reader) {
+  const records_ptr queued = in_columns(*table_of(R"({"a": 1})"));
+  records_ptr read = detail::for_one_reader(*queued);
+  const std::weak_ptr<const table> view = read->to_table();
+  EXPECT_EQ(json_lines(view.lock()), "{\"a\":1}\n");
+  read.reset();
+  EXPECT_TRUE(view.expired());
+}
+
 TEST(columns, gather_no_memory_in_a_cycle) {
   operation_driver task(builtin("map", R"j({"fields": {"s": "lpad('x', 1000)"}})j"));
   records_ptr rows = in_columns(*table_of(R"({"s": ""})"));
@@ -314,25 +262,17 @@ TEST(columns, match_the_selectors_of_other_brokers) {
   const value cases =
       parse_json(std::string(std::istreambuf_iterator<char>(file), {}), memory).as_object().back().content;
   ASSERT_GT(cases.as_array().size(), 100U);
-  std::vector<std::string> refused;
   for (const value each : cases.as_array()) {
     const auto members = each.as_object();
     std::string record;
     append_json(record, members[1].content);
     const std::string_view text = members[0].content.as_text();
-    if (error_of<expression_error>([&] { expression::parse(text); }).find("cannot compare") !=
-        std::string::npos) {
-      refused.emplace_back(text);
-      continue;
-    }
-    detail::column_evaluator selector(expression::parse(text));
     std::vector<step_output::rejection> rejected;
-    const auto matching = selector.matching(*in_columns(*table_of(record)), rejected);
-    EXPECT_EQ(!matching.empty(), members[2].content.as_boolean()) << text;
+    const auto matching =
+        detail::matching_rows(expression::parse(text), *in_columns(*table_of(record)), rejected);
+    EXPECT_EQ(!matching, members[2].content.as_boolean()) << text;
     EXPECT_TRUE(rejected.empty()) << text;
   }
-  // These compare literals of unlike types, so they never get as far as a record.
-  EXPECT_EQ(refused, std::vector<std::string>{"'hello' IN ('hello', 'there', 1 , true, (1-17))"});
 }
 
 }  // namespace

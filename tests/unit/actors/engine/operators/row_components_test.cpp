@@ -82,6 +82,20 @@ TEST(generate, keeps_batches_of_large_records_small) {
   EXPECT_EQ(out.rows->size(), 11U);
 }
 
+// A log holds only where each batch ended, so these must never change.
+TEST(generate, ends_batches_of_text_where_logged_steps_did) {
+  const task_context context;
+  for (const auto& [formula, end] : std::vector<std::pair<std::string, std::string>>{
+           {"n || 'x'", "8192"},
+           {"lpad(n, 150)", "6379"},
+           {"lpad('x', 1000)", "1039"},
+           {"concat(n, 'a', lpad(n, n % 500), 'b', n || 'c')", "1721"}}) {
+    const auto source = builtin("generate", R"({"fields": {"s": ")" + formula + "\"}}").make_source(context);
+    read(*source, 8192);
+    EXPECT_EQ(source->position(), end) << formula;
+  }
+}
+
 TEST(filter, keeps_true_rows_and_rejects_bad_ones) {
   operation_driver task(builtin("filter", R"({"where": "flow > 10"})"));
   const auto out = task.process(R"({"flow": 11}
