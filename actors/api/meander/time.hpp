@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,12 @@ class time_history {
   /// Notes a number that is to count milliseconds. Throws `record_error`, with what would settle it, if the
   /// numbers seem to mean something else. A series may count up from zero to any number.
   void accept_number(double number);
+  /// The same for a number that leaves no room for doubt. For any other it notes nothing, and returns false.
+  bool accept_usual(std::int64_t number) {
+    if (last_ == no_time || number < last_ / 100 || number < 0) return false;
+    last_ = number;
+    return true;
+  }
   /// Such a message, if the numbers have left a doubt that only more of them could lift.
   std::optional<std::string> doubt() const;
 
@@ -87,6 +94,9 @@ class time_parser {
   timestamp parse(value content) const;
   /// The same in microseconds. Finer digits are dropped.
   std::int64_t parse_microseconds(value content) const;
+  /// Turns each text that is plain ISO 8601 in UTC into a `timestamp`, which may be a view of it. Leaves the
+  /// other cells as they are.
+  void make_plain_timestamps(std::span<value> cells, arena& memory) const;
 
  private:
   friend class time_reader;
@@ -94,6 +104,9 @@ class time_parser {
   /// `history` may be null.
   timestamp parse(std::string_view text, time_history* history, std::chrono::milliseconds max_delay) const;
   timestamp parse(value content, time_history* history, std::chrono::milliseconds max_delay) const;
+  std::size_t parse_plain(std::span<const value> cells, timestamp* times, time_history* history) const;
+  /// Whether the text is in UTC, if it is ISO 8601 without an offset.
+  bool is_utc(std::string_view text) const { return format_.empty() && (!zone_ || text.ends_with('Z')); }
 
   std::string format_;
   std::shared_ptr<const zone_rules> zone_;  ///< Null for UTC.
@@ -125,6 +138,11 @@ class time_reader {
 
   /// Throws `record_error` if the field is missing or is not a time.
   timestamp read(const table& rows, std::size_t row);
+  /// The same for many values of the field, as far as they are plain ISO 8601 in UTC, or milliseconds beyond
+  /// doubt. Returns how many `times` it gave.
+  std::size_t read_plain(std::span<const value> cells, timestamp* times) {
+    return parser_.parse_plain(cells, times, history_.get());
+  }
 
  private:
   /// Where rows of one shape have the time.

@@ -44,7 +44,7 @@ void file_reading::restore(std::string_view position) {
   // With nothing consumed no checksum vouches for the header, so it is read again.
   if (saved.consumed.offset == 0) return begin();
 
-  text_input input(files_, path_, file_size_, settings_.hints.encoding);
+  text_input input = open();
   const bool touched = now->size != saved.file_size || now->modified_ns != saved.modified_ns;
   if (!input.skip_to(saved.consumed, touched || edited_)) {
     throw fatal_error(path_ +
@@ -55,7 +55,7 @@ void file_reading::restore(std::string_view position) {
   respell_header(settings_, {}, saved.reading.layout.columns);
   check_header(settings_, saved.reading.layout.columns);
   apply_declared_types(settings_.hints, saved.reading.layout);
-  reader_.emplace(std::move(input), std::move(saved.reading), settings_.hints, settings_.time);
+  reader_.emplace(record_reader(std::move(input), std::move(saved.reading), settings_.hints, settings_.time));
 }
 
 void file_reading::start() {
@@ -71,10 +71,16 @@ std::string file_reading::position() const {
       source_position{file_size_, modified_ns_, reader_.value().position(), reader_.value().state()});
 }
 
-void file_reading::begin() {
+text_input file_reading::open() const {
   text_input input(files_, path_, file_size_, settings_.hints.encoding);
+  if (settings_.hints.is_scan) input.drop_checksums();
+  return input;
+}
+
+void file_reading::begin() {
+  text_input input = open();
   reading_state state{.layout = study(take_sample(input), settings_, earlier_)};
-  reader_.emplace(std::move(input), std::move(state), settings_.hints, settings_.time);
+  reader_.emplace(record_reader(std::move(input), std::move(state), settings_.hints, settings_.time));
 }
 
 std::unique_ptr<source_operation> read_one_file(source_settings settings, const task_context& context) {

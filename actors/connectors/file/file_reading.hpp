@@ -5,7 +5,7 @@
 #include <string>
 
 #include "actors/connectors/file/source_settings.hpp"
-#include "actors/connectors/formats/record_reader.hpp"
+#include "actors/connectors/formats/parallel_reader.hpp"
 
 namespace meander {
 
@@ -28,6 +28,7 @@ class file_reading final : public source_operation {
   const input_layout& layout() const { return reader_.value().state().layout; }
 
  private:
+  text_input open() const;
   void begin();
 
   std::string path_;
@@ -37,7 +38,7 @@ class file_reading final : public source_operation {
   bool edited_;
   std::uint64_t file_size_ = 0;
   std::int64_t modified_ns_ = 0;
-  std::optional<record_reader> reader_;
+  std::optional<parallel_reader> reader_;
 };
 
 }  // namespace meander

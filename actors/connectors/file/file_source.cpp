@@ -180,6 +180,7 @@ blueprint configure_file_source(const component_setup& setup) {
   plan.make_skimmer = [settings, skim = piped ? peek_at_standard_input : make, set_reading](
                           const task_context& context, const scan_request& request) {
     source_settings for_scan = settings;
+    for_scan.hints.is_scan = true;
     for_scan.hints.skims = !request.whole && (settings.time || request.time);
     if (!request.whole && !for_scan.hints.skims) for_scan.hints.only_fields = request.fields;
     if (!settings.time && !request.whole) return skim(with_time(for_scan, request.time), context);

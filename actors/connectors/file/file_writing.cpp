@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <meander/detail/columns.hpp>
 #include <meander/error.hpp>
 
 #include "actors/connectors/file/folder_listings.hpp"
@@ -68,9 +69,9 @@ class file_writing final : public operation {
     const bool writes = in.size() > 0 || in.ends();
     if (writes && !state_.to_replace.path.empty()) replace();
     if (writes && file_) follow_rotation();
-    row_writer writer(settings_.format, settings_.escape_formulas, state_.text);
+    row_writer writer(settings_.format, settings_.escape_formulas, state_.text, !context_.rounds_numbers);
     text_.clear();
-    if (in.rows) writer.append_rows(*in.rows->to_table(), text_, out.rejected);
+    if (in.rows) writer.append_rows(*detail::columns_or_table(*in.rows), text_, out.rejected);
     if (in.ends()) writer.append_end(text_);
     if (file_) {
       append(text_);

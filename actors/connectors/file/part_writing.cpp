@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include <meander/detail/columns.hpp>
 #include <meander/detail/part_names.hpp>
 #include <meander/error.hpp>
 
@@ -69,11 +70,11 @@ class part_writing final : public operation {
   }
 
   void process(const step_input& in, step_output& out) override {
-    row_writer writer(settings_.format, settings_.escape_formulas, state_.text);
+    row_writer writer(settings_.format, settings_.escape_formulas, state_.text, !context_.rounds_numbers);
     if (in.size() > 0 || in.ends()) remove_earlier_parts();
     require_open_part();
     if (in.clock >= next_clock_timer()) close_part(writer);
-    const auto rows = in.rows ? in.rows->to_table() : nullptr;
+    const auto rows = in.rows ? detail::columns_or_table(*in.rows) : nullptr;
     for (std::size_t row = 0; row < in.size(); ++row) {
       const std::size_t before = text_.size();
       writer.append_row(*rows, row, text_, out.rejected);

@@ -60,6 +60,11 @@ struct column_tally {
   bool has_quoted_content = false;
 
   void count(std::string_view text, number_style style, bool try_comma) {
+    // No number begins with a letter, or ends with anything but a digit.
+    if ((text.front() >= 'A' && text.front() <= 'z') || text.back() < '0' || text.back() > '9') {
+      ++(marks_missing_number(text) ? missing_marks : words);
+      return;
+    }
     number_reading read = read_number(text, style);
     if (read.what == kind::none && try_comma && text.find(',') != std::string_view::npos) {
       style.decimal_mark = ',';
@@ -117,6 +122,7 @@ std::vector<column_tally> tally_columns(input_sample sample, const input_hints& 
     rest.remove_prefix(record->size);
     while (cells.size() > tallies.size() && cells.back().blank()) cells.pop_back();
     if (!record->flaw.empty() || cells.size() != tallies.size()) continue;
+    if (is_null_row(cells) && !hints.rounds_numbers) continue;
     for (std::size_t column = 0; column < cells.size(); ++column) {
       if (const auto text = trimmed(cells[column].text); !text.empty()) {
         tallies[column].count(text, layout.numbers, try_comma);

@@ -105,4 +105,11 @@ inline bool is_blank_row(std::span<const csv_cell> cells) {
   return std::ranges::all_of(cells, &csv_cell::blank) && !(cells.size() == 1 && cells[0].quoted);
 }
 
+/// `"",,` is how a record of nulls alone is written, since spreadsheets save their empty rows as `,,`.
+inline bool is_null_row(std::span<const csv_cell> cells) {
+  return cells.size() > 1 && cells[0].quoted && cells[0].text.empty() &&
+         std::ranges::all_of(cells.subspan(1),
+                             [](const csv_cell& cell) { return !cell.quoted && cell.text.empty(); });
+}
+
 }  // namespace meander

@@ -75,7 +75,7 @@ input_layout detect_layout(input_sample sample, const input_hints& hints) {
     sample.text.remove_prefix(byte_order_mark.size());
   }
   layout.newline = detect_newline(sample.text);
-  const bool starts_as_json = trimmed(sample.text).find_first_of("{[") == 0;
+  const bool starts_as_json = trimmed(sample.text).substr(0, 1).find_first_of("{[") == 0;
   layout.format = hints.format.value_or(starts_as_json ? file_format::jsonl : file_format::csv);
 
   if (layout.format == file_format::csv) {

@@ -40,6 +40,8 @@ struct input_hints {
   /// The event-time field, unless the job gives its format.
   std::string time_field;
   std::optional<std::size_t> max_record_bytes;
+  /// The reading is that of a scan, whose positions are never stored.
+  bool is_scan = false;
   /// Only places and times are wanted. See `time_skimmer`.
   bool skims = false;
   /// If not empty, records may lack every other field.

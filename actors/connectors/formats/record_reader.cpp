@@ -6,14 +6,12 @@
 
 #include <meander/error.hpp>
 
-#include "actors/connectors/formats/plain_csv.hpp"
 #include "actors/connectors/formats/tab_quoting.hpp"
 #include "actors/connectors/formats/time_skimmer.hpp"
 
 namespace meander {
 namespace {
 
-constexpr std::uint64_t chunk_bytes = 1 << 20;
 constexpr std::chrono::milliseconds first_record_patience{50};
 constexpr std::size_t shown_of_long_record = 1024;
 
@@ -25,14 +23,46 @@ std::string size_text(std::size_t bytes) {
 
 }  // namespace
 
+record_reader::chunk::chunk(record_reader& reader, source_output& output)
+    : out(output),
+      hints(reader.hints_),
+      is_csv(reader.state_.layout.format == file_format::csv),
+      block(reader.time_ ? &*reader.time_ : nullptr, reader.last_rows_, out),
+      csv(reader.state_.layout, hints, block),
+      json(hints, block) {}
+
+void record_reader::chunk::flush() {
+  if (!block.waiting().empty()) is_csv ? csv.parse() : json.parse();
+}
+
+void record_reader::chunk::turn_to_rows() {
+  flush();
+  table& all = *rows.emplace(hints).rows();
+  if (!block.fields()) return;
+  const std::uint32_t first_shape = all.add_shape(block.fields());
+  const records_ptr columns = block.finish();
+  if (!columns) return;
+  const auto so_far = columns->to_table();
+  all.borrow_from(*so_far);
+  for (std::size_t row = 0; row < so_far->size(); ++row)
+    std::ranges::copy(so_far->cells(row), all.add_row(first_shape).begin());
+}
+
+record_reader record_reader::fork(text_input input, reading_state state) const {
+  record_reader other(std::move(input), std::move(state), hints_,
+                      time_ ? std::optional(time_->for_trial()) : std::nullopt);
+  other.last_rows_ = last_rows_;
+  other.last_width_ = last_width_;
+  return other;
+}
+
 void record_reader::read(std::size_t limit, source_output& out) {
   if (input_.offset() == 0) skip_preamble();
-  chunk made{out, row_builder(hints_),
-             csv_columns(state_.layout, hints_, time_ ? &*time_ : nullptr, last_rows_, out)};
-  table& rows = *made.rows.rows();
-  if (last_width_ > 0) rows.reserve(last_rows_, last_rows_ * last_width_);
-  out.places.reserve(last_rows_);
-  if (time_) out.times.reserve(last_rows_);
+  chunk made(*this, out);
+  if (last_width_ > 0) made.rows.emplace(hints_).rows()->reserve(last_rows_, last_rows_ * last_width_);
+  const std::size_t expected = hints_.skims ? std::min(limit, chunk_bytes) : last_rows_;
+  out.places.reserve(expected);
+  if (time_) out.times.reserve(expected);
   const std::uint64_t chunk_end = input_.offset() + chunk_bytes;
   const auto count = [&made] { return made.count(); };
   std::optional<time_skimmer> skimmer;
@@ -43,17 +73,21 @@ void record_reader::read(std::size_t limit, source_output& out) {
       skip_long_line(chunk_end - input_.offset());
       continue;
     }
-    const std::size_t taken = skimmer ? skimmer->skim(input_.ahead(), limit - count(), state_.last_place, out)
-                                      : read_plain_csv(limit - count(), chunk_end - input_.offset(), made);
+    const std::size_t most_bytes = chunk_end - input_.offset();
+    const std::size_t taken =
+        skimmer ? skimmer->skim(input_.ahead(), {limit - count(), most_bytes}, state_.last_place, out)
+                : read_plain({limit - count(), most_bytes}, made);
     if (taken > 0) {
       input_.consume(taken);
       continue;
     }
     if (!input_.ahead().empty() && advance(made)) continue;
-    made.columns.parse();
+    made.flush();
     caught_up_ = !read_more(count() == 0 ? first_record_patience : std::chrono::milliseconds{0});
   }
-  out.rows = made.columns.finish();
+  made.flush();
+  out.rows = made.rows ? made.rows->rows() : made.block.finish();
+  if (out.rows && out.rows->size() == 0) out.rows = nullptr;
   while (input_.ahead().empty() && input_.more()) {
   }
   out.finished = input_.ahead().empty() && input_.complete();
@@ -67,11 +101,10 @@ void record_reader::read(std::size_t limit, source_output& out) {
     }
   }
   caught_up_ = input_.complete() ? out.finished : caught_up_ || !holds_text();
-  if (rows.size() > 0) {
-    last_width_ = std::min(rows.fields(0).size(), chunk_bytes / rows.size());
-    out.rows = made.rows.rows();
-  }
   last_rows_ = out.rows ? out.rows->size() : 0;
+  const table* const rows = made.rows && out.rows ? made.rows->rows().get() : nullptr;
+  const bool is_ragged = rows != nullptr && rows->shapes().size() > 1;
+  last_width_ = is_ragged ? std::min(rows->fields(0).size(), chunk_bytes / last_rows_) : 0;
 }
 
 std::size_t record_reader::max_record_bytes() const {
@@ -147,38 +180,21 @@ std::optional<frame> record_reader::find_csv_record(std::string_view text, bool 
 void record_reader::accept(const frame& record, chunk& made) {
   const std::uint64_t place = state_.last_place + 1;
   state_.last_place += record.lines;
-  source_output& out = made.out;
-  table& rows = *made.rows.rows();
-  const std::size_t rows_before = rows.size();
   try {
     if (!record.flaw.empty()) throw record_error(std::string(record.flaw));
     build_row(record.text, place, made);
-    if (rows.size() == rows_before) return;
-    if (time_) out.times.push_back(time_->read(rows, rows.size() - 1));
-    out.places.push_back(place);
   } catch (const record_error& cause) {
-    if (rows.size() > rows_before) rows.remove_last_row();
-    made.columns.parse();
-    out.rejected.push_back({place, cause.what(), shown(record.text)});
+    made.flush();
+    made.out.rejected.push_back({place, cause.what(), shown(record.text)});
   }
 }
 
-std::size_t record_reader::read_plain_csv(std::size_t most_lines, std::size_t most_bytes, chunk& made) {
+std::size_t record_reader::read_plain(line_quota quota, chunk& made) {
   const input_layout& layout = state_.layout;
-  if (layout.format != file_format::csv || layout.dialect.padded || layout.columns.empty()) return 0;
-  const std::string_view text = input_.ahead().substr(0, max_record_bytes());
-  const char newline = layout.newline;
-  const csv_dialect dialect = layout.dialect;
-  std::size_t taken = 0;
-  for (; most_lines > 0 && taken < most_bytes; --most_lines) {
-    const std::span<csv_cell> cells = made.columns.next_cells();
-    const frame record = frame_plain_csv(text.substr(taken), newline, dialect, cells);
-    if (record.size == 0) break;
-    ++state_.last_place;
-    if (!is_blank_row(cells)) made.columns.add_next(state_.last_place, record.text);
-    taken += record.size;
-  }
-  return taken;
+  const plain_text text{input_.ahead().substr(0, max_record_bytes()), input_.record_decoder() == nullptr};
+  if (made.is_csv) return made.csv.add_plain(text, quota, state_.last_place);
+  const bool is_plain_json = layout.format == file_format::jsonl && layout.newline == '\n' && !made.rows;
+  return is_plain_json ? made.json.add_plain(text, quota, state_.last_place) : 0;
 }
 
 bool record_reader::advance(chunk& made) {
@@ -204,7 +220,7 @@ bool record_reader::advance(chunk& made) {
   }
   const std::string_view line = text.substr(0, text.find(state_.layout.newline));
   const std::string cause = line.size() < text.size() ? "a quote is not closed within " + limit : too_long;
-  made.columns.parse();
+  made.flush();
   made.out.rejected.push_back({++state_.last_place, cause, shown(line, shown_of_long_record)});
   state_.inside_long_line = true;
   return true;
@@ -226,17 +242,46 @@ void record_reader::build_row(std::string_view text, std::uint64_t place, chunk&
   }
   if (!is_utf8(text)) throw record_error(undecodable("the record", hints_, layout));
 
-  if (layout.format == file_format::lines) {
-    made.rows.add_line(text);
-  } else if (layout.format == file_format::csv) {
-    if (is_blank_row(cells_)) return;
-    // Decoded text does not lie in the input, so it is parsed alone.
-    if (decoded) made.columns.parse();
-    made.columns.add(place, text, cells_);
-    if (decoded) made.columns.parse();
-  } else {
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Joined files.
-    if (!trimmed(text).empty()) made.rows.add_json(text);
+  // Decoded text does not lie in the input, so it is parsed alone.
+  if (decoded) made.flush();
+  made.is_csv ? build_csv_row(text, place, made) : build_object(text, place, made);
+  // A skimmer must find the earlier times read.
+  if (decoded || hints_.skims) made.flush();
+}
+
+void record_reader::build_csv_row(std::string_view text, std::uint64_t place, chunk& made) {
+  // Quotes show that a row is meant as a record. Version 0.1.0 skipped it all the same.
+  if (is_blank_row(cells_) && (hints_.rounds_numbers || cells_.size() != state_.layout.columns.size() ||
+                               std::ranges::none_of(cells_, &csv_cell::quoted)))
+    return;
+  if (is_null_row(cells_)) cells_[0].quoted = false;
+  made.csv.add(place, text, cells_);
+}
+
+void record_reader::build_object(std::string_view text, std::uint64_t place, chunk& made) {
+  const bool is_line = state_.layout.format == file_format::lines;
+  // Joined files have the mark in the middle.
+  const std::string_view json = text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  if (!is_line && trimmed(json).empty()) return;
+  member line{"line", {}};
+  const auto members_in = [&](arena& memory) -> std::span<const member> {
+    if (!is_line) return parse_record(json, hints_, memory);
+    line.content = value::text(memory.copy(text));
+    return {&line, 1};
+  };
+  if (!made.rows) {
+    if (made.json.add(place, text, members_in(made.block.memory()))) return;
+    made.turn_to_rows();
+  }
+  table& rows = *made.rows.value().rows();
+  const std::size_t row = rows.size();
+  try {
+    made.rows.value().add_object(members_in(rows.memory()));
+    if (time_) made.out.times.push_back(time_->read(rows, row));
+    made.out.places.push_back(place);
+  } catch (const record_error&) {
+    rows.remove_last_rows(rows.size() - row);
+    throw;
   }
 }
 

@@ -36,6 +36,12 @@ value parse_saved_json(std::string_view text, arena& memory, std::span<const std
   }
 }
 
+std::span<const member> members_of_record(value record) {
+  if (record.type() != value::kind::object)
+    throw record_error(fmt::format("expected a JSON object, found {}", describe(record.type())));
+  return record.as_object();
+}
+
 }  // namespace
 
 value without_decimals(value content, arena& memory) {
@@ -60,21 +66,13 @@ value without_decimals(value content, arena& memory) {
   return is_unsigned ? value::text(memory.copy(digits)) : content;
 }
 
-void row_builder::add_json(std::string_view text) {
-  const value record = parse_saved_json(text, memory_, hints_.decimal_fields);
-  add_parsed(hints_.rounds_numbers ? without_decimals(record, memory_) : record);
+std::span<const member> parse_record(std::string_view text, const input_hints& hints, arena& memory) {
+  const value record = parse_saved_json(text, memory, hints.decimal_fields);
+  return members_of_record(hints.rounds_numbers ? without_decimals(record, memory) : record);
 }
 
 void row_builder::add_parsed(value record) {
-  if (record.type() != value::kind::object) {
-    throw record_error(fmt::format("expected a JSON object, found {}", describe(record.type())));
-  }
-  add_object(record.as_object());
-}
-
-void row_builder::add_line(std::string_view text) {
-  const member line{"line", value::text(memory_.copy(text))};
-  add_object({&line, 1});
+  add_object(members_of_record(record));
 }
 
 void row_builder::add_object(std::span<const member> members) {

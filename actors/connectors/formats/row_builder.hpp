@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -16,7 +16,10 @@ namespace meander {
 /// Version 0.1.0 read an integer from 2^63 to 2^64 - 1 as text, and a long fraction as a float.
 value without_decimals(value content, arena& memory);
 
-/// Makes one table out of JSON or lines, which must be valid UTF-8. A call that throws `record_error` may
+/// `text` must be valid UTF-8. Throws `record_error` unless it is a JSON object.
+std::span<const member> parse_record(std::string_view text, const input_hints& hints, arena& memory);
+
+/// Makes one table out of objects of any shapes. A call that throws `record_error` may
 /// leave a half-filled row, which the caller removes.
 class row_builder {
  public:
@@ -24,10 +27,9 @@ class row_builder {
 
   const std::shared_ptr<table>& rows() const { return rows_; }
 
-  void add_json(std::string_view text);
-  /// What the value points to must belong to the table's memory.
+  // What the values point to must belong to the table's memory.
   void add_parsed(value record);
-  void add_line(std::string_view text);
+  void add_object(std::span<const member> members);
 
  private:
   /// How objects with a certain list of keys become rows.
@@ -39,7 +41,6 @@ class row_builder {
     std::vector<std::pair<std::size_t, column_type>> declared;
   };
 
-  void add_object(std::span<const member> members);
   const object_plan& plan_for(std::span<const member> members);
 
   const input_hints& hints_;

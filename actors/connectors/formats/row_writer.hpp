@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <meander/step.hpp>
@@ -12,6 +14,11 @@
 #include "actors/connectors/formats/file_format.hpp"
 
 namespace meander {
+
+namespace detail {
+class column;
+class column_batch;
+}  // namespace detail
 
 /// What the text written so far binds the rest to.
 struct writing_state {
@@ -29,14 +36,16 @@ struct writing_state {
   }
 };
 
-/// Turns the rows of one table into text. The text does not depend on how rows are divided among tables.
+/// Turns the rows of one batch into text. The text does not depend on how rows are divided among batches.
 class row_writer {
  public:
-  row_writer(file_format format, bool escape_formulas, writing_state& state);
+  /// Version 0.1.0 wrote a record of nulls as a blank row, and a job that it began must repeat that.
+  row_writer(file_format format, bool escape_formulas, writing_state& state, bool marks_null_rows = true);
 
-  void append_rows(const table& rows, std::string& out, std::vector<step_output::rejection>& rejected);
+  // `rows` must be what detail::columns_or_table() returns.
+  void append_rows(const records& rows, std::string& out, std::vector<step_output::rejection>& rejected);
   /// Appends nothing if the row is rejected.
-  void append_row(const table& rows, std::size_t row, std::string& out,
+  void append_row(const records& rows, std::size_t row, std::string& out,
                   std::vector<step_output::rejection>& rejected);
   /// Appends what follows the last row.
   void append_end(std::string& out);
@@ -50,9 +59,30 @@ class row_writer {
     std::string objection;
   };
 
-  void append_object(const table& rows, std::size_t row, std::string& out);
-  void append_csv(const table& rows, std::size_t row, std::string& out,
-                  std::vector<step_output::rejection>& rejected);
+  /// A cell as it is written, but for the quotes of a JSON string that needs no escapes.
+  struct spelled_cell {
+    const char* text = nullptr;
+    std::size_t size = 0;
+    bool lacks_quotes = false;
+  };
+  struct row_view {
+    std::size_t shape_index;
+    const shape& fields;
+    std::span<const value> cells;
+  };
+
+  // These return why the row is rejected, or nothing.
+  std::string_view append_fields(const row_view& row, std::string& out);
+  std::string_view append_csv(const row_view& row, std::string& out);
+
+  /// For the rows after one that was written, which has settled the header and the plan.
+  void append_by_column(const detail::column_batch& rows, std::size_t first, std::string& out);
+  void spell(const detail::column& values, std::size_t first, std::span<spelled_cell> cells,
+             std::string& memory) const;
+  void append_object(const row_view& row, std::string& out);
+  bool is_plain_text(std::string_view text) const;
+  /// Stands in a CSV row that would be blank.
+  std::string null_mark() const;
   csv_plan plan_for(const shape& fields) const;
   bool fits_without_quotes(value content) const;
   void append_header(std::string& out);
@@ -61,8 +91,11 @@ class row_writer {
 
   file_format format_;
   bool escape_formulas_;
+  bool marks_null_rows_;
   writing_state& state_;
-  std::array<bool, 256> needs_quotes_{};
+  /// The bytes that need quotes in CSV, or else escapes in JSON.
+  std::array<bool, 256> is_special_{};
+  std::vector<value> gathered_;
   // By shape.
   std::vector<std::optional<csv_plan>> plans_;
   std::vector<std::vector<std::string>> keys_;  ///< What precedes each value of a JSON object.

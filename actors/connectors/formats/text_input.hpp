@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -61,6 +62,20 @@ class text_input {
   /// Takes a new input to `target`. False if the bytes before it are not what they were: all of them if
   /// `verify_all`, otherwise the last few.
   bool skip_to(const mark& target, bool verify_all);
+  /// For a reading whose marks are never stored. From now on only their offsets mean anything.
+  void drop_checksums() { has_checksums_ = false; }
+
+  // For reading ahead.
+
+  /// As more(), but an error waits until more() is called, so that the text before it is still read.
+  bool prefetch();
+  /// Moves what was consumed since `from` into an input of its own, which never gets more and is never
+  /// complete. Requires that there has been no more() or prefetch() since then.
+  text_input split_off(const mark& from);
+  /// Undoes the last split_off() that has not been undone, and goes to a mark within that piece.
+  void take_back(const text_input& piece, const mark& to);
+  /// An input like those of split_off(), with this text, which does not lie at the start.
+  text_input piece_of(std::string text) const;
 
  private:
   static constexpr std::size_t block_size = 4096;
@@ -68,6 +83,7 @@ class text_input {
 
   void choose_decoder(std::string_view start);
   void hash_block();
+  bool extend(std::size_t wanted, std::chrono::milliseconds patience);
 
   byte_input bytes_;
   std::string encoding_;
@@ -75,6 +91,9 @@ class text_input {
   std::optional<text_decoder> stream_decoder_;
   std::optional<text_decoder> record_decoder_;
   std::string undecoded_;
+  bool is_piece_ = false;
+  bool has_checksums_ = true;
+  std::exception_ptr prefetch_error_;
 
   std::string buffer_;  ///< Starts at a multiple of `block_size`.
   std::uint64_t buffer_offset_ = 0;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <chrono>
 #include <cmath>
@@ -66,34 +67,72 @@ bool read_plain_iso(std::string_view text, time_parts& parts) {
   return true;
 }
 
-/// Neighbouring records mostly share their minute, and a finite source reads each time twice.
-class last_iso_minute {
+/// Reads 2017-01-05, then perhaps T12:00:00, then .250 or .250000, then Z. It keeps the last day, which
+/// neighbouring records mostly share.
+class plain_iso_reader {
  public:
-  /// `no_time` unless the text has that minute, and then seconds as read_plain_iso() takes them.
-  timestamp read(std::string_view text) const {
-    if (text.size() < 19 || start_ == no_time ||
-        std::memcmp(text.data(), letters_.data(), letters_.size()) != 0)
-      return no_time;
-    const auto digit = [text](std::size_t at) { return static_cast<unsigned>(text[at] - '0'); };
-    if (text[16] != ':' || digit(17) > 5 || digit(18) > 9) return no_time;
-    const timestamp second = start_ + timestamp{digit(17) * 10 + digit(18)} * 1000;
-    const std::size_t size = text.size() - (text.back() == 'Z' ? 1 : 0);
-    if (size == 19) return second;
-    if (size != 23 || text[19] != '.' || digit(20) > 9 || digit(21) > 9 || digit(22) > 9) return no_time;
-    return second + timestamp{digit(20) * 100 + digit(21) * 10 + digit(22)};
-  }
+  static constexpr std::size_t date_size = 10;
+  static constexpr std::size_t seconds_size = 19;
 
-  void note(std::string_view text, const time_parts& parts, timestamp time) {
-    // 24:00 has no seconds.
-    if (text.size() < 19 || parts.hour == 24) return;
-    std::memcpy(letters_.data(), text.data(), letters_.size());
-    start_ = time - parts.second * timestamp{1000} - parts.millisecond;
+  /// As if it were in UTC. `no_time` for any other text, and for a leap second or 24:00.
+  [[gnu::always_inline]] timestamp read(std::string_view text) {
+    static_assert(std::endian::native == std::endian::little);
+    if (text.size() < seconds_size) return text.size() == date_size && has_day(text) ? start_ : no_time;
+    if (!has_day(text) || (text[date_size] != 'T' && text[date_size] != ' ')) return no_time;
+    std::uint64_t clock = 0;
+    std::memcpy(&clock, text.data() + date_size + 1, sizeof clock);
+    // A digit in each byte, and 0 for a colon. The sum sets the high bit of any that is above 29:59:59.
+    clock ^= 0x3030'3a'3030'3a'3030;
+    if ((((clock + 0x767a'7f'767a'7f'767d) | clock) & 0x8080808080808080) != 0) return no_time;
+    const std::uint64_t pairs = clock * 10 + (clock >> 8);
+    const std::uint64_t hour = pairs & 0xff;
+    if (hour > 23) return no_time;
+    const auto seconds =
+        static_cast<timestamp>(hour * 3600 + (pairs >> 24 & 0xff) * 60 + (pairs >> 48 & 0xff));
+    const timestamp whole = start_ + seconds * 1000;
+    const std::size_t size = text.size() - (text.back() == 'Z' ? 1 : 0);
+    if (size == seconds_size) return whole;
+    if ((size != seconds_size + 4 && size != seconds_size + 7) || text[seconds_size] != '.') return no_time;
+    const auto digit = [text](std::size_t at) { return static_cast<unsigned>(text[at] - '0'); };
+    for (std::size_t at = seconds_size + 1; at < size; ++at) {
+      if (digit(at) > 9) return no_time;
+    }
+    return whole + timestamp{digit(20) * 100 + digit(21) * 10 + digit(22)};
   }
 
  private:
-  std::array<char, 16> letters_{};
-  timestamp start_ = no_time;
+  [[gnu::always_inline]] bool has_day(std::string_view text) {
+    return std::memcmp(text.data(), date_.data(), date_size) == 0 || read_day({text.data(), date_size});
+  }
+
+  [[gnu::noinline]] bool read_day(std::string_view date) {
+    time_parts parts;
+    const auto start = read_plain_iso(date, parts) ? on_calendar(parts) : std::nullopt;
+    if (!start) return false;
+    date.copy(date_.data(), date_size);
+    start_ = *start;
+    return true;
+  }
+
+  std::array<char, date_size + 1> date_{"1970-01-01"};
+  timestamp start_ = 0;
 };
+
+/// For a text that plain_iso_reader takes. It is copied only if make_timestamp() would spell it otherwise.
+value plain_timestamp(std::string_view text, arena& memory) {
+  constexpr std::string_view midnight = "0000-00-00T00:00:00";
+  std::string_view kept = text.substr(0, text.size() - (text.back() == 'Z' ? 1 : 0));
+  while (kept.size() > midnight.size() && kept.ends_with("000"))
+    kept.remove_suffix(kept.size() == midnight.size() + 4 ? 4 : 3);
+  if (kept.size() + 1 == text.size() && text[plain_iso_reader::date_size] == 'T')
+    return value::timestamp(text);
+  const std::span<char> spelled = memory.new_text(std::max(kept.size(), midnight.size()) + 1);
+  midnight.copy(spelled.data(), midnight.size());
+  kept.copy(spelled.data(), kept.size());
+  spelled[plain_iso_reader::date_size] = 'T';
+  spelled.back() = 'Z';
+  return value::timestamp({spelled.data(), spelled.size()});
+}
 
 timestamp within_range(timestamp milliseconds) {
   if (milliseconds >= start_of_year_0 && milliseconds < start_of_year_10000) return milliseconds;
@@ -160,17 +199,15 @@ timestamp time_parser::parse(value content) const {
 
 timestamp time_parser::parse(std::string_view text, time_history* history,
                              std::chrono::milliseconds max_delay) const {
-  thread_local last_iso_minute minute;
-  const bool is_utc = format_.empty() && (!zone_ || text.ends_with('Z'));
-  if (const timestamp time = is_utc ? minute.read(text) : no_time; time != no_time) return time;
-  bool is_plain = false;
+  thread_local plain_iso_reader iso;
+  if (const timestamp time = is_utc(text) ? iso.read(text) : no_time; time != no_time) return time;
   std::optional<time_parts> parts(std::in_place);
   date_order shown = date_order::unknown;
   if (!format_.empty()) {
     parts = read_formatted_time(text, format_);
     if (!parts)
       throw record_error(fmt::format("'{}' does not fit the time format '{}'", shortened(text), format_));
-  } else if (is_plain = read_plain_iso(text, *parts); !is_plain) {
+  } else if (!read_plain_iso(text, *parts)) {
     parts = read_everyday_time(text);
     if (!parts) {
       throw record_error(fmt::format(
@@ -183,7 +220,6 @@ timestamp time_parser::parse(std::string_view text, time_history* history,
     return format_.empty() ? as_milliseconds(static_cast<double>(*count), history) : within_range(*count);
   const auto local = on_calendar(*parts);
   if (!local) throw record_error(fmt::format("'{}' is not a date and time that exists", shortened(text)));
-  if (is_plain && is_utc) minute.note(text, *parts, *local);
   if (shown != date_order::unknown && history != nullptr) history->order = shown;
   if (parts->offset_minutes) return *local - *parts->offset_minutes * ms_per_minute;
   if (!zone_) return *local;
@@ -205,6 +241,36 @@ timestamp time_parser::parse(value content, time_history* history,
       return as_milliseconds(content.as_real(), history);
     default:
       throw record_error(fmt::format("expected a time, found {}", describe(content.type())));
+  }
+}
+
+std::size_t time_parser::parse_plain(std::span<const value> cells, timestamp* times,
+                                     time_history* history) const {
+  plain_iso_reader iso;
+  const bool has_format = !format_.empty();
+  const bool is_all_utc = is_utc("");
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    const value cell = cells[row];
+    timestamp time = no_time;
+    if (cell.type() == value::kind::text) {
+      if (is_all_utc || cell.is_timestamp() || is_utc(cell.as_text())) time = iso.read(cell.as_text());
+    } else if (cell.type() == value::kind::integer && !has_format) {
+      const std::int64_t number = cell.as_integer();
+      if (number >= start_of_year_0 && number < start_of_year_10000 &&
+          (history == nullptr || history->accept_usual(number)))
+        time = number;
+    }
+    if (time == no_time) return row;
+    times[row] = time;
+  }
+  return cells.size();
+}
+
+void time_parser::make_plain_timestamps(std::span<value> cells, arena& memory) const {
+  plain_iso_reader iso;
+  for (value& cell : cells) {
+    if (cell.type() == value::kind::text && is_utc(cell.as_text()) && iso.read(cell.as_text()) != no_time)
+      cell = plain_timestamp(cell.as_text(), memory);
   }
 }
 

@@ -50,13 +50,37 @@ std::string_view append_number(std::string& out, auto... number_and_format) {
   return std::string_view(out).substr(out.size() - size);
 }
 
+/// For a number of up to nine digits and six places, as most that were read from text are. No two numbers of
+/// 15 digits share a double, so these digits are the shortest that read back.
+bool append_short_real(std::string& out, double number) {
+  constexpr std::uint64_t unit = 1'000'000;
+  const double size = std::abs(number);
+  if (size >= 1e9) return false;
+  const auto units = static_cast<std::int64_t>(size * unit + 0.25);
+  if (static_cast<double>(units) / unit != size) return false;
+  std::array<char, 24> text{'-'};
+  char* const point = std::to_chars(text.data() + (std::signbit(number) ? 1 : 0), text.end(),
+                                    static_cast<std::uint32_t>(units / unit))
+                          .ptr;
+  char* end = point + 1;
+  *point = '.';
+  std::uint64_t rest = units % unit;
+  do {
+    *end++ = static_cast<char>('0' + rest / (unit / 10));
+    rest = rest % (unit / 10) * 10;
+  } while (rest != 0);
+  out.append(text.data(), static_cast<std::size_t>(end - text.data()));
+  return true;
+}
+
 void append_real(std::string& out, double number) {
   const double size = std::abs(number);
   if (!std::isfinite(number)) {
     out += "null";
   } else if (size != 0 && (size < 1e-5 || size >= 1e16)) {
     append_number(out, number, std::chars_format::scientific);
-  } else if (append_number(out, number, std::chars_format::fixed).find('.') == std::string_view::npos) {
+  } else if (!append_short_real(out, number) &&
+             append_number(out, number, std::chars_format::fixed).find('.') == std::string_view::npos) {
     out += ".0";
   }
 }

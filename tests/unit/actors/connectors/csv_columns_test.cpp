@@ -1,5 +1,6 @@
 #include <random>
 
+#include "actors/connectors/formats/csv_columns.hpp"
 #include "actors/connectors/formats/short_number.hpp"
 #include "actors/engine/text/cells.hpp"
 #include "tests/unit/actors/connectors/file_source_fixture.hpp"
@@ -34,6 +35,52 @@ TEST(short_number, is_read_as_any_other_cell_or_not_at_all) {
     }
   }
   EXPECT_GT(taken, 20'000);
+}
+
+TEST(plain_csv, is_cut_as_any_other_csv_or_not_at_all) {
+  const std::vector<std::string> parts{"a",  "1",  "12",    " ",    ",",          ",", ",",    "\n", "\n",
+                                       "\r", "\"", "\"x\"", "\"\"", "\"a,\"\"\"", "é", "\xAC", ";",  {'\0'}};
+  std::mt19937 random(1);
+  const input_hints hints;
+  int quoted = 0;
+  for (int round = 0; round < 60'000; ++round) {
+    std::string text(round % 4 == 0 ? random() % 70 : 0, 'a');
+    for (std::size_t count = random() % 9; count > 0; --count) text += parts[random() % parts.size()];
+    input_layout layout{.format = file_format::csv, .newline = random() % 6 == 0 ? '\r' : '\n'};
+    text += layout.newline;
+    layout.dialect.quoting = {.quote = "\"\"\"\0"[random() % 4], .escape = "\0\0\0a"[random() % 4]};
+    layout.columns = {"a", "b", "c"};
+    layout.columns.resize(1 + random() % 3);
+    layout.types.assign(layout.columns.size(), column_type::text);
+    const auto read_with = [&](const auto& add) {
+      source_output out;
+      column_block block(nullptr, 0, out);
+      csv_columns columns(layout, hints, block);
+      add(columns);
+      if (!block.waiting().empty()) columns.parse();
+      return json_lines(block.finish());
+    };
+
+    std::uint64_t lines = 0;
+    std::string_view taken;
+    const std::string quick = read_with([&](csv_columns& columns) {
+      taken = std::string_view(text).substr(0, columns.add_plain({text}, {9, text.size()}, lines));
+    });
+    ASSERT_TRUE(is_utf8(taken));
+    quoted += taken.find('"') != std::string_view::npos && layout.dialect.quoting.quote == '"' ? 1 : 0;
+    const std::string expected = read_with([&](csv_columns& columns) {
+      std::vector<csv_cell> cells;
+      for (; !taken.empty(); --lines) {
+        const frame record = frame_csv(taken, false, layout.newline, layout.dialect, cells).value();
+        EXPECT_TRUE(record.flaw.empty() && record.lines == 1 && !is_blank_row(cells)) << text;
+        columns.add(1, record.text, cells);
+        taken.remove_prefix(record.size);
+      }
+    });
+    ASSERT_EQ(quick, expected) << text;
+    ASSERT_EQ(lines, 0U) << text;
+  }
+  EXPECT_GT(quoted, 200);
 }
 
 TEST_F(file_source, reads_csv_in_blocks_as_it_does_record_by_record) {

@@ -46,6 +46,8 @@ TEST(skimming, gives_each_accepted_record_its_place_and_time) {
       {"a.csv", "t,a\n01/02/2024,1\n13/01/2024\n01/13/2024,2\n03/04/2024,3\n", 3, 1},
       {"a.csv", "t,a\n2023-10-29 01:00,1\n2023-10-29 02:00,1\n2023-10-29 02:00,1\n2023-10-29 03:00,1\n", 4, 0,
        R"("time": "t", "timezone": "Europe/Paris")"},
+      {"a.csv", "t,a\n2024-01-02 10:00:00,1\n2024-01-01T10:00:00+02:00,2\nNA,3\n2022-01-01,4\n", 3, 1,
+       R"("time": "t", "types": {"t": "timestamp"})"},
       {"a.tsv", "a\tt\nx\t3\n\"y\tz\"\t2\nw\t1\n", 3, 0},
       {"a.jsonl", R"({"at":1,"t":90}
 {"t": "2024-01-01", "u": "t"}
@@ -59,7 +61,7 @@ TEST(skimming, gives_each_accepted_record_its_place_and_time) {
 {"t":null}
 {"t":"2024-01-02"}
 )",
-       9, 6},
+       9, 4},
       {"a.jsonl", "{\"p\":{\"t\":5}}\n{\"p.t\":4,\"t\":9}\n{\"p.t\":3}\n", 3, 1, R"("time": "p.t")"},
       {"a.json", R"([{"t": 2}, {"t": 1}])", 2, 2}};
   for (const skim_case& each : cases) {
