@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "actors/connectors/file/parallel_reader.hpp"
 #include "actors/connectors/file/source_settings.hpp"
-#include "actors/connectors/formats/parallel_reader.hpp"
 
 namespace meander {
 

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <type_traits>
 
 #include <meander/error.hpp>
 
 #include "actors/connectors/formats/row_builder.hpp"
-#include "actors/connectors/formats/short_number.hpp"
 
 namespace meander {
 namespace {
@@ -119,8 +117,7 @@ csv_columns::csv_columns(input_layout& layout, const input_hints& hints, column_
       block_(block),
       index_(layout.newline, layout.dialect.delimiter, layout.dialect.quoting.quote) {}
 
-csv_columns::cell_span csv_columns::span_of(std::size_t start, std::size_t size, bool quoted,
-                                            bool has_escapes) {
+cell_span csv_columns::span_of(std::size_t start, std::size_t size, bool quoted, bool has_escapes) {
   const std::uint32_t flag = has_escapes || (quoted && size == 0) ? cell_span::is_special : 0;
   return {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(size) + flag};
 }
@@ -129,7 +126,7 @@ std::size_t csv_columns::offset_of(const char* text) const {
   return block_.waiting().empty() ? 0 : static_cast<std::size_t>(text - block_.waiting().front().text.data());
 }
 
-csv_columns::cell_span* csv_columns::next_cells(std::size_t records) {
+cell_span* csv_columns::next_cells(std::size_t records) {
   const std::size_t width = layout_.columns.size();
   const std::size_t used = block_.waiting().size() * width;
   if (cells_.size() < used + records * width) cells_.resize(used + records * width);
@@ -233,26 +230,12 @@ void csv_columns::parse_column(std::size_t column, detail::column_builder& value
 
 template <class Number>
 void csv_columns::parse_numbers(std::size_t column, detail::column_builder& values) {
-  constexpr bool is_real = std::is_same_v<Number, double>;
-  const char mark = layout_.numbers.decimal_mark;
-  const char* const text = kept_;
-  const cell_span* const cells = cells_.data() + column;
   const std::size_t width = layout_.columns.size();
   std::array<Number, column_block::usual_cells> run;
   for (std::size_t row = 0, rows = block_.waiting().size(); row < rows;) {
     const std::size_t most = std::min(run.size(), rows - row);
-    std::size_t count = 0;
-    for (; count < most; ++count) {
-      // A special cell is too long.
-      const cell_span cell = cells[(row + count) * width];
-      const value number = read_short_number<is_real>({text + cell.start, cell.size}, mark);
-      if (number.is_null()) break;
-      if constexpr (is_real) {
-        run[count] = number.as_real();
-      } else {
-        run[count] = number.as_integer();
-      }
-    }
+    const std::size_t count = read_short_numbers({kept_, &cells_[row * width + column], width},
+                                                 layout_.numbers.decimal_mark, std::span(run.data(), most));
     if (count > 0) values.append(std::span<const Number>(run.data(), count));
     row += count;
     if (count < most) values.append(read_unusual(row++, column));

@@ -8,6 +8,7 @@
 
 #include "actors/connectors/formats/column_block.hpp"
 #include "actors/connectors/formats/input_layout.hpp"
+#include "actors/connectors/formats/short_number.hpp"
 #include "actors/connectors/formats/stop_index.hpp"
 
 namespace meander {
@@ -29,14 +30,6 @@ class csv_columns {
   void parse();
 
  private:
-  /// A cell without its quotes, by its distance from the start of the first waiting record.
-  struct cell_span {
-    /// Added to the size of a quoted cell that is empty or has escapes.
-    static constexpr std::uint32_t is_special = 1U << 31;
-
-    std::uint32_t start;
-    std::uint32_t size;
-  };
   class line_cutter;
 
   static cell_span span_of(std::size_t start, std::size_t size, bool quoted, bool has_escapes);
@@ -59,7 +52,7 @@ class csv_columns {
   column_block& block_;
   /// Those that become fields.
   std::vector<std::size_t> columns_;
-  /// Row by row.
+  /// Row by row. They count from the start of the first waiting record.
   std::vector<cell_span> cells_;
   /// The copy of the waiting records' text.
   const char* kept_ = nullptr;

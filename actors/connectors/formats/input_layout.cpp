@@ -43,6 +43,7 @@ file_format detect_json_format(std::string_view text, file_format named, char ne
 
 input_sample take_sample(text_input& input) {
   while (input.ahead().size() <= sample_bytes && input.more()) {
+    if (input.ahead().size() > sample_bytes / 16) input.reserve(sample_bytes);
   }
   return {input.ahead().substr(0, sample_bytes), input.complete() && input.ahead().size() <= sample_bytes,
           input.record_decoder()};

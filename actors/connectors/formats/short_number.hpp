@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include <meander/value.hpp>
@@ -50,5 +51,26 @@ template <bool AsReal>
   // -0 is the integer 0, and -0.0 keeps its sign.
   return value::real(negative && (digits != 0 || places != 0) ? -size : size);
 }
+
+/// A cell without its quotes, by its place in some text.
+struct cell_span {
+  /// Added to the size of a quoted cell that is empty or has escapes, which makes it too long for a number.
+  static constexpr std::uint32_t is_special = 1U << 31;
+
+  std::uint32_t start;
+  std::uint32_t size;
+};
+
+/// Every `stride`th cell.
+struct cell_column {
+  const char* text;
+  const cell_span* first;
+  std::size_t stride;
+};
+
+// These fill `numbers` for as long as read_short_number() takes the cells, and return how many it took. They
+// use AVX-512 if the processor has it.
+std::size_t read_short_numbers(cell_column cells, char decimal_mark, std::span<std::int64_t> numbers);
+std::size_t read_short_numbers(cell_column cells, char decimal_mark, std::span<double> numbers);
 
 }  // namespace meander

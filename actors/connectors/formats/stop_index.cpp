@@ -74,6 +74,8 @@ found_stops find_stops(std::string_view text, std::array<char, 3> wanted, std::u
   const __m512i third = _mm512_set1_epi8(wanted[2]);
   __m512i all = _mm512_setzero_si512();
   for (std::size_t base = 0; base < text.size(); base += stop_block_bytes, bases += stop_block_bytes) {
+    // The text was mostly read by another core.
+    __builtin_prefetch(text.data() + std::min(base + 1024, text.size()));
     const std::uint64_t within = bytes_within(text.size() - base);
     const __m512i bytes = _mm512_maskz_loadu_epi8(within, text.data() + base);
     all |= bytes;

@@ -79,7 +79,7 @@ class text_input {
 
  private:
   static constexpr std::size_t block_size = 4096;
-  static constexpr std::size_t most_read = 2 << 20;
+  static constexpr std::size_t most_read = 512 << 10;
 
   void choose_decoder(std::string_view start);
   void hash_block();

@@ -37,6 +37,50 @@ TEST(short_number, is_read_as_any_other_cell_or_not_at_all) {
   EXPECT_GT(taken, 20'000);
 }
 
+template <class Number>
+void compare_runs_of_numbers() {
+  constexpr std::string_view letters = "0000123456789999..,-+e /:\xB0\xFF";
+  std::mt19937 random(1);
+  std::size_t taken = 0;
+  for (int round = 0; round < 10'000; ++round) {
+    const char mark = ".,"[random() % 2];
+    std::string text;
+    std::vector<cell_span> cells;
+    for (int row = 0; row < 20; ++row) {
+      std::string cell =
+          (random() % 4 == 0 ? "-" : "") + std::to_string(random() % 99'999'999 >> random() % 30);
+      if (std::is_same_v<Number, double> && cell.size() > 1 && random() % 2 == 0)
+        cell[random() % (cell.size() - 1)] = mark;
+      if (random() % 8 == 0) cell[random() % cell.size()] = letters[random() % letters.size()];
+      if (random() % 50 == 0) cell.resize(random() % 11, '0');
+      const std::uint32_t flag = random() % 200 == 0 ? cell_span::is_special : 0;
+      cells.insert(
+          cells.end(),
+          {{static_cast<std::uint32_t>(text.size()), static_cast<std::uint32_t>(cell.size()) + flag}, {}});
+      text += cell;
+    }
+    text.append(short_number_padding, '1');
+    std::array<Number, 20> numbers{};
+    const std::size_t count = read_short_numbers({text.data(), cells.data(), 2}, mark, numbers);
+    taken += count;
+    for (std::size_t row = 0; row <= count && row < numbers.size(); ++row) {
+      const value alone = read_short_number<std::is_same_v<Number, double>>(
+          {&text[cells[2 * row].start], cells[2 * row].size}, mark);
+      ASSERT_EQ(alone.is_null(), row == count) << text << " row " << row;
+      if (row == count) break;
+      const auto expected =
+          alone.is_float() ? std::bit_cast<std::int64_t>(alone.as_real()) : alone.as_integer();
+      ASSERT_EQ(std::bit_cast<std::int64_t>(numbers[row]), expected) << text << " row " << row;
+    }
+  }
+  EXPECT_GT(taken, 50'000U);
+}
+
+TEST(short_number, is_read_in_a_run_as_it_is_alone) {
+  compare_runs_of_numbers<std::int64_t>();
+  compare_runs_of_numbers<double>();
+}
+
 TEST(plain_csv, is_cut_as_any_other_csv_or_not_at_all) {
   const std::vector<std::string> parts{"a",  "1",  "12",    " ",    ",",          ",", ",",    "\n", "\n",
                                        "\r", "\"", "\"x\"", "\"\"", "\"a,\"\"\"", "é", "\xAC", ";",  {'\0'}};

@@ -1,6 +1,6 @@
 // Parsing ahead must show in nothing that a reader gives.
 
-#include "actors/connectors/formats/parallel_reader.hpp"
+#include "actors/connectors/file/parallel_reader.hpp"
 
 #include <random>
 

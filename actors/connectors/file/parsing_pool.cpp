@@ -1,4 +1,4 @@
-#include "actors/connectors/formats/parsing_pool.hpp"
+#include "actors/connectors/file/parsing_pool.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -6,14 +6,14 @@
 #include <memory>
 #include <string>
 
-#include "actors/connectors/formats/parsing_pool.hpp"
+#include "actors/connectors/file/parsing_pool.hpp"
 #include "actors/connectors/formats/record_reader.hpp"
 
 namespace meander {
 
 /// No result depends on these.
 struct parallel_rule {
-  /// How many pieces may be cut and not yet read to their end.
+  /// So many pieces may be cut ahead of the position, or fewer if they are larger than usual.
   std::size_t pieces = parsing_threads() == 0 ? 0 : parsing_threads() + 2;
   /// Less work than this does not repay the waking of a thread.
   std::size_t piece_bytes = 512 << 10;
@@ -47,6 +47,7 @@ class parallel_reader {
  private:
   class piece;
 
+  bool has_room();
   /// False if no whole chunk could be cut.
   bool cut_piece();
   /// False if a guess was wrong.

@@ -1,4 +1,4 @@
-#include "actors/connectors/formats/parallel_reader.hpp"
+#include "actors/connectors/file/parallel_reader.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -7,7 +7,7 @@
 
 #include <meander/error.hpp>
 
-#include "actors/connectors/formats/chunk_cutter.hpp"
+#include "actors/connectors/file/chunk_cutter.hpp"
 
 namespace meander {
 namespace {
@@ -125,7 +125,7 @@ void parallel_reader::read(std::size_t limit, source_output& out) {
   if (std::exchange(limit_, limit) != limit) {
     if (!pieces_.empty()) give_up_pieces();
   } else if (limit >= rule_.least_limit) {
-    while (pieces_.size() < rule_.pieces && serial_.input().offset() > serial_until_) {
+    while (has_room() && serial_.input().offset() > serial_until_) {
       if (!cut_piece()) serial_until_ = serial_.input().offset() + rule_.serial_bytes;
     }
   }
@@ -134,6 +134,11 @@ void parallel_reader::read(std::size_t limit, source_output& out) {
     give_up_pieces();
   }
   serial_.read(limit, out);
+}
+
+bool parallel_reader::has_room() {
+  const std::uint64_t ahead = pieces_.empty() ? 0 : serial_.input().offset() - position().offset;
+  return pieces_.size() < rule_.pieces && ahead < rule_.pieces * rule_.piece_bytes;
 }
 
 bool parallel_reader::cut_piece() {

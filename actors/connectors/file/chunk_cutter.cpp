@@ -1,4 +1,4 @@
-#include "actors/connectors/formats/chunk_cutter.hpp"
+#include "actors/connectors/file/chunk_cutter.hpp"
 
 #include <algorithm>
 
