@@ -96,11 +96,18 @@ bool text_input::prefetch() {
 text_input text_input::split_off(const mark& from) {
   // A few sizes of buffer, so that the allocator can use each again.
   constexpr std::size_t granule = 256 << 10;
-  std::string rest;
-  rest.reserve(((offset() - from.offset) / granule + 2) * granule - 1);
-  rest.assign(buffer_, hashed_);
-  buffer_.resize(cursor_);
-  text_input piece = piece_of(std::exchange(buffer_, std::move(rest)));
+  std::string text;
+  text.reserve(((offset() - from.offset) / granule + 2) * granule - 1);
+  if (ahead().size() > granule) {
+    // As after a sample, whose large buffer each piece would otherwise keep or copy.
+    text.assign(buffer_, 0, cursor_);
+    buffer_.erase(0, hashed_);
+  } else {
+    text.assign(buffer_, hashed_);
+    buffer_.resize(cursor_);
+    buffer_.swap(text);
+  }
+  text_input piece = piece_of(std::move(text));
   piece.buffer_offset_ = buffer_offset_;
   piece.cursor_ = from.offset - buffer_offset_;
   buffer_offset_ += hashed_;
