@@ -8,6 +8,7 @@
 // The library has this where it has that header, which does not go with XXH_INLINE_ALL.
 #if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
 #define MEANDER_XXH_DISPATCH
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" std::uint64_t XXH3_64bits_withSeed_dispatch(const void* bytes, std::size_t size,
                                                        std::uint64_t seed);
 #endif

@@ -18,21 +18,6 @@ struct found_stops {
   bool is_ascii;
 };
 
-using byte_lanes [[gnu::vector_size(16)]] = char;
-
-std::uint64_t high_bits(byte_lanes bytes) {
-#ifdef __x86_64__
-  return static_cast<std::uint64_t>(_mm_movemask_epi8(std::bit_cast<__m128i>(bytes)));
-#else
-  // The product gathers a word's eight high bits in its top byte.
-  const auto gather = [](std::uint64_t word) {
-    return (word & 0x8080808080808080) * 0x0002040810204081 >> 56;
-  };
-  const auto words = std::bit_cast<std::array<std::uint64_t, 2> >(bytes);
-  return gather(words[0]) | gather(words[1]) << 8;
-#endif
-}
-
 /// A bit for each byte of a block that lies within the text.
 std::uint64_t bytes_within(std::size_t left) {
   return left >= stop_block_bytes ? ~std::uint64_t{0} : (std::uint64_t{1} << left) - 1;

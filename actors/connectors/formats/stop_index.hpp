@@ -1,10 +1,16 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 namespace meander {
 
@@ -20,6 +26,28 @@ struct plain_text {
   /// Otherwise only lines of ASCII are right as they stand.
   bool is_utf8 = true;
 };
+
+using byte_lanes [[gnu::vector_size(16)]] = char;
+
+inline std::uint64_t high_bits(byte_lanes bytes) {
+#ifdef __x86_64__
+  return static_cast<std::uint64_t>(_mm_movemask_epi8(std::bit_cast<__m128i>(bytes)));
+#else
+  // The product gathers a word's eight high bits in its top byte.
+  const auto gather = [](std::uint64_t word) {
+    return (word & 0x8080808080808080) * 0x0002040810204081 >> 56;
+  };
+  const auto words = std::bit_cast<std::array<std::uint64_t, 2> >(bytes);
+  return gather(words[0]) | gather(words[1]) << 8;
+#endif
+}
+
+/// A bit for each of 16 bytes that is the wanted one.
+inline std::uint64_t find_among_16(const char* text, char wanted) {
+  byte_lanes bytes;
+  std::memcpy(&bytes, text, sizeof bytes);
+  return high_bits(byte_lanes(bytes == wanted));
+}
 
 /// Finds the stops of a text, such as its line ends, delimiters and quotes, 64 bytes at a time. A reader then
 /// steps from one to the next, with no branch on the length of a cell.

@@ -20,8 +20,14 @@ value plain_integer(std::string_view text) {
   return is_plain ? value::integer(number) : value();
 }
 
-/// For a line without quotes. Empty if it has no such cell.
-std::string_view bare_cell(std::string_view line, std::size_t column, char delimiter) {
+/// For a line without quotes, which lies in a text that has this end. Empty if it has no such cell.
+std::string_view bare_cell(std::string_view line, const char* end, std::size_t column, char delimiter) {
+  // The time mostly comes first.
+  if (column == 0 && end - line.data() >= 32) {
+    const std::uint64_t found =
+        find_among_16(line.data(), delimiter) | find_among_16(line.data() + 16, delimiter) << 16;
+    if (found != 0) return {line.data(), std::min<std::size_t>(std::countr_zero(found), line.size())};
+  }
   std::size_t start = 0;
   for (std::size_t passed = 0; passed < column && start <= line.size(); ++passed)
     start = find_delimiter(line, start, line.size(), delimiter) + 1;
@@ -117,9 +123,10 @@ std::size_t time_skimmer::find_csv_times(std::string_view text, line_quota quota
   const bool is_text = type == column_type::text || type == column_type::timestamp;
   if (!is_text && type != column_type::integer && type != column_type::seen_integer) return 0;
   const std::size_t lines = find_times(
-      text, quota, [this, column, is_text, dialect = layout_.dialect](std::string_view line, auto quotes) {
+      text, quota,
+      [this, text, column, is_text, dialect = layout_.dialect](std::string_view line, auto quotes) {
         const std::string_view cell = quotes.empty() && !dialect.padded
-                                          ? bare_cell(line, column, dialect.delimiter)
+                                          ? bare_cell(line, text.end(), column, dialect.delimiter)
                                           : quoted_cell(line, !quotes.empty());
         if (cell.empty()) return value();
         return is_text ? value::text(cell) : plain_integer(cell);
