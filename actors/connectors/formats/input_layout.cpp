@@ -43,6 +43,7 @@ file_format detect_json_format(std::string_view text, file_format named, char ne
 
 input_sample take_sample(text_input& input) {
   while (input.ahead().size() <= sample_bytes && input.more()) {
+    if (input.ahead().size() > sample_bytes / 16) input.reserve(sample_bytes);
   }
   return {input.ahead().substr(0, sample_bytes), input.complete() && input.ahead().size() <= sample_bytes,
           input.record_decoder()};
@@ -75,7 +76,7 @@ input_layout detect_layout(input_sample sample, const input_hints& hints) {
     sample.text.remove_prefix(byte_order_mark.size());
   }
   layout.newline = detect_newline(sample.text);
-  const bool starts_as_json = trimmed(sample.text).find_first_of("{[") == 0;
+  const bool starts_as_json = trimmed(sample.text).substr(0, 1).find_first_of("{[") == 0;
   layout.format = hints.format.value_or(starts_as_json ? file_format::jsonl : file_format::csv);
 
   if (layout.format == file_format::csv) {
