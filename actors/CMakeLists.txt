@@ -27,5 +27,5 @@ meander_layer(simulation FOLDERS simulation simulation/kit USES meander_control 
 meander_layer(components FOLDERS engine/text engine/operators engine/operators/aggregate engine/operators/join
                       connectors connectors/formats connectors/file connectors/lookup connectors/events
                       connectors/http connectors/mqtt
-              USES meander_matching meander_policies
+              USES meander_matching meander_policies absl::btree absl::inlined_vector
               PRIVATE meander_http fmt::fmt ZLIB::ZLIB PkgConfig::mosquitto)

@@ -7,6 +7,7 @@
 #include "actors/connectors/connector_types.hpp"
 #include "actors/connectors/file/source_settings.hpp"
 #include "actors/connectors/lookup/lookup_table.hpp"
+#include "actors/engine/operators/aggregate/key_lookahead.hpp"
 #include "actors/engine/operators/aggregate/key_types.hpp"
 #include "actors/engine/operators/join/packed_cells.hpp"
 #include "actors/engine/operators/join/pairing.hpp"
@@ -62,6 +63,9 @@ class lookup final : public aggregate::key_checking_operation, public detail::ta
     table_origin next = plan_.origin;
     bool names_table = false;
     for (const options& setting : proposed.settings.entries()) {
+      if (setting.name() == "key" && task_.groups != group_range{} &&
+          join_key::from(setting, std::nullopt).names != plan_.key.names)
+        throw fatal_error("its tasks get their records by `key`; to change that, stop the job and resume it");
       if (setting.name() == "table") next.path = component_setup{.folder = plan_.folder}.path(setting);
       if (setting.name() == "version") next.version = setting ? setting.text() : "";
       if (setting.name() == "encoding") next.encoding = setting;
@@ -118,43 +122,83 @@ class lookup final : public aggregate::key_checking_operation, public detail::ta
 
  private:
   static constexpr std::uint8_t format = 2;
-  static constexpr std::span<const value> no_cells{};
 
   void look_up(const step_input& in, step_output& out) {
-    const auto rows = in.rows->to_table();
-    pairing pairs(plan_.pairing);
-    pairs.rows().borrow_from(*rows);
-    keys_.bind(*rows);
-    for (cause row = 0; row < rows->size(); ++row) {
-      keys_.read_alone(row, key_);
-      const std::string* found = key_.error.empty() ? table_.find(key_) : nullptr;
-      if (key_.error.empty()) key_types_.note(key_.fields);
-      if (std::string reason = found == nullptr ? objection() : ""; !reason.empty()) {
-        out.rejected.push_back({row, std::move(reason)});
-      } else if (found != nullptr || plan_.missing == if_missing::keep) {
-        pairs.add(
-            {rows->shapes()[rows->shape_index(row)], rows->cells(row)},
-            {table_.columns(), found != nullptr ? unpack_cells(*found, pairs.rows().memory()) : no_cells});
-        out.causes.push_back(row);
+    const detail::keyed_rows input = detail::keyed_batch::rows_of(*in.rows);
+    keys_.read(input);
+    key_types_.note(keys_);
+    found_.clear();
+    aggregate::for_each_key(keys_.hashes(), table_, 1, out, [&](cause row, std::uint32_t /*likely*/) {
+      const std::string* found = table_.find(keys_.key(row), keys_.hashes()[row]);
+      if (found == nullptr) {
+        if (std::string reason = objection(keys_.fields(row)); !reason.empty())
+          return out.rejected.push_back({row, std::move(reason)});
+        if (plan_.missing != if_missing::keep) return;
       }
+      found_.push_back(found);
+      out.causes.push_back(row);
+    });
+    if (found_.empty()) return;
+
+    const auto* columns = detail::column_batch::of(*input.rows);
+    if (columns != nullptr && !columns->memory().are_many()) {
+      out.rows = add_columns(*columns, out.causes);
+    } else {
+      out.rows = add_cells(input.rows->to_table(), out.causes);
     }
-    out.rows = std::move(pairs).take();
   }
 
-  /// Why the current record, which has no row in the table, is rejected. Empty if it is not.
-  std::string objection() const {
-    if (!key_.error.empty()) return key_.error;
-    if (std::string clash = table_.type_clash(key_); !clash.empty()) return clash;
+  /// The input's own columns are shared.
+  records_ptr add_columns(const detail::column_batch& input, std::span<const cause> kept) {
+    const pair_layout layout(plan_.pairing, *input.fields(), *table_.columns());
+    auto memory = std::make_shared<arena>();
+    std::vector<detail::column_builder> added;
+    while (added.size() < layout.right_cells.size()) added.emplace_back(kept.size());
+    for (const std::string* found : found_) {
+      const std::span<const value> cells = unpack(found, *memory);
+      for (std::size_t field = 0; field < added.size(); ++field)
+        added[field].append(layout.added(field, cells));
+    }
+    std::vector<detail::column> columns = input.columns();
+    if (kept.size() < input.size()) detail::column::select(columns, kept);
+    for (detail::column_builder& each : added) columns.push_back(std::move(each).finish());
+    detail::lenders lent = input.memory();
+    lent.arenas.push_back(std::move(memory));
+    return std::make_shared<detail::column_batch>(layout.fields, std::move(columns), kept.size(),
+                                                  std::move(lent));
+  }
+
+  records_ptr add_cells(const std::shared_ptr<const table>& input, std::span<const cause> kept) {
+    pairing pairs(plan_.pairing);
+    for (std::size_t each = 0; each < kept.size(); ++each) {
+      pairs.add({input->shapes()[input->shape_index(kept[each])], input->cells(kept[each])},
+                {table_.columns(), unpack(found_[each], pairs.memory())});
+    }
+    return std::move(pairs).take(input);
+  }
+
+  /// They last until the next call.
+  std::span<const value> unpack(const std::string* found, arena& memory) {
+    if (found == nullptr) return {};
+    unpack_cells(*found, cells_, memory);
+    return cells_;
+  }
+
+  /// Why a record whose key has no row in the table is rejected. Empty if it is not.
+  std::string objection(std::span<const value> key) const {
+    if (std::string clash = table_.type_clash(key); !clash.empty()) return clash;
     if (plan_.missing != if_missing::error) return {};
     std::string text = "the table has no row with the key ";
-    append_json(text, key_.fields.size() == 1 ? key_.fields[0] : value::array(key_.fields));
+    append_json(text, key.size() == 1 ? key[0] : value::array(key));
     return text;
   }
 
   const lookup_plan plan_;
   const task_context& task_;
   aggregate::key_reader keys_;
-  aggregate::row_key key_;
+  /// For each record that is put out: its packed row of the table, or null.
+  std::vector<const std::string*> found_;
+  std::vector<value> cells_;
 
   lookup_table table_;
   /// What a `set` that has yet to take effect will load.

@@ -1,5 +1,8 @@
 #include "actors/connectors/lookup/lookup_table.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <meander/json.hpp>
 
 #include "actors/connectors/connector_types.hpp"
@@ -25,7 +28,7 @@ class lookup_table::builder {
     if (!chunk.rejected.empty()) refuse(chunk.rejected.front().place, chunk.rejected.front().reason);
     if (!chunk.rows) return;
     const auto rows = chunk.rows->to_table();
-    keys_.bind(*rows);
+    keys_.read({rows});
     std::vector<std::vector<std::size_t>> columns_by_shape;
     for (const shape_ptr& fields : rows->shapes()) columns_by_shape.push_back(columns_of(*fields));
     for (std::size_t row = 0; row < rows->size(); ++row) {
@@ -60,22 +63,28 @@ class lookup_table::builder {
 
   void add_row(const table& rows, std::size_t row, const std::vector<std::size_t>& columns,
                std::uint64_t place) {
-    keys_.read_alone(row, key_);
-    if (!key_.error.empty()) refuse(place, key_.error);
-    if (has_null(key_)) return;
-    made_.key_kinds_.resize(key_.fields.size());
-    for (std::size_t field = 0; field < key_.fields.size(); ++field)
-      made_.key_kinds_[field] |= aggregate::kind_of_key(key_.fields[field]);
-    const key_group group = group_of_hash(key_.hash);
-    if (!groups_.contains(group)) return;
+    aggregate::key_view bytes;
+    try {
+      bytes = keys_.key(row);
+    } catch (const record_error& error) {
+      refuse(place, error.what());
+    }
+    if (keys_.has_null(row)) return;
+    const std::span<const value> fields = keys_.fields(row);
+    made_.key_kinds_.resize(fields.size());
+    for (std::size_t field = 0; field < fields.size(); ++field)
+      made_.key_kinds_[field] |= aggregate::kind_of_key(fields[field]);
+    const std::uint64_t hash = keys_.hashes()[row];
+    if (!groups_.contains(group_of_hash(hash))) return;
 
     cells_.assign(columns_.size(), value{});
     for (std::size_t cell = 0; cell < columns.size(); ++cell) cells_[columns[cell]] = rows.cells(row)[cell];
-    const std::string packed = pack_cells(cells_);
-    const auto [stored, is_new] = made_.groups_.at(group).try_emplace(std::string(key_.bytes()), packed);
-    if (is_new || stored->second == packed) return;
+    std::string packed = pack_cells(cells_);
+    const std::string* stored = made_.find(bytes, hash);
+    if (stored == nullptr) return made_.add(bytes, hash, std::move(packed));
+    if (*stored == packed) return;
     std::string key;
-    append_json(key, key_.fields.size() == 1 ? key_.fields[0] : value::array(key_.fields));
+    append_json(key, fields.size() == 1 ? fields[0] : value::array(fields));
     refuse(place, "an earlier row has the key " + key + " too, with other values");
   }
 
@@ -83,7 +92,6 @@ class lookup_table::builder {
   const blueprint& source_;
   group_range groups_;
   aggregate::key_reader keys_;
-  aggregate::row_key key_;
   std::vector<value> cells_;
 
   lookup_table made_;
@@ -104,19 +112,37 @@ lookup_table lookup_table::read(const table_origin& origin, const task_context& 
   return std::move(rows).finish();
 }
 
-const std::string* lookup_table::find(const aggregate::row_key& key) const {
-  const auto& rows = groups_.at(group_of_hash(key.hash));
-  const auto found = rows.find(std::string(key.bytes()));
-  return found == rows.end() ? nullptr : &found->second;
+const std::string* lookup_table::find(const aggregate::key_view& key, std::uint64_t hash) const {
+  const group_rows& home = groups_[group_of_hash(hash)];
+  const entry* found = likely_state(
+      hash, home.index.find(hash, [&](std::uint32_t at) { return home.entries[at].key == key; }));
+  return found != nullptr ? &found->cells : nullptr;
 }
 
-std::string lookup_table::type_clash(const aggregate::row_key& key) const {
+void lookup_table::add(const aggregate::key_view& key, std::uint64_t hash, std::string cells) {
+  group_rows& home = groups_[group_of_hash(hash)];
+  home.entries.push_back({aggregate::stored_key(key), std::move(cells)});
+  home.index.push(hash);
+  ++size_;
+}
+
+bool lookup_table::has_same_rows(const lookup_table& other) const {
+  const auto is_in_other = [&](const entry& own) {
+    const std::string* theirs = other.find(own.key, own.key.hash());
+    return theirs != nullptr && *theirs == own.cells;
+  };
+  return *columns_ == *other.columns_ && size_ == other.size_ &&
+         std::ranges::all_of(
+             groups_, [&](const group_rows& each) { return std::ranges::all_of(each.entries, is_in_other); });
+}
+
+std::string lookup_table::type_clash(std::span<const value> key) const {
   for (std::size_t field = 0; field < key_kinds_.size(); ++field) {
-    const aggregate::key_kinds asked = aggregate::kind_of_key(key.fields[field]);
+    const aggregate::key_kinds asked = aggregate::kind_of_key(key[field]);
     const aggregate::key_kinds rival = aggregate::rivals_of(asked) & key_kinds_[field];
     if (rival == 0) continue;
     std::string text = "the key ";
-    append_json(text, key.fields[field]);
+    append_json(text, key[field]);
     text += asked == aggregate::number_key    ? " is a number"
             : asked == aggregate::boolean_key ? " is a boolean"
                                               : " is text";
@@ -135,9 +161,9 @@ void lookup_table::save(key_group group, std::string& out) const {
   detail::put_text(out, std::string(key_kinds_.begin(), key_kinds_.end()));
   detail::put_count(out, columns_->size());
   for (const std::string& name : *columns_) detail::put_text(out, name);
-  detail::put_count(out, groups_.at(group).size());
-  for (const auto& [key, cells] : groups_.at(group)) {
-    detail::put_text(out, key);
+  detail::put_count(out, groups_.at(group).entries.size());
+  for (const auto& [key, cells] : groups_.at(group).entries) {
+    detail::put_text(out, key.bytes());
     detail::put_text(out, cells);
   }
 }
@@ -149,11 +175,10 @@ void lookup_table::restore(key_group group, detail::byte_reader& in) {
   shape names(in.count());
   for (std::string& name : names) name = in.text();
   columns_ = std::make_shared<const shape>(std::move(names));
-  auto& rows = groups_.at(group);
-  rows.clear();
+  size_ -= std::exchange(groups_.at(group), {}).entries.size();
   for (std::size_t left = in.count(); left > 0; --left) {
-    const std::string key(in.text());
-    rows[key] = in.text();
+    const aggregate::key_view key(in.text());
+    add(key, key.hash(), std::string(in.text()));
   }
 }
 

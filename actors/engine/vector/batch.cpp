@@ -6,6 +6,8 @@
 
 #include <meander/table.hpp>
 
+#include <boost/endian/conversion.hpp>
+
 #include "storage/base/codec.hpp"
 
 namespace meander {
@@ -42,61 +44,128 @@ void merge_two_without_paths(std::span<const std::uint64_t> first, std::span<con
     right += take_right;
     left += 1 - take_right;
   }
-  for (; left < first.size(); ++left) origins[left + right] = first[left];
+  for (; left < first.size(); ++left) {
+    turns[left + right] = 0;
+    origins[left + right] = first[left];
+  }
   for (; right < second.size(); ++right) {
     turns[left + right] = 1;
     origins[left + right] = second[right];
   }
 }
 
-void merge_many(std::span<const lineage* const> parts, std::span<std::uint16_t> turns,
-                std::span<std::uint64_t> origins) {
+/// Where the parts share out a whole range of origins, each record's place follows from its origin alone.
+/// Returns false if they do not.
+bool merge_range(std::span<const lineage* const> parts, std::span<std::uint16_t> turns,
+                 std::span<std::uint64_t> origins) {
+  constexpr std::uint16_t unset = UINT16_MAX;
+  std::uint64_t first = UINT64_MAX;
+  std::uint64_t last = 0;
+  for (const lineage* part : parts) {
+    first = std::min(first, part->origins.front());
+    last = std::max(last, part->origins.back());
+  }
+  if (last - first != turns.size() - 1) return false;
+  std::ranges::fill(turns, unset);
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    std::uint64_t earliest = 0;
+    for (const std::uint64_t origin : parts[part]->origins) {
+      const std::uint64_t row = origin - first;
+      if (row < earliest || row >= turns.size() || turns[row] != unset) return false;
+      turns[row] = static_cast<std::uint16_t>(part);
+      earliest = row;
+    }
+  }
+#pragma omp simd
+  for (std::size_t row = 0; row < origins.size(); ++row) origins[row] = first + row;
+  return true;
+}
+
+/// As std::string_view::compare, but with no call for paths that differ early, as those of timers do.
+int compare_paths(std::string_view one, std::string_view other) {
+  const auto word_at = [](std::string_view path, std::size_t at) {
+    return boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(path.data() + at));
+  };
+  std::size_t at = 0;
+  for (; at + 8 <= std::min(one.size(), other.size()); at += 8) {
+    if (word_at(one, at) != word_at(other, at)) return word_at(one, at) < word_at(other, at) ? -1 : 1;
+  }
+  return one.substr(at).compare(other.substr(at));
+}
+
+[[gnu::flatten]] void merge_many(std::span<const lineage* const> parts, std::span<std::uint16_t> turns,
+                                 std::span<std::uint64_t> origins) {
   struct head {
     std::uint64_t origin;
+    std::string_view path;
     std::uint32_t row;
-    std::uint16_t part;
-  };
-  const auto comes_later = [&](const head& one, const head& other) {
-    if (one.origin != other.origin) return one.origin > other.origin;
-    const int order = parts[one.part]->path(one.row).compare(parts[other.part]->path(other.row));
-    return order != 0 ? order > 0 : one.part > other.part;
   };
   std::vector<head> heads;
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    heads.push_back({parts[part]->origins.front(), 0, static_cast<std::uint16_t>(part)});
+  std::vector<std::uint16_t> heap;
+  for (const lineage* part : parts) {
+    heap.push_back(static_cast<std::uint16_t>(heads.size()));
+    heads.push_back({part->origins.front(), part->path(0), 0});
   }
-  std::make_heap(heads.begin(), heads.end(), comes_later);
-  for (std::size_t row = 0; !heads.empty(); ++row) {
-    std::pop_heap(heads.begin(), heads.end(), comes_later);
-    head& next = heads.back();
-    turns[row] = next.part;
+  const auto comes_first = [&](std::uint16_t one, std::uint16_t other) {
+    if (heads[one].origin != heads[other].origin) return heads[one].origin < heads[other].origin;
+    const int order = compare_paths(heads[one].path, heads[other].path);
+    return order != 0 ? order < 0 : one < other;
+  };
+  std::sort(heap.begin(), heap.end(), comes_first);
+  for (std::size_t row = 0; row < turns.size(); ++row) {
+    turns[row] = heap[0];
+    const lineage& part = *parts[heap[0]];
+    head& next = heads[heap[0]];
     origins[row] = next.origin;
-    if (++next.row == parts[next.part]->origins.size()) {
-      heads.pop_back();
-      continue;
+    if (++next.row < part.origins.size()) {
+      next.origin = part.origins[next.row];
+      next.path = part.path(next.row);
+    } else {
+      heap[0] = heap.back();
+      heap.pop_back();
     }
-    next.origin = parts[next.part]->origins[next.row];
-    std::push_heap(heads.begin(), heads.end(), comes_later);
+    // Sifting down takes half the comparisons of std::pop_heap and std::push_heap.
+    for (std::size_t parent = 0, child = 1; child < heap.size(); child = 2 * parent + 1) {
+      if (child + 1 < heap.size() && comes_first(heap[child + 1], heap[child])) ++child;
+      if (comes_first(heap[parent], heap[child])) break;
+      std::swap(heap[std::exchange(parent, child)], heap[child]);
+    }
   }
 }
 
-void merge_other_columns(std::span<const lineage* const> parts, std::span<const std::uint16_t> turns,
-                         bool timed, bool with_paths, lineage& merged) {
+void merge_times(std::span<const lineage* const> parts, std::span<const std::uint16_t> turns,
+                 lineage& merged) {
   std::vector<std::uint32_t> next_rows(parts.size());
-  merged.times.reserve(timed ? turns.size() : 0);
-  merged.watermarks.reserve(timed ? turns.size() : 0);
-  for (const std::uint16_t turn : turns) {
-    const lineage& part = *parts[turn];
-    const std::uint32_t row = next_rows[turn]++;
-    if (timed) {
-      merged.times.push_back(part.times.empty() ? no_time : part.times[row]);
-      merged.watermarks.push_back(part.times.empty() ? no_time : part.watermarks[row]);
-    }
-    if (with_paths) {
-      merged.paths += part.path(row);
-      merged.path_ends.push_back(static_cast<std::uint32_t>(merged.paths.size()));
-    }
+  merged.times.resize(turns.size());
+  merged.watermarks.resize(turns.size());
+  for (std::size_t row = 0; row < turns.size(); ++row) {
+    const lineage& part = *parts[turns[row]];
+    const std::uint32_t own = next_rows[turns[row]]++;
+    merged.times[row] = part.times.empty() ? no_time : part.times[own];
+    merged.watermarks[row] = part.times.empty() ? no_time : part.watermarks[own];
   }
+}
+
+/// Sets the paths of `size` rows, which have `bytes` in all. `path_of(row)` is called for each in turn.
+void fill_paths(lineage& made, std::size_t size, std::size_t bytes, const auto& path_of) {
+  made.paths.resize(bytes);
+  made.path_ends.resize(size);
+  char* const start = made.paths.data();
+  std::uint32_t end = 0;
+  for (std::size_t row = 0; row < size; ++row) {
+    const std::string_view path = path_of(row);
+    end += static_cast<std::uint32_t>(path.copy(start + end, path.size()));
+    made.path_ends[row] = end;
+  }
+}
+
+void merge_paths(std::span<const lineage* const> parts, std::span<const std::uint16_t> turns,
+                 lineage& merged) {
+  std::vector<std::uint32_t> next_rows(parts.size());
+  std::size_t bytes = 0;
+  for (const lineage* part : parts) bytes += part->paths.size();
+  fill_paths(merged, turns.size(), bytes,
+             [&](std::size_t row) { return parts[turns[row]]->path(next_rows[turns[row]]++); });
 }
 
 bool fits(const lineage& columns, std::size_t rows) {
@@ -123,10 +192,9 @@ batch select(const batch& whole, std::span<const std::uint32_t> rows) {
   const lineage& from = *whole.lineage;
   lineage picked{gather(from.origins, rows), gather(from.times, rows), gather(from.watermarks, rows)};
   if (!from.path_ends.empty()) {
-    for (const std::uint32_t row : rows) {
-      picked.paths += from.path(row);
-      picked.path_ends.push_back(static_cast<std::uint32_t>(picked.paths.size()));
-    }
+    std::size_t bytes = 0;
+    for (const std::uint32_t row : rows) bytes += from.path(row).size();
+    fill_paths(picked, rows.size(), bytes, [&](std::size_t row) { return from.path(rows[row]); });
   }
   return {whole.rows->select(rows), normalised(std::move(picked))};
 }
@@ -154,12 +222,15 @@ batch merge(std::span<const batch> parts, std::vector<std::uint16_t>* turns) {
 
   std::vector<std::uint16_t> order(total);
   lineage merged{std::vector<std::uint64_t>(total)};
-  if (present.size() == 2 && !with_paths) {
-    merge_two_without_paths(columns[0]->origins, columns[1]->origins, order, merged.origins);
-  } else {
-    merge_many(columns, order, merged.origins);
+  if (!merge_range(columns, order, merged.origins)) {
+    if (present.size() == 2 && !with_paths) {
+      merge_two_without_paths(columns[0]->origins, columns[1]->origins, order, merged.origins);
+    } else {
+      merge_many(columns, order, merged.origins);
+    }
   }
-  if (timed || with_paths) merge_other_columns(columns, order, timed, with_paths, merged);
+  if (timed) merge_times(columns, order, merged);
+  if (with_paths) merge_paths(columns, order, merged);
   batch whole{rows.front()->interleave(rows, order), std::make_shared<const lineage>(std::move(merged))};
   if (turns != nullptr) {
     for (auto& turn : order) turn = present[turn];

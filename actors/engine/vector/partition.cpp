@@ -3,6 +3,8 @@
 #include <array>
 
 #include <meander/detail/key_summary.hpp>
+#include <meander/detail/keyed_batch.hpp>
+#include <meander/table.hpp>
 
 #include "storage/base/checksum.hpp"
 
@@ -19,6 +21,28 @@ void spread(const lineage& columns, std::span<key_group> groups) {
   }
 }
 
+/// `hashes` stays empty unless the component's partition gives them.
+std::vector<key_group> find_groups(const batch& whole, const blueprint& consumer, std::uint16_t input,
+                                   std::string* key_summary, std::vector<std::uint64_t>& hashes) {
+  std::vector<key_group> groups(whole.size());
+  if (consumer.structure != structure::keyed) {
+    spread(*whole.lineage, groups);
+    return groups;
+  }
+  const auto& by_input = consumer.partition_by_input;
+  const auto& assign = by_input.empty() ? consumer.partition : by_input.at(input);
+  if (const auto* summarizing = assign.target<detail::summarizing_partition>()) {
+    hashes.resize(groups.size());
+    std::string summary = summarizing->summarize(*whole.rows, hashes);
+    if (key_summary != nullptr) *key_summary = std::move(summary);
+#pragma omp simd
+    for (std::size_t row = 0; row < groups.size(); ++row) groups[row] = group_of_hash(hashes[row]);
+  } else {
+    assign(*whole.rows, groups);
+  }
+  return groups;
+}
+
 }  // namespace
 
 group_range share::groups() const {
@@ -30,27 +54,20 @@ group_range share::groups() const {
 
 std::vector<key_group> key_groups(const batch& whole, const blueprint& consumer, std::uint16_t input,
                                   std::string* key_summary) {
-  std::vector<key_group> groups(whole.size());
-  if (consumer.structure == structure::keyed) {
-    const auto& by_input = consumer.partition_by_input;
-    const auto& assign = by_input.empty() ? consumer.partition : by_input.at(input);
-    const auto* summarizing = assign.target<detail::summarizing_partition>();
-    if (summarizing != nullptr && key_summary != nullptr) {
-      *key_summary = summarizing->summarize(*whole.rows, groups);
-    } else {
-      assign(*whole.rows, groups);
-    }
-  } else {
-    spread(*whole.lineage, groups);
-  }
-  return groups;
+  std::vector<std::uint64_t> hashes;
+  return find_groups(whole, consumer, input, key_summary, hashes);
 }
 
 std::vector<batch> partition(const batch& whole, const blueprint& consumer, std::uint16_t parts,
                              std::uint16_t input, std::string* key_summary) {
   if (parts == 1 || whole.empty()) return std::vector<batch>(parts, whole);
 
-  const std::vector<key_group> groups = key_groups(whole, consumer, input, key_summary);
+  auto hashes = std::make_shared<std::vector<std::uint64_t>>();
+  const std::vector<key_group> groups = find_groups(whole, consumer, input, key_summary, *hashes);
+  batch hashed = whole;
+  if (!hashes->empty() && &whole.rows->type() == &table::table_type())
+    hashed.rows = std::make_shared<detail::keyed_batch>(detail::keyed_rows{whole.rows, std::move(hashes)});
+
   std::array<std::uint16_t, key_group_count> task_of{};
   for (std::uint16_t task = 0; task < parts; ++task) {
     const group_range range = share{task, parts}.groups();
@@ -71,7 +88,7 @@ std::vector<batch> partition(const batch& whole, const blueprint& consumer, std:
   std::vector<batch> shares;
   shares.reserve(parts);
   for (std::size_t task = 0; task < parts; ++task) {
-    shares.push_back(select(whole, std::span(rows).subspan(starts[task], starts[task + 1] - starts[task])));
+    shares.push_back(select(hashed, std::span(rows).subspan(starts[task], starts[task + 1] - starts[task])));
   }
   return shares;
 }

@@ -176,13 +176,15 @@ void lineage_builder::assign_times(std::vector<timestamp> times, timestamp clock
       component_.max_ahead ? clock + component_.max_ahead->count() : end_of_time;
   columns.times = std::move(times);
   columns.watermarks.resize(columns.times.size());
+  timestamp watermark = progress.watermark;
   for (std::size_t row = 0; row < columns.times.size(); ++row) {
-    columns.watermarks[row] = progress.watermark;
+    columns.watermarks[row] = watermark;
     if (columns.times[row] > latest_credible) continue;
     // Only the end of the input may take the watermark to the end of time.
     const timestamp time = std::clamp(columns.times[row], no_time + delay, end_of_time - 1);
-    progress.watermark = std::max(progress.watermark, time - delay);
+    watermark = std::max(watermark, time - delay);
   }
+  progress.watermark = watermark;
 }
 
 bool lineage_builder::count_rejection(std::uint64_t origin, const std::string& reason,

@@ -1,6 +1,8 @@
 #include "actors/stream/lineage/lineage_paths.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <memory>
 #include <numeric>
 #include <tuple>
 
@@ -9,31 +11,36 @@
 namespace meander {
 namespace {
 
+constexpr std::size_t fork_bytes = 8;
+
 template <class Number>
-void append_big_endian(std::string& out, Number number) {
+char* put_big_endian(char* out, Number number) {
   boost::endian::native_to_big_inplace(number);
-  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+  std::memcpy(out, &number, sizeof number);
+  return out + sizeof number;
 }
 
 /// A path is compared as bytes. Leaving out a first emission from the first input keeps the order, because
 /// a later component's fork sorts before an earlier one's.
-void append_fork(std::string& path, std::uint16_t component, std::uint16_t input, std::uint32_t emission) {
-  if (input == 0 && emission == 0) return;
-  append_big_endian(path, static_cast<std::uint16_t>(~component));
-  append_big_endian(path, input);
-  append_big_endian(path, emission);
+char* put_fork(char* out, std::uint16_t component, std::uint16_t input, std::uint32_t emission) {
+  if (input == 0 && emission == 0) return out;
+  out = put_big_endian(out, static_cast<std::uint16_t>(~component));
+  return put_big_endian(put_big_endian(out, input), emission);
+}
+
+std::size_t most_bytes_of(const step_output::timer& fired) {
+  return sizeof fired.time + 2 * fired.key.size() + 2;
 }
 
 /// The key is escaped and terminated, so that forks after it cannot change how two keys compare.
-void append_timer(std::string& path, const step_output::timer& fired) {
-  append_big_endian(path, static_cast<std::uint64_t>(fired.time) ^ (std::uint64_t{1} << 63));
-  const std::size_t start = path.size();
-  path.append(fired.key.size() + std::ranges::count(fired.key, '\0') + 2, '\0');
-  char* next = path.data() + start;
-  for (const char byte : fired.key) {
-    *next++ = byte;
-    if (byte == 0) *next++ = 1;
+char* put_timer(char* out, const step_output::timer& fired) {
+  out = put_big_endian(out, static_cast<std::uint64_t>(fired.time) ^ (std::uint64_t{1} << 63));
+  for (const char byte : std::string_view(fired.key)) {
+    out[0] = byte;
+    out[1] = 1;
+    out += byte == 0 ? 2 : 1;
   }
+  return put_big_endian(out, std::uint16_t{0});
 }
 
 /// What a clock timer puts out happens where event time stands, so that it is never late.
@@ -47,6 +54,42 @@ timestamp time_of(const step_output::timer& fired, const step_input& in) {
 
 std::size_t rows_in(const lineage* input) {
   return input == nullptr ? 0 : input->origins.size();
+}
+
+/// What the paths of all that a cause puts out begin with.
+struct stems {
+  const lineage* input;
+  std::span<const step_output::timer> timers;
+  std::size_t rows = rows_in(input);
+
+  std::size_t most_bytes(cause of) const {
+    return of < rows ? input->path(of).size() : most_bytes_of(timers[of - rows]);
+  }
+  char* put(char* out, cause of) const {
+    return of < rows ? std::ranges::copy(input->path(of), out).out : put_timer(out, timers[of - rows]);
+  }
+};
+
+void add_paths(lineage& made, std::span<const cause> causes, std::uint16_t component, const stems& from,
+               std::span<const std::uint16_t> inputs) {
+  std::size_t most_bytes = 0;
+  for (const cause of : causes) most_bytes += from.most_bytes(of) + fork_bytes;
+  const auto bytes = std::make_unique_for_overwrite<char[]>(most_bytes);
+  std::vector<std::uint32_t> ends(causes.size());
+  char* next = bytes.get();
+  std::string_view stem;
+  std::uint32_t emission = 0;
+  for (std::size_t row = 0; row < causes.size(); ++row) {
+    const cause of = causes[row];
+    emission = row > 0 && causes[row - 1] == of ? emission + 1 : 0;
+    char* const start = next;
+    next = emission == 0 ? from.put(next, of) : std::ranges::copy(stem, next).out;
+    if (emission == 0) stem = {start, next};
+    next = put_fork(next, component, of < inputs.size() ? inputs[of] : 0, emission);
+    ends[row] = static_cast<std::uint32_t>(next - bytes.get());
+  }
+  made.paths.assign(bytes.get(), next - bytes.get());
+  if (!made.paths.empty()) made.path_ends = std::move(ends);
 }
 
 std::uint32_t rows_before(const lineage& columns, const lineage_key& key) {
@@ -73,13 +116,11 @@ batch records_between(const batch& whole, const lineage_key& from, const std::op
 
 lineage_key key_after(cause of, std::uint16_t component, const lineage* input, const step_input& in,
                       std::span<const step_output::timer> timers) {
-  lineage_key key{origin_of(of, component, input, timers)};
-  if (const std::size_t rows = rows_in(input); of < rows) {
-    key.path = input->path(of);
-  } else {
-    append_timer(key.path, timers[of - rows]);
-  }
-  append_fork(key.path, component, of < in.inputs.size() ? in.inputs[of] : 0, UINT32_MAX);
+  const stems from{input, timers};
+  lineage_key key{origin_of(of, component, input, timers), std::string(from.most_bytes(of) + fork_bytes, 0)};
+  const char* const end = put_fork(from.put(key.path.data(), of), component,
+                                   of < in.inputs.size() ? in.inputs[of] : 0, UINT32_MAX);
+  key.path.resize(end - key.path.data());
   return key;
 }
 
@@ -107,35 +148,27 @@ lineage descend(std::span<const cause> causes, std::uint16_t component, const li
   const bool forks = from_timers || !in.inputs.empty() || (input != nullptr && !input->paths.empty()) ||
                      std::adjacent_find(causes.begin(), causes.end()) != causes.end();
 
-  lineage made;
-  made.origins.reserve(causes.size());
-  for (const cause of : causes) made.origins.push_back(origin_of(of, component, input, timers));
-
+  // Causes never fall, so those that are rows come first.
+  const std::size_t from_rows = std::ranges::lower_bound(causes, rows) - causes.begin();
+  const auto inherit = [&](const auto& column, auto& into) {
+    for (std::size_t row = 0; row < from_rows; ++row) into[row] = column[causes[row]];
+  };
+  lineage made{std::vector<std::uint64_t>(causes.size())};
   if (timed_input || from_timers) {
-    made.times.reserve(causes.size());
-    made.watermarks.reserve(causes.size());
-    for (const cause of : causes) {
-      const bool inherits = of < rows && timed_input;
-      made.times.push_back(inherits    ? input->times[of]
-                           : of < rows ? no_time
-                                       : time_of(timers[of - rows], in));
-      made.watermarks.push_back(inherits ? input->watermarks[of] : no_time);
-    }
+    made.times.assign(causes.size(), no_time);
+    made.watermarks.assign(causes.size(), no_time);
   }
-
-  std::uint32_t emission = 0;
-  for (std::size_t row = 0; forks && row < causes.size(); ++row) {
-    const cause of = causes[row];
-    emission = row > 0 && causes[row - 1] == of ? emission + 1 : 0;
-    if (of < rows) {
-      made.paths += input->path(of);
-    } else {
-      append_timer(made.paths, timers[of - rows]);
-    }
-    append_fork(made.paths, component, of < in.inputs.size() ? in.inputs[of] : 0, emission);
-    made.path_ends.push_back(static_cast<std::uint32_t>(made.paths.size()));
+  if (input != nullptr) inherit(input->origins, made.origins);
+  if (timed_input) {
+    inherit(input->times, made.times);
+    inherit(input->watermarks, made.watermarks);
   }
-  if (made.paths.empty()) made.path_ends.clear();
+  for (std::size_t row = from_rows; row < causes.size(); ++row) {
+    const step_output::timer& fired = timers[causes[row] - rows];
+    made.origins[row] = origins::of_timer(component, fired.on_clock);
+    made.times[row] = time_of(fired, in);
+  }
+  if (forks) add_paths(made, causes, component, {input, timers}, in.inputs);
   return made;
 }
 
@@ -145,7 +178,8 @@ batch come_round(const batch& fed_back, std::uint16_t component) {
   auto closed = std::make_shared<lineage>(lineage{before.origins, before.times, before.watermarks});
   for (std::size_t row = 0; row < fed_back.size(); ++row) {
     closed->paths.push_back(0);
-    append_big_endian(closed->paths, component);
+    closed->paths.append(sizeof component, 0);
+    put_big_endian(&closed->paths[closed->paths.size() - sizeof component], component);
     closed->paths += before.path(row);
     closed->paths.push_back(0);  // Sorts before any fork.
     closed->path_ends.push_back(static_cast<std::uint32_t>(closed->paths.size()));

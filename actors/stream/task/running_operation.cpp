@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include <meander/detail/columns.hpp>
 #include <meander/detail/key_summary.hpp>
+#include <meander/detail/keyed_batch.hpp>
 #include <meander/error.hpp>
 #include <meander/table.hpp>
 
@@ -47,7 +49,8 @@ std::vector<key_group> groups_of_rows(std::span<const std::uint32_t> rows, const
 void running_operation::make(std::shared_ptr<const job_graph> settings) {
   maker_ = settings_ = std::move(settings);
   code_ = component().blueprint.make(context_);
-  merges_as_table_ = input_type(*settings_, component()) == &table::table_type();
+  merges_as_keyed_ = dynamic_cast<const detail::key_summary_holder*>(code_.get()) != nullptr;
+  merges_as_table_ = !merges_as_keyed_ && input_type(*settings_, component()) == &table::table_type();
   may_be_out_of_order_ = std::ranges::any_of(settings_->components, [](const graph_component& each) {
     return !each.ordered || std::ranges::any_of(each.inputs, &graph_input::feedback);
   });
@@ -98,6 +101,12 @@ void running_operation::merge_key_summary(std::string_view summary) {
 }
 
 step_work running_operation::take_in(inbox::step next, timestamp watermark) {
+  for (input_part& part : next.parts) {
+    if (!merges_as_keyed_ || part.records.empty()) continue;
+    const std::uint16_t input = component().blueprint.partition_by_input.empty() ? 0 : part.input;
+    part.records.rows =
+        std::make_shared<detail::keyed_batch>(detail::keyed_batch::rows_of(*part.records.rows), input);
+  }
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
     if (merges_as_table_ && !part.records.empty())
@@ -112,6 +121,21 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   if (may_be_tried && component().blueprint.output != nullptr && !input.empty()) sample_ = input;
   return {next.header,          next.time, std::move(input), std::move(input_numbers), watermark,
           std::move(next.until)};
+}
+
+step_work running_operation::put_off_most(const step_work& work, const step_input& in, std::uint32_t taken,
+                                          std::uint32_t end) {
+  constexpr std::uint32_t few_rows = 64;
+  std::optional<lineage_key> until = work.until;
+  for (std::uint32_t middle = 0; end - taken > std::max(4 * taken, few_rows); end = middle) {
+    middle = std::midpoint(taken, end);
+    put_off_.push_back(work.only({middle, end}));
+    put_off_.back().until =
+        std::exchange(until, key_after(middle - 1, number_, work.input.lineage.get(), in, {}));
+  }
+  step_work next = work.only({taken, end});
+  next.until = std::move(until);
+  return next;
 }
 
 running_operation::processed running_operation::process(const step_work& work, std::size_t room,
@@ -131,7 +155,10 @@ running_operation::processed running_operation::process(const step_work& work, s
       throw fatal_error("its output breaks the rule that it pauses only after a cause that used up its room");
     done.until = key_after(*last, number_, work.input.lineage.get(), in, out.timers);
     const std::uint32_t rows = std::exchange(rows_taken, std::min(rows_taken, *last + 1));
-    done.rest = work.only({rows_taken, rows});
+    done.rest = put_off_most(work, in, rows_taken, rows);
+  } else if (!put_off_.empty()) {
+    done.rest = std::move(put_off_.back());
+    put_off_.pop_back();
   }
   done.events = std::exchange(out.events, {});
   const std::vector<std::uint32_t> late = out.late;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 namespace meander::detail {
@@ -33,26 +32,31 @@ class key_index {
     __builtin_prefetch(&marks_[position]);
   }
   /// The position that find() would most likely return, or `none`.
-  std::uint32_t guess(std::uint64_t hash) const {
-    // An index in place of a branch, which would often be mispredicted.
-    const bool is_displaced = slots_[hash & mask_].hash != static_cast<std::uint32_t>(hash);
-    return slots_[(hash + static_cast<std::uint64_t>(is_displaced)) & mask_].position;
+  [[gnu::always_inline]] std::uint32_t guess(std::uint64_t hash) const {
+    // Arithmetic in place of branches, which would often be mispredicted.
+    const auto differs = [&](std::size_t at) { return slots_[at].hash != static_cast<std::uint32_t>(hash); };
+    std::size_t at = hash & mask_;
+    at = (at + static_cast<std::size_t>(differs(at))) & mask_;
+    at = (at + static_cast<std::size_t>(differs(at))) & mask_;
+    return slots_[at].position | (0U - static_cast<std::uint32_t>(differs(at)));
   }
 
   /// Notes a new, changed entry at the end of the array.
   void push(std::uint64_t hash);
-  /// Forgets an entry. The last one, whose hash is `last_hash`, takes its position.
-  void remove(std::uint32_t position, std::uint64_t hash, std::uint64_t last_hash);
+  /// Forgets an entry. The last one takes its position.
+  void remove(std::uint32_t position);
 
-  void mark_changed(std::uint32_t position) { marks_[position].changed = true; }
-  void mark_saved(std::uint32_t position) { marks_[position] = {.changed = false, .saved = true}; }
+  void mark_changed(std::uint32_t position) { marks_[position].changed = 1; }
+  void mark_saved(std::uint32_t position) { marks_[position] = {.hash = marks_[position].hash, .saved = 1}; }
   /// Whether a checkpoint holds the entry's key.
-  bool was_saved(std::uint32_t position) const { return marks_[position].saved; }
+  bool was_saved(std::uint32_t position) const { return marks_[position].saved != 0; }
   /// Returns the changed entries, or with `all` every one. They now count as saved, and as owed to that save.
   std::vector<std::uint32_t> owe(bool all);
   /// Whether there is such an entry and it was owed. It no longer is.
   bool pay(std::uint32_t position) {
-    return position < marks_.size() && std::exchange(marks_[position].owed, false);
+    if (position >= marks_.size() || marks_[position].owed == 0) return false;
+    marks_[position].owed = 0;
+    return true;
   }
   bool has_changes() const;
 
@@ -61,13 +65,16 @@ class key_index {
     std::uint32_t hash = 0;
     std::uint32_t position = none;
   };
+  static constexpr unsigned mark_hash_bits = 29;
   struct mark {
-    bool changed = true;
-    bool saved = false;
-    bool owed = false;
+    /// Enough of it to find the slot, so that no key is hashed again.
+    std::uint32_t hash : mark_hash_bits;
+    std::uint32_t changed : 1;
+    std::uint32_t saved : 1;
+    std::uint32_t owed : 1;
   };
 
-  std::size_t slot_of(std::uint32_t position, std::uint64_t hash) const;
+  std::size_t slot_of(std::uint32_t position) const;
   void place(slot added);
   void resize(std::size_t slot_count);
 

@@ -4,20 +4,26 @@
 // by summaries: a few bytes that the component makes and reads, and that the runtime only carries. Every task
 // gets the summary of each whole batch before its share, and keeps its own through checkpoints and `set`.
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <meander/operation.hpp>
 
 namespace meander::detail {
 
-/// A blueprint::partition that also returns the summary of the batch's keys.
+/// A blueprint::partition that gives each key's whole hash, and returns the summary of the batch's keys.
 struct summarizing_partition {
-  std::function<std::string(const records&, std::span<key_group>)> summarize;
+  std::function<std::string(const records&, std::span<std::uint64_t>)> summarize;
 
-  void operator()(const records& rows, std::span<key_group> groups) const { summarize(rows, groups); }
+  void operator()(const records& rows, std::span<key_group> groups) const {
+    std::vector<std::uint64_t> hashes(groups.size());
+    summarize(rows, hashes);
+    std::ranges::transform(hashes, groups.begin(), group_of_hash);
+  }
 };
 
 /// A second base of that component's operation. A task that owns all key groups is sent no summaries, so the

@@ -39,7 +39,14 @@ template <class Object>
 #pragma GCC unroll 4
   for (std::size_t offset = 0; offset < most_bytes; offset += cache_line_bytes)
     __builtin_prefetch(start + offset);
-  __builtin_prefetch(start + most_bytes - 1);
+  if constexpr (sizeof(Object) > 16) __builtin_prefetch(start + most_bytes - 1);
+}
+
+/// Fetches what a state points to. Inlined by force: GCC drops calls to a function that does nothing else.
+[[gnu::always_inline]] inline void prefetch_contents(const auto* state) {
+  if constexpr (requires { state->prefetch(); }) {
+    if (state != nullptr) state->prefetch();
+  }
 }
 
 enum class timer_kind : std::uint8_t { event_time, clock };
@@ -94,6 +101,15 @@ class keyed_store {
     groups_[group_of_hash(key_hash)].erase(key, key_hash);
   }
 
+  /// Erases every key, far sooner than one by one.
+  void clear() {
+    for (group& each : groups_) {
+      if (each.entries.empty()) continue;
+      if (each.draft) each.write_owed(SIZE_MAX);
+      each = {.cleared = true, .draft = std::move(each.draft)};
+    }
+  }
+
   /// A lookup misses the cache twice. Call the first about 16 records ahead, and the second about 8.
   [[gnu::always_inline]] void prefetch_index(std::uint64_t key_hash) const {
     groups_[group_of_hash(key_hash)].index.prefetch(key_hash);
@@ -102,26 +118,14 @@ class keyed_store {
     const group& home = groups_[group_of_hash(key_hash)];
     const std::uint32_t position = home.index.guess(key_hash);
     if (position != key_index::none) {
-      __builtin_prefetch(&home.entries[position]);
+      prefetch_object(home.entries[position]);
       home.index.prefetch_mark(position);
     }
     return position;
   }
-  /// In place of prefetch_state(), for an entry of several cache lines. Goes by the hash alone, and so does
-  /// not wait for the entry.
-  [[gnu::always_inline]] const entry* prefetch_entry(std::uint64_t key_hash) const {
-    const group& home = groups_[group_of_hash(key_hash)];
-    const std::uint32_t position = home.index.find(key_hash, [](std::uint32_t) { return true; });
-    if (position == key_index::none) return nullptr;
-    prefetch_object(home.entries[position]);
-    return &home.entries[position];
-  }
-  /// Fetches what a state points to. `coming` is from prefetch_entry(), with no key added or erased since.
-  /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
-  [[gnu::always_inline]] static void prefetch_contents(const entry* coming) {
-    if constexpr (requires { coming->state.prefetch(); }) {
-      if (coming != nullptr) coming->state.prefetch();
-    }
+  /// For fetching what a state points to. `likely` is from prefetch_state(), with no key erased since.
+  const State* likely_state(std::uint64_t key_hash, std::uint32_t likely) const {
+    return likely == key_index::none ? nullptr : &groups_[group_of_hash(key_hash)].entries[likely].state;
   }
 
   /// How many keys have state.
@@ -204,6 +208,8 @@ class keyed_store {
     std::vector<entry> entries;
     /// Spares save() a look at the entries.
     bool touched = false;
+    /// `erased` is incomplete, so the next segment must be whole.
+    bool cleared = false;
     /// Keys that the last segment had, erased since. One may have been made again.
     std::vector<Key> erased;
     /// Set during a save. No entry moves while one is owed, since Boost tells objects apart by address.
@@ -233,12 +239,10 @@ class keyed_store {
         write_if_owed(static_cast<std::uint32_t>(entries.size() - 1));
       }
       if (index.was_saved(position)) erased.push_back(entries[position].key);
-      index.remove(position, key_hash, hash(entries.back().key));
+      index.remove(position);
       if (position + 1 != entries.size()) entries[position] = std::move(entries.back());
       entries.pop_back();
-      // Keys expire in crowds, and the next erasure will move this entry.
-      if (!entries.empty()) index.prefetch(hash(entries.back().key));
-      if (!draft && entries.capacity() > 8 && 4 * entries.size() < entries.capacity())
+      if (!draft && entries.capacity() > 128 && 4 * entries.size() < entries.capacity())
         entries.shrink_to_fit();
     }
 
@@ -263,7 +267,7 @@ class keyed_store {
       };
       for (; draft->passed < draft->positions.size() && draft->bytes() - start < bytes; ++draft->passed) {
         prefetch_object(ahead(16));
-        prefetch_contents(&ahead(8));
+        prefetch_contents(&ahead(8).state);
         write_if_owed(draft->positions[draft->passed]);
       }
       return draft->bytes() - start;
@@ -277,8 +281,8 @@ class keyed_store {
     const auto earlier = [this](std::size_t turns) { return coming_[(comings_ - turns) % coming_.size()]; };
     coming_[++comings_ % coming_.size()] = key_hash;
     prefetch_index(key_hash);
-    prefetch_entry(earlier(4));
-    prefetch_contents(prefetch_entry(earlier(8)));
+    prefetch_state(earlier(4));
+    prefetch_contents(likely_state(earlier(8), prefetch_state(earlier(8))));
   }
 
   static void put_key(std::string& out, const Key& key) {
@@ -293,10 +297,11 @@ class keyed_store {
     next_to_save_ = 0;
     for (key_group id = 0; id < key_group_count; ++id) {
       group& saved = groups_[id];
-      const bool has_changes = std::exchange(saved.touched, false) && saved.index.has_changes();
+      const bool cleared = std::exchange(saved.cleared, false);
+      const bool has_changes = (std::exchange(saved.touched, false) && saved.index.has_changes()) || cleared;
       if (!has_changes && saved.erased.empty() && !clock_timers_.changed(id) && !event_timers_.changed(id))
         continue;
-      const bool whole = out.wants_whole(id);
+      const bool whole = cleared || out.wants_whole(id);
       std::string head;
       put_number(head, format);
       put_number(head, whole);

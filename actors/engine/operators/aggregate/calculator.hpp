@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,41 +43,24 @@ class calculator {
   void compute(const totals& of, value* results, arena& memory);
   /// Then compute() never throws.
   bool has_plain_results() const { return has_plain_results_; }
-  /// Does read(), add() and compute() for a row whose arguments and totals are all integers, if the results
-  /// are plain. Otherwise it returns false, and has changed nothing.
-  [[gnu::always_inline]] bool add_integers(totals& into, std::size_t row, value* results) const {
-    if (integer_calls_.empty() || into.accumulators.empty()) return false;
-    const accumulator* checked = into.accumulators.data();
-    for (const integer_call& call : integer_calls_) {
-      const value held = checked++->held();
-      if (call.way != shortcut::count && held.type() != value::kind::integer) return false;
-      std::int64_t sum = 0;
-      if (call.way == shortcut::sum && __builtin_add_overflow(held.as_integer(), call.arguments[row], &sum))
-        return false;
-    }
-    accumulator* each = into.accumulators.data();
-    for (const integer_call& call : integer_calls_) {
-      std::int64_t result = ++each->count;
-      if (call.way != shortcut::count) {
-        const std::int64_t held = each->held().as_integer();
-        const std::int64_t next = call.arguments[row];
-        result = call.way == shortcut::sum     ? held + next
-                 : call.way == shortcut::least ? std::min(held, next)
-                                               : std::max(held, next);
-        each->replace_number(value::integer(result));
-      }
-      *results++ = value::integer(result);
-      ++each;
-    }
-    return true;
-  }
+  /// Whether the results are plain, and all the bound rows' arguments are integers.
+  bool has_integers() const { return !integer_calls_.empty(); }
+  /// Then this does read(), add() and compute() for a block of rows, a call at a time. It takes the
+  /// accumulators of each row from `first` on, and a column for each result. If a total is no integer, or
+  /// might overflow, it changes nothing and returns false.
+  bool add_integers(std::span<accumulator* const> rows, std::size_t first,
+                    std::span<detail::column_builder> results) const;
+  /// Gives new totals their accumulators.
+  void size(totals& sized) const;
+  /// Does add() if each call has a shortcut for the row. Otherwise it changes nothing and returns false.
+  bool add_by_shortcuts(totals& into);
 
-  /// Copies text that many rows share into the output. It lasts until take_rows().
-  value keep(std::string_view text);
-  /// Adds an output row, or nothing if it throws. The heading's last `kept` fields are from keep().
-  void emit(const totals& of, std::size_t kept = 0);
-  std::size_t emitted_bytes() const { return rows_ ? rows_->bytes() : 0; }
-  /// The rows emitted since the last call. Null if there is none.
+  /// For what the heading points to. It goes with the rows from take_rows().
+  arena& memory() { return *memory_; }
+  /// Adds an output row, or nothing if it throws.
+  void emit(const totals& of);
+  std::size_t emitted_bytes() const { return emitted_ * columns_.size() * sizeof(value) + memory_->bytes(); }
+  /// The rows emitted since the last call, as columns. Null if there is none.
   records_ptr take_rows();
 
  private:
@@ -86,10 +69,6 @@ class calculator {
     const std::int64_t* arguments;
   };
 
-  table& rows();
-  void size(totals& sized) const;
-  /// Adds to all accumulators, or returns false and adds to none.
-  bool add_by_shortcuts(totals& into);
   void undo_shortcuts(totals& into, std::size_t calls) const;
 
   shape_ptr output_fields_;
@@ -97,6 +76,8 @@ class calculator {
   std::vector<double> fractions_;
   std::vector<detail::column_evaluator> arguments_;
   std::vector<evaluator> results_;
+  /// For each result that is just a call: its place in `group_`.
+  std::vector<std::optional<std::size_t>> bare_calls_;
   /// Each result is just its own call of count, sum, min or max.
   bool has_plain_results_;
   /// For each call, if add_integers() can take the bound rows.
@@ -108,7 +89,12 @@ class calculator {
   /// A row of plan::group_fields.
   std::vector<value> group_;
   arena scratch_;
-  std::shared_ptr<table> rows_;
+
+  /// The output so far, and the computed fields of its next row.
+  std::vector<detail::column_builder> columns_;
+  std::size_t emitted_ = 0;
+  std::shared_ptr<arena> memory_ = std::make_shared<arena>();
+  std::vector<value> computed_;
 };
 
 }  // namespace meander::aggregate

@@ -7,7 +7,7 @@ namespace meander::aggregate {
 
 void open_windows::save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
   archive << static_cast<std::uint64_t>(by_end.size());
-  for (const auto& [end, open] : by_end) archive << end << open.start << open.reals << open.so_far;
+  for (const auto& [end, open] : by_end) archive << end.time << open.start << open.reals << open.so_far;
 }
 
 void open_windows::load(boost::archive::binary_iarchive& archive, unsigned /*version*/) {
@@ -46,28 +46,29 @@ bool disjoint_windows::add_to_session(state& open, const arrival& row) {
   auto& sessions = open.by_end;
   const timestamp own_end = row.time + gap_;
   const auto first = sessions.lower_bound(std::max(row.time, row.watermark));
+  auto last = sessions.end();
   auto past = first;
-  totals& joined = scratch_;
-  joined.accumulators.clear();
-  for (; past != sessions.end() && past->second.start <= own_end; ++past)
-    calculator_.merge(joined, past->second.so_far);
+  for (; past != sessions.end() && past->second.start <= own_end; ++past) last = past;
   if (first == past && own_end < row.watermark) return false;
-  calculator_.read(row.index);
-  calculator_.add(joined);
-  if (first == past) {
-    sessions.emplace_hint(past, own_end, state::window{row.time, row.reals, joined});
-    return true;
+  const bool is_alone = first != past && first == last;
+  if (is_alone) calculator_.read(row.index);
+  if (!is_alone || !calculator_.add_by_shortcuts(first->second.so_far)) {
+    totals& joined = scratch_;
+    joined.accumulators.resize(0);
+    for (auto each = first; each != past; ++each) calculator_.merge(joined, each->second.so_far);
+    calculator_.read(row.index);
+    calculator_.add(joined);
+    if (first == past) {
+      sessions.emplace_hint(past, own_end, state::window{row.time, row.reals, joined});
+      return true;
+    }
+    first->second.so_far = joined;
   }
 
-  const timestamp end = std::max(own_end, std::prev(past)->first);
-  if (const auto second = std::next(first); second != past) sessions.erase(second, past);
+  const timestamp end = std::max(own_end, last->first.time);
+  if (!is_alone) sessions.erase(std::next(first), past);
   first->second.start = std::min(first->second.start, row.time);
-  first->second.so_far = joined;
-  if (end != first->first) {
-    auto session = sessions.extract(first);
-    session.key() = end;
-    sessions.insert(past, std::move(session));
-  }
+  first->first.time = end;
   return true;
 }
 

@@ -21,11 +21,19 @@ struct open_windows {
     totals so_far;
   };
 
-  std::map<timestamp, window> by_end;
+  /// A session's end moves on in place, which never changes the order.
+  struct window_end {
+    mutable timestamp time;
+
+    window_end(timestamp end) : time(end) {}
+    bool operator<(const window_end& other) const { return time < other.time; }
+  };
+
+  std::map<window_end, window> by_end;
 
   bool empty() const { return by_end.empty(); }
   /// A number that is lower for a window that closes earlier.
-  timestamp first() const { return by_end.begin()->first; }
+  timestamp first() const { return by_end.begin()->first.time; }
 
   [[gnu::always_inline]] void prefetch() const {
     if (!by_end.empty()) detail::prefetch_object(*by_end.begin());

@@ -158,6 +158,23 @@ constexpr function functions[] = {
 
 }  // namespace
 
+void accumulator::hold_view(value content, std::shared_ptr<tally> shared) {
+  const std::string_view text = content.as_text();
+  auto* const header =
+      new (::operator new(sizeof(view_header) + text.size())) view_header{1, std::move(shared)};
+  char* const copy = reinterpret_cast<char*>(header + 1);
+  text.copy(copy, text.size());
+  if (held_.is_view()) release();
+  held_ = content.moved_to(copy);
+}
+
+void accumulator::release() {
+  view_header* const header = more();
+  if (--header->holders > 0) return;
+  header->~view_header();
+  ::operator delete(header);
+}
+
 void require_scalar(value next, const char* name) {
   if (next.type() != value::kind::array && next.type() != value::kind::object) return;
   throw record_error(std::string(name) + " cannot take " + mention(next) +

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <meander/value.hpp>
@@ -15,40 +16,56 @@ namespace meander::aggregate {
 struct tally;
 
 /// What one function remembers of one key's values. Cheap to copy, which is how a rejected row is undone.
+/// An accumulator and its copies belong to one thread at a time.
 class accumulator {
  public:
   /// How many values it has taken.
   std::int64_t count = 0;
 
+  accumulator() = default;
+  accumulator(const accumulator& other) : count(other.count), held_(other.held_) {
+    if (held_.is_view()) ++more()->holders;
+  }
+  accumulator(accumulator&& other) noexcept : count(other.count), held_(std::exchange(other.held_, {})) {}
+  accumulator& operator=(accumulator other) noexcept {
+    count = other.count;
+    std::swap(held_, other.held_);
+    return *this;
+  }
+  ~accumulator() {
+    if (held_.is_view()) release();
+  }
+
   value held() const { return held_; }
   /// Takes anything but an array or an object, and copies text. A function that needs more than one
   /// value can hold it as bytes.
   void hold(value content) {
-    if (content.is_view()) {
-      hold(content.as_text(), nullptr);
-      held_ = content.moved_to(more_->text.data());
-    } else {
-      more_ = nullptr;
-      held_ = content;
-    }
+    if (content.is_view()) return hold_view(content, nullptr);
+    if (held_.is_view()) release();
+    held_ = content;
   }
-  /// For one that holds an integer or a float, and is to hold another.
+  /// For one that holds no view, and is to hold an integer or a float.
   void replace_number(value number) { held_ = number; }
   /// As hold(), beside a tally that all copies share. See tally.hpp.
   void hold(std::string_view bytes, std::shared_ptr<tally> shared) {
-    more_ = std::make_shared<const more>(more{std::string(bytes), std::move(shared)});
-    held_ = value::text(more_->text);
+    hold_view(value::text(bytes), std::move(shared));
   }
-  std::shared_ptr<tally> tallied() const { return more_ ? more_->tallied : nullptr; }
+  std::shared_ptr<tally> tallied() const { return held_.is_view() ? more()->tallied : nullptr; }
 
  private:
-  struct more {
-    std::string text;
+  /// Lies just before the text of a held view, so an accumulator needs no pointer of its own.
+  struct view_header {
+    std::size_t holders = 1;
     std::shared_ptr<tally> tallied;
   };
 
+  view_header* more() const {
+    return reinterpret_cast<view_header*>(const_cast<char*>(held_.as_text().data())) - 1;
+  }
+  void hold_view(value content, std::shared_ptr<tally> shared);
+  void release();
+
   value held_;
-  std::shared_ptr<const more> more_;
 };
 
 /// What a function does with integers or floats, if that is simple enough for `calculator` to do inline.

@@ -1,65 +1,67 @@
 #pragma once
 
-// Reads the keys of a batch a block ahead of their use, so that their states reach the cache in time.
+// Looks keys up a block at a time and in stages, so that the cache misses of a block overlap.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
-#include <utility>
 
+#include <meander/detail/keyed_store.hpp>
+#include <meander/error.hpp>
 #include <meander/step.hpp>
-
-#include "actors/engine/operators/aggregate/keys.hpp"
 
 namespace meander::aggregate {
 
-class key_lookahead {
- public:
-  /// Calls `take(row, key)` for each row, and rejects those for which it, or the key, throws `record_error`.
-  /// `read(first, block)` fills a block with the keys from that row.
-  void for_each(std::size_t rows, const auto& read, const auto& store, step_output& out, const auto& take) {
-    key_block* current = &blocks_[0];
-    key_block* next = &blocks_[1];
-    const auto read_ahead = [&](std::size_t first) {
-      next->reset(rows - first);
-      read(first, *next);
-      for (const row_key& key : next->keys()) store.prefetch_index(key.hash);
-    };
-    read_ahead(0);
-    for (cause row = 0; row < rows;) {
-      std::swap(current, next);
-      const std::span<const row_key> keys = current->keys();
-      std::array<decltype(store.prefetch_entry(0)), key_block::most_keys> entries{};
-      for (std::size_t each = 0; each < keys.size(); ++each)
-        entries[each] = store.prefetch_entry(keys[each].hash);
-      read_ahead(row + keys.size());
-      for (const auto entry : entries) store.prefetch_contents(entry);
-      if constexpr (requires { entries[0]->state.prefetch_totals(); }) {
-        for (const auto entry : entries) {
-          if (entry != nullptr) entry->state.prefetch_totals();
-        }
-      }
-      for (const row_key& key : keys) {
-        try {
-          if (!key.error.empty()) throw record_error(key.error);
-          take(row, key);
-        } catch (const record_error& error) {
-          out.rejected.push_back({row, error.what()});
-        }
-        ++row;
+inline constexpr std::size_t block_keys = 64;
+
+/// Calls `take(first_row, likely)` for each block until it returns false. `likely` has what the store's
+/// prefetch_state() gave for each of its rows. `depth` is how many pointers to
+/// follow from each state, with its prefetch() and then its prefetch_totals().
+void for_each_block(std::span<const std::uint64_t> hashes, const auto& store, int depth, const auto& take) {
+  const auto block_at = [&](std::size_t first) {
+    first = std::min(first, hashes.size());
+    return hashes.subspan(first, std::min(block_keys, hashes.size() - first));
+  };
+  std::array<std::uint32_t, block_keys> likely{};
+  for (const std::uint64_t hash : block_at(0)) store.prefetch_index(hash);
+  for (cause first = 0; first < hashes.size(); first += block_keys) {
+    const std::span<const std::uint64_t> block = block_at(first);
+    for (std::size_t each = 0; each < block.size(); ++each) likely[each] = store.prefetch_state(block[each]);
+    for (const std::uint64_t hash : block_at(first + block_keys)) store.prefetch_index(hash);
+    for (std::size_t each = 0; depth > 0 && each < block.size(); ++each)
+      detail::prefetch_contents(store.likely_state(block[each], likely[each]));
+    if constexpr (requires { store.likely_state(0, 0)->prefetch_totals(); }) {
+      for (std::size_t each = 0; depth > 1 && each < block.size(); ++each) {
+        if (const auto* state = store.likely_state(block[each], likely[each])) state->prefetch_totals();
       }
     }
+    if (!take(first, std::span<const std::uint32_t>(likely.data(), block.size()))) return;
   }
-  /// The same for the keys of one reader.
-  void for_each(const records& rows, key_reader& reader, const auto& store, step_output& out,
-                const auto& take) {
-    reader.bind(rows);
-    const auto read = [&](std::size_t first, key_block& block) { reader.read_block(first, block); };
-    for_each(rows.size(), read, store, out, take);
-  }
+}
 
- private:
-  std::array<key_block, 2> blocks_;
-};
+/// Calls `take(row, likely)` for a block's rows, and rejects those for which it throws `record_error`.
+/// Returns false if the operation has paused.
+bool take_each(cause row, std::span<const std::uint32_t> likely, step_output& out, const auto& take) {
+  for (const std::uint32_t position : likely) {
+    try {
+      take(row, position);
+    } catch (const record_error& error) {
+      out.rejected.push_back({row, error.what()});
+    }
+    if (out.paused_after) return false;
+    ++row;
+  }
+  return true;
+}
+
+/// The same for all rows.
+void for_each_key(std::span<const std::uint64_t> hashes, const auto& store, int depth, step_output& out,
+                  const auto& take) {
+  for_each_block(hashes, store, depth, [&](cause first, std::span<const std::uint32_t> likely) {
+    return take_each(first, likely, out, take);
+  });
+}
 
 }  // namespace meander::aggregate

@@ -48,9 +48,22 @@ key_type_check::key_type_check(const options& component, const std::vector<expre
   for (const expression& field : key) fields_.push_back({.name = field.normal_form()});
 }
 
-void key_type_check::note_kind(std::size_t index, value content, std::size_t side) {
-  const key_kinds kind = kind_of_key(content);
-  if ((fields_[index].seen.at(side) & kind) == 0) add_kind(index, side, kind, mention(content));
+void key_type_check::note(const key_reader& keys, std::size_t side) {
+  noted_.at(side) += keys.size();
+  for (std::size_t row = 0; (keys.has_nulls() || keys.has_errors()) && row < keys.size(); ++row)
+    noted_[side] -= keys.has_key(row) && !keys.has_null(row) ? 0 : 1;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    const detail::column& field = keys.columns()[index];
+    const key_kinds& seen = fields_[index].seen[side];
+    const bool has_numbers =
+        field.is_all(detail::column::kind::integer) || field.is_all(detail::column::kind::real);
+    for (std::size_t row = 0; row < keys.size() && !(has_numbers && (seen & number_key) != 0); ++row) {
+      const value content = field[row];
+      if (is_nothing_new(content, seen) || !keys.has_key(row)) continue;
+      if (const key_kinds kind = kind_of_key(content); (seen & kind) == 0)
+        add_kind(index, side, kind, mention(content));
+    }
+  }
 }
 
 void key_type_check::add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example) {
@@ -106,11 +119,12 @@ void key_type_check::merge(std::string_view summary) {
 }
 
 decltype(blueprint::partition) partition_noting_types(const std::vector<expression>& key, std::size_t side) {
-  return detail::summarizing_partition{[key, side](const records& rows, std::span<key_group> groups) {
+  return detail::summarizing_partition{[key, side](const records& rows, std::span<std::uint64_t> hashes) {
+    const records_ptr input = detail::columns_or_table(rows);
+    key_reader keys(key);
+    keys.hash(*input, hashes);
     key_type_check seen(key.size());
-    key_reader(key).partition(*detail::columns_or_table(rows), groups, [&](const row_key& each) {
-      if (each.error.empty()) seen.note(each.fields, side);
-    });
+    seen.note(keys, side);
     return seen.summary();
   }};
 }

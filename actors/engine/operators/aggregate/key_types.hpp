@@ -4,10 +4,8 @@
 // The two are different keys, and may even belong to different tasks. Nothing in the result would show that,
 // so a task that learns of both kinds in one field of a key refuses to go on.
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +16,8 @@
 #include <meander/expression.hpp>
 
 namespace meander::aggregate {
+
+class key_reader;
 
 /// A set of these bits. They are saved, so they must never change.
 using key_kinds = std::uint8_t;
@@ -49,13 +49,7 @@ class key_type_check {
   explicit key_type_check(std::size_t key_fields) : fields_(key_fields) {}
 
   /// Throws `fatal_error` if an earlier key was of a rival kind.
-  void note(std::span<const value> key, std::size_t side = 0) {
-    noted_[side] += std::ranges::none_of(key, &value::is_null) ? 1 : 0;
-    for (std::size_t index = 0; index < fields_.size(); ++index) {
-      const value content = key[index];
-      if (!is_nothing_new(content, fields_[index].seen[side])) note_kind(index, content, side);
-    }
-  }
+  void note(const key_reader& keys, std::size_t side = 0);
 
   key_kinds kinds(std::size_t field) const { return fields_.at(field).seen[0]; }
   /// The first keys may be strays, so what a side lacks means nothing until this holds or the input ends.
@@ -85,7 +79,6 @@ class key_type_check {
     if (!is_date && !text.empty() && text.front() <= '9') return (seen & numeral_key) != 0;
     return (seen & other_key) != 0 && (text.empty() || (text.back() | 0x20) != 'e');
   }
-  void note_kind(std::size_t index, value content, std::size_t side);
   void add_kind(std::size_t index, std::size_t side, key_kinds kind, std::string_view example);
   [[noreturn]] void refuse(const key_field& field, std::size_t side, key_kinds kind, key_kinds rival) const;
 

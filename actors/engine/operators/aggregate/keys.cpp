@@ -1,11 +1,17 @@
 #include "actors/engine/operators/aggregate/keys.hpp"
 
+// stable_hash() is XXH3. For a few bytes a call costs as much as the hash.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 #include <meander/decimal.hpp>
 #include <meander/detail/sortable_number.hpp>
+#include <meander/error.hpp>
 #include <meander/json.hpp>
 
 namespace meander::aggregate {
@@ -22,18 +28,47 @@ void put_number_key(char* bytes, value number) {
 }
 
 value decode_text(detail::byte_reader& in, arena& memory) {
-  std::string text;
-  for (char byte = in.number<char>(); byte != 0 || in.flag(); byte = in.number<char>()) text += byte;
+  const std::string_view rest = detail::byte_reader(in).take(in.left());
+  std::string_view text = in.take(rest.find('\0'));
+  std::string with_zeros;
+  if (in.take(2)[1] != 0) {
+    (with_zeros = text) += '\0';
+    for (char byte = in.number<char>(); byte != 0 || in.flag(); byte = in.number<char>()) with_zeros += byte;
+    text = with_zeros;
+  }
   return value::text(memory.copy(text));
 }
 
-/// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
-[[gnu::always_inline]] inline void prefetch_text(const std::optional<detail::column>& keys,
-                                                 std::size_t first) {
-  if (!keys || keys->type() != detail::column::kind::variant) return;
-  for (std::size_t row = first; row < std::min(first + key_block::most_keys, keys->size()); ++row) {
-    if (const value key = (*keys)[row]; key.type() == value::kind::text)
-      __builtin_prefetch(key.as_text().data());
+/// Keys are encoded so many at a time and then read, since a load of bytes just stored in parts has to wait.
+constexpr std::size_t keys_at_a_time = 64;
+
+/// `bytes_of(index)` gives padded bytes.
+[[gnu::always_inline]] inline void finish_keys(std::size_t first, std::size_t count, const auto& bytes_of,
+                                               std::span<key_view> keys, std::span<std::uint64_t> hashes) {
+  for (std::size_t each = 0; !keys.empty() && each < count; ++each)
+    keys[first + each] = key_view::from_padded(bytes_of(each).data(), bytes_of(each).size());
+  for (std::size_t each = 0; !hashes.empty() && each < count; ++each)
+    hashes[first + each] = XXH3_64bits(bytes_of(each).data(), bytes_of(each).size());
+}
+
+[[gnu::flatten]] void encode_integers(std::span<const std::int64_t> numbers, std::span<key_view> keys,
+                                      std::span<std::uint64_t> hashes) {
+  std::array<std::array<char, key_view::padded_bytes>, keys_at_a_time> bytes{};
+  const auto bytes_of = [&](std::size_t each) {
+    return std::string_view(bytes[each].data(), number_key_bytes);
+  };
+  for (std::size_t first = 0; first < numbers.size(); first += bytes.size()) {
+    const std::size_t count = std::min(bytes.size(), numbers.size() - first);
+    for (std::size_t each = 0; each < count; ++each) {
+      const std::int64_t number = numbers[first + each];
+      // A float that is the same number has the same bytes, and they take less to find.
+      if (-(std::int64_t{1} << 53) <= number && number <= std::int64_t{1} << 53) {
+        put_number_key(bytes[each].data(), value::real(static_cast<double>(number)));
+      } else {
+        put_number_key(bytes[each].data(), value::integer(number));
+      }
+    }
+    finish_keys(first, count, bytes_of, keys, hashes);
   }
 }
 
@@ -56,14 +91,8 @@ value with_scale(value number, real_fields bits, std::size_t stride, arena& memo
 
 }  // namespace
 
-real_fields reals_among(std::span<const value> fields) {
-  real_fields reals = 0;
-  for (std::size_t each = 0; each < fields.size(); ++each) {
-    if (fields[each].type() == value::kind::real || fields[each].is_timestamp())
-      reals |= real_fields{1} << each;
-    if (fields[each].is_decimal()) reals |= spread_scale(fields[each], fields.size()) << each;
-  }
-  return reals;
+std::uint64_t key_view::hash() const {
+  return XXH3_64bits(bytes().data(), bytes().size());
 }
 
 void decode_key(std::string_view bytes, real_fields reals, std::span<value> fields, arena& memory) {
@@ -83,119 +112,147 @@ void decode_key(std::string_view bytes, real_fields reals, std::span<value> fiel
   }
 }
 
-char* row_key::extend(std::size_t size) {
-  size_ += size;
-  if (size_ > buffer_.size()) buffer_.resize(2 * size_);
-  return buffer_.data() + size_ - size;
+[[gnu::always_inline]] inline char* key_encoder::room_for(std::size_t size) {
+  const std::size_t needed = size_ + size + key_view::padded_bytes;
+  if (needed > buffer_.size()) buffer_.resize(2 * needed);
+  return buffer_.data() + size_;
 }
 
-[[gnu::noinline]] void row_key::append_decimal(value number) {
+[[gnu::noinline]] void key_encoder::append_decimal(value number) {
   std::string bytes(1, number_tag);
   detail::append_sortable_decimal(bytes, number);
-  std::ranges::copy(bytes, extend(bytes.size()));
+  size_ += bytes.copy(room_for(bytes.size()), bytes.size());
 }
 
-void row_key::append_number(value number) {
-  if (number.is_decimal()) return append_decimal(number);
-  if (number.is_float() && std::isnan(number.as_real()))
-    number = value::real(std::numeric_limits<double>::quiet_NaN());
-  put_number_key(extend(number_key_bytes), number);
-}
-
-void row_key::set_integer(std::int64_t number) {
-  if (size_ != number_key_bytes || fields.size() != 1 || !error.empty()) {
-    fields.resize(1);
-    error.clear();
-    size_ = 0;
-    extend(number_key_bytes);
+void key_encoder::append(value field) {
+  if (field.type() == value::kind::text) {
+    char* const start = room_for(2 * field.as_text().size() + 3);
+    char* next = start;
+    *next++ = text_tag;
+    for (const char byte : field.as_text()) {
+      *next++ = byte;
+      if (byte == 0) *next++ = 1;
+    }
+    next[0] = next[1] = 0;
+    size_ += next + 2 - start;
+  } else if (field.is_decimal()) {
+    append_decimal(field);
+  } else if (field.is_number()) {
+    const bool is_nan = field.is_float() && std::isnan(field.as_real());
+    put_number_key(room_for(number_key_bytes),
+                   is_nan ? value::real(std::numeric_limits<double>::quiet_NaN()) : field);
+    size_ += number_key_bytes;
+  } else {
+    *room_for(1) = field.is_null() ? null_tag : field.as_boolean() ? true_tag : false_tag;
+    ++size_;
   }
-  fields[0] = value::integer(number);
-  put_number_key(buffer_.data(), value::integer(number));
 }
 
-void row_key::append_text(std::string_view text) {
-  const auto zeros = static_cast<std::size_t>(std::count(text.begin(), text.end(), '\0'));
-  char* next = extend(text.size() + zeros + 3);
-  *next++ = text_tag;
-  for (const char byte : text) {
-    *next++ = byte;
-    if (byte == 0) *next++ = 1;
+void key_reader::require_key(std::size_t row) const {
+  if (!has_key(row)) throw record_error(errors_.at(row));
+}
+
+void key_reader::evaluate(const records& rows) {
+  size_ = rows.size();
+  columns_.clear();
+  memory_.clear();
+  errors_.clear();
+  has_nulls_ = has_reals_ = false;
+  for (detail::column_evaluator& field : evaluators_) {
+    field.bind_dense(rows);
+    if (field.results()) {
+      columns_.push_back(*field.results());
+      continue;
+    }
+    detail::column_builder results(size_);
+    for (std::size_t row = 0; row < size_; ++row) {
+      try {
+        results.append(field.at(row, memory_));
+      } catch (const record_error& error) {
+        errors_.try_emplace(row, error.what());
+        results.append(value());
+      }
+    }
+    columns_.push_back(std::move(results).finish());
   }
-  next[0] = next[1] = 0;
+  for (const detail::column& field : columns_) survey(field);
 }
 
-void row_key::encode() {
-  size_ = 0;
-  for (const value field : fields) {
-    if (field.is_number()) {
-      append_number(field);
-    } else if (field.type() == value::kind::text) {
-      append_text(field.as_text());
-    } else if (field.type() == value::kind::boolean) {
-      *extend(1) = field.as_boolean() ? true_tag : false_tag;
-    } else if (field.is_null()) {
-      *extend(1) = null_tag;
+void key_reader::survey(const detail::column& field) {
+  if (field.is_all(detail::column::kind::integer)) return;
+  for (std::size_t row = 0; row < size_; ++row) {
+    const value cell = field[row];
+    if (cell.type() == value::kind::text && !cell.is_timestamp()) {
+      __builtin_prefetch(cell.as_text().data());
+    } else if (cell.type() == value::kind::array || cell.type() == value::kind::object) {
+      errors_.try_emplace(row,
+                          "a key cannot be " + mention(cell) + "; name a value inside it, or use to_json");
     } else {
-      throw record_error("a key cannot be " + mention(field) + "; name a value inside it, or use to_json");
+      has_nulls_ = has_nulls_ || cell.is_null();
+      has_reals_ = has_reals_ || cell.type() == value::kind::real || cell.is_timestamp();
     }
   }
 }
 
-void key_reader::bind(const records& rows) {
-  for (detail::column_evaluator& field : fields_) field.bind_dense(rows);
-  integers_ = nullptr;
-  if (fields_.size() != 1) return;
-  if (const std::optional<detail::column>& only = field(0);
-      only && only->is_all(detail::column::kind::integer))
-    integers_ = only->data<std::int64_t>();
+[[gnu::flatten]] void key_reader::encode(std::span<key_view> keys, std::span<std::uint64_t> hashes) {
+  if (columns_.size() == 1 && columns_[0].is_all(detail::column::kind::integer))
+    return encode_integers({columns_[0].data<std::int64_t>(), size_}, keys, hashes);
+  std::array<std::size_t, keys_at_a_time + 1> starts{};
+  const auto bytes_of = [&](std::size_t each) {
+    return std::string_view(encoder_.bytes().data() + starts[each], starts[each + 1] - starts[each]);
+  };
+  for (std::size_t first = 0; first < size_; first += keys_at_a_time) {
+    const std::size_t count = std::min(keys_at_a_time, size_ - first);
+    encoder_.clear();
+    for (std::size_t each = 0; each < count; ++each) {
+      if (has_key(first + each)) {
+        for (const detail::column& field : columns_) encoder_.append(field[first + each]);
+      }
+      starts[each + 1] = encoder_.bytes().size();
+    }
+    finish_keys(first, count, bytes_of, keys, hashes);
+    for (std::size_t each = 0; !keys.empty() && each < count; ++each) {
+      if (bytes_of(each).size() >= key_view::padded_bytes)
+        keys[first + each] =
+            key_view::from_padded(memory_.copy(bytes_of(each)).data(), bytes_of(each).size());
+    }
+  }
+  if (hashes.empty()) return;
+  for (const auto& [row, reason] : errors_) hashes[row] = 0;
 }
 
-void key_reader::read(std::size_t row, row_key& key, arena& memory) {
-  key.fields.resize(fields_.size());
-  key.error.clear();
-  try {
-    for (std::size_t each = 0; each < fields_.size(); ++each)
-      key.fields[each] = fields_[each].at(row, memory);
-    key.encode();
-  } catch (const record_error& error) {
-    key.error = error.what();
-  }
+void key_reader::read(const detail::keyed_rows& input) {
+  evaluate(*input.rows);
+  keys_.resize(size_);
+  own_hashes_.resize(input.known_hashes ? 0 : size_);
+  encode(keys_, own_hashes_);
+  hashes_ = input.known_hashes ? input.hashes() : own_hashes_;
+}
+
+void key_reader::hash(const records& rows, std::span<std::uint64_t> hashes) {
+  evaluate(rows);
+  encode({}, hashes);
 }
 
 std::vector<std::string> key_reader::names(const records& rows) {
-  bind(rows);
+  evaluate(rows);
   std::vector<std::string> words;
-  row_key key;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    read_alone(row, key);
-    if (!key.error.empty()) continue;
-    std::string& name = words.emplace_back(key.fields.empty() ? "()" : "");
-    for (const value field : key.fields) append_json(name.empty() ? name : name.append(", "), field);
+  for (std::size_t row = 0; row < size_; ++row) {
+    if (!has_key(row)) continue;
+    std::string& name = words.emplace_back(columns_.empty() ? "()" : "");
+    for (const value field : fields(row)) append_json(name.empty() ? name : name.append(", "), field);
   }
   return words;
 }
 
-// All are encoded before any is hashed, since a load of bytes that were just stored in parts has to wait.
-[[gnu::flatten]] void key_reader::read_block(std::size_t first, key_block& block) {
-  if (has_integers()) {
-    for (row_key& key : block.keys()) key.set_integer(integers_[first++]);
-  } else {
-    for (const detail::column_evaluator& field : fields_)
-      prefetch_text(field.results(), first + key_block::most_keys);
-    for (row_key& key : block.keys()) read(first++, key, block.memory());
+real_fields key_reader::find_reals(std::size_t row) {
+  real_fields reals = 0;
+  for (std::size_t each = 0; each < columns_.size(); ++each) {
+    const value field = columns_[each][row];
+    if (field.type() == value::kind::real || field.is_timestamp()) reals |= real_fields{1} << each;
+    if (field.is_decimal()) reals |= spread_scale(field, columns_.size()) << each;
   }
-  for (row_key& key : block.keys()) key.set_hash();
-}
-
-[[gnu::flatten]] void key_reader::partition_integers(std::span<key_group> groups) const {
-  std::array<std::array<char, number_key_bytes>, key_block::most_keys> keys{};
-  for (std::size_t first = 0; first < groups.size(); first += keys.size()) {
-    const std::size_t count = std::min(keys.size(), groups.size() - first);
-    for (std::size_t each = 0; each < count; ++each)
-      put_number_key(keys[each].data(), value::integer(integers_[first + each]));
-    for (std::size_t each = 0; each < count; ++each)
-      groups[first + each] = group_of_hash(stable_hash({keys[each].data(), keys[each].size()}));
-  }
+  return reals;
 }
 
 }  // namespace meander::aggregate

@@ -19,8 +19,7 @@ void slice::load(boost::archive::binary_iarchive& archive) {
     archive >> picked_rows.emplace_back();
 }
 
-slice_calculator::slice_calculator(const plan& checked, const calculator& arithmetic)
-    : calculator_(arithmetic) {
+slice_calculator::slice_calculator(const plan& checked, calculator& arithmetic) : calculator_(arithmetic) {
   for (const plan::call& each : checked.calls) {
     role does = role::merges;
     if (each.function->merge == merge_tallies) {
@@ -38,13 +37,8 @@ slice_calculator::slice_calculator(const plan& checked, const calculator& arithm
 
 void slice_calculator::add(slice& into, std::uint64_t row, real_fields reals) {
   const bool opens = into.empty();
-  before_ = into.so_far;
-  try {
-    calculator_.add(into.so_far);
-  } catch (const record_error&) {
-    into.so_far = before_;
-    throw;
-  }
+  if (!picking_.empty()) before_ = into.so_far;
+  calculator_.add_or_leave(into.so_far);
   if (opens) {
     into.first_row = row;
     into.reals = reals;

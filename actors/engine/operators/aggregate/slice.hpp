@@ -28,7 +28,7 @@ struct slice {
   bool empty() const { return first_row == no_row; }
   /// Keeps the memory.
   void clear() {
-    so_far.accumulators.clear();
+    so_far.accumulators.resize(0);
     first_row = no_row;
   }
 
@@ -44,7 +44,7 @@ class slice_calculator {
  public:
   enum class tallies : std::uint8_t { merged, left_out };
 
-  slice_calculator(const plan& checked, const calculator& arithmetic);
+  slice_calculator(const plan& checked, calculator& arithmetic);
 
   /// Adds the row that the calculator has read. Changes nothing if it throws `record_error`.
   void add(slice& into, std::uint64_t row, real_fields reals);
@@ -70,7 +70,7 @@ class slice_calculator {
     role does;
   };
 
-  const calculator& calculator_;
+  calculator& calculator_;
   std::vector<call> calls_;
   /// Indexes into `calls_`.
   std::vector<std::size_t> tallied_;

@@ -20,9 +20,9 @@ void enter_latest(const accumulator& of, tally& into) {
 }
 
 void add_to_tally(accumulator& into, value next) {
-  thread_local row_key key;
-  key.fields.assign(1, next);
-  key.encode();
+  thread_local key_encoder key;
+  key.clear();
+  key.append(next);
   if (into.count > 0 && latest_waits(into)) enter_latest(into, *into.tallied());
   into.hold(key.bytes(), into.count > 0 ? into.tallied() : std::make_shared<tally>());
 }

@@ -15,7 +15,7 @@
 namespace meander::aggregate {
 
 struct tally {
-  /// By the bytes of row_key, which sort as the values do.
+  /// By the bytes of key_encoder, which sort as the values do.
   std::map<std::string, std::int64_t, std::less<>> counts;
   /// Of the counts. It is an accumulator's `count`, or one less while its latest value waits.
   std::int64_t total = 0;

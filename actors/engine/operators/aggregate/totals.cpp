@@ -1,5 +1,7 @@
 #include "actors/engine/operators/aggregate/totals.hpp"
 
+#include <array>
+
 #include <meander/detail/archives.hpp>
 #include <meander/detail/value_encoding.hpp>
 
@@ -66,10 +68,19 @@ struct held_reader {
   std::string_view text() { return last_text = take<std::string>(archive); }
 };
 
-void save_held(binary_oarchive& archive, const accumulator& from) {
-  if (from.tallied()) return save_tally(archive, from);
-  held_writer out{&archive};
+void save_accumulator(binary_oarchive& archive, const accumulator& from) {
+  if (from.held().is_view()) {
+    archive << from.count;
+    if (from.tallied()) return save_tally(archive, from);
+    held_writer out{&archive};
+    return detail::put_value<archived_values>(out, from.held());
+  }
+  // The same bytes in one write, since each is a virtual call.
+  std::array<char, 32> bytes{};
+  detail::byte_cursor out{bytes.data()};
+  detail::put_number(out, from.count);
   detail::put_value<archived_values>(out, from.held());
+  archive.save_binary(bytes.data(), out.next - bytes.data());
 }
 
 void load_held(binary_iarchive& archive, accumulator& into) {
@@ -83,10 +94,7 @@ void load_held(binary_iarchive& archive, accumulator& into) {
 
 void totals::save(binary_oarchive& archive, unsigned /*version*/) const {
   archive << static_cast<std::uint32_t>(accumulators.size());
-  for (const accumulator& each : accumulators) {
-    archive << each.count;
-    save_held(archive, each);
-  }
+  for (const accumulator& each : accumulators) save_accumulator(archive, each);
 }
 
 void totals::load(binary_iarchive& archive, unsigned /*version*/) {

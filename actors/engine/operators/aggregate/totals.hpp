@@ -1,6 +1,7 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
+#include <absl/container/inlined_vector.h>
+
 #include <boost/serialization/split_member.hpp>
 
 #include "actors/engine/operators/aggregate/functions.hpp"
@@ -14,7 +15,7 @@ namespace meander::aggregate {
 
 /// One accumulator for each aggregate call, or none before the first row.
 struct totals {
-  boost::container::small_vector<accumulator, 1> accumulators;
+  absl::InlinedVector<accumulator, 1> accumulators;
 
   /// Inlined by force: GCC drops calls to a function that does nothing but prefetch.
   [[gnu::always_inline]] void prefetch() const {

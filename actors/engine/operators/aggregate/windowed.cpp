@@ -6,11 +6,13 @@
 #include <exception>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include <meander/detail/keyed_store.hpp>
 #include <meander/json.hpp>
 #include <meander/time.hpp>
 
+#include "actors/engine/operators/aggregate/deadline_queue.hpp"
 #include "actors/engine/operators/aggregate/disjoint_windows.hpp"
 #include "actors/engine/operators/aggregate/key_lookahead.hpp"
 #include "actors/engine/operators/aggregate/sliding_windows.hpp"
@@ -18,19 +20,17 @@
 namespace meander::aggregate {
 namespace {
 
-using detail::timer_kind;
-
 /// Far beyond any date, and far enough from overflow for any window's length to be added.
 constexpr timestamp farthest_time = timestamp{1} << 62;
 
 /// Spells a time anew only if it differs from the last, so that the rows of one window share the text.
 class time_text {
  public:
-  value of(timestamp time, calculator& output) {
+  value of(timestamp time, arena& output) {
     if (kept_.is_null() || time != time_) {
       text_.clear();
       append_time(text_, time);
-      kept_ = output.keep(text_);
+      kept_ = value::text(output.copy(text_));
       time_ = time;
     }
     return kept_;
@@ -54,23 +54,40 @@ class windowed final : public key_checking_operation {
         has_bounds_(checked.window.needs_time()),
         timer_lead_(checked.window.type == window_rule::kind::session ? 0 : 1),
         key_fields_(checked.key.size()),
+        prefetch_depth_(checked.calls.size() > 1 ? 2 : 1),
         answers_empty_input_(!has_bounds_ && checked.key.empty() &&
-                             groups.contains(store::group_of(std::string_view{}))),
+                             groups.contains(store::group_of(key_view()))),
         keys_(checked.key),
         calculator_(checked),
         windows_(checked, calculator_) {}
 
-  void restore(key_group group, std::string_view segment) override { store_.restore(group, segment); }
+  void restore(key_group group, std::string_view segment) override {
+    store_.restore(group, segment);
+    is_restored_ = true;
+  }
+  void start() override {
+    if (!std::exchange(is_restored_, false)) return;
+    // Earlier versions saved their timers.
+    while (store_.pop_timer(detail::timer_kind::event_time, end_of_time)) {
+    }
+    store_.for_each([&](const key_view& key, const state& open) {
+      if (!open.empty()) watch(key, key.hash(), windows_.first_end(open));
+    });
+  }
   void save(state_writer& out) override { store_.save(out); }
   bool save_some(state_writer& out, std::size_t bytes) override { return store_.save_some(out, bytes); }
-  void inherit(operation& previous) override { store_.swap(dynamic_cast<windowed&>(previous).store_); }
+  void inherit(operation& previous) override {
+    auto& before = dynamic_cast<windowed&>(previous);
+    store_.swap(before.store_);
+    std::swap(deadlines_, before.deadlines_);
+  }
 
   void process(const step_input& in, step_output& out) override {
     if (in.rows) take_rows(in, out);
     if constexpr (std::is_same_v<Windows, disjoint_windows>) {
       if (in.ends() && answers_empty_input_ && store_.size() == 0) {
-        store_.touch(std::string_view{}).by_end.try_emplace(end_of_time);
-        watch(std::string_view{}, store::hash(std::string_view{}), end_of_time);
+        store_.touch(key_view()).by_end.try_emplace(end_of_time);
+        watch(key_view(), key_view().hash(), end_of_time);
       }
     }
     if (in.watermark != no_time && !in.partial) fire_due_timers(in, out);
@@ -81,52 +98,57 @@ class windowed final : public key_checking_operation {
 
  private:
   using state = typename Windows::state;
-  using store = detail::keyed_store<std::string, state>;
+  using store = detail::keyed_store<stored_key, state>;
 
-  void take_rows(const step_input& in, step_output& out) {
-    const auto rows = detail::columns_or_table(*in.rows);
-    calculator_.bind(*rows);
-    lookahead_.for_each(*rows, keys_, store_, out, [&](cause row, const row_key& key) {
-      key_types_.note(key.fields);
+  [[gnu::noinline]] void take_rows(const step_input& in, step_output& out) {
+    const detail::keyed_rows input = detail::keyed_batch::rows_of(*in.rows);
+    keys_.read(input);
+    key_types_.note(keys_);
+    calculator_.bind(*input.rows);
+    for_each_key(keys_.hashes(), store_, prefetch_depth_, out, [&](cause row, std::uint32_t likely) {
+      const key_view& key = keys_.key(row);
+      const std::uint64_t hash = keys_.hashes()[row];
       const timestamp time = in.time(row);
       if (has_bounds_ && (time < -farthest_time || time > farthest_time))
         throw record_error("the record has no event time");
-      state& open = store_.touch(key.probe(), key.hash);
+      state& open = store_.touch(key, hash, likely);
       const timestamp first = open.empty() ? no_time : open.first();
       try {
-        if (!windows_.add(open, {row, time, in.watermark_at(row), reals_among(key.fields)}))
-          out.late.push_back(row);
+        if (!windows_.add(open, {row, time, in.watermark_at(row), keys_.reals(row)})) out.late.push_back(row);
       } catch (const record_error& error) {
         out.rejected.push_back({row, error.what()});
       }
       if (open.empty()) {
-        store_.erase(key.bytes(), key.hash);
+        store_.erase(key, hash);
       } else if (first == no_time || open.first() < first) {
-        watch(key.bytes(), key.hash, windows_.first_end(open));
+        watch(key, hash, windows_.first_end(open));
       }
     });
   }
 
-  void watch(std::string_view key, std::uint64_t hash, timestamp end) {
-    store_.set_timer(key, hash, timer_kind::event_time, end - timer_lead_);
+  void watch(const key_view& key, std::uint64_t hash, timestamp end) {
+    deadlines_.add(end - timer_lead_, key, hash);
   }
 
   /// Pauses only before another timer, so that the next call does not take the input for empty.
   void fire_due_timers(const step_input& in, step_output& out) {
-    while (auto due = store_.pop_timer(timer_kind::event_time, in.watermark - 1)) {
-      fire(std::move(*due), in, out);
-      const std::size_t bytes = calculator_.emitted_bytes() + out.timers.size() * sizeof(step_output::timer);
-      if (bytes < in.room || out.timers.empty() || store_.next_timer(timer_kind::event_time) >= in.watermark)
-        continue;
-      out.paused_after = static_cast<cause>(in.size() + out.timers.size() - 1);
-      return;
+    const timestamp limit = in.watermark - 1;
+    if (deadlines_.has_due(limit))
+      out.timers.reserve(std::min(deadlines_.due_count(), in.room / sizeof(step_output::timer)));
+    while (deadlines_.has_due(limit)) {
+      if (!out.timers.empty() &&
+          calculator_.emitted_bytes() + out.timers.size() * sizeof(step_output::timer) >= in.room) {
+        out.paused_after = static_cast<cause>(in.size() + out.timers.size() - 1);
+        return;
+      }
+      fire(deadlines_.pop(store_), in, out);
     }
   }
 
-  void fire(typename store::due_timer due, const step_input& in, step_output& out) {
-    const timestamp end = due.fired.time + timer_lead_;
+  void fire(const deadline& due, const step_input& in, step_output& out) {
+    const timestamp end = due.time + timer_lead_;
     state& open = store_.touch(due.key, due.hash);
-    if (ends_by(open, end)) close(due.key, open, end, out.add_timer(in, std::move(due.fired)), out);
+    if (ends_by(open, end)) close(due.key.bytes(), open, end, due.fire(in, out), out);
     if (open.empty()) {
       store_.erase(due.key, due.hash);
     } else {
@@ -151,16 +173,15 @@ class windowed final : public key_checking_operation {
 
   void put_out(std::string_view key, const closed_window& closed, timestamp end, cause timer,
                step_output& out) {
-    scratch_.clear();
     const auto heading = calculator_.heading();
-    decode_key(key, closed.reals, heading.first(key_fields_), scratch_);
+    decode_key(key, closed.reals, heading.first(key_fields_), calculator_.memory());
     if (has_bounds_) {
-      heading[key_fields_] = start_text_.of(closed.start, calculator_);
-      heading[key_fields_ + 1] = end_text_.of(end, calculator_);
+      heading[key_fields_] = start_text_.of(closed.start, calculator_.memory());
+      heading[key_fields_ + 1] = end_text_.of(end, calculator_.memory());
     }
     try {
       if (closed.failure) std::rethrow_exception(closed.failure);
-      calculator_.emit(*closed.so_far, heading.size() - key_fields_);
+      calculator_.emit(*closed.so_far);
       out.causes.push_back(timer);
     } catch (const record_error& error) {
       std::string group;
@@ -173,16 +194,17 @@ class windowed final : public key_checking_operation {
   /// How long before a window's end its timer is. A row at a session's very end still extends it.
   const timestamp timer_lead_;
   const std::size_t key_fields_;
+  /// Several accumulators lie apart from their window.
+  const int prefetch_depth_;
   /// As in SQL, an aggregate of everything has its one row even if there was no record.
   const bool answers_empty_input_;
   key_reader keys_;
-  key_lookahead lookahead_;
   calculator calculator_;
   Windows windows_;
   store store_;
+  deadline_queue deadlines_;
+  bool is_restored_ = false;
 
-  /// For the current row. They outlast it so that their memory is used again.
-  arena scratch_;
   time_text start_text_;
   time_text end_text_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -42,10 +41,5 @@ struct join_key {
     return text;
   }
 };
-
-/// As in SQL, such a key equals no other.
-inline bool has_null(const aggregate::row_key& key) {
-  return std::ranges::any_of(key.fields, &value::is_null);
-}
 
 }  // namespace meander::joining

@@ -63,23 +63,58 @@ field_types pairing_rule::paired_types(const stream_facts& left, const stream_fa
   return types;
 }
 
-const pairing::layout& pairing::layout_for(const shape_ptr& left, const shape_ptr& right) {
-  const auto [found, is_new] = layouts_.try_emplace({left.get(), right.get()});
-  layout& made = found->second;
-  if (!is_new) return made;
-  made.of = {left, right};
-  made.shape_index = rows_->add_shape(std::make_shared<const shape>(rule_.paired(*left, *right)));
-  for (const std::string& name : rule_.added_from(*right)) {
-    made.right_cells.push_back(find_field(*right, name).value_or(right->size()));
+pair_layout::pair_layout(const pairing_rule& rule, const shape& left, const shape& right)
+    : fields(std::make_shared<const shape>(rule.paired(left, right))) {
+  for (const std::string& name : rule.added_from(right))
+    right_cells.push_back(find_field(right, name).value_or(right.size()));
+}
+
+void pairing::turn_to(const shape_ptr& left, const shape_ptr& right) {
+  constexpr std::size_t first_capacity = 16;
+  const std::pair<const shape*, const shape*> addresses{left.get(), right.get()};
+  auto found = layouts_.find(addresses);
+  if (found == layouts_.end())
+    found = layouts_.emplace(addresses, known_layout{{rule_, *left, *right}, {left, right}}).first;
+  const shape& fields = *found->second.fields;
+  if (latest_ == nullptr) {
+    while (columns_.size() < fields.size()) columns_.emplace_back(first_capacity);
+  } else if (!ragged_ && fields != *latest_->fields) {
+    ragged_ = std::make_shared<table>();
+    const std::span<value> cells = ragged_->add_rows(ragged_->add_shape(latest_->fields), size_);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell)
+      cells[cell] = columns_[cell % columns_.size()].so_far()[cell / columns_.size()];
+    columns_.clear();
   }
-  return made;
+  latest_ = &found->second;
 }
 
 void pairing::add(row_view left, row_view right) {
-  const layout& how = layout_for(left.fields, right.fields);
-  auto cell = std::ranges::copy(left.cells, rows_->add_row(how.shape_index).begin()).out;
-  for (const std::size_t from : how.right_cells)
-    *cell++ = from < right.cells.size() ? right.cells[from] : value{};
+  if (latest_ == nullptr || latest_->of.first != left.fields || latest_->of.second != right.fields)
+    turn_to(left.fields, right.fields);
+  const std::size_t added = latest_->right_cells.size();
+  if (ragged_) {
+    if (!latest_->shape_index) latest_->shape_index = ragged_->add_shape(latest_->fields);
+    auto cell = std::ranges::copy(left.cells, ragged_->add_row(*latest_->shape_index).begin()).out;
+    for (std::size_t field = 0; field < added; ++field) *cell++ = latest_->added(field, right.cells);
+  } else {
+    detail::column_builder* column = columns_.data();
+    for (const value cell : left.cells) column++->append(cell);
+    for (std::size_t field = 0; field < added; ++field) column++->append(latest_->added(field, right.cells));
+  }
+  ++size_;
+}
+
+records_ptr pairing::take(std::shared_ptr<const table> lent) && {
+  if (size_ == 0) return nullptr;
+  if (ragged_) {
+    ragged_->borrow(std::move(memory_));
+    if (lent) ragged_->borrow_from(*lent);
+    return std::move(ragged_);
+  }
+  detail::lenders all{.arenas = {std::move(memory_)}};
+  if (lent) all.tables.push_back(std::move(lent));
+  return std::make_shared<detail::column_batch>(latest_->fields, detail::finish_all(columns_), size_,
+                                                std::move(all));
 }
 
 }  // namespace meander::joining

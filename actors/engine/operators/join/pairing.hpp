@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <meander/blueprint.hpp>
-#include <meander/table.hpp>
+#include <meander/detail/columns.hpp>
 
 namespace meander::joining {
 
@@ -31,35 +31,54 @@ struct pairing_rule {
   field_types paired_types(const stream_facts& left, const stream_facts& right) const;
 };
 
+/// What becomes of the records of two shapes.
+struct pair_layout {
+  pair_layout(const pairing_rule& rule, const shape& left, const shape& right);
+
+  /// One of the added fields. `right` may have fewer cells than fields, and the rest are then null.
+  value added(std::size_t field, std::span<const value> right) const {
+    return right_cells[field] < right.size() ? right[right_cells[field]] : value();
+  }
+
+  shape_ptr fields;
+  std::vector<std::size_t> right_cells;
+};
+
 struct row_view {
   const shape_ptr& fields;
   std::span<const value> cells;
 };
 
-/// Makes one step's output. The values are not copied, so they must belong to rows().
+/// Makes one call's output: columns, or a table if the pairs differ in their fields.
 class pairing {
  public:
   explicit pairing(const pairing_rule& rule) : rule_(rule) {}
 
-  table& rows() { return *rows_; }
-  /// `right` may have fewer cells than fields, and the rest are then null.
+  /// The values are not copied, so what they point to must belong to memory().
   void add(row_view left, row_view right);
-  /// Null if there is no row.
-  records_ptr take() && { return rows_->size() > 0 ? std::move(rows_) : nullptr; }
+  arena& memory() { return *memory_; }
+  std::size_t size() const { return size_; }
+  /// Null if there is no row. The values may also point into `lent`.
+  records_ptr take(std::shared_ptr<const table> lent = nullptr) &&;
 
  private:
-  struct layout {
+  struct known_layout : pair_layout {
     /// Keeps the addresses by which it is found from being reused.
     std::pair<shape_ptr, shape_ptr> of;
-    std::uint32_t shape_index = 0;
-    std::vector<std::size_t> right_cells;
+    /// In `ragged_`, once it has such a row.
+    std::optional<std::uint32_t> shape_index;
   };
 
-  const layout& layout_for(const shape_ptr& left, const shape_ptr& right);
+  void turn_to(const shape_ptr& left, const shape_ptr& right);
 
   const pairing_rule& rule_;
-  std::shared_ptr<table> rows_ = std::make_shared<table>();
-  std::map<std::pair<const shape*, const shape*>, layout> layouts_;
+  std::map<std::pair<const shape*, const shape*>, known_layout> layouts_;
+  known_layout* latest_ = nullptr;
+  std::shared_ptr<arena> memory_ = std::make_shared<arena>();
+  std::size_t size_ = 0;
+  /// The pairs are in these, which have the fields of `latest_`, until there is a `ragged_`.
+  std::vector<detail::column_builder> columns_;
+  std::shared_ptr<table> ragged_;
 };
 
 }  // namespace meander::joining

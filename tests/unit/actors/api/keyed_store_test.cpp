@@ -121,6 +121,22 @@ TEST(keyed_store, saves_the_keys_of_the_first_call_though_all_are_erased_meanwhi
   EXPECT_EQ(restored(saved).size(), 0U);
 }
 
+TEST(keyed_store, saves_the_keys_of_the_first_call_though_it_is_cleared_meanwhile) {
+  store kept;
+  segment_chains saved;
+  for (std::int64_t key = 0; key < 5000; ++key) kept.touch(key) = key;
+  ASSERT_FALSE(kept.save_some(saved, 100));
+  kept.clear();
+  kept.touch(7) = -1;
+  kept.save(saved);
+  EXPECT_EQ(restored(saved).size(), 5000U);
+  EXPECT_EQ(*restored(saved).find(7), 7);
+
+  kept.save(saved);
+  EXPECT_EQ(restored(saved).size(), 1U);
+  EXPECT_EQ(*restored(saved).find(7), -1);
+}
+
 struct unsavable {
   void serialize(auto& /*archive*/, unsigned /*version*/) { throw std::runtime_error("no room"); }
 };

@@ -1,6 +1,7 @@
 #include "tests/unit/actors/connectors/file_fixture.hpp"
 
 #include <meander/catalog.hpp>
+#include <meander/detail/columns.hpp>
 
 namespace meander::test {
 namespace {
@@ -37,6 +38,32 @@ TEST_F(lookup_test, adds_columns_and_follows_missing) {
   EXPECT_EQ(json_lines(drops.process(records).rows), found);
   operation_driver refuses(design(R"(, "missing": "error")"), context());
   EXPECT_EQ(refuses.process(records).rejected.at(0).reason, "the table has no row with the key \"03\"");
+}
+
+TEST_F(lookup_test, gives_columns_what_it_gives_rows_and_shares_them) {
+  std::string lines;
+  for (int row = 0; row < 200; ++row)
+    lines += "{\"n\": " + std::to_string(row) +
+             ", \"site\": " + std::array{"\"01\"", "\"02\"", "\"03\"", "[]"}[row % 7 % 4] + "}\n";
+  const auto columns = detail::column_batch::from(table_of(lines));
+  for (const std::string missing : {"keep", "drop", "error"}) {
+    operation_driver task(design(R"(, "missing": ")" + missing + '"'), context());
+    const step_output expected = task.process(lines);
+    const step_output actual = task.process({.rows = columns});
+    EXPECT_EQ(json_lines(actual.rows), json_lines(expected.rows)) << missing;
+    EXPECT_EQ(actual.causes, expected.causes) << missing;
+    EXPECT_EQ(actual.rejected.size(), expected.rejected.size()) << missing;
+    ASSERT_NE(detail::column_batch::of(*actual.rows), nullptr);
+    EXPECT_EQ(detail::column_batch::of(*actual.rows)->columns()[0].data<std::int64_t>(),
+              columns->columns()[0].data<std::int64_t>());
+  }
+}
+
+TEST_F(lookup_test, refuses_another_key_while_it_has_several_tasks) {
+  operation_driver half(design(), context({0, 64}));
+  EXPECT_THROW(half.task().prepare(change::set("it", "key", "other")), fatal_error);
+  EXPECT_NO_THROW(half.task().prepare(change::set("it", "key", "site")));
+  EXPECT_NO_THROW(operation_driver(design(), context()).task().prepare(change::set("it", "key", "other")));
 }
 
 TEST_F(lookup_test, has_the_columns_of_all_rows_of_a_json_table) {

@@ -5,7 +5,7 @@
 #include <meander/time.hpp>
 
 #include "actors/engine/operators/aggregate/keys.hpp"
-#include "actors/engine/operators/join/packed_cells.hpp"
+#include "actors/engine/operators/join/waiting_rows.hpp"
 #include "tests/support/random_numbers.hpp"
 #include "tests/unit/actors/engine/operators/fixtures.hpp"
 
@@ -82,16 +82,21 @@ TEST(exact_numbers, a_key_of_any_width_keeps_its_values) {
   std::mt19937_64 random(1);
   for (std::size_t width = 1; width <= aggregate::max_key_fields; ++width) {
     arena memory;
-    aggregate::row_key key;
-    while (key.fields.size() < width)
-      key.fields.push_back(parse_decimal(random_decimal(random, 15), memory).value());
-    key.encode();
+    shape names;
+    std::vector<expression> key;
+    while (names.size() < width)
+      key.push_back(expression::parse(names.emplace_back("f" + std::to_string(key.size()))));
+    const auto row = std::make_shared<table>();
+    const std::span<value> fields = row->add_row(row->add_shape(std::make_shared<const shape>(names)));
+    for (value& field : fields) field = parse_decimal(random_decimal(random, 15), memory).value();
+    aggregate::key_reader keys(key);
+    keys.read({row});
     std::vector<value> decoded(width);
-    aggregate::decode_key(key.bytes(), aggregate::reals_among(key.fields), decoded, memory);
+    aggregate::decode_key(keys.key(0).bytes(), keys.reals(0), decoded, memory);
     for (std::size_t field = 0; field < width; ++field) {
-      ASSERT_EQ(compare_values(decoded[field], key.fields[field]), 0);
+      ASSERT_EQ(compare_values(decoded[field], fields[field]), 0);
       ASSERT_TRUE(width > 10 ||
-                  (decoded[field].is_decimal() && decoded[field].scale() == key.fields[field].scale()));
+                  (decoded[field].is_decimal() && decoded[field].scale() == fields[field].scale()));
     }
   }
 }
@@ -108,7 +113,8 @@ TEST(exact_numbers, a_timestamp_stays_one_in_keys_and_totals) {
 TEST(exact_numbers, a_join_saves_them_whole) {
   arena memory;
   const std::vector cells{value::decimal(-150, 2), value::long_decimal("1e400"), make_timestamp(1, memory)};
-  const auto loaded = joining::unpack_cells(joining::pack_cells(cells), memory);
+  std::vector<value> loaded;
+  joining::waiting_row::pack(0, joining::shape_pool().intern({"a", "b", "c"}), cells)->unpack(loaded, memory);
   std::string text;
   append_json(text, value::array(loaded));
   EXPECT_EQ(text, R"([-1.50,1e400,"1970-01-01T00:00:00.000001Z"])");

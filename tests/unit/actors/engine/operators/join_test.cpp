@@ -1,6 +1,11 @@
 #include <random>
 #include <set>
 
+#include <boost/serialization/vector.hpp>
+
+#include <meander/detail/keyed_store.hpp>
+
+#include "actors/engine/operators/join/packed_cells.hpp"
 #include "tests/support/messages.hpp"
 #include "tests/unit/actors/engine/operators/fixtures.hpp"
 
@@ -192,10 +197,68 @@ TEST(join, puts_out_each_pair_once_though_an_edit_changes_its_kind_of_input) {
         before.process(step_of({{0, 1, R"({"k": 1})"}, {1, 2, R"({"k": 1})"}}, 0)).causes.size();
     before.save();
     operation_driver after(design, {.has_repeatable_input = !was_repeatable});
-    before.saved().restore_into(after.task());
+    after.saved() = before.saved();
+    after.restart();
     pairs += after.process(step_of({{1, 3, R"({"k": 1})"}}, end_of_time)).causes.size();
     EXPECT_EQ(pairs, 2U) << was_repeatable;
   }
+}
+
+TEST(join, makes_a_cause_of_each_row_at_a_timer_unless_version_0_1_0_began_the_job) {
+  const auto causes_of = [](bool is_from_0_1_0) {
+    operation_driver task(join_of(R"("key": "k", "within": "10ms")"), {.rounds_numbers = is_from_0_1_0});
+    const arrival later{0, 5, R"({"k": "a"})"};
+    task.process(step_of({later, later, {1, 2, R"({"k": "a"})"}}, 0));
+    const step_output out = task.finish();
+    std::vector<std::string> keys;
+    for (const cause of : out.causes) keys.push_back(out.timers.at(of).key);
+    return keys;
+  };
+  const std::string key("\4a\0\0", 4);
+  EXPECT_EQ(causes_of(true), (std::vector{key, key}));
+  EXPECT_EQ(causes_of(false), (std::vector{key, key + std::string("\0\0\0\1", 4)}));
+}
+
+/// A key's rows as version 0.1.0 saved them: a left one at time 5, and right ones at 2 and 1. The last
+/// arrived first.
+struct released_rows {
+  void save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
+    const auto put_row = [&](timestamp time, std::uint64_t arrival, bool matched) {
+      archive << time << arrival << matched
+              << joining::pack_cells(std::array{value::text("a"), value::integer(time)});
+    };
+    archive << std::uint64_t{3} << std::uint64_t{1};
+    put_row(5, 1, true);
+    archive << true << shape{"k", "v"} << std::uint64_t{2};
+    put_row(1, 0, true);
+    archive << true << shape{"k", "w"};
+    put_row(2, 2, false);
+    archive << false;
+  }
+  void load(boost::archive::binary_iarchive& /*archive*/, unsigned /*version*/) {}
+  BOOST_SERIALIZATION_SPLIT_MEMBER()
+};
+
+TEST(join, goes_on_from_the_rows_and_timers_that_version_0_1_0_saved) {
+  const std::string key("\4a\0\0", 4);
+  detail::keyed_store<std::string, released_rows> released;
+  released.touch(key);
+  for (const timestamp time : {5, 11}) released.set_timer(key, detail::timer_kind::event_time, time);
+
+  operation_driver task(join_of(R"("key": "k", "within": "10ms")"), {.rounds_numbers = true});
+  released.save(task.saved());
+  const auto after_a_crash = [&](test_step step) {
+    task.restart();
+    task.save();
+    task.restart();
+    std::string lines = json_lines(task.process(std::move(step)).rows);
+    task.save();
+    return lines;
+  };
+  EXPECT_EQ(after_a_crash({.watermark = 6}), compact(R"({"k": "a", "v": 5, "w": 2})"));
+  EXPECT_EQ(after_a_crash(step_of({{0, 12, R"({"k": "a", "v": 12})"}}, 12)),
+            compact(R"({"k": "a", "v": 12, "w": 2})"));
+  EXPECT_EQ(after_a_crash({.watermark = end_of_time}), "");
 }
 
 TEST(join, refuses_wrong_options) {

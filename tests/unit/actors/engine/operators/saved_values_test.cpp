@@ -25,8 +25,10 @@ TEST(saved_values, of_a_join_or_lookup_keep_their_bytes) {
       "\7\0\1\0\1\1\2\xfe\xff\xff\xff\xff\xff\xff\xff\3\0\0\0\0\0\0\xf8\x3f\5\1\4\1a\6\1\1b\0"s;
   arena memory;
   EXPECT_EQ(joining::pack_cells(parse_json(row, memory).as_array()), bytes);
-  EXPECT_EQ(cells_as_json(joining::unpack_cells(bytes, memory)), row);
-  EXPECT_THROW(joining::unpack_cells("\1\7", memory), std::runtime_error);
+  std::vector<value> cells;
+  joining::unpack_cells(bytes, cells, memory);
+  EXPECT_EQ(cells_as_json(cells), row);
+  EXPECT_THROW(joining::unpack_cells("\1\7", cells, memory), std::runtime_error);
 }
 
 TEST(saved_values, of_an_aggregate_keep_their_bytes) {
@@ -50,9 +52,10 @@ TEST(saved_values, of_an_aggregate_keep_their_bytes) {
 }
 
 TEST(saved_values, of_a_key_keep_their_bytes) {
-  aggregate::row_key key;
-  key.fields = {value::integer((std::int64_t{1} << 53) + 1), value::real(-1.5), value::real(-0.0)};
-  key.encode();
+  aggregate::key_encoder key;
+  for (const value field :
+       {value::integer((std::int64_t{1} << 53) + 1), value::real(-1.5), value::real(-0.0)})
+    key.append(field);
   EXPECT_EQ(key.bytes(), "\3\xc3\x40\0\0\0\0\0\0\0\1"s + "\3\x40\x07\xff\xff\xff\xff\xff\xff\0\0"s +
                              "\3\x80\0\0\0\0\0\0\0\0\0"s);
 }

@@ -1,0 +1,121 @@
+#pragma once
+
+// A join's state. A row that waits for its partners must not keep its whole batch alive, so it is packed into
+// one allocation. Most keys have at most one row on each side, and need nothing more.
+
+#include <absl/container/btree_map.h>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <meander/detail/archives.hpp>
+#include <meander/step.hpp>
+#include <meander/table.hpp>
+
+#include <boost/serialization/split_member.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
+namespace meander::joining {
+
+inline constexpr std::size_t left_side = 0;
+inline constexpr std::size_t right_side = 1;
+
+/// One task's rows share it through a single word, whose count need not be atomic.
+struct row_shape : boost::intrusive_ref_counter<row_shape, boost::thread_unsafe_counter> {
+  shape_ptr names;
+};
+using shape_ref = boost::intrusive_ptr<row_shape>;
+
+/// Gives equal shapes one address, and in time forgets those that no row has.
+class shape_pool {
+ public:
+  const shape_ref& intern(const shape& names);
+
+ private:
+  std::map<shape, shape_ref> known_;
+  std::size_t forget_at_ = 0;
+};
+
+/// Its packed cells follow it in memory.
+struct waiting_row {
+  struct deleter {
+    void operator()(waiting_row* row) const {
+      row->~waiting_row();
+      ::operator delete(row);
+    }
+  };
+  using owner = std::unique_ptr<waiting_row, deleter>;
+
+  static owner pack(timestamp time, const shape_ref& fields, std::span<const value> cells);
+  std::string_view packed() const;
+  /// All that the values point to belongs to `memory`.
+  void unpack(std::vector<value>& cells, arena& memory) const;
+
+  timestamp time = 0;
+  shape_ref fields;
+  /// Counts the key's rows of both sides. The flags have its type, so that all are written in one store.
+  std::uint64_t arrival : 62 = 0;
+  std::uint64_t matched : 1 = 0;
+  /// It has pairs to put out once the watermark has passed its time.
+  std::uint64_t has_turn : 1 = 0;
+};
+
+/// One key's rows that may yet find a partner: on each side by time, and then by arrival.
+class waiting_rows {
+ public:
+  std::uint64_t arrivals : 63 = 0;
+  /// Whether all pairs wait for a turn. It is saved because an edited job may have other input.
+  std::uint64_t in_time_order : 1 = 0;
+
+  void add(std::size_t side, waiting_row::owner row);
+  void remove_through(timestamp time);
+
+  /// Calls `visit(row)` for a side's rows from one time through another.
+  void for_each(std::size_t side, timestamp from, timestamp through, const auto& visit) const {
+    if (!has_any(side, from, through)) return;
+    if (!trees_) return visit(*only_[side]);
+    const tree& rows = (*trees_)[side];
+    for (auto row = rows.lower_bound(from); row != rows.end() && row->first <= through; ++row)
+      visit(*row->second);
+  }
+  [[gnu::always_inline]] bool has_any(std::size_t side, timestamp from, timestamp through) const {
+    if (!trees_) return only_[side] && from <= only_[side]->time && only_[side]->time <= through;
+    const tree& rows = (*trees_)[side];
+    // The ends of a tree mostly settle it, with no search.
+    if (rows.empty() || rows.rbegin()->first < from || rows.begin()->first > through) return false;
+    return rows.rbegin()->first <= through || rows.lower_bound(from)->first <= through;
+  }
+  /// `end_of_time` if there is no row.
+  timestamp earliest() const;
+  timestamp latest() const;
+
+  [[gnu::always_inline]] void prefetch() const {
+    if (trees_) __builtin_prefetch(trees_.get());
+    for (const waiting_row::owner& row : only_) {
+      if (row) __builtin_prefetch(row.get());
+    }
+  }
+
+  void save(boost::archive::binary_oarchive& archive, unsigned version) const;
+  void load(boost::archive::binary_iarchive& archive, unsigned version);
+  BOOST_SERIALIZATION_SPLIT_MEMBER()
+
+ private:
+  using tree = absl::btree_multimap<timestamp, waiting_row::owner>;
+
+  void load_unpacked(boost::archive::binary_iarchive& archive, unsigned version);
+
+  /// Empty once there are trees.
+  std::array<waiting_row::owner, 2> only_;
+  std::unique_ptr<std::array<tree, 2>> trees_;
+};
+
+}  // namespace meander::joining
+
+BOOST_CLASS_VERSION(meander::joining::waiting_rows, 2)
