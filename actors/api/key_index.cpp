@@ -21,6 +21,7 @@ void key_index::push(std::uint64_t hash) {
 void key_index::remove(std::uint32_t position) {
   std::size_t gap = slot_of(position);
   slots_[slot_of(static_cast<std::uint32_t>(marks_.size() - 1))].position = position;
+  unchanged_ -= 1U - marks_[position].changed;
   marks_[position] = marks_.back();
   marks_.pop_back();
   // Keys expire in crowds, and the next removal will move this one.
@@ -47,11 +48,8 @@ std::vector<std::uint32_t> key_index::owe(bool all) {
     marks_[position] = {.hash = marks_[position].hash, .saved = 1, .owed = 1};
     positions.push_back(position);
   }
+  unchanged_ = marks_.size();
   return positions;
-}
-
-bool key_index::has_changes() const {
-  return std::ranges::any_of(marks_, [](mark each) { return each.changed != 0; });
 }
 
 std::size_t key_index::slot_of(std::uint32_t position) const {

@@ -1,6 +1,7 @@
 #include "actors/engine/vector/partition.hpp"
 
 #include <array>
+#include <stdexcept>
 
 #include <meander/detail/key_summary.hpp>
 #include <meander/detail/keyed_batch.hpp>
@@ -43,6 +44,53 @@ std::vector<key_group> find_groups(const batch& whole, const blueprint& consumer
   return groups;
 }
 
+/// Row numbers by task, and where those of each task start and the last end.
+struct sorted_rows {
+  std::vector<std::uint32_t> rows;
+  std::vector<std::uint32_t> starts;
+};
+
+/// A counting sort. Counting by group keeps neighbouring rows from waiting for one counter.
+sorted_rows sort_by_task(std::span<const key_group> groups, std::uint16_t parts) {
+  std::array<std::uint16_t, key_group_count> task_of{};
+  for (std::uint16_t task = 0; task < parts; ++task) {
+    const group_range range = share{task, parts}.groups();
+    for (key_group group = range.first; group < range.end; ++group) task_of.at(group) = task;
+  }
+  std::array<std::uint32_t, key_group_count> sizes{};
+  for (const key_group group : groups) ++sizes.at(group);
+  std::vector<std::uint32_t> next(parts + 1U);
+  for (key_group group = 0; group < key_group_count; ++group) next[task_of.at(group) + 1U] += sizes.at(group);
+  for (std::size_t task = 1; task < next.size(); ++task) next[task] += next[task - 1];
+  sorted_rows sorted{std::vector<std::uint32_t>(groups.size()), next};
+  for (std::uint32_t row = 0; row < groups.size(); ++row) sorted.rows[next[task_of[groups[row]]]++] = row;
+  return sorted;
+}
+
+/// The same, with both counters in registers.
+sorted_rows sort_into_two(std::span<const key_group> groups) {
+  const key_group middle = share{1, 2}.groups().first;
+  const auto size = static_cast<std::uint32_t>(groups.size());
+  std::uint32_t in_first = 0;
+  key_group highest = 0;
+#pragma omp simd reduction(+ : in_first) reduction(max : highest)
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    in_first += groups[row] < middle ? 1 : 0;
+    highest = groups[row] > highest ? groups[row] : highest;
+  }
+  if (highest >= key_group_count) throw std::out_of_range("a record's key group does not exist");
+  sorted_rows sorted{std::vector<std::uint32_t>(size), {0, in_first, size}};
+  std::uint32_t* const rows = sorted.rows.data();
+  for (std::uint32_t row = 0, seconds = 0; row < size; ++row) {
+    // A mask in place of a branch, which would be mispredicted half the time.
+    const std::uint32_t is_second = groups[row] >= middle ? 1 : 0;
+    const std::uint32_t if_first = row - seconds;
+    rows[if_first + ((in_first + seconds - if_first) & (0U - is_second))] = row;
+    seconds += is_second;
+  }
+  return sorted;
+}
+
 }  // namespace
 
 group_range share::groups() const {
@@ -68,23 +116,7 @@ std::vector<batch> partition(const batch& whole, const blueprint& consumer, std:
   if (!hashes->empty() && &whole.rows->type() == &table::table_type())
     hashed.rows = std::make_shared<detail::keyed_batch>(detail::keyed_rows{whole.rows, std::move(hashes)});
 
-  std::array<std::uint16_t, key_group_count> task_of{};
-  for (std::uint16_t task = 0; task < parts; ++task) {
-    const group_range range = share{task, parts}.groups();
-    for (key_group group = range.first; group < range.end; ++group) task_of.at(group) = task;
-  }
-
-  // A counting sort of the row numbers, by task. Counting by group keeps neighbouring rows from waiting for
-  // one counter.
-  std::array<std::uint32_t, key_group_count> sizes{};
-  for (const key_group group : groups) ++sizes.at(group);
-  std::vector<std::uint32_t> next(parts + 1U);
-  for (key_group group = 0; group < key_group_count; ++group) next[task_of.at(group) + 1U] += sizes.at(group);
-  for (std::size_t task = 1; task < next.size(); ++task) next[task] += next[task - 1];
-  const std::vector<std::uint32_t> starts = next;
-  std::vector<std::uint32_t> rows(groups.size());
-  for (std::uint32_t row = 0; row < groups.size(); ++row) rows[next[task_of[groups[row]]]++] = row;
-
+  const auto [rows, starts] = parts == 2 ? sort_into_two(groups) : sort_by_task(groups, parts);
   std::vector<batch> shares;
   shares.reserve(parts);
   for (std::size_t task = 0; task < parts; ++task) {

@@ -28,8 +28,8 @@ class key_index {
   [[gnu::always_inline]] void prefetch(std::uint64_t hash) const {
     __builtin_prefetch(&slots_[hash & mask_]);
   }
-  [[gnu::always_inline]] void prefetch_mark(std::uint32_t position) const {
-    __builtin_prefetch(&marks_[position]);
+  [[gnu::always_inline]] void prefetch_mark(std::size_t position) const {
+    if (unchanged_ > 0) __builtin_prefetch(marks_.data() + position);
   }
   /// The position that find() would most likely return, or `none`.
   [[gnu::always_inline]] std::uint32_t guess(std::uint64_t hash) const {
@@ -46,8 +46,16 @@ class key_index {
   /// Forgets an entry. The last one takes its position.
   void remove(std::uint32_t position);
 
-  void mark_changed(std::uint32_t position) { marks_[position].changed = 1; }
-  void mark_saved(std::uint32_t position) { marks_[position] = {.hash = marks_[position].hash, .saved = 1}; }
+  /// Where all keys are busy, this soon has no mark to look at.
+  void mark_changed(std::uint32_t position) {
+    if (unchanged_ == 0) return;
+    unchanged_ -= 1U - marks_[position].changed;
+    marks_[position].changed = 1;
+  }
+  void mark_saved(std::uint32_t position) {
+    unchanged_ += marks_[position].changed;
+    marks_[position] = {.hash = marks_[position].hash, .saved = 1};
+  }
   /// Whether a checkpoint holds the entry's key.
   bool was_saved(std::uint32_t position) const { return marks_[position].saved != 0; }
   /// Returns the changed entries, or with `all` every one. They now count as saved, and as owed to that save.
@@ -58,7 +66,7 @@ class key_index {
     marks_[position].owed = 0;
     return true;
   }
-  bool has_changes() const;
+  bool has_changes() const { return unchanged_ < marks_.size(); }
 
  private:
   struct slot {
@@ -81,6 +89,7 @@ class key_index {
   std::vector<slot> slots_{1};
   std::size_t mask_ = 0;
   std::vector<mark> marks_;
+  std::size_t unchanged_ = 0;
 };
 
 }  // namespace meander::detail

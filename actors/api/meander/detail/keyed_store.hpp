@@ -31,15 +31,19 @@
 
 namespace meander::detail {
 
-template <class Object>
-[[gnu::always_inline]] inline void prefetch_object(const Object& coming) {
+template <std::size_t Size>
+[[gnu::always_inline]] inline void prefetch_bytes(const void* coming) {
   constexpr std::size_t cache_line_bytes = 64;
-  constexpr std::size_t most_bytes = std::min(sizeof(Object), 4 * cache_line_bytes);
-  const char* const start = reinterpret_cast<const char*>(&coming);
+  constexpr std::size_t most_bytes = std::min(Size, 4 * cache_line_bytes);
+  const auto start = reinterpret_cast<std::uintptr_t>(coming);
 #pragma GCC unroll 4
   for (std::size_t offset = 0; offset < most_bytes; offset += cache_line_bytes)
-    __builtin_prefetch(start + offset);
-  if constexpr (sizeof(Object) > 16) __builtin_prefetch(start + most_bytes - 1);
+    __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
+  if constexpr (Size > 16) __builtin_prefetch(reinterpret_cast<const void*>(start + most_bytes - 1));
+}
+
+[[gnu::always_inline]] inline void prefetch_object(const auto& coming) {
+  prefetch_bytes<sizeof coming>(&coming);
 }
 
 /// Fetches what a state points to. Inlined by force: GCC drops calls to a function that does nothing else.
@@ -58,6 +62,8 @@ enum class timer_kind : std::uint8_t { event_time, clock };
 template <class Key, class State>
 class keyed_store {
   struct entry {
+    explicit entry(Key own) : key(std::move(own)), state() {}
+
     Key key;
     State state;
   };
@@ -84,7 +90,6 @@ class keyed_store {
     const std::uint32_t position = is_there ? likely : home.find_or_add(key, key_hash);
     if (home.draft) home.write_if_owed(position);
     home.index.mark_changed(position);
-    home.touched = true;
     return home.entries[position].state;
   }
 
@@ -117,10 +122,10 @@ class keyed_store {
   [[gnu::always_inline]] std::uint32_t prefetch_state(std::uint64_t key_hash) const {
     const group& home = groups_[group_of_hash(key_hash)];
     const std::uint32_t position = home.index.guess(key_hash);
-    if (position != key_index::none) {
-      prefetch_object(home.entries[position]);
-      home.index.prefetch_mark(position);
-    }
+    // A new key goes to the end.
+    const std::size_t place = std::min<std::size_t>(position, home.entries.size());
+    prefetch_bytes<sizeof(entry)>(home.entries.data() + place);
+    home.index.prefetch_mark(place);
     return position;
   }
   /// For fetching what a state points to. `likely` is from prefetch_state(), with no key erased since.
@@ -206,8 +211,6 @@ class keyed_store {
   struct group {
     key_index index;
     std::vector<entry> entries;
-    /// Spares save() a look at the entries.
-    bool touched = false;
     /// `erased` is incomplete, so the next segment must be whole.
     bool cleared = false;
     /// Keys that the last segment had, erased since. One may have been made again.
@@ -226,7 +229,7 @@ class keyed_store {
 
     [[gnu::noinline]] std::uint32_t add(Key key, std::uint64_t key_hash) {
       if (draft && entries.size() == entries.capacity()) write_owed(SIZE_MAX);
-      entries.push_back({std::move(key), State()});
+      entries.emplace_back(std::move(key));
       index.push(key_hash);
       return static_cast<std::uint32_t>(entries.size() - 1);
     }
@@ -298,7 +301,7 @@ class keyed_store {
     for (key_group id = 0; id < key_group_count; ++id) {
       group& saved = groups_[id];
       const bool cleared = std::exchange(saved.cleared, false);
-      const bool has_changes = (std::exchange(saved.touched, false) && saved.index.has_changes()) || cleared;
+      const bool has_changes = cleared || saved.index.has_changes();
       if (!has_changes && saved.erased.empty() && !clock_timers_.changed(id) && !event_timers_.changed(id))
         continue;
       const bool whole = cleared || out.wants_whole(id);

@@ -133,7 +133,7 @@ class interval_join final : public aggregate::key_checking_operation {
   /// A row's turn is for its partners up to this time. Of two rows with one time, the left one makes the
   /// pair, unless it is put out at once.
   static timestamp last_partner(const waiting_rows& waiting, std::size_t side, timestamp time) {
-    return waiting.in_time_order && side == left_side ? time : time - 1;
+    return waiting.in_time_order() && side == left_side ? time : time - 1;
   }
 
   bool has_new_pairs(const step_output& out) const { return pairs_->size() > out.causes.size(); }
@@ -184,10 +184,9 @@ class interval_join final : public aggregate::key_checking_operation {
       ++turns_to_come_;
       add_deadline(maker.time);
     };
-    if (waiting.arrivals == 0) waiting.in_time_order = in_time_order_;
-    row->arrival = waiting.arrivals++;
-    const timestamp own_through = waiting.in_time_order ? last_partner(waiting, side, time) : time;
-    if (!waiting.in_time_order) {
+    row->arrival = waiting.next_arrival(in_time_order_);
+    const timestamp own_through = waiting.in_time_order() ? last_partner(waiting, side, time) : time;
+    if (!waiting.in_time_order()) {
       add_pairs(waiting, side, *row, own_through, 0);
     } else if (waiting.has_any(1 - side, time - plan_.within, own_through)) {
       give_turn(*row);
@@ -220,9 +219,9 @@ class interval_join final : public aggregate::key_checking_operation {
         const auto [side, own] = turns_[turns_taken_];
         own->has_turn = false;
         --turns_to_come_;
-        // Without `in_time_order`, the pairs with those that arrived before it were put out at once.
+        // Without in_time_order(), the pairs with those that arrived before it were put out at once.
         add_pairs(waiting, side, *own, last_partner(waiting, side, own->time),
-                  waiting.in_time_order ? 0 : own->arrival + 1);
+                  waiting.in_time_order() ? 0 : own->arrival + 1);
         if (turns_are_causes_) end_turn(in, out);
       }
       if (out.paused_after) return;

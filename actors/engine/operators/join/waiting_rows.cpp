@@ -169,7 +169,7 @@ timestamp waiting_rows::latest() const {
 void waiting_rows::save(boost::archive::binary_oarchive& archive, unsigned /*version*/) const {
   segment_shapes& segment = segment_shapes::of(archive);
   segment.bytes.clear();
-  detail::put_count(segment.bytes, std::uint64_t{arrivals} << 1 | (in_time_order ? 1U : 0U));
+  detail::put_count(segment.bytes, head_);
   for (const std::size_t side : {left_side, right_side}) {
     detail::put_count(segment.bytes, trees_ ? (*trees_)[side].size() : only_[side] ? 1 : 0);
     for_each(side, no_time, end_of_time, [&](const waiting_row& row) { put_row(segment, row); });
@@ -186,9 +186,7 @@ void waiting_rows::load(boost::archive::binary_iarchive& archive, unsigned versi
   segment.bytes.resize(load_count(archive));
   archive.load_binary(segment.bytes.data(), segment.bytes.size());
   detail::byte_reader in(segment.bytes);
-  const std::uint64_t head = in.varint();
-  arrivals = head >> 1;
-  in_time_order = (head & 1) != 0;
+  head_ = in.varint();
   for (const std::size_t side : {left_side, right_side}) {
     for (std::size_t left = in.count(); left > 0; --left) add(side, take_row(segment, in));
   }
@@ -200,8 +198,8 @@ void waiting_rows::load_unpacked(boost::archive::binary_iarchive& archive, unsig
     archive >> taken;
     return taken;
   };
-  arrivals = take(std::uint64_t{});
-  in_time_order = version > 0 && take(false);
+  head_ = 2 * take(std::uint64_t{});
+  if (version > 0 && take(false)) ++head_;
   std::vector<value> cells;
   arena memory;
   for (const std::size_t side : {left_side, right_side}) {

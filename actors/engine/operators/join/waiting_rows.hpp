@@ -69,9 +69,13 @@ struct waiting_row {
 /// One key's rows that may yet find a partner: on each side by time, and then by arrival.
 class waiting_rows {
  public:
-  std::uint64_t arrivals : 63 = 0;
   /// Whether all pairs wait for a turn. It is saved because an edited job may have other input.
-  std::uint64_t in_time_order : 1 = 0;
+  bool in_time_order() const { return (head_ & 1) != 0; }
+  /// Numbers a new row. The key's first settles in_time_order().
+  std::uint64_t next_arrival(bool by_time) {
+    head_ = (head_ == 0 && by_time ? 1 : head_) + 2;
+    return (head_ >> 1) - 1;
+  }
 
   void add(std::size_t side, waiting_row::owner row);
   void remove_through(timestamp time);
@@ -111,6 +115,8 @@ class waiting_rows {
 
   void load_unpacked(boost::archive::binary_iarchive& archive, unsigned version);
 
+  /// Twice the number of rows that have arrived, plus 1 for in_time_order().
+  std::uint64_t head_ = 0;
   /// Empty once there are trees.
   std::array<waiting_row::owner, 2> only_;
   std::unique_ptr<std::array<tree, 2>> trees_;
