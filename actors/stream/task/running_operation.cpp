@@ -155,8 +155,10 @@ running_operation::processed running_operation::process(const step_work& work, s
       throw fatal_error("its output breaks the rule that it pauses only after a cause that used up its room");
     done.until = key_after(*last, number_, work.input.lineage.get(), in, out.timers);
     const std::uint32_t rows = std::exchange(rows_taken, std::min(rows_taken, *last + 1));
-    done.rest = put_off_most(work, in, rows_taken, rows);
-  } else if (!put_off_.empty()) {
+    // A piece that was put off ends at the key after its last row, and a cut must not repeat.
+    if (rows_taken < rows || put_off_.empty()) done.rest = put_off_most(work, in, rows_taken, rows);
+  }
+  if (!done.rest && !put_off_.empty()) {
     done.rest = std::move(put_off_.back());
     put_off_.pop_back();
   }

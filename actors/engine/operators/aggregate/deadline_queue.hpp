@@ -127,7 +127,7 @@ class deadline_queue {
   }
 
   bool refill(timestamp limit) {
-    due_.clear();
+    due_ = std::vector<deadline>();
     taken_ = 0;
     horizon_ = no_time;
     while (!buckets_.empty() && buckets_.begin()->second.all.empty()) buckets_.erase(buckets_.begin());

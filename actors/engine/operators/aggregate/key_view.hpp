@@ -51,11 +51,11 @@ class key_view {
 
   [[gnu::always_inline]] friend bool operator==(const key_view& one, const key_view& other) {
     return one.words_[1] == other.words_[1] &&
-           (one.words_[0] == other.words_[0] || (one.is_long() && one.bytes() == other.bytes()));
+           (one.words_[0] == other.words_[0] || (one.is_long() && one.compare_bytes(other) == 0));
   }
   /// As their bytes. Short keys are padded with zeros, and then the size puts a prefix first.
   [[gnu::always_inline]] friend bool operator<(const key_view& one, const key_view& other) {
-    if (one.is_long() || other.is_long()) return one.bytes() < other.bytes();
+    if (one.is_long() || other.is_long()) return one.compare_bytes(other) < 0;
     const std::size_t word = one.words_[0] == other.words_[0] ? 1 : 0;
     return __builtin_bswap64(one.words_[word]) < __builtin_bswap64(other.words_[word]);
   }
@@ -64,6 +64,11 @@ class key_view {
   bool is_long() const { return words_[1] >= long_mark; }
 
  private:
+  /// Apart, so that the comparison of short keys is small enough to inline.
+  [[gnu::noinline, gnu::pure]] int compare_bytes(const key_view& other) const {
+    return bytes().compare(other.bytes());
+  }
+
   static_assert(std::endian::native == std::endian::little);
   static constexpr std::uint64_t long_mark = std::uint64_t{1} << 63;
 
