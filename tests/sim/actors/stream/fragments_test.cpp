@@ -164,6 +164,23 @@ TEST(a_join, writes_its_lines_in_one_order_wherever_steps_and_fragments_begin) {
   }
 }
 
+TEST(a_join, keeps_its_order_when_it_restarts_beside_a_new_branch_that_has_a_cycle) {
+  // A key keeps the order that it began with, so new ones must come after the restart.
+  const std::vector<std::string> new_keys{"a.fields.k=n / 12 * 3 + n % 3", "b.fields.k=n / 16 * 3 + n % 4"};
+  std::vector<std::string> slow{"a.rate=20", "b.rate=20",     "a.node=n1",
+                                "b.node=n1", "pairs.node=n2", "out.node=n1"};
+  slow.insert(slow.end(), new_keys.begin(), new_keys.end());
+  const std::string branch = R"(
+loop: {type: filter, input: [a, loop], where: 'v < 0'}
+end: {type: discard, input: loop})";
+  rig it;
+  it.submit(join_job, slow);
+  it.until("some input", [](const job_status& job) { return put_out_by(job, "a") > 0; });
+  it.adapt({change::add_branch("a", parse_job(branch, "branch.yaml", "/shared").root)});
+  it.kill("n2", 100ms);
+  EXPECT_TRUE(it.finish() == undisturbed(join_job, new_keys));
+}
+
 TEST(a_join, is_cut_into_fragments_though_all_its_records_have_one_key_and_time) {
   const std::vector<std::string> crowded{"a.fields.k=1", "b.fields.k=1", "a.fields.t=1", "b.fields.t=1"};
   // A cycle makes the join put out its pairs as they arise, as live input does.
@@ -182,6 +199,26 @@ TEST(a_join, is_cut_into_fragments_though_all_its_records_have_one_key_and_time)
     EXPECT_TRUE(it.finish() == undisturbed(join_job + more, crowded));
     EXPECT_EQ(it.lines(), 60 * 50);
     EXPECT_THAT(most_rows, testing::AllOf(testing::Ge(50U), testing::Le(60U)));
+  }
+}
+
+TEST(a_join, that_pauses_early_in_a_long_step_takes_the_rest_in_order) {
+  // The cycle makes it put out its pairs as they arise.
+  const std::string job = R"(
+components:
+  a: {type: generate, count: 4, fields: {k: "n % 3", v: n, t: "1"}, time: t}
+  b: {type: generate, count: 700, fields: {k: "n % 5", w: n, t: "n % 4"}, time: t}
+  pairs: {type: join, input: [a, b], key: k, within: 10ms}
+  out: {type: file_sink, input: pairs, path: out.jsonl, shared: true}
+  loop: {type: filter, input: [a, loop], where: 'v < 0'}
+  end: {type: discard, input: loop}
+)";
+  const std::string expected = in_one_piece(job);
+  ASSERT_EQ(std::ranges::count(expected, '\n'), 560);
+  for (const std::string tasks : {"pairs.tasks=1", "pairs.tasks=3"}) {
+    rig it(tiny_fragments);
+    it.submit(job, {tasks});
+    EXPECT_TRUE(it.finish() == expected) << tasks;
   }
 }
 
