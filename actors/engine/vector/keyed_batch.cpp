@@ -60,7 +60,10 @@ keyed_batch::keyed_batch(keyed_rows only, std::uint16_t input) : by_input_(input
 }
 
 keyed_batch::keyed_batch(std::vector<keyed_rows> by_input, std::vector<std::uint16_t> inputs)
-    : by_input_(std::move(by_input)), inputs_(std::move(inputs)) {}
+    : by_input_(std::move(by_input)), inputs_(std::move(inputs)), own_rows_(inputs_.size()) {
+  std::vector<std::uint32_t> counts(by_input_.size());
+  for (std::size_t row = 0; row < inputs_.size(); ++row) own_rows_[row] = counts[inputs_[row]]++;
+}
 
 const record_type& keyed_batch::type() const {
   return table::table_type();
@@ -83,14 +86,9 @@ void keyed_batch::encode(std::string& out) const {
 records_ptr keyed_batch::select(std::span<const std::uint32_t> rows) const {
   if (inputs_.empty() || rows.empty())
     return std::make_shared<keyed_batch>(select_keyed(by_input_.back(), rows), by_input_.size() - 1);
-  std::vector<std::uint32_t> counts(by_input_.size());
-  std::vector<std::uint32_t> within_input(inputs_.size());
-  for (std::size_t row = 0; row < inputs_.size(); ++row) within_input[row] = counts[inputs_[row]]++;
-
   std::vector<std::vector<std::uint32_t>> chosen(by_input_.size());
   std::vector<std::uint16_t> inputs;
-  for (const std::uint32_t row : rows)
-    chosen[inputs.emplace_back(inputs_.at(row))].push_back(within_input[row]);
+  for (const std::uint32_t row : rows) chosen[inputs.emplace_back(inputs_.at(row))].push_back(own_rows_[row]);
   std::vector<keyed_rows> by_input(std::ranges::max(inputs) + 1U);
   for (std::size_t input = 0; input < by_input.size(); ++input) {
     if (!chosen[input].empty()) by_input[input] = select_keyed(by_input_[input], chosen[input]);

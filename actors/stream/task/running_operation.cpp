@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include <meander/detail/columns.hpp>
@@ -123,21 +122,6 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
           std::move(next.until)};
 }
 
-step_work running_operation::put_off_most(const step_work& work, const step_input& in, std::uint32_t taken,
-                                          std::uint32_t end) {
-  constexpr std::uint32_t few_rows = 64;
-  std::optional<lineage_key> until = work.until;
-  for (std::uint32_t middle = 0; end - taken > std::max(4 * taken, few_rows); end = middle) {
-    middle = std::midpoint(taken, end);
-    put_off_.push_back(work.only({middle, end}));
-    put_off_.back().until =
-        std::exchange(until, key_after(middle - 1, number_, work.input.lineage.get(), in, {}));
-  }
-  step_work next = work.only({taken, end});
-  next.until = std::move(until);
-  return next;
-}
-
 running_operation::processed running_operation::process(const step_work& work, std::size_t room,
                                                         task_progress& progress) {
   step_input in = work.view();
@@ -155,12 +139,7 @@ running_operation::processed running_operation::process(const step_work& work, s
       throw fatal_error("its output breaks the rule that it pauses only after a cause that used up its room");
     done.until = key_after(*last, number_, work.input.lineage.get(), in, out.timers);
     const std::uint32_t rows = std::exchange(rows_taken, std::min(rows_taken, *last + 1));
-    // A piece that was put off ends at the key after its last row, and a cut must not repeat.
-    if (rows_taken < rows || put_off_.empty()) done.rest = put_off_most(work, in, rows_taken, rows);
-  }
-  if (!done.rest && !put_off_.empty()) {
-    done.rest = std::move(put_off_.back());
-    put_off_.pop_back();
+    done.rest = work.only({rows_taken, rows});
   }
   done.events = std::exchange(out.events, {});
   const std::vector<std::uint32_t> late = out.late;

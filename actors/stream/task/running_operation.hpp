@@ -53,8 +53,6 @@ class running_operation {
 
  private:
   const graph_component& component() const { return settings_->components[number_]; }
-  /// What follows a pause after `taken` rows. Each pause copies the rows that are left, so many are halved.
-  step_work put_off_most(const step_work& work, const step_input& in, std::uint32_t taken, std::uint32_t end);
 
   task_context context_;
   std::uint16_t number_;
@@ -65,8 +63,6 @@ class running_operation {
   bool merges_as_table_ = false;
   /// See <meander/detail/keyed_batch.hpp>.
   bool merges_as_keyed_ = false;
-  /// The later rows of a paused step, the next ones last.
-  std::vector<step_work> put_off_;
   /// See has_strict_order().
   bool may_be_out_of_order_ = false;
   /// The latest input of a stateless operation, on which to try new options.

@@ -51,6 +51,8 @@ class keyed_batch final : public records {
  private:
   std::vector<keyed_rows> by_input_;
   std::vector<std::uint16_t> inputs_;
+  /// Each record's row within its input, so that a few are selected without a look at the rest.
+  std::vector<std::uint32_t> own_rows_;
 };
 
 }  // namespace meander::detail
