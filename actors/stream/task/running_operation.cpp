@@ -6,6 +6,7 @@
 
 #include <meander/detail/columns.hpp>
 #include <meander/detail/key_summary.hpp>
+#include <meander/detail/keyed_batch.hpp>
 #include <meander/error.hpp>
 #include <meander/table.hpp>
 
@@ -47,7 +48,8 @@ std::vector<key_group> groups_of_rows(std::span<const std::uint32_t> rows, const
 void running_operation::make(std::shared_ptr<const job_graph> settings) {
   maker_ = settings_ = std::move(settings);
   code_ = component().blueprint.make(context_);
-  merges_as_table_ = input_type(*settings_, component()) == &table::table_type();
+  merges_as_keyed_ = dynamic_cast<const detail::key_summary_holder*>(code_.get()) != nullptr;
+  merges_as_table_ = !merges_as_keyed_ && input_type(*settings_, component()) == &table::table_type();
   may_be_out_of_order_ = std::ranges::any_of(settings_->components, [](const graph_component& each) {
     return !each.ordered || std::ranges::any_of(each.inputs, &graph_input::feedback);
   });
@@ -98,6 +100,12 @@ void running_operation::merge_key_summary(std::string_view summary) {
 }
 
 step_work running_operation::take_in(inbox::step next, timestamp watermark) {
+  for (input_part& part : next.parts) {
+    if (!merges_as_keyed_ || part.records.empty()) continue;
+    const std::uint16_t input = component().blueprint.partition_by_input.empty() ? 0 : part.input;
+    part.records.rows =
+        std::make_shared<detail::keyed_batch>(detail::keyed_batch::rows_of(*part.records.rows), input);
+  }
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
     if (merges_as_table_ && !part.records.empty())

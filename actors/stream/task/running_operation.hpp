@@ -61,6 +61,8 @@ class running_operation {
   std::shared_ptr<const job_graph> maker_;
   std::unique_ptr<operation> code_;
   bool merges_as_table_ = false;
+  /// See <meander/detail/keyed_batch.hpp>.
+  bool merges_as_keyed_ = false;
   /// See has_strict_order().
   bool may_be_out_of_order_ = false;
   /// The latest input of a stateless operation, on which to try new options.
