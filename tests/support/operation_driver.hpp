@@ -70,6 +70,7 @@ class operation_driver {
     return out;
   }
   step_output process(std::string_view json_lines) { return process({.rows = table_of(json_lines)}); }
+  void set_watermark_back(timestamp time) { now_.watermark = time; }
   /// The step in which the input ends.
   step_output finish() { return process({.watermark = end_of_time}); }
 

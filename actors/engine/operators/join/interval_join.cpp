@@ -191,7 +191,11 @@ class interval_join final : public aggregate::key_checking_operation {
     } else if (waiting.has_any(1 - side, time - plan_.within, own_through)) {
       give_turn(*row);
     }
-    waiting.for_each(1 - side, own_through + 1, time + plan_.within, give_turn);
+    waiting.for_each(1 - side, own_through + 1, time + plan_.within, [&](waiting_row& later) {
+      if (!later.had_turn) return give_turn(later);
+      bool is_unpacked = false;
+      add_pair(side, *row, later, is_unpacked);
+    });
     if (time < waiting.earliest()) add_deadline(time + plan_.within);
     waiting.add(side, std::move(row));
   }
@@ -218,6 +222,7 @@ class interval_join final : public aggregate::key_checking_operation {
       for (; turns_taken_ < turns_.size() && !out.paused_after; ++turns_taken_) {
         const auto [side, own] = turns_[turns_taken_];
         own->has_turn = false;
+        own->had_turn = true;
         --turns_to_come_;
         // Without in_time_order(), the pairs with those that arrived before it were put out at once.
         add_pairs(waiting, side, *own, last_partner(waiting, side, own->time),
@@ -266,16 +271,20 @@ class interval_join final : public aggregate::key_checking_operation {
                  std::uint64_t first_arrival) {
     bool is_unpacked = false;
     waiting.for_each(1 - side, own.time - plan_.within, through, [&](waiting_row& other) {
-      if (other.arrival < first_arrival) return;
-      own.matched = other.matched = true;
-      if (++pairs_in_step_ > plan_.max_pairs) {
-        throw fatal_error("one step yields more than " + std::to_string(plan_.max_pairs) +
-                          " pairs; use a shorter `within` or a finer `key`, or raise `max_pairs`");
-      }
-      if (!std::exchange(is_unpacked, true)) own.unpack(cells_[side], pairs_->memory());
-      other.unpack(cells_[1 - side], pairs_->memory());
-      side == left_side ? put_out(own, &other) : put_out(other, &own);
+      if (other.arrival >= first_arrival) add_pair(side, own, other, is_unpacked);
     });
+  }
+
+  /// `is_unpacked` says whether `own` is in `cells_` already.
+  void add_pair(std::size_t side, waiting_row& own, waiting_row& other, bool& is_unpacked) {
+    own.matched = other.matched = true;
+    if (++pairs_in_step_ > plan_.max_pairs) {
+      throw fatal_error("one step yields more than " + std::to_string(plan_.max_pairs) +
+                        " pairs; use a shorter `within` or a finer `key`, or raise `max_pairs`");
+    }
+    if (!std::exchange(is_unpacked, true)) own.unpack(cells_[side], pairs_->memory());
+    other.unpack(cells_[1 - side], pairs_->memory());
+    side == left_side ? put_out(own, &other) : put_out(other, &own);
   }
 
   /// The rows' values are in `cells_`. Text that pairs share counts for each, as it will when it is encoded.

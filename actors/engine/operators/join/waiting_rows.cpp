@@ -52,8 +52,8 @@ struct segment_shapes {
   std::array<char, 4 * most_varint_bytes> head;
   detail::byte_cursor out{head.data()};
   detail::put_integer<row_values>(out, row.time);
-  detail::put_count(out,
-                    std::uint64_t{row.arrival} << 2 | (row.has_turn ? 2U : 0U) | (row.matched ? 1U : 0U));
+  detail::put_count(out, std::uint64_t{row.arrival} << 3 | (row.had_turn ? 4U : 0U) |
+                             (row.has_turn ? 2U : 0U) | (row.matched ? 1U : 0U));
   detail::put_count(out, known->second);
   const std::string_view packed = row.packed();
   detail::put_count(out, packed.size());
@@ -76,7 +76,8 @@ waiting_row::owner take_row(segment_shapes& segment, detail::byte_reader& in) {
   }
   auto row = make_row(time, segment.all.at(number), packed.size(),
                       [&](detail::byte_cursor out) { out.append(packed.data(), packed.size()); });
-  row->arrival = arrival >> 2;
+  row->arrival = arrival >> 3;
+  row->had_turn = (arrival & 4) != 0;
   row->has_turn = (arrival & 2) != 0;
   row->matched = (arrival & 1) != 0;
   return row;

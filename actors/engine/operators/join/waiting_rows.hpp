@@ -60,10 +60,12 @@ struct waiting_row {
   timestamp time = 0;
   shape_ref fields;
   /// Counts the key's rows of both sides. The flags have its type, so that all are written in one store.
-  std::uint64_t arrival : 62 = 0;
+  std::uint64_t arrival : 61 = 0;
   std::uint64_t matched : 1 = 0;
   /// It has pairs to put out once the watermark has passed its time.
   std::uint64_t has_turn : 1 = 0;
+  /// It gets no second one, which would repeat its pairs if the watermark were set back.
+  std::uint64_t had_turn : 1 = 0;
 };
 
 /// One key's rows that may yet find a partner: on each side by time, and then by arrival.

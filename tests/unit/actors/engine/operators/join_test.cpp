@@ -62,6 +62,18 @@ TEST(join, keeps_unmatched_left_records_until_the_watermark_has_passed_their_spa
   EXPECT_EQ(second.rejected.size(), 1U);
 }
 
+TEST(join, repeats_no_pair_after_the_watermark_is_set_back) {
+  operation_driver task(join_of(R"("key": "k", "within": "10ms")"));
+  const auto first = task.process(step_of({{1, 5, R"({"k": 1, "r": 5})"}, {0, 3, R"({"k": 1, "l": 3})"}}, 6));
+  EXPECT_EQ(json_lines(first.rows), compact(R"({"k": 1, "l": 3, "r": 5})"));
+  task.save();
+  task.restart();
+  task.set_watermark_back(0);
+  const auto second = task.process(step_of({{0, 4, R"({"k": 1, "l": 4})"}}, 6));
+  EXPECT_EQ(json_lines(second.rows), compact(R"({"k": 1, "l": 4, "r": 5})"));
+  EXPECT_EQ(json_lines(task.finish().rows), "");
+}
+
 TEST(join, fails_when_a_step_yields_more_than_max_pairs) {
   const arrival left{0, 0, R"({"k": 1})"};
   const arrival right{1, 0, R"({"k": 1})"};
