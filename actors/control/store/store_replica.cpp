@@ -86,6 +86,10 @@ result<> store_replica::promote() {
   raft_image image = node_->image();
   // By the clock, so that of two promotions that did not know of each other the later one wins.
   image.head.generation = std::max<std::uint64_t>(image.head.generation + 1, time_.wall_ms());
+  // Two in one millisecond would lead the same generation in the same term, which Raft rules out.
+  const raft_servers known = node_->servers();
+  const auto rank = static_cast<std::uint64_t>(std::distance(known.begin(), known.find(id_)));
+  while (image.head.generation % known.size() != rank) ++image.head.generation;
   image.entries.push_back(raft_node::forced_change({{id_, raft_role::voter}}, ++image.head.term));
   run(raft_log::create(data_, std::move(image)));
   if (!node_) return refuse(disk_trouble_);
