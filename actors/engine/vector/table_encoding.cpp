@@ -26,6 +26,68 @@ shape_ptr take_shape(detail::byte_reader& in) {
   return fields;
 }
 
+/// Rows are read and written this many at a time, through a buffer that stays in the cache.
+constexpr std::size_t rows_per_block = 256;
+
+/// Takes rows for as long as all their cells are integers, and returns how many. `in` is copied, so that it
+/// stays in registers.
+std::size_t take_integer_rows(detail::byte_reader& in, std::size_t most,
+                              std::span<detail::column_builder> builders) {
+  constexpr std::uint8_t integer_tag = detail::tag_of<detail::compact_values>(value::kind::integer);
+  const std::size_t width = builders.size();
+  const std::size_t block = std::min(rows_per_block, in.left() / (width + 1) + 1);
+  std::vector<std::int64_t> cells(block * width);
+  const auto take_row = [width, block](detail::byte_reader& at, std::int64_t* cell) {
+    if (at.number<std::uint8_t>() != 0) return false;
+    for (std::size_t field = 0; field < width; ++field) {
+      if (at.number<std::uint8_t>() != integer_tag) return false;
+      cell[field * block] = detail::take_integer<detail::compact_values>(at);
+    }
+    return true;
+  };
+  std::size_t taken = 0;
+  for (std::size_t rows = block; rows == block; taken += rows) {
+    detail::byte_reader after = in;
+    rows = 0;
+    for (detail::byte_reader at = in;
+         rows < std::min(block, most - taken) && take_row(at, cells.data() + rows); ++rows)
+      after = at;
+    in = after;
+    for (std::size_t field = 0; field < width && rows > 0; ++field)
+      builders[field].append(std::span<const std::int64_t>(cells).subspan(field * block, rows));
+  }
+  return taken;
+}
+
+/// In one pass, since a number's size has a bound. Requires that each column is all integers or all floats.
+void put_number_rows(std::string& out, std::span<const detail::column> columns, std::size_t rows) {
+  constexpr std::size_t most_cell_bytes = 11;
+  std::vector<detail::column> dense;
+  std::vector<std::pair<const std::int64_t*, const double*>> arrays;
+  for (const detail::column& each : columns) {
+    const detail::column& numbers = dense.emplace_back(each.dense());
+    const bool is_real = numbers.type() == detail::column::kind::real;
+    arrays.emplace_back(is_real ? nullptr : numbers.data<std::int64_t>(),
+                        is_real ? numbers.data<double>() : nullptr);
+  }
+  const std::span fields(arrays);
+  std::string block(std::min(rows, rows_per_block) * (1 + most_cell_bytes * fields.size()), '\0');
+  for (std::size_t row = 0; row < rows;) {
+    detail::byte_cursor to{block.data()};
+    for (const std::size_t end = std::min(rows, row + rows_per_block); row < end; ++row) {
+      detail::put_count(to, 0);
+      for (const auto& [integers, reals] : fields) {
+        if (integers != nullptr) {
+          detail::put_value<detail::compact_values>(to, value::integer(integers[row]));
+        } else {
+          detail::put_value<detail::compact_values>(to, value::real(reals[row]));
+        }
+      }
+    }
+    out.append(block.data(), to.next);
+  }
+}
+
 /// For the rows of a table with one shape.
 records_ptr take_columns(detail::value_reader<detail::compact_values>& in, std::shared_ptr<const table> head,
                          std::size_t row_count) {
@@ -33,7 +95,7 @@ records_ptr take_columns(detail::value_reader<detail::compact_values>& in, std::
   std::vector<detail::column_builder> builders;
   for (std::size_t field = 0; field < fields->size(); ++field)
     builders.emplace_back(std::min(row_count, in.left() / fields->size()));
-  for (std::size_t row = 0; row < row_count; ++row) {
+  for (std::size_t row = take_integer_rows(in, row_count, builders); row < row_count; ++row) {
     require_in_table(in.varint() == 0, "a row has no shape");
     for (detail::column_builder& each : builders) each.append(in.next());
   }
@@ -109,7 +171,15 @@ const record_type& table::table_type() {
 
 [[gnu::flatten]] void detail::column_batch::encode(std::string& out) const {
   const shape* const only = fields_.get();
-  put_table(out, {&only, size_ > 0 ? 1U : 0U}, size_, [&](auto& to, std::size_t row) {
+  const std::span shapes(&only, size_ > 0 ? 1U : 0U);
+  const auto is_numbers = [](const column& each) {
+    return each.is_all(column::kind::integer) || each.is_all(column::kind::real);
+  };
+  if (std::ranges::all_of(columns_, is_numbers)) {
+    put_table(out, shapes, size_, [](auto& /*to*/, std::size_t /*row*/) {});
+    return put_number_rows(out, columns_, size_);
+  }
+  put_table(out, shapes, size_, [&](auto& to, std::size_t row) {
     put_count(to, 0);
     for (const column& each : columns_) put_value<compact_values>(to, each[row]);
   });

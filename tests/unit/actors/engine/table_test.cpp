@@ -59,6 +59,25 @@ TEST(table, decodes_what_it_encoded) {
   EXPECT_EQ(table::table_type().decode(encoded(table_of("")))->size(), 0U);
 }
 
+TEST(table, columns_of_numbers_have_the_bytes_of_their_rows_wherever_another_value_comes) {
+  for (const int odd_row : {-1, 0, 255, 256, 257, 599}) {
+    for (const char* other : {"1", "0.5"}) {
+      std::mt19937_64 random(1);
+      std::string lines;
+      for (int row = 0; row < 600; ++row) {
+        const std::int64_t any_width = static_cast<std::int64_t>(random()) >> row % 64;
+        lines +=
+            "{\"a\":" + std::to_string(any_width) + ",\"b\":" + (row == odd_row ? "null" : other) + "}\n";
+      }
+      const std::string bytes = encoded(table_of(lines));
+      const records_ptr columns = table::table_type().decode(bytes);
+      EXPECT_EQ(encoded(columns), bytes) << odd_row;
+      EXPECT_EQ(encoded(pick(columns, {1, 300})), encoded(pick(table_of(lines), {1, 300}))) << odd_row;
+      EXPECT_THROW(table::table_type().decode(bytes.substr(0, bytes.size() - 1)), fatal_error);
+    }
+  }
+}
+
 TEST(table, has_the_bytes_that_logs_hold) {
   using namespace std::string_literals;
   const std::string row = R"({"a":[null,false,true,-65,1.5],"b":{"c":"de"}})"
