@@ -79,7 +79,8 @@ DOES_IO = {
     "actors/stream/exchange": "message_log publisher",
     "actors/stream/checkpoint": "checkpoint_replica",
     "actors/stream": "disk_actor helper_actor node_services task_setup",
-    "actors/runtime": "actor actor_host fused_stage machine_gauge message_router pool_policy",
+    "actors/runtime": "actor actor_host elastic_pool fused_stage guarded_call machine_gauge message_router "
+                      "pool_policy restarter",
 }
 IO_LIBRARIES = ("filesystem", "fstream", "iostream", "mutex", "sys/", "thread", "unistd.h")
 

@@ -165,7 +165,7 @@ bool emitter::emit_chunk(input_range some) {
   const auto end = open.partials.lower_bound({some.rows.end, ""});
   for (auto each = open.partials.lower_bound({some.rows.first, ""}); each != end; ++each)
     chunk.partials[{each->first.first - some.rows.first, each->first.second}] = each->second;
-  out_.send(chosen->where, msg::work{std::move(chunk)});
+  out_.send<role::worker>(chosen->where, msg::work{std::move(chunk)});
   out_.reach(failpoint::farm_emitted);
   return true;
 }
@@ -221,7 +221,7 @@ bool emitter::scatter(input_range some) {
     } else {
       parts[index]->encode(part.bytes);
     }
-    out_.send(team[index], msg::work{std::move(part)});
+    out_.send<role::worker>(team[index], msg::work{std::move(part)});
   }
   out_.reach(failpoint::parts_scattered);
   return true;
@@ -307,7 +307,7 @@ void emitter::dismiss(const order& dropped) {
 }
 
 void emitter::query_workers(const worker& whom) {
-  out_.send(whom.where, msg::work{msg::work_query{last_order_, open_orders()}});
+  out_.send<role::worker>(whom.where, msg::work{msg::work_query{last_order_, open_orders()}});
 }
 
 std::vector<order_id> emitter::open_orders() const {

@@ -51,10 +51,11 @@ void module_head::follow(const job_record& plan) {
 }
 
 void module_head::receive(const address& from, message& content) {
-  if (auto* mail = content.get_if<msg::work>()) emitter_.receive(from, *mail);
-  if (const auto* echo = content.get_if<msg::ping>()) emitter_.note_round_trip(from.node, echo->round_trip);
-  if (const auto* news = content.get_if<msg::resync>()) emitter_.resync(news->node);
-  if (const auto* news = content.get_if<msg::link_down>()) emitter_.link_down(news->peer);
+  dispatch<task_parts::head>(
+      content, [&](msg::work& mail) { emitter_.receive(from, mail); },
+      [&](const msg::ping& echo) { emitter_.note_round_trip(from.node, echo.round_trip); },
+      [&](const msg::resync& news) { emitter_.resync(news.node); },
+      [&](const msg::link_down& news) { emitter_.link_down(news.peer); });
 }
 
 std::optional<instant> module_head::advance(const graph_component& component) {

@@ -27,7 +27,8 @@ void part_runner::keep_only(order_id through, const std::vector<order_id>& open)
 
 void part_runner::link_up(node_id node) {
   for (const auto& [id, part] : runs_) {
-    if (part.sent_to.contains(node)) out_.send(head_, msg::work{msg::part_done{.id = id, .broken = true}});
+    if (part.sent_to.contains(node))
+      out_.send<role::task>(head_, msg::work{msg::part_done{.id = id, .broken = true}});
   }
 }
 
@@ -52,7 +53,7 @@ void part_runner::advance(const operation_source& source) {
     part.finished = true;
     part.order->shared.reset();
     part.heard.clear();
-    out_.send(head_, msg::work{std::move(done)});
+    out_.send<role::task>(head_, msg::work{std::move(done)});
   }
 }
 
@@ -61,7 +62,8 @@ bool part_runner::go_through_rounds(run& part) {
   if (!order.shared) order.shared = part.code->decode_part(std::exchange(order.bytes, {}));
   partial_view saved;
   saved.keep = [&](cause, std::string name, std::string bytes) {
-    out_.send(head_, msg::work{msg::partial_saved{order.id, 0, std::move(name), std::move(bytes)}});
+    out_.send<role::task>(head_,
+                          msg::work{msg::partial_saved{order.id, 0, std::move(name), std::move(bytes)}});
   };
   while (part.next_round < order.rounds) {
     detail::halo_bytes heard;
@@ -93,7 +95,7 @@ void part_runner::send_halo(run& part, const std::string& bytes) {
     if (std::ranges::count(stencil_of(part, index, round + 1), part.place.index) == 0) continue;
     const address& to = part.order->team[index];
     part.sent_to.insert(to.node);
-    out_.send(to, msg::work{msg::halo{head_, part.order->id, round, part.place.index, bytes}});
+    out_.send<role::worker>(to, msg::work{msg::halo{head_, part.order->id, round, part.place.index, bytes}});
   }
   out_.reach(failpoint::parts_exchanged);
 }

@@ -26,10 +26,10 @@ void worker_actor::receive(const address& from, message& content) {
   if (setup_.stop.stop_requested()) return;
   if (content.is<msg::start>()) meter_.start(0, 0);
   meter_.begin(content);
-  if (task_meter::is_inquiry(content)) meter_.answer(worked_);
-  dispatch(
+  dispatch<interface_of<role::worker>>(
       content,  //
       [&](msg::work& mail) { take_mail(from, mail); }, [&](const msg::plan_changed& news) { follow(news); },
+      [&](const msg::inquiry&) { meter_.answer(worked_); },
       [&](const msg::link_up& news) {
         for (auto& [head, runner] : runners_) runner.link_up(news.peer.id);
       });
@@ -75,7 +75,7 @@ void worker_actor::answer(const address& head, const msg::work_query& call) {
   for (const auto& [sender, chunk] : chunks_) {
     if (sender == head) present.held.push_back(chunk.id);
   }
-  send(head, msg::work{std::move(present)});
+  send<role::task>(head, msg::work{std::move(present)});
 }
 
 bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
@@ -91,7 +91,7 @@ bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
   }
   partials_.saved = &chunk.partials;
   partials_.keep = [&](cause row, std::string name, std::string bytes) {
-    send(head, msg::work{msg::partial_saved{chunk.id, row, std::move(name), std::move(bytes)}});
+    send<role::task>(head, msg::work{msg::partial_saved{chunk.id, row, std::move(name), std::move(bytes)}});
   };
   msg::chunk_done done{.id = chunk.id, .output = work_on(*code, chunk.work, chunk.rows)};
   // Code that was asked to stop may have returned without its results.
@@ -102,7 +102,7 @@ bool worker_actor::work_on_chunk(const address& head, msg::chunk_order& chunk) {
     std::exchange(done.output.rows, nullptr)->encode(done.bytes);
   done.took = now() - begun;
   reach(failpoint::farm_worked);
-  send(head, msg::work{std::move(done)});
+  send<role::task>(head, msg::work{std::move(done)});
   return true;
 }
 
@@ -111,7 +111,8 @@ void worker_actor::attempt(const address& head, const std::function<void()>& act
     act();
   } catch (...) {
     const failure cause = setup_.current_failure();
-    if (!setup_.stop.stop_requested()) send(head, msg::work{msg::worker_failed{cause.what, cause.message}});
+    if (!setup_.stop.stop_requested())
+      send<role::task>(head, msg::work{msg::worker_failed{cause.what, cause.message}});
     if (const auto runner = runners_.find(head); runner != runners_.end())
       runner->second.keep_only(UINT64_MAX, {});
   }

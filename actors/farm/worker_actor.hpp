@@ -16,7 +16,8 @@ class worker_actor final : public actor {
  public:
   explicit worker_actor(task_setup setup);
 
-  bool may_block() const override { return setup_.component().blueprint.may_block; }
+  runs_on threads() const override { return setup_.threads(); }
+  std::optional<supervision> supervised_by() const override { return setup_.supervised_by(); }
 
  private:
   void receive(const address& from, message& content) override;

@@ -14,7 +14,9 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "actors/runtime/guarded_call.hpp"
 #include "actors/runtime/pool_policy.hpp"
 #include "storage/base/background.hpp"
 
@@ -47,9 +49,10 @@ hosted_actor::behavior_type host(hosted_actor::pointer self, const actor_host::b
 }
 
 /// Its class tells the pool's policy to keep it apart from the stages.
-class control_actor final : public hosted_actor::base {
+template <runs_on Where>
+class marked_actor final : public hosted_actor::base {
  public:
-  control_actor(caf::actor_config& config, actor_host::behaviour handle)
+  marked_actor(caf::actor_config& config, actor_host::behaviour handle)
       : hosted_actor::base(config), handle_(std::move(handle)) {}
 
   behavior_type make_behavior() override { return host(this, handle_); }
@@ -57,6 +60,15 @@ class control_actor final : public hosted_actor::base {
  private:
   actor_host::behaviour handle_;
 };
+
+using control_actor = marked_actor<runs_on::control_pool>;
+using elastic_actor = marked_actor<runs_on::elastic_pool>;
+using pool_scheduler = caf::scheduler::coordinator<pool_policy<control_actor, elastic_actor>>;
+
+/// More than a small machine has cores, so that a few tasks with long steps do not hold up all others.
+unsigned threads_for_tasks() {
+  return std::max(8U, std::thread::hardware_concurrency());
+}
 
 actor_host::mailbox mailbox_of(hosted_actor actor) {
   return [actor = std::move(actor)](envelope letter) { caf::anon_send(actor, std::move(letter)); };
@@ -73,9 +85,8 @@ struct quiet_config : caf::actor_system_config {
 
 struct pool_config : quiet_config {
   pool_config() {
-    load<caf::scheduler::coordinator<pool_policy<control_actor>>>();
-    // More than a small machine has cores, so that a few tasks with long steps do not hold up all others.
-    set("scheduler.max-threads", std::max(8U, std::thread::hardware_concurrency()) + control_threads);
+    load<pool_scheduler>();
+    set("scheduler.max-threads", threads_for_tasks() + control_threads);
   }
 };
 
@@ -117,10 +128,16 @@ class thread_latch final : public actor_host::latch {
 
 class threaded_host final : public actor_host {
  public:
+  threaded_host() { dynamic_cast<pool_scheduler&>(system_.scheduler()).data().elastic = &elastic_; }
+
   ~threaded_host() override {
     caf::anon_send_exit(timer_, caf::exit_reason::user_shutdown);
     // A stage may yet have a task for the reaper.
     system_.registry().await_running_count_equal(1);
+    const instant deadline = system_clock().now() + std::chrono::seconds(1);
+    for (const auto& each : guarded_) {
+      if (!each->wait_for(deadline - system_clock().now())) each->give_up();
+    }
   }
 
   mailbox spawn(behaviour handle, runs_on where) override {
@@ -132,6 +149,7 @@ class threaded_host final : public actor_host {
         move_thread_to_background();
       handle(std::move(letter));
     };
+    if (where == runs_on::elastic_pool) return mailbox_of(system_.spawn<elastic_actor>(with_priority));
     return mailbox_of(system_.spawn<caf::detached>(host, with_priority));
   }
 
@@ -150,12 +168,29 @@ class threaded_host final : public actor_host {
     caf::delayed_anon_send(timer_, delay, deferred_call{std::move(act)});
   }
 
+  void run_guarded(std::function<void()> work, duration patience, std::function<void(bool)> then) override {
+    const auto begun = std::make_shared<guarded_call>(std::move(work), std::move(then));
+    guard(begun, patience / guarded_call::patience_parts, guarded_call::patience_parts);
+    const std::lock_guard lock(guarded_mutex_);
+    std::erase_if(guarded_, [](const auto& each) { return each->wait_for({}); });
+    guarded_.push_back(begun);
+  }
+
   std::shared_ptr<latch> make_latch() override { return std::make_shared<thread_latch>(); }
 
  private:
+  void guard(const std::shared_ptr<guarded_call>& begun, duration part, int parts_left) {
+    if (parts_left == 0) return begun->give_up();
+    if (!begun->wait_for({})) after(part, [=, this] { guard(begun, part, parts_left - 1); });
+  }
+
   std::size_t cores_ = std::max(1U, std::thread::hardware_concurrency());
   pool_config config_;
   caf::actor_system system_{config_};
+  elastic_pool elastic_{threads_for_tasks(), cores_};
+  std::mutex guarded_mutex_;
+  /// The calls that may still run. They get a moment to end before the process does.
+  std::vector<std::shared_ptr<guarded_call>> guarded_;
   /// Off the pool, so that alarms are on time however busy that is.
   call_actor timer_ = spawn_caller(system_);
   /// Takes the last turn of each task on the pool.

@@ -13,7 +13,9 @@ enum class runs_on : std::uint8_t {
   stage_pool,
   /// The part of the pool that never waits behind a step.
   control_pool,
-  /// For an actor that may block: on users' code, the disk or the store.
+  /// The part of the pool that grows while users' code blocks.
+  elastic_pool,
+  /// For the few actors of a node that wait for its disk or the store.
   own_thread,
 };
 
@@ -42,14 +44,15 @@ class actor_host {
   virtual std::size_t cores() const = 0;
   /// `act` must not block.
   virtual void after(duration delay, std::function<void()> act) = 0;
+  /// Makes a `guarded_call`, and gives up on it after `patience`. `then` must not block.
+  virtual void run_guarded(std::function<void()> work, duration patience, std::function<void(bool)> then) = 0;
   /// For the calling actor to wait on.
   virtual std::shared_ptr<latch> make_latch() = 0;
   /// How far the calling actor has run ahead of the others, which only simulated work makes it do.
   virtual duration ahead() const { return {}; }
 };
 
-/// Runs the actors on a pool of threads, and gives one that may block a thread of its own. Destroying it
-/// waits for the actors to end.
+/// Runs the actors on real threads. Destroying it waits for the actors to end.
 std::unique_ptr<actor_host> make_threaded_host();
 
 /// Runs the actors on CAF's deterministic scheduler, in the caller's thread, when told to.

@@ -27,14 +27,15 @@ enum class role : std::uint8_t {
   policy,
   store,       ///< The node's part of the store that the nodes keep themselves.
   plan_store,  ///< Keeps what the controller has told the node.
+  job_store,   ///< Waits for the store on the controller's behalf.
 };
 
 inline std::string_view name_of(role which) {
-  constexpr std::array names{"agent",       "controller",  "elector", "log replica", "checkpoint replica",
-                             "task",        "reader",      "client",  "worker",      "broker",
-                             "broker disk", "store clerk", "monitor", "supervisor",  "policy",
-                             "store",       "plan store"};
-  static_assert(names.size() == static_cast<std::size_t>(role::plan_store) + 1);
+  constexpr std::array names{"agent",       "controller",  "elector",  "log replica", "checkpoint replica",
+                             "task",        "reader",      "client",   "worker",      "broker",
+                             "broker disk", "store clerk", "monitor",  "supervisor",  "policy",
+                             "store",       "plan store",  "job store"};
+  static_assert(names.size() == static_cast<std::size_t>(role::job_store) + 1);
   return names.at(static_cast<std::size_t>(which));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // A message between actors is any plain struct. Each topic declares its own beside its actors, so the runtime
-// knows only those below. The ones that may cross nodes are listed in wire.cpp.
+// knows only those below. interfaces.hpp says who takes which, and node_codec.cpp which may cross nodes.
 //
 // Messages between nodes are lost when a link breaks, and any message is lost if its receiver has not
 // started yet. Both are followed by a `resync`, on which an actor repeats its standing requests to that
@@ -75,6 +75,16 @@ struct resync {
 /// An actor's first and last messages.
 struct start {};
 struct stop {};
+
+/// From an actor that has failed, to its supervisor.
+struct down {
+  failure cause;
+};
+
+/// Makes its receiver throw, as a bug would. For tests of supervision.
+struct defect {
+  std::string cause;
+};
 
 /// A timer that the actor set for itself.
 struct alarm {

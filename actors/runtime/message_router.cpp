@@ -28,26 +28,31 @@ void message_router::spawn(std::unique_ptr<actor> newcomer) {
   shard& home = shard_of(where);
   const std::lock_guard lock(home.mutex);
   if (closed_) return;
-  const bool may_block = newcomer->may_block();
+  const runs_on threads = newcomer->threads();
   auto held = std::make_shared<std::unique_ptr<actor>>(std::move(newcomer));
-  auto handle = [this, held, where](envelope letter) {
+  auto handle = [this, held](envelope letter) {
     if (!*held) return;
     bool is_last = letter.content.is<msg::stop>();
     try {
       (*held)->handle(std::move(letter));
     } catch (const std::exception& cause) {
-      note_death(where, cause.what());
+      escalate(**held, cause.what());
+      is_last = true;
+    } catch (...) {
+      // So does a simulated crash, which has closed the router.
+      if (closed_) throw;
+      escalate(**held, "it threw something that is not a std::exception");
       is_last = true;
     }
     // Freed in its last turn, while all that it uses is still there.
     if (is_last) held->reset();
   };
   resident made;
-  if (!may_block && (where.role == role::task || where.role == role::worker)) {
+  if (threads == runs_on::stage_pool) {
     made.member = stage_member::start(host_, time_, std::move(handle));
     made.box = std::bind_front(&stage_member::post, made.member);
   } else {
-    made.box = host_.spawn(std::move(handle), may_block ? runs_on::own_thread : runs_on::control_pool);
+    made.box = host_.spawn(std::move(handle), threads);
   }
   made.box({where, where, msg::start{}});
   invariant(home.residents.emplace(where, std::make_shared<const resident>(std::move(made))).second,
@@ -67,12 +72,28 @@ std::optional<failure> message_router::death() const {
   return death_;
 }
 
-void message_router::note_death(const address& of, const char* cause) {
-  const failure death{failure::kind::invalid,
-                      fmt::format("this node's {} has failed: {}", name_of(of.role), cause)};
-  log(log_level::error, death.message);
+std::optional<failure> message_router::first_failure() const {
+  const std::shared_lock lock(mutex_);
+  return first_failure_;
+}
+
+failure message_router::note_failure(const address& of, std::string_view cause) {
+  failure named{failure::kind::invalid,
+                fmt::format("this node's {} has failed: {}", name_of(of.role), cause)};
+  log(log_level::error, named.message);
   const std::lock_guard lock(mutex_);
-  if (!death_) death_ = death;
+  if (!first_failure_) first_failure_ = named;
+  return named;
+}
+
+void message_router::escalate(const actor& failed, std::string_view cause) {
+  const failure named = note_failure(failed.self(), cause);
+  if (const auto supervisor = failed.supervised_by()) {
+    return send({failed.self(), supervisor->where,
+                 msg::down{{named.what, fmt::format("{} has failed: {}", supervisor->title, cause)}}});
+  }
+  const std::lock_guard lock(mutex_);
+  if (!death_) death_ = named;
 }
 
 bool message_router::open_box(const address& where, actor_host::mailbox deliver) {

@@ -47,8 +47,12 @@ class message_router final : public network_listener, public std::enable_shared_
   void spawn(std::unique_ptr<actor> newcomer);
   /// Makes these tasks one stage, in this order. Any that is not here, or may block, is left out.
   void fuse(std::span<const address> tasks);
-  /// Set once an exception has escaped an actor. The node is deaf to that actor's mail, and so must end.
+  /// Set once an actor has failed for good, and has no supervisor. The node is deaf to its mail, and so must
+  /// end.
   std::optional<failure> death() const;
+  /// Of any actor, whatever came of it. Each is a bug, and is logged.
+  std::optional<failure> first_failure() const;
+  failure note_failure(const address& of, std::string_view cause);
   /// Gives an address to something that is not an actor, unless all are retired. `deliver` must not block.
   bool open_box(const address& where, actor_host::mailbox deliver);
   /// Sends `msg::stop` and frees the address.
@@ -61,6 +65,10 @@ class message_router final : public network_listener, public std::enable_shared_
   /// the node ends first.
   std::optional<message> call(const address& to, message request);
   void send_after(duration delay, envelope letter);
+  /// As actor_host::run_guarded().
+  void run_guarded(std::function<void()> work, duration patience, std::function<void(bool)> then) {
+    host_.run_guarded(std::move(work), patience, std::move(then));
+  }
 
   void link_up(const node_info& peer) override;
   void link_down(node_id peer, const std::string& cause) override;
@@ -83,7 +91,7 @@ class message_router final : public network_listener, public std::enable_shared_
   shard& shard_of(const address& where);
   /// Null if there is none.
   std::shared_ptr<const resident> find(const address& where);
-  void note_death(const address& of, const char* cause);
+  void escalate(const actor& failed, std::string_view cause);
   void deliver(envelope letter);
   void tell_everyone(const message& news);
 
@@ -103,6 +111,7 @@ class message_router final : public network_listener, public std::enable_shared_
   mutable std::shared_mutex mutex_;
   network* links_;
   std::optional<failure> death_;
+  std::optional<failure> first_failure_;
 };
 
 }  // namespace meander

@@ -57,7 +57,7 @@ void simulated_machine::kill(duration downtime) {
 
 std::optional<failure> simulated_machine::actor_death() const {
   for (const auto& each : runs_) {
-    if (auto death = each->actors ? each->actors->router().death() : std::nullopt) return death;
+    if (auto death = each->actors ? each->actors->router().first_failure() : std::nullopt) return death;
   }
   return std::nullopt;
 }

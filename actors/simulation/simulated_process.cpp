@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/runtime/guarded_call.hpp"
+
 namespace meander {
 
 class simulated_process::actor_latch final : public latch {
@@ -35,7 +37,7 @@ actor_host::mailbox simulated_process::spawn(behaviour handle, runs_on /*where*/
       time_.actors().spawn([this, self = std::weak_ptr(actor), handle = std::move(handle)](envelope letter) {
         const std::shared_ptr<resident> alive = self.lock();
         const role of = letter.to.role;
-        const bool may_wait = of == role::controller || of == role::elector || of == role::store_caller;
+        const bool may_wait = of == role::job_store || of == role::elector || of == role::store_caller;
         if (alive && calls_block_ && may_wait && !alive->stack) {
           alive->stack = std::make_unique<fiber>();
           with_own_stack_.push_back(alive);
@@ -44,6 +46,16 @@ actor_host::mailbox simulated_process::spawn(behaviour handle, runs_on /*where*/
         take(alive, handle, std::move(letter));
       });
   return [this, actor](envelope letter) { deliver(actor, std::move(letter)); };
+}
+
+void simulated_process::run_guarded(std::function<void()> work, duration patience,
+                                    std::function<void(bool)> then) {
+  bool has_returned = false;
+  guarded_call begun(std::move(work), [&](bool in_time) { has_returned = in_time; });
+  for (int part = 0; part < guarded_call::patience_parts; ++part)
+    begun.wait_for(patience / guarded_call::patience_parts);
+  begun.give_up();
+  then(has_returned);
 }
 
 std::shared_ptr<actor_host::latch> simulated_process::make_latch() {

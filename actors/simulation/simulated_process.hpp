@@ -24,6 +24,8 @@ class simulated_process final : public actor_host {
   void call(const behaviour& task, envelope letter) override;
   std::size_t cores() const override;
   void after(duration delay, std::function<void()> act) override { time_.after(delay, std::move(act)); }
+  /// The one thread waits for it in real time, and no simulated time passes.
+  void run_guarded(std::function<void()> work, duration patience, std::function<void(bool)> then) override;
   std::shared_ptr<latch> make_latch() override;
   duration ahead() const override { return time_.spent(); }
 

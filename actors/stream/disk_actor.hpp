@@ -21,7 +21,7 @@ class disk_actor : public actor {
   /// Tells the agent how the disk is doing, and after a failure asks for a later try.
   void note_disk(const result<>& outcome) {
     const std::string cause = outcome ? "" : outcome.error().message;
-    if (std::exchange(trouble_, cause) != cause) send(local(role::agent), msg::disk_trouble{cause});
+    if (std::exchange(trouble_, cause) != cause) tell<role::agent>(msg::disk_trouble{cause});
     retry_at_ = outcome ? instant::min() : now() + std::chrono::milliseconds(250);
     if (!outcome) wake_at(retry_at_);
   }

@@ -5,16 +5,9 @@
 #include "actors/stream/task_setup.hpp"
 
 namespace meander {
-namespace msg {
 
-/// From a reader or a temporary copy to its task.
-struct helper_failed {
-  failure cause;
-};
-
-}  // namespace msg
-
-/// Owns an actor that works for a task: a reader, or a temporary copy. Destroying it retires the actor.
+/// Owns an actor that works for a task: a reader, or a temporary copy. The task supervises it,
+/// and hears of any failure by `msg::down`. Destroying it retires the actor.
 class helper_actor {
  public:
   /// The caller spawns an actor from setup().

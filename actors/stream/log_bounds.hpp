@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace meander {
 
@@ -16,6 +17,8 @@ struct log_bounds {
   std::size_t checkpoint_slice_bytes = std::size_t{8} << 20;
   /// Per task: about how much of a step's output it makes before it lets that flow on, as a fragment.
   std::size_t fragment_bytes = std::size_t{1} << 20;
+  /// Per task: the most records that one call of its operation is given, if it can take a step in several.
+  std::size_t call_records = SIZE_MAX;
 };
 
 }  // namespace meander

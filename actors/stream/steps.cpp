@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "storage/base/codec.hpp"
+
 namespace meander {
 
 chunk concatenate(const std::deque<chunk>& chunks) {
@@ -14,6 +16,19 @@ chunk concatenate(const std::deque<chunk>& chunks) {
     all.outputs.at(index) = merge(parts);
   }
   return all;
+}
+
+std::string encode_step(const sealed_step& entry) {
+  return entry.limit == 0 ? encode(entry) : encode(entry) + encode(entry.limit);
+}
+
+result<sealed_step> decode_step(std::string_view bytes) {
+  sealed_step entry;
+  decoder read(bytes);
+  read(entry);
+  if (read.ok() && !read.rest().empty()) read(entry.limit);
+  if (!read.ok() || !read.rest().empty()) return failure{failure::kind::damaged, "malformed data"};
+  return entry;
 }
 
 }  // namespace meander

@@ -125,6 +125,8 @@ struct source_progress {
 struct chunk {
   port_batches outputs;
   source_progress after;
+  /// The most records that were asked for, if that was not up to the source's `pace`. Otherwise 0.
+  std::uint32_t limit = 0;
 };
 
 /// One chunk with the records of all, which must be at least one.
@@ -137,8 +139,13 @@ struct sealed_step {
   source_progress after;
   /// The encoded outputs of a live source, if it had any. A repeatable one reads its records again.
   std::string contents;
+  /// See `chunk`. Unless it is 0 it follows the rest, so an entry of version 0.1.0 reads as one without.
+  std::uint32_t limit = 0;
 
   void serialize(auto& archive) { archive(generation, header, after, contents); }
 };
+
+std::string encode_step(const sealed_step& entry);
+result<sealed_step> decode_step(std::string_view bytes);
 
 }  // namespace meander

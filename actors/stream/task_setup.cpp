@@ -32,6 +32,11 @@ task_context task_setup::context() const {
                                   std::ranges::none_of(plan->components, may_loop_here)};
 }
 
+supervision task_setup::supervised_by() const {
+  return {self.instance == 0 ? address{self.node, role::agent} : address{self.node, role::task, self.task},
+          fmt::format("component '{}': its {}", component().name, name_of(self.role))};
+}
+
 failure task_setup::current_failure() const {
   const auto named = [&](failure::kind what, std::string_view cause) {
     return failure{what, fmt::format("component '{}': {}", component().name, cause)};

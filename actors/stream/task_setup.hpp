@@ -4,6 +4,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "actors/runtime/actor.hpp"
 #include "actors/stream/job/job_record.hpp"
 #include "actors/stream/node_services.hpp"
 
@@ -25,6 +26,11 @@ struct task_setup {
   const component_plan& planned() const { return plan->components[self.task.component]; }
   const task_plan& task() const { return plan->task(self.task); }
   task_context context() const;
+  runs_on threads() const {
+    return component().blueprint.may_block ? runs_on::elastic_pool : runs_on::stage_pool;
+  }
+  /// The agent for a task or worker, and the task for its helpers.
+  supervision supervised_by() const;
   /// Turns the exception being handled into a failure that names the component.
   failure current_failure() const;
 };

@@ -1,4 +1,4 @@
-"""A chain of 20 maps and filters, beside one map that does the same."""
+"""A chain of 20 maps and filters, beside one map that does the same; and the threads of far longer chains."""
 
 import functools
 import json
@@ -7,14 +7,16 @@ from collections.abc import Iterator
 
 from figures import Effort, Figure, Peer
 from one_process import start_job
+from parallel_modules import FARM_PLUGIN
 from peers import Flink
-from processes import require, scratch
+from processes import PLUGIN, require, scratch
 from workloads import PROBE, Json, Run, check_counts
 
 # Each map is followed by a filter. None of those drops a record, or no single map could do the same.
 STEPS = [f"(x * {2 * link + 3} + {link}) % 1000003" for link in range(10)]
 LEAST_SHARE = 0.5
 CHECKED_RECORDS = 20_000
+MOST_THREADS = 48
 
 
 def chain() -> list[Json]:
@@ -68,3 +70,33 @@ def twenty_links(effort: Effort, _: Flink) -> Iterator[Figure]:
     yield alone
     yield Figure("A chain of 20 maps and filters", "M records/s", rates(effort, chain()),
                  peer=Peer("one map", alone.median), at_least=LEAST_SHARE)
+
+
+def most_threads(source: Json, links: list[Json], seconds: float) -> int:
+    """Of a whole run, which lasts about that long."""
+    count = round(100 * seconds)
+    components = job(links, count, {"type": "discard"}) | {"numbers": source | {"count": count, "rate": 100}}
+    with scratch() as place:
+        process = start_job(place, components, "--json", "--plugin", PLUGIN, *FARM_PLUGIN)
+        most = 0
+        while not process.has_ended(0.01):
+            most = max(most, process.threads())
+        check_counts(json.loads(process.finish())["jobs"][0], count)
+        return most
+
+
+def threads(effort: Effort, _: Flink) -> Iterator[Figure]:
+    numbers = {"type": "generate", "fields": {"x": "n"}}
+    keyed = {"type": "aggregate", "key": "x", "compute": {"amount": "count(*)"}, "tasks": 125}
+    # Single tasks lie between the wide components, or each step would be a message for each pair of tasks.
+    entries, add_up = {"type": "entries"}, {"type": "add_up"}
+    shapes: dict[str, tuple[Json, list[Json]]] = {
+        "300 built-in components": (numbers, 15 * chain()),
+        "1,000 built-in tasks": (numbers, 8 * [keyed, {"type": "filter", "where": "x >= 0"}]),
+        "300 components of a plug-in": (entries, 300 * [add_up]),
+        "1,000 tasks of a plug-in": (entries, 8 * [add_up | {"tasks": 125}, add_up]),
+        "1,000 workers of farms": ({"type": "tasks"}, 8 * [{"type": "successor", "tasks": 125}]),
+    }
+    for name, (source, links) in shapes.items():
+        yield Figure(f"Threads, {name}", "threads", [most_threads(source, links, effort.memory_s)],
+                     under=MOST_THREADS + 1)

@@ -113,6 +113,9 @@ class Process:
         self.require_running()
         return resident_mib(self._child.pid)
 
+    def threads(self) -> int:
+        return sum(1 for _ in Path(f"/proc/{self._child.pid}/task").iterdir())
+
     def children(self) -> list[int]:
         found: list[int] = []
         for thread in Path(f"/proc/{self._child.pid}/task").iterdir():

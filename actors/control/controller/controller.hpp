@@ -1,12 +1,16 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "actors/control/control_messages.hpp"
-#include "actors/control/controller/job_store.hpp"
+#include "actors/control/controller/job_records.hpp"
 #include "actors/control/controller/membership.hpp"
 #include "actors/control/controller/stalls.hpp"
 #include "actors/control/outline.hpp"
@@ -17,43 +21,53 @@ namespace meander {
 
 struct policy_outcome;
 
-/// Admits nodes, reconciles jobs and answers clients. Every decision is written to the job store before
-/// anyone hears of it. It runs on every node, and acts only while that node is elected.
+/// Admits nodes, reconciles jobs and answers clients. It runs on every node, and acts only while that
+/// node is elected.
+///
+/// Every decision is in the store before anyone hears of it. So from the first change of a record, what the
+/// controller sends is held back until the job store has answered, and so is the mail that comes meanwhile.
 class controller final : public actor {
  public:
   struct settings {
     node_info info;
     duration heartbeat_timeout{};
     bool has_own_store = false;
-    bool await_submit = false;
+    /// If set, it attends only to the jobs that were submitted in this run of the node, and notes them here.
+    std::shared_ptr<std::set<std::string>> submitted;
     outliner outline;
     const catalog* types = nullptr;
   };
 
-  controller(message_router& router, store& shared, settings chosen);
+  controller(message_router& router, settings chosen);
+
+  runs_on threads() const override { return runs_on::control_pool; }
+  void reach(failpoint point) override;
 
  private:
   void receive(const address& from, message& content) override;
+  void post(const address& to, message content) override;
+  void take(const address& from, message& content);
+  /// Does it at once if no change waits to be written, and never if the write fails.
+  void once_stored(std::function<void()> effect);
+  void take_stored(msg::stored answer);
   void follow_election(const msg::election& outcome);
   void link_down(const msg::link_down& news);
 
-  /// Each fails only if the job store does.
-  result<> govern();
-  result<> admit_nodes();
-  result<> admit_node(const node_info& info);
-  result<> remove_old_jobs();
-  result<> remove_job(const std::string& name);
-  result<> reconcile_job(const std::string& name, cluster_state& cluster);
-  result<> commit(job_record changed, std::optional<failpoint> recorded = std::nullopt);
+  void govern();
+  void admit_nodes();
+  void admit_node(const node_info& info);
+  void remove_old_jobs();
+  void remove_job(const std::string& name);
+  void reconcile_job(const std::string& name, cluster_state& cluster);
+  void commit(job_record changed, std::optional<failpoint> recorded = std::nullopt);
   void ask_for_repairs(const job_record& job, const cluster_state& cluster);
-  void note_trouble(const result<>& outcome);
 
   // In controller_recall.cpp.
   void recall(std::optional<node_id> only = std::nullopt);
   void take_state_report(node_id from, msg::state_report memory);
   bool has_heard_enough();
-  /// Takes over if it must, and mends the store. False while it waits for the nodes.
-  result<bool> catch_up();
+  /// Takes over if it must, and mends the store. False while it waits for the nodes or the store.
+  bool catch_up();
 
   // The clients' side, in controller_requests.cpp.
   void serve(msg::request request);
@@ -71,29 +85,34 @@ class controller final : public actor {
   std::int64_t wall_ms() const { return router().time().wall_ms(); }
 
   // In controller_policies.cpp.
-  void take_monitoring_mail(message& content);
   /// For a client's request, or without one for a round of the policies.
   void brief_supervisor(const msg::request* request);
-  result<> settle_round(const policy_outcome& outcome);
+  void settle_round(const policy_outcome& outcome);
   result<> attach_policy(const std::string& job_name, const std::string& name, options entry);
 
   void announce_roster(std::optional<node_id> only = std::nullopt);
   void announce_job(const std::string& name, std::optional<node_id> only = std::nullopt);
   void announce_all(std::optional<node_id> only = std::nullopt);
-  void tell_nodes(std::optional<node_id> only, const message& news);
+  void tell_nodes(std::optional<node_id> only, const auto& news);
   bool is_admitted(const node_info& info) const;
   std::set<std::uint64_t> incarnations_with_state() const;
   bool is_attended(const std::string& job) const {
-    return !settings_.await_submit || submitted_.contains(job);
+    return !settings_.submitted || settings_.submitted->contains(job);
   }
   cluster_state view() const;
 
-  store& store_;
   settings settings_;
   membership membership_;
   std::uint64_t cluster_ = 0;
   /// Present while this node is elected.
-  std::optional<job_store> job_store_;
+  std::optional<job_records> records_;
+  /// The serial of what the job store has yet to answer, or 0; and what waits for that.
+  std::uint64_t awaited_ = 0;
+  std::vector<std::function<void()>> held_effects_;
+  std::deque<envelope> held_mail_;
+  /// If the writes are a client's: how to tell it that they have failed.
+  std::function<void(const failure&)> refuse_;
+  bool has_taken_over_ = false;
   std::uint64_t roster_edition_ = 0;
   instant started_at_ = now();
   instant recalled_at_{0};
@@ -110,7 +129,6 @@ class controller final : public actor {
   instant retry_store_at_ = instant::min();
 
   stall_watch stalls_;
-  std::set<std::string> submitted_;
   std::set<std::uint64_t> refused_boots_;
   /// When a job's tasks that are out of order start again.
   std::map<std::string, instant> retry_at_;

@@ -13,23 +13,15 @@
 
 namespace meander {
 
-void controller::take_monitoring_mail(message& content) {
-  dispatch(
-      content, [&](const msg::inquiry&) { brief_supervisor(nullptr); },
-      [&](const policy_outcome& outcome) {
-        if (job_store_ && job_store_->is_current()) note_trouble(settle_round(outcome));
-      });
-}
-
 void controller::brief_supervisor(const msg::request* request) {
-  msg::briefing briefing{.elected = job_store_ && roster_edition_ > 0};
+  msg::briefing briefing{.elected = records_ && roster_edition_ > 0};
   if (request != nullptr) {
     briefing.client = request->client;
     briefing.since = request->since;
   }
   if (briefing.elected) {
     briefing.cluster = view();
-    for (const auto& [name, record] : job_store_->jobs()) {
+    for (const auto& [name, record] : records_->jobs()) {
       if (!record.active() || !is_attended(name)) continue;
       briefing.jobs.push_back(record);
       for_each_task(record, [&](const task_id& id, const component_plan&, const task_plan& task) {
@@ -39,21 +31,22 @@ void controller::brief_supervisor(const msg::request* request) {
     }
     for (auto& [id, node] : briefing.cluster.nodes) node.report = node.last_report = nullptr;
   }
-  send(local(role::supervisor), std::move(briefing));
+  tell<role::supervisor>(std::move(briefing));
 }
 
-result<> controller::settle_round(const policy_outcome& outcome) {
+void controller::settle_round(const policy_outcome& outcome) {
   auto job = find_job(outcome.job);
-  if (!job) return {};
+  if (!job) return;
   const std::uint64_t known = job->history.empty() ? 0 : job->history.back().aid;
   const settlement decided = settle(*job, outcome, view(), settings_.outline, wall_ms());
-  if (!decided.changed) return {};
+  if (!decided.changed) return;
   for (const adaptation_entry& entry : job->history) {
     if (entry.aid <= known) continue;
     log(log_level::info, fmt::format("job '{}', {}: {}{}{}", job->name, entry.who, entry.what,
                                      entry.why.empty() ? "" : ": ", entry.why));
   }
-  if (auto committed = commit(std::move(*job)); !committed || !decided.broker) return committed;
+  commit(std::move(*job));
+  if (!decided.broker) return;
 
   const auto tell_failure = [weak_router = router().weak_from_this(), own = self(),
                              about = policy_outcome{outcome.job, outcome.policy, outcome.edition}](
@@ -65,12 +58,10 @@ result<> controller::settle_round(const policy_outcome& outcome) {
     refusal.cause = "its change of the brokers failed: " + epoch.error().message;
     open->send({own, own, std::move(refusal)});
   };
-  if (decided.broker->leaves) {
-    broker_port(router()).leave(decided.broker->node, tell_failure);
-  } else {
-    broker_port(router()).join(decided.broker->node, decided.broker->neighbours, tell_failure);
-  }
-  return {};
+  once_stored([this, wanted = *decided.broker, tell_failure] {
+    if (wanted.leaves) return broker_port(router()).leave(wanted.node, tell_failure);
+    broker_port(router()).join(wanted.node, wanted.neighbours, tell_failure);
+  });
 }
 
 result<> controller::attach_policy(const std::string& job_name, const std::string& name, options entry) {
@@ -88,7 +79,8 @@ result<> controller::attach_policy(const std::string& job_name, const std::strin
   if (auto set = set_policy(job->policies, name, entry); !set) return set;
   note_in_history(*job, fmt::format("{} {}", deed, policy_title(name)), "", wall_ms());
   job->history.back().state = adaptation_entry::outcome::noted;
-  return commit(std::move(*job));
+  commit(std::move(*job));
+  return {};
 }
 
 }  // namespace meander

@@ -15,17 +15,17 @@ void controller::recall(std::optional<node_id> only) {
   for (const auto& [id, info] : membership_.linked()) {
     if (only.value_or(id) != id) continue;
     recalled_.erase(id);
-    send({id, role::agent}, msg::recall{cluster_});
+    send<role::agent>(id, msg::recall{cluster_});
   }
 }
 
 void controller::take_state_report(node_id from, msg::state_report memory) {
-  if (!job_store_ || !membership_.linked().contains(from)) return;
+  if (!records_ || !membership_.linked().contains(from)) return;
   // The node would ignore us, since our term has been used or passed in a history that the store has lost.
   const bool knows_rival =
-      memory.roster && memory.roster->term == job_store_->term() &&
+      memory.roster && memory.roster->term == records_->term() &&
       (memory.roster->controller != self().node || memory.roster->edition > roster_edition_);
-  if (memory.term > job_store_->term() || knows_rival) job_store_->doubt();
+  if (memory.term > records_->term() || knows_rival) records_->doubt();
   highest_term_ = std::max(highest_term_, memory.term);
   recalled_.insert(from);
   recollections_[from] = std::move(memory);
@@ -55,29 +55,30 @@ bool controller::has_heard_enough() {
          !waits_until(started_at_ + settings_.heartbeat_timeout);
 }
 
-result<bool> controller::catch_up() {
-  const bool takes_over = !job_store_->is_current();
-  if (takes_over) {
+bool controller::catch_up() {
+  if (!records_->is_current()) {
     // A write may have failed because the store has gone back.
     if (std::exchange(was_current_, false)) recall();
     if (!has_heard_enough()) return false;
-    if (const auto taken = job_store_->take_over(highest_term_, *this); !taken) return taken.error();
-    was_current_ = true;
+    awaited_ = router().new_instance();
+    tell<role::job_store>(msg::take_over{awaited_, records_->won_at(), highest_term_});
+    return false;
   }
+  was_current_ = true;
+  const bool takes_over = std::exchange(has_taken_over_, false);
   if (!takes_over && recollections_.empty()) return true;
 
-  store_corrections lost = correct_store(job_store_->cluster(), job_store_->jobs(), recollections_);
+  store_corrections lost = correct_store(records_->cluster(), records_->jobs(), recollections_);
   const bool tells_all = takes_over || lost.cluster || !lost.jobs.empty();
   if (lost.cluster) {
     log(log_level::warning, "the store has gone back in time; it is brought up to date from the nodes");
-    if (const auto committed = job_store_->commit(std::move(*lost.cluster)); !committed)
-      return committed.error();
+    records_->put(std::move(*lost.cluster));
   }
   for (job_record& job : lost.jobs) {
     log(log_level::warning, fmt::format("the store had an old record of job '{}', or none", job.name),
         {{"job", job.name}});
     job.changed_at = wall_ms();
-    if (const auto committed = job_store_->commit(std::move(job)); !committed) return committed.error();
+    records_->put(std::move(job));
   }
   const auto answered = std::exchange(recollections_, {});
   if (tells_all) announce_all();

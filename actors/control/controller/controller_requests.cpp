@@ -57,13 +57,14 @@ std::string weak_point_of(const msg::store_layout& layout, const cluster_state& 
 void controller::serve(msg::request request) {
   msg::reply reply;
   result<> outcome;
-  if (!job_store_) {
+  const std::string submitted = request.outline.name;
+  if (!records_) {
     outcome = lease_trouble_.empty() ? being_elected() : store_failure(lease_trouble_);
   } else if (request.what == kind::status && roster_edition_ > 0) {
     reply.status = status();
   } else if (request.what == kind::view && roster_edition_ > 0) {
     return brief_supervisor(&request);
-  } else if (!job_store_->is_current()) {
+  } else if (!records_->is_current()) {
     outcome = store_trouble_.empty() ? being_elected() : store_failure(store_trouble_);
   } else if (request.what == kind::submit) {
     const auto receipt = submit(std::move(request.outline), request.how);
@@ -91,11 +92,14 @@ void controller::serve(msg::request request) {
     outcome = end_job(request.name, request.what == kind::stop ? job_phase::stopping : job_phase::cancelled);
   }
   if (!outcome) reply.failed = outcome.error();
-  if (!outcome && job_store_ && !job_store_->is_current() &&
-      outcome.error().what != failure::kind::unavailable) {
-    reply.failed = store_failure(outcome.error().message);
+  if (records_ && records_->has_writes()) {
+    refuse_ = [this, client = request.client, submitted](const failure& cause) {
+      if (settings_.submitted) settings_.submitted->erase(submitted);
+      const bool speaks_for_itself = cause.what == failure::kind::unavailable;
+      send<role::client>(client, msg::reply{speaks_for_itself ? cause : store_failure(cause.message)});
+    };
   }
-  send(request.client, std::move(reply));
+  send<role::client>(request.client, std::move(reply));
 }
 
 cluster_status controller::status() const {
@@ -107,13 +111,13 @@ cluster_status controller::status() const {
                            node.report != nullptr ? node.report->disk_trouble : "", node.draining});
     if (store_layout_.voters.contains(id)) shown.nodes.back().store = "voter";
     if (store_layout_.standbys.contains(id)) shown.nodes.back().store = "standby";
-    for (const auto& [name, record] : job_store_->jobs()) {
+    for (const auto& [name, record] : records_->jobs()) {
       if (node.draining && record.has_data()) describe_drain(record, id, cluster, shown.nodes.back());
     }
   }
   std::sort(shown.nodes.begin(), shown.nodes.end(),
             [](const node_status& one, const node_status& other) { return one.name < other.name; });
-  for (const auto& [name, record] : job_store_->jobs()) {
+  for (const auto& [name, record] : records_->jobs()) {
     job_status job = describe_job(record, cluster, store_trouble_);
     // With the only voter's disk out of order, no other node can take over.
     const bool is_own_disk = store_layout_.voters == node_set{self().node} && cluster.is_sick(self().node);
@@ -138,8 +142,8 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
                                size, max_outline_bytes)};
   }
   const cluster_state cluster = view();
-  const auto found = job_store_->jobs().find(name);
-  const job_record* earlier = found == job_store_->jobs().end() ? nullptr : &found->second;
+  const auto found = records_->jobs().find(name);
+  const job_record* earlier = found == records_->jobs().end() ? nullptr : &found->second;
   bool at_rest = true;
   if (earlier != nullptr && is_attended(name)) {
     for_each_task(*earlier, [&](const task_id&, const component_plan&, const task_plan& task) {
@@ -153,19 +157,15 @@ result<submit_receipt> controller::submit(job_record outline, const submit_optio
   if (earlier != nullptr && admitted->job.generation > earlier->generation && settings_.types != nullptr)
     admitted->job.unseen = list_unseen_fields(admitted->job, *earlier, *settings_.types);
   if (admitted->job.incarnation == 0) {
-    cluster_record changed = job_store_->cluster();
+    cluster_record changed = records_->cluster();
     changed.job_names.insert(name);
     // By the clock, so that a store that has gone back in time gives no number twice.
     admitted->job.incarnation = std::max<std::uint64_t>(changed.next_incarnation, wall_ms());
     changed.next_incarnation = admitted->job.incarnation + 1;
-    if (const auto committed = job_store_->commit(std::move(changed)); !committed) return committed.error();
-    reach(failpoint::controller_submitting);
+    records_->put(std::move(changed), failpoint::controller_submitting);
   }
-  submitted_.insert(name);
-  if (const auto committed = commit(std::move(admitted->job), failpoint::controller_submitted); !committed) {
-    submitted_.erase(name);
-    return committed.error();
-  }
+  if (settings_.submitted) settings_.submitted->insert(name);
+  commit(std::move(admitted->job), failpoint::controller_submitted);
   return admitted->receipt;
 }
 
@@ -182,7 +182,8 @@ result<> controller::end_job(const std::string& name, job_phase wanted) {
     job->saved.clear();
     job->kept_rejects.clear();
   }
-  return commit(std::move(*job));
+  commit(std::move(*job));
+  return {};
 }
 
 result<> controller::remove_ended_job(const std::string& name) {
@@ -191,7 +192,8 @@ result<> controller::remove_ended_job(const std::string& name) {
   if (job->active())
     return failure{failure::kind::conflict,
                    fmt::format("job '{}' has not ended, and cannot be removed", name)};
-  return remove_job(name);
+  remove_job(name);
+  return {};
 }
 
 result<msg::rejects_index> controller::find_rejects(const std::string& name, std::uint64_t barrier_request) {
@@ -211,7 +213,7 @@ result<msg::rejects_index> controller::find_rejects(const std::string& name, std
                          job->stable_barrier_request == job->barrier_request;
   if (found.is_current || barrier_request != 0 || !may_raise) return found;
   found.barrier_request = ++job->barrier_request;
-  if (const auto committed = commit(std::move(*job)); !committed) return committed.error();
+  commit(std::move(*job));
   return found;
 }
 
@@ -221,17 +223,17 @@ result<> controller::forget(const std::string& name) {
   if (membership_.linked().contains(node->id)) {
     return failure{failure::kind::conflict, fmt::format("node '{}' is up; end its process first", name)};
   }
-  for (const auto& [job, record] : job_store_->jobs()) {
+  for (const auto& [job, record] : records_->jobs()) {
     if (!depends_on(record, node->id)) continue;
     return failure{failure::kind::conflict,
                    fmt::format("node '{}' has the only copy of some state of job '{}'; bring the node back. "
                                "It can be forgotten only once that job has no state",
                                name, job)};
   }
-  cluster_record changed = job_store_->cluster();
+  cluster_record changed = records_->cluster();
   changed.members.erase(node->id);
   changed.draining.erase(name);
-  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
+  records_->put(std::move(changed));
   announce_roster();
   return {};
 }
@@ -241,32 +243,33 @@ result<std::uint64_t> controller::adapt(const std::string& name, const adaptatio
   auto aid = job ? queue_adaptation(*job, request, wall_ms()) : job.error();
   if (!aid) return aid;
   claim_changes(job->policies, request.changes, "a user", wall_ms());
-  const auto committed = commit(std::move(*job), failpoint::adaptation_queued);
-  return committed ? aid : committed.error();
+  commit(std::move(*job), failpoint::adaptation_queued);
+  return aid;
 }
 
 result<> controller::abort(const std::string& name, std::uint64_t aid) {
   auto job = find_job(name);
   auto aborted = job ? abort_adaptation(*job, aid, "it was aborted on request", wall_ms()) : job.error();
-  return aborted ? commit(std::move(*job), failpoint::adaptation_aborted) : aborted;
+  if (aborted) commit(std::move(*job), failpoint::adaptation_aborted);
+  return aborted;
 }
 
 result<> controller::drain(const std::string& name, drain_order order) {
   const auto node = find_node(name);
   if (!node) return node.error();
-  cluster_record changed = job_store_->cluster();
+  cluster_record changed = records_->cluster();
   const bool lasts =
       order == drain_order::drain || (changed.draining.contains(name) && changed.draining[name].boot == 0);
   changed.draining[name] = {lasts ? 0 : node->boot, wall_ms()};
   if (order == drain_order::undrain) changed.draining.erase(name);
-  if (auto committed = job_store_->commit(std::move(changed)); !committed) return committed;
+  records_->put(std::move(changed));
   announce_roster();
   return {};
 }
 
 result<job_record> controller::find_job(const std::string& name) const {
   std::vector<std::string> names;
-  for (const auto& [each, record] : job_store_->jobs()) {
+  for (const auto& [each, record] : records_->jobs()) {
     if (each == name) return record;
     names.push_back(each);
   }
@@ -275,7 +278,7 @@ result<job_record> controller::find_job(const std::string& name) const {
 
 result<node_info> controller::find_node(const std::string& name) const {
   std::vector<std::string> names;
-  for (const auto& [id, info] : job_store_->cluster().members) {
+  for (const auto& [id, info] : records_->cluster().members) {
     if (info.name == name) return info;
     names.push_back(info.name);
   }

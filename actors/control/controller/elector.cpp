@@ -31,9 +31,11 @@ void elector::receive(const address& /*from*/, message& content) {
     return resign();
   }
   const msg::election before = outcome_;
-  dispatch(
+  dispatch<interface_of<role::elector>>(
       content,
-      [&](const msg::start&) { watch_ = store_.watch(key, [this] { send(self(), msg::store_changed{}); }); },
+      [&](const msg::start&) {
+        watch_ = store_.watch(key, [this] { tell<role::elector>(msg::store_changed{}); });
+      },
       [&](const msg::store_changed&) { next_look_ = next_round_ = now(); },
       [&](const msg::resign&) {
         resign();
@@ -50,8 +52,8 @@ void elector::receive(const address& /*from*/, message& content) {
   wake_at(next_round_);
   if (outcome_ == before) return;
   if (outcome_.won_at != 0 && before.won_at == 0) reach(failpoint::controller_elected);
-  send(local(role::agent), outcome_);
-  send(local(role::controller), outcome_);
+  tell<role::agent>(outcome_);
+  tell<role::controller>(outcome_);
 }
 
 result<> elector::identify_cluster() {

@@ -37,67 +37,70 @@ result<stored_record<Record>> read_record(delta_record& from, std::string_view n
 
 }  // namespace
 
-result<> job_store::take_over(revision highest_term, message_sender& out) {
+void job_store::receive(const address& from, message& content) {
+  const auto answer = [&](msg::stored outcome) {
+    outcome.is_superseded = std::exchange(is_superseded_, false);
+    send<role::controller>(from, std::move(outcome));
+  };
+  dispatch<interface_of<role::job_store>>(
+      content,
+      [&](const msg::take_over& order) {
+        auto found = take_over(order);
+        if (!found) return answer({order.serial, found.error()});
+        answer({.serial = order.serial, .found = std::move(*found)});
+      },
+      [&](msg::write_records& order) {
+        for (record_write& each : order.writes) {
+          const result<> written = std::visit([this](auto& what) { return write(what); }, each.content);
+          if (!written) return answer({order.serial, written.error()});
+          if (each.then) reach(*each.then);
+        }
+        answer({order.serial});
+      });
+}
+
+result<found_records> job_store::take_over(const msg::take_over& order) {
   auto cluster = read_record<cluster_record>(stored_cluster_, "the cluster");
   if (!cluster) return cluster.error();
   // Between the read and the write, so whoever is elected later also claims later, and with a higher term.
-  if (auto elected = check_election(); !elected) return elected;
-  const revision term = cluster->term = std::max({cluster->term, highest_term, term_}) + 1;
-  if (auto claimed = stored_cluster_.claim(encode(*cluster)); !claimed) return claimed;
-  out.reach(failpoint::controller_took_over);
+  if (const auto elected = check_election(order.won_at); !elected) return elected.error();
+  const revision term = cluster->term = std::max({cluster->term, order.highest_term, term_}) + 1;
+  if (const auto claimed = stored_cluster_.claim(encode(*cluster)); !claimed) return claimed.error();
+  reach(failpoint::controller_took_over);
 
-  cluster_record found = std::move(cluster->content).value_or(cluster_record{});
-  std::map<std::string, job_record> jobs;
+  found_records found{term, std::move(cluster->content).value_or(cluster_record{})};
   stored_jobs_.clear();
-  for (const std::string& name : found.job_names) {
+  for (const std::string& name : found.cluster.job_names) {
     auto job = claim_job(name, term);
     if (!job) return job.error();
-    if (*job) jobs[name] = std::move(**job);
+    if (*job) found.jobs[name] = std::move(**job);
   }
   term_ = term;
-  cluster_ = std::move(found);
-  jobs_ = std::move(jobs);
-  is_current_ = true;
-  return {};
+  return found;
 }
 
-result<> job_store::commit(cluster_record changed) {
-  ++changed.version;
-  stored_record<cluster_record> stored{term_, std::move(changed)};
-  if (auto written = note(stored_cluster_.write(encode(stored))); !written) return written;
-  cluster_ = std::move(*stored.content);
-  return {};
+result<> job_store::write(cluster_record& changed) {
+  return stored_cluster_.write(encode(stored_record<cluster_record>{term_, std::move(changed)}));
 }
 
-result<> job_store::commit(job_record changed) {
+result<> job_store::write(job_record& changed) {
   const std::string name = changed.name;
-  invariant(cluster_.job_names.contains(name), "a job's name is reserved first");
   if (!stored_jobs_.contains(name)) {
-    if (const auto claimed = claim_job(name, term_); !claimed) return note(claimed.error());
+    if (const auto claimed = claim_job(name, term_); !claimed) return claimed.error();
   }
-  if (const auto before = jobs_.find(name); before != jobs_.end())
-    changed.version = std::max(changed.version, before->second.version);
-  ++changed.version;
-  stored_record<job_record> stored{term_, std::move(changed)};
-  if (auto written = note(stored_jobs_.at(name).write(encode(stored))); !written) return written;
-  jobs_[name] = std::move(*stored.content);
-  return {};
+  return stored_jobs_.at(name).write(encode(stored_record<job_record>{term_, std::move(changed)}));
 }
 
-result<> job_store::remove_job(const std::string& name) {
-  // The name goes last, or a crash would leave a record that no controller finds.
-  if (auto erased = note(stored_jobs_.at(name).erase()); !erased) return erased;
-  cluster_record changed = cluster_;
-  changed.job_names.erase(name);
-  stored_jobs_.erase(name);
-  jobs_.erase(name);
-  return commit(std::move(changed));
+result<> job_store::write(record_write::removal& removed) {
+  result<> erased = stored_jobs_.at(removed.job).erase();
+  stored_jobs_.erase(removed.job);
+  return erased;
 }
 
-result<> job_store::check_election() {
+result<> job_store::check_election(revision won_at) {
   const auto holder = store_.get(elector::key);
   if (!holder && !holder.failed_as(failure::kind::missing)) return holder.error();
-  if (holder && holder->modified == won_at_) return {};
+  if (holder && holder->modified == won_at) return {};
   return give_way();
 }
 
@@ -108,11 +111,6 @@ result<std::optional<job_record>> job_store::claim_job(const std::string& name, 
   if (std::exchange(job->term, term) > term) return give_way();
   if (const auto claimed = place.claim(encode(*job)); !claimed) return claimed.error();
   return std::move(job->content);
-}
-
-result<> job_store::note(result<> written) {
-  if (!written) is_current_ = false;
-  return written;
 }
 
 failure job_store::give_way() {

@@ -31,7 +31,7 @@ double in_seconds(duration span) {
 
 void monitor::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return;
-  dispatch(
+  dispatch<interface_of<role::monitor>>(
       content,
       [&](const msg::roster& roster) {
         root_ = roster.controller;
@@ -43,31 +43,28 @@ void monitor::receive(const address& from, message& content) {
         linked_.erase(news.peer);
         probed_at_.erase(news.peer);
         timed_at_.erase(news.peer);
+      },
+      [&](task_summary& task) { own_.tasks.push_back(std::move(task)); },
+      [&](msg::summaries& batch) { relay(std::move(batch.nodes)); },
+      [&](const msg::probe&) { /* The router has timed it. */ },
+      [&](const msg::ping& echo) {
+        own_.links[from.node].round_trip_ms = 1000 * in_seconds(std::max(echo.round_trip, duration(1)));
       });
-  take_mail(from, content);
   if (now() >= summarise_at_) summarise();
   if (now() >= inquire_at_) inquire();
   wake_at(std::min(inquire_at_, summarise_at_));
 }
 
-void monitor::take_mail(const address& from, message& content) {
-  dispatch(
-      content, [&](task_summary& task) { own_.tasks.push_back(std::move(task)); },
-      [&](msg::summaries& batch) { relay(std::move(batch.nodes)); },
-      [&](const msg::ping& echo) {
-        own_.links[from.node].round_trip_ms = 1000 * in_seconds(std::max(echo.round_trip, duration(1)));
-      });
-}
-
 void monitor::relay(std::vector<node_summary> summaries) {
-  if (root_ == self().node) return send(local(role::supervisor), msg::summaries{std::move(summaries)});
+  if (root_ == self().node) return tell<role::supervisor>(msg::summaries{std::move(summaries)});
   for (node_summary& each : summaries) {
     if (relayed_.size() < most_relayed) relayed_.push_back(std::move(each));
   }
 }
 
 void monitor::inquire() {
-  for (const address& resident : settings_.residents()) send(resident, msg::inquiry{now()});
+  for (const address& resident : settings_.residents())
+    send<role::task, role::worker>(resident, msg::inquiry{now()});
   probe_links();
   // Nodes whose clocks agree measure together, and so the policies' round finds all summaries fresh.
   const duration half = settings_.interval / 2;
@@ -91,11 +88,11 @@ void monitor::probe_links() {
     if ((is_near || !is_due(timed_at_, intervals_between_padding)) &&
         is_due(probed_at_, intervals_between_probes)) {
       probed_at_[peer] = now();
-      send({peer, role::monitor}, msg::ping{now()});
+      send<role::monitor>(peer, msg::ping{now()});
     }
     if (is_near && is_due(timed_at_, slow_links_.contains(peer) ? intervals_between_slow_padding
                                                                 : intervals_between_padding))
-      send({peer, role::monitor}, msg::probe{.padding = std::string(padding_bytes, '\0')});
+      send<role::monitor>(peer, msg::probe{.padding = std::string(padding_bytes, '\0')});
   }
 }
 
@@ -119,11 +116,11 @@ void monitor::summarise() {
   msg::summaries batch{std::exchange(relayed_, {})};
   batch.nodes.push_back(std::exchange(own_, {}));
   if (root_ == self().node) {
-    send(local(role::supervisor), std::move(batch));
+    tell<role::supervisor>(std::move(batch));
   } else if (const auto parent = relay_parent(live_nodes(), root_, self().node)) {
-    send({*parent, role::monitor}, std::move(batch));
+    send<role::monitor>(*parent, std::move(batch));
   }
-  const address supervisor = local(role::supervisor);
+  const address supervisor{self().node, role::supervisor};
   router().send_after(settings_.interval / 10, {self(), supervisor, msg::inquiry{}});
 }
 

@@ -27,7 +27,6 @@ class monitor final : public actor {
 
  private:
   void receive(const address& from, message& content) override;
-  void take_mail(const address& from, message& content);
   void relay(std::vector<node_summary> summaries);
   void inquire();
   void probe_links();

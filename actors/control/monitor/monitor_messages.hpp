@@ -54,4 +54,9 @@ struct round {
   std::vector<policy_event> events;
 };
 
+/// To a policy's actor, once the policy's code has returned or has been given up on.
+struct round_ended {
+  bool has_returned = false;
+};
+
 }  // namespace meander::msg

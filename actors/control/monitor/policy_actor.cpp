@@ -1,27 +1,13 @@
 #include "actors/control/monitor/policy_actor.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
-#include <sched.h>
 
-#include <future>
 #include <system_error>
-#include <thread>
 
-#include "actors/control/monitor/monitor_messages.hpp"
 #include "actors/control/monitor/policy_session.hpp"
 #include "actors/engine/plan/policy_entry.hpp"
 
 namespace meander {
-namespace {
-
-/// A thread cannot be ended, but it can be left only the processor time that nothing else wants.
-void starve(std::thread& abandoned) {
-  const sched_param none{};
-  pthread_setschedparam(abandoned.native_handle(), SCHED_IDLE, &none);
-}
-
-}  // namespace
 
 /// Owns all that it uses, since a thread that was given up on outlives the node.
 struct policy_actor::workshop {
@@ -30,11 +16,26 @@ struct policy_actor::workshop {
   std::string folder;
   policy_entry entry;
   std::optional<policy_session> session;
+  /// Of the last round.
+  policy_outcome outcome;
 
-  proposals run(msg::round round, const std::string& job) {
-    if (!session) start();
-    return session->run_round(cluster_view(std::move(round.facts), job, entry.components),
-                              std::move(round.events));
+  void run(msg::round round) {
+    try {
+      outcome.adapted_at = cluster_view(round.facts, outcome.job).job().adapted_at;
+      if (!session) start();
+      const proposals made = session->run_round(
+          cluster_view(std::move(round.facts), outcome.job, entry.components), std::move(round.events));
+      outcome.advises = entry.advises;
+      outcome.proposals = made.made();
+      outcome.report = made.reported();
+      outcome.memory = session->memory();
+    } catch (const std::exception& cause) {
+      outcome.failed = policy_outcome::fault::threw;
+      outcome.cause = cause.what();
+    } catch (...) {
+      outcome.failed = policy_outcome::fault::threw;
+      outcome.cause = "it threw something that is not a std::exception";
+    }
   }
 
   void start() {
@@ -51,65 +52,45 @@ policy_actor::policy_actor(message_router& router, settings chosen)
 
 policy_actor::~policy_actor() {
   if (!workshop_) return;
-  // The policy's destructor is its code too, and may hang like the rest.
-  std::packaged_task<void()> work([last = std::move(workshop_)]() mutable { last.reset(); });
-  const std::future<void> done = work.get_future();
   try {
-    std::thread worker(std::move(work));
-    if (done.wait_for(std::chrono::seconds(1)) != std::future_status::ready) starve(worker);
-    worker.detach();
+    // The policy's destructor is its code too, and may hang like the rest.
+    router().run_guarded([last = std::move(workshop_)]() mutable { last.reset(); }, std::chrono::seconds(1),
+                         [](bool /*has_returned*/) {});
   } catch (const std::system_error&) {
     return;  // With no thread to be had, it is destroyed on this one.
   }
 }
 
-void policy_actor::receive(const address& from, message& content) {
-  if (settings_.stop.stop_requested()) return;
-  dispatch(content, [&](msg::round& round) {
-    policy_outcome outcome{settings_.job, settings_.name, settings_.record.edition};
-    try {
-      run(std::move(round), outcome);
-    } catch (const std::exception& cause) {
-      outcome.failed = policy_outcome::fault::threw;
-      outcome.cause = cause.what();
-    } catch (...) {
-      outcome.failed = policy_outcome::fault::threw;
-      outcome.cause = "it threw something that is not a std::exception";
-    }
-    send(from, std::move(outcome));
-  });
+void policy_actor::receive(const address& /*from*/, message& content) {
+  dispatch<interface_of<role::policy>>(
+      content, [&](msg::round& round) { begin_round(std::move(round)); },
+      [&](const msg::round_ended& news) { end_round(news.has_returned); });
 }
 
-void policy_actor::run(msg::round round, policy_outcome& outcome) {
-  const job_facts& job = cluster_view(round.facts, settings_.job).job();
-  outcome.adapted_at = job.adapted_at;
+void policy_actor::begin_round(msg::round round) {
   if (!workshop_)
     workshop_ = std::make_shared<workshop>(workshop{settings_.types, settings_.record, settings_.folder});
-  const options chosen = settings_.record.entry["timeout"];
-  const std::chrono::milliseconds timeout = chosen ? chosen.duration() : policy_entry{}.timeout;
-
-  std::packaged_task<proposals()> work(
-      [shared = workshop_, round = std::move(round), name = settings_.job]() mutable {
-        return shared->run(std::move(round), name);
+  workshop_->outcome = {settings_.job, settings_.name, settings_.record.edition};
+  router().run_guarded(
+      [shared = workshop_, round = std::move(round)]() mutable { shared->run(std::move(round)); }, timeout(),
+      [weak_router = router().weak_from_this(), own = self()](bool has_returned) {
+        if (const auto open = weak_router.lock()) open->send({own, own, msg::round_ended{has_returned}});
       });
-  std::future<proposals> done = work.get_future();
-  std::thread worker(std::move(work));
-  // Counted in slices, so that a process that was frozen does not take its policies for hung.
-  constexpr std::chrono::milliseconds slice{20};
-  for (auto waited = slice; done.wait_for(slice) != std::future_status::ready; waited += slice) {
-    if (waited < timeout && !settings_.stop.stop_requested()) continue;
-    starve(worker);
-    worker.detach();
-    outcome.failed = policy_outcome::fault::hung;
-    outcome.cause = fmt::format("it did not return within its `timeout` of {} ms", timeout.count());
-    return;
-  }
-  worker.detach();
-  const proposals made = done.get();
-  outcome.advises = workshop_->entry.advises;
-  outcome.proposals = made.made();
-  outcome.report = made.reported();
-  outcome.memory = workshop_->session->memory();
+}
+
+void policy_actor::end_round(bool has_returned) {
+  if (has_returned) return tell<role::supervisor>(std::move(workshop_->outcome));
+  tell<role::supervisor>(policy_outcome{
+      .job = settings_.job,
+      .policy = settings_.name,
+      .edition = settings_.record.edition,
+      .failed = policy_outcome::fault::hung,
+      .cause = fmt::format("it did not return within its `timeout` of {} ms", timeout().count())});
+}
+
+std::chrono::milliseconds policy_actor::timeout() const {
+  const options chosen = settings_.record.entry["timeout"];
+  return chosen ? chosen.duration() : policy_entry{}.timeout;
 }
 
 }  // namespace meander

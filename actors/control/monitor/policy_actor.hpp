@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <stop_token>
+#include <optional>
 
 #include "actors/control/monitor/monitor_messages.hpp"
 #include "actors/runtime/actor.hpp"
@@ -10,8 +10,7 @@ namespace meander {
 
 /// Runs one policy, a round for each message from the supervisor, and answers with the outcome.
 ///
-/// The policy's own code runs on a thread that the actor waits for, and can give up on. CAF cannot end an
-/// actor that does not return, and the node would wait for it at its exit.
+/// The policy's own code may hang, so each round is a `guarded_call`, whose end comes as a message.
 class policy_actor final : public actor {
  public:
   struct settings {
@@ -22,7 +21,6 @@ class policy_actor final : public actor {
     std::string folder;
     std::string name;
     policy_record record;
-    std::stop_token stop;
   };
 
   policy_actor(message_router& router, settings chosen);
@@ -30,14 +28,21 @@ class policy_actor final : public actor {
   policy_actor& operator=(const policy_actor&) = delete;
   ~policy_actor() override;
 
+  runs_on threads() const override { return runs_on::control_pool; }
+  std::optional<supervision> supervised_by() const override {
+    return supervision{{self().node, role::supervisor}, "its actor"};
+  }
+
  private:
   struct workshop;
 
   void receive(const address& from, message& content) override;
-  void run(msg::round round, policy_outcome& outcome);
+  void begin_round(msg::round round);
+  void end_round(bool has_returned);
+  std::chrono::milliseconds timeout() const;
 
   settings settings_;
-  /// Shared with the thread, which may outlive the actor.
+  /// Shared with the thread, which may outlive the actor, and alone touches it during a round.
   std::shared_ptr<workshop> workshop_;
 };
 

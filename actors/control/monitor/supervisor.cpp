@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "actors/broker/client/broker_port.hpp"
-#include "actors/control/monitor/monitor_messages.hpp"
 #include "actors/control/monitor/policy_actor.hpp"
 #include "actors/stream/job/client_messages.hpp"
 #include "storage/base/codec.hpp"
@@ -44,22 +43,24 @@ std::vector<policy_event> newly_ended(const job_record& job, const std::string& 
 
 }  // namespace
 
+supervisor::~supervisor() {
+  for (auto& [key, policy] : policies_) dismiss(policy);
+}
+
 void supervisor::receive(const address& from, message& content) {
-  if (content.is<msg::stop>()) {
-    for (auto& [key, policy] : policies_) dismiss(policy);
-  }
-  dispatch(
+  dispatch<interface_of<role::supervisor>>(
       content,
       [&](const msg::summaries& batch) {
         for (const node_summary& each : batch.nodes) observed_.take(each, wall_ms());
       },
-      [&](const msg::inquiry&) { send(local(role::controller), msg::inquiry{}); },
+      [&](const msg::inquiry&) { tell<role::controller>(msg::inquiry{}); },
       [&](const msg::briefing& briefing) {
         if (!briefing.client) return run_round(briefing);
-        send(*briefing.client,
-             msg::reply{.view = encode(observed_.facts(briefing, briefing.since, wall_ms()))});
+        send<role::client>(*briefing.client,
+                           msg::reply{.view = encode(observed_.facts(briefing, briefing.since, wall_ms()))});
       },
       [&](msg::brokers& news) { observed_.take(std::move(news)); },
+      [&](const msg::down& news) { take_failure(from, news.cause); },
       [&](policy_outcome& outcome) { take_outcome(from, std::move(outcome)); });
 }
 
@@ -82,7 +83,7 @@ void supervisor::run_round(const msg::briefing& briefing) {
         facts = std::make_shared<const cluster_facts>(
             observed_.facts(briefing, wall_ms() - policy_window_ms, wall_ms()));
       policy.on_trial.assign(policy.events.begin() + std::exchange(policy.repeated, 0), policy.events.end());
-      send(*policy.actor, msg::round{facts, std::exchange(policy.events, {})});
+      send<role::policy>(*policy.actor, msg::round{facts, std::exchange(policy.events, {})});
     }
   }
   for (auto each = policies_.begin(); each != policies_.end();) {
@@ -118,9 +119,8 @@ supervisor::supervised_policy& supervisor::tend(const job_record& job, const std
   if (policy.actor || now() < policy.start_at) return policy;
 
   policy.actor = {self().node, role::policy, {}, router().new_instance()};
-  policy.stop = {};
-  policy_actor::settings settings{
-      *policy.actor, types_, job.name, job.description.folder, name, record, policy.stop.get_token()};
+  policy.identity = {job.name, name, record.edition};
+  policy_actor::settings settings{*policy.actor, types_, job.name, job.description.folder, name, record};
   if (policy.memory) settings.record.memory = *policy.memory;
   router().spawn(std::make_unique<policy_actor>(router(), std::move(settings)));
   return policy;
@@ -145,11 +145,20 @@ void supervisor::take_outcome(const address& from, policy_outcome outcome) {
   if (!is_due && !has_failed && (outcome.proposals.empty() || outcome.advises)) return;
   policy.saved_at = now();
   outcome.report = std::exchange(policy.report, {});
-  send(local(role::controller), std::move(outcome));
+  tell<role::controller>(std::move(outcome));
+}
+
+void supervisor::take_failure(const address& from, const failure& cause) {
+  for (const auto& [key, policy] : policies_) {
+    if (policy.actor != from) continue;
+    policy_outcome outcome = policy.identity;
+    outcome.failed = policy_outcome::fault::threw;
+    outcome.cause = cause.message;
+    return take_outcome(from, std::move(outcome));
+  }
 }
 
 void supervisor::dismiss(supervised_policy& policy) {
-  policy.stop.request_stop();
   if (const auto actor = std::exchange(policy.actor, std::nullopt)) router().retire(*actor);
 }
 

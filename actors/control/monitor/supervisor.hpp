@@ -2,10 +2,10 @@
 
 #include <map>
 #include <set>
-#include <stop_token>
 #include <string>
 
 #include "actors/control/monitor/metrics_history.hpp"
+#include "actors/control/monitor/monitor_messages.hpp"
 #include "actors/runtime/actor.hpp"
 
 namespace meander {
@@ -19,13 +19,18 @@ class supervisor final : public actor {
   supervisor(message_router& router, const catalog& types)
       : actor(router, {router.node(), role::supervisor}), types_(types) {}
 
-  bool may_block() const override { return false; }
+  ~supervisor() override;
+  supervisor(const supervisor&) = delete;
+  supervisor& operator=(const supervisor&) = delete;
+
+  runs_on threads() const override { return runs_on::control_pool; }
 
  private:
   /// One edition of a policy, through the restarts of its actor.
   struct supervised_policy {
     std::optional<address> actor;
-    std::stop_source stop;
+    /// Names the policy to the controller.
+    policy_outcome identity;
     bool is_at_work = false;
     std::uint32_t failures = 0;
     instant start_at = instant::min();
@@ -50,6 +55,7 @@ class supervisor final : public actor {
   std::vector<policy_event> follow_nodes(const cluster_state& cluster);
   supervised_policy& tend(const job_record& job, const std::string& name, const policy_record& record);
   void take_outcome(const address& from, policy_outcome outcome);
+  void take_failure(const address& from, const failure& cause);
   void dismiss(supervised_policy& policy);
   void ask_brokers();
   timestamp wall_ms() const { return router().time().wall_ms(); }

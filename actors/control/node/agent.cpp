@@ -37,7 +37,7 @@ agent::agent(const node_services& node, const node_settings& settings, const ins
 
 void agent::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return;
-  dispatch(
+  dispatch<interface_of<role::agent>>(
       content,  //
       [&](const msg::start&) { start(); }, [&](const msg::roster& roster) { follow_roster(from, roster); },
       [&](msg::plan& plan) { follow_plan(from, std::move(plan)); },
@@ -67,6 +67,10 @@ void agent::receive(const address& from, message& content) {
       [&](msg::request& request) { forward(std::move(request)); },
       [&](task_report& report) {
         tasks_.receive(std::move(report));
+        has_news_ = true;
+      },
+      [&](const msg::down& news) {
+        tasks_.note_failure(from.task, news.cause);
         has_news_ = true;
       },
       [&](const msg::disk_trouble& news) {
@@ -99,7 +103,7 @@ void agent::follow_roster(const address& from, const msg::roster& roster) {
   roster_ = roster;
   // A peer that is no member yet may know no address but ours.
   for (const auto& [peer, info] : peers_) {
-    if (std::ranges::count(roster.members, peer, &node_info::id) == 0) send({peer, role::agent}, roster);
+    if (std::ranges::count(roster.members, peer, &node_info::id) == 0) send<role::agent>(peer, roster);
   }
   join_cluster(roster.cluster, roster.term);
   act_on_roster();
@@ -107,8 +111,10 @@ void agent::follow_roster(const address& from, const msg::roster& roster) {
 
 void agent::act_on_roster() {
   const msg::roster& roster = *roster_;
-  for (const role each : {role::monitor, role::store, role::broker, role::plan_store})
-    send(local(each), roster);
+  tell<role::monitor>(roster);
+  tell<role::store>(roster);
+  tell<role::broker>(roster);
+  tell<role::plan_store>(roster);
   std::erase_if(remembered_, [&](const auto& each) { return roster.recorded.is_garbage(each.first); });
   std::erase_if(board_.plans, [&](const auto& each) {
     const std::uint64_t incarnation = each.second->incarnation;
@@ -131,7 +137,7 @@ void agent::follow_plan(const address& from, msg::plan plan) {
   if (plan.term < identity_.term) return recollect(from.node);
   const auto job = std::make_shared<const job_record>(std::move(plan.job));
   remembered_[job->incarnation] = job;
-  send(local(role::plan_store), msg::plan_changed{.job = job});
+  tell<role::plan_store>(msg::plan_changed{.job = job});
 }
 
 void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
@@ -146,19 +152,19 @@ void agent::act_on_plan(const std::shared_ptr<const job_record>& job) {
   has_news_ = has_news_ || job->adapting;
 
   if (tasks_.follow(job)) {
-    send(self(), msg::resync{self().node});
-    for (const auto& [peer, info] : peers_) send({peer, role::agent}, msg::resync{self().node});
+    tell<role::agent>(msg::resync{self().node});
+    for (const auto& [peer, info] : peers_) send<role::agent>(peer, msg::resync{self().node});
     has_news_ = true;
   }
   // After the tasks, so that none asks for what the replicas are about to trim.
-  for (const role replica : {role::log_replica, role::checkpoint_replica})
-    send(local(replica), msg::plan_changed{.job = job});
+  tell<role::log_replica>(msg::plan_changed{.job = job});
+  tell<role::checkpoint_replica>(msg::plan_changed{.job = job});
 }
 
 void agent::recollect(node_id controller) {
   msg::state_report memory{identity_.term, roster_};
   for (const auto& [incarnation, job] : remembered_) memory.jobs.push_back(*job);
-  send({controller, role::controller}, std::move(memory));
+  send<role::controller>(controller, std::move(memory));
 }
 
 void agent::follow_election(const msg::election& outcome) {
@@ -179,13 +185,13 @@ void agent::link_up(const node_info& peer) {
   if (!board_.joined && identity_.cluster != 0 && !peers_.empty()) {
     msg::introductions news{identity_.cluster};
     for (const auto& [other, info] : peers_) news.addresses.insert(info.address);
-    send({peer.id, role::agent}, std::move(news));
+    send<role::agent>(peer.id, std::move(news));
   }
   peers_[peer.id] = peer;
   // The peer has had the link for a while, and may have written to tasks that we started only since.
-  send({peer.id, role::agent}, msg::resync{self().node});
+  send<role::agent>(peer.id, msg::resync{self().node});
   // A newcomer may know no address but ours.
-  if (roster_) send({peer.id, role::agent}, *roster_);
+  if (roster_) send<role::agent>(peer.id, *roster_);
   has_news_ = true;
 }
 
@@ -209,26 +215,28 @@ void agent::forward(msg::request request) {
   if (request.what == msg::request::kind::promote) return forward_promotion(std::move(request));
   if (request.what == msg::request::kind::read_rejects) return forward_to_holder(std::move(request));
   // A controller that cannot read the store has sent no roster, and knows best why.
-  if (is_elected_ && !board_.joined) return send(local(role::controller), std::move(request));
-  if (has_controller()) return send({roster_->controller, role::controller}, std::move(request));
-  if (is_elected_) return send(local(role::controller), std::move(request));
+  if (is_elected_ && !board_.joined) return tell<role::controller>(std::move(request));
+  if (has_controller()) return send<role::controller>(roster_->controller, std::move(request));
+  if (is_elected_) return tell<role::controller>(std::move(request));
   const bool blames_link = !link_trouble_.empty() && (!roster_ || store_trouble_.empty());
   const std::string& cause = blames_link ? link_trouble_ : store_trouble_;
-  send(request.client, msg::reply{failure{failure::kind::unavailable,
-                                          fmt::format("node '{}' cannot reach a controller{}{}",
-                                                      settings_.name, cause.empty() ? "" : ": ", cause)}});
+  send<role::client>(request.client,
+                     msg::reply{failure{failure::kind::unavailable,
+                                        fmt::format("node '{}' cannot reach a controller{}{}", settings_.name,
+                                                    cause.empty() ? "" : ": ", cause)}});
 }
 
 void agent::forward_to_holder(msg::request request) {
   const node_id holder = *request.part.holders.begin();
   if (holder == self().node || peers_.contains(holder))
-    return send({holder, role::checkpoint_replica}, std::move(request));
-  send(request.client, msg::reply{failure{failure::kind::unavailable, "no node that has them is up"}});
+    return send<role::checkpoint_replica>(holder, std::move(request));
+  send<role::client>(request.client,
+                     msg::reply{failure{failure::kind::unavailable, "no node that has them is up"}});
 }
 
 void agent::forward_promotion(msg::request request) {
   const auto refuse = [&](failure::kind what, std::string cause) {
-    send(request.client, msg::reply{failure{what, std::move(cause)}});
+    send<role::client>(request.client, msg::reply{failure{what, std::move(cause)}});
   };
   if (!has_own_store_) return refuse(failure::kind::conflict, "this cluster's store is in etcd");
   const auto peer =
@@ -237,7 +245,7 @@ void agent::forward_promotion(msg::request request) {
     return refuse(failure::kind::missing,
                   fmt::format("node '{}' has no link with a node '{}'", settings_.name, request.name));
   }
-  send({peer == peers_.end() ? self().node : peer->first, role::store}, std::move(request));
+  send<role::store>(peer == peers_.end() ? self().node : peer->first, std::move(request));
 }
 
 void agent::join_cluster(std::uint64_t cluster, revision term) {
@@ -249,7 +257,7 @@ void agent::join_cluster(std::uint64_t cluster, revision term) {
   // An older controller's plans start only tasks that are fenced off, so a full disk need not stop the node.
   if (const auto saved = save_identity(node_.data, identity_); !saved)
     log(log_level::warning, saved.error().message);
-  if (is_new) send(local(role::store), msg::joined{cluster});
+  if (is_new) tell<role::store>(msg::joined{cluster});
   if (const auto asked = std::exchange(early_recall_, std::nullopt);
       asked && asked->second.cluster == cluster)
     recollect(asked->first);
@@ -288,7 +296,7 @@ void agent::report() {
   for (const auto& [replica, cause] : disk_trouble_) {
     if (!cause.empty()) summary.disk_trouble = cause;
   }
-  send({roster_->controller, role::controller}, std::move(summary));
+  send<role::controller>(roster_->controller, std::move(summary));
   has_news_ = false;
   next_report_ = now() + report_spacing;
 }

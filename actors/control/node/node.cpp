@@ -11,6 +11,7 @@
 #include "actors/control/adaptation/policy_admission.hpp"
 #include "actors/control/controller/controller.hpp"
 #include "actors/control/controller/elector.hpp"
+#include "actors/control/controller/job_store.hpp"
 #include "actors/control/monitor/monitor.hpp"
 #include "actors/control/monitor/supervisor.hpp"
 #include "actors/control/node/node_codec.hpp"
@@ -20,6 +21,7 @@
 #include "actors/control/unseen_fields.hpp"
 #include "actors/engine/plan/policy_entry.hpp"
 #include "actors/engine/plan/record_check.hpp"
+#include "actors/runtime/restarter.hpp"
 #include "actors/stream/checkpoint/checkpoint_replica.hpp"
 #include "actors/stream/exchange/message_log.hpp"
 #include "actors/stream/log/log_replica.hpp"
@@ -148,25 +150,36 @@ result<std::unique_ptr<node>> node::start(node_settings settings,
   router.spawn(std::make_unique<log_replica>(services));
   router.spawn(std::make_unique<checkpoint_replica>(services));
   if (const duration interval = made->settings_.monitor_interval; interval.count() > 0) {
-    router.spawn(std::make_unique<monitor>(
-        router,
-        monitor::settings{interval, environment.gauge, std::bind_front(&node::residents, made.get())}));
+    const monitor::settings measuring{interval, environment.gauge,
+                                      std::bind_front(&node::residents, made.get())};
+    router.spawn(restarter::of<msg::roster>(router, [&router, measuring](std::uint32_t) {
+      return std::make_unique<monitor>(router, measuring);
+    }));
   }
   cluster_status shown = plan_store::load_shown(environment.data);
   made->counts_.apply(shown);
   router.spawn(std::make_unique<plan_store>(services));
-  router.spawn(std::make_unique<controller>(
-      router, shared,
-      controller::settings{
-          info, made->settings_.heartbeat_timeout, has_own_store, made->settings_.await_submit,
-          [self = made.get()](const job_description& description) { return self->outline(description); },
-          &made->installed_->types}));
-  router.spawn(std::make_unique<supervisor>(router, made->installed_->types));
+  router.spawn(std::make_unique<job_store>(router, shared));
+  const catalog& types = made->installed_->types;
+  const controller::settings controlling{
+      info,
+      made->settings_.heartbeat_timeout,
+      has_own_store,
+      made->settings_.await_submit ? std::make_shared<std::set<std::string>>() : nullptr,
+      [self = made.get()](const job_description& description) { return self->outline(description); },
+      &types};
+  router.spawn(restarter::of<msg::election, msg::store_layout>(router, [&router, controlling](std::uint32_t) {
+    return std::make_unique<controller>(router, controlling);
+  }));
+  router.spawn(restarter::of<>(
+      router, [&router, &types](std::uint32_t) { return std::make_unique<supervisor>(router, types); }));
   router.spawn(std::make_unique<agent>(
       services, made->settings_, *made->installed_,
       agent::origin{*identity, info.boot, plan_store::load(environment.data), has_own_store},
       made->links_.get(), made->notices_));
-  router.spawn(std::make_unique<elector>(router, shared, info, identity->cluster));
+  router.spawn(restarter::of<>(router, [&router, &shared, info](std::uint32_t) {
+    return std::make_unique<elector>(router, shared, info, info.cluster);
+  }));
   if (made->links_) made->links_->start(router);
   return made;
 }

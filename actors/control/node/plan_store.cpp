@@ -39,7 +39,7 @@ cluster_status plan_store::load_shown(database& data) {
 
 void plan_store::receive(const address& /*from*/, message& content) {
   if (content.is<msg::stop>()) return;
-  const bool is_news = dispatch(
+  const bool is_news = dispatch<interface_of<role::plan_store>>(
       content,
       [&](msg::roster& roster) {
         news_.emplace_back(roster.kept);
@@ -56,7 +56,7 @@ void plan_store::receive(const address& /*from*/, message& content) {
         shown_ = std::move(bytes);
       });
   // Goes behind the news that is already in the mailbox, all of which then shares one sync.
-  if (is_news && !std::exchange(save_is_queued_, true)) send(self(), msg::alarm{});
+  if (is_news && !std::exchange(save_is_queued_, true)) tell<role::plan_store>(msg::alarm{});
   if (!content.is<msg::alarm>()) return;
   save_is_queued_ = false;
   if ((roster_ || !plans_.empty() || !is_shown_saved_) && may_try_disk()) note_disk(save());
@@ -88,10 +88,11 @@ result<> plan_store::save() {
 
 void plan_store::pass_on() {
   for (const message& each : std::exchange(news_, {})) {
-    if (each.is<msg::plan_changed>()) {
-      send(local(role::agent), each);
+    if (const auto* saved = each.get_if<msg::plan_changed>()) {
+      tell<role::agent>(*saved);
     } else {
-      for (const role other : {role::log_replica, role::checkpoint_replica}) send(local(other), each);
+      tell<role::log_replica>(each.get<msg::retain>());
+      tell<role::checkpoint_replica>(each.get<msg::retain>());
     }
   }
 }

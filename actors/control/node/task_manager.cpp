@@ -72,7 +72,7 @@ bool task_manager::follow(const std::shared_ptr<const job_record>& plan) {
       if (is_new) {
         spawn_task({node_, built.graph, built.amended, plan, where, task->second.stop.get_token()});
       } else {
-        out_.send(where, msg::plan_changed{plan, built.graph, built.amended});
+        out_.send<role::task, role::worker>(where, msg::plan_changed{plan, built.graph, built.amended});
       }
     } catch (const job_error& cause) {
       task->second.stop.request_stop();
@@ -115,6 +115,16 @@ void task_manager::receive(task_report report) {
   const auto task = tasks_.find(report.id);
   if (task != tasks_.end() && task->second.attempt == report.attempt && !task->second.stop.stop_requested())
     reports_[task->first] = std::move(report);
+}
+
+void task_manager::note_failure(const task_id& id, const failure& cause) {
+  const auto task = tasks_.find(id);
+  if (task == tasks_.end()) return;
+  task->second.stop.request_stop();
+  task_report& report = reports_[id];
+  report.id = id;
+  report.attempt = task->second.attempt;
+  report.failed = cause;
 }
 
 void task_manager::retire_if(const std::function<bool(const task_id&, const running_task&)>& is_over) {

@@ -25,6 +25,8 @@ class task_manager {
   bool follow(const std::shared_ptr<const job_record>& plan);
   void retire_job(std::uint64_t incarnation);
   void receive(task_report report);
+  /// An exception has escaped a task or worker. Another attempt would meet the same bug, so its job fails.
+  void note_failure(const task_id& id, const failure& cause);
 
   const std::map<task_id, task_report>& reports() const { return reports_; }
 

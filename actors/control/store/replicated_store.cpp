@@ -34,7 +34,7 @@ class store_actor final : public actor {
         cluster_(chosen.self.cluster),
         patience_(chosen.patience),
         watches_(std::move(watches)),
-        replica_(chosen, data, router.time(), std::bind_front(&store_actor::tell, this)),
+        replica_(chosen, data, router.time(), std::bind_front(&store_actor::send_frame, this)),
         hold_until_(now() + 2 * patience_) {}
 
  private:
@@ -47,7 +47,7 @@ class store_actor final : public actor {
 
   void receive(const address& from, message& content) override {
     if (content.is<msg::stop>()) return;
-    dispatch(
+    dispatch<interface_of<role::store>>(
         content,  //
         [&](const msg::start&) { replica_.join(cluster_); },
         [&](const msg::joined& news) { replica_.join(cluster_ = news.cluster); },
@@ -56,7 +56,7 @@ class store_actor final : public actor {
         [&](const msg::link_down& news) { replica_.link_down(news.peer); },
         [&](const msg::request& request) {
           const result<> promoted = replica_.promote();
-          send(request.client, promoted ? msg::reply{} : msg::reply{promoted.error()});
+          send<role::client>(request.client, promoted ? msg::reply{} : msg::reply{promoted.error()});
         },
         [&](const msg::store_frame& letter) {
           auto mail = mail_in(letter);
@@ -73,7 +73,7 @@ class store_actor final : public actor {
     if (auto* call = std::get_if<store_msg::call>(&mail)) {
       calls_[caller.instance] = {caller, std::move(call->request), now() + store_call_timeout};
     } else if (leader_ != 0) {
-      tell(leader_, store_msg::watching{watches_->prefixes()});
+      send_frame(leader_, store_msg::watching{watches_->prefixes()});
     }
   }
 
@@ -94,7 +94,7 @@ class store_actor final : public actor {
     // So that an election goes unnoticed, and the lack of a majority does not.
     hold_until_ = now() + patience_ / 2;
     end_calls([](const open_call& call) { return call.is_sent; });
-    if (leader_ != 0) tell(leader_, store_msg::watching{watches_->prefixes()});
+    if (leader_ != 0) send_frame(leader_, store_msg::watching{watches_->prefixes()});
     if (leader_ == 0) watches_->notify(std::nullopt);
   }
 
@@ -103,7 +103,7 @@ class store_actor final : public actor {
     end_calls([&](const open_call& call) { return is_hopeless || now() >= call.deadline; });
     for (auto& [id, call] : calls_) {
       if (leader_ != 0 && !std::exchange(call.is_sent, true))
-        tell(leader_, store_msg::call{id, std::move(call.request)});
+        send_frame(leader_, store_msg::call{id, std::move(call.request)});
       wake_at(leader_ == 0 ? std::min(hold_until_, call.deadline) : call.deadline);
     }
   }
@@ -119,21 +119,21 @@ class store_actor final : public actor {
 
   void tell_node() {
     if (std::exchange(disk_trouble_, replica_.disk_trouble()) != replica_.disk_trouble())
-      send(local(role::agent), msg::disk_trouble{disk_trouble_});
+      tell<role::agent>(msg::disk_trouble{disk_trouble_});
     const raft_servers servers = replica_.servers();
     if (servers.empty() || std::exchange(servers_, servers) == servers) return;
     msg::store_layout layout;
     for (const auto& [node, part] : servers)
       (part == raft_role::voter ? layout.voters : layout.standbys).insert(node);
-    send(local(role::controller), std::move(layout));
+    tell<role::controller>(std::move(layout));
   }
 
   void reply(const open_call& call, store_reply content) {
-    send(call.caller, letter_of(store_msg::answer{.reply = std::move(content)}));
+    send<role::client>(call.caller, letter_of(store_msg::answer{.reply = std::move(content)}));
   }
 
-  void tell(node_id node, const store_msg::content& mail) {
-    send({node, role::store}, letter_of(mail, cluster_));
+  void send_frame(node_id node, const store_msg::content& mail) {
+    send<role::store>(node, letter_of(mail, cluster_));
   }
 
   std::uint64_t cluster_;

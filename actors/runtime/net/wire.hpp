@@ -16,7 +16,7 @@
 namespace meander::wire {
 
 /// Rises with any change to this format or to the messages that nodes put in frames.
-inline constexpr std::uint16_t version = 4;
+inline constexpr std::uint16_t version = 5;
 inline constexpr std::size_t preamble_bytes = 14;
 inline constexpr std::size_t header_bytes = 5;
 inline constexpr std::size_t max_chunk_bytes = std::size_t{64} << 10;

@@ -45,7 +45,7 @@ std::vector<checkpoint_loader::part_notes> checkpoint_loader::take_notes() {
 }
 
 void checkpoint_loader::ask(const loading& part) {
-  if (!part.is_done()) out_.send({self_.node, role::checkpoint_replica}, part.request);
+  if (!part.is_done()) out_.send<role::checkpoint_replica>(self_.node, part.request);
 }
 
 }  // namespace meander

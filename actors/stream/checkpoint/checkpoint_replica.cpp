@@ -31,7 +31,7 @@ bool checkpoint_replica::wanted::needs(const segment_id& id) const {
 
 void checkpoint_replica::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return;
-  dispatch(
+  dispatch<interface_of<role::checkpoint_replica>>(
       content,
       [&](msg::store_segments& order) {
         unstored_.push_back(
@@ -80,13 +80,13 @@ void checkpoint_replica::give(const address& to, const msg::fetch_segments& requ
     if (!bytes) break;
     reply.segments.push_back({id, std::move(*bytes)});
   }
-  send(to, std::move(reply));
+  send<role::checkpoint_replica>(to, std::move(reply));
 }
 
 void checkpoint_replica::give_rejects(const msg::request& request) {
   auto slice = load({request.part, request.part.groups}, /*with_state=*/false);
-  send(request.client,
-       slice ? msg::reply{.segments = std::move(slice->segments)} : msg::reply{slice.error()});
+  send<role::client>(request.client,
+                     slice ? msg::reply{.segments = std::move(slice->segments)} : msg::reply{slice.error()});
 }
 
 void checkpoint_replica::take(node_id from, msg::fetched_segments reply) {
@@ -176,7 +176,7 @@ result<> checkpoint_replica::store_next() {
     segments.erase(segments.begin(), end);
   }
   seen_whole_.insert(manifest);
-  send(from, msg::held{manifest});
+  send<role::task>(from, msg::held{manifest});
   unstored_.pop_front();
   return {};
 }
@@ -234,7 +234,7 @@ bool checkpoint_replica::ask_next_source(const segment_id& manifest, wanted& wan
   want.asked = *source;
   const auto end = want.lacking.begin() +
                    static_cast<std::ptrdiff_t>(slice_length(want.lacking, slice_bytes_, std::identity{}));
-  send({*source, role::checkpoint_replica}, msg::fetch_segments{manifest, {want.lacking.begin(), end}});
+  send<role::checkpoint_replica>(*source, msg::fetch_segments{manifest, {want.lacking.begin(), end}});
   return true;
 }
 
@@ -242,7 +242,7 @@ result<> checkpoint_replica::serve_loaders(wanted& want) {
   for (auto each = want.loaders_waiting.begin(); each != want.loaders_waiting.end();) {
     auto slice = load(each->second);
     if (slice.failed_as(failure::kind::unavailable)) return slice.error();
-    if (slice) send(each->first, std::move(*slice));
+    if (slice) send<role::task>(each->first, std::move(*slice));
     each = slice ? want.loaders_waiting.erase(each) : std::next(each);
   }
   return {};
@@ -254,11 +254,12 @@ result<> checkpoint_replica::answer(const segment_id& manifest, wanted& want,
     const auto& [loader, request] = *waiting.begin();
     auto loaded = failed ? *failed : load(request);
     if (loaded.failed_as(failure::kind::unavailable)) return loaded.error();
-    send(loader, loaded ? std::move(*loaded)
-                        : msg::checkpoint_loaded{.part = request.part, .failed = loaded.error()});
+    send<role::task>(loader, loaded ? std::move(*loaded)
+                                    : msg::checkpoint_loaded{.part = request.part, .failed = loaded.error()});
   }
   if (!failed && !want.holders_waiting.empty()) seen_whole_.insert(manifest);
-  for (const address& holder : want.holders_waiting) send(holder, msg::held{manifest, failed});
+  for (const address& holder : want.holders_waiting)
+    send<role::task, role::controller, role::checkpoint_replica>(holder, msg::held{manifest, failed});
   return {};
 }
 

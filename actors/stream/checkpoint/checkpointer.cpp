@@ -77,7 +77,7 @@ void checkpointer::finish(std::string progress, checkpoint_report notes) {
   notes.manifest = segments_.back().id;
   unstable_[step_] = std::move(notes);
   out_.reach(failpoint::checkpoint_taken);
-  out_.send({self_.node, role::checkpoint_replica}, msg::store_segments{std::exchange(segments_, {})});
+  out_.send<role::checkpoint_replica>(self_.node, msg::store_segments{std::exchange(segments_, {})});
 }
 
 bool checkpointer::wants_whole(key_group group) const {
@@ -124,7 +124,7 @@ void checkpointer::ask(node_id replica, const checkpoint_report& checkpoint) {
   for (const node_id holder : stable_holders_) {
     if (holder != self_.node) sources.push_back(holder);
   }
-  out_.send({replica, role::checkpoint_replica}, msg::hold{checkpoint.manifest, std::move(sources)});
+  out_.send<role::checkpoint_replica>(replica, msg::hold{checkpoint.manifest, std::move(sources)});
 }
 
 }  // namespace meander

@@ -23,7 +23,7 @@ duration distances::round_trip(node_id node, instant now) {
   distance& known = nodes_[node];
   if (now >= known.next_ping) {
     known.next_ping = now + between_pings;
-    out_.send({node, role::agent}, msg::ping{now});
+    out_.send<role::agent>(node, msg::ping{now});
   }
   return known.link.lasting;
 }

@@ -23,6 +23,14 @@ step_number widest_window(const job_graph& graph) {
   return std::clamp<step_number>(shared_steps / graph.components.size(), 2, inbox::max_window);
 }
 
+/// Large steps need fewer of them under way to keep a near producer busy.
+step_number window_for(const inbox::step& taken) {
+  constexpr std::size_t window_bytes = std::size_t{3} << 19;
+  std::size_t bytes = 1;
+  for (const input_part& part : taken.parts) bytes += part.records.bytes();
+  return std::max<step_number>(window_bytes / bytes + 1, inbox::max_window / 2);
+}
+
 /// Records that stay on their node come without a digest.
 void add_digest(msg::delivery& delivery) {
   if (delivery.digest == 0) delivery.digest = checksum(encode_batch(delivery.share));
@@ -186,7 +194,7 @@ result<> inbox::gather(std::deque<waiting>& queue, waiting& last, const record_t
 
 void inbox::unsubscribe() {
   for (const feed& source : feeds_) {
-    for (const producer& copy : source.copies) out_.send(copy.where, msg::unsubscribe{});
+    for (const producer& copy : source.copies) out_.send<role::task>(copy.where, msg::unsubscribe{});
   }
 }
 
@@ -245,6 +253,8 @@ result<inbox::step> inbox::take(instant now) {
   next.time.idle = next.time.idle && next.time.watermark == end_of_time;
   if (next.time.idle) next.time.watermark = no_time;
   rate_.note_step(now);
+  // One less, since the window then grows by one.
+  if (extra_ == 0) window_ = std::min(window_, window_for(next) - 1);
   grant_credit(now - complete_since, now);
   return next;
 }
@@ -294,13 +304,14 @@ void inbox::drop_taken(const feed& source, producer& copy) {
 }
 
 void inbox::pull(const feed& source, const producer& from) {
-  out_.send(
+  out_.send<role::task>(
       from.where,
       msg::pull{source.input, attempt_, from.received, limit_, {from.digests.begin(), from.digests.end()}});
 }
 
 void inbox::send_credit(const feed& source, const producer& to) {
-  out_.send(to.where, msg::credit{source.input, attempt_, std::min(taken_, to.received), limit_, extra_});
+  out_.send<role::task>(to.where,
+                        msg::credit{source.input, attempt_, std::min(taken_, to.received), limit_, extra_});
 }
 
 void inbox::grant_credit(duration waited, instant now) {

@@ -13,6 +13,10 @@ bool has_voting_copies(const component_plan& component) {
 
 }  // namespace
 
+bool takes_slices(const blueprint& design) {
+  return design.structure == structure::stateless || design.takes_fragments;
+}
+
 std::vector<step_intake> intakes_of(const job_graph& graph, const job_record& plan) {
   const std::size_t count = std::min(graph.components.size(), plan.components.size());
   std::vector<step_intake> intakes(count);
@@ -28,12 +32,11 @@ std::vector<step_intake> intakes_of(const job_graph& graph, const job_record& pl
     };
     // Logs, loops and votes all deal in whole steps.
     const bool gathers =
-        planned.origin || planned.closes_loop ||
-        (design.structure != structure::stateless && !design.takes_fragments) ||
+        planned.origin || planned.closes_loop || !takes_slices(design) ||
         any_input([&](std::size_t input) { return has_voting_copies(plan.components[input]); });
     const bool takes_cut = any_input([&](std::size_t input) { return is_cut[input]; });
     const bool takes_delayed = any_input([&](std::size_t input) { return is_delayed[input]; });
-    is_cut[index] = (design.structure == structure::keyed && !planned.origin) || (takes_cut && !gathers);
+    is_cut[index] = !planned.origin && (design.structure == structure::keyed || takes_slices(design));
     is_delayed[index] = takes_delayed || (takes_cut && gathers);
     intakes[index] = {gathers, gathers || (takes_delayed && component.inputs.size() > 1)};
   }

@@ -20,6 +20,9 @@ struct step_intake {
   bool is_unmetered = false;
 };
 
+/// Whether its operations can be given a step in several calls.
+bool takes_slices(const blueprint& design);
+
 /// By component.
 std::vector<step_intake> intakes_of(const job_graph& graph, const job_record& plan);
 

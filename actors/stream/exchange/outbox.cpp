@@ -274,7 +274,7 @@ void outbox::deliver(const position& whole, const subscription& whose, subscribe
   }
   to.next = whole.end();
   if (whole.extent.until && !to.is_unmetered) to.fragments.push_back(to.next);
-  out_.send(to.consumer, std::move(delivery));
+  out_.send<role::task>(to.consumer, std::move(delivery));
 }
 
 }  // namespace meander

@@ -6,7 +6,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/runtime/actor.hpp"
 #include "actors/stream/exchange/inbox.hpp"
 
 namespace meander {
@@ -20,7 +19,7 @@ publisher::publisher(const task_setup& setup, message_sender& out)
 
 bool publisher::receive(const address& from, message& content) {
   const bool from_copy = regeneration_ && from == regeneration_->copy.self();
-  const bool handled = dispatch(
+  const bool handled = dispatch<task_parts::publisher>(
       content,  //
       [&](const msg::pull& request) { outbox_.receive(from, request); },
       [&](const msg::credit& grant) { outbox_.receive(from, grant); },
@@ -37,7 +36,7 @@ bool publisher::receive(const address& from, message& content) {
   const auto* lost = content.get_if<msg::link_down>();
   if (lost != nullptr) outbox_.link_down(lost->peer);
   if (handled || lost != nullptr) serve();
-  const auto* failed = content.get_if<msg::helper_failed>();
+  const auto* failed = content.get_if<msg::down>();
   // Starting the task itself from its checkpoint needs no copy, and shows whether the cause is lasting.
   if (failed != nullptr && from_copy)
     throw unavailable("cannot regenerate its output: " + failed->cause.message);
@@ -50,7 +49,8 @@ void publisher::follow_plan() {
   log_.drop_before({stable + 1});
   if (regeneration_ && regeneration_->may_need_input_through(stable)) regeneration_.reset();
   if (regeneration_)
-    out_.send(regeneration_->copy.self(), msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
+    out_.send<role::task>(regeneration_->copy.self(),
+                          msg::plan_changed{setup_.plan, setup_.graph, setup_.amended});
   serve();
 }
 
@@ -117,7 +117,7 @@ void publisher::regenerate(const std::optional<stream_point>& lacking) {
       std::min(end.is_within_step() ? end.step : end.step - 1, first_unsent.step + inbox::max_window),
       regeneration_->fragments_delivered - unsent_fragments + inbox::fragment_window};
   if (std::exchange(regeneration_->allowed, allowed) != allowed)
-    out_.send(regeneration_->copy.self(), allowed);
+    out_.send<role::task>(regeneration_->copy.self(), allowed);
 }
 
 }  // namespace meander

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "storage/base/codec.hpp"
-
 namespace meander {
 
 result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const job_record& plan,
@@ -19,7 +17,7 @@ result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const j
     const auto damaged = [&](std::string_view cause) {
       return failure{failure::kind::damaged, fmt::format("step {}: {}", entry.step, cause)};
     };
-    auto sealed = decode<sealed_step>(entry.bytes);
+    auto sealed = decode_step(entry.bytes);
     if (!sealed) return damaged(sealed.error().message);
 
     if (sealed->generation == plan.generation) {
@@ -57,7 +55,7 @@ result<inherited_log> inherit_log(const std::vector<log_entry>& entries, const j
     const sealed_step unsealed{
         leftover_generation, {}, found.carried->after, encode_ports(found.carried->outputs)};
     found.adoption.entries.push_back(
-        {std::max(found.adoption.sealed, plan.first_step) + 1, encode(unsealed)});
+        {std::max(found.adoption.sealed, plan.first_step) + 1, encode_step(unsealed)});
   }
   return found;
 }

@@ -17,7 +17,7 @@ std::map<std::string, std::uint64_t> log_epochs(const job_record& plan) {
 }  // namespace
 
 void log_replica::receive(const address& from, message& content) {
-  dispatch(
+  dispatch<interface_of<role::log_replica>>(
       content,
       [&](msg::log_request& request) {
         enqueue({from, std::move(request)});
@@ -49,7 +49,7 @@ void log_replica::enqueue(pending request) {
   request.since = now();
   pending_.push_back(std::move(request));
   // Goes behind the requests that are already in the mailbox.
-  if (!std::exchange(commit_is_queued_, true)) send(self(), msg::alarm{});
+  if (!std::exchange(commit_is_queued_, true)) tell<role::log_replica>(msg::alarm{});
 }
 
 void log_replica::follow(const std::shared_ptr<const job_record>& plan) {
@@ -112,7 +112,7 @@ void log_replica::answer(const pending& each, std::optional<failure> failed) {
       reply.failed = entries.error();
     }
   }
-  send(each.from, std::move(reply));
+  send<role::task>(each.from, std::move(reply));
 }
 
 result<> log_replica::tidy() {

@@ -74,8 +74,8 @@ log_extent origin_log::extent() const {
 }
 
 void origin_log::send(node_id replica, writer::write content) {
-  out_.send({replica, role::log_replica},
-            msg::log_request{.log = name_, .epoch = plan_.epoch, .write = std::move(content)});
+  out_.send<role::log_replica>(
+      replica, msg::log_request{.log = name_, .epoch = plan_.epoch, .write = std::move(content)});
 }
 
 void origin_log::begin_epoch() {
@@ -90,7 +90,7 @@ void origin_log::begin_epoch() {
 }
 
 void origin_log::fence(node_id holder) {
-  out_.send({holder, role::log_replica}, msg::log_request{name_, plan_.epoch, stable_});
+  out_.send<role::log_replica>(holder, msg::log_request{name_, plan_.epoch, stable_});
 }
 
 void origin_log::fenced(node_id holder, const msg::log_reply& reply) {

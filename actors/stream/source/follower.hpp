@@ -66,7 +66,7 @@ class follower {
     for (std::size_t index = told_chunks - chunks; ready != nullptr && index < own.steps_ready; ++index)
       letter.forecast.push_back(ready->at(index).after.stream.watermark);
     told_ = news_;
-    out_.send(leader_, std::move(letter));
+    out_.send<role::task>(leader_, std::move(letter));
   }
 
  private:

@@ -139,7 +139,7 @@ void leader::open_through(step_number durable, duration log_delay) {
     if (other.where.node == 0) continue;
     step_number& next = other.next_to_open;
     for (next = std::max(next, stable_ + 1); next <= std::min(durable, sealed_); ++next) {
-      out_.send(other.where, msg::open_step{headers_[next - stable_ - 1], log_delay});
+      out_.send<role::task>(other.where, msg::open_step{headers_[next - stable_ - 1], log_delay});
     }
   }
 }

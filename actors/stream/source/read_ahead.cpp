@@ -51,7 +51,8 @@ read_ahead::read_ahead(const job_graph& graph, std::uint16_t source, const sourc
 }
 
 void read_ahead::receive(chunk read, instant now) {
-  --outstanding_;
+  read.limit = outstanding_.front();
+  outstanding_.pop_front();
   if (std::exchange(chunks_, read.after.chunks) == read.after.chunks) {
     backoff_ = std::clamp<duration>(2 * backoff_, 1ms, longest_backoff);
     // A source that waited for input itself has had its pause.
@@ -78,14 +79,19 @@ void read_ahead::replenish(bool may_read, bool acknowledged, instant now) {
       }
       next_due_ = due + pace_.period();
     }
-    out_.send(reader_, msg::read_chunk{pace_.limit(asked_++)});
+    const auto logged = logged_limits_.extract(asked_);
+    const std::uint32_t limit = logged                                   ? logged.mapped()
+                                : asked_ < logged_chunks_ && repeatable_ ? 0
+                                                                         : chosen_limit_;
+    out_.send<role::reader>(reader_, msg::read_chunk{limit != 0 ? limit : pace_.limit(asked_)});
+    ++asked_;
     last_asked_at_ = now;
-    ++outstanding_;
+    outstanding_.push_back(limit);
   }
   // A source that is held back is not idle, nor is one whose senders wait for their acknowledgements.
   if (!may_read || finished_ || !acknowledged || !ready_.empty()) {
     silent_since_.reset();
-  } else if (silent_since_ ? was_frozen(now) : outstanding_ > 0) {
+  } else if (silent_since_ ? was_frozen(now) : !outstanding_.empty()) {
     silent_since_ = now;
   }
   if (!idle_after_ || !silent_since_ || silent(now)) return next_watch_.reset();
@@ -118,12 +124,14 @@ chunk read_ahead::take() {
 
 bool read_ahead::has_room() const {
   const step_number extra = ready_bytes_ < most_window_bytes ? extra_steps_ : 0;
-  if (!repeatable_) return outstanding_ == 0 && full_steps() <= extra;
-  return outstanding_ < chunks_read_ahead && outstanding_ + ready_.size() < chunks_read_ahead + extra;
+  if (!repeatable_) return outstanding_.empty() && full_steps() <= extra;
+  return outstanding_.size() < chunks_read_ahead &&
+         outstanding_.size() + ready_.size() < chunks_read_ahead + extra;
 }
 
 std::size_t read_ahead::steps_filled_by(std::size_t chunks, std::size_t records, std::size_t bytes) const {
-  return std::max(std::max(chunks, records) / step_records_, bytes / most_live_bytes);
+  return std::max(std::max(chunks, records) / (chosen_limit_ != 0 ? chosen_limit_ : step_records_),
+                  bytes / most_live_bytes);
 }
 
 }  // namespace meander

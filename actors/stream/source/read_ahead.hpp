@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 
 #include "actors/runtime/message_sender.hpp"
@@ -25,6 +26,10 @@ class read_ahead {
     pace_ = chosen;
     next_due_.reset();
   }
+  /// Overrides the pace's limit for new chunks, and a live source's `step_records`. 0 stops doing so.
+  void resize(std::size_t limit) { chosen_limit_ = static_cast<std::uint32_t>(limit); }
+  /// A chunk of the replay, counted from 0, was read with this limit. See `chunk`.
+  void repeat_limit(std::uint64_t number, std::uint32_t limit) { logged_limits_[number] = limit; }
   /// Makes room for that many more steps than usual. See distance.hpp.
   void widen(step_number extra_steps) { extra_steps_ = extra_steps; }
   /// Without `may_read`, asks only for what the replay needs. `acknowledged` says that all chunks that
@@ -64,7 +69,10 @@ class read_ahead {
   std::uint64_t asked_;
   std::uint64_t logged_chunks_;
   std::uint64_t chunks_;
-  std::size_t outstanding_ = 0;
+  std::uint32_t chosen_limit_ = 0;
+  std::map<std::uint64_t, std::uint32_t> logged_limits_;
+  /// The `limit` of each chunk that the reader owes.
+  std::deque<std::uint32_t> outstanding_;
   step_number extra_steps_ = 0;
   bool finished_;
   std::deque<chunk> ready_;

@@ -5,7 +5,6 @@
 
 #include <meander/error.hpp>
 
-#include "actors/stream/helper_actor.hpp"
 #include "actors/stream/source/source_messages.hpp"
 
 namespace meander {
@@ -39,18 +38,18 @@ source_reader::source_reader(task_setup setup, const address& task, std::optiona
 void source_reader::receive(const address& /*from*/, message& content) {
   if (failed_ || setup_.stop.stop_requested()) return;
   try {
-    dispatch(
+    dispatch<interface_of<role::reader>>(
         content, [&](const msg::start&) { open(); },
         [&](const msg::read_chunk& order) { read(order.limit); });
   } catch (...) {
     failed_ = true;
-    send(task_, msg::helper_failed{setup_.current_failure()});
+    send<role::task>(task_, msg::down{setup_.current_failure()});
   }
 }
 
 void source_reader::open() {
   // A source that has finished is never opened again: its input may be gone.
-  if (progress_.finished()) return send(task_, msg::chunk_read{{.after = progress_}});
+  if (progress_.finished()) return send<role::task>(task_, msg::chunk_read{{.after = progress_}});
   if (is_new_) check_new_job(setup_);
   source_ = std::make_shared<running_source>(running_source{setup_.graph, setup_.context()});
   source_->code = setup_.component().blueprint.make_source(source_->context);
@@ -62,7 +61,7 @@ void source_reader::open() {
   if (!is_new_) source_->code->restore(progress_.position);
   source_->code->start();
   progress_.position = source_->code->position();
-  send(task_, msg::chunk_read{{.after = progress_}, {source_, source_->code.get()}});
+  send<role::task>(task_, msg::chunk_read{{.after = progress_}, {source_, source_->code.get()}});
 }
 
 void source_reader::read(std::size_t limit) {
@@ -82,8 +81,9 @@ void source_reader::read(std::size_t limit) {
     ++progress_.chunks;
     progress_.position = source_->code->position();
   }
-  send(task_, msg::chunk_read{
-                  {std::move(outputs), progress_}, nullptr, router().time().thread_time() - worked_before});
+  send<role::task>(
+      task_, msg::chunk_read{
+                 {std::move(outputs), progress_}, nullptr, router().time().thread_time() - worked_before});
 }
 
 }  // namespace meander

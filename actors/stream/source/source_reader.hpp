@@ -17,6 +17,9 @@ class source_reader final : public actor {
   /// Without `from` the source is new.
   source_reader(task_setup setup, const address& task, std::optional<source_progress> from);
 
+  runs_on threads() const override { return runs_on::elastic_pool; }
+  std::optional<supervision> supervised_by() const override { return setup_.supervised_by(); }
+
  private:
   /// Shared with the task, which tells the source what is durable.
   struct running_source {

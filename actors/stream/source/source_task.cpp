@@ -17,7 +17,14 @@ constexpr step_number most_live_steps_syncing = 2;
 
 }  // namespace
 
-source_task::source_task(task_setup setup) : task_actor(std::move(setup)) {}
+source_task::source_task(task_setup setup) : task_actor(std::move(setup)) {
+  choose_sizing();
+}
+
+void source_task::choose_sizing() {
+  if (!has_free_steps(*settings())) return sizer_.reset();
+  if (!sizer_) sizer_.emplace(*settings(), /*may_grow=*/!plan().description.root["step_records"]);
+}
 
 void source_task::restore(const std::vector<checkpoint_loader::part_notes>& parts) {
   if (!parts.empty()) {
@@ -36,7 +43,7 @@ void source_task::restore(const std::vector<checkpoint_loader::part_notes>& part
 
 void source_task::react(const address& from, message& content) {
   const bool from_reader = reader_ && from == reader_->self();
-  dispatch(
+  dispatch<task_parts::source>(
       content,
       [&](const msg::plan_changed&) {
         if (leader_) leader_->follow(plan());
@@ -49,7 +56,7 @@ void source_task::react(const address& from, message& content) {
         measure_reading(read.work);
         if (from_reader) receive_chunk(std::move(read));
       },
-      [&](const msg::helper_failed& news) {
+      [&](const msg::down& news) {
         if (from_reader) fail(news.cause);
       },
       [&](const msg::open_step& opened) {
@@ -73,6 +80,8 @@ void source_task::advance() {
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
   // Its chunks wait until the leader has heard of them, and has opened their steps.
   if (follower_) read_ahead_->widen(extra_steps_);
+  if (sizer_) sizer_->note_wait(!staged_.empty() && staged_.front().header.step > limit(), now());
+  read_ahead_->resize(sizer_ ? sizer_->limit() : 0);
   read_ahead_->replenish(may_read, has_published_all(), now());
   if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
   if (!is_copy()) keep_in_touch();
@@ -93,7 +102,7 @@ result<origin_log::adoption> source_task::inherit(const std::vector<log_entry>& 
     for_each_task(plan(), [&](const task_id&, const component_plan&, const task_plan& task) {
       nodes.insert(task.node);
     });
-    for (const node_id node : nodes) send({node, role::agent}, msg::resync{self().node});
+    for (const node_id node : nodes) send<role::agent>(node, msg::resync{self().node});
   } else if (!is_copy()) {
     follower_.emplace(report_.attempt, found->adoption.sealed, nodes_, *this);
     follower_->follow(plan());
@@ -113,6 +122,9 @@ void source_task::open_reader() {
   reader_.emplace(setup(), role::reader);
   reader_->setup().graph = settings();
   read_ahead_.emplace(*settings(), self().task.component, from, newest.chunks, reader_->self(), *this);
+  for (const sealed_step& logged : replay_) {
+    if (logged.limit != 0) read_ahead_->repeat_limit(logged.after.chunks - 1, logged.limit);
+  }
   is_open_ = is_copy() && (!design().repeatable || newest.chunks == from.chunks);
   const bool is_new = std::exchange(is_new_, false) && !carried_;
   if (is_open_) return;
@@ -125,6 +137,7 @@ void source_task::apply_settings(const step_header& header) {
   const bool is_set_back = set_back_at(header).own != end_of_time;
   const auto before = switch_settings(header);
   if (!before) return;
+  choose_sizing();
   if (is_set_back) alignment_.start_over();
   const bool only_pace = !is_set_back && before->components[self().task.component].options_fingerprint ==
                                              component().options_fingerprint;
@@ -196,7 +209,8 @@ bool source_task::seal_next() {
   sealed_step entry{plan().generation, *header, content.after};
   if (!design().repeatable && content.after.chunks > sealed_.chunks)
     entry.contents = encode_ports(content.outputs);
-  own_log().append({header->step, encode(entry)});
+  if (design().repeatable) entry.limit = content.limit;
+  own_log().append({header->step, encode_step(entry)});
   sealed_ = content.after;
   stage(*header, std::move(content));
   reach(failpoint::origin_sealed);
@@ -221,6 +235,7 @@ bool source_task::publish_next() {
   const stream_time time{.watermark = after.stream.watermark,
                          .idle = after.idle,
                          .scans = summary_of_scan(design(), after.position)};
+  if (sizer_) sizer_->note_step(on_port(content.outputs, port::main).size(), bytes, now());
   publish({header, time, std::move(content.outputs)});
   reach(failpoint::origin_released);
   if (header.barrier) take_checkpoint(header, false, encode(after));

@@ -10,6 +10,7 @@
 #include "actors/stream/source/follower.hpp"
 #include "actors/stream/source/leader.hpp"
 #include "actors/stream/source/read_ahead.hpp"
+#include "actors/stream/source/step_sizer.hpp"
 #include "actors/stream/task/task_actor.hpp"
 
 namespace meander {
@@ -35,6 +36,7 @@ class source_task final : public task_actor {
 
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   void open_reader();
+  void choose_sizing();
   void apply_settings(const step_header& header);
   void receive_chunk(msg::chunk_read read);
   bool replay_next();
@@ -59,6 +61,8 @@ class source_task final : public task_actor {
 
   std::optional<helper_actor> reader_;
   std::optional<read_ahead> read_ahead_;
+  /// If the job's output does not depend on where its steps begin.
+  std::optional<step_sizer> sizer_;
   /// Null until the reader has opened it, and for a source that had finished.
   std::shared_ptr<source_operation> source_;
   bool in_lockstep_ = in_lockstep(*setup().graph);

@@ -10,6 +10,9 @@ class input_checker final : public actor {
   input_checker(task_setup setup, const address& task)
       : actor(setup.node.router, setup.self), setup_(std::move(setup)), task_(task) {}
 
+  runs_on threads() const override { return runs_on::elastic_pool; }
+  std::optional<supervision> supervised_by() const override { return setup_.supervised_by(); }
+
  private:
   void receive(const address& /*from*/, message& content) override {
     if (!content.is<msg::start>()) return;
@@ -17,9 +20,9 @@ class input_checker final : public actor {
       return setup_.node.check_against_source(description, setup_.planned().name);
     };
     auto fits = check(*proposal_of(*setup_.plan->adapting));
-    if (fits) return send(task_, msg::input_checked{.fields = std::move(*fits)});
+    if (fits) return send<role::task>(task_, msg::input_checked{.fields = std::move(*fits)});
     // If the running job does not fit either, the files have changed, which is not the adaptation's fault.
-    send(task_, msg::input_checked{check(setup_.plan->description) ? fits.error().message : ""});
+    send<role::task>(task_, msg::input_checked{check(setup_.plan->description) ? fits.error().message : ""});
   }
 
   task_setup setup_;

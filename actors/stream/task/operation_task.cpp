@@ -13,6 +13,8 @@ namespace {
 
 /// A component that asks for more between two checkpoints has lost its way, and the rest are dropped.
 constexpr std::size_t most_unsaved_events = 16;
+/// What one call of an operation should take.
+constexpr duration longest_call = std::chrono::milliseconds(50);
 
 /// The operation's key summary follows it, to the end of the note.
 struct saved_progress {
@@ -43,7 +45,10 @@ struct logged_result {
 operation_task::operation_task(task_setup given, const worker_pool::factory& make_head)
     : task_actor(std::move(given)),
       operation_(setup().context(), self().task.component),
-      inbox_(*setup().graph, plan(), self().task, false, nodes_, *this) {
+      inbox_(*setup().graph, plan(), self().task, false, nodes_, *this),
+      call_sizer_(component().blueprint.may_block && !setup().planned().sink ? batch_sizer::cautious_size
+                                                                             : batch_sizer::any_size,
+                  longest_call) {
   if (setup().planned().closes_loop)
     feedback_.emplace(*setup().graph, plan(), self().task, true, nodes_, *this);
   if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
@@ -98,8 +103,8 @@ void operation_task::react(const address& from, message& content) {
     for_inboxes([&](inbox& each) { each.follow(plan(), *setup().graph); });
     doubt_leader();
   }
-  dispatch(
-      content,
+  dispatch<task_parts::operation>(
+      content, [&](const msg::go_on&) { is_resting_ = false; },
       [&](msg::delivery& delivery) {
         for_inboxes([&](inbox& each) { each.receive(from, delivery, now()); });
       },
@@ -186,8 +191,9 @@ bool operation_task::take_next() {
                             ? staged_.size() < window() + extra_steps() && !(is_copy() && replay_.empty())
                             : staged_.empty() && report_.step < limit();
   const bool has_workers = head_ && head_->is_in_use() && replay_.empty();
-  if (paused_) {
-    if (has_room) stage(compute(*std::exchange(paused_, std::nullopt)));
+  if (is_resting_) return false;
+  if (work_) {
+    if (has_room) stage(compute());
     return has_room;
   }
   if (head_) head_->supply();
@@ -217,7 +223,10 @@ bool operation_task::take_next() {
   } else if (has_workers) {
     head_->admit(take_in(std::move(*next), lowest.input), settings());
   } else {
-    stage(compute(take_in(std::move(*next), lowest.input)));
+    work_ = take_in(std::move(*next), lowest.input);
+    last_work_ = {};
+    if (setup().planned().sink) show_to_taps(work_->input);
+    stage(compute());
   }
   return true;
 }
@@ -244,15 +253,27 @@ void operation_task::replay(inbox::step next, timestamp input_set_back) {
   reach(failpoint::origin_replayed);
 }
 
-operation_task::step_result operation_task::compute(const step_work& work) {
-  const instant begun = now();
+operation_task::step_result operation_task::compute() {
   // An origin's log has one entry for each step.
-  const std::size_t room = setup().planned().origin ? SIZE_MAX : setup().node.bounds.fragment_bytes;
-  auto [outputs, events, groups, until, rest] = operation_.process(work, room, progress_);
-  paused_ = std::move(rest);
-  last_work_ = now() - begun;
-  inbox_.note_work(last_work_);
-  if (setup().planned().sink) show_to_taps(work.input);
+  const bool may_cut = !setup().planned().origin;
+  const log_bounds& bounds = setup().node.bounds;
+  const step_work work = operation_.slice_of(
+      *work_, rows_taken_, may_cut ? std::min(call_sizer_.limit(), bounds.call_records) : SIZE_MAX);
+  const instant begun = now();
+  auto [outputs, events, groups, until, rows_taken, has_paused] =
+      operation_.process(work, may_cut ? bounds.fragment_bytes : SIZE_MAX, progress_);
+  const duration took = now() - begun;
+  call_sizer_.note(rows_taken, took);
+  inbox_.note_work(last_work_ += took);
+  rows_taken_ += rows_taken;
+  if (!has_paused && rows_taken_ == work_->input.size()) {
+    work_.reset();
+    rows_taken_ = 0;
+  }
+  if (4 * took > longest_call) {
+    is_resting_ = true;
+    send<role::task>(self(), msg::go_on{});
+  }
   const stream_time time{.watermark = progress_.watermark,
                          .idle = work.time.idle,
                          .busy = work.time.busy,
@@ -329,8 +350,8 @@ void operation_task::tell_leader() {
       .settled = feedback_ ? report_.step : 0,
       .circulating = feedback_ && loop_.circulates()};
   // Between beginning a step and getting its feedback, the loop's state belongs to neither step.
-  if (feedback_ && (paused_ || !staged_.empty()) && !setup().planned().origin) return;
-  if (!closing_ && std::exchange(told_, asked) != asked) send(plan().leader(), asked);
+  if (feedback_ && (work_ || !staged_.empty()) && !setup().planned().origin) return;
+  if (!closing_ && std::exchange(told_, asked) != asked) send<role::task>(plan().leader(), asked);
 }
 
 }  // namespace meander

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/stream/batch_sizer.hpp"
 #include "actors/stream/exchange/feedback_loop.hpp"
 #include "actors/stream/exchange/inbox.hpp"
 #include "actors/stream/task/running_operation.hpp"
@@ -13,7 +14,8 @@
 namespace meander {
 
 /// A task with inputs: takes position n of each, runs the component's operation, and puts position n. It
-/// passes fragments on as they come, and makes more of them if the operation pauses.
+/// passes fragments on as they come, and makes more of them if the operation pauses or is slow. Between
+/// slow calls it reads its mail, and leaves its thread to other tasks.
 ///
 /// If the component is not repeatable the task is an origin. It logs each step's results before it puts
 /// them, and after a restart takes them from the log instead of computing them again.
@@ -41,6 +43,7 @@ class operation_task final : public task_actor {
   void check_change(const change& proposed) override;
   std::vector<std::string> loaded_fields() override;
   step_number vouches_through() const override;
+  bool is_resting() const override { return is_resting_; }
   duration input_transit() const override {
     return inbox_.transit() + (head_ ? head_->round_trip() : duration(0));
   }
@@ -50,7 +53,8 @@ class operation_task final : public task_actor {
   bool take_next();
   step_work take_in(inbox::step next, timestamp input_set_back);
   void replay(inbox::step next, timestamp input_set_back);
-  step_result compute(const step_work& work);
+  /// Makes one call of the operation on `work_`.
+  step_result compute();
   void stage(step_result done);
   void tend_workers();
   bool put_next();
@@ -78,8 +82,12 @@ class operation_task final : public task_actor {
   /// The results found in an origin's log, and those that wait to be put.
   std::deque<step_result> replay_;
   std::deque<step_result> staged_;
-  /// What is left of the input on which the operation has paused.
-  std::optional<step_work> paused_;
+  /// The input that the operation is not yet done with, and how many of its rows that has taken.
+  std::optional<step_work> work_;
+  std::uint32_t rows_taken_ = 0;
+  batch_sizer call_sizer_;
+  /// It has sent itself `msg::go_on`, and makes no call until then.
+  bool is_resting_ = false;
   /// A step that is put, and whose feedback and checkpoint are yet to come.
   std::optional<step_header> closing_;
   /// How long the last step took. A checkpoint gets as long before the next, so slow steps cannot starve it.

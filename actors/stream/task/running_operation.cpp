@@ -9,6 +9,7 @@
 #include <meander/error.hpp>
 #include <meander/table.hpp>
 
+#include "actors/stream/exchange/intake.hpp"
 #include "actors/stream/lineage/finite_time.hpp"
 
 namespace meander {
@@ -114,6 +115,16 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
           std::move(next.until)};
 }
 
+step_work running_operation::slice_of(const step_work& work, std::uint32_t first, std::size_t most) const {
+  const auto end = static_cast<std::uint32_t>(work.input.size());
+  if (end - first <= most || may_be_out_of_order_ || !takes_slices(component().blueprint))
+    return work.only({first, end});
+  step_work slice = work.only({first, first + static_cast<std::uint32_t>(most)});
+  slice.until = key_after(static_cast<cause>(most - 1), number_, slice.input.lineage.get(), slice.view(), {});
+  slice.time = {.scans = work.time.scans};
+  return slice;
+}
+
 running_operation::processed running_operation::process(const step_work& work, std::size_t room,
                                                         task_progress& progress) {
   step_input in = work.view();
@@ -124,14 +135,13 @@ running_operation::processed running_operation::process(const step_work& work, s
     in.room = room;
   step_output out;
   code_->process(in, out);
-  processed done{.until = work.until};
-  auto rows_taken = static_cast<std::uint32_t>(in.size());
+  processed done{.until = work.until, .rows_taken = static_cast<std::uint32_t>(in.size())};
   if (const auto last = out.paused_after) {
     if (in.room == SIZE_MAX || *last >= in.size() + out.timers.size())
       throw fatal_error("its output breaks the rule that it pauses only after a cause that used up its room");
     done.until = key_after(*last, number_, work.input.lineage.get(), in, out.timers);
-    const std::uint32_t rows = std::exchange(rows_taken, std::min(rows_taken, *last + 1));
-    done.rest = work.only({rows_taken, rows});
+    done.rows_taken = std::min(done.rows_taken, *last + 1);
+    done.has_paused = true;
   }
   done.events = std::exchange(out.events, {});
   const std::vector<std::uint32_t> late = out.late;
@@ -139,7 +149,7 @@ running_operation::processed running_operation::process(const step_work& work, s
   rejected.reserve(out.rejected.size());
   for (const auto& each : out.rejected) rejected.push_back(each.of);
   const lineage_builder stamps(*settings_, number_, work.time.scans);
-  stamps.count_input(work.input, 0, rows_taken, progress);
+  stamps.count_input(work.input, 0, done.rows_taken, progress);
   done.outputs = stamps.stamp_output(work.input, in, std::move(out), progress);
 
   const bool can_be_split =

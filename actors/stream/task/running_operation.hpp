@@ -21,8 +21,10 @@ class running_operation {
     letter_groups groups;
     /// Set if more of the step's output follows.
     std::optional<lineage_key> until;
-    /// If the operation has paused: what it must be given next.
-    std::optional<step_work> rest;
+    /// All, unless the operation has paused.
+    std::uint32_t rows_taken = 0;
+    /// It must be given the rows that are left, or the step's end again.
+    bool has_paused = false;
   };
 
   running_operation(task_context context, std::uint16_t component)
@@ -48,6 +50,9 @@ class running_operation {
 
   /// Merges the step's inputs. `watermark` is that of the steps before.
   step_work take_in(inbox::step next, timestamp watermark);
+  /// Up to `most` rows of the work, from `first` on, as if they had come as a fragment. All the rest, if the
+  /// operation cannot take them so.
+  step_work slice_of(const step_work& work, std::uint32_t first, std::size_t most) const;
   /// For `room`, see step_input.
   processed process(const step_work& work, std::size_t room, task_progress& progress);
 

@@ -22,7 +22,7 @@ void taps::show(const batch& passing, instant now) {
       --shown.skipped;
     }
     each.budget_bytes -= std::min<std::uint64_t>(each.budget_bytes, shown.lines.size());
-    out_.send(client, std::move(shown));
+    out_.send<role::client>(client, std::move(shown));
   }
 }
 

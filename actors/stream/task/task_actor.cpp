@@ -66,7 +66,7 @@ void task_actor::open_log(origin_log::adopter adopt) {
   const std::string name = setup_.planned().log_name(setup_.task());
   if (is_copy()) {
     adopt_ = std::move(adopt);
-    return send(local(role::log_replica), msg::log_request{.log = name, .after = plan().stable});
+    return tell<role::log_replica>(msg::log_request{.log = name, .after = plan().stable});
   }
   log_.emplace(name, self().task, std::move(adopt), *this);
   log_->follow(plan());
@@ -114,7 +114,8 @@ void task_actor::publish(position output, const letter_groups& groups) {
   if (!ends_step) ++fragments_put_;
   output.time.busy = output.time.busy || output.time.emitted;
   report_.step = output.header.step;
-  if (is_copy()) return send({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
+  if (is_copy())
+    return send<role::task>({self().node, role::task, self().task}, msg::regenerated{std::move(output)});
   rejects_.take(output.outputs, groups, component(), settings_->max_rejects);
   if (ends_step) report_watermark(output.time.watermark);
   if (const batch& timed = on_port(output.outputs, port::main); component().max_ahead && !timed.empty()) {
@@ -158,17 +159,13 @@ bool task_actor::continue_checkpoint(operation& state, duration allowance) {
 void task_actor::fail(failure cause) {
   if (report_.failed) return;
   report_.failed = cause;
-  if (is_copy()) send({self().node, role::task, self().task}, msg::helper_failed{std::move(cause)});
+  if (is_copy()) send<role::task>({self().node, role::task, self().task}, msg::down{std::move(cause)});
 }
 
 void task_actor::receive(const address& from, message& content) {
   if (content.is<msg::stop>()) return react(from, content);
   if (setup_.stop.stop_requested() || report_.failed) return;
   meter_.begin(content);
-  if (task_meter::is_inquiry(content) && report_.is_restored) {
-    meter_.answer({report_.attempt, report_.counts.in, report_.counts.out, report_.step,
-                   checkpointer_.bytes(), component().rate.value_or(0)});
-  }
   try {
     handle_message(from, content);
     if (report_.is_restored && !is_copy()) vote();
@@ -178,12 +175,12 @@ void task_actor::receive(const address& from, message& content) {
     fail(setup_.current_failure());
   }
   if (!is_copy()) report();
-  meter_.end(report_.step >= limit());
+  meter_.end(report_.step >= limit(), is_resting());
 }
 
 void task_actor::handle_message(const address& from, message& content) {
   if (publisher_ && publisher_->receive(from, content)) return;
-  dispatch(
+  dispatch<task_parts::common>(
       content,  //
       [&](const msg::start&) { follow_plan(); },
       [&](const msg::plan_changed& news) {
@@ -206,9 +203,15 @@ void task_actor::handle_message(const address& from, message& content) {
         const auto adopted = reply.failed ? *reply.failed : std::exchange(adopt_, nullptr)(reply.entries);
         if (!adopted) fail(adopted.error());
       },
+      [&](const msg::inquiry&) {
+        if (!report_.is_restored) return;
+        meter_.answer({report_.attempt, report_.counts.in, report_.counts.out, report_.step,
+                       checkpointer_.bytes(), component().rate.value_or(0)});
+      },
       [&](const msg::regenerate& order) { copy_allowed_ = order; },
       [&](const msg::tap& request) { taps_.receive(from, request, now()); },
       [&](const msg::input_checked& reply) { input_check_.receive(from, reply); },
+      [&](const msg::down& news) { input_check_.receive(from, {.misfit = news.cause.message}); },
       [&](msg::checkpoint_loaded& slice) { loaded(std::move(slice)); },
       [&](const msg::held& reply) {
         checkpointer_.receive(from.node, reply);

@@ -24,7 +24,8 @@ namespace meander {
 /// A temporary copy runs the same code, but only hands its steps to the task that started it.
 class task_actor : public actor {
  public:
-  bool may_block() const final { return component().blueprint.may_block; }
+  runs_on threads() const final { return setup_.threads(); }
+  std::optional<supervision> supervised_by() const final { return setup_.supervised_by(); }
 
  protected:
   explicit task_actor(task_setup setup);
@@ -43,6 +44,8 @@ class task_actor : public actor {
   virtual std::vector<std::string> loaded_fields() { return {}; }
   /// The last step whose checkpoint may become stable, as far as this task knows.
   virtual step_number vouches_through() const { return report_.step; }
+  /// It has work, and goes on with it after the mail that has come.
+  virtual bool is_resting() const { return false; }
   /// What links and syncs delay a step by, from its sealing until this task can work on it.
   virtual duration input_transit() const = 0;
 

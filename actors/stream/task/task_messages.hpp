@@ -59,6 +59,9 @@ struct tapped {
 
 // The rest never leave their node.
 
+/// From a task to itself, so that it reads its mail in the middle of a step.
+struct go_on {};
+
 struct input_checked {
   /// Why an adaptation does not fit a source's files; empty if it does.
   std::string misfit;

@@ -47,16 +47,18 @@ void task_meter::begin(const message& content) {
   const instant before = std::exchange(turned_at_, time_.now());
   cpu_before_ = time_.thread_time();
   if (is_blocked_) current_.blocked += turned_at_ - before;
+  if (is_resting_) current_.busy += turned_at_ - before;
   if (const auto* delivery = content.get_if<msg::delivery>())
     newest_input_ = std::max(newest_input_, delivery->header.step + delivery->lag);
   if (const auto* question = content.get_if<msg::inquiry>()) asked_at_ = question->asked_at;
 }
 
-void task_meter::end(bool is_blocked) {
+void task_meter::end(bool is_blocked, bool is_resting) {
   const instant before = std::exchange(turned_at_, time_.now());
   current_.busy += turned_at_ - before;
   current_.cpu += time_.thread_time() - cpu_before_;
   is_blocked_ = is_blocked;
+  is_resting_ = is_resting && !is_blocked;
 }
 
 /// One row at random from each of `most` equal stretches, so that keys that come in turn are not missed.
@@ -133,8 +135,7 @@ void task_meter::answer(const standing& now) {
   reading.state_bytes = static_cast<double>(now.state_bytes);
   reading.latency_p50_ms = quantile(current_.latencies_ms, 0.5);
   reading.latency_p99_ms = quantile(current_.latencies_ms, 0.99);
-  const address monitor{owner_.self().node, role::monitor};
-  owner_.send(monitor, std::move(summary));
+  owner_.send<role::monitor>(owner_.self().node, std::move(summary));
 
   constexpr double fading = 0.8;
   keys_counted_ *= fading;

@@ -28,16 +28,15 @@ class task_meter {
 
   /// Forgets what came before, such as a restore.
   void start(std::uint64_t records_in, std::uint64_t records_out);
-  /// These two go around the work on each message.
+  /// These two go around the work on each message. A task that only lets others have a turn stays busy.
   void begin(const message& content);
-  void end(bool is_blocked);
+  void end(bool is_blocked, bool is_resting = false);
 
   void note_input(const batch& input, const blueprint& design);
   void note_reading(duration work) { current_.reader_work += work; }
   void note_output(const position& output);
 
-  /// Whether the message is the monitor's, to which the task must answer().
-  static bool is_inquiry(const message& content) { return content.is<msg::inquiry>(); }
+  /// To the monitor's `msg::inquiry`.
   void answer(const standing& now);
 
  private:
@@ -66,6 +65,7 @@ class task_meter {
   /// The thread's time as this turn began. The next turn may be on another thread.
   duration cpu_before_{0};
   bool is_blocked_ = false;
+  bool is_resting_ = false;
   step_number newest_input_ = 0;
   /// When the latest steps were put out, and when the monitor last asked. Its question waits behind the
   /// steps that had come by then, which are the very backlog.

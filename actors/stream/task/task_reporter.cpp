@@ -30,7 +30,7 @@ std::optional<instant> task_reporter::offer(const task_report& report, instant n
   }
   reported_ = report;
   reported_at_ = now;
-  out_.send({node_, role::agent}, report);
+  out_.send<role::agent>(node_, report);
   return std::nullopt;
 }
 

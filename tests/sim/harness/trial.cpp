@@ -72,6 +72,7 @@ class trial {
     if (seed % 2 == 0) settings_.bounds.save_slice_bytes = 100;
     if (seed % 3 == 0) settings_.bounds.checkpoint_slice_bytes = 1000;
     if (seed % 5 != 0) settings_.bounds.fragment_bytes = seed % 5 == 1 ? 500 : 1;
+    if (seed % 7 < 2) settings_.bounds.call_records = 1 + 2 * (seed % 7);
     for (const std::string& name : job_.senders()) outside_.senders[name].count = job_.records();
   }
 

@@ -17,7 +17,7 @@ class log_with_spare : public testing::Test, public message_sender {
         {.node = 1, .replica_nodes = {1, 2, 3}, .log = {.epoch = 5}});
   }
 
-  void send(const address& to, message content) override {
+  void post(const address& to, message content) override {
     const auto& request = asked[to.node] = content.get<msg::log_request>();
     acks[to.node] = request.write ? followers[to.node].admit(*request.write, 0) : std::nullopt;
   }

@@ -24,7 +24,7 @@ class early_standby : public testing::Test, public message_sender {
     own.receive({3, role::task, plan.id_of(1, standby)}, msg::pull{.from = {1}, .limit = 1});
   }
 
-  void send(const address& to, message /*content*/) override { served.push_back(to.node); }
+  void post(const address& to, message /*content*/) override { served.push_back(to.node); }
   void reach(failpoint /*point*/) override {}
 
   void prepare() {

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 struct read_ahead_test : testing::Test, message_sender {
   read_ahead_test() { source.replenish(true, true, now); }
 
-  void send(const address& /*to*/, message /*content*/) override { ++reads; }
+  void post(const address& /*to*/, message /*content*/) override { ++reads; }
   void reach(failpoint /*point*/) override {}
 
   bool is_silent_after(duration wait, bool may_read, bool acknowledged) {

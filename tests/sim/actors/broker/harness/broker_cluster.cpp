@@ -9,6 +9,7 @@
 #include "actors/broker/broker_actors.hpp"
 #include "actors/broker/client/port_channel.hpp"
 #include "actors/control/node/node_codec.hpp"
+#include "actors/runtime/restarter.hpp"
 #include "actors/runtime/roster.hpp"
 
 namespace meander::test {
@@ -19,6 +20,7 @@ using namespace std::chrono_literals;
 /// A node's id ends in its index, and is otherwise random.
 constexpr std::uint64_t id_spacing = 1024;
 constexpr std::uint64_t cluster_id = 7;
+constexpr const char* injected_defect = "an injected defect";
 
 /// A store in another node.
 class store_over_link final : public store {
@@ -104,6 +106,16 @@ void broker_machine::kill() {
   if (cluster_.settings_.embedded_store && index_ == 0) cluster_.shared_store().expire_leases(instant::max());
 }
 
+void broker_machine::break_broker() {
+  node_run& current = runs_.back();
+  if (current.broker == nullptr || current.defects == restarter::most_restarts) return;
+  ++current.defects;
+  ++defects_;
+  current.broker = nullptr;
+  call_broker(router(), [](const overlay::broker&) { throw std::logic_error(injected_defect); });
+  call_broker(router(), [&current](const overlay::broker& broker) { current.broker = &broker; });
+}
+
 void broker_machine::stall(duration length) {
   timeline& time = cluster_.time_;
   node_run& stalled = runs_.back();
@@ -170,7 +182,9 @@ bool broker_cluster::run_until(const std::function<bool()>& done, duration limit
   const bool is_done = time_.run_until(done, time_.now() + limit);
   for (const broker_machine& each : machines_) {
     for (const auto& run : each.runs_) {
-      if (const auto death = run.router->death())
+      const auto first = run.router->first_failure();
+      const bool is_meant = first && first->message.find(injected_defect) != std::string::npos;
+      if (const auto death = is_meant ? run.router->death() : first)
         throw std::runtime_error(each.name() + ": " + death->message);
     }
   }

@@ -30,14 +30,16 @@ class broker_machine {
   node_id id() const { return info_.id; }
   const std::string& name() const { return info_.name; }
   bool is_up() const { return !runs_.empty() && !runs_.back().process.has_ended(); }
-  /// Counts its starts.
-  std::size_t run() const { return runs_.size(); }
+  /// Counts its starts, and its broker's restarts.
+  std::size_t run() const { return runs_.size() + defects_; }
   memory_database& disk() { return data_; }
 
   void start();
   /// Starts it with an empty store that is not the cluster's, as an operator may by mistake.
   void start_astray();
   void kill();
+  /// Makes the broker throw, unless it has yet to start, or that would be once too often for this run.
+  void break_broker();
   /// Its actors take no mail for a while, and its links stay up.
   void stall(duration length);
   /// For this run, in place of any earlier point.
@@ -66,6 +68,7 @@ class broker_machine {
     const overlay::broker* broker = nullptr;
     std::set<node_id> peers;
     instant stalled_until{0};
+    std::size_t defects = 0;
   };
 
   void start_with(simulated_etcd& etcd);
@@ -78,6 +81,7 @@ class broker_machine {
   node_info info_;
   memory_database data_;
   std::deque<node_run> runs_;
+  std::size_t defects_ = 0;
 };
 
 struct broker_cluster_settings {

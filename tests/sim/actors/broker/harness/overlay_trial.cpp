@@ -285,7 +285,7 @@ class overlay_trial {
   std::uint64_t strike() {
     const std::size_t node = any_node();
     broker_machine& victim = rig_.machine(node);
-    const std::uint64_t roll = random_.below(15);
+    const std::uint64_t roll = random_.below(17);
     if (roll < 3) {
       for (std::int64_t left = random_.between(1, 3); left > 0; --left) change_membership(any_node());
     } else if (roll < 6) {
@@ -313,6 +313,9 @@ class overlay_trial {
         victim.kill();
         victim.start();
       });
+    } else if (roll < 16) {
+      note("break the broker of " + victim.name());
+      victim.break_broker();
     } else {
       note("fail the store");
       rig_.fail_store(random_length() / 2);
