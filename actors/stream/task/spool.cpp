@@ -96,7 +96,7 @@ void spool::read_ahead() {
   for (const segment_id& id : std::span(notes_.stored).first(count)) {
     // Only then is it sure to be on the disk.
     if (id.step <= setup_.plan->stable && fetched_.try_emplace(id).second)
-      out_.send({setup_.self.node, role::checkpoint_replica}, msg::fetch_segments{id, {id}});
+      out_.send<role::checkpoint_replica>(setup_.self.node, msg::fetch_segments{id, {id}});
   }
 }
 
