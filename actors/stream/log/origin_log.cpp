@@ -48,10 +48,12 @@ void origin_log::receive(node_id from, const msg::log_reply& reply) {
   }
 }
 
-void origin_log::append(log_entry entry) {
-  invariant(writer_ && entry.step == appended_ + 1, "a log is written in order");
-  appended_ = entry.step;
-  entries_.remember(std::move(entry));
+void origin_log::append(std::span<log_entry> entries) {
+  for (log_entry& entry : entries) {
+    invariant(writer_ && entry.step == appended_ + 1, "a log is written in order");
+    appended_ = entry.step;
+    entries_.remember(std::move(entry));
+  }
   writer_->send_news();
 }
 

@@ -35,7 +35,9 @@ class origin_log final : private log_writer<log_entry, installed_log>::owner {
 
   /// Whether the log has been taken over, after which entries can be added at any time.
   bool recovered() const { return writer_.has_value(); }
-  void append(log_entry entry);
+  void append(log_entry entry) { append({&entry, 1}); }
+  /// They share a sync. Moves from them.
+  void append(std::span<log_entry> entries);
   step_number appended() const { return appended_; }
   step_number durable() const { return durable_; }
   /// Of the entries after the stable step.

@@ -44,6 +44,11 @@ class read_ahead {
   const std::deque<chunk>& ready() const { return ready_; }
   /// The next chunk of a repeatable source, or as many of a live one as fill a step. Requires steps_ready().
   chunk take();
+  /// Whether an unpaced, repeatable source is at work on the very next chunk.
+  bool is_about_to_deliver() const {
+    return repeatable_ && pace_.period() == duration(0) && !finished_ && ready_.empty() &&
+           !outstanding_.empty();
+  }
   /// Whether a live source's last read gave nothing, and all before it has been taken.
   bool has_run_dry() const { return backoff_ > duration(0) && ready_.empty(); }
   /// Whether a live source has been asked in vain for its `idle_after`.

@@ -14,6 +14,8 @@ namespace {
 /// While this many steps wait for their sync, a live source's records gather into a larger batch. It then
 /// seals only a step that is full, or that others ask for.
 constexpr step_number most_live_steps_syncing = 2;
+constexpr std::size_t steps_in_group = 4;
+constexpr duration longest_group_wait = std::chrono::milliseconds(3);
 
 }  // namespace
 
@@ -76,7 +78,7 @@ void source_task::advance() {
   while (publish_next() || (is_open_ && (replay_next() || seal_next()))) {
   }
   report_fields();
-  if (!is_open_) return;
+  if (!is_open_) return log_sealed();
   const bool may_read = !is_copy() && plan().started() && !report_.end && (!log_is_over(1) || awaits_chunk());
   // Its chunks wait until the leader has heard of them, and has opened their steps.
   if (follower_) read_ahead_->widen(extra_steps_);
@@ -84,6 +86,7 @@ void source_task::advance() {
   read_ahead_->resize(sizer_ ? sizer_->limit() : 0);
   read_ahead_->replenish(may_read, has_published_all(), now());
   if (const auto deadline = read_ahead_->next_deadline()) wake_at(*deadline);
+  log_sealed();
   if (!is_copy()) keep_in_touch();
 }
 
@@ -185,7 +188,7 @@ bool source_task::replay_next() {
 
 bool source_task::seal_next() {
   if (is_copy() || !replay_.empty() || !has_room() || awaits_chunk()) return false;
-  const step_number syncing = design().repeatable ? 0 : own_log().appended() - durable();
+  const step_number syncing = design().repeatable ? 0 : own_log().appended() + unlogged_.size() - durable();
   if (syncing >= most_live_steps_syncing + extra_steps_) return false;
   const source_outlook own{syncing < most_live_steps_syncing ? steps_ready() : read_ahead_->full_steps(),
                            sealed_.finished(), log_is_over(0.5), alignment_.stance_after(sealed_)};
@@ -210,12 +213,24 @@ bool source_task::seal_next() {
   if (!design().repeatable && content.after.chunks > sealed_.chunks)
     entry.contents = encode_ports(content.outputs);
   if (design().repeatable) entry.limit = content.limit;
-  own_log().append({header->step, encode_step(entry)});
+  if (unlogged_.empty()) log_by_ = now() + longest_group_wait;
+  if (header->barrier || header->blank) log_by_ = now();
+  unlogged_.push_back({header->step, encode_step(entry)});
   sealed_ = content.after;
   stage(*header, std::move(content));
   reach(failpoint::origin_sealed);
   apply_settings(*header);
   return true;
+}
+
+/// A sync costs as much processor time as a light step. Nobody waits for a file's next record, so its steps
+/// are logged in groups.
+void source_task::log_sealed() {
+  if (unlogged_.empty()) return;
+  const bool expects_more = leader_ && is_open_ && read_ahead_->is_about_to_deliver() && has_room();
+  if (expects_more && unlogged_.size() < steps_in_group && now() < log_by_) return wake_at(log_by_);
+  own_log().append(unlogged_);
+  unlogged_.clear();
 }
 
 void source_task::stage(const step_header& header, chunk content) {
@@ -279,7 +294,8 @@ bool source_task::has_published_all() const {
 }
 
 bool source_task::has_room() const {
-  return staged_.size() < window() + (staged_bytes_ < most_window_bytes ? extra_steps_ : 0);
+  const std::size_t gathering = leader_ && design().repeatable ? steps_in_group : 0;
+  return staged_.size() < window() + gathering + (staged_bytes_ < most_window_bytes ? extra_steps_ : 0);
 }
 
 /// The leader opened the step on the word of an earlier attempt, whose chunk has yet to be read again.

@@ -41,6 +41,7 @@ class source_task final : public task_actor {
   void receive_chunk(msg::chunk_read read);
   bool replay_next();
   bool seal_next();
+  void log_sealed();
   void stage(const step_header& header, chunk content);
   bool publish_next();
   void acknowledge();
@@ -73,6 +74,9 @@ class source_task final : public task_actor {
 
   std::deque<sealed_step> replay_;
   std::optional<chunk> carried_;
+  /// Sealed, and waiting for more to share their sync.
+  std::vector<log_entry> unlogged_;
+  instant log_by_{0};
   std::deque<staged_step> staged_;
   std::size_t staged_bytes_ = 0;
   /// What each of its windows gains. See distance.hpp.
