@@ -34,9 +34,9 @@ struct sink_state {
   }
 };
 
-/// When its file is rotated or removed, the sink goes on in a new one between two steps. A replay that starts
-/// before then compares its steps with the rotated file until that ends, and so changes over at the same
-/// step.
+/// When its file is rotated or removed, the sink goes on in a new one between two calls. A replay that starts
+/// before then compares its lines with the rotated file until that ends, and so changes over at the same
+/// line.
 class file_writing final : public operation {
  public:
   file_writing(sink_settings settings, task_context context)
@@ -74,6 +74,7 @@ class file_writing final : public operation {
     if (in.rows) writer.append_rows(*detail::columns_or_table(*in.rows), text_, out.rejected);
     if (in.ends()) writer.append_end(text_);
     if (file_) {
+      if (is_in_rotated_file_) finish_rotated_file();
       append(text_);
       if (file_->has_hole()) follow_rotation();
       if (in.ends()) file_->finish();
@@ -201,6 +202,18 @@ class file_writing final : public operation {
     // An editor has saved it.
     state_.written = file_->sync();
     open(path);
+  }
+
+  /// A replay's calls need not end where the first ones did. So if the rotated file ends between two records
+  /// of `text_`, this leaves only the later ones. One that ends within a record was the last to be written.
+  void finish_rotated_file() {
+    const std::string_view known = std::string_view(text_).substr(0, file_->bytes_to_compare());
+    const bool is_in_quotes =
+        settings_.format == file_format::csv && std::ranges::count(known, state_.text.quoting.quote) % 2 != 0;
+    if (known.size() == text_.size() || !known.ends_with(state_.text.line_end) || is_in_quotes) return;
+    append(known);
+    text_.erase(0, known.size());
+    begin_next_file();
   }
 
   /// Begins the new file with the lines that neither it nor the copy has.

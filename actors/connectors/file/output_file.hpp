@@ -56,6 +56,7 @@ class output_file {
   bool was_cut() const { return was_cut_; }
   /// Nothing in the file waits to be compared.
   bool has_caught_up() const { return now_.offset >= earlier_end_; }
+  std::uint64_t bytes_to_compare() const { return has_caught_up() ? 0 : earlier_end_ - now_.offset; }
 
   std::uint64_t size() const { return now_.offset; }
   std::uint64_t identity() const { return identity_; }

@@ -154,6 +154,20 @@ TEST_F(file_sink, goes_on_in_a_new_file_after_a_rotation) {
   }
 }
 
+TEST_F(file_sink, changes_over_at_the_same_line_however_a_replay_is_cut) {
+  auto& sink = open(R"({"path": "a.csv"})");
+  sink.process(R"({"n": 0})");
+  sink.save();
+  sink.process(R"({"n": 1})");
+  disk_.rename("a.csv", "a.csv.1");
+  sink.process(R"({"n": 2})");
+  sink.restart();
+  sink.process("{\"n\": 1}\n{\"n\": 2}\n{\"n\": 3}");
+  sink.finish();
+  EXPECT_EQ(disk_.get("a.csv.1"), "n\n0\n1\n");
+  EXPECT_EQ(disk_.get("a.csv"), "n\n2\n3\n");
+}
+
 TEST_F(file_sink, writes_again_what_fell_between_a_copy_and_a_truncation) {
   auto& sink = open(R"({"path": "a.txt"})");
   sink.process(R"({"n": 1})");
