@@ -78,8 +78,8 @@ class planner {
     if (plan_.key.size() > max_key_fields)
       key.fail("a key has at most " + std::to_string(max_key_fields) + " fields");
     if (!plan_.window.needs_time()) return;
-    add_output(key, "window_start", data_type::text);
-    add_output(key, "window_end", data_type::text);
+    add_output(key, "window_start", data_type::timestamp);
+    add_output(key, "window_end", data_type::timestamp);
   }
 
   void read_result(const options& field) {

@@ -23,6 +23,10 @@ namespace {
 /// Far beyond any date, and far enough from overflow for any window's length to be added.
 constexpr timestamp farthest_time = timestamp{1} << 62;
 
+/// The years 0 to 9999.
+constexpr timestamp earliest_timestamp = -62'167'219'200'000;
+constexpr timestamp end_of_timestamps = 253'402'300'800'000;
+
 /// Spells a time anew only if it differs from the last, so that the rows of one window share the text.
 class time_text {
  public:
@@ -30,7 +34,8 @@ class time_text {
     if (kept_.is_null() || time != time_) {
       text_.clear();
       append_time(text_, time);
-      kept_ = value::text(output.copy(text_));
+      const bool fits = earliest_timestamp <= time && time < end_of_timestamps;
+      kept_ = fits ? value::timestamp(output.copy(text_)) : value::text(output.copy(text_));
       time_ = time;
     }
     return kept_;

@@ -38,6 +38,13 @@ blueprint counting(const std::string& window) {
   return builtin("aggregate", R"j({"compute": {"n": "count(*)"}, "window": )j" + window + "}");
 }
 
+TEST(aggregate, a_windows_bounds_compare_with_text_as_times) {
+  operation_driver windows(counting(R"({"size": "1h"})"));
+  operation_driver early(builtin("filter", R"({"where": "window_start < '1970-01-01 06:00'"})"));
+  const auto closed = windows.process(events({5 * 3'600'000, 6 * 3'600'000}, end_of_time));
+  EXPECT_EQ(brief(early.process({closed.rows}).rows), "18000000 21600000 1|");
+}
+
 TEST(aggregate, running_rows_follow_sql_null_rules) {
   operation_driver task(builtin("aggregate", R"j({"key": "k", "compute": {"rows": "COUNT(*)", "n": "count(v)",
       "sum": "sum(v)", "avg": "avg(v)", "low": "min(v * 2)", "last": "max(s)", "mix": "sum(v) / count(*) + k"}})j"));
