@@ -101,6 +101,19 @@ job_description apply_settings(const job_record& job, const change& wanted,
   return with_settings(description, wanted.component, wanted.settings, sets_back);
 }
 
+/// Records on their way to the new tasks would have been divided by the old key.
+void require_same_keys_across_splits(const std::vector<change>& changes) {
+  for (const change& set : changes) {
+    const auto splits_it = [&](const change& each) {
+      return each.what == change::kind::split && !changes_description(each) &&
+             each.component == set.component;
+    };
+    if (set.what == change::kind::set && set.settings["key"] && std::ranges::any_of(changes, splits_it))
+      throw job_error(
+          fmt::format("'{}' cannot get another `key` and be split in one adaptation", set.component));
+  }
+}
+
 }  // namespace
 
 bool changes_description(const change& wanted) {
@@ -125,6 +138,7 @@ void amend(job_record& job, const outliner& outline, adaptation& planned) {
     if (each.what == change::kind::set) planned.amended = latest = apply_settings(job, each, latest, outline);
   }
   if (!planned.amended) return;
+  require_same_keys_across_splits(planned.changes);
   const auto outlined = outline(latest);
   const std::size_t remaining = job.component_names().size();
   if (new_components(job, latest, outline).size() != planned.grown.size() ||

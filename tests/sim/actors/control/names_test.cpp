@@ -79,6 +79,17 @@ TEST(a_change, may_name_a_column_that_a_lookup_has_loaded_and_its_file_has_lost)
   EXPECT_EQ(std::ranges::count(it.finish(), '\n'), 496);
 }
 
+TEST(a_change, of_a_lookups_key_is_refused_together_with_a_split) {
+  rig it;
+  write_gauges(it);
+  write_test_file(it.cluster.machine("n2")->files(), "zones.csv", "gauge,level,zone\na,1,1\n");
+  it.submit(
+      gauge_job + "  zoned: {type: lookup, input: gauges, table: zones.csv, key: gauge, shared: true}\n",
+      {"high.input=zoned"});
+  EXPECT_THAT(it.attempt({change::split("zoned", 3), change::set("zoned", "key", "level")}).detail,
+              HasSubstr("in one adaptation"));
+}
+
 TEST(a_change, is_held_against_files_of_different_nodes_where_they_meet) {
   rig it;
   write_gauges(it);
