@@ -26,8 +26,9 @@ struct scanned_position {
   std::uint64_t settings = 0;
   stragglers ahead;
   std::string own;
+  std::uint64_t basis = 0;
 
-  void serialize(auto& archive) { archive(summary, coarse_through, settings, ahead, own); }
+  void serialize(auto& archive) { archive(summary, coarse_through, settings, ahead, own, basis); }
 };
 
 scanned_position read_scanned_position(std::string_view position) {
@@ -35,6 +36,15 @@ scanned_position read_scanned_position(std::string_view position) {
   auto saved = decode<scanned_position>(position.substr(scan_mark.size()));
   if (!saved) throw fatal_error("its saved position is malformed");
   return std::move(*saved);
+}
+
+/// Changes with the source's input. Nothing if that cannot be told, as for a pattern.
+std::optional<std::uint64_t> stamp_of_input(const blueprint& source, files& node_files) {
+  if (source.reads.empty()) return 0;
+  const auto file =
+      source.finite && source.reads.size() == 1 ? node_files.inspect(source.reads[0]) : std::nullopt;
+  if (!file || !file->regular) return std::nullopt;
+  return checksum(encode(std::pair{file->size, file->modified_ns}));
 }
 
 }  // namespace
@@ -47,8 +57,7 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
       context_(setup.context()),
       has_logged_steps_(setup.plan->started()),
       last_place_(last_place) {
-  // A new generation may have other input.
-  std::vector<std::uint64_t> settings{setup.plan->generation};
+  std::vector<std::uint64_t> settings;
   const bool is_finite = graph_->components[index_].blueprint.finite;
   const bool is_file = is_finite || context_.files->peek_standard_input();
   // The mark in its position is what tells a file on standard input from a pipe.
@@ -60,13 +69,18 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
     for (const scan_path& path : paths) {
       const bool promises = paths.size() > 1 && !is_timed(*graph_, path);
       if (path.front() != index_ || (promises && !may_promise(setup, index_))) continue;
-      for (const std::uint16_t each : path) settings.push_back(graph_->components[each].options_fingerprint);
+      for (const std::uint16_t each : path) {
+        settings.push_back(graph_->components[each].options_fingerprint);
+        settings.push_back(setup.plan->components[each].state_since);
+      }
       paths_.push_back(path);
       promises_ = promises_ || promises;
       scans_ = scans_ || watermark_matters(setup, assigner);
     }
   }
-  settings_ = checksum(encode(settings));
+  options_ = checksum(encode(settings));
+  // A new generation may have other input.
+  settings_ = checksum(encode(setup.plan->generation), options_);
   // A file may have grown since the source opened it, and a scan of more records does no harm.
   context_.edited = true;
 }
@@ -79,6 +93,7 @@ void scanned_source::restore(std::string_view position) {
   if (scans_) summary_ = saved.summary;
   if (scans_ && is_same_input) {
     scanned_settings_ = saved.settings;
+    basis_ = saved.basis;
     coarse_through_ = saved.coarse_through;
     stragglers_ = std::move(saved.ahead);
   }
@@ -94,7 +109,7 @@ void scanned_source::read(std::size_t limit, source_output& out) {
 std::string scanned_source::position() const {
   if (!scans_) return source_->position();
   return std::string(scan_mark) + encode(scanned_position{summary_, coarse_through_, scanned_settings_,
-                                                          stragglers_, source_->position()});
+                                                          stragglers_, source_->position(), basis_});
 }
 
 void scanned_source::durable(std::string_view position) {
@@ -126,6 +141,11 @@ void scanned_source::restamp(batch& records, timestamp watermark_before, task_pr
 }
 
 void scanned_source::scan() {
+  scanned_settings_ = settings_;
+  // What still holds is kept, since a component with state can be rehearsed only from the first record.
+  const auto input = stamp_of_input(graph_->components[index_].blueprint, *context_.files);
+  const std::uint64_t basis = input ? checksum(encode(*input), options_) : 0;
+  if (std::exchange(basis_, basis) == basis && basis != 0) return;
   stragglers_ = {};
   coarse_through_ = 0;
   std::optional<date_order> agreed;
@@ -141,7 +161,6 @@ void scanned_source::scan() {
     if (found.dates) agreed = agreed && agreed != found.dates ? date_order::unknown : *found.dates;
   }
   summary_.dates = agreed.value_or(date_order::unknown);
-  scanned_settings_ = settings_;
 }
 
 /// The list is short, so over a long input a promise would stand still for many records. Standard input

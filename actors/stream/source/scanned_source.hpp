@@ -47,6 +47,9 @@ class scanned_source final : public source_operation {
   /// Fingerprints of what a scan depends on: as that is now, and as it was for `stragglers_`.
   std::uint64_t settings_ = 0;
   std::uint64_t scanned_settings_ = 0;
+  /// Of the paths' options alone; and of those and the input as it was scanned, or 0 if that has no stamp.
+  std::uint64_t options_ = 0;
+  std::uint64_t basis_ = 0;
   stragglers stragglers_;
   scan_summary summary_{.has_scan = true};
   /// Up to this place, a finer scan has raised no ceiling.

@@ -70,14 +70,25 @@ TEST(a_spool, keeps_few_windows_open_over_sorted_input) {
   EXPECT_EQ(it.counts_of(it.status(), "counts").late, 0U);
 }
 
-TEST(a_spool, takes_over_from_a_scan_that_a_stop_has_made_impossible) {
+TEST(a_spool, takes_over_from_a_scan_that_an_edit_has_made_impossible) {
+  spool_rig it;
+  it.submit(after_state);
+  it.until_read(100);
+  it.stop();
+  it.submit(after_state, {"before.on_error=skip"}, submit_mode::resume);
+  EXPECT_LE(most_open(it.finish()), 42);
+  EXPECT_EQ(it.counts_of(it.status(), "counts").in, 600U);
+}
+
+TEST(a_spool, is_not_needed_after_a_mere_stop) {
   spool_rig it;
   it.submit(after_state);
   it.until_read(100);
   it.stop();
   it.submit(after_state, {}, submit_mode::resume);
-  EXPECT_LE(most_open(it.finish()), 42);
-  EXPECT_EQ(it.counts_of(it.status(), "counts").in, 600U);
+  const job_status seen = it.until("output", [&](const job_status&) { return it.lines() > 300; });
+  EXPECT_LT(it.counts_of(seen, "in").out, 400U);
+  EXPECT_EQ(it.finish(), undisturbed(after_state));
 }
 
 TEST(a_spool, gives_the_same_bytes_through_a_migration_a_stop_and_a_lost_disk) {
