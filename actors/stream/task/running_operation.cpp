@@ -104,8 +104,9 @@ step_work running_operation::take_in(inbox::step next, timestamp watermark) {
   for (input_part& part : next.parts) {
     if (!merges_as_keyed_ || part.records.empty()) continue;
     const std::uint16_t input = component().blueprint.partition_by_input.empty() ? 0 : part.input;
-    part.records.rows =
-        std::make_shared<detail::keyed_batch>(detail::keyed_batch::rows_of(*part.records.rows), input);
+    detail::keyed_rows own = detail::keyed_batch::rows_of(*part.records.rows);
+    own.rows = detail::for_one_reader(*own.rows);
+    part.records.rows = std::make_shared<detail::keyed_batch>(std::move(own), input);
   }
   std::vector<batch> parts;
   for (input_part& part : next.parts) {
