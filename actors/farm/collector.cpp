@@ -1,6 +1,7 @@
 #include "actors/farm/collector.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <meander/detail/module_design.hpp>
@@ -24,8 +25,10 @@ void append_result(step_output& whole, row_range rows, step_output& part) {
   const std::size_t made = part.rows ? part.rows->size() : 0;
   if (part.causes.size() != made && (!part.causes.empty() || made != rows.size()))
     throw fatal_error("its output breaks the rule that each record has a cause");
-  for (std::uint32_t row = 0; row < made; ++row)
-    whole.causes.push_back(rows.first + (part.causes.empty() ? row : part.causes[row]));
+  whole.causes.resize(whole.causes.size() + made);
+  const std::span causes = std::span(whole.causes).last(made);
+  std::iota(causes.begin(), causes.end(), rows.first);
+  std::ranges::transform(part.causes, causes.begin(), [&](cause of) { return rows.first + of; });
   for (auto& [of, reason] : part.rejected) whole.rejected.push_back({rows.first + of, std::move(reason)});
   for (const std::uint32_t row : part.late) whole.late.push_back(rows.first + row);
   std::ranges::move(part.events, std::back_inserter(whole.events));
