@@ -228,7 +228,8 @@ blueprint configure_generate(const component_setup& setup) {
           .describe_place = [](std::uint64_t place) { return "n = " + std::to_string(place - 1); },
           .state_layout = "generate",
           .may_block = false,
-          .types = types};
+          .types = types,
+          .takes_any_limit = true};
 }
 
 }  // namespace

@@ -113,6 +113,7 @@ class timed_source final : public source_operation {
 void set_timed_source(blueprint& design, const std::optional<time_reader>& time, look_ahead reach,
                       timed_source_maker make) {
   if (time) design.event_time = time->rule();
+  design.takes_any_limit = true;
   design.make_source = [time, reach, make = std::move(make)](const task_context& task) {
     return std::make_unique<timed_source>(time, reach, make, task);
   };

@@ -96,8 +96,8 @@ struct blueprint {
   /// Absolute paths, or "-" for standard input and output.
   std::vector<std::string> reads;
   std::vector<std::string> writes;
-  /// Its operations may wait for something, so each task gets a thread. Otherwise its tasks run on the pool,
-  /// and fuse with their neighbours. A source reads on a thread either way, so there this is about durable()
+  /// Its operations may wait for something, so they run on threads that the pool adds for that. Otherwise its
+  /// tasks fuse with their neighbours. A source's read() may always wait, so there this is about durable()
   /// and the destructor.
   bool may_block = true;
   /// See stream_facts::types. Those of a C++ record need not be given.
@@ -105,6 +105,9 @@ struct blueprint {
   /// Its operations can take a large step in several calls, as stateless ones must, and heed
   /// step_input::partial. Otherwise each step is gathered in memory first.
   bool takes_fragments = false;
+  /// The source gives the same records whatever the limits of its reads, down to 1. So the runtime may fit
+  /// the steps to the time that they take.
+  bool takes_any_limit = false;
 };
 
 /// What a component type is given to make a blueprint.

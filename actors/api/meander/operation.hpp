@@ -103,7 +103,8 @@ class operation {
   virtual std::string output_seal() const { return {}; }
   /// The clock time at which the operation wants a step even if there is no input.
   virtual timestamp next_clock_timer() const { return end_of_time; }
-  /// Called between steps, before the component is adapted. Throws to refuse, which leaves the job as it is.
+  /// Called between calls of process(), before the component is adapted. Throws to refuse, which leaves the
+  /// job as it is.
   virtual void prepare(const change& /*proposed*/) {}
   /// When its options are set, a keyed component's new operation takes the state of the one before, in place
   /// of restore(). Required by blueprint::inherits_state. A sequential one is saved and restored instead.

@@ -95,6 +95,7 @@ class generator {
  public:
   using record = std::remove_cvref_t<std::invoke_result_t<Make&, std::uint64_t>>;
   static constexpr bool repeatable = true;
+  static constexpr bool takes_any_limit = true;
 
   generator(std::uint64_t count, Make make) : count_(count), make_(std::move(make)) {}
 

@@ -294,7 +294,9 @@ bool source_task::has_published_all() const {
 }
 
 bool source_task::has_room() const {
-  const std::size_t gathering = leader_ && design().repeatable ? steps_in_group : 0;
+  // A slow consumer keeps its window small, so that barriers wait behind few steps.
+  const std::size_t gathering =
+      leader_ && design().repeatable && window() >= steps_in_group ? steps_in_group : 0;
   return staged_.size() < window() + gathering + (staged_bytes_ < most_window_bytes ? extra_steps_ : 0);
 }
 

@@ -18,7 +18,8 @@ constexpr std::size_t most_grown_bytes = std::size_t{1} << 20;
 constexpr std::size_t settling_steps = 8;
 constexpr std::size_t sampled_steps = 8;
 
-/// Not a farm, which cuts steps into chunks by time itself, and needs large steps to keep its workers busy.
+/// Not a sink, whose commits would take as long for a few records. Not a farm, which cuts steps into chunks
+/// by time itself, and needs large steps to keep its workers busy.
 bool has_users_operator(const job_graph& graph) {
   return std::ranges::any_of(graph.components, [](const graph_component& each) {
     const bool is_farm = each.blueprint.module || (!each.operations.empty() && each.tasks > 1);
@@ -30,13 +31,14 @@ bool has_users_operator(const job_graph& graph) {
 
 bool has_free_steps(const job_graph& graph) {
   const graph_component& source = graph.components.front();
-  return !source.rate && std::ranges::all_of(graph.components, [&](const graph_component& each) {
-    const blueprint& design = each.blueprint;
-    if (design.structure == structure::source && &each != &source) return false;
-    if (std::ranges::any_of(each.inputs, &graph_input::feedback)) return false;
-    const bool ignores_cuts = &each == &source || takes_slices(design);
-    return !source.blueprint.repeatable || (ignores_cuts && !design.event_time);
-  });
+  return !source.rate && source.blueprint.takes_any_limit &&
+         std::ranges::all_of(graph.components, [&](const graph_component& each) {
+           const blueprint& design = each.blueprint;
+           if (design.structure == structure::source && &each != &source) return false;
+           if (std::ranges::any_of(each.inputs, &graph_input::feedback)) return false;
+           const bool ignores_cuts = &each == &source || takes_slices(design);
+           return !source.blueprint.repeatable || (ignores_cuts && !design.event_time);
+         });
 }
 
 step_sizer::step_sizer(const job_graph& graph, bool may_grow)

@@ -108,6 +108,9 @@ void add_type(catalog& types, std::string name, structure kind, Maker maker, Com
       }
       if constexpr (std::is_void_v<in>) {
         plan.repeatable = declared_repeatable<component>;
+        plan.takes_any_limit = requires {
+          requires component::takes_any_limit;
+        };
         if constexpr (requires { requires component::finite; }) plan.finite = plan.repeatable;
         if constexpr (requires { shared->prototype.is_finite(); })
           plan.finite = plan.repeatable && shared->prototype.is_finite();

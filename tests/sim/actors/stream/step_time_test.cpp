@@ -17,6 +17,22 @@ struct committing_sink {
   static void flush() { spend(300ms); }
 };
 
+/// Emits a whole frame or nothing.
+struct frames {
+  static constexpr bool repeatable = true;
+
+  void read(source_batch<key_and_value>& out) {
+    for (; next < 300 && out.room() >= 100;) {
+      for (int each = 0; each < 100; ++each, ++next) out.emit({next % 7, next});
+    }
+    if (next == 300) out.finish();
+  }
+  std::int64_t position() const { return next; }
+  void restore(std::int64_t position) { next = position; }
+
+  std::int64_t next = 0;
+};
+
 void add_slow_types(registry& types) {
   types.keyed("plodder", &key_and_value::k,
               [](const key_and_value& in, state<std::int64_t>& sum, output<key_and_value>& out) {
@@ -24,6 +40,7 @@ void add_slow_types(registry& types) {
                 out.emit({in.k, *sum = extend_chain(*sum, in.v)});
               });
   types.sink("committing", committing_sink{});
+  types.source<frames>("frames");
 }
 
 /// Lasts 15 s, and all its records would fit into one step.
@@ -64,6 +81,17 @@ TEST(step_time, a_replay_reads_the_steps_at_the_sizes_that_they_had) {
   it.until("steps of several sizes", [&](const job_status&) { return it.lines() > 1500; });
   it.kill("n2", 100ms);
   EXPECT_EQ(it.finish(), chains_of(3000));
+}
+
+TEST(step_time, a_source_keeps_its_limit_unless_it_takes_any) {
+  rig it({}, add_slow_types);
+  it.submit(R"(
+components:
+  numbers: {type: frames}
+  work: {type: plodder, input: numbers}
+  out: {type: file_sink, input: work, path: out.jsonl, shared: true}
+)");
+  EXPECT_EQ(it.finish(), chains_of(300));
 }
 
 TEST(step_time, a_step_that_timers_depend_on_stays_whole_and_flows_on_in_slices) {
