@@ -47,7 +47,7 @@ def run_on_two_nodes(typed: bool, count: int) -> Run:
 
 
 def two_nodes(effort: Effort, flink: Flink) -> Iterator[Figure]:
-    for name, typed, times_flink in (("typed plug-in", True, 6), ("job file", False, 3)):
+    for name, typed, times_flink in (("typed plug-in", True, 6), ("job file", False, 6)):
         runs = effort.long_runs(functools.partial(run_on_two_nodes, typed), workloads.PROBE)
         samples = [run.million_records_per_s for run in runs]
         yield Figure(f"Keyed sum on two nodes, {name}", "M records/s", samples,

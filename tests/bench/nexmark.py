@@ -24,7 +24,9 @@ from peers import Flink
 from processes import MEANDER, Failure, require, scratch
 from workloads import Json
 
-TIMES_FLINK = 5
+TIMES_FLINK = 8
+# These keep no state, and cost Flink little.
+TIMES_FLINK_BY_QUERY = {"q1": 3, "q2": 3}
 EVENTS_PER_MS = 10
 # Sparser than the timed events, so that few of them span many windows, and bidders have several sessions.
 CHECKED = Events(total=100_000, per_ms=1)
@@ -203,7 +205,8 @@ def queries(effort: Effort, flink: Flink) -> Iterator[Figure]:
         require(all(run.rows == rows[run.rounds] > 0 for run in runs), f"{name}: wrong rows in {runs}")
         yield Figure(f"NEXMark {name}, {query.title}", "M records/s",
                      [run.million_records_per_s for run in runs],
-                     flink=flink_rate(effort, flink, name) if with_flink else None, at_least=TIMES_FLINK)
+                     flink=flink_rate(effort, flink, name) if with_flink else None,
+                     at_least=TIMES_FLINK_BY_QUERY.get(name, TIMES_FLINK))
 
 
 def main() -> None:

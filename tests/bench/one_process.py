@@ -73,7 +73,7 @@ class Form:
 
 
 FORMS = [Form("typed API", 10, 0.1, run_typed, start_typed),
-         Form("job file", 4, None, run_builtin, start_builtin_with_slow_sink)]
+         Form("job file", 12, None, run_builtin, start_builtin_with_slow_sink)]
 
 
 def keyed_sum(effort: Effort, flink: Flink) -> Iterator[Figure]:
