@@ -25,6 +25,9 @@ using aggregate::key_view;
 /// Far beyond any date, and far enough from overflow for `within` to be added.
 constexpr timestamp farthest_time = timestamp{1} << 62;
 
+/// See source_output::places. Above those bits an origin names its component.
+constexpr unsigned place_bits = 48;
+
 /// One input's rows in the current call.
 class join_input {
  public:
@@ -165,7 +168,9 @@ class interval_join final : public aggregate::key_checking_operation {
       // As in SQL, a key with a null equals no other. No right-hand row waits under one, so the left stay
       // unmatched.
       if (input.keys.has_null(own) && (side == right_side || !plan_.keeps_unmatched)) return;
-      arrive(store_.touch(key, hashes_[row], likely), key, hashes_[row], side, input.pack(own, time));
+      waiting_row::owner packed = input.pack(own, time);
+      if (in_time_order_) packed->source = in.origins[row] >> place_bits;
+      arrive(store_.touch(key, hashes_[row], likely), key, hashes_[row], side, std::move(packed));
       if (has_new_pairs(out)) attribute_pairs(row, in, out);
     });
     for (join_input& input : inputs_) input.bind({}, shapes_);

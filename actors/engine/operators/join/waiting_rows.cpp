@@ -49,11 +49,12 @@ struct segment_shapes {
 
 [[gnu::flatten]] void put_row(segment_shapes& segment, const waiting_row& row) {
   const auto [known, is_new] = segment.numbers.try_emplace(row.fields.get(), segment.all.size());
-  std::array<char, 4 * most_varint_bytes> head;
+  std::array<char, 5 * most_varint_bytes> head;
   detail::byte_cursor out{head.data()};
   detail::put_integer<row_values>(out, row.time);
   detail::put_count(out, std::uint64_t{row.arrival} << 3 | (row.had_turn ? 4U : 0U) |
                              (row.has_turn ? 2U : 0U) | (row.matched ? 1U : 0U));
+  detail::put_count(out, row.source);
   detail::put_count(out, known->second);
   const std::string_view packed = row.packed();
   detail::put_count(out, packed.size());
@@ -67,6 +68,7 @@ struct segment_shapes {
 waiting_row::owner take_row(segment_shapes& segment, detail::byte_reader& in) {
   const timestamp time = detail::take_integer<row_values>(in);
   const std::uint64_t arrival = in.varint();
+  const std::uint64_t source = in.varint();
   const std::uint64_t number = in.varint();
   const std::string_view packed = in.text();
   if (number == segment.all.size()) {
@@ -77,6 +79,7 @@ waiting_row::owner take_row(segment_shapes& segment, detail::byte_reader& in) {
   auto row = make_row(time, segment.all.at(number), packed.size(),
                       [&](detail::byte_cursor out) { out.append(packed.data(), packed.size()); });
   row->arrival = arrival >> 3;
+  row->source = source;
   row->had_turn = (arrival & 4) != 0;
   row->has_turn = (arrival & 2) != 0;
   row->matched = (arrival & 1) != 0;
@@ -138,13 +141,14 @@ void waiting_rows::add(std::size_t side, waiting_row::owner row) {
     }
   }
   tree& rows = (*trees_)[side];
-  const timestamp time = row->time;
-  rows.emplace_hint(rows.end(), time, std::move(row));
+  const rank own{row->time, static_cast<std::uint16_t>(row->source)};
+  rows.emplace_hint(rows.end(), own, std::move(row));
 }
 
 void waiting_rows::remove_through(timestamp time) {
   for (const std::size_t side : {left_side, right_side}) {
-    if (trees_) (*trees_)[side].erase((*trees_)[side].begin(), (*trees_)[side].upper_bound(time));
+    if (trees_)
+      (*trees_)[side].erase((*trees_)[side].begin(), (*trees_)[side].upper_bound({time, UINT16_MAX}));
     if (only_[side] && only_[side]->time <= time) only_[side].reset();
   }
 }
@@ -153,7 +157,7 @@ timestamp waiting_rows::earliest() const {
   timestamp time = end_of_time;
   for (const std::size_t side : {left_side, right_side}) {
     if (only_[side]) time = std::min(time, only_[side]->time);
-    if (trees_ && !(*trees_)[side].empty()) time = std::min(time, (*trees_)[side].begin()->first);
+    if (trees_ && !(*trees_)[side].empty()) time = std::min(time, (*trees_)[side].begin()->first.time);
   }
   return time;
 }
@@ -162,7 +166,7 @@ timestamp waiting_rows::latest() const {
   timestamp time = no_time;
   for (const std::size_t side : {left_side, right_side}) {
     if (only_[side]) time = std::max(time, only_[side]->time);
-    if (trees_ && !(*trees_)[side].empty()) time = std::max(time, (*trees_)[side].rbegin()->first);
+    if (trees_ && !(*trees_)[side].empty()) time = std::max(time, (*trees_)[side].rbegin()->first.time);
   }
   return time;
 }

@@ -60,7 +60,10 @@ struct waiting_row {
   timestamp time = 0;
   shape_ref fields;
   /// Counts the key's rows of both sides. The flags have its type, so that all are written in one store.
-  std::uint64_t arrival : 61 = 0;
+  std::uint64_t arrival : 45 = 0;
+  /// With in_time_order(): the component that it stems from. How merged sources interleave depends on their
+  /// steps, so rows of one time are kept by this first.
+  std::uint64_t source : 16 = 0;
   std::uint64_t matched : 1 = 0;
   /// It has pairs to put out once the watermark has passed its time.
   std::uint64_t has_turn : 1 = 0;
@@ -68,7 +71,7 @@ struct waiting_row {
   std::uint64_t had_turn : 1 = 0;
 };
 
-/// One key's rows that may yet find a partner: on each side by time, and then by arrival.
+/// One key's rows that may yet find a partner: on each side by time, source and arrival.
 class waiting_rows {
  public:
   /// Whether all pairs wait for a turn. It is saved because an edited job may have other input.
@@ -87,15 +90,15 @@ class waiting_rows {
     if (!has_any(side, from, through)) return;
     if (!trees_) return visit(*only_[side]);
     const tree& rows = (*trees_)[side];
-    for (auto row = rows.lower_bound(from); row != rows.end() && row->first <= through; ++row)
+    for (auto row = rows.lower_bound({from}); row != rows.end() && row->first.time <= through; ++row)
       visit(*row->second);
   }
   [[gnu::always_inline]] bool has_any(std::size_t side, timestamp from, timestamp through) const {
     if (!trees_) return only_[side] && from <= only_[side]->time && only_[side]->time <= through;
     const tree& rows = (*trees_)[side];
     // The ends of a tree mostly settle it, with no search.
-    if (rows.empty() || rows.rbegin()->first < from || rows.begin()->first > through) return false;
-    return rows.rbegin()->first <= through || rows.lower_bound(from)->first <= through;
+    if (rows.empty() || rows.rbegin()->first.time < from || rows.begin()->first.time > through) return false;
+    return rows.rbegin()->first.time <= through || rows.lower_bound({from})->first.time <= through;
   }
   /// `end_of_time` if there is no row.
   timestamp earliest() const;
@@ -113,7 +116,13 @@ class waiting_rows {
   BOOST_SERIALIZATION_SPLIT_MEMBER()
 
  private:
-  using tree = absl::btree_multimap<timestamp, waiting_row::owner>;
+  struct rank {
+    timestamp time = 0;
+    std::uint16_t source = 0;
+
+    auto operator<=>(const rank&) const = default;
+  };
+  using tree = absl::btree_multimap<rank, waiting_row::owner>;
 
   void load_unpacked(boost::archive::binary_iarchive& archive, unsigned version);
 

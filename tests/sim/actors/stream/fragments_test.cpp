@@ -164,6 +164,22 @@ TEST(a_join, writes_its_lines_in_one_order_wherever_steps_and_fragments_begin) {
   }
 }
 
+TEST(a_join, keeps_one_order_where_merged_sources_feed_a_side) {
+  const std::string job = R"x(
+components:
+  one: {type: generate, count: 40, fields: {k: "0", t: "n / 8", a: n}, time: t}
+  two: {type: generate, count: 40, fields: {k: "0", t: "n / 8", a: "100 + n"}, time: t}
+  both: {type: filter, input: [one, two], where: "true"}
+  right: {type: generate, count: 10, fields: {k: "0", t: "n / 2", b: n}, time: t}
+  pairs: {type: join, input: [both, right], key: k, within: 1ms}
+  out: {type: file_sink, input: pairs, path: out.jsonl, shared: true}
+)x";
+  const std::string expected = undisturbed(job);
+  EXPECT_EQ(std::ranges::count(expected, '\n'), 13 * 16 * 2);
+  for (const char* setting : {"step_records=1", "step_records=3", "one.rate=100"})
+    EXPECT_EQ(undisturbed(job, {setting}), expected) << setting;
+}
+
 TEST(a_join, keeps_its_order_when_it_restarts_beside_a_new_branch_that_has_a_cycle) {
   // A key keeps the order that it began with, so new ones must come after the restart.
   const std::vector<std::string> new_keys{"a.fields.k=n / 12 * 3 + n % 3", "b.fields.k=n / 16 * 3 + n % 4"};

@@ -68,12 +68,14 @@ class random_run {
       batch rest = taken_in(task.plan(), first, end, inputs);
       for (bool goes_on = true; goes_on;) {
         step_output out;
-        task.task().process({.rows = rest.rows,
-                             .times = rest.empty() ? std::span<const timestamp>() : rest.lineage->times,
-                             .inputs = std::span(inputs).last(rest.size()),
-                             .watermark = watermark_after(end),
-                             .room = room},
-                            out);
+        task.task().process(
+            {.rows = rest.rows,
+             .times = rest.empty() ? std::span<const timestamp>() : rest.lineage->times,
+             .inputs = std::span(inputs).last(rest.size()),
+             .origins = rest.empty() ? std::span<const std::uint64_t>() : rest.lineage->origins,
+             .watermark = watermark_after(end),
+             .room = room},
+            out);
         EXPECT_TRUE(out.rejected.empty() && out.late.empty());
         lines += json_lines(out.rows);
         if (out.rows && detail::column_batch::of(*out.rows) == nullptr) ++tables_put_out;
