@@ -147,8 +147,12 @@ void waiting_rows::add(std::size_t side, waiting_row::owner row) {
 
 void waiting_rows::remove_through(timestamp time) {
   for (const std::size_t side : {left_side, right_side}) {
-    if (trees_)
-      (*trees_)[side].erase((*trees_)[side].begin(), (*trees_)[side].upper_bound({time, UINT16_MAX}));
+    if (trees_) {
+      tree& rows = (*trees_)[side];
+      auto kept = rows.begin();
+      while (kept != rows.end() && kept->first.time <= time) ++kept;
+      rows.erase(rows.begin(), kept);
+    }
     if (only_[side] && only_[side]->time <= time) only_[side].reset();
   }
 }

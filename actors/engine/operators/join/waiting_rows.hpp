@@ -87,18 +87,16 @@ class waiting_rows {
 
   /// Calls `visit(row)` for a side's rows from one time through another.
   void for_each(std::size_t side, timestamp from, timestamp through, const auto& visit) const {
-    if (!has_any(side, from, through)) return;
-    if (!trees_) return visit(*only_[side]);
+    if (!trees_) return has_any(side, from, through) ? visit(*only_[side]) : void();
     const tree& rows = (*trees_)[side];
-    for (auto row = rows.lower_bound({from}); row != rows.end() && row->first.time <= through; ++row)
+    for (auto row = first_from(rows, from); row != rows.end() && row->first.time <= through; ++row)
       visit(*row->second);
   }
   [[gnu::always_inline]] bool has_any(std::size_t side, timestamp from, timestamp through) const {
     if (!trees_) return only_[side] && from <= only_[side]->time && only_[side]->time <= through;
     const tree& rows = (*trees_)[side];
-    // The ends of a tree mostly settle it, with no search.
-    if (rows.empty() || rows.rbegin()->first.time < from || rows.begin()->first.time > through) return false;
-    return rows.rbegin()->first.time <= through || rows.lower_bound({from})->first.time <= through;
+    if (rows.empty() || rows.rbegin()->first.time < from) return false;
+    return rows.rbegin()->first.time <= through || first_from(rows, from)->first.time <= through;
   }
   /// `end_of_time` if there is no row.
   timestamp earliest() const;
@@ -117,12 +115,22 @@ class waiting_rows {
 
  private:
   struct rank {
+    using absl_btree_prefer_linear_node_search = std::true_type;
+
     timestamp time = 0;
     std::uint16_t source = 0;
 
-    auto operator<=>(const rank&) const = default;
+    bool operator<(const rank& other) const {
+      return time != other.time ? time < other.time : source < other.source;
+    }
   };
   using tree = absl::btree_multimap<rank, waiting_row::owner>;
+
+  /// Rows arrive at one end of a tree and have their turns at the other, so mostly no search is needed.
+  [[gnu::always_inline]] static tree::const_iterator first_from(const tree& rows, timestamp from) {
+    if (rows.empty() || rows.begin()->first.time >= from) return rows.begin();
+    return rows.rbegin()->first.time < from ? rows.end() : rows.lower_bound({from});
+  }
 
   void load_unpacked(boost::archive::binary_iarchive& archive, unsigned version);
 
