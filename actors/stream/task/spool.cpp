@@ -52,8 +52,8 @@ void spool::check_edit(const job_graph& settings, const job_graph& next) const {
 void spool::refuse_edit() const {
   throw fatal_error(
       fmt::format("{} records wait in it for the end of the input, so neither its options nor those of a "
-                  "component before "
-                  "it can change; let the job finish as it is, or start it over with --fresh",
+                  "component before it can change; let the job finish as it is, or start it over with "
+                  "--fresh",
                   notes_.rows_in - notes_.rows_out));
 }
 
