@@ -68,14 +68,14 @@ scanned_source::scanned_source(std::unique_ptr<source_operation> source, const t
     const std::vector<scan_path> paths = scan_paths(*graph_, assigner);
     for (const scan_path& path : paths) {
       const bool promises = paths.size() > 1 && !is_timed(*graph_, path);
-      if (path.front() != index_ || (promises && !may_promise(setup, index_))) continue;
+      if (path.front() != index_ || (promises && !may_promise(*graph_, *setup.plan, index_))) continue;
       for (const std::uint16_t each : path) {
         settings.push_back(graph_->components[each].options_fingerprint);
         settings.push_back(setup.plan->components[each].state_since);
       }
       paths_.push_back(path);
       promises_ = promises_ || promises;
-      scans_ = scans_ || watermark_matters(setup, assigner);
+      scans_ = scans_ || watermark_matters(*graph_, *setup.plan, assigner);
     }
   }
   options_ = checksum(encode(settings));

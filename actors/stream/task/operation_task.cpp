@@ -52,12 +52,16 @@ operation_task::operation_task(task_setup given, const worker_pool::factory& mak
   if (setup().planned().closes_loop)
     feedback_.emplace(*setup().graph, plan(), self().task, true, nodes_, *this);
   if (!setup().planned().operations.empty() && !is_copy()) head_ = make_head(*this);
-  if (component().blueprint.event_time) spool_.emplace(setup(), *this);
+  if (component().blueprint.event_time) spool_.emplace(make_spool());
+}
+
+spool operation_task::make_spool() {
+  return {setup().graph, setup().plan, self(), setup().node.bounds, *this};
 }
 
 void operation_task::restore_segment(const segment& link) {
   // An edit may have taken its `time` away.
-  if (link.id.group == spool_notes_chain && !spool_) return spool(setup(), *this).restore(link.bytes);
+  if (link.id.group == spool_notes_chain && !spool_) return make_spool().restore(link.bytes);
   if (link.id.group == spool_notes_chain) return spool_->restore(link.bytes);
   if (!operation_.is_made()) operation_.make(settings());
   operation_.code().restore(link.id.group, link.bytes);

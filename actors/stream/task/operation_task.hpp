@@ -50,6 +50,7 @@ class operation_task final : public task_actor {
     return inbox_.transit() + (head_ ? head_->round_trip() : duration(0));
   }
 
+  spool make_spool();
   result<origin_log::adoption> inherit(const std::vector<log_entry>& entries);
   std::optional<inbox::step> take_from(inbox& source);
   bool take_next();

@@ -33,19 +33,17 @@ T or_malformed(result<T> decoded) {
 
 }  // namespace
 
-spool::spool(const task_setup& setup, message_sender& out) : setup_(setup), out_(out) {}
-
 void spool::restore(std::string_view segment) {
   notes_ = or_malformed(decode<notes>(segment));
-  if (notes_.generation == setup_.plan->generation ||
-      notes_.options == fingerprint_up_to(*setup_.graph, setup_.self.task.component))
+  if (notes_.generation == plan_->generation ||
+      notes_.options == fingerprint_up_to(*graph_, self_.task.component))
     return;
   if (notes_.entries > 0) refuse_edit();
   notes_ = {};
 }
 
 void spool::check_edit(const job_graph& settings, const job_graph& next) const {
-  const std::uint16_t own = setup_.self.task.component;
+  const std::uint16_t own = self_.task.component;
   if (notes_.entries > 0 && fingerprint_up_to(settings, own) != fingerprint_up_to(next, own)) refuse_edit();
 }
 
@@ -60,7 +58,7 @@ void spool::refuse_edit() const {
 void spool::save(checkpointer& out, const job_graph& settings) {
   while (!unsaved_.empty()) {
     std::vector<std::string> entries;
-    for (std::size_t bytes = 0; !unsaved_.empty() && bytes < setup_.node.bounds.fragment_bytes;) {
+    for (std::size_t bytes = 0; !unsaved_.empty() && bytes < bounds_.fragment_bytes;) {
       bytes += entries.emplace_back(std::move(unsaved_.front())).size();
       unsaved_.pop_front();
     }
@@ -68,8 +66,8 @@ void spool::save(checkpointer& out, const job_graph& settings) {
         out.put_spooled(encode(spooled_segment{notes_.stored.size(), std::move(entries)})));
   }
   unsaved_bytes_ = 0;
-  notes_.generation = setup_.plan->generation;
-  notes_.options = fingerprint_up_to(settings, setup_.self.task.component);
+  notes_.generation = plan_->generation;
+  notes_.options = fingerprint_up_to(settings, self_.task.component);
   out.keep_spooled(notes_.stored);
   out.put_whole(spool_notes_chain, encode(notes_));
 }
@@ -95,8 +93,8 @@ void spool::read_ahead() {
   const std::size_t count = notes_.is_releasing ? std::min(notes_.stored.size(), segments_read_ahead) : 0;
   for (const segment_id& id : std::span(notes_.stored).first(count)) {
     // Only then is it sure to be on the disk.
-    if (id.step <= setup_.plan->stable && fetched_.try_emplace(id).second)
-      out_.send<role::checkpoint_replica>(setup_.self.node, msg::fetch_segments{id, {id}});
+    if (id.step <= plan_->stable && fetched_.try_emplace(id).second)
+      out_.send<role::checkpoint_replica>(self_.node, msg::fetch_segments{id, {id}});
   }
 }
 
@@ -110,21 +108,20 @@ void spool::receive(const msg::fetched_segments& reply) {
 
 bool spool::is_full() const {
   std::size_t bytes = unsaved_bytes_;
-  for (auto id = notes_.stored.rbegin(); id != notes_.stored.rend() && id->step > setup_.plan->stable; ++id)
+  for (auto id = notes_.stored.rbegin(); id != notes_.stored.rend() && id->step > plan_->stable; ++id)
     bytes += id->size;
-  return bytes >= setup_.node.bounds.spool_bytes;
+  return bytes >= bounds_.spool_bytes;
 }
 
 void spool::watch(const position& output, const task_progress& after) {
   rows_in_step_ += on_port(output.outputs, port::main).size();
   if (output.extent.until || rows_in_step_ == 0) return;
-  const std::uint64_t steps = 1 + (std::exchange(rows_in_step_, 0) - 1) / setup_.graph->step_records;
-  const std::uint16_t own = setup_.self.task.component;
+  const std::uint64_t steps = 1 + (std::exchange(rows_in_step_, 0) - 1) / graph_->step_records;
+  const std::uint16_t own = self_.task.component;
   // An origin's log keeps just the watermark, and no source scans for an origin.
   const bool is_held = (after.lacks_ceiling || after.watermark == no_time) &&
-                       after.watermark != end_of_time && watermark_matters(setup_, own) &&
-                       has_finite_input(*setup_.graph, own, output.time.scans) &&
-                       !is_in_cycle(*setup_.graph, own);
+                       after.watermark != end_of_time && watermark_matters(*graph_, *plan_, own) &&
+                       has_finite_input(*graph_, own, output.time.scans) && !is_in_cycle(*graph_, own);
   notes_.steps_without_ceiling = is_held ? notes_.steps_without_ceiling + steps : 0;
   notes_.watermark = notes_.unchecked_watermark = after.watermark;
 }
@@ -133,7 +130,7 @@ void spool::watch(const position& output, const task_progress& after) {
 void spool::add_step() {
   const batch whole = merge(std::exchange(fragments_, {}));
   if (whole.empty()) return;
-  const timestamp delay = setup_.component().blueprint.event_time.value().max_delay.count();
+  const timestamp delay = component().blueprint.event_time.value().max_delay.count();
   for (const timestamp time : whole.lineage->times) {
     if (time < notes_.unchecked_watermark) notes_.ahead.add(notes_.rows_in, time);
     notes_.unchecked_watermark = std::max(notes_.unchecked_watermark, watermark_after(time, delay));
@@ -141,7 +138,7 @@ void spool::add_step() {
   }
   std::vector<std::uint32_t> rows;
   for (std::size_t first = 0; first < whole.size(); first += rows.size()) {
-    rows.resize(std::min<std::size_t>(setup_.graph->step_records, whole.size() - first));
+    rows.resize(std::min<std::size_t>(graph_->step_records, whole.size() - first));
     std::iota(rows.begin(), rows.end(), first);
     unsaved_bytes_ += unsaved_.emplace_back(encode_batch(select(whole, rows))).size();
     ++notes_.entries;
@@ -149,11 +146,11 @@ void spool::add_step() {
 }
 
 batch spool::release() {
-  batch records = or_malformed(decode_batch(take_entry(), setup_.component().blueprint.output));
+  batch records = or_malformed(decode_batch(take_entry(), component().blueprint.output));
   std::vector<timestamp> ceilings(records.size());
   for (timestamp& each : ceilings) each = notes_.ahead.ceiling_from(++notes_.rows_out);
   auto columns = std::make_shared<lineage>(*records.lineage);
-  notes_.watermark = hold_back(*columns, ceilings, setup_.component(), notes_.watermark);
+  notes_.watermark = hold_back(*columns, ceilings, component(), notes_.watermark);
   records.lineage = std::move(columns);
   return records;
 }

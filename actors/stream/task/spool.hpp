@@ -10,13 +10,14 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "actors/stream/checkpoint/checkpointer.hpp"
 #include "actors/stream/lineage/stragglers.hpp"
+#include "actors/stream/log_bounds.hpp"
 #include "actors/stream/steps.hpp"
-#include "actors/stream/task_setup.hpp"
 
 namespace meander {
 
@@ -27,7 +28,10 @@ class spool {
   /// step with more than `step_records` counts as several.
   static constexpr std::uint32_t patience = 16;
 
-  spool(const task_setup& setup, message_sender& out);
+  /// `graph` and `plan` are the task's own pointers, which it keeps up to date.
+  spool(const std::shared_ptr<const job_graph>& graph, const std::shared_ptr<const job_record>& plan,
+        const address& self, const log_bounds& bounds, message_sender& out)
+      : graph_(graph), plan_(plan), self_(self), bounds_(bounds), out_(out) {}
 
   /// Throws if the job was edited in a way that check_edit() would refuse.
   void restore(std::string_view segment);
@@ -48,7 +52,7 @@ class spool {
 
   /// How many more steps that are not blank it needs, with or without input.
   std::uint64_t steps_left() const { return notes_.is_releasing ? notes_.entries : 0; }
-  bool wants_barrier() const { return unsaved_bytes_ >= setup_.node.bounds.spool_bytes / 4; }
+  bool wants_barrier() const { return unsaved_bytes_ >= bounds_.spool_bytes / 4; }
   bool is_full() const;
 
  private:
@@ -77,13 +81,17 @@ class spool {
     }
   };
 
+  const graph_component& component() const { return graph_->components[self_.task.component]; }
   void watch(const position& output, const task_progress& after);
   [[noreturn]] void refuse_edit() const;
   void add_step();
   batch release();
   std::string take_entry();
 
-  const task_setup& setup_;
+  const std::shared_ptr<const job_graph>& graph_;
+  const std::shared_ptr<const job_record>& plan_;
+  address self_;
+  log_bounds bounds_;
   message_sender& out_;
   notes notes_;
   /// Of the step that is being put.
