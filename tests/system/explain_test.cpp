@@ -97,8 +97,8 @@ TEST_F(explain, cuts_where_records_change_task) {
 TEST_F(explain, types_pass_through_maps_lookups_and_aggregates) {
   EXPECT_EQ(columns("named"), "site:text date:text fee:decimal m3s:float big:bool height:int named_fee:text");
   EXPECT_EQ(columns("weekly"),
-            "site:text named_fee:text window_start:text window_end:text days:int peak:float fees:decimal "
-            "mean:float");
+            "site:text named_fee:text window_start:timestamp window_end:timestamp days:int peak:float "
+            "fees:decimal mean:float");
 }
 
 TEST_F(explain, json_has_variants_unless_types_are_declared) {
