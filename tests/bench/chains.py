@@ -86,10 +86,11 @@ def most_threads(source: Json, links: list[Json], seconds: float) -> int:
 
 
 def threads(effort: Effort, _: Flink) -> Iterator[Figure]:
-    numbers = {"type": "generate", "fields": {"x": "n"}}
-    keyed = {"type": "aggregate", "key": "x", "compute": {"amount": "count(*)"}, "tasks": 125}
+    numbers: Json = {"type": "generate", "fields": {"x": "n"}}
+    keyed: Json = {"type": "aggregate", "key": "x", "compute": {"amount": "count(*)"}, "tasks": 125}
     # Single tasks lie between the wide components, or each step would be a message for each pair of tasks.
-    entries, add_up = {"type": "entries"}, {"type": "add_up"}
+    entries: Json = {"type": "entries"}
+    add_up: Json = {"type": "add_up"}
     shapes: dict[str, tuple[Json, list[Json]]] = {
         "300 built-in components": (numbers, 15 * chain()),
         "1,000 built-in tasks": (numbers, 8 * [keyed, {"type": "filter", "where": "x >= 0"}]),
